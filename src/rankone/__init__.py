@@ -1,0 +1,36 @@
+"""Certified fits, exact leave-one-out and active learning, for people whose labels are expensive."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rankone._models.logistic import LogisticRegression
+    from rankone._solvers.solution import Certificate
+    from rankone._storage import load, save
+    from rankone._validation.leave_one_out import leave_one_out
+    from rankone._validation.result import LooResult
+    from rankone._validation.search import LooSearchCV
+
+__version__ = "0.1.0"
+__all__ = ["Certificate", "LogisticRegression", "LooResult", "LooSearchCV", "leave_one_out", "load", "save"]
+
+# Names load on first use: scikit-learn takes over a second to import, and `rankone --help` needs none of it.
+_HOMES = {
+    "Certificate": "_solvers.solution",
+    "LogisticRegression": "_models.logistic",
+    "LooResult": "_validation.result",
+    "LooSearchCV": "_validation.search",
+    "leave_one_out": "_validation.leave_one_out",
+    "load": "_storage",
+    "save": "_storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rankone' has no attribute {name!r}")
+    return getattr(import_module(f"rankone.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

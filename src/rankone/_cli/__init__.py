@@ -1,0 +1,1 @@
+"""The command: one file per subcommand, arguments in and text out."""

@@ -1,0 +1,1 @@
+"""Arrays and a solution in, held-out scores and their error bounds out."""

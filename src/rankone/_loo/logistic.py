@@ -1,0 +1,90 @@
+"""Leave-one-out for logistic and softmax regression.
+
+1. Every row takes one Newton step from the full optimum, and bounds its error in O(unknowns²).
+2. Rows whose bound is too large are refined in batches, at O(rows · unknowns) a sweep.
+3. The few that stall are refitted.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rankone import _losses, _progress
+from rankone._loo.held_out import HeldOut
+from rankone._loo.refine import refine
+from rankone._loo.refit import refit_without
+from rankone._loo.removals import Optimum, contraction_bound
+from rankone._loo.sweep import Sweep
+from rankone._matrix.threads import blocks, own_threads, parallel_map
+from rankone._solvers.descent import line_search
+from rankone._solvers.problem import Problem
+from rankone._solvers.reach import row_blocks
+from rankone._types import Array
+
+BATCH_ROWS = 256
+BATCH_CELLS = 400_000
+
+
+def leave_each_out(
+    problem: Problem, weights: Array, rows: Array, tolerances: Callable[[HeldOut], Array]
+) -> HeldOut:
+    """The held-out logits of `rows`. `tolerances` sees the one-step values, and says how near each must be."""
+    with own_threads() as n_threads, np.errstate(all="ignore"):
+        optimum = Optimum(problem, problem.evaluate(weights))
+        changes, bounds, stretch = _one_step(optimum, rows)
+        logits = _losses.logits_of(optimum.point.scores[:, rows] + changes.T)
+        wanted = tolerances(HeldOut(logits, bounds))
+        alone = np.bincount(problem.labels)[problem.labels[rows]] == 1
+        bounds[alone] = np.inf
+        pending = np.flatnonzero((bounds > wanted) & np.isfinite(stretch) & ~alone)
+        if len(pending):
+            sweep = Sweep(optimum, spare_leverage=0.2 / stretch[pending].max())
+            # Hardest first: a batch's rows then finish together, and no thread is left with a long tail.
+            distance = np.abs(changes[pending]).max(axis=1)
+            pending = pending[np.lexsort((-distance, -bounds[pending] / wanted[pending]))]
+            size = min(BATCH_ROWS, BATCH_CELLS // (problem.n_unknowns * len(weights)))
+            size = max(16, min(size, -(-len(pending) // (2 * n_threads))))
+
+            def refine_batch(block: slice) -> None:
+                batch = pending[block]
+                changes[batch], bounds[batch] = refine(optimum, sweep, rows[batch], wanted[batch], bounds[batch])
+                _progress.advance(0.9 * len(batch) / len(pending))
+
+            parallel_map(refine_batch, blocks(len(pending), size))
+            logits = _losses.logits_of(optimum.point.scores[:, rows] + changes.T)
+
+        def refit(place: int) -> None:
+            row = rows[[place]]
+            fit = refit_without(problem, weights, row, problem.matrix.rows(row), wanted[place])
+            if not fit.bound[0] > bounds[place]:
+                logits[:, place], bounds[place] = fit.values[:, 0], fit.bound[0]
+            _progress.advance(0.1 / len(stalled))
+
+        # A refit cannot beat the rounding in the row's own scores.
+        floor = 10 * optimum.noise * optimum.reaches[rows]
+        stalled = np.flatnonzero(np.isinf(bounds) | (bounds > np.maximum(wanted, floor))).tolist()
+        parallel_map(refit, stalled)
+    return HeldOut(logits, bounds)
+
+
+def _one_step(optimum: Optimum, rows: Array) -> tuple[Array, Array, Array]:
+    """Each row's change of scores after one Newton step, its bound, and its stretch."""
+
+    def visit(block: slice) -> tuple[Array, Array, Array]:
+        removals = optimum.without(rows[block])
+        steps = -removals.solve(removals.gradients)
+        sizes = np.sqrt(np.abs(np.vecdot(removals.gradients, steps)))
+        errors = contraction_bound(optimum, removals, np.zeros_like(steps), steps, sizes) * removals.own_reach
+        return removals.score_changes(steps), np.where(np.isnan(errors), np.inf, errors), removals.stretch
+
+    size = row_blocks(optimum.problem)[0].stop + 1
+    changes, bounds, stretch = zip(*parallel_map(visit, blocks(len(rows), size)), strict=True)
+    return np.concatenate(changes), np.concatenate(bounds), np.concatenate(stretch)
+
+
+def polish(problem: Problem, weights: Array) -> Array:
+    """One more Newton step: what is left of the full fit's gradient widens every row's bound."""
+    with own_threads(), np.errstate(all="ignore"):
+        point = problem.evaluate(weights)
+        step = problem.whitener(_losses.probabilities(point.scores)).solve(point.gradient)
+        return (line_search(problem, point, step) or point).weights

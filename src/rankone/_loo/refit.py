@@ -1,0 +1,63 @@
+"""Leave out any set of rows by a warm refit: for groups, and for rows that move the fit too far."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankone import _losses
+from rankone._loo.held_out import HeldOut
+from rankone._solvers import reach
+from rankone._solvers.descent import line_search
+from rankone._solvers.logistic import solve
+from rankone._solvers.problem import Problem
+from rankone._types import EPS, Array
+
+MAX_ITER = 200
+
+
+def refit_without(problem: Problem, weights: Array, left_out: Array, queries: Array, tol: float) -> HeldOut:
+    """The logits of the rows `queries` (of the design matrix) under the fit without `left_out`.
+
+    A class that loses all its rows leaves the model, and its logit is −∞.
+    """
+    kept = np.delete(np.arange(problem.matrix.n_rows), left_out)
+    present = np.bincount(problem.labels[kept], minlength=problem.n_classes) > 0
+    logits = np.full((problem.n_classes, len(queries)), -np.inf)
+    if present.sum() < 2:
+        logits[present] = 0.0
+        return HeldOut(logits, np.zeros(len(queries)))
+    rest = problem.take(kept, problem.costs[kept])
+    if not present.all():
+        rest = replace(rest, labels=(np.cumsum(present) - 1)[rest.labels], n_classes=int(present.sum()))
+        weights = _losses.scores_of(_losses.logits_of(weights)[present])
+    solution = solve(rest, weights, tol=1e-10, max_iter=MAX_ITER)
+    weights, bound = solution.weights, np.full(len(queries), np.inf)
+    if solution.certificate.status == "optimal":
+        weights, bound = _polish(rest, weights, queries, tol)
+    logits[present] = _losses.logits_of(weights @ queries.T)
+    if len(logits) > 2:
+        logits -= logits[present].mean(axis=0)
+    return HeldOut(logits, bound)
+
+
+def _polish(problem: Problem, weights: Array, queries: Array, tol: float) -> tuple[Array, Array]:
+    """Take Newton steps until the queries' logits are proved within `tol`, or rounding prevents it."""
+    point = problem.evaluate(weights)
+    basis = _losses.contrasts(problem.n_classes)
+    for steps_left in range(12, -1, -1):
+        whitener = problem.whitener(_losses.probabilities(point.scores))
+        if not whitener.error < 0.1:
+            return point.weights, np.full(len(queries), np.inf)
+        size = float(np.linalg.norm(whitener.matrix @ point.gradient.ravel()))
+        noise = reach.gradient_noise(problem, point, whitener)
+        distance = (size + noise) / (1 - whitener.error)
+        swing = max(distance * reach.row_reaches(problem, whitener).max(), EPS)
+        own_reach = np.linalg.norm(basis @ reach.whitened_rows(queries, whitener), axis=2).max(axis=1)
+        bound = own_reach * distance * -np.log1p(-swing) / swing if swing < 1 else np.full(len(queries), np.inf)
+        if bound.max() <= tol or size <= noise or not steps_left:
+            break
+        lower = line_search(problem, point, whitener.solve(point.gradient))
+        if lower is None:
+            break
+        point = lower
+    return point.weights, bound

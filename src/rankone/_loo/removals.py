@@ -1,0 +1,168 @@
+"""The problems that each leave out one row, seen from the optimum of all rows.
+
+Steps u are whitened, so that the full Hessian is the identity. Row i maps a step to its scores by
+Bᵢ, and has the curvature Nᵢ. Without it the Hessian is Mᵢ = I − BᵢᵀNᵢBᵢ, a change of rank
+K − 1 that Woodbury's identity inverts. docs/methods.md derives the two error bounds.
+"""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from rankone import _losses
+from rankone._matrix.threads import parallel_map
+from rankone._solvers import reach
+from rankone._solvers.problem import Point, Problem
+from rankone._types import EPS, Array
+
+# Radii for the contraction bound are rounded up to powers of this, so that rows share the work.
+RUNG = 4.0
+
+
+class Optimum:
+    """The full fit, and how sensitive each row is to steps away from it."""
+
+    def __init__(self, problem: Problem, point: Point) -> None:
+        self.problem, self.point = problem, point
+        self.proba = _losses.probabilities(point.scores)
+        self.whitener = problem.whitener(self.proba)
+        self.noise = reach.gradient_noise(problem, point, self.whitener)
+        self.gradient = self.whitener.matrix @ point.gradient.ravel()
+        self.slopes = _losses.loss_and_slope(point.scores, problem.labels)[1] * problem.costs
+        self.covariances = np.empty((problem.matrix.n_rows, problem.n_classes - 1, problem.n_classes - 1))
+        self.reaches = np.empty(problem.matrix.n_rows)
+        # The leverage of all the pairs of classes that include each class.
+        self.class_leverages = np.empty_like(self.proba)
+        parallel_map(self._measure, reach.row_blocks(problem))
+        # A leverage that underflowed must not hide a row whose curvature could grow.
+        self.leverages = np.maximum(self.class_leverages.sum(axis=0) / 2, 1e-300)
+        self._drifts: dict[float, tuple[Array, float]] = {}
+        self._lock = threading.Lock()
+
+    def _measure(self, block: slice) -> None:
+        covariances = reach.score_covariances(reach.whitened_rows(self.problem.matrix.rows(block), self.whitener))
+        pairs, proba = reach.pair_variances(covariances), self.proba[:, block]
+        self.covariances[block] = covariances
+        self.reaches[block] = np.sqrt(pairs.max(axis=(1, 2)))
+        self.class_leverages[:, block] = self.problem.costs[block] * proba * np.einsum("ikl,li->ki", pairs, proba)
+
+    def weight_changes(self, steps: Array) -> Array:
+        """Whitened steps as (rows, scores, width) changes of the weights."""
+        changes: Array = (steps @ self.whitener.matrix).reshape(len(steps), *self.problem.shape)
+        return changes
+
+    def drift_form(self, radius: float) -> tuple[Array, float]:
+        """E and η such that, within `radius`, the Hessian moves by at most √(ΔᵀEΔ) ≤ η·‖u‖ in norm."""
+        with self._lock:
+            if radius not in self._drifts:
+                swing = np.maximum(self.reaches * radius, EPS)
+                weights = self.leverages * (np.expm1(swing) / swing) ** 2
+                # The range of K logits is at most √2 times their length.
+                form = self.problem.matrix.gram(weights * min(2, self.problem.n_classes - 1))
+                form[np.diag_indices_from(form)] *= 1 + EPS * len(form) ** 2
+                self._drifts[radius] = form, float(np.sqrt(weights @ self.reaches**2))
+            return self._drifts[radius]
+
+    def without(self, rows: Array) -> Removals:
+        problem = self.problem
+        whitened = np.ascontiguousarray(reach.whitened_rows(problem.matrix.rows(rows), self.whitener))
+        covariances = self.covariances[rows]
+        roots = _losses.curvature_roots(self.proba[:, rows])
+        curvatures = problem.costs[rows, None, None] * _product(roots.transpose(0, 2, 1), roots)
+        amplifier = _inverse(np.eye(problem.n_classes - 1) * (1 + 4 * EPS) - _product(curvatures, covariances))
+        core = _product(amplifier, curvatures)
+        stretch = 1 + np.abs(np.einsum("ikl,ikl->i", core, covariances))
+        # A leverage of 1, within rounding, means that the row alone holds some direction.
+        stretch[~(np.abs(amplifier).max(axis=(1, 2)) * self.whitener.error < 0.01)] = np.inf
+        own = _product(covariances, amplifier)
+        basis = _losses.contrasts(problem.n_classes)
+        own_reach = np.sqrt(np.abs(np.einsum("kl,ilm,km->ik", basis, own, basis)).max(axis=1))
+        gradients = self.gradient - np.einsum("ki,ikp->ip", self.slopes[:, rows], whitened)
+        return Removals(rows, whitened, core, stretch, own_reach, gradients)
+
+
+def _product(left: Array, right: Array) -> Array:
+    product: Array = left * right if right.shape[1:] == (1, 1) else left @ right
+    return product
+
+
+def _inverse(matrices: Array) -> Array:
+    return 1 / matrices if matrices.shape[1] == 1 else np.linalg.inv(matrices)
+
+
+@dataclass(frozen=True)
+class Removals:
+    """A batch of held-out problems.
+
+    M⁻¹ = I + Bᵀ·core·B and M ⪰ I/stretch. An error of 1 in M's norm moves none of the row's own
+    logits by more than `own_reach`. `gradients` are those at the full optimum.
+    """
+
+    rows: Array
+    whitened: Array
+    core: Array
+    stretch: Array
+    own_reach: Array
+    gradients: Array
+
+    def __getitem__(self, kept: Array) -> Removals:
+        return Removals(*(getattr(self, field.name)[kept] for field in fields(self)))
+
+    def score_changes(self, steps: Array) -> Array:
+        """How each step changes its own row's scores: (rows, scores)."""
+        changes: Array = np.vecdot(self.whitened, steps[:, None, :])
+        return changes
+
+    def solve(self, gradients: Array) -> Array:
+        """M⁻¹ · gradient, row by row."""
+        pull = _product(self.core, self.score_changes(gradients)[:, :, None]).transpose(0, 2, 1)
+        spread = pull * self.whitened if pull.shape[2] == 1 else pull @ self.whitened
+        solved: Array = gradients + spread[:, 0]
+        return solved
+
+
+def contraction_bound(optimum: Optimum, removals: Removals, steps: Array, stepped: Array, sizes: Array) -> Array:
+    """Bound, in M's norm, the error of `stepped` = steps − M⁻¹·gradient, where `sizes` = ‖gradient‖.
+
+    It needs no pass over the rows, and is small when the Hessian hardly moves between the points.
+    """
+    lengths = np.sqrt(np.maximum(np.vecdot(steps, steps), np.vecdot(stepped, stepped)))
+    smallest = 0.25 / optimum.reaches.max(initial=EPS)
+    rungs = np.ceil(np.log(np.maximum(1.25 * lengths / smallest, 1.0)) / np.log(RUNG))
+    bounds = np.full(len(steps), np.inf)
+    # Higher rungs let some row's logits swing by over a thousand, which proves nothing.
+    for rung in np.unique(rungs[rungs <= 6]):
+        members = np.flatnonzero(rungs == rung)
+        radius = smallest * RUNG**rung
+        form, slope = optimum.drift_form(radius)
+        drift = _drift(optimum, form, stepped[members])
+        if steps.any():
+            drift += _drift(optimum, form, steps[members])
+        stretch, size = removals.stretch[members], sizes[members]
+        rate = stretch * (drift / 2 + optimum.whitener.error)
+        bend = stretch**1.5 * slope / 2
+        # The smaller root of  bound = (rate + bend·bound)·(size + bound) + noise.
+        constant = rate * size + optimum.noise * np.sqrt(stretch)
+        linear = 1 - rate - bend * size
+        bound = 2 * constant / (linear + np.sqrt(linear**2 - 4 * bend * constant))
+        holds = (linear > 0) & (lengths[members] + bound * np.sqrt(stretch) <= radius)
+        bounds[members] = np.where(holds, bound, np.inf)
+    return bounds
+
+
+def _drift(optimum: Optimum, form: Array, steps: Array) -> Array:
+    changes = optimum.weight_changes(steps).reshape(-1, len(form))
+    drifts: Array = np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
+    return drifts
+
+
+def curvature_bound(optimum: Optimum, removals: Removals, sizes: Array, floors: Array) -> Array:
+    """Bound the same error, given that the Hessian at `steps` is at least `floors` times M."""
+    floors = floors * (1 - removals.stretch * optimum.whitener.error)
+    root_stretch = np.sqrt(removals.stretch)
+    distance = (sizes + optimum.noise * root_stretch) / floors
+    swing = np.maximum(distance * optimum.reaches.max() * root_stretch, EPS)
+    return np.where((floors > 0) & (swing < 1), distance * -np.log1p(-swing) / swing, np.inf)

@@ -1,0 +1,106 @@
+"""Per-row formulas of the logistic and softmax losses.
+
+K classes have K − 1 free scores a row, and `contrasts · scores` gives the K logits. For two
+classes those are (0, z). For more, the contrasts are an orthonormal basis of the vectors that sum
+to zero: the L2 penalty keeps its value, and the Hessian loses its null space.
+
+Arrays are (scores or classes, rows). Small probabilities keep their relative accuracy, because a
+large C multiplies them.
+"""
+
+import functools
+
+import numpy as np
+from scipy.linalg import helmert
+
+from rankone._types import Array
+
+
+@functools.cache
+def contrasts(n_classes: int) -> Array:
+    """The (classes, scores) map from scores to logits."""
+    matrix = np.array([[0.0], [1.0]]) if n_classes == 2 else np.ascontiguousarray(helmert(n_classes).T)
+    matrix.flags.writeable = False
+    return matrix
+
+
+def logits_of(scores: Array) -> Array:
+    logits: Array = contrasts(len(scores) + 1) @ scores
+    return logits
+
+
+def scores_of(logits: Array) -> Array:
+    """The inverse of `logits_of`, up to a shift that all classes share."""
+    scores: Array = logits[1:] - logits[:1] if len(logits) == 2 else contrasts(len(logits)).T @ logits
+    return scores
+
+
+def softmax(logits: Array) -> Array:
+    odds: Array = np.exp(logits - logits.max(axis=0))
+    odds /= odds.sum(axis=0)
+    return odds
+
+
+def probabilities(scores: Array) -> Array:
+    """The probability of every class."""
+    if len(scores) > 1:
+        return softmax(logits_of(scores))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(np.concatenate([scores, -scores])))
+
+
+def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
+    """Each row's log-loss, and its derivative with respect to the scores."""
+    if len(scores) == 1:
+        against = 1.0 - 2.0 * labels
+        wrongness = against * scores[0]
+        odds = np.exp(-np.abs(wrongness))
+        miss = np.where(wrongness < 0, odds, 1.0) / (1 + odds)
+        return np.log1p(odds) + np.maximum(wrongness, 0), (against * miss)[None]
+    logits = logits_of(scores)
+    logits -= logits.max(axis=0)
+    own = labels, np.arange(len(labels))
+    odds = np.exp(logits)
+    own_odds = odds[own]
+    # Sum the rivals apart: 1 − p would round a confident row's miss to zero.
+    odds[own] = 0.0
+    rivals = odds.sum(axis=0)
+    odds[own] = -rivals
+    odds /= own_odds + rivals
+    return np.log1p(rivals + (own_odds - 1)) - logits[own], contrasts(len(logits)).T @ odds
+
+
+def centred_change(proba: Array, score_change: Array) -> Array:
+    """To first order, the relative change of each probability when the scores change."""
+    change = logits_of(score_change)
+    change -= (proba * change).sum(axis=0)
+    return change
+
+
+def curvature_times(proba: Array, score_change: Array) -> Array:
+    """Each row's second derivative, times its change of scores."""
+    if len(proba) == 2:
+        product: Array = proba[0] * proba[1] * score_change
+        return product
+    product = contrasts(len(proba)).T @ (proba * centred_change(proba, score_change))
+    return product
+
+
+def curvature_roots(proba: Array) -> Array:
+    """For each row a matrix F, (rows, any, scores), whose FᵀF is the second derivative."""
+    if len(proba) == 2:
+        root: Array = np.sqrt(proba[0] * proba[1])[:, None, None]
+        return root
+    basis = contrasts(len(proba))
+    root = np.sqrt(proba.T)[:, :, None] * (basis - (proba.T @ basis)[:, None, :])
+    return root
+
+
+def mean_curvature(proba: Array) -> Array:
+    """The mean eigenvalue of each row's second derivative."""
+    if len(proba) == 2:
+        mean: Array = proba[0] * proba[1]
+        return mean
+    # Σ p(1 − p) as a sum over pairs of classes, which does not cancel.
+    mean = 2 * (proba[1:] * np.cumsum(proba[:-1], axis=0)).sum(axis=0) / (len(proba) - 1)
+    return mean

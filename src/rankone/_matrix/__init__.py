@@ -1,0 +1,1 @@
+"""The ground floor: products with the data, factorisations and threads."""

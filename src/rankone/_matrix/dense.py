@@ -1,0 +1,122 @@
+"""The products that solvers need, for a dense array.
+
+The matrix is A = [X − centre, 1]: `width` columns, the last of them the intercept's if there is
+one. Weights are (outputs, width) and scores are (outputs, rows), so that a sum over classes runs
+along contiguous rows. A large X is never copied: it is centred and cast one block at a time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rankone._matrix.threads import blocks, parallel_map, parallel_sum
+from rankone._types import Array
+
+# Cells in a block: it stays in cache between two products, yet outweighs Python's overhead.
+BLOCK_CELLS = 200_000
+# Up to this size, one centred float64 copy is cheaper than centring in every pass.
+COPY_CELLS = 1_000_000
+# Subtracting the centre after a product loses a digit for each factor of 10 in centre/spread.
+HARMLESS_OFFSET = 100.0
+
+
+class DenseMatrix:
+    """A dense design matrix. `centre=None` means that X is used as it is."""
+
+    def __init__(self, X: Array, *, ones: bool = False, centre: Array | None = None) -> None:
+        self.n_rows: int = X.shape[0]
+        self.width: int = X.shape[1] + ones
+        self._data, self._ones, self._centre = X, ones, centre
+        if X.size <= COPY_CELLS:
+            self._data, self._ones, self._centre = self.rows(slice(None)), False, None
+        self._multiplies_in_place = (
+            self._data.dtype == np.float64 and self._data.flags.forc and self._offsets_are_harmless()
+        )
+        self.blocks = blocks(self.n_rows, max(256, BLOCK_CELLS // max(1, self.width)))
+
+    def _offsets_are_harmless(self) -> bool:
+        if self._centre is None:
+            return True
+        spread = np.abs(_probe(self._data) - self._centre).mean(axis=0)
+        return bool((np.abs(self._centre) <= HARMLESS_OFFSET * spread).all())
+
+    def rows(self, index: slice | Array) -> Array:
+        """Some rows of A, in float64. They may be a view: do not write to them."""
+        raw = self._data[index]
+        if not self._ones and self._centre is None:
+            return np.asarray(raw, dtype=np.float64)
+        rows = np.empty((len(raw), self.width), order="F" if np.isfortran(raw) else "C")
+        if self._centre is None:
+            rows[:, : raw.shape[1]] = raw
+        else:
+            np.subtract(raw, self._centre, out=rows[:, : raw.shape[1]])
+        rows[:, raw.shape[1] :] = 1.0
+        return rows
+
+    def take(self, index: Array) -> DenseMatrix:
+        """The matrix of some rows, with the same centre."""
+        return DenseMatrix(self._data[index], ones=self._ones, centre=self._centre)
+
+    def dot(self, weights: Array) -> Array:
+        """The scores `weights · Aᵀ`."""
+        scores = parallel_map(lambda block: self._block_scores(block, weights)[1], self.blocks)
+        return np.concatenate(scores, axis=1)
+
+    def round_trip(self, weights: Array, respond: Callable[[slice, Array], Array]) -> Array:
+        """`Σ respond(block, scores of the block) · A[block]`, reading each block from memory once."""
+
+        def visit(block: slice) -> Array:
+            rows, scores = self._block_scores(block, weights)
+            response = respond(block, scores)
+            product: Array = response @ rows
+            if not self._multiplies_in_place:
+                return product
+            total = response.sum(axis=1, keepdims=True)
+            if self._centre is not None:
+                product -= total * self._centre
+            return np.hstack([product, total]) if self._ones else product
+
+        return parallel_sum(visit, self.blocks)
+
+    def _block_scores(self, block: slice, weights: Array) -> tuple[Array, Array]:
+        if not self._multiplies_in_place:
+            rows = self.rows(block)
+            return rows, weights @ rows.T
+        rows = self._data[block]
+        slopes = weights[:, : rows.shape[1]]
+        scores = slopes @ rows.T
+        if self._centre is not None:
+            scores -= (slopes @ self._centre)[:, None]
+        if self._ones:
+            scores += weights[:, -1:]
+        return rows, scores
+
+    def gram(self, row_weights: Array) -> Array:
+        """`Aᵀ · diag(row_weights) · A`, for weights that are not negative."""
+        roots = np.sqrt(row_weights)
+
+        def visit(block: slice) -> Array:
+            scaled = self.rows(block) * roots[block, None]
+            product: Array = scaled.T @ scaled
+            return product
+
+        return parallel_sum(visit, blocks(self.n_rows, max(1024, BLOCK_CELLS // self.width)))
+
+    def column_peaks(self) -> Array:
+        """The largest magnitude in each column."""
+        peaks: Array = np.max(
+            parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0
+        )
+        return peaks
+
+
+def typical_row(X: Array) -> Array:
+    """A centre for the columns. Any will do; a median ignores outliers and zeroes a constant exactly."""
+    probe = np.sort(_probe(X), axis=0)
+    return probe[len(probe) // 2].astype(np.float64)
+
+
+def _probe(X: Array) -> Array:
+    return X[:: max(1, len(X) // 101) | 1]

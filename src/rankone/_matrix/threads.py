@@ -1,0 +1,144 @@
+"""One pool of threads over row blocks, each thread running single-threaded BLAS.
+
+BLAS threads only the products, and leaves `exp` and the rest of a pass on one core. Its idle
+threads also spin, which starves any other pool. So a solver switches them off and runs whole
+blocks in parallel, on as many threads as BLAS was allowed: `threadpool_limits` and
+`OMP_NUM_THREADS` keep their meaning.
+"""
+
+import contextvars
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+from rankone._types import Array
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_inside_a_task = contextvars.ContextVar("inside_a_task", default=False)
+
+
+@functools.cache
+def _blas_libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+class _Threads:
+    """The BLAS limit belongs to the process: the first fit in lowers it, the last one out restores it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.allowed: list[int] = []
+        self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="rankone")
+
+    def set_blas(self, *, threaded: bool) -> None:
+        for library, allowed in zip(_blas_libraries(), self.allowed, strict=True):
+            library.set_num_threads(allowed if threaded else 1)
+
+
+_threads = _Threads()
+
+
+def _forget_parent_threads() -> None:
+    global _threads
+    if _threads.holders:
+        _threads.set_blas(threaded=True)
+    _threads = _Threads()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent_threads)
+
+
+@contextmanager
+def own_threads() -> Iterator[int]:
+    """Take over BLAS's threads, and yield how many there are."""
+    threads = _threads
+    with threads.lock:
+        if not threads.holders:
+            threads.allowed = [library.get_num_threads() for library in _blas_libraries()]
+            threads.set_blas(threaded=False)
+        threads.holders += 1
+    try:
+        yield 1 if _inside_a_task.get() else min(threads.allowed, default=1)
+    finally:
+        with threads.lock:
+            threads.holders -= 1
+            if not threads.holders:
+                threads.set_blas(threaded=True)
+
+
+@contextmanager
+def blas_threads(*, when: bool) -> Iterator[None]:
+    """Lend the threads back to BLAS, for a factorisation large enough to use them."""
+    if not when:
+        yield
+        return
+    with own_threads() as count:
+        _threads.set_blas(threaded=count > 1)
+        try:
+            yield
+        finally:
+            _threads.set_blas(threaded=False)
+
+
+def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[task(item) for item in items]`, with each free thread taking the next item."""
+    if len(items) <= 1 or _inside_a_task.get():
+        return [task(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        _inside_a_task.set(True)
+        try:
+            for index in waiting:
+                results[index] = task(items[index])
+        finally:
+            # After an error or Ctrl-C, leave the other threads nothing to start.
+            list(waiting)
+
+    with own_threads() as count:
+        # A copied context carries NumPy's error state into the thread.
+        helpers = [
+            _threads.pool.submit(contextvars.copy_context().run, work)
+            for _ in range(min(count, len(items)) - 1)
+        ]
+        contextvars.copy_context().run(work)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+def parallel_sum(task: Callable[[Item], Array], items: Sequence[Item]) -> Array:
+    """The sum of fresh arrays `task(item)`, in a fixed order and with one running total a thread."""
+
+    def add_up(lane: Sequence[Item]) -> Array:
+        total = task(lane[0])
+        for item in lane[1:]:
+            total += task(item)
+        return total
+
+    if len(items) == 1:
+        return task(items[0])
+    with own_threads() as count:
+        total, *others = parallel_map(add_up, [items[i::count] for i in range(min(count, len(items)))])
+    for other in others:
+        total += other
+    return total
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    """Nearly equal slices that cover `range(length)`, none longer than `size`."""
+    count = max(1, -(-length // max(1, size)))
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

@@ -1,0 +1,1 @@
+"""Estimators: the lowest layer that knows labels, data frames and scikit-learn."""

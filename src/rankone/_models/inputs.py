@@ -1,0 +1,115 @@
+"""Checks on what a caller passes to any estimator."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_array, validate_data
+
+from rankone._matrix.dense import BLOCK_CELLS
+from rankone._matrix.threads import blocks, parallel_map
+from rankone._types import Array
+
+FLOATS = [np.float64, np.float32]
+
+
+def training_data(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+    """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
+    _refuse_text_columns(X)
+    _refuse_missing_labels(y)
+    rows, targets = validate_data(estimator, X, y, dtype=FLOATS, ensure_all_finite=False)
+    require_finite(rows, estimator)
+    return rows, targets
+
+
+def new_data(estimator: Any, X: ArrayLike) -> Array:
+    """X as floats, checked against the columns that the estimator was fitted on."""
+    _refuse_text_columns(X)
+    rows: Array = validate_data(estimator, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
+    require_finite(rows, estimator)
+    return rows
+
+
+def _refuse_text_columns(X: Any) -> None:
+    if not hasattr(X, "select_dtypes"):
+        return
+    for name, column in X.select_dtypes(exclude=["number", "bool"]).items():
+        for value in column.dropna().unique():
+            if not isinstance(value, numbers.Real | np.bool_):
+                raise ValueError(
+                    f"Column {name!r} of X holds {value!r}, which is not a number. "
+                    "Encode it first, for example with OneHotEncoder in a Pipeline."
+                )
+
+
+def _refuse_missing_labels(y: Any) -> None:
+    if y is None or (labels := np.asarray(y)).dtype != object or labels.ndim != 1:
+        return
+    import pandas as pd
+
+    if len(missing := np.flatnonzero(pd.isna(labels))):
+        raise ValueError(f"y is missing (None or NaN) at row {missing[0]}. Leave out the unlabelled rows.")
+
+
+def require_finite(X: Array, estimator: Any = None) -> None:
+    """Name the first cell that is NaN or infinite."""
+    ones = np.ones(X.shape[1], dtype=X.dtype)
+    parts = blocks(len(X), 4 * BLOCK_CELLS // X.shape[1])
+    # A product reads memory faster than `isfinite`, and any bad cell spoils its sum.
+    with np.errstate(all="ignore"):
+        sums = parallel_map(lambda block: (X[block] @ ones).sum(), parts)
+    for block, total in zip(parts, sums, strict=True):
+        if not np.isfinite(total) and len(cells := np.argwhere(~np.isfinite(X[block]))):
+            row, column = block.start + cells[0, 0], cells[0, 1]
+            kind = "NaN" if np.isnan(X[row, column]) else "infinity"
+            raise ValueError(
+                f"X contains {kind} at row {row}, column {column_name(estimator, column)}. "
+                "Fill in or drop such cells first, for example with SimpleImputer in a Pipeline."
+            )
+
+
+def column_name(estimator: Any, column: int) -> str:
+    names = getattr(estimator, "feature_names_in_", None)
+    return str(column) if names is None else repr(str(names[column]))
+
+
+def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
+    """One weight a row: finite, none negative and not all zero."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Array = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight is negative at row {weights.argmin()}.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; at least one row needs a weight above zero.")
+    return weights
+
+
+def require_number(name: str, value: Any, *, minimum: float, inclusive: bool, infinite: bool = False) -> None:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and (value >= minimum if inclusive else value > minimum) and (infinite or value < np.inf):
+        return
+    lower = f"of at least {minimum:g}" if inclusive else f"above {minimum:g}"
+    raise ValueError(f"{name} must be a {'' if infinite else 'finite '}number {lower}; got {value!r}.")
+
+
+def require_count(name: str, value: Any, *, minimum: int) -> None:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
+
+
+def require_flags(estimator: Any, *names: str) -> None:
+    for name in names:
+        if not isinstance(value := getattr(estimator, name), bool | np.bool_):
+            raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -1,0 +1,67 @@
+"""Class labels as the integers and weights that solvers take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+
+from rankone._models.inputs import require_number
+from rankone._types import Array
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A weight of zero equals no row, so a class with no weight is no class, and its code is −1."""
+
+    classes: Array
+    codes: Array
+    weights: Array
+
+
+def encode_labels(y: Array, sample_weights: Array, class_weight: Any) -> Labels:
+    classes, codes = _distinct(y)
+    # The kind of target shows in its distinct values, but "too many classes" needs all the rows.
+    check_classification_targets(y if len(classes) > 20 else classes)
+    totals = np.bincount(codes, sample_weights, len(classes))
+    factors = _class_factors(class_weight, classes, totals)
+    present = totals * factors > 0
+    if present.sum() < 2:
+        weighted = "" if present.all() else " with a weight above zero"
+        raise ValueError(
+            f"A classifier needs at least two classes, but y has {'one' if present.any() else 'no'} "
+            f"class{weighted}: {classes[present].tolist()}."
+        )
+    weights = sample_weights if class_weight is None else sample_weights * factors[codes]
+    if not present.all():
+        codes = np.where(present, np.cumsum(present) - 1, -1)[codes]
+    return Labels(classes[present], codes, weights)
+
+
+def _distinct(y: Array) -> tuple[Array, Array]:
+    try:
+        classes = np.unique(y)
+    except TypeError:
+        kinds = sorted({type(label).__name__ for label in y})
+        raise ValueError(f"The labels in y must be of one type, but they mix {' and '.join(kinds)}.") from None
+    return classes, np.searchsorted(classes, y)
+
+
+def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        share = totals.sum() / np.count_nonzero(totals)
+        factors: Array = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+        return factors
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
+    names = classes.tolist()
+    # A fold may lack a class that the dict lists, but a class missed beside a stray key is a typing slip.
+    strays = [key for key in class_weight if key not in names]
+    if strays and any(name not in class_weight for name in names):
+        raise ValueError(f"class_weight names {strays}, but the classes are {names}.")
+    for key, factor in class_weight.items():
+        require_number(f"class_weight[{key!r}]", factor, minimum=0, inclusive=True)
+    return np.array([class_weight.get(name, 1.0) for name in names], dtype=np.float64)

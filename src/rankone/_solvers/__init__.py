@@ -1,0 +1,1 @@
+"""Arrays in, one frozen solution with its certificate out."""

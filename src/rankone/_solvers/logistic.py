@@ -1,0 +1,69 @@
+"""Choose the solver that suits a logistic problem's shape."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankone._matrix.threads import own_threads
+from rankone._matrix.whitener import MAX_ORDER
+from rankone._solvers.newton import newton
+from rankone._solvers.newton_cg import newton_cg
+from rankone._solvers.problem import Problem
+from rankone._solvers.sampled import is_tall, sampled_newton
+from rankone._solvers.solution import Solution
+from rankone._solvers.span import reduce_to_span
+from rankone._types import Array
+
+# Below this many unknowns, or flops in one factored Hessian, Newton's method beats conjugate gradients.
+FEW_UNKNOWNS = 300
+FEW_FLOPS = 1e8
+
+
+def solve(problem: Problem, start: Array | None = None, *, tol: float, max_iter: int) -> Solution:
+    """Minimise, from `start` if it is given."""
+    # Overflow in a trial step is harmless: the line search rejects it.
+    with own_threads(), np.errstate(all="ignore"):
+        solution = _solve_from(problem, start, tol, max_iter)
+        status, n_iter = solution.certificate.status, solution.certificate.n_iter
+        if start is not None and status == "not_converged" and n_iter < max_iter:
+            # A start far out on the loss's flat tail leaves no curvature to steer by.
+            return _solve_from(problem, None, tol, max_iter)
+        return solution
+
+
+def factored_order(problem: Problem) -> int:
+    """The order of the Hessian, once wide data is reduced to the span of its rows."""
+    n_rows, width = problem.matrix.n_rows, problem.matrix.width
+    return (problem.n_classes - 1) * (n_rows + 1 if width > 1.2 * n_rows + 1 else width)
+
+
+def _solve_from(problem: Problem, start: Array | None, tol: float, max_iter: int) -> Solution:
+    order = factored_order(problem)
+    n_rows, width = problem.matrix.n_rows, problem.matrix.width
+    flops = n_rows * order**2 + (4 * width * n_rows**2 if order < problem.n_unknowns else 0)
+    can_factor = order <= MAX_ORDER
+    if can_factor and (not problem.is_penalised or problem.n_unknowns <= FEW_UNKNOWNS or flops <= FEW_FLOPS):
+        return _solve_factored(problem, start, tol, max_iter, 0)
+    # Give conjugate gradients about the time that factoring would take.
+    max_products = int(100 + 2 * flops / (n_rows * problem.n_unknowns)) if can_factor else 250 * max_iter
+    point = problem.evaluate(problem.null_weights() if start is None else start)
+    solution = newton_cg(problem, point, tol=tol, max_iter=max_iter, max_products=max_products)
+    certificate = solution.certificate
+    if certificate.status == "optimal" or not can_factor:
+        return solution
+    return _solve_factored(problem, solution.weights, tol, max_iter, certificate.n_iter)
+
+
+def _solve_factored(problem: Problem, start: Array | None, tol: float, max_iter: int, n_iter: int) -> Solution:
+    span = reduce_to_span(problem)
+    if span is not None:
+        problem, start = span.problem, None if start is None else span.project(start)
+    if not n_iter and is_tall(problem):
+        solution = sampled_newton(problem, start, tol=tol, max_iter=max_iter)
+    else:
+        point = problem.evaluate(problem.null_weights() if start is None else start)
+        solution = newton(problem, point, tol=tol, max_iter=max_iter, n_iter=n_iter)
+    if span is None:
+        return solution
+    escape = None if solution.escape is None else span.expand(solution.escape)
+    return replace(solution, weights=span.expand(solution.weights), escape=escape)

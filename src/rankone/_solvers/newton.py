@@ -1,0 +1,88 @@
+"""Newton's method with the exact Hessian, for the problem in `problem.py`.
+
+Each round factors the Hessian, tries to certify the point, and steps. Where a Hessian costs many
+passes over the data, BFGS goes on from the same factor. It stops at `gap ≤ tol·objective`, at the
+rounding floor, or on finding that the classes are separated.
+"""
+
+import numpy as np
+
+from rankone import _losses
+from rankone._matrix.whitener import Whitener
+from rankone._solvers.descent import ROUNDING, bfgs, line_search
+from rankone._solvers.gaps import newton_gap
+from rankone._solvers.problem import Point, Problem
+from rankone._solvers.reach import gradient_noise, row_reaches
+from rankone._solvers.solution import Certificate, Solution, Status
+from rankone._types import Array
+
+# A Hessian costs about one pass over the data for every so many unknowns.
+UNKNOWNS_PER_PASS = 25
+# Separation is declared once the escaping rows hold less than this share of the loss.
+NEGLIGIBLE_LOSS = 1e-12
+
+
+def newton(problem: Problem, point: Point, *, tol: float, max_iter: int, n_iter: int = 0) -> Solution:
+    """Minimise from `point`, which took `n_iter` steps to reach."""
+    decrement_before = np.inf
+    while True:
+        proba = _losses.probabilities(point.scores)
+        whitener = problem.whitener(proba)
+        step = whitener.solve(point.gradient)
+        decrement = float(np.vdot(point.gradient, step))
+        if not problem.is_penalised and (escape := _escape(problem, point, step, decrement)) is not None:
+            return Solution(point.weights, _certificate("separated", point, np.inf, n_iter), escape)
+
+        # Near the optimum the decrement falls at every step, unless it is only rounding.
+        at_floor = decrement > decrement_before / 4 and decrement <= max(
+            ROUNDING**2 * point.objective,
+            gradient_noise(problem, point, whitener) ** 2 if decrement < 1e-4 * point.objective else 0,
+        )
+        gap = np.inf
+        if at_floor or decrement <= 2 * tol * point.objective or n_iter >= max_iter:
+            gap = newton_gap(problem, proba, point.gradient, whitener)
+        reached = gap <= tol * point.objective or (at_floor and gap < np.inf)
+        if reached and optimum_is_finite(problem, point, whitener):
+            # The step is already paid for, and doubles the correct digits. A lower point keeps the bound.
+            lower = line_search(problem, point, step) if n_iter < max_iter else None
+            if lower is not None:
+                point, n_iter = lower, n_iter + 1
+            return Solution(point.weights, _certificate("optimal", point, gap, n_iter))
+        if reached:
+            gap = np.inf
+        if n_iter >= max_iter or at_floor:
+            break
+        max_steps = min(max_iter - n_iter, _steps_per_factor(problem))
+        descent = bfgs(problem, point, whitener, tol=tol / 2, max_steps=max_steps)
+        if not descent.n_steps:
+            break
+        point, n_iter, decrement_before = descent.point, n_iter + descent.n_steps, decrement
+    return Solution(point.weights, _certificate("not_converged", point, gap, n_iter))
+
+
+def _steps_per_factor(problem: Problem) -> int:
+    return 1 + problem.n_unknowns // UNKNOWNS_PER_PASS if problem.is_penalised else 1
+
+
+def _certificate(status: Status, point: Point, gap: float, n_iter: int) -> Certificate:
+    # No loss is negative, so the objective itself bounds the gap.
+    return Certificate(status, point.objective, min(gap, point.objective), n_iter)
+
+
+def optimum_is_finite(problem: Problem, point: Point, whitener: Whitener) -> bool:
+    """Whether a short Newton step can be believed: far out on an endless tail, it is short by rounding."""
+    if problem.is_penalised:
+        return True
+    reach = row_reaches(problem, whitener)[problem.costs > 0].max()
+    return bool(gradient_noise(problem, point, whitener) * reach < 0.25)
+
+
+def _escape(problem: Problem, point: Point, step: Array, decrement: float) -> Array | None:
+    """A direction that raises some row's margin and lowers none, once the rest of the fit has settled."""
+    if point.objective < NEGLIGIBLE_LOSS * problem.costs[problem.costs > 0].min():
+        return point.weights
+    if not decrement < NEGLIGIBLE_LOSS * point.objective:
+        return None
+    logits = _losses.logits_of(problem.matrix.dot(-step))
+    gains = (logits[problem.labels, np.arange(len(problem.labels))] - logits)[:, problem.costs > 0]
+    return -step if gains.max() > 0.5 and gains.min() > -1e-7 * gains.max() else None

@@ -1,0 +1,123 @@
+"""The logistic problem, and its derivatives.
+
+    minimise  Σᵢ costsᵢ · loss(W·aᵢ, labelsᵢ)  +  ½ Σⱼ penaltyⱼ · ‖W[:, j]‖²
+
+The aᵢ are the rows of the matrix, W is (classes − 1, width), and a cost is C times a row's weight.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankone import _losses
+from rankone._matrix.dense import BLOCK_CELLS, DenseMatrix
+from rankone._matrix.threads import blocks, parallel_sum
+from rankone._matrix.whitener import Whitener, whiten
+from rankone._types import Array
+
+
+@dataclass(frozen=True)
+class Point:
+    """Weights, and what one pass over the data says about them."""
+
+    weights: Array
+    scores: Array
+    objective: float
+    gradient: Array
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`free_intercept` says that the last column is all ones and has no penalty."""
+
+    matrix: DenseMatrix
+    labels: Array
+    costs: Array
+    penalty: Array
+    n_classes: int
+    free_intercept: bool
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_classes - 1, self.matrix.width
+
+    @property
+    def n_unknowns(self) -> int:
+        return (self.n_classes - 1) * self.matrix.width
+
+    @property
+    def is_penalised(self) -> bool:
+        return bool(self.penalty.any())
+
+    def take(self, rows: Array, costs: Array) -> Problem:
+        return replace(self, matrix=self.matrix.take(rows), labels=self.labels[rows], costs=costs)
+
+    def null_weights(self) -> Array:
+        """The best weights that ignore the columns."""
+        weights = np.zeros(self.shape)
+        totals = np.bincount(self.labels, self.costs, self.n_classes)
+        if self.free_intercept and totals.all():
+            weights[:, -1] = _losses.scores_of(np.log(totals / totals.sum()))
+        return weights
+
+    def evaluate(self, weights: Array) -> Point:
+        scores = np.empty((len(weights), self.matrix.n_rows))
+        losses = np.empty(self.matrix.n_rows)
+
+        def respond(block: slice, block_scores: Array) -> Array:
+            scores[:, block] = block_scores
+            losses[block], slopes = _losses.loss_and_slope(block_scores, self.labels[block])
+            slopes *= self.costs[block]
+            return slopes
+
+        shrinkage = self.penalty * weights
+        gradient = self.matrix.round_trip(weights, respond) + shrinkage
+        objective = float(losses @ self.costs + np.vdot(shrinkage, weights) / 2)
+        return Point(weights, scores, objective, gradient)
+
+    def hessian(self, proba: Array) -> Array:
+        """The Hessian over the flattened weights, where the classes have these probabilities."""
+        if self.n_classes == 2:
+            hessian = self.matrix.gram(self.costs * proba[0] * proba[1])
+        else:
+            hessian = self._softmax_hessian(proba)
+        hessian.flat[:: len(hessian) + 1] += np.tile(self.penalty, self.n_classes - 1)
+        return hessian
+
+    def _softmax_hessian(self, proba: Array) -> Array:
+        classes, width = self.n_classes, self.matrix.width
+        roots = (proba * np.sqrt(self.costs)).T
+        # Products of vanishing probabilities are subnormal, and those slow a processor a hundredfold.
+        roots[roots < 1e-100 * roots.max()] = 0.0
+
+        def visit(block: slice) -> Array:
+            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(-1, classes * width)
+            product: Array = spread.T @ spread
+            return product
+
+        size = max(512, BLOCK_CELLS // (classes * width))
+        pairs = parallel_sum(visit, blocks(self.matrix.n_rows, size)).reshape(classes, width, classes, width)
+        # A class's own block is minus the sum of the others, which avoids the cancellation in p − p².
+        for k in range(classes):
+            pairs[k, :, k] = 0.0
+            pairs[k, :, k] = -pairs[k].sum(axis=1)
+        basis = _losses.contrasts(classes)
+        half = (-basis.T @ pairs.reshape(classes, -1)).reshape(-1, classes, width)
+        hessian: Array = np.matmul(basis.T, half).reshape(self.n_unknowns, self.n_unknowns)
+        return hessian
+
+    def whitener(self, proba: Array) -> Whitener:
+        """The inverse factor of the Hessian."""
+
+        def root_blocks() -> Iterator[Array]:
+            size = max(4 * self.matrix.width, BLOCK_CELLS // (self.n_unknowns * (self.n_classes - 1)))
+            for block in blocks(self.matrix.n_rows, size):
+                rows = self.matrix.rows(block) * np.sqrt(self.costs[block, None])
+                roots = _losses.curvature_roots(proba[:, block])
+                yield (roots[..., None] * rows[:, None, None, :]).reshape(-1, self.n_unknowns)
+            yield np.diag(np.sqrt(np.tile(self.penalty, self.n_classes - 1)))
+
+        return whiten(self.hessian(proba), root_blocks)

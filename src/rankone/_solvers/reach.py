@@ -1,0 +1,74 @@
+"""How far a unit step, in the Hessian's norm, can move each row's logits."""
+
+import numpy as np
+
+from rankone import _losses
+from rankone._matrix.dense import BLOCK_CELLS
+from rankone._matrix.threads import blocks, parallel_map
+from rankone._matrix.whitener import Whitener
+from rankone._solvers.problem import Point, Problem
+from rankone._types import EPS, Array
+
+
+def whitened_rows(rows: Array, whitener: Whitener) -> Array:
+    """For each row the matrix B, (rows, scores, unknowns), that maps a whitened step to its scores."""
+    by_score = whitener.matrix.T.reshape(-1, rows.shape[1], len(whitener.matrix))
+    whitened: Array = np.matmul(rows, by_score).transpose(1, 0, 2)
+    return whitened
+
+
+def score_covariances(whitened: Array) -> Array:
+    """B·Bᵀ for each row."""
+    if whitened.shape[1] == 1:
+        squares: Array = np.vecdot(whitened, whitened)[:, :, None]
+        return squares
+    squares = whitened @ whitened.transpose(0, 2, 1)
+    return squares
+
+
+def pair_variances(covariances: Array) -> Array:
+    """The squared reach of the difference between any two logits: (rows, classes, classes)."""
+    if covariances.shape[1] == 1:
+        pairs: Array = covariances * (1 - np.eye(2))
+        return pairs
+    basis = _losses.contrasts(covariances.shape[1] + 1)
+    logits = basis @ covariances @ basis.T
+    own = logits.diagonal(axis1=1, axis2=2)
+    pairs = np.maximum(own[:, :, None] + own[:, None, :] - 2 * logits, 0)
+    return pairs
+
+
+def row_blocks(problem: Problem) -> list[slice]:
+    """Blocks whose whitened rows stay small."""
+    cells_a_row = problem.n_unknowns * (problem.n_classes - 1)
+    return blocks(problem.matrix.n_rows, max(32, BLOCK_CELLS // cells_a_row))
+
+
+def row_reaches(problem: Problem, whitener: Whitener) -> Array:
+    """For each row, the most that a unit step changes the difference between two of its logits."""
+
+    def visit(block: slice) -> Array:
+        covariances = score_covariances(whitened_rows(problem.matrix.rows(block), whitener))
+        reaches: Array = np.sqrt(pair_variances(covariances).max(axis=(1, 2)))
+        return reaches
+
+    return np.concatenate(parallel_map(visit, row_blocks(problem)))
+
+
+def gradient_noise(problem: Problem, point: Point, whitener: Whitener) -> float:
+    """An allowance for the rounding in the gradient, in the inverse Hessian's norm.
+
+    One part comes from summing the rows' terms, and one from the scores that those terms start from.
+    """
+    curvature = problem.costs * _losses.mean_curvature(_losses.probabilities(point.scores))
+
+    def visit(block: slice) -> tuple[Array, float]:
+        sizes = np.abs(problem.matrix.rows(block))
+        slopes = _losses.loss_and_slope(point.scores[:, block], problem.labels[block])[1]
+        score_sizes = np.abs(point.weights) @ sizes.T
+        terms = problem.costs[block] * np.abs(slopes).sum(axis=0)
+        return terms @ sizes, float((score_sizes**2 @ curvature[block]).sum())
+
+    sums, squares = zip(*parallel_map(visit, problem.matrix.blocks), strict=True)
+    summed = sum(sums) + problem.penalty * np.abs(point.weights)
+    return 4 * EPS * float(np.linalg.norm(whitener.matrix * summed.ravel()) + np.sqrt(sum(squares)))

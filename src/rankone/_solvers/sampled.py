@@ -1,0 +1,93 @@
+"""Tall data: a few passes over the rows, and no full Hessian.
+
+A sample of the rows gives the starting point and the curvature, BFGS on the whole data corrects
+both, and the rows nearest the boundary certify the result. The samples decide only the speed: where
+they mislead, as with a column that few rows use, Newton's method takes over.
+"""
+
+import numpy as np
+
+from rankone import _losses
+from rankone._matrix.whitener import whiten_gram
+from rankone._solvers.descent import Descent, bfgs
+from rankone._solvers.gaps import newton_gap
+from rankone._solvers.newton import newton, optimum_is_finite
+from rankone._solvers.problem import Point, Problem
+from rankone._solvers.solution import Certificate, Solution
+from rankone._types import Array
+
+# A sample holds one row in THINNING, and at least ROWS_PER_UNKNOWN rows for each unknown.
+THINNING = 12
+ROWS_PER_UNKNOWN = 20
+# A sample's optimum is only a start, so it is solved roughly.
+START_TOL = 1e-3
+
+
+def is_tall(problem: Problem) -> bool:
+    n_rows = problem.matrix.n_rows
+    return n_rows >= 4 * _sample_size(problem) and n_rows * problem.n_unknowns**2 > 2e7
+
+
+def _sample_size(problem: Problem) -> int:
+    return max(problem.matrix.n_rows // THINNING, ROWS_PER_UNKNOWN * problem.n_unknowns, 2000)
+
+
+def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_iter: int) -> Solution:
+    point = _first_point(problem) if start is None else problem.evaluate(start)
+    # The certifying rows hold only part of the curvature, so their bound is looser by about this much.
+    looseness = problem.matrix.n_rows / _sample_size(problem)
+    n_iter = 0
+    for _ in range(3):
+        descent = _descend(problem, point, tol / looseness, max_iter - n_iter)
+        point, n_iter = descent.point, n_iter + descent.n_steps
+        if descent.arrived and (gap := _subset_gap(problem, point)) <= tol * point.objective:
+            return Solution(point.weights, Certificate("optimal", point.objective, gap, n_iter))
+        if descent.n_steps < 2 and not descent.arrived:
+            break
+        looseness *= 10 if descent.arrived else 1
+    return newton(problem, point, tol=tol, max_iter=max_iter, n_iter=n_iter)
+
+
+def _first_point(problem: Problem) -> Point:
+    """The optimum of a sample, unless it is worse than ignoring the columns."""
+    totals = np.bincount(problem.labels, problem.costs, problem.n_classes)
+    # Half of the sample is shared equally among the classes, so that a rare one is not missed.
+    importance = problem.costs * (1 / totals.sum() + 1 / (problem.n_classes * totals))[problem.labels]
+    sample = _draw(problem, importance)[0]
+    if is_tall(sample):
+        weights = _descend(sample, _first_point(sample), START_TOL, 10).point.weights
+    else:
+        weights = newton(sample, sample.evaluate(sample.null_weights()), tol=START_TOL, max_iter=12).weights
+    point = problem.evaluate(weights)
+    if point.objective <= -totals @ np.log(totals / totals.sum()):
+        return point
+    return problem.evaluate(problem.null_weights())
+
+
+def _descend(problem: Problem, point: Point, tol: float, max_steps: int) -> Descent:
+    proba = _losses.probabilities(point.scores)
+    sample, rows = _draw(problem, problem.costs * _losses.mean_curvature(proba))
+    whitener = whiten_gram(sample.hessian(proba[:, rows])) if len(rows) else None
+    if whitener is None:
+        return Descent(point, 0, arrived=False)
+    return bfgs(problem, point, whitener, tol=tol, max_steps=max_steps)
+
+
+def _draw(problem: Problem, importance: Array) -> tuple[Problem, Array]:
+    """Rows drawn in proportion to their importance, and weighted to stand for all rows."""
+    chances = np.minimum(1.0, importance * (_sample_size(problem) / importance.sum()))
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
+    return problem.take(rows, problem.costs[rows] / chances[rows]), rows
+
+
+def _subset_gap(problem: Problem, point: Point) -> float:
+    proba = _losses.probabilities(point.scores)
+    curvature = problem.costs * _losses.mean_curvature(proba)
+    rows = _draw(problem, curvature)[1]
+    subset, proba = problem.take(rows, problem.costs[rows]), proba[:, rows]
+    whitener = whiten_gram(subset.hessian(proba))
+    if whitener is None:
+        return np.inf
+    gap = newton_gap(subset, proba, point.gradient, whitener)
+    on_subset = Point(point.weights, point.scores[:, rows], point.objective, point.gradient)
+    return gap if optimum_is_finite(subset, on_subset, whitener) else np.inf

@@ -1,0 +1,43 @@
+"""What every solver returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rankone._types import Array
+
+Status = Literal["optimal", "stopped_early", "not_converged", "separated"]
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """How near the optimum a fit is.
+
+    Attributes
+    ----------
+    status : str
+        "optimal" when `gap <= tol * objective`, or when rounding allows no smaller gap;
+        "separated" when no finite optimum exists; otherwise "not_converged".
+    objective : float
+        `C * sum(loss) + penalty` at the fit, or `sum(loss)` when C is infinite.
+    gap : float
+        A proven upper bound on `objective - optimum`, up to rounding.
+    n_iter : int
+        The steps that the solver took.
+    """
+
+    status: Status
+    objective: float
+    gap: float
+    n_iter: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Weights (scores, width) with their certificate.
+
+    When the classes are separated, the loss falls for ever along `escape`.
+    """
+
+    weights: Array
+    certificate: Certificate
+    escape: Array | None = None

@@ -1,0 +1,1 @@
+"""Scoring and tuning estimators by leave-one-out."""
