@@ -14,9 +14,9 @@ from rankone._loo.held_out import HeldOut
 from rankone._loo.refine import refine
 from rankone._loo.refit import refit_without
 from rankone._loo.removals import Optimum, contraction_bound
+from rankone._loo.series import Series
 from rankone._loo.sweep import Sweep
 from rankone._matrix.threads import blocks, own_threads, parallel_map
-from rankone._solvers.descent import line_search
 from rankone._solvers.problem import Problem
 from rankone._solvers.reach import row_blocks
 from rankone._types import Array
@@ -35,19 +35,22 @@ def leave_each_out(
         logits = _losses.logits_of(optimum.point.scores[:, rows] + changes.T)
         wanted = tolerances(HeldOut(logits, bounds))
         alone = np.bincount(problem.labels)[problem.labels[rows]] == 1
-        bounds[alone] = np.inf
-        pending = np.flatnonzero((bounds > wanted) & np.isfinite(stretch) & ~alone)
+        # These rows have no one-step value worth keeping.
+        lost = alone | np.isinf(stretch)
+        bounds[lost], wanted[lost] = np.inf, np.minimum(wanted[lost], 1e-3)
+        pending = np.flatnonzero((bounds > wanted) & ~lost)
         if len(pending):
             sweep = Sweep(optimum, spare_leverage=0.2 / stretch[pending].max())
+            series = Series(optimum) if problem.n_classes == 2 and bounds[pending].min() < np.inf else None
             # Hardest first: a batch's rows then finish together, and no thread is left with a long tail.
             distance = np.abs(changes[pending]).max(axis=1)
             pending = pending[np.lexsort((-distance, -bounds[pending] / wanted[pending]))]
             size = min(BATCH_ROWS, BATCH_CELLS // (problem.n_unknowns * len(weights)))
-            size = max(16, min(size, -(-len(pending) // (2 * n_threads))))
+            size = max(16, min(size, -(-len(pending) // (2 * n_threads - 1))))
 
             def refine_batch(block: slice) -> None:
                 batch = pending[block]
-                changes[batch], bounds[batch] = refine(optimum, sweep, rows[batch], wanted[batch], bounds[batch])
+                changes[batch], bounds[batch] = refine(optimum, sweep, series, rows[batch], wanted[batch], bounds[batch])
                 _progress.advance(0.9 * len(batch) / len(pending))
 
             parallel_map(refine_batch, blocks(len(pending), size))
@@ -62,7 +65,7 @@ def leave_each_out(
 
         # A refit cannot beat the rounding in the row's own scores.
         floor = 10 * optimum.noise * optimum.reaches[rows]
-        stalled = np.flatnonzero(np.isinf(bounds) | (bounds > np.maximum(wanted, floor))).tolist()
+        stalled = np.flatnonzero((bounds > wanted) & (np.isinf(bounds) | (bounds > floor))).tolist()
         parallel_map(refit, stalled)
     return HeldOut(logits, bounds)
 
@@ -80,11 +83,3 @@ def _one_step(optimum: Optimum, rows: Array) -> tuple[Array, Array, Array]:
     size = row_blocks(optimum.problem)[0].stop + 1
     changes, bounds, stretch = zip(*parallel_map(visit, blocks(len(rows), size)), strict=True)
     return np.concatenate(changes), np.concatenate(bounds), np.concatenate(stretch)
-
-
-def polish(problem: Problem, weights: Array) -> Array:
-    """One more Newton step: what is left of the full fit's gradient widens every row's bound."""
-    with own_threads(), np.errstate(all="ignore"):
-        point = problem.evaluate(weights)
-        step = problem.whitener(_losses.probabilities(point.scores)).solve(point.gradient)
-        return (line_search(problem, point, step) or point).weights

@@ -1,7 +1,8 @@
 """Solve a batch of held-out problems together, until each one's bound is within its tolerance.
 
-Every problem runs L-BFGS from its own M⁻¹, and one sweep serves them all. Early sweeps only steer,
-so they are float32. A problem finishes on a float64 sweep, from which its bound is proved.
+Every problem runs L-BFGS from its own M⁻¹, and one sweep serves them all. Problems that
+barely move finish on the series. The rest are steered by float32 sweeps, which prove nothing, and
+finish on a float64 one.
 """
 
 from __future__ import annotations
@@ -11,11 +12,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rankone._loo.removals import Optimum, Removals, contraction_bound, curvature_bound
+from rankone._loo.series import Series
 from rankone._loo.sweep import Sweep
 from rankone._types import Array
 
-MAX_SWEEPS = 80
+MAX_SWEEPS = 50
 MEMORY = 8
+# The series suits problems whose Hessian moves by less than this.
+SERIES_GAIN = 0.25
 # Roughly the error in a score below which float32 sweeps see only their own rounding.
 FLOAT32_FLOOR = 2e-6
 
@@ -66,56 +70,107 @@ class _Iterates:
         return moves
 
 
+class _Batch:
+    """The best answers so far for some rows, and the problems that still need work."""
+
+    def __init__(self, optimum: Optimum, rows: Array, tolerances: Array, bounds: Array) -> None:
+        self.optimum, self.tolerances, self.bounds = optimum, tolerances, bounds.copy()
+        self.removals = optimum.without(rows)
+        moves = -self.removals.solve(self.removals.gradients)
+        sizes = np.sqrt(np.abs(np.vecdot(self.removals.gradients, moves)))
+        self.changes = self.removals.score_changes(moves)
+        self.state = _Iterates(np.zeros_like(moves), self.removals.gradients, sizes, moves)
+        self.places = np.arange(len(rows))
+        # Guesses that only choose the kind of sweep: a bound's ratio to its gradient, and how that shrinks.
+        self.gains = np.minimum(bounds / (sizes * self.removals.own_reach), 1.0)
+        self.rates = self.gains / 10
+
+    @property
+    def trial(self) -> Array:
+        trial: Array = self.state.steps + self.state.moves
+        return trial
+
+    @property
+    def allowed_errors(self) -> Array:
+        """The tolerances, in M's norm."""
+        allowed: Array = self.tolerances[self.places] / self.removals.own_reach
+        return allowed
+
+    def measure(self, gradients: Array) -> tuple[Array, Array]:
+        """The step that M⁻¹ would take next, and the gradients' sizes in its norm."""
+        newton = self.removals.solve(gradients)
+        sizes = np.sqrt(np.abs(np.vecdot(gradients, newton)))
+        self.rates = np.fmin(sizes / self.state.sizes, 1.0)
+        return self.trial - newton, sizes
+
+    def record(self, stepped: Array, errors: Array) -> Array:
+        """Keep the answers with better bounds, and say which problems are still unfinished."""
+        bounds = errors * self.removals.own_reach
+        better = bounds < self.bounds[self.places]
+        self.bounds[self.places[better]] = bounds[better]
+        self.changes[self.places[better]] = self.removals.score_changes(stepped)[better]
+        unfinished: Array = self.bounds[self.places] > self.tolerances[self.places]
+        return unfinished
+
+    def go_on(self, kept: Array, gradients: Array, sizes: Array, noise: Array) -> None:
+        if not kept.all():
+            self.removals, self.state, self.places = self.removals[kept], self.state[kept], self.places[kept]
+            self.gains, self.rates = self.gains[kept], self.rates[kept]
+            gradients, sizes, noise = gradients[kept], sizes[kept], noise[kept]
+        if kept.any():
+            self.state.advance(self.removals, gradients, sizes, noise)
+
+
 def refine(
-    optimum: Optimum, sweep: Sweep, rows: Array, tolerances: Array, first_bounds: Array
+    optimum: Optimum, sweep: Sweep, series: Series | None, rows: Array, tolerances: Array, first_bounds: Array
 ) -> tuple[Array, Array]:
     """The change of each row's scores once it is left out, and the bound on its logits' error."""
-    removals = optimum.without(rows)
-    moves = -removals.solve(removals.gradients)
-    sizes = np.sqrt(np.abs(np.vecdot(removals.gradients, moves)))
-    changes, bounds = removals.score_changes(moves), first_bounds.copy()
-    state = _Iterates(np.zeros_like(moves), removals.gradients, sizes, moves)
-    places = np.arange(len(rows))
-    # Guesses that choose each sweep's precision: how much a gradient shrinks, and a bound's ratio to it.
-    gains = np.minimum(first_bounds / (sizes * removals.own_reach), 1.0)
-    rates = gains / 10
-    steering = True
+    batch = _Batch(optimum, rows, tolerances, first_bounds)
+    if series is not None and batch.gains.max() < SERIES_GAIN:
+        _sum_series(batch, series)
+    _steer(batch, sweep)
+    _prove(batch, sweep)
+    return batch.changes, batch.bounds
+
+
+def _sum_series(batch: _Batch, series: Series) -> None:
+    for _ in range(4):
+        gradients, slack = series(batch.removals, batch.trial)
+        stepped, sizes = batch.measure(gradients)
+        errors = contraction_bound(batch.optimum, batch.removals, batch.trial, stepped, sizes, slack)
+        unfinished = batch.record(stepped, errors)
+        too_rough = ~(slack < batch.allowed_errors / 2)[unfinished]
+        batch.go_on(unfinished, gradients, sizes, np.fmin(slack, sizes))
+        if not unfinished.any() or too_rough.mean() > 0.5:
+            return
+
+
+def _steer(batch: _Batch, sweep: Sweep) -> None:
+    """Sweep in float32 until most problems should pass their next sweep, or it gives no more."""
     for _ in range(MAX_SWEEPS):
-        floor = FLOAT32_FLOOR / removals.own_reach
-        noise = floor if steering else optimum.noise * np.sqrt(removals.stretch)
-        needed = tolerances[places] / (removals.own_reach * gains[places])
-        steering = steering and bool(np.mean(state.sizes * rates > np.maximum(needed, floor)) > 0.25)
-        trial = state.steps + state.moves
-        watch = not steering and bool((gains[places] > 0.2).any())
-        turned, lowest = sweep(
-            removals.rows, optimum.weight_changes(trial), np.float32 if steering else np.float64, watch=watch
-        )
-        gradients = removals.gradients + turned @ optimum.whitener.matrix.T
-        newton = removals.solve(gradients)
-        sizes = np.sqrt(np.abs(np.vecdot(gradients, newton)))
-        rates = np.fmin(sizes / state.sizes, 1.0)
-        if steering:
-            # Float32 has nothing more to give once small gradients stop shrinking.
-            steering = bool(np.mean((rates > 0.7) & (sizes < 1e3 * floor)) < 0.5)
-        else:
-            errors = np.full(len(places), np.inf)
-            if (gains[places] < 1).any():
-                errors = contraction_bound(optimum, removals, trial, trial - newton, sizes)
-            if watch:
-                floors = lowest * (1 - removals.stretch * sweep.unwatched_leverage)
-                errors = np.fmin(errors, curvature_bound(optimum, removals, sizes, floors))
-            errors *= removals.own_reach
-            better = errors < bounds[places]
-            bounds[places[better]] = errors[better]
-            changes[places[better]] = removals.score_changes(trial - newton)[better]
-            at_floor = sizes <= optimum.noise * np.sqrt(removals.stretch)
-            unfinished = (bounds[places] > tolerances[places]) & ~at_floor
-            if not unfinished.any():
-                break
-            if not watch:
-                gains[places[errors > sizes * removals.own_reach]] = 1.0
-            if not unfinished.all():
-                removals, state, places = removals[unfinished], state[unfinished], places[unfinished]
-                gradients, sizes, noise, rates = (part[unfinished] for part in (gradients, sizes, noise, rates))
-        state.advance(removals, gradients, sizes, noise)
-    return changes, bounds
+        noise = FLOAT32_FLOOR / batch.removals.own_reach
+        unready = batch.state.sizes * batch.rates > np.maximum(batch.allowed_errors / batch.gains, noise)
+        if not unready.sum() > len(unready) / 4:
+            return
+        gradients = sweep(batch.removals, batch.trial, np.float32, watch=False)[0]
+        sizes = batch.measure(gradients)[1]
+        batch.go_on(np.ones(len(sizes), dtype=bool), gradients, sizes, noise)
+        if np.mean((batch.rates > 0.7) & (sizes < 1e3 * noise)) > 0.5:
+            return
+
+
+def _prove(batch: _Batch, sweep: Sweep) -> None:
+    optimum = batch.optimum
+    for _ in range(MAX_SWEEPS):
+        if not len(batch.places):
+            return
+        removals = batch.removals
+        watch = bool((batch.gains > 0.2).any())
+        gradients, floors = sweep(removals, batch.trial, np.float64, watch=watch)
+        stepped, sizes = batch.measure(gradients)
+        errors = curvature_bound(optimum, removals, sizes, floors) if watch else np.full(len(sizes), np.inf)
+        if (batch.gains < 1).any():
+            errors = np.fmin(errors, contraction_bound(optimum, removals, batch.trial, stepped, sizes))
+        batch.gains[~(errors < sizes)] = 1.0
+        noise = optimum.noise * np.sqrt(removals.stretch)
+        batch.go_on(batch.record(stepped, errors) & ~(sizes <= noise), gradients, sizes, noise)

@@ -20,6 +20,8 @@ from rankone._types import EPS, Array
 
 # Radii for the contraction bound are rounded up to powers of this, so that rows share the work.
 RUNG = 4.0
+# Higher rungs let some row's logits swing by over a thousand, which proves nothing.
+TOP_RUNG = 6
 
 
 class Optimum:
@@ -39,6 +41,7 @@ class Optimum:
         parallel_map(self._measure, reach.row_blocks(problem))
         # A leverage that underflowed must not hide a row whose curvature could grow.
         self.leverages = np.maximum(self.class_leverages.sum(axis=0) / 2, 1e-300)
+        self._largest_reach = self.reaches.max(initial=1e-300)
         self._drifts: dict[float, tuple[Array, float]] = {}
         self._lock = threading.Lock()
 
@@ -53,6 +56,21 @@ class Optimum:
         """Whitened steps as (rows, scores, width) changes of the weights."""
         changes: Array = (steps @ self.whitener.matrix).reshape(len(steps), *self.problem.shape)
         return changes
+
+    def rung(self, lengths: Array) -> Array:
+        """The lowest rung whose radius holds steps of these lengths, with room for their error."""
+        rungs: Array = np.ceil(np.log(np.maximum(1.25 * lengths / self.radius(0), 1.0)) / np.log(RUNG))
+        return rungs
+
+    def radius(self, rung: float) -> float:
+        return float(0.25 * RUNG**rung / self._largest_reach)
+
+    def drifts(self, steps: Array, radius: float) -> Array:
+        """For steps within `radius`, bounds on the norm of the Hessian's change."""
+        form = self.drift_form(radius)[0]
+        changes = self.weight_changes(steps).reshape(-1, len(form))
+        drifts: Array = np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
+        return drifts
 
     def drift_form(self, radius: float) -> tuple[Array, float]:
         """E and η such that, within `radius`, the Hessian moves by at most √(ΔᵀEΔ) ≤ η·‖u‖ in norm."""
@@ -124,39 +142,32 @@ class Removals:
         return solved
 
 
-def contraction_bound(optimum: Optimum, removals: Removals, steps: Array, stepped: Array, sizes: Array) -> Array:
+def contraction_bound(optimum: Optimum, removals: Removals, steps: Array, stepped: Array, sizes: Array, slack: Array | float = 0.0) -> Array:
     """Bound, in M's norm, the error of `stepped` = steps − M⁻¹·gradient, where `sizes` = ‖gradient‖.
 
     It needs no pass over the rows, and is small when the Hessian hardly moves between the points.
+    `slack` bounds the error of a gradient that is only approximate.
     """
     lengths = np.sqrt(np.maximum(np.vecdot(steps, steps), np.vecdot(stepped, stepped)))
-    smallest = 0.25 / optimum.reaches.max(initial=EPS)
-    rungs = np.ceil(np.log(np.maximum(1.25 * lengths / smallest, 1.0)) / np.log(RUNG))
+    rungs = optimum.rung(lengths)
+    noise = (optimum.noise + slack) * np.sqrt(removals.stretch)
     bounds = np.full(len(steps), np.inf)
-    # Higher rungs let some row's logits swing by over a thousand, which proves nothing.
-    for rung in np.unique(rungs[rungs <= 6]):
+    for rung in np.unique(rungs[rungs <= TOP_RUNG]):
         members = np.flatnonzero(rungs == rung)
-        radius = smallest * RUNG**rung
-        form, slope = optimum.drift_form(radius)
-        drift = _drift(optimum, form, stepped[members])
+        radius = optimum.radius(rung)
+        drift = optimum.drifts(stepped[members], radius)
         if steps.any():
-            drift += _drift(optimum, form, steps[members])
+            drift += optimum.drifts(steps[members], radius)
         stretch, size = removals.stretch[members], sizes[members]
         rate = stretch * (drift / 2 + optimum.whitener.error)
-        bend = stretch**1.5 * slope / 2
+        bend = stretch**1.5 * optimum.drift_form(radius)[1] / 2
         # The smaller root of  bound = (rate + bend·bound)·(size + bound) + noise.
-        constant = rate * size + optimum.noise * np.sqrt(stretch)
+        constant = rate * size + noise[members]
         linear = 1 - rate - bend * size
         bound = 2 * constant / (linear + np.sqrt(linear**2 - 4 * bend * constant))
         holds = (linear > 0) & (lengths[members] + bound * np.sqrt(stretch) <= radius)
         bounds[members] = np.where(holds, bound, np.inf)
     return bounds
-
-
-def _drift(optimum: Optimum, form: Array, steps: Array) -> Array:
-    changes = optimum.weight_changes(steps).reshape(-1, len(form))
-    drifts: Array = np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
-    return drifts
 
 
 def curvature_bound(optimum: Optimum, removals: Removals, sizes: Array, floors: Array) -> Array:

@@ -11,20 +11,19 @@ from typing import Any
 import numpy as np
 
 from rankone import _losses
-from rankone._loo.removals import Optimum
+from rankone._loo.removals import Optimum, Removals
 from rankone._matrix.threads import blocks
-from rankone._types import Array
+from rankone._types import EPS, Array
 
-TILE_CELLS = 100_000
+TILE_BYTES = 600_000
 
 
 @dataclass(frozen=True)
 class _Group:
-    """The rows of one class. Odds are scaled so that none starts above 1."""
+    """The rows of one class, followed by their log-odds. Odds are scaled so that none starts above 1."""
 
     rows: Array
     costed_rows: Array
-    log_odds: Array
     own_odds: Array
     proba: Array
 
@@ -34,7 +33,7 @@ class Sweep:
 
     def __init__(self, optimum: Optimum, spare_leverage: float) -> None:
         problem = optimum.problem
-        self._penalty = problem.penalty
+        self._optimum, self._penalty = optimum, problem.penalty
         # Units keep float32 in range, whatever the columns and C.
         self._units = np.maximum(problem.matrix.column_peaks(), 1e-300)
         self._cost_unit = problem.costs.max()
@@ -43,7 +42,7 @@ class Sweep:
         self._groups: dict[Any, list[_Group]] = {np.float64: [], np.float32: []}
         self._to_rivals: list[Array] = []
         self._watched: list[tuple[Array, Array]] = []
-        watched, self.unwatched_leverage = _watched_classes(optimum.class_leverages, spare_leverage)
+        watched, self._unwatched_leverage = _watched_classes(optimum.class_leverages, spare_leverage)
         basis = _losses.contrasts(problem.n_classes)
         for own in range(problem.n_classes):
             members = np.flatnonzero(problem.labels == own)
@@ -60,40 +59,48 @@ class Sweep:
             self._watched.append((np.delete(inverse, own, axis=0), inverse[own] * np.exp(-shift)))
             self._to_rivals.append(to_rivals)
 
-    def __call__(self, left_out: Array, changes: Array, dtype: Any, *, watch: bool) -> tuple[Array, Array]:
-        """The change of each gradient, and with `watch` the lowest ratio of a probability to its start.
-
-        `changes` are (problems, scores, width), and problem i omits the row `left_out[i]`.
-        """
+    def __call__(self, removals: Removals, steps: Array, dtype: Any, *, watch: bool) -> tuple[Array, Array]:
+        """The gradients at `steps`, and with `watch` a multiple of M that each Hessian is at least."""
+        changes, left_out = self._optimum.weight_changes(steps), removals.rows
         n_problems, n_scores, width = changes.shape
         by_score = (changes * self._units).transpose(1, 0, 2).reshape(n_scores, -1).astype(dtype)
         total = np.zeros_like(by_score)
         lowest = np.ones(n_problems)
-        tile_rows = max(64, TILE_CELLS // (n_problems * n_scores))
+        tile_rows = max(64, TILE_BYTES // (n_problems * n_scores * by_score.itemsize))
+        buffer = np.empty(n_problems * (n_scores + 1) * tile_rows, dtype=dtype)
+        # The last columns pick out the rival's starting log-odds, which the rows carry.
+        rival_changes = np.empty((n_scores, n_problems, width + n_scores), dtype=dtype)
+        rival_changes[:, :, width:] = np.eye(n_scores)[:, None, :]
+        left_out_labels, left_out_places = self._labels[left_out], self._places[left_out]
         for own, group in enumerate(self._groups[dtype]):
             to_rivals = self._to_rivals[own].astype(dtype)
-            rival_changes = _mix(to_rivals, by_score).reshape(-1, width)
-            rival_total = np.zeros_like(rival_changes)
-            omitting = np.flatnonzero(self._labels[left_out] == own)
-            places = self._places[left_out[omitting]]
+            rival_changes[:, :, :width] = _mix(to_rivals, by_score).reshape(n_scores, n_problems, width)
             for tile in blocks(len(group.rows), tile_rows):
-                inside = (tile.start <= places) & (places < tile.stop)
-                omitted = omitting[inside], places[inside] - tile.start
-                odds = (rival_changes @ group.rows[tile].T).reshape(n_scores, n_problems, -1)
-                odds += group.log_odds[:, None, tile]
-                sums = _normalise(odds, group.own_odds[tile])
-                if watch:
-                    rival_inverse, own_inverse = self._watched[own]
-                    ratios = np.fmin.reduce(odds * rival_inverse[:, None, tile], axis=0)
-                    np.fmin(ratios, own_inverse[tile] / sums, out=ratios)
-                    ratios[omitted] = np.nan
-                    np.fmin(lowest, np.fmin.reduce(ratios, axis=1), out=lowest)
+                size = tile.stop - tile.start
+                cells = buffer[: n_problems * (n_scores + 1) * size].reshape(-1, n_problems, size)
+                odds, sums, flat_odds = cells[:-1], cells[-1], cells[:-1].reshape(-1, size)
+                places = left_out_places - tile.start
+                omitting = np.flatnonzero((left_out_labels == own) & (places >= 0) & (places < size))
+                np.matmul(rival_changes.reshape(len(flat_odds), -1), group.rows[tile].T, out=flat_odds)
+                _normalise(odds, group.own_odds[tile], sums)
                 odds -= group.proba[:, None, tile]
-                odds[:, omitted[0], omitted[1]] = 0.0
-                rival_total += odds.reshape(len(rival_changes), -1) @ group.costed_rows[tile]
-            total += _mix(to_rivals.T, rival_total.reshape(n_scores, -1))
-        gradients = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (self._units * self._cost_unit)
-        return (gradients + self._penalty * changes).reshape(n_problems, -1), lowest
+                odds[:, omitting, places[omitting]] = 0.0
+                total += _mix(to_rivals.T, (flat_odds @ group.costed_rows[tile]).reshape(n_scores, -1))
+                if watch:
+                    sums[omitting, places[omitting]] = np.nan
+                    np.fmin(lowest, self._lowest_ratios(own, tile, odds, sums), out=lowest)
+        turned = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (self._units * self._cost_unit)
+        turned = (turned + self._penalty * changes).reshape(n_problems, -1) @ self._optimum.whitener.matrix.T
+        return removals.gradients + turned, lowest * (1 - removals.stretch * self._unwatched_leverage)
+
+    def _lowest_ratios(self, own: int, tile: slice, rival_changes: Array, sums: Array) -> Array:
+        """For each problem, the least ratio of a watched probability to its start. Overwrites its inputs."""
+        rival_inverse, own_inverse = self._watched[own]
+        rival_changes *= rival_inverse[:, None, tile]
+        rival_falls = rival_changes[0] if len(rival_changes) == 1 else np.fmin.reduce(rival_changes, axis=0)
+        own_ratios = np.divide(own_inverse[tile], sums, out=sums)
+        lowest: Array = np.fmin(np.fmin.reduce(rival_falls, axis=1) + (1 - 4 * EPS), np.fmin.reduce(own_ratios, axis=1))
+        return lowest
 
 
 def _mix(matrix: Array, stacked: Array) -> Array:
@@ -101,25 +108,21 @@ def _mix(matrix: Array, stacked: Array) -> Array:
     return mixed
 
 
-def _normalise(log_odds: Array, own_odds: Array) -> Array:
-    """Turn the rivals' log-odds into probabilities, in place, and return the sums of all odds."""
-    if log_odds.dtype == np.float32:
-        # Subnormal odds would slow every product.
-        np.maximum(log_odds, np.float32(-60), out=log_odds)
-    np.exp(log_odds, out=log_odds)
-    sums: Array = (log_odds[0] if len(log_odds) == 1 else log_odds.sum(axis=0)) + own_odds
-    log_odds /= sums
-    return sums
+def _normalise(log_odds: Array, own_odds: Array, sums: Array) -> None:
+    """Turn the rivals' log-odds into probabilities, in place, and leave the total odds in `sums`."""
+    odds = np.exp(log_odds, out=log_odds)
+    np.add(odds[0] if len(odds) == 1 else odds.sum(axis=0, out=sums), own_odds, out=sums)
+    odds /= sums
 
 
 def _group(rows: Array, costed_rows: Array, log_odds: Array, own_odds: Array, dtype: Any) -> _Group:
-    rows, costed_rows, log_odds, own_odds = (
-        np.asarray(part, dtype=dtype) for part in (rows, costed_rows, log_odds, own_odds)
-    )
+    if dtype == np.float32:
+        # Subnormal odds would slow every product.
+        log_odds = np.maximum(log_odds, -50)
     # The start goes through the same arithmetic as a sweep, so that their rounding cancels.
-    proba = log_odds.copy()
-    _normalise(proba, own_odds)
-    return _Group(rows, costed_rows, log_odds, own_odds, proba)
+    proba, own_odds = log_odds.astype(dtype), own_odds.astype(dtype)
+    _normalise(proba, own_odds, np.empty_like(own_odds))
+    return _Group(np.hstack([rows, log_odds.T], dtype=dtype), costed_rows.astype(dtype, copy=False), own_odds, proba)
 
 
 def _watched_classes(class_leverages: Array, spare: float) -> tuple[Array, float]:

@@ -32,6 +32,11 @@ class Span:
         rank = self.basis.shape[1]
         return np.hstack([weights[:, :rank] @ self.basis.T / self.units, weights[:, rank:]])
 
+    def coordinates(self, rows: Array) -> Array:
+        """Rows of the original matrix as rows of the reduced one."""
+        width = len(self.basis)
+        return np.hstack([(rows[:, :width] / self.units) @ self.basis, rows[:, width:]])
+
     def project(self, weights: Array) -> Array:
         width = len(self.basis)
         return np.hstack([(weights[:, :width] * self.units) @ self.basis, weights[:, width:]])

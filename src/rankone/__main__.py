@@ -1,0 +1,3 @@
+from rankone._cli.app import app
+
+app(prog_name="rankone")

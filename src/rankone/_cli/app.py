@@ -1,0 +1,28 @@
+"""The `rankone` command. Subcommands import their heavy dependencies when they run, so help is quick."""
+
+from typing import Annotated
+
+import typer
+
+from rankone import __version__
+from rankone._cli.fit import fit
+from rankone._cli.predict import predict
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (fit, predict):
+    app.command(no_args_is_help=True)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"rankone {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Certified models and exact leave-one-out scores, for tables whose labels are expensive."""

@@ -1,0 +1,69 @@
+"""A quicker sweep for two classes, where leaving a row out moves the scores only a little.
+
+A gradient's change is a linear part, which M gives exactly, plus a remainder of second order. A
+cubic in float32 gives that remainder with no exponential. Its truncation and its rounding are both
+bounded, and join the error bound.
+"""
+
+import numpy as np
+
+from rankone._loo.removals import Optimum, Removals
+from rankone._matrix.threads import blocks
+from rankone._types import Array
+
+TILE_ROWS = 384
+FLOAT32_ROUNDING = 2.0**-24
+
+
+class Series:
+    """σ(z + δ) − σ(z) − D·δ = D·δ²·(skew + flex·δ), to within D·e^|δ|·δ⁴/24."""
+
+    def __init__(self, optimum: Optimum) -> None:
+        problem, (low, high) = optimum.problem, optimum.proba
+        self._optimum = optimum
+        # In this unit no whitened row is longer than 1, which keeps float32 in range.
+        self._unit = optimum.reaches.max()
+        self._curvatures = problem.costs * low * high
+        self._skew = ((low - high) / 2).astype(np.float32)
+        self._flex = ((1 - 6 * low * high) / 6).astype(np.float32)
+        self._rows = np.empty((problem.matrix.n_rows, problem.matrix.width), dtype=np.float32)
+        self._curved_rows = np.empty_like(self._rows)
+        for block in problem.matrix.blocks:
+            whitened = problem.matrix.rows(block) @ optimum.whitener.matrix.T
+            np.divide(whitened, self._unit, out=self._rows[block])
+            np.multiply(whitened, self._curvatures[block, None] * self._unit, out=self._curved_rows[block])
+
+    def __call__(self, removals: Removals, steps: Array) -> tuple[Array, Array]:
+        """The gradients at `steps`, and a bound on the length of each one's error."""
+        optimum, left_out = self._optimum, removals.rows
+        lengths = np.sqrt(np.vecdot(steps, steps))
+        radius = optimum.radius(float(optimum.rung(lengths.max())))
+        tail_weights = optimum.leverages / optimum.reaches * np.exp(optimum.reaches * lengths.max()) / 24
+        tail_weights = np.where(optimum.reaches > 0, tail_weights, 0.0)
+        scaled_weights = (tail_weights * self._unit).astype(np.float32)
+        scaled_steps = (steps * self._unit).astype(np.float32)
+        remainders, tails = np.zeros_like(steps), np.zeros(len(steps))
+        buffers = np.empty((2, len(steps) * TILE_ROWS), dtype=np.float32)
+        for tile in blocks(len(self._rows), TILE_ROWS):
+            change, square = buffers[:, : len(steps) * (tile.stop - tile.start)].reshape(2, len(steps), -1)
+            np.matmul(scaled_steps, self._rows[tile].T, out=change)
+            omitting = np.flatnonzero((tile.start <= left_out) & (left_out < tile.stop))
+            change[omitting, left_out[omitting] - tile.start] = 0.0
+            np.square(change, out=square)
+            change *= self._flex[tile]
+            change += self._skew[tile]
+            change *= square
+            remainders += change @ self._curved_rows[tile]
+            tails += np.square(square, out=square) @ scaled_weights[tile]
+
+        own = removals.whitened[:, 0]
+        linear = steps - own * (self._curvatures[left_out] * np.vecdot(own, steps))[:, None]
+        # A dot product of k terms is off by at most k roundings of the sum of their sizes.
+        change_error = (steps.shape[1] + 3) * FLOAT32_ROUNDING * lengths
+        sum_error = (TILE_ROWS + 16) * FLOAT32_ROUNDING
+        truncation = (
+            ((1 + sum_error) * tails / self._unit) ** 0.25 + change_error * (tail_weights @ optimum.reaches**4) ** 0.25
+        ) ** 4
+        drifts = optimum.drifts(steps, radius) + change_error * optimum.drift_form(radius)[1]
+        rounding = drifts * (change_error + sum_error * lengths) + optimum.whitener.error * lengths
+        return removals.gradients + linear + remainders / self._unit, truncation + rounding

@@ -1,0 +1,84 @@
+"""Tune, fit and score one model on a table."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.class_weight import compute_sample_weight
+
+from rankone import _progress
+from rankone._tables.dataset import Dataset
+from rankone._tables.table import list_of
+from rankone._types import Array
+from rankone._validation.families import make_scorer
+from rankone._validation.result import LooResult
+from rankone._validation.scorer import LARGE_WORK, RATIONED_WORK, Accuracy
+from rankone._validation.search import LooSearchCV
+
+TOL = 1e-6
+
+
+@dataclass(frozen=True)
+class Study:
+    """A fitted model with its held-out results. `balance` weights the rows if the classes were balanced."""
+
+    family: str
+    data: Dataset
+    estimator: Any
+    search: LooSearchCV | None
+    loo: LooResult
+    is_exact: bool
+    balance: Array | None
+    notes: list[str]
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return Pipeline([("encode", self.data.features.encoder), ("model", self.estimator)])
+
+
+def run_study(family: str, estimator: Any, data: Dataset, *, tune: bool, balanced: bool) -> Study:
+    X, y = data.features.X, data.target.values
+    balance = compute_sample_weight("balanced", y) if balanced else None
+    search, notes = None, []
+    if tune:
+        # Rows that cannot be scored are named below, by the numbers that the user knows.
+        with _progress.part(0.75), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The loss is infinite")
+            # As sample weights, the balance also enters the loss that picks the winner.
+            search = LooSearchCV(estimator, tol=TOL).fit(X, y, balance, groups=data.groups)
+        estimator = clone(estimator).set_params(**search.best_params_)
+        notes += _edge_notes(search)
+    if balanced:
+        estimator = clone(estimator).set_params(class_weight="balanced")
+    with _progress.part(0.25 if tune else 1.0):
+        estimator.fit(X, y)
+        scorer = make_scorer(clone(estimator), X, y, None, data.groups)
+        is_exact = scorer.work() <= LARGE_WORK
+        loo = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK)).result
+    if not np.isfinite(loo.mean_loss):
+        raise ValueError(f"no row can be scored: for each, {scorer.unscored_reason}.")
+    if len(loo.unscored_rows):
+        apart = "outside its group " if data.group else ""
+        notes.append(
+            f"The loss leaves out row{'s' * (len(loo.unscored_rows) > 1)} {list_of(data.row_numbers[loo.unscored_rows])} "
+            f"({list_of(y[loo.unscored_rows].tolist())}): {apart}{scorer.unscored_reason}."
+        )
+    loose = np.flatnonzero(~(loo.error_bound <= (TOL if is_exact else 1e300)) & np.isfinite(loo.loss))
+    if len(loose):
+        notes.append(
+            f"The held-out scores of row{'s' * (len(loose) > 1)} {list_of(data.row_numbers[loose])} are not proved"
+            + (f" to within {TOL:g}: the penalty is too weak to fix them." if is_exact else ".")
+        )
+    return Study(family, data, estimator, search, loo, is_exact, balance, notes)
+
+
+def _edge_notes(search: LooSearchCV) -> list[str]:
+    if "C" not in search.best_params_:
+        return []
+    tried, chosen = search.cv_results_["param_C"], search.best_params_["C"]
+    if chosen == tried.min():
+        return ["The strongest penalty tried scores best: these columns say little about the target."]
+    return ["The weakest penalty tried scores best: a larger --C may score better still."] * bool(chosen == tried.max())

@@ -1,0 +1,127 @@
+"""CSV and its relatives."""
+
+import codecs
+import csv
+import io
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import webencodings
+
+from rankone._tables.cells import MISSING, decimal_mark, read_number
+from rankone._tables.table import HEAD_ROWS, ReadOptions, Table, assemble, find_columns, header_position
+
+SEPARATORS = "\t;,|"
+# The decimal mark is judged from about this many cells.
+SAMPLE_CELLS = 10_000
+_MISSING_SPELLINGS = sorted({spell(word) for word in MISSING for spell in (str.lower, str.upper)} | {"NaN"})
+
+
+def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
+    """The text, and its codec. A byte-order mark overrules `encoding`."""
+    try:
+        text, found = webencodings.decode(data, encoding, errors="strict")
+    except LookupError:
+        raise ValueError(f"--encoding {encoding} is not known. Try windows-1252, utf-16 or shift_jis.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"line {line} is not {error.encoding} text. Save the table as CSV UTF-8, or name its encoding: "
+            "Excel's plain CSV is usually --encoding windows-1252."
+        ) from None
+    return text, found.codec_info
+
+
+def read_delimited(
+    path: Path, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None
+) -> Table:
+    text = decode(path.read_bytes(), options.encoding)[0]
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
+    lines = [match[0] for match in islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text), 500)]
+    sep = options.sep or _separator(lines[:HEAD_ROWS], expected)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    try:
+        head = [(record, reader.line_num) for record in reader]
+    except csv.Error:
+        raise ValueError(f"a quote opens before line {reader.line_num} and is never closed.") from None
+    position = header_position([record for record, _ in head[:HEAD_ROWS]], expected)
+    header, header_lines = head[position]
+    records = [record for record, _ in head[position + 1 :]]
+    options = replace(options, sep=sep, decimal=options.decimal or _decimal_mark(records, sep, position + 2))
+    width = max(len(record) for record in [header, *records])
+    as_text = [header.index(name) for name in find_columns(header, text_columns or []) if name is not None]
+    body = _parse(text[sum(map(len, lines[:header_lines])) :], options, width, position + 1, None if text_columns is None else as_text)
+    table = assemble(path, header, position + 1, body, options)
+    if '"' in text:
+        _refuse_swallowed_rows(table, sep)
+    return table
+
+
+def _separator(lines: list[str], expected: Sequence[str]) -> str:
+    """The header's separator: unlike the rows under it, a header holds no decimal commas."""
+    pieces = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines]
+    named = [place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))]
+    header = lines[max(named, key=lambda place: len(pieces[place])) if named else header_position(pieces, [])]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(SEPARATORS, key=header.count, reverse=True)
+    return sniffer.sniff(header[:10_000], SEPARATORS).delimiter if set(header) & set(SEPARATORS) else ","
+
+
+def _decimal_mark(records: list[list[str]], sep: str, first_row: int) -> str | None:
+    cells = ((row, cell) for row, record in enumerate(records, first_row) for cell in record if "." in cell or "," in cell)
+    sample = [(row, cell, read_number(cell)) for row, cell in islice(cells, SAMPLE_CELLS)]
+    mark = decimal_mark([reading for _, _, reading in sample])
+    if mark is None and sep == ";":
+        for row, cell, (point, comma, _) in sample:
+            if not math.isnan(point) and point != comma:
+                raise ValueError(f"row {row}: {cell!r} could be {point:g} or {comma:g}. Give --decimal . or --decimal ,")
+    return mark
+
+
+def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None) -> pd.DataFrame:
+    """`as_text` lists the columns to keep as typed; None means all of them."""
+    typed = range(0) if as_text is None else set(range(width)) - set(as_text)
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            # A first row of full width tells the parser how wide the rows may be.
+            frame = pd.read_csv(
+                io.BytesIO((f"{options.sep}" * (width - 1) + "\n" + body).encode()),
+                sep=options.sep,
+                header=None,
+                names=range(width),
+                dtype={place: str for place in range(width) if place not in typed},
+                na_values={place: _MISSING_SPELLINGS if place in typed else [""] for place in range(width)},
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                decimal="," if options.decimal == "," and options.sep != "," else ".",
+            )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"in line (\d+), saw", str(error)):
+            raise ValueError(
+                f"row {header_row + int(found[1]) - 1} has more cells than the header. "
+                "Put quotes around a cell that holds the separator."
+            ) from None
+        if found := re.search(r"inside string starting at row (\d+)", str(error)):
+            raise ValueError(f"row {header_row + int(found[1])} opens a quote that is never closed.") from None
+        raise
+    return frame.iloc[1:]
+
+
+def _refuse_swallowed_rows(table: Table, sep: str) -> None:
+    """Two stray quotes make one cell of all the rows between them."""
+    for name, column in table.frame.select_dtypes(exclude="number").items():
+        for value in column.dropna().unique():
+            if isinstance(value, str) and "\n" in value and value.count(sep) >= max(2, table.frame.shape[1] - 1):
+                whole_rows = value.count(sep) == value.count("\n") * max(table.places.values())
+                if whole_rows:
+                    row = column.index[column == value][0]
+                    raise ValueError(f"row {row}, column {name!r}: a stray quote takes in the rows below it.")

@@ -1,0 +1,46 @@
+"""A table with a model's predictions beside its own cells."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._tables import kinds
+from rankone._tables.dataset import parse_for
+from rankone._tables.encoder import TableEncoder, missing_cell_notes
+from rankone._tables.read import read_table
+from rankone._tables.table import ReadOptions, Table, list_of
+
+
+def predicted_table(model: Any, path: Path, options: ReadOptions, threshold: float | None) -> Table:
+    first_step = model.steps[0][1] if hasattr(model, "steps") else None
+    encoded = isinstance(first_step, TableEncoder)
+    if not hasattr(model, "feature_names_in_"):
+        raise ValueError("the model was fitted without column names, so they cannot be matched. Fit it on a data frame.")
+    needed = first_step.kinds if encoded else dict.fromkeys(model.feature_names_in_, kinds.NUMBER)
+    as_text = [name for name, kind in needed.items() if kind == kinds.CATEGORY]
+    table = read_table(path, options, expected=list(needed), text_columns=as_text)
+    rows = parse_for(needed, table)
+    if not encoded and len(gaps := np.argwhere(rows.isna())):
+        raise ValueError(
+            f"row {rows.index[gaps[0, 0]]}, column {rows.columns[gaps[0, 1]]!r} is empty, and this model cannot fill it in."
+        )
+    added = _predictions(model, rows, threshold)
+    if taken := [name for name in added if name in table.places]:
+        raise ValueError(f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost.")
+    # The cells go out as they were typed, so 007 stays 007.
+    as_typed = read_table(path, options, expected=list(needed), text_columns=None).frame.reindex(rows.index)
+    frame = pd.concat([as_typed, pd.DataFrame(added, index=rows.index)], axis=1)
+    return replace(table, frame=frame, notes=table.notes + missing_cell_notes(rows, needed))
+
+
+def _predictions(model: Any, rows: pd.DataFrame, threshold: float | None) -> dict[str, Any]:
+    added = {"prediction": model.predict(rows)}
+    if hasattr(model, "predict_proba"):
+        proba = model.predict_proba(rows)
+        added |= {f"p_{name}": column for name, column in zip(model.classes_, proba.T, strict=True)}
+        if threshold is not None:
+            added["prediction"] = model.classes_[(proba[:, 1] > threshold).astype(int)]
+    return added

@@ -1,0 +1,24 @@
+"""Open a table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rankone._tables.delimited import read_delimited
+from rankone._tables.table import ReadOptions, Table
+
+
+def read_table(
+    path: Path, options: ReadOptions, *, expected: Sequence[str] = (), text_columns: Sequence[str] | None = ()
+) -> Table:
+    """`expected` names help to find the header. `text_columns` stay as typed; None keeps them all so."""
+    return read_delimited(path, options, expected, text_columns)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name in front of whatever is wrong with its contents."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error

@@ -1,0 +1,134 @@
+"""A user's table, whatever file it came from."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._tables.cells import MISSING_NUMBER, is_numeric, name_key, read_number, tidy
+from rankone._types import Array
+
+# The header is looked for among this many rows.
+HEAD_ROWS = 40
+_SUMMARY_ROW = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user said about a file, where the file itself might not say."""
+
+    sep: str | None = None
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    dates: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells under their column names, indexed by the row numbers that a spreadsheet shows.
+
+    `places` gives each column's position in the file, where empty columns also count.
+    """
+
+    path: Path
+    frame: pd.DataFrame
+    header_row: int
+    places: dict[str, int]
+    options: ReadOptions
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, name: str, flag: str) -> str:
+        """The table's own spelling of a column that the user named with `flag`."""
+        found = find_columns(self.frame.columns, [name])[0]
+        if found is None:
+            raise ValueError(f"there is no column {name!r} for {flag}. {suggest(name, list(self.frame.columns))}")
+        return found
+
+
+def find_columns(present: Iterable[Any], wanted: Iterable[str]) -> list[Any]:
+    """For each wanted name the column of that name, else the only one that differs by case or spaces."""
+    exact = set(names := list(present))
+    loose: dict[str, Any] = {}
+    for name in names:
+        loose[name_key(name)] = None if name_key(name) in loose else name
+    return [name if name in exact else loose.get(name_key(name)) for name in wanted]
+
+
+def suggest(name: str, columns: list[str]) -> str:
+    if close := difflib.get_close_matches(name, columns[:2000], n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"The columns are {list_of(columns, 20)}."
+
+
+def list_of(items: Sequence[Any] | Array, most: int = 6) -> str:
+    shown = ", ".join(repr(item[:40]) if isinstance(item, str) else str(item) for item in items[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def header_position(head: Sequence[Sequence[Any]], expected: Sequence[str]) -> int:
+    """Which of the first rows names the columns, under any title rows."""
+    rows = [{name_key(cell) for cell in row} - {""} for row in head]
+    if not any(rows):
+        raise ValueError("the file is empty.")
+    keys = {name_key(name) for name in expected}
+    widths = [sum(bool(tidy(cell)) for cell in row) for row in head]
+    wide = [place for place, width in enumerate(widths) if width > max(widths) / 2]
+    # A title can mention a column's name too, but it is narrower than the header.
+    named = max(range(len(rows)), key=lambda place: (len(keys & rows[place]), bool(keys) and place in wide))
+    return named if keys & rows[named] else wide[0]
+
+
+def assemble(path: Path, header: Sequence[Any], header_row: int, body: pd.DataFrame, options: ReadOptions) -> Table:
+    """Name the columns of `body`, which starts under the header, and drop what is not data."""
+    body.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(body))
+    names = [tidy(cell) for cell in header] + [""] * (body.shape[1] - len(header))
+    filled = body.notna().to_numpy()
+    last_named = max(place for place, name in enumerate(names) if name)
+    if len(beyond := np.flatnonzero(filled[:, last_named + 1 :].any(axis=1))):
+        raise ValueError(
+            f"row {body.index[beyond[0]]} has more cells than the header in row {header_row} has names. "
+            "Name every column, and put quotes around a cell that holds the separator."
+        )
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise ValueError(f"row {header_row} names more than one column {repeated[0]!r}. Rename one of them.")
+    places = {name or f"Unnamed: {place}": place for place, name in enumerate(names) if name or filled[:, place].any()}
+    frame = body.iloc[:, list(places.values())].set_axis(list(places), axis=1)
+    notes = [f"The column names are in row {header_row}; the rows above it are not read."] * (header_row > 1)
+    if all(not np.isnan(read_number(name).point) for name in places) and list(places)[:2] != ["0", "1"]:
+        notes.append(f"Row {header_row} is read as the column names, though it holds only numbers.")
+    frame = _data_rows(frame, filled.any(axis=1), notes)
+    if frame.empty:
+        raise ValueError(f"there are no rows under the column names in row {header_row}.")
+    return Table(path, frame, header_row, places, options, notes)
+
+
+def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[str]) -> pd.DataFrame:
+    first = frame.iloc[:, 0]
+    if not is_numeric(first) and frame.shape[1] > 1:
+        for place in np.flatnonzero(first == frame.columns[0]).tolist():
+            if [tidy(cell) for cell in frame.iloc[place]] == list(frame.columns):
+                kept[place] = False
+                notes.append(f"Row {frame.index[place]} repeats the column names, and is not read.")
+    places = np.flatnonzero(kept).tolist()
+    if len(places) > 2:
+        if all(name_key(cell) in MISSING_NUMBER for cell in frame.iloc[places[0]]):
+            kept[places[0]] = False
+        cells = frame.iloc[places[-1]].dropna()
+        words = cells[[bool(_SUMMARY_ROW.fullmatch(name_key(cell))) for cell in cells]]
+        # "Average" is data if it is not the row's first cell, or if other rows of its column have it too.
+        if len(words) and words.index[0] == cells.index[0] and (frame[words.index[0]] == words.iloc[0]).sum() == 1:
+            kept[places[-1]] = False
+            notes.append(f"Row {frame.index[places[-1]]} ({words.iloc[0]!r}) sums up the others, and is not read.")
+    return frame if kept.all() else frame[kept]

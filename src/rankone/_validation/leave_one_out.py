@@ -1,0 +1,82 @@
+"""Score an estimator by leaving out each row in turn, with no refit loop."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from rankone._matrix.threads import own_threads
+from rankone._models.inputs import require_number
+from rankone._types import Array
+from rankone._validation.families import make_scorer
+from rankone._validation.result import LooResult
+from rankone._validation.scorer import RATIONED_WORK, Accuracy, Scorer
+
+
+def leave_one_out(
+    estimator: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    tol: float = 1e-6,
+) -> LooResult:
+    """For each row, what the estimator would say about it if fitted to optimality without it.
+
+    Parameters
+    ----------
+    estimator : a rankone estimator, or a Pipeline that ends in one
+        It is not changed, and need not be fitted. A Pipeline's earlier steps are fitted once, on all
+        rows and with no labels. Balanced class weights also keep their full-data values.
+    X, y : the rows and their labels
+    sample_weight : array of shape (n_rows,), optional
+        A row leaves with its whole weight.
+    groups : array of shape (n_rows,), optional
+        Rows with the same value leave together, such as all of one patient's.
+    tol : float, default=1e-6
+        The largest error allowed in any row's `decision`. With `numpy.inf` the time grows only
+        linearly with the rows: they keep their one-step values, each with its bound.
+
+    Returns
+    -------
+    LooResult
+    """
+    require_number("tol", tol, minimum=0, inclusive=False, infinite=True)
+    with own_threads():
+        scorer = make_scorer(clone(estimator), X, y, sample_weight, groups)
+        result = scorer.score({}, Accuracy(tol, max_work=RATIONED_WORK if tol == np.inf else np.inf)).result
+    warn_of_unscored_rows(scorer, result.unscored_rows)
+    loose = np.flatnonzero(~(result.error_bound <= tol) & np.isfinite(result.loss))
+    if len(loose):
+        worst = result.error_bound[loose].max()
+        cause = (
+            "Rounding allows no better."
+            if np.isfinite(worst)
+            else "Where it is infinite, the fit without that row has no single optimum: add a penalty."
+        )
+        warnings.warn(
+            f"error_bound is above tol={tol:g} for {name_rows(loose)}, and at most {worst:.2g}. {cause}",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return result
+
+
+def warn_of_unscored_rows(scorer: Scorer, rows: Array) -> None:
+    rows = rows[scorer.weights[rows] > 0]
+    if len(rows):
+        apart = "" if scorer.groups is None else "outside its group, "
+        warnings.warn(
+            f"The loss is infinite for {name_rows(rows)}: {apart}{scorer.unscored_reason}. "
+            "The mean loss leaves such rows out.",
+            stacklevel=3,
+        )
+
+
+def name_rows(rows: Array) -> str:
+    listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")
+    return f"row{'s' * (len(rows) > 1)} {listed}"

@@ -1,0 +1,39 @@
+"""The loss to expect from the winner of a search, which its own score understates.
+
+Each bootstrap draw of the rows picks its own winner from the table of held-out losses, and scores
+it on the rows that were not drawn. Nothing is refitted.
+"""
+
+import numpy as np
+
+from rankone._types import Array
+
+N_DRAWS = 1000
+# Beyond this many, rows or groups are pooled at random: a pool is as independent as its members.
+MAX_UNITS = 400
+
+
+def corrected_loss(
+    losses: Array, weights: Array, groups: Array | None, random: np.random.RandomState
+) -> tuple[float, float, float]:
+    """The corrected loss and the ends of its 95% interval, from `losses` (candidates, rows)."""
+    counted = np.isfinite(losses).all(axis=0) & (weights > 0)
+    units = np.unique(np.flatnonzero(counted) if groups is None else groups[counted], return_inverse=True)[1]
+    if not counted.any() or not units.any():
+        return np.nan, np.nan, np.nan
+    units = random.permutation(units.max() + 1)[units] % MAX_UNITS
+    masses = np.bincount(units, weights[counted])
+    totals = np.array([np.bincount(units, weights[counted] * loss[counted]) for loss in losses]).T
+    n_units = len(masses)
+    drawn = random.randint(n_units, size=(N_DRAWS, n_units)) + n_units * np.arange(N_DRAWS)[:, None]
+    counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
+    counts = counts[(counts == 0).any(axis=1)]
+    undrawn = (counts == 0).astype(np.float64)
+    undrawn_losses = (undrawn @ totals) / (undrawn @ masses)[:, None]
+    winners_losses = undrawn_losses[np.arange(len(counts)), (counts @ totals).argmin(axis=1)]
+    # Measuring against the overall winner on the same rows cancels most of the bootstrap's own noise.
+    best = totals.sum(axis=0).argmin()
+    optimism = max(0.0, float(np.mean(winners_losses - undrawn_losses[:, best])))
+    corrected = float(totals[:, best].sum() / masses.sum()) + optimism
+    low, high = np.quantile(winners_losses, [0.025, 0.975])
+    return corrected, min(float(low), corrected), max(float(high), corrected)

@@ -1,0 +1,37 @@
+"""Pipelines under leave-one-out: the steps before the estimator are fitted once, with no labels."""
+
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+
+def flatten(estimator: Any) -> tuple[list[tuple[str, Any]], Any, str]:
+    """The named steps before the final estimator, that estimator, and the prefix of its parameters."""
+    if not isinstance(estimator, Pipeline):
+        return [], estimator, ""
+    *steps, (name, last) = estimator.steps
+    inner_steps, final, prefix = flatten(last)
+    return [*steps, *inner_steps], final, f"{name}__{prefix}"
+
+
+def preprocess(steps: list[tuple[str, Any]], X: Any, y: Any) -> Any:
+    """Fit the steps in place and transform X. They never see y, so they cannot leak it."""
+    for name, step in steps:
+        if step is None or step == "passthrough":
+            continue
+        try:
+            X = _fit_transform(step, X, None)
+        except Exception as error:
+            # If it fails with the labels too, that error is the one to show.
+            _fit_transform(clone(step), X, y)
+            raise ValueError(
+                f"The step {name!r} ({type(step).__name__}) uses the labels. Leave-one-out fits preprocessing "
+                "once, so it would leak each row's label into that row's score. Remove the step, or use "
+                "GridSearchCV."
+            ) from error
+    return X
+
+
+def _fit_transform(step: Any, X: Any, y: Any) -> Any:
+    return step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)

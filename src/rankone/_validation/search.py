@@ -1,0 +1,175 @@
+"""Choose an estimator's settings by leave-one-out."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils import check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from rankone._matrix.threads import own_threads
+from rankone._models.inputs import require_number
+from rankone._types import Array
+from rankone._validation.leave_one_out import warn_of_unscored_rows
+from rankone._validation.optimism import corrected_loss
+from rankone._validation.pipelines import flatten
+from rankone._validation.race import Entry, Race
+
+Grid = Mapping[str, Sequence[Any] | Array]
+
+
+def _estimator_has(method: str) -> Callable[[Any], bool]:
+    return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
+
+
+class LooSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Like `GridSearchCV`, scored by exact leave-one-out loss.
+
+    Parameters
+    ----------
+    estimator : a rankone estimator, or a Pipeline that ends in one
+        A Pipeline's earlier steps are fitted once for each of their settings, on all rows and with
+        no labels. A step that needs the labels is refused.
+    param_grid : dict or list of dicts, optional
+        By default, values of the penalty that suit the columns' scale.
+    tol : float, default=1e-6
+        The error allowed in the mean loss of any candidate that could win. In a large search, a
+        candidate that is proved to lose keeps a looser bound, and on a table too large for exact
+        leave-one-out in seconds, all keep their one-step values.
+    random_state : int, RandomState or None, default=0
+        Seeds the bootstrap behind `corrected_score_`.
+
+    Attributes
+    ----------
+    best_estimator_, best_params_, best_index_
+    best_score_ : float
+        Minus the winner's mean held-out loss. Having won, it is optimistic.
+    corrected_score_ : float
+        The same, with that optimism taken out.
+    corrected_score_interval_ : (float, float)
+        A 95% interval for it.
+    cv_results_ : dict of arrays
+        `params`, `param_<name>`, `mean_test_score` and `mean_train_score` (each minus a loss),
+        `rank_test_score`, and `test_score_ceiling`, which the exact score is proved not to exceed.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Grid | Sequence[Grid] | None = None,
+        *,
+        tol: float = 1e-6,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.param_grid = param_grid
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Self:
+        """Score every candidate, and fit the best on all rows. Rows of one group leave together."""
+        require_number("tol", self.tol, minimum=0, inclusive=False)
+        with own_threads():
+            race = Race(self.estimator, X, y, sample_weight, groups)
+            candidates = _candidates(race.default_grid() if self.param_grid is None else self.param_grid)
+            entries = race.run(candidates, self.tol)
+            results = _tabulate(entries)
+            index = int(results["rank_test_score"].argmin())
+            best, scorer = race.prepare(candidates[index])
+            if not np.isfinite(entries[index].mean_loss):
+                raise ValueError(f"No row can be scored: for each, {scorer.unscored_reason}.")
+            losses = np.array([entry.loss for entry in entries if entry.loss is not None])
+            random = check_random_state(self.random_state)
+            loss, low, high = corrected_loss(losses, scorer.weights, scorer.groups, random)
+            final = flatten(best)[1].set_params(**race.final_params(candidates[index]))
+            final.fit(scorer.given_X, y, sample_weight=sample_weight)
+        for entry in entries:
+            if entry.failure:
+                warnings.warn(f"{entry.params} is left out. {entry.failure}", FitFailedWarning, stacklevel=2)
+        warn_of_unscored_rows(scorer, np.flatnonzero(np.isinf(losses).any(axis=0)))
+        self.cv_results_, self.best_index_, self.best_estimator_ = results, index, best
+        self.best_params_, self.best_score_ = candidates[index], -entries[index].mean_loss
+        self.corrected_score_, self.corrected_score_interval_ = -loss, (-high, -low)
+        return self
+
+    def predict(self, X: ArrayLike) -> Any:
+        """The best estimator's predictions."""
+        return self._best().predict(X)
+
+    @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """The best estimator's probabilities."""
+        return self._best().predict_proba(X)
+
+    @available_if(_estimator_has("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: ArrayLike) -> Any:
+        """Logarithms of the best estimator's probabilities."""
+        return self._best().predict_log_proba(X)
+
+    @available_if(_estimator_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: ArrayLike) -> Any:
+        """The best estimator's scores."""
+        return self._best().decision_function(X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
+        """The best estimator's own score: accuracy, or R² for regression."""
+        return self._best().score(X, y, sample_weight=sample_weight)
+
+    @property
+    def classes_(self) -> Any:
+        return self._best().classes_
+
+    @property
+    def n_features_in_(self) -> Any:
+        return self._best().n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self._best().feature_names_in_
+
+    def _best(self) -> Any:
+        check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        for name in ("estimator_type", "classifier_tags", "regressor_tags", "input_tags", "target_tags"):
+            setattr(tags, name, getattr(inner, name))
+        return tags
+
+
+def _candidates(grid: Grid | Sequence[Grid]) -> list[dict[str, Any]]:
+    # Lists, so that candidates with the same preprocessing hold the very same objects.
+    candidates = [
+        params
+        for part in ParameterGrid(grid).param_grid
+        for params in ParameterGrid({name: list(values) for name, values in part.items()})
+    ]
+    if not candidates:
+        raise ValueError("param_grid holds no candidate.")
+    return candidates
+
+
+def _tabulate(entries: list[Entry]) -> dict[str, Any]:
+    losses = np.array([entry.mean_loss for entry in entries])
+    results: dict[str, Any] = {"params": [entry.params for entry in entries]}
+    for name in sorted({name for entry in entries for name in entry.params}):
+        column = results[f"param_{name}"] = np.ma.masked_all(len(entries), dtype=object)
+        for place, entry in enumerate(entries):
+            if name in entry.params:
+                column[place] = entry.params[name]
+        if all(isinstance(value, int | float | np.number) for value in column.compressed()):
+            results[f"param_{name}"] = np.ma.array(column.filled(0).tolist(), mask=column.mask)
+    results["mean_test_score"] = -losses
+    results["test_score_ceiling"] = -np.array([entry.lowest_loss for entry in entries])
+    results["mean_train_score"] = -np.array([entry.train_loss for entry in entries])
+    results["rank_test_score"] = np.searchsorted(np.sort(losses), losses) + 1
+    return results
