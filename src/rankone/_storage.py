@@ -43,10 +43,19 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if not hasattr(model, "predict"):
         raise TypeError(f"save(model, path) takes a model first; got {type(model).__name__}.")
     arrays: list[Array] = []
-    document = {"format": FORMAT, "written_by": f"rankone {__version__}", "model": _encode(model, arrays, "model")}
+    document = {
+        "format": FORMAT,
+        "written_by": f"rankone {__version__}",
+        "model": _encode(model, arrays, "model"),
+    }
     text = json.dumps(document, allow_nan=False, indent=1)
-    if len(text) > MAX_JSON_BYTES or len(text) + sum(array.nbytes + 128 for array in arrays) > MAX_UNPACKED_BYTES:
-        raise ValueError(f"The model is too large for a model file, which holds {MAX_UNPACKED_BYTES >> 30} GiB.")
+    if (
+        len(text) > MAX_JSON_BYTES
+        or len(text) + sum(array.nbytes + 128 for array in arrays) > MAX_UNPACKED_BYTES
+    ):
+        raise ValueError(
+            f"The model is too large for a model file, which holds {MAX_UNPACKED_BYTES >> 30} GiB."
+        )
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), text, zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):

@@ -19,9 +19,15 @@ def fit(
     model: Annotated[Family | None, typer.Option(help="The kind of model.")] = None,
     C: Annotated[
         float | None,
-        typer.Option("--C", metavar="X", help="Inverse strength of the penalty; inf for none. Default: the best by leave-one-out."),
+        typer.Option(
+            "--C",
+            metavar="X",
+            help="Inverse strength of the penalty; inf for none. Default: the best by leave-one-out.",
+        ),
     ] = None,
-    balanced: Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")] = False,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Give every class the same total weight.")
+    ] = False,
     group: options.Group = None,
     drop: options.Drop = None,
     keep: options.Keep = None,
@@ -53,12 +59,16 @@ def fit(
         with naming(table):
             choices = ColumnChoices(tuple(drop or ()), tuple(keep or ()), tuple(categorical or ()))
             as_text = [target, *choices.categorical, *([group] if group else [])]
-            found = read_table(table, ReadOptions(sep, encoding, decimal, dates), expected=[target], text_columns=as_text)
+            found = read_table(
+                table, ReadOptions(sep, encoding, decimal, dates), expected=[target], text_columns=as_text
+            )
             labels = read_target(found.frame[found.column(target, "--target")], found.options.decimal, False)
             data = labelled_dataset(found, labels, choices, group)
             notes.add(data.notes)
             with terminal.progress("Fitting and leaving rows out"):
-                study = run_study("logistic", LogisticRegression(C or 1.0), data, tune=C is None, balanced=balanced)
+                study = run_study(
+                    "logistic", LogisticRegression(C or 1.0), data, tune=C is None, balanced=balanced
+                )
         notes.add(study.notes)
         if out is not None:
             save(study.pipeline, out)

@@ -29,12 +29,15 @@ TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A table with a
 TargetName = Annotated[
     str, typer.Option("--target", metavar="COL", help="The column to predict. An empty cell means no label.")
 ]
-Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")]
+Drop = Annotated[
+    list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")
+]
 Keep = Annotated[
     list[str] | None, typer.Option(metavar="COL", help="Use this column though it looks like an identifier.")
 ]
 Categorical = Annotated[
-    list[str] | None, typer.Option(metavar="COL", help="Read this column as categories, even if it holds numbers.")
+    list[str] | None,
+    typer.Option(metavar="COL", help="Read this column as categories, even if it holds numbers."),
 ]
 Group = Annotated[
     str | None, typer.Option(metavar="COL", help="Rows that share a value here are left out together.")
@@ -45,6 +48,9 @@ Sep = Annotated[
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as windows-1252.")]
 Decimal = Annotated[
-    str | None, typer.Option(metavar="CHAR", callback=_decimal, help="The decimal mark, if 1,234 leaves it open.")
+    str | None,
+    typer.Option(metavar="CHAR", callback=_decimal, help="The decimal mark, if 1,234 leaves it open."),
 ]
-Dates = Annotated[DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")]
+Dates = Annotated[
+    DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")
+]

@@ -50,7 +50,9 @@ def leave_each_out(
 
             def refine_batch(block: slice) -> None:
                 batch = pending[block]
-                changes[batch], bounds[batch] = refine(optimum, sweep, series, rows[batch], wanted[batch], bounds[batch])
+                changes[batch], bounds[batch] = refine(
+                    optimum, sweep, series, rows[batch], wanted[batch], bounds[batch]
+                )
                 _progress.advance(0.9 * len(batch) / len(pending))
 
             parallel_map(refine_batch, blocks(len(pending), size))

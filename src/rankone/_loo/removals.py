@@ -46,11 +46,15 @@ class Optimum:
         self._lock = threading.Lock()
 
     def _measure(self, block: slice) -> None:
-        covariances = reach.score_covariances(reach.whitened_rows(self.problem.matrix.rows(block), self.whitener))
+        covariances = reach.score_covariances(
+            reach.whitened_rows(self.problem.matrix.rows(block), self.whitener)
+        )
         pairs, proba = reach.pair_variances(covariances), self.proba[:, block]
         self.covariances[block] = covariances
         self.reaches[block] = np.sqrt(pairs.max(axis=(1, 2)))
-        self.class_leverages[:, block] = self.problem.costs[block] * proba * np.einsum("ikl,li->ki", pairs, proba)
+        self.class_leverages[:, block] = (
+            self.problem.costs[block] * proba * np.einsum("ikl,li->ki", pairs, proba)
+        )
 
     def weight_changes(self, steps: Array) -> Array:
         """Whitened steps as (rows, scores, width) changes of the weights."""
@@ -90,7 +94,9 @@ class Optimum:
         covariances = self.covariances[rows]
         roots = _losses.curvature_roots(self.proba[:, rows])
         curvatures = problem.costs[rows, None, None] * _product(roots.transpose(0, 2, 1), roots)
-        amplifier = _inverse(np.eye(problem.n_classes - 1) * (1 + 4 * EPS) - _product(curvatures, covariances))
+        amplifier = _inverse(
+            np.eye(problem.n_classes - 1) * (1 + 4 * EPS) - _product(curvatures, covariances)
+        )
         core = _product(amplifier, curvatures)
         stretch = 1 + np.abs(np.einsum("ikl,ikl->i", core, covariances))
         # A leverage of 1, within rounding, means that the row alone holds some direction.
@@ -142,7 +148,14 @@ class Removals:
         return solved
 
 
-def contraction_bound(optimum: Optimum, removals: Removals, steps: Array, stepped: Array, sizes: Array, slack: Array | float = 0.0) -> Array:
+def contraction_bound(
+    optimum: Optimum,
+    removals: Removals,
+    steps: Array,
+    stepped: Array,
+    sizes: Array,
+    slack: Array | float = 0.0,
+) -> Array:
     """Bound, in M's norm, the error of `stepped` = steps − M⁻¹·gradient, where `sizes` = ‖gradient‖.
 
     It needs no pass over the rows, and is small when the Hessian hardly moves between the points.

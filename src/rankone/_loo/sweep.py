@@ -89,7 +89,9 @@ class Sweep:
                 if watch:
                     sums[omitting, places[omitting]] = np.nan
                     np.fmin(lowest, self._lowest_ratios(own, tile, odds, sums), out=lowest)
-        turned = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (self._units * self._cost_unit)
+        turned = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (
+            self._units * self._cost_unit
+        )
         turned = (turned + self._penalty * changes).reshape(n_problems, -1) @ self._optimum.whitener.matrix.T
         return removals.gradients + turned, lowest * (1 - removals.stretch * self._unwatched_leverage)
 
@@ -99,7 +101,9 @@ class Sweep:
         rival_changes *= rival_inverse[:, None, tile]
         rival_falls = rival_changes[0] if len(rival_changes) == 1 else np.fmin.reduce(rival_changes, axis=0)
         own_ratios = np.divide(own_inverse[tile], sums, out=sums)
-        lowest: Array = np.fmin(np.fmin.reduce(rival_falls, axis=1) + (1 - 4 * EPS), np.fmin.reduce(own_ratios, axis=1))
+        lowest: Array = np.fmin(
+            np.fmin.reduce(rival_falls, axis=1) + (1 - 4 * EPS), np.fmin.reduce(own_ratios, axis=1)
+        )
         return lowest
 
 
@@ -122,7 +126,9 @@ def _group(rows: Array, costed_rows: Array, log_odds: Array, own_odds: Array, dt
     # The start goes through the same arithmetic as a sweep, so that their rounding cancels.
     proba, own_odds = log_odds.astype(dtype), own_odds.astype(dtype)
     _normalise(proba, own_odds, np.empty_like(own_odds))
-    return _Group(np.hstack([rows, log_odds.T], dtype=dtype), costed_rows.astype(dtype, copy=False), own_odds, proba)
+    return _Group(
+        np.hstack([rows, log_odds.T], dtype=dtype), costed_rows.astype(dtype, copy=False), own_odds, proba
+    )
 
 
 def _watched_classes(class_leverages: Array, spare: float) -> tuple[Array, float]:

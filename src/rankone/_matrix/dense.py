@@ -85,7 +85,7 @@ class DenseMatrix:
             rows = self.rows(block)
             return rows, weights @ rows.T
         rows = self._data[block]
-        slopes = weights[:, : rows.shape[1]]
+        slopes = weights[:, :-1] if self._ones else weights
         scores = slopes @ rows.T
         if self._centre is not None:
             scores -= (slopes @ self._centre)[:, None]

@@ -44,7 +44,9 @@ def _distinct(y: Array) -> tuple[Array, Array]:
         classes = np.unique(y)
     except TypeError:
         kinds = sorted({type(label).__name__ for label in y})
-        raise ValueError(f"The labels in y must be of one type, but they mix {' and '.join(kinds)}.") from None
+        raise ValueError(
+            f"The labels in y must be of one type, but they mix {' and '.join(kinds)}."
+        ) from None
     return classes, np.searchsorted(classes, y)
 
 

@@ -92,7 +92,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.warm_start = warm_start
 
     @classmethod
-    def from_parameters(cls, coef: ArrayLike, intercept: ArrayLike, *, classes: ArrayLike | None = None) -> Self:
+    def from_parameters(
+        cls, coef: ArrayLike, intercept: ArrayLike, *, classes: ArrayLike | None = None
+    ) -> Self:
         """A model that predicts with given weights. It was not fitted, so it has no certificate.
 
         One row of `coef` makes a two-class model; K rows make a softmax over K classes.
@@ -176,7 +178,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _warm_weights(self, posed: Posed) -> Array | None:
         if not (self.warm_start and hasattr(self, "coef_")):
             return None
-        if self.coef_.shape[1] != self.n_features_in_ or not np.array_equal(self.classes_, posed.labels.classes):
+        if self.coef_.shape[1] != self.n_features_in_ or not np.array_equal(
+            self.classes_, posed.labels.classes
+        ):
             return None
         intercept = self.intercept_ + (0.0 if posed.centre is None else self.coef_ @ posed.centre)
         weights = np.column_stack([self.coef_, intercept])[:, : posed.problem.matrix.width]
@@ -195,7 +199,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _advice(self, posed: Posed, solution: Solution) -> str | None:
         certificate = solution.certificate
         if solution.escape is not None:
-            pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[: self.n_features_in_]
+            pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[
+                : self.n_features_in_
+            ]
             columns = [inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max())]
             listed = ", ".join(columns[:10]) + (f" and {len(columns) - 10} more" if len(columns) > 10 else "")
             return (

@@ -46,7 +46,13 @@ def _scores(record: Record) -> Iterator[RenderableType]:
         ("error rate", percent(loo["error_rate"]), percent(baseline["error_rate"])),
     ]
     if "balanced_loss" in loo:
-        rows.append(("balanced error rate", percent(loo["balanced_error_rate"]), percent(1 - 1 / len(record["classes"]))))
+        rows.append(
+            (
+                "balanced error rate",
+                percent(loo["balanced_error_rate"]),
+                percent(1 - 1 / len(record["classes"])),
+            )
+        )
     scheme = f"Leave one {loo['group']!r} out" if loo["group"] else "Leave-one-out"
     yield grid([f"{scheme}, {loo['method']}", "this model", f"always {baseline['class']!r}"], rows)
     if loo["method"] != "exact":
@@ -58,18 +64,33 @@ def _scores(record: Record) -> Iterator[RenderableType]:
     if search and search["corrected_loss"] == search["corrected_loss"]:
         low, high = search["corrected_loss_interval"]
         loss = "balanced loss" if "balanced_loss" in loo else "loss"
-        yield plain(f"Allowing for the search, expect a {loss} of {search['corrected_loss']:.4g} (95%: {low:.3g} to {high:.3g}).")
+        yield plain(
+            f"Allowing for the search, expect a {loss} of {search['corrected_loss']:.4g} (95%: {low:.3g} to {high:.3g})."
+        )
 
 
 def _confusion(record: Record) -> Iterator[RenderableType]:
     loo, classes = record["loo"], record["classes"]
-    rows = list(zip(classes, loo["confusion"], map(percent, loo["precision"]), map(percent, loo["recall"]), strict=True))
+    rows = list(
+        zip(
+            classes,
+            loo["confusion"],
+            map(percent, loo["precision"]),
+            map(percent, loo["recall"]),
+            strict=True,
+        )
+    )
     if len(classes) <= WIDEST_CONFUSION:
-        yield grid(["True \\ predicted", *classes, "precision", "recall"], [(name, *counts, *rates) for name, counts, *rates in rows])
+        yield grid(
+            ["True \\ predicted", *classes, "precision", "recall"],
+            [(name, *counts, *rates) for name, counts, *rates in rows],
+        )
         return
 
     def mistaken_for(place: int) -> str:
-        count, other = max((count, other) for other, count in enumerate(loo["confusion"][place]) if other != place)
+        count, other = max(
+            (count, other) for other, count in enumerate(loo["confusion"][place]) if other != place
+        )
         return f"{classes[other]} ({count})" if count else ""
 
     worst = sorted(range(len(classes)), key=lambda place: loo["recall"][place])[:20]
@@ -81,5 +102,8 @@ def _confusion(record: Record) -> Iterator[RenderableType]:
 
 def _coefficients(record: Record) -> Iterator[RenderableType]:
     strongest = record["coefficients"][:STRONGEST]
-    rows = [(entry["column"], entry["class"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.2f}") for entry in strongest]
+    rows = [
+        (entry["column"], entry["class"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.2f}")
+        for entry in strongest
+    ]
     yield grid(["Strongest coefficients", "log-odds of", "per unit", "per std. dev."], rows, left=(0, 1))

@@ -37,7 +37,9 @@ def _search_record(study: Study) -> Record | None:
         "best_params": study.search.best_params_,
         "corrected_loss": -study.search.corrected_score_,
         "corrected_loss_interval": [-high, -low],
-        "candidates": [{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows],
+        "candidates": [
+            {"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows
+        ],
     }
 
 
@@ -55,8 +57,13 @@ def _loo_record(study: Study) -> Record:
 
 def _class_record(study: Study) -> Record:
     loo, classes = study.loo, study.estimator.classes_
-    truth, predicted = np.searchsorted(classes, study.data.target.values), np.searchsorted(classes, loo.predicted)
-    confusion = np.bincount(truth * len(classes) + predicted, minlength=len(classes) ** 2).reshape(len(classes), -1)
+    truth, predicted = (
+        np.searchsorted(classes, study.data.target.values),
+        np.searchsorted(classes, loo.predicted),
+    )
+    confusion = np.bincount(truth * len(classes) + predicted, minlength=len(classes) ** 2).reshape(
+        len(classes), -1
+    )
     sizes, hits, scored = confusion.sum(axis=1), confusion.diagonal(), np.isfinite(loo.loss)
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
@@ -89,7 +96,12 @@ def _coefficient_record(study: Study) -> Record:
     return {
         "intercept": (estimator.intercept_ - own_units @ encoder.centre_).tolist(),
         "coefficients": [
-            {"column": encoder.encoded_names_[j], "class": classes[k], "value": own_units[k, j], "per_sd": per_sd[k, j]}
+            {
+                "column": encoder.encoded_names_[j],
+                "class": classes[k],
+                "value": own_units[k, j],
+                "per_sd": per_sd[k, j],
+            }
             for k, j in zip(*order, strict=True)
         ],
     }

@@ -81,4 +81,6 @@ def _edge_notes(search: LooSearchCV) -> list[str]:
     tried, chosen = search.cv_results_["param_C"], search.best_params_["C"]
     if chosen == tried.min():
         return ["The strongest penalty tried scores best: these columns say little about the target."]
-    return ["The weakest penalty tried scores best: a larger --C may score better still."] * bool(chosen == tried.max())
+    return ["The weakest penalty tried scores best: a larger --C may score better still."] * bool(
+        chosen == tried.max()
+    )

@@ -26,7 +26,7 @@ def newton_gap(problem: Problem, proba: Array, gradient: Array, whitener: Whiten
     """
     whitened = whitener.matrix @ gradient.ravel()
     step = (whitened @ whitener.matrix).reshape(gradient.shape)
-    change = float(_losses.centred_change(proba, problem.matrix.dot(step))[:, problem.costs > 0].max())
+    change = float(_losses.centred_change(proba, problem.matrix.dot(step))[proba > 0].max())
     if not (change <= LARGEST_CHANGE and whitener.error < 0.5):
         return np.inf
     return float(whitened @ whitened) * (1 + max(change, 0)) / (2 * (1 - whitener.error))

@@ -54,7 +54,9 @@ def _solve_from(problem: Problem, start: Array | None, tol: float, max_iter: int
     return _solve_factored(problem, solution.weights, tol, max_iter, certificate.n_iter)
 
 
-def _solve_factored(problem: Problem, start: Array | None, tol: float, max_iter: int, n_iter: int) -> Solution:
+def _solve_factored(
+    problem: Problem, start: Array | None, tol: float, max_iter: int, n_iter: int
+) -> Solution:
     span = reduce_to_span(problem)
     if span is not None:
         problem, start = span.problem, None if start is None else span.project(start)

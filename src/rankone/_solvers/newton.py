@@ -20,6 +20,7 @@ from rankone._types import Array
 UNKNOWNS_PER_PASS = 25
 # Separation is declared once the escaping rows hold less than this share of the loss.
 NEGLIGIBLE_LOSS = 1e-12
+NEGLIGIBLE_PULL = 1e-7
 
 
 def newton(problem: Problem, point: Point, *, tol: float, max_iter: int, n_iter: int = 0) -> Solution:
@@ -73,16 +74,24 @@ def optimum_is_finite(problem: Problem, point: Point, whitener: Whitener) -> boo
     """Whether a short Newton step can be believed: far out on an endless tail, it is short by rounding."""
     if problem.is_penalised:
         return True
-    reach = row_reaches(problem, whitener)[problem.costs > 0].max()
+    reach = row_reaches(problem, whitener)[
+        np.count_nonzero(_losses.probabilities(point.scores), axis=0) > 1
+    ].max(initial=0)
     return bool(gradient_noise(problem, point, whitener) * reach < 0.25)
 
 
 def _escape(problem: Problem, point: Point, step: Array, decrement: float) -> Array | None:
     """A direction that raises some row's margin and lowers none, once the rest of the fit has settled."""
-    if point.objective < NEGLIGIBLE_LOSS * problem.costs[problem.costs > 0].min():
+    if point.objective < NEGLIGIBLE_LOSS * problem.costs.min():
         return point.weights
     if not decrement < NEGLIGIBLE_LOSS * point.objective:
         return None
-    logits = _losses.logits_of(problem.matrix.dot(-step))
-    gains = (logits[problem.labels, np.arange(len(problem.labels))] - logits)[:, problem.costs > 0]
-    return -step if gains.max() > 0.5 and gains.min() > -1e-7 * gains.max() else None
+    pull = np.abs(step).max(axis=0) * problem.matrix.column_peaks()
+    direction = np.where(pull > NEGLIGIBLE_PULL * pull.max(), -step, 0.0)
+    logits = _losses.logits_of(problem.matrix.dot(direction))
+    gains = logits[problem.labels, np.arange(len(problem.labels))] - logits
+    # Each row is judged on its own scale, or one far outlier would make every other look unmoved.
+    sizes = np.concatenate(
+        [np.abs(problem.matrix.rows(b)) @ np.abs(direction).max(axis=0) for b in problem.matrix.blocks]
+    )
+    return direction if gains.max() > 0.5 and (gains >= -NEGLIGIBLE_PULL * sizes).all() else None

@@ -50,7 +50,8 @@ def newton_cg(problem: Problem, point: Point, *, tol: float, max_iter: int, max_
         point, n_iter, gap = lower, n_iter + 1, np.inf
     gap = min(gap, point.objective)
     return Solution(
-        point.weights, Certificate("optimal" if gap <= target else "not_converged", point.objective, gap, n_iter)
+        point.weights,
+        Certificate("optimal" if gap <= target else "not_converged", point.objective, gap, n_iter),
     )
 
 

@@ -94,7 +94,9 @@ class Problem:
         roots[roots < 1e-100 * roots.max()] = 0.0
 
         def visit(block: slice) -> Array:
-            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(-1, classes * width)
+            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(
+                -1, classes * width
+            )
             product: Array = spread.T @ spread
             return product
 

@@ -83,7 +83,9 @@ def read_number(value: Any) -> Reading:
     def under(mark: str) -> float:
         if not _DIGITS[mark].fullmatch(match["digits"]):
             return math.nan
-        return factor * float(re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".") + (match["exponent"] or ""))
+        return factor * float(
+            re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".") + (match["exponent"] or "")
+        )
 
     return Reading(under("."), under(","), unit)
 
@@ -106,7 +108,9 @@ def to_numbers(column: pd.Series, decimal: str | None = None) -> Array:
     else:
         numbers = _parse_numbers(column, decimal)
     if (huge := np.abs(numbers) > 1e150).any():
-        raise CellError(column, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell.")
+        raise CellError(
+            column, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell."
+        )
     return numbers
 
 

@@ -12,7 +12,9 @@ from rankone._types import Array
 
 _TIME = r"(?:[T ,]+\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d{2}:?\d{2})?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_YEAR_LAST = re.compile(rf"(\d{{1,2}})(?:/(\d{{1,2}})/\d\d(?:\d\d)?|[-.](\d{{1,2}})[-.]\d{{4}}){_TIME}", re.IGNORECASE)
+_YEAR_LAST = re.compile(
+    rf"(\d{{1,2}})(?:/(\d{{1,2}})/\d\d(?:\d\d)?|[-.](\d{{1,2}})[-.]\d{{4}}){_TIME}", re.IGNORECASE
+)
 _UNAMBIGUOUS = re.compile(
     rf"(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|\d{{1,2}}[- ]{_MONTH}[- ,]+\d\d(?:\d\d)?|{_MONTH} \d{{1,2}},? \d{{4}}){_TIME}",
     re.IGNORECASE,
@@ -21,7 +23,9 @@ _UNAMBIGUOUS = re.compile(
 
 def looks_like_date(value: Any) -> bool:
     text = tidy(value)
-    return isinstance(value, datetime.date) or bool(_UNAMBIGUOUS.fullmatch(text) or _YEAR_LAST.fullmatch(text))
+    return isinstance(value, datetime.date) or bool(
+        _UNAMBIGUOUS.fullmatch(text) or _YEAR_LAST.fullmatch(text)
+    )
 
 
 def to_dates(column: pd.Series, order: str | None = None) -> pd.Series:

@@ -28,7 +28,9 @@ def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
     try:
         text, found = webencodings.decode(data, encoding, errors="strict")
     except LookupError:
-        raise ValueError(f"--encoding {encoding} is not known. Try windows-1252, utf-16 or shift_jis.") from None
+        raise ValueError(
+            f"--encoding {encoding} is not known. Try windows-1252, utf-16 or shift_jis."
+        ) from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
@@ -44,7 +46,9 @@ def read_delimited(
     text = decode(path.read_bytes(), options.encoding)[0]
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
+        raise ValueError(
+            f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16."
+        )
     lines = [match[0] for match in islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text), 500)]
     sep = options.sep or _separator(lines[:HEAD_ROWS], expected)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
@@ -58,7 +62,13 @@ def read_delimited(
     options = replace(options, sep=sep, decimal=options.decimal or _decimal_mark(records, sep, position + 2))
     width = max(len(record) for record in [header, *records])
     as_text = [header.index(name) for name in find_columns(header, text_columns or []) if name is not None]
-    body = _parse(text[sum(map(len, lines[:header_lines])) :], options, width, position + 1, None if text_columns is None else as_text)
+    body = _parse(
+        text[sum(map(len, lines[:header_lines])) :],
+        options,
+        width,
+        position + 1,
+        None if text_columns is None else as_text,
+    )
     table = assemble(path, header, position + 1, body, options)
     if '"' in text:
         _refuse_swallowed_rows(table, sep)
@@ -68,7 +78,9 @@ def read_delimited(
 def _separator(lines: list[str], expected: Sequence[str]) -> str:
     """The header's separator: unlike the rows under it, a header holds no decimal commas."""
     pieces = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines]
-    named = [place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))]
+    named = [
+        place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))
+    ]
     header = lines[max(named, key=lambda place: len(pieces[place])) if named else header_position(pieces, [])]
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(SEPARATORS, key=header.count, reverse=True)
@@ -76,17 +88,26 @@ def _separator(lines: list[str], expected: Sequence[str]) -> str:
 
 
 def _decimal_mark(records: list[list[str]], sep: str, first_row: int) -> str | None:
-    cells = ((row, cell) for row, record in enumerate(records, first_row) for cell in record if "." in cell or "," in cell)
+    cells = (
+        (row, cell)
+        for row, record in enumerate(records, first_row)
+        for cell in record
+        if "." in cell or "," in cell
+    )
     sample = [(row, cell, read_number(cell)) for row, cell in islice(cells, SAMPLE_CELLS)]
     mark = decimal_mark([reading for _, _, reading in sample])
     if mark is None and sep == ";":
         for row, cell, (point, comma, _) in sample:
             if not math.isnan(point) and point != comma:
-                raise ValueError(f"row {row}: {cell!r} could be {point:g} or {comma:g}. Give --decimal . or --decimal ,")
+                raise ValueError(
+                    f"row {row}: {cell!r} could be {point:g} or {comma:g}. Give --decimal . or --decimal ,"
+                )
     return mark
 
 
-def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None) -> pd.DataFrame:
+def _parse(
+    body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None
+) -> pd.DataFrame:
     """`as_text` lists the columns to keep as typed; None means all of them."""
     typed = range(0) if as_text is None else set(range(width)) - set(as_text)
     try:
@@ -111,7 +132,9 @@ def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text
                 "Put quotes around a cell that holds the separator."
             ) from None
         if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            raise ValueError(f"row {header_row + int(found[1])} opens a quote that is never closed.") from None
+            raise ValueError(
+                f"row {header_row + int(found[1])} opens a quote that is never closed."
+            ) from None
         raise
     return frame.iloc[1:]
 
@@ -120,7 +143,11 @@ def _refuse_swallowed_rows(table: Table, sep: str) -> None:
     """Two stray quotes make one cell of all the rows between them."""
     for name, column in table.frame.select_dtypes(exclude="number").items():
         for value in column.dropna().unique():
-            if isinstance(value, str) and "\n" in value and value.count(sep) >= max(2, table.frame.shape[1] - 1):
+            if (
+                isinstance(value, str)
+                and "\n" in value
+                and value.count(sep) >= max(2, table.frame.shape[1] - 1)
+            ):
                 whole_rows = value.count(sep) == value.count("\n") * max(table.places.values())
                 if whole_rows:
                     row = column.index[column == value][0]

@@ -34,15 +34,20 @@ def survey(
             if _IDENTIFIER_NAME.fullmatch(name) and name not in keep:
                 left_out.setdefault("identifiers", []).append(name)
                 continue
-            remedy = "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
+            remedy = (
+                "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
+            )
             raise ValueError(f"{error}{remedy}") from None
-        reason = _unusable(values, kind, forced=name in keep or name in categorical, alone=frame.shape[1] == 1)
+        reason = _unusable(
+            values, kind, forced=name in keep or name in categorical, alone=frame.shape[1] == 1
+        )
         if reason:
             left_out.setdefault(reason, []).append(name)
         else:
             kinds[name], parsed[name] = kind, values
     notes = [
-        f"Left out as {reason}: {list_of(names)}." + (" --keep overrules this." if reason.startswith("id") else "")
+        f"Left out as {reason}: {list_of(names)}."
+        + (" --keep overrules this." if reason.startswith("id") else "")
         for reason, names in left_out.items()
     ]
     if dates := [name for name, kind in kinds.items() if kind == DATE]:
@@ -52,7 +57,9 @@ def survey(
 
 def parse(column: pd.Series, kind: str, options: ReadOptions) -> pd.Series:
     if kind == NUMBER:
-        return pd.Series(cells.to_numbers(column, options.decimal), index=column.index, name=column.name, copy=False)
+        return pd.Series(
+            cells.to_numbers(column, options.decimal), index=column.index, name=column.name, copy=False
+        )
     return to_dates(column, options.dates) if kind == DATE else column
 
 

@@ -18,7 +18,9 @@ def predicted_table(model: Any, path: Path, options: ReadOptions, threshold: flo
     first_step = model.steps[0][1] if hasattr(model, "steps") else None
     encoded = isinstance(first_step, TableEncoder)
     if not hasattr(model, "feature_names_in_"):
-        raise ValueError("the model was fitted without column names, so they cannot be matched. Fit it on a data frame.")
+        raise ValueError(
+            "the model was fitted without column names, so they cannot be matched. Fit it on a data frame."
+        )
     needed = first_step.kinds if encoded else dict.fromkeys(model.feature_names_in_, kinds.NUMBER)
     as_text = [name for name, kind in needed.items() if kind == kinds.CATEGORY]
     table = read_table(path, options, expected=list(needed), text_columns=as_text)
@@ -29,7 +31,9 @@ def predicted_table(model: Any, path: Path, options: ReadOptions, threshold: flo
         )
     added = _predictions(model, rows, threshold)
     if taken := [name for name in added if name in table.places]:
-        raise ValueError(f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost.")
+        raise ValueError(
+            f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost."
+        )
     # The cells go out as they were typed, so 007 stays 007.
     as_typed = read_table(path, options, expected=list(needed), text_columns=None).frame.reindex(rows.index)
     frame = pd.concat([as_typed, pd.DataFrame(added, index=rows.index)], axis=1)

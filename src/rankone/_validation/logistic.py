@@ -48,10 +48,14 @@ class LogisticScorer(Scorer):
     def default_grid(self) -> dict[str, list[Any]]:
         # A column starts to escape the penalty when C · rows · its variance nears 1.
         sample = self.X[np.flatnonzero(self.weights)[:: len(self.X) // 20_000 + 1]].astype(np.float64)
-        variances = (sample - sample[0]).var(axis=0) if self.estimator.fit_intercept else (sample**2).mean(axis=0)
+        variances = (
+            (sample - sample[0]).var(axis=0) if self.estimator.fit_intercept else (sample**2).mean(axis=0)
+        )
         variances = variances[variances > 0] if variances.any() else np.ones(1)
         total = self.weights.sum()
-        return {"C": half_decades(0.3 / (total * variances.sum()), 1e5 / (total * np.quantile(variances, 0.25)))}
+        return {
+            "C": half_decades(0.3 / (total * variances.sum()), 1e5 / (total * np.quantile(variances, 0.25)))
+        }
 
     def work(self) -> float:
         n_rows, width = self.X.shape
@@ -66,14 +70,21 @@ class LogisticScorer(Scorer):
                 "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
             )
         train_loss = np.zeros(len(self.X))
-        train_loss[prepared.posed.rows] = _losses.loss_and_slope(problem.matrix.dot(solution.weights), problem.labels)[0]
-        result = self._result(prepared.posed, self._hold_out(prepared, problem, solution.weights, train_loss, accuracy))
+        train_loss[prepared.posed.rows] = _losses.loss_and_slope(
+            problem.matrix.dot(solution.weights), problem.labels
+        )[0]
+        result = self._result(
+            prepared.posed, self._hold_out(prepared, problem, solution.weights, train_loss, accuracy)
+        )
         with np.errstate(invalid="ignore"):
             lowest = result.loss - _loss_errors(result.loss, result.error_bound, problem.n_classes)
         # Leaving a row out never lowers its loss, though leaving out its group can.
         lowest = np.maximum(lowest, train_loss if self.groups is None else 0.0)
         return Scored(
-            result, self.mean(lowest, result.loss), self.mean(train_loss, result.loss), (prepared.key, solution.weights)
+            result,
+            self.mean(lowest, result.loss),
+            self.mean(train_loss, result.loss),
+            (prepared.key, solution.weights),
         )
 
     def _prepare(self, params: dict[str, Any]) -> tuple[_Prepared, Problem]:
@@ -92,7 +103,9 @@ class LogisticScorer(Scorer):
         problem = prepared.posed.problem if prepared.span is None else prepared.span.problem
         return prepared, replace(problem, costs=problem.costs * C) if np.isfinite(C) else problem
 
-    def _hold_out(self, prepared: _Prepared, problem: Problem, weights: Array, train_loss: Array, accuracy: Accuracy) -> HeldOut:
+    def _hold_out(
+        self, prepared: _Prepared, problem: Problem, weights: Array, train_loss: Array, accuracy: Accuracy
+    ) -> HeldOut:
         n_rows, fitted = len(self.X), prepared.posed.rows
         groups = np.arange(n_rows) if self.groups is None else self.groups
         logits, bounds = np.empty((problem.n_classes, n_rows)), np.empty(n_rows)
@@ -105,7 +118,14 @@ class LogisticScorer(Scorer):
 
         def tolerances(one_step: HeldOut) -> Array:
             rows = fitted[singles]
-            return _tolerances(one_step, problem.labels[singles], self.weights[rows], train_loss[rows], accuracy, self.work() / n_rows)
+            return _tolerances(
+                one_step,
+                problem.labels[singles],
+                self.weights[rows],
+                train_loss[rows],
+                accuracy,
+                self.work() / n_rows,
+            )
 
         def refit(rows: Array) -> None:
             queries = DenseMatrix(self.X[rows], ones=self._ones(prepared), centre=prepared.posed.centre)
@@ -148,7 +168,9 @@ class LogisticScorer(Scorer):
 def _loss_errors(loss: Array, bounds: Array, n_classes: int) -> Array:
     """How far each loss can be off: its slope is the chance of a miss, at the worst scores in the bound."""
     swing = bounds * min(2, n_classes - 1)
-    errors: Array = swing * np.minimum(1.0, np.maximum(-np.expm1(-loss), 1e-300) * np.exp(np.minimum(swing, 700)))
+    errors: Array = swing * np.minimum(
+        1.0, np.maximum(-np.expm1(-loss), 1e-300) * np.exp(np.minimum(swing, 700))
+    )
     return errors
 
 
@@ -164,7 +186,9 @@ def _tolerances(
         refined = np.flatnonzero(one_step.bound > tol)
     else:
         errors = _loss_errors(loss, one_step.bound, n_classes)
-        errors = (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
+        errors = (
+            (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
+        )
         order = np.argsort(errors)
         refined = order[~(np.cumsum(errors[order]) <= accuracy.tol / 2)]
         share = weights[refined].sum() / weights.sum() if len(refined) else 1.0

@@ -43,7 +43,12 @@ class Race:
     """A table, and the preprocessing of it that the latest candidate needed."""
 
     def __init__(
-        self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+        self,
+        estimator: Any,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
     ) -> None:
         self._template, self._table = estimator, (X, y, sample_weight, groups)
         self._prefix = flatten(estimator)[2]
@@ -62,7 +67,9 @@ class Race:
         return self._latest[1:]
 
     def final_params(self, params: dict[str, Any]) -> dict[str, Any]:
-        return {name.removeprefix(self._prefix): value for name, value in params.items() if self._is_final(name)}
+        return {
+            name.removeprefix(self._prefix): value for name, value in params.items() if self._is_final(name)
+        }
 
     def _is_final(self, name: str) -> bool:
         return name.startswith(self._prefix)
@@ -124,5 +131,9 @@ class Race:
                 continue
             result = scored.result
             entry.mean_loss, entry.bound, entry.loss = result.mean_loss, result.mean_loss_bound, result.loss
-            entry.tol, entry.lowest_loss, entry.train_loss = accuracy.tol, scored.lowest_loss, scored.train_loss
+            entry.tol, entry.lowest_loss, entry.train_loss = (
+                accuracy.tol,
+                scored.lowest_loss,
+                scored.train_loss,
+            )
             entry.start = start = scored.start

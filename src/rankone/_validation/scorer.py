@@ -50,7 +50,12 @@ class Scorer(ABC):
     unscored_reason: str
 
     def __init__(
-        self, estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+        self,
+        estimator: Any,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
     ) -> None:
         self.X, self.y = inputs.training_data(estimator, X, y)
         self.weights = inputs.row_weights(sample_weight, len(self.X))

@@ -1,0 +1,32 @@
+# Each target builds the virtual environment that it needs. Only Python 3.11 or newer is required.
+PYTHON ?= python3
+
+.PHONY: demo test lint bench clean
+.PRECIOUS: .venv-%/ready
+
+demo: .venv-demo/ready
+	.venv-demo/bin/rankone fit examples/breast_cancer.csv --target diagnosis
+
+test: .venv-dev/ready
+	.venv-dev/bin/pytest -q -n 2
+
+lint: .venv-dev/ready
+	.venv-dev/bin/ruff check .
+	.venv-dev/bin/ruff format --check .
+	.venv-dev/bin/mypy src
+
+# `make bench ONLY="tall search"` runs some of the jobs.
+bench: .venv-bench/ready
+	.venv-bench/bin/python benchmarks/run.py $(ONLY)
+
+GROUPS_dev = --group test --group lint
+GROUPS_bench = --group peers
+
+.venv-%/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet "pip>=25.1"
+	.venv-$*/bin/python -m pip install --quiet --editable . $(GROUPS_$*)
+	touch $@
+
+clean:
+	rm -rf .venv-demo .venv-dev .venv-bench

@@ -1,0 +1,173 @@
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import StandardScaler
+
+from rankone import LogisticRegression, _progress, leave_one_out, load, save
+from rankone._cli import terminal
+from rankone._report import study
+
+from samples import clinic
+
+DEMO = Path(__file__).parents[2] / "examples/breast_cancer.csv"
+FIT = ("fit", "t.csv", "--target", "outcome")
+
+
+@pytest.fixture(autouse=True)
+def table(rankone):
+    clinic().to_csv("t.csv", index=False)
+
+
+def fitted(rankone, *args):
+    return json.loads(rankone(*args, "--json").stdout, parse_constant=pytest.fail)
+
+
+def test_the_screen(rankone):
+    screen = rankone("fit", DEMO, "--target", "diagnosis").stdout
+    for words in ("569 rows", "Proved optimal", "always 'benign'", "37.3%", "precision", "worst texture"):
+        assert words in screen
+    assert len(screen.splitlines()) <= 30
+    assert max(map(len, screen.splitlines())) <= 80
+
+
+def test_json_matches_the_library_in_the_tables_own_units(rankone):
+    record = fitted(rankone, "fit", DEMO, "--target", "diagnosis", "--C", 0.5)
+    X = pd.read_csv(DEMO)
+    y = X.pop("diagnosis")
+    scaled = StandardScaler().fit_transform(X)
+    loo = leave_one_out(LogisticRegression(0.5), scaled, y)
+    assert (record["rows"], record["model"], record["params"]["C"]) == (569, "logistic", 0.5)
+    assert record["certificate"]["status"] == "optimal"
+    assert record["loo"]["mean_loss"] == pytest.approx(loo.mean_loss, abs=1e-6)
+    assert record["loo"]["error_rate"] == pytest.approx(np.mean(loo.predicted != y))
+    by_hand = (
+        sum(X[entry["column"]] * entry["value"] for entry in record["coefficients"]) + record["intercept"][0]
+    )
+    np.testing.assert_allclose(
+        by_hand, LogisticRegression(0.5).fit(scaled, y).decision_function(scaled), atol=1e-6
+    )
+
+
+def test_notes_say_what_was_filled_in_and_left_out(rankone):
+    notes = rankone(*FIT).stderr
+    for words in ("2 missing numbers in 'change'", "no label in 'outcome': 2 rows", "identifiers: 'id'"):
+        assert words in notes
+
+
+def test_predict_keeps_every_cell_and_agrees_with_the_loaded_pipeline(rankone):
+    rankone(*FIT, "--out", "m")
+    out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv").stdout), dtype=str, keep_default_na=False)
+    pd.testing.assert_frame_equal(out.iloc[:, :-3], pd.read_csv("t.csv", dtype=str, keep_default_na=False))
+    np.testing.assert_allclose(out[["p_sick", "p_well"]].astype(float), load("m").predict_proba(clinic()))
+    assert out.prediction.tolist() == load("m").predict(clinic()).tolist()
+
+
+def test_predict_matches_columns_by_name_and_copes_with_a_new_category(rankone):
+    rankone(*FIT, "--out", "m")
+    new = clinic().drop(columns="outcome").iloc[:, ::-1].rename(columns=str.upper)
+    new.loc[0, "CITY"] = "=Paris()"
+    new.to_csv("new.csv", index=False, sep=";", decimal=",")
+    assert "never saw, in 1 row: '=Paris()'" in rankone("predict", "m", "new.csv", "--out", "p.csv").stderr
+    out = pd.read_csv("p.csv", sep=";", decimal=",")
+    assert out.CITY[0] == "'=Paris()"
+    np.testing.assert_allclose(out.p_well[1:], load("m").predict_proba(clinic())[1:, 1])
+    new.drop(columns="AGE").to_csv("new.csv", index=False)
+    assert "lacks: 'age'" in rankone("predict", "m", "new.csv", status=2).stderr
+
+
+def test_predict_takes_a_model_saved_from_python(rankone):
+    X = clinic()[["age", "income"]]
+    model = LogisticRegression().fit(X, X.age > 50)
+    save(model, "m")
+    out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv").stdout))
+    np.testing.assert_allclose(out.p_True, model.predict_proba(X)[:, 1])
+
+
+def test_a_threshold_moves_the_cut(rankone):
+    rankone(*FIT, "--out", "m")
+    out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv", "--threshold", 0.9).stdout))
+    assert out.p_well.between(0.5, 0.9).any()
+    assert (out.prediction == np.where(out.p_well > 0.9, "well", "sick")).all()
+
+
+def test_balancing_raises_the_rare_classes_recall(rankone):
+    plain, balanced = (fitted(rankone, *FIT, "--C", 0.03, *flags) for flags in ([], ["--balanced"]))
+    assert balanced["params"]["class_weight"] == "balanced"
+    assert balanced["loo"]["recall"][0] > plain["loo"]["recall"][0]
+
+
+def test_groups_stop_copies_of_a_row_from_vouching_for_each_other(rankone):
+    rng = np.random.default_rng(0)
+    patients = (
+        pd.DataFrame(rng.normal(size=(20, 15))).add_prefix("x").assign(outcome=[0, 1] * 10, patient=range(20))
+    )
+    pd.concat([patients] * 3).to_csv("t.csv", index=False)
+    assert fitted(rankone, *FIT, "--C", 10, "--drop", "patient")["loo"]["error_rate"] < 0.1
+    grouped = fitted(rankone, *FIT, "--group", "patient")
+    assert grouped["loo"]["error_rate"] > 0.3
+    assert "patient" not in grouped["columns"]
+
+
+def test_a_lone_class_is_named_by_its_spreadsheet_row(rankone):
+    clinic().assign(outcome=lambda t: t.outcome.mask(t.index == 10, "[red]odd")).to_csv("t.csv", index=False)
+    assert fitted(rankone, *FIT)["loo"]["unscored_rows"] == [12]
+    result = rankone(*FIT)
+    assert "row 12 ('[red]odd')" in result.stderr
+    assert "[red]odd" in result.stdout
+
+
+def test_a_large_table_gets_bounded_one_step_values(rankone, monkeypatch):
+    exact = fitted(rankone, *FIT, "--C", 0.01)["loo"]
+    monkeypatch.setattr(study, "LARGE_WORK", 0)
+    rough = fitted(rankone, *FIT, "--C", 0.01)["loo"]
+    assert (exact["method"], rough["method"]) == ("exact", "one-step")
+    assert 0 < abs(rough["mean_loss"] - exact["mean_loss"]) <= rough["mean_loss_bound"]
+    assert "one-step values" in rankone(*FIT).stdout
+
+
+def test_long_work_shows_a_bar_on_stderr(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", 0)
+    with terminal.progress("Working"), _progress.part(0.5):
+        subprocess.run([sys.executable, "-c", ""], check=True)
+    shown = capsys.readouterr()
+    assert "50%" in shown.err
+    assert not shown.out
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (("fit", "absent.csv", "--target", "y"), "absent.csv: No such file"),
+        (
+            ("fit", "t.csv", "--target", "outcom"),
+            "t.csv: there is no column 'outcom' for --target. Did you mean",
+        ),
+        ((*FIT, "--drop", "zzz"), "no column 'zzz' for --drop"),
+        ((*FIT, "--C", "0"), "--C must be above 0"),
+        ((*FIT, "--group", "change"), "row 5, column 'change': the group is missing"),
+        ((*FIT, "--out", "t.csv"), "would replace the input"),
+        ((*FIT, "--out", "nowhere/m"), "folder does not exist"),
+        (("predict", "t.csv", "t.csv"), "not a rankone model file"),
+        (("predict", "m", "t.csv", "--threshold", "2"), "from 0 to 1"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(rankone, args, cause):
+    result = rankone(*args, status=2)
+    assert cause in result.stderr
+    assert not result.stdout
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, rankone._cli.app; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        == "set()\n"
+    )

@@ -1,0 +1,95 @@
+"""Held-out scores equal refits, within their bounds, on every route."""
+
+import tracemalloc
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import load_breast_cancer, load_digits
+
+from rankone import LogisticRegression, leave_one_out
+from rankone._loo.removals import Optimum
+from rankone._loo.series import Series
+from rankone._loo.sweep import Sweep
+from rankone._solvers.logistic import solve
+
+from twins import noisy_classes, random_case, refit_decisions, row_errors
+
+seeds = st.integers(0, 2**31)
+
+
+def assert_within_bounds(result, exact, rows=slice(None)):
+    own_rounding = 1e-11 * (1 + np.abs(exact).max())
+    assert (row_errors(result.decision[rows], exact) <= result.error_bound[rows] + own_rounding).all()
+
+
+@given(seeds)
+def test_random_problems_at_every_tolerance(seed):
+    case = random_case(seed, max_rows=26)
+    exact = refit_decisions(case.X, case.y, case.weights, **case.params)
+    for tol in (np.inf, 1e-2, 1e-6):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            result = leave_one_out(
+                LogisticRegression(**case.params), case.X, case.y, sample_weight=case.weights, tol=tol
+            )
+        assert_within_bounds(result, exact)
+        assert len(caught) == (result.error_bound.max() > tol)
+    assert result.error_bound.max() < 1e-3
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("C", [0.01, np.inf])
+def test_many_rows_where_one_step_and_the_series_finish(n_classes, C):
+    X, y = noisy_classes(1500, 5, n_classes)
+    results = [leave_one_out(LogisticRegression(C), X, y, tol=tol) for tol in (np.inf, 1e-6, 1e-8)]
+    rows = np.argsort(results[0].error_bound)[[0, 300, 700, 1100, 1400, -3, -2, -1]]
+    exact = refit_decisions(X, y, rows=rows, C=C)
+    for result in results:
+        assert_within_bounds(result, exact, rows)
+        assert (row_errors(result.decision, results[-1].decision) <= result.error_bound + 1e-8).all()
+
+
+@pytest.mark.parametrize(
+    ("load", "n_classes", "C"), [(load_breast_cancer, 2, 1), (load_digits, 2, 1e3), (load_digits, 3, 1)]
+)
+def test_the_hardest_rows_of_real_tables(load, n_classes, C):
+    X, y = load(return_X_y=True)
+    X, y = X[:700], y[:700] % n_classes
+    result = leave_one_out(LogisticRegression(C), X, y)
+    rows = np.r_[np.argsort(result.loss)[-3:], result.error_bound.argmax(), 0]
+    assert result.error_bound.max() <= 1e-6
+    assert_within_bounds(result, refit_decisions(X, y, rows=rows, C=C), rows)
+
+
+@given(seeds, st.sampled_from([1e-4, 0.03, 0.5]))
+def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, swing):
+    case = random_case(seed)
+    problem = LogisticRegression(**case.params)._pose(case.X, case.y, case.weights).problem
+    with np.errstate(all="ignore"):
+        optimum = Optimum(problem, problem.evaluate(solve(problem, tol=1e-8, max_iter=200).weights))
+        removals = optimum.without(np.arange(5))
+        steps = np.random.default_rng(seed).normal(size=(5, problem.n_unknowns))
+        steps *= swing / optimum.reaches.max() / np.linalg.norm(steps, axis=1, keepdims=True)
+        swept = Sweep(optimum, 0.01)(removals, steps, np.float64, watch=True)[0]
+        exact = []
+        for row, change in enumerate(optimum.weight_changes(steps)):
+            others = np.delete(np.arange(len(case.y)), row)
+            gradient = (
+                problem.take(others, problem.costs[others]).evaluate(optimum.point.weights + change).gradient
+            )
+            exact.append(optimum.whitener.matrix @ gradient.ravel())
+        assert np.linalg.norm(swept - exact, axis=1).max() <= 10 * optimum.noise
+        if problem.n_classes == 2:
+            summed, slack = Series(optimum)(removals, steps)
+            assert (np.linalg.norm(summed - exact, axis=1) <= slack + 10 * optimum.noise).all()
+
+
+def test_memory_does_not_grow_with_the_square_of_the_rows():
+    X, y = noisy_classes(8000, 10)
+    tracemalloc.start()
+    leave_one_out(LogisticRegression(), X, y, tol=1e-8)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(y) ** 2

@@ -1,0 +1,25 @@
+"""Small made-up tables for the command's tests."""
+
+import numpy as np
+import pandas as pd
+
+
+def clinic(n_rows=60):
+    """Numbers, text, dates and gaps. Spreadsheet rows 7 and 52 have no label."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": [f"{k:03}" for k in range(7, 7 + n_rows)],
+            "age": rng.integers(20, 80, n_rows),
+            "income": rng.lognormal(10, 1, n_rows).round(2),
+            "change": rng.normal(size=n_rows).round(2),
+            "city": rng.choice(["Zürich", "New York", "None"], n_rows),
+            "seen": (pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n_rows), "D")).astype(
+                str
+            ),
+        }
+    )
+    table["outcome"] = np.where(2 * table.change + rng.normal(size=n_rows) > 0.8, "sick", "well")
+    table.loc[[3, 9], "change"] = np.nan
+    table.loc[[5, 50], "outcome"] = ""
+    return table

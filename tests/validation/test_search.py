@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.decomposition import PCA
+from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_selection import SelectFromModel, SelectKBest
+from sklearn.metrics import log_loss
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler, TargetEncoder
+
+from rankone import LogisticRegression, LooSearchCV, leave_one_out
+from rankone._validation.optimism import corrected_loss
+
+from twins import noisy_classes
+
+LINE = np.arange(8.0)[:, None]
+
+
+def test_scores_are_minus_the_losses_in_the_order_given():
+    y = [0, 0, 0, 1, 0, 1, 1, 1]
+    search = LooSearchCV(LogisticRegression(), {"C": [100, 0.01, 1]}).fit(LINE, y)
+    results = pd.DataFrame(search.cv_results_)
+    np.testing.assert_allclose(results.mean_test_score, [-2.185787, -0.793999, -0.541579], atol=2e-6)
+    assert results.rank_test_score.tolist() == [3, 2, 1]
+    assert (search.best_params_, search.best_index_, search.best_estimator_.C) == ({"C": 1}, 2, 1)
+    assert results.mean_train_score[2] == pytest.approx(-log_loss(y, search.predict_proba(LINE)))
+
+
+def test_a_class_of_one_row_does_not_stop_a_search():
+    with pytest.warns(UserWarning, match="infinite for row 7"):
+        search = LooSearchCV(LogisticRegression()).fit(LINE, [0, 0, 0, 1, 0, 1, 1, 2])
+    assert np.isfinite([*search.cv_results_["mean_test_score"], search.corrected_score_]).all()
+
+
+def test_a_large_search_finds_the_exact_winner_and_proves_that_the_rest_lose():
+    X, y = load_digits(return_X_y=True)
+    grid = np.logspace(-4, 3, 12)
+    search = LooSearchCV(LogisticRegression(), {"C": grid}).fit(X, y % 2)
+    exact = -np.array([leave_one_out(LogisticRegression(C), X, y % 2).mean_loss for C in grid])
+    ceilings = search.cv_results_["test_score_ceiling"]
+    assert search.best_index_ == exact.argmax()
+    assert search.best_score_ == pytest.approx(exact.max(), abs=2e-6)
+    assert (exact <= ceilings + 1e-6).all()
+    assert np.delete(ceilings, search.best_index_).max() < search.best_score_
+    np.testing.assert_allclose(search.cv_results_["mean_test_score"], exact, atol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e5])
+def test_the_default_grid_follows_the_units(scale):
+    X, y = load_breast_cancer(return_X_y=True)
+    search = LooSearchCV(LogisticRegression()).fit(StandardScaler().fit_transform(X) * scale, y)
+    assert 0.2 < search.best_params_["C"] * scale**2 < 2
+
+
+def test_pipelines_search_their_preprocessing_too():
+    X, y = noisy_classes(80, 6)
+    X = pd.DataFrame(X * 100).add_prefix("x")
+    pipeline = Pipeline([("scale", StandardScaler()), ("pca", PCA()), ("model", LogisticRegression())])
+    grid = {
+        "pca__n_components": np.array([1, 6]),
+        "scale": [StandardScaler(), "passthrough"],
+        "model__C": [0.1, 1],
+    }
+    search = LooSearchCV(pipeline, grid).fit(X, y)
+    assert not hasattr(pipeline["pca"], "components_")
+    for params, score in zip(
+        search.cv_results_["params"], search.cv_results_["mean_test_score"], strict=True
+    ):
+        assert score == pytest.approx(-leave_one_out(pipeline.set_params(**params), X, y).mean_loss, abs=2e-6)
+    refitted = pipeline.set_params(**search.best_params_).fit(X, y)
+    np.testing.assert_allclose(search.predict_proba(X), refitted.predict_proba(X), atol=1e-9)
+    assert list(LooSearchCV(pipeline).fit(X, y).best_params_) == ["model__C"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        SelectKBest(k=1),
+        SelectFromModel(LogisticRegression()),
+        make_column_transformer((TargetEncoder(), [0])),
+    ],
+)
+def test_a_step_that_uses_the_labels_is_refused(step):
+    with pytest.raises(ValueError, match=f"{type(step).__name__}.*uses the labels"):
+        LooSearchCV(make_pipeline(step, LogisticRegression())).fit(*noisy_classes(40, 3))
+
+
+def test_a_step_that_fails_anyway_shows_its_own_error():
+    with pytest.raises(ValueError, match="n_components=9"):
+        LooSearchCV(make_pipeline(PCA(9), LogisticRegression())).fit(*noisy_classes(40, 3))
+
+
+def test_a_candidate_with_no_optimum_is_left_out():
+    with pytest.warns(FitFailedWarning, match="separated"):
+        search = LooSearchCV(LogisticRegression(), {"C": [np.inf, 1.0]}).fit(LINE, np.arange(8) > 3)
+    assert search.cv_results_["rank_test_score"].tolist() == [2, 1]
+
+
+def test_groups_and_weights_reach_the_score():
+    X, y = noisy_classes(60, 3)
+    options = {"sample_weight": np.linspace(1, 2, 60), "groups": np.arange(60) // 4}
+    search = LooSearchCV(LogisticRegression(), {"C": [0.1, 1]}).fit(X, y, **options)
+    assert search.best_score_ == pytest.approx(
+        -leave_one_out(search.best_estimator_, X, y, **options).mean_loss, abs=2e-6
+    )
+    low, high = search.corrected_score_interval_
+    assert low < search.corrected_score_ <= search.best_score_ < high
+
+
+def test_the_correction_removes_the_luck_of_the_winner():
+    # Every candidate's true loss is 1, so whatever the winner gains is luck.
+    random = np.random.RandomState(0)
+    tables = random.exponential(size=(60, 30, 100))
+    corrected = np.array([corrected_loss(table, np.ones(100), None, random) for table in tables])
+    assert tables.mean(axis=2).min(axis=1).mean() < 0.85
+    assert corrected[:, 0].mean() == pytest.approx(1, abs=0.03)
+    assert np.mean((corrected[:, 1] < 1) & (corrected[:, 2] > 1)) >= 0.95
