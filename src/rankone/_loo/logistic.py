@@ -16,20 +16,20 @@ from rankone._loo.refit import refit_without
 from rankone._loo.removals import Optimum, contraction_bound
 from rankone._loo.series import Series
 from rankone._loo.sweep import Sweep
-from rankone._matrix.threads import blocks, own_threads, parallel_map
+from rankone._matrix.threads import own_threads, parallel_map, shared_blocks
 from rankone._solvers.problem import Problem
 from rankone._solvers.reach import row_blocks
 from rankone._types import Array
 
-BATCH_ROWS = 256
+BATCH_ROWS = 320
 BATCH_CELLS = 400_000
 
 
 def leave_each_out(
     problem: Problem, weights: Array, rows: Array, tolerances: Callable[[HeldOut], Array]
 ) -> HeldOut:
-    """The held-out logits of `rows`. `tolerances` sees the one-step values, and says how near each must be."""
-    with own_threads() as n_threads, np.errstate(all="ignore"):
+    """The held-out logits of `rows`. `tolerances` sees the one-step values, and sets each row's goal."""
+    with own_threads(), np.errstate(all="ignore"):
         optimum = Optimum(problem, problem.evaluate(weights))
         changes, bounds, stretch = _one_step(optimum, rows)
         logits = _losses.logits_of(optimum.point.scores[:, rows] + changes.T)
@@ -39,28 +39,29 @@ def leave_each_out(
         lost = alone | np.isinf(stretch)
         bounds[lost], wanted[lost] = np.inf, np.minimum(wanted[lost], 1e-3)
         pending = np.flatnonzero((bounds > wanted) & ~lost)
+        starts: dict[int, Array] = {}
         if len(pending):
             sweep = Sweep(optimum, spare_leverage=0.2 / stretch[pending].max())
             series = Series(optimum) if problem.n_classes == 2 and bounds[pending].min() < np.inf else None
             # Hardest first: a batch's rows then finish together, and no thread is left with a long tail.
             distance = np.abs(changes[pending]).max(axis=1)
             pending = pending[np.lexsort((-distance, -bounds[pending] / wanted[pending]))]
-            size = min(BATCH_ROWS, BATCH_CELLS // (problem.n_unknowns * len(weights)))
-            size = max(16, min(size, -(-len(pending) // (2 * n_threads - 1))))
+            size = max(16, min(BATCH_ROWS, BATCH_CELLS // (problem.n_unknowns * len(weights))))
 
             def refine_batch(block: slice) -> None:
                 batch = pending[block]
-                changes[batch], bounds[batch] = refine(
+                changes[batch], bounds[batch], stops = refine(
                     optimum, sweep, series, rows[batch], wanted[batch], bounds[batch]
                 )
+                starts.update(stops)
                 _progress.advance(0.9 * len(batch) / len(pending))
 
-            parallel_map(refine_batch, blocks(len(pending), size))
+            parallel_map(refine_batch, shared_blocks(len(pending), size))
             logits = _losses.logits_of(optimum.point.scores[:, rows] + changes.T)
 
         def refit(place: int) -> None:
             row = rows[[place]]
-            fit = refit_without(problem, weights, row, problem.matrix.rows(row), wanted[place])
+            fit = refit_without(problem, starts.get(int(row[0]), weights), row, problem.matrix.rows(row), wanted[place])
             if not fit.bound[0] > bounds[place]:
                 logits[:, place], bounds[place] = fit.values[:, 0], fit.bound[0]
             _progress.advance(0.1 / len(stalled))
@@ -82,6 +83,6 @@ def _one_step(optimum: Optimum, rows: Array) -> tuple[Array, Array, Array]:
         errors = contraction_bound(optimum, removals, np.zeros_like(steps), steps, sizes) * removals.own_reach
         return removals.score_changes(steps), np.where(np.isnan(errors), np.inf, errors), removals.stretch
 
-    size = row_blocks(optimum.problem)[0].stop + 1
-    changes, bounds, stretch = zip(*parallel_map(visit, blocks(len(rows), size)), strict=True)
+    size = min(1000, row_blocks(optimum.problem)[0].stop + 1)
+    changes, bounds, stretch = zip(*parallel_map(visit, shared_blocks(len(rows), size)), strict=True)
     return np.concatenate(changes), np.concatenate(bounds), np.concatenate(stretch)

@@ -18,10 +18,16 @@ from rankone._types import Array
 
 MAX_SWEEPS = 50
 MEMORY = 8
+# Refits whose Hessians take fewer multiplications than this cost less than the overhead of more sweeps.
+QUICK_REFITS = 5e7
+# A float64 sweep costs three float32 ones, so steering goes on while this share of a batch needs it.
+UNREADY_SHARE = 0.25
+# The curvature bound is typically this many times its gradient.
+CURVATURE_GAIN = 2.0
 # The series suits problems whose Hessian moves by less than this.
 SERIES_GAIN = 0.25
 # Roughly the error in a score below which float32 sweeps see only their own rounding.
-FLOAT32_FLOOR = 2e-6
+FLOAT32_FLOOR = 1e-6
 
 
 @dataclass
@@ -123,14 +129,18 @@ class _Batch:
 
 def refine(
     optimum: Optimum, sweep: Sweep, series: Series | None, rows: Array, tolerances: Array, first_bounds: Array
-) -> tuple[Array, Array]:
-    """The change of each row's scores once it is left out, and the bound on its logits' error."""
+) -> tuple[Array, Array, dict[int, Array]]:
+    """The change of each row's scores once it is left out, and the bound on its logits' error.
+
+    Last come the weights at which unfinished rows stopped, for a refit to start from.
+    """
     batch = _Batch(optimum, rows, tolerances, first_bounds)
     if series is not None and batch.gains.max() < SERIES_GAIN:
         _sum_series(batch, series)
     _steer(batch, sweep)
     _prove(batch, sweep)
-    return batch.changes, batch.bounds
+    stops = optimum.point.weights + optimum.weight_changes(batch.state.steps)
+    return batch.changes, batch.bounds, dict(zip(batch.removals.rows.tolist(), stops, strict=True))
 
 
 def _sum_series(batch: _Batch, series: Series) -> None:
@@ -149,8 +159,8 @@ def _steer(batch: _Batch, sweep: Sweep) -> None:
     """Sweep in float32 until most problems should pass their next sweep, or it gives no more."""
     for _ in range(MAX_SWEEPS):
         noise = FLOAT32_FLOOR / batch.removals.own_reach
-        unready = batch.state.sizes * batch.rates > np.maximum(batch.allowed_errors / batch.gains, noise)
-        if not unready.sum() > len(unready) / 4:
+        unready = batch.state.sizes * batch.rates > np.maximum(batch.allowed_errors / np.where(batch.gains < 1, batch.gains, CURVATURE_GAIN), noise)
+        if not unready.sum() > len(unready) * UNREADY_SHARE:
             return
         gradients = sweep(batch.removals, batch.trial, np.float32, watch=False)[0]
         sizes = batch.measure(gradients)[1]
@@ -161,8 +171,10 @@ def _steer(batch: _Batch, sweep: Sweep) -> None:
 
 def _prove(batch: _Batch, sweep: Sweep) -> None:
     optimum = batch.optimum
-    for _ in range(MAX_SWEEPS):
-        if not len(batch.places):
+    hessian_work = optimum.problem.matrix.n_rows * optimum.problem.n_unknowns**2
+    for n_sweeps in range(MAX_SWEEPS):
+        few_and_slow = n_sweeps >= 3 and len(batch.places) * hessian_work < QUICK_REFITS and batch.rates.max(initial=0) > 0.15
+        if few_and_slow or not len(batch.places):
             return
         removals = batch.removals
         watch = bool((batch.gains > 0.2).any())

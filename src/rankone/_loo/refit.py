@@ -30,7 +30,7 @@ def refit_without(problem: Problem, weights: Array, left_out: Array, queries: Ar
     if not present.all():
         rest = replace(rest, labels=(np.cumsum(present) - 1)[rest.labels], n_classes=int(present.sum()))
         weights = _losses.scores_of(_losses.logits_of(weights)[present])
-    solution = solve(rest, weights, tol=1e-10, max_iter=MAX_ITER)
+    solution = solve(rest, weights, tol=1e-6, max_iter=MAX_ITER)
     weights, bound = solution.weights, np.full(len(queries), np.inf)
     if solution.certificate.status == "optimal":
         weights, bound = _polish(rest, weights, queries, tol)

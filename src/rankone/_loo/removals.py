@@ -8,7 +8,9 @@ K − 1 that Woodbury's identity inverts. docs/methods.md derives the two error 
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +19,8 @@ from rankone._matrix.threads import parallel_map
 from rankone._solvers import reach
 from rankone._solvers.problem import Point, Problem
 from rankone._types import EPS, Array
+
+Kept = TypeVar("Kept")
 
 # Radii for the contraction bound are rounded up to powers of this, so that rows share the work.
 RUNG = 4.0
@@ -42,8 +46,8 @@ class Optimum:
         # A leverage that underflowed must not hide a row whose curvature could grow.
         self.leverages = np.maximum(self.class_leverages.sum(axis=0) / 2, 1e-300)
         self._largest_reach = self.reaches.max(initial=1e-300)
-        self._drifts: dict[float, tuple[Array, float]] = {}
-        self._lock = threading.Lock()
+        self._memory: dict[tuple[str, float], Any] = {}
+        self._locks: dict[tuple[str, float], threading.Lock] = {}
 
     def _measure(self, block: slice) -> None:
         covariances = reach.score_covariances(
@@ -69,24 +73,35 @@ class Optimum:
     def radius(self, rung: float) -> float:
         return float(0.25 * RUNG**rung / self._largest_reach)
 
+    def drift_slope(self, radius: float) -> float:
+        """η such that, within `radius`, a step u moves the Hessian by at most η·‖u‖ in norm."""
+        return self._remembered(("slope", radius), lambda: float(np.sqrt(self._drift_weights(radius) @ self.reaches**2)))
+
     def drifts(self, steps: Array, radius: float) -> Array:
-        """For steps within `radius`, bounds on the norm of the Hessian's change."""
-        form = self.drift_form(radius)[0]
+        """The same bound for given steps, and far tighter: √(ΔᵀEΔ), for their changes Δ of the weights."""
+        form = self._remembered(("form", radius), lambda: self._drift_form(radius))
         changes = self.weight_changes(steps).reshape(-1, len(form))
         drifts: Array = np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
         return drifts
 
-    def drift_form(self, radius: float) -> tuple[Array, float]:
-        """E and η such that, within `radius`, the Hessian moves by at most √(ΔᵀEΔ) ≤ η·‖u‖ in norm."""
-        with self._lock:
-            if radius not in self._drifts:
-                swing = np.maximum(self.reaches * radius, EPS)
-                weights = self.leverages * (np.expm1(swing) / swing) ** 2
-                # The range of K logits is at most √2 times their length.
-                form = self.problem.matrix.gram(weights * min(2, self.problem.n_classes - 1))
-                form[np.diag_indices_from(form)] *= 1 + EPS * len(form) ** 2
-                self._drifts[radius] = form, float(np.sqrt(weights @ self.reaches**2))
-            return self._drifts[radius]
+    def _drift_weights(self, radius: float) -> Array:
+        swing = np.maximum(self.reaches * radius, EPS)
+        weights: Array = self.leverages * (np.expm1(swing) / swing) ** 2
+        return weights
+
+    def _drift_form(self, radius: float) -> Array:
+        # The range of K logits is at most √2 times their length.
+        form = self.problem.matrix.gram(self._drift_weights(radius) * min(2, self.problem.n_classes - 1))
+        # The margin covers cancellation in ΔᵀEΔ.
+        form[np.diag_indices_from(form)] *= 1 + EPS * len(form) ** 2
+        return form
+
+    def _remembered(self, key: tuple[str, float], compute: Callable[[], Kept]) -> Kept:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._memory:
+                self._memory[key] = compute()
+            kept: Kept = self._memory[key]
+            return kept
 
     def without(self, rows: Array) -> Removals:
         problem = self.problem
@@ -166,14 +181,17 @@ def contraction_bound(
     noise = (optimum.noise + slack) * np.sqrt(removals.stretch)
     bounds = np.full(len(steps), np.inf)
     for rung in np.unique(rungs[rungs <= TOP_RUNG]):
-        members = np.flatnonzero(rungs == rung)
         radius = optimum.radius(rung)
+        bends = removals.stretch**1.5 * optimum.drift_slope(radius) / 2
+        members = np.flatnonzero((rungs == rung) & (bends * sizes < 1))
+        if not len(members):
+            continue
         drift = optimum.drifts(stepped[members], radius)
         if steps.any():
             drift += optimum.drifts(steps[members], radius)
         stretch, size = removals.stretch[members], sizes[members]
         rate = stretch * (drift / 2 + optimum.whitener.error)
-        bend = stretch**1.5 * optimum.drift_form(radius)[1] / 2
+        bend = bends[members]
         # The smaller root of  bound = (rate + bend·bound)·(size + bound) + noise.
         constant = rate * size + noise[members]
         linear = 1 - rate - bend * size

@@ -65,6 +65,6 @@ class Series:
             ((1 + sum_error) * tails / self._unit) ** 0.25
             + change_error * (tail_weights @ optimum.reaches**4) ** 0.25
         ) ** 4
-        drifts = optimum.drifts(steps, radius) + change_error * optimum.drift_form(radius)[1]
+        drifts = optimum.drifts(steps, radius) + change_error * optimum.drift_slope(radius)
         rounding = drifts * (change_error + sum_error * lengths) + optimum.whitener.error * lengths
         return removals.gradients + linear + remainders / self._unit, truncation + rounding

@@ -15,15 +15,16 @@ from rankone._loo.removals import Optimum, Removals
 from rankone._matrix.threads import blocks
 from rankone._types import EPS, Array
 
-TILE_BYTES = 600_000
+TILE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
 class _Group:
-    """The rows of one class, followed by their log-odds. Odds are scaled so that none starts above 1."""
+    """The rows of one class. Odds are scaled so that none starts above 1."""
 
     rows: Array
     costed_rows: Array
+    odds: Array
     own_odds: Array
     proba: Array
 
@@ -68,20 +69,19 @@ class Sweep:
         lowest = np.ones(n_problems)
         tile_rows = max(64, TILE_BYTES // (n_problems * n_scores * by_score.itemsize))
         buffer = np.empty(n_problems * (n_scores + 1) * tile_rows, dtype=dtype)
-        # The last columns pick out the rival's starting log-odds, which the rows carry.
-        rival_changes = np.empty((n_scores, n_problems, width + n_scores), dtype=dtype)
-        rival_changes[:, :, width:] = np.eye(n_scores)[:, None, :]
         left_out_labels, left_out_places = self._labels[left_out], self._places[left_out]
         for own, group in enumerate(self._groups[dtype]):
             to_rivals = self._to_rivals[own].astype(dtype)
-            rival_changes[:, :, :width] = _mix(to_rivals, by_score).reshape(n_scores, n_problems, width)
+            rival_changes = _mix(to_rivals, by_score).reshape(-1, width)
             for tile in blocks(len(group.rows), tile_rows):
                 size = tile.stop - tile.start
                 cells = buffer[: n_problems * (n_scores + 1) * size].reshape(-1, n_problems, size)
                 odds, sums, flat_odds = cells[:-1], cells[-1], cells[:-1].reshape(-1, size)
                 places = left_out_places - tile.start
                 omitting = np.flatnonzero((left_out_labels == own) & (places >= 0) & (places < size))
-                np.matmul(rival_changes.reshape(len(flat_odds), -1), group.rows[tile].T, out=flat_odds)
+                np.matmul(rival_changes, group.rows[tile].T, out=flat_odds)
+                np.exp(odds, out=odds)
+                odds *= group.odds[:, None, tile]
                 _normalise(odds, group.own_odds[tile], sums)
                 odds -= group.proba[:, None, tile]
                 odds[:, omitting, places[omitting]] = 0.0
@@ -112,9 +112,8 @@ def _mix(matrix: Array, stacked: Array) -> Array:
     return mixed
 
 
-def _normalise(log_odds: Array, own_odds: Array, sums: Array) -> None:
-    """Turn the rivals' log-odds into probabilities, in place, and leave the total odds in `sums`."""
-    odds = np.exp(log_odds, out=log_odds)
+def _normalise(odds: Array, own_odds: Array, sums: Array) -> None:
+    """Turn the rivals' odds into probabilities, in place, and leave the total odds in `sums`."""
     np.add(odds[0] if len(odds) == 1 else odds.sum(axis=0, out=sums), own_odds, out=sums)
     odds /= sums
 
@@ -123,12 +122,13 @@ def _group(rows: Array, costed_rows: Array, log_odds: Array, own_odds: Array, dt
     if dtype == np.float32:
         # Subnormal odds would slow every product.
         log_odds = np.maximum(log_odds, -50)
-    # The start goes through the same arithmetic as a sweep, so that their rounding cancels.
-    proba, own_odds = log_odds.astype(dtype), own_odds.astype(dtype)
-    _normalise(proba, own_odds, np.empty_like(own_odds))
-    return _Group(
-        np.hstack([rows, log_odds.T], dtype=dtype), costed_rows.astype(dtype, copy=False), own_odds, proba
+    rows, costed_rows, odds, own_odds = (
+        part.astype(dtype, copy=False) for part in (rows, costed_rows, np.exp(log_odds), own_odds)
     )
+    # The start goes through the same arithmetic as a sweep, so that their rounding cancels.
+    proba = odds.copy()
+    _normalise(proba, own_odds, np.empty_like(own_odds))
+    return _Group(rows, costed_rows, odds, own_odds, proba)
 
 
 def _watched_classes(class_leverages: Array, spare: float) -> tuple[Array, float]:

@@ -138,6 +138,13 @@ def parallel_sum(task: Callable[[Item], Array], items: Sequence[Item]) -> Array:
     return total
 
 
+def shared_blocks(length: int, size: int) -> list[slice]:
+    """Like `blocks`, but so many that every thread gets the same number."""
+    with own_threads() as count:
+        rounds = max(1, -(-length // (max(1, size) * count)))
+    return blocks(length, -(-length // (rounds * count)))
+
+
 def blocks(length: int, size: int) -> list[slice]:
     """Nearly equal slices that cover `range(length)`, none longer than `size`."""
     count = max(1, -(-length // max(1, size)))

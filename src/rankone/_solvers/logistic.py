@@ -45,9 +45,9 @@ def _solve_from(problem: Problem, start: Array | None, tol: float, max_iter: int
     if can_factor and (not problem.is_penalised or problem.n_unknowns <= FEW_UNKNOWNS or flops <= FEW_FLOPS):
         return _solve_factored(problem, start, tol, max_iter, 0)
     # Give conjugate gradients about the time that factoring would take.
-    max_products = int(100 + 2 * flops / (n_rows * problem.n_unknowns)) if can_factor else 250 * max_iter
+    max_products = int(100 + flops / (2 * n_rows * problem.n_unknowns)) if can_factor else 250 * max_iter
     point = problem.evaluate(problem.null_weights() if start is None else start)
-    solution = newton_cg(problem, point, tol=tol, max_iter=max_iter, max_products=max_products)
+    solution = newton_cg(problem, point, tol=tol, max_iter=max_iter // 2 if can_factor else max_iter, max_products=max_products)
     certificate = solution.certificate
     if certificate.status == "optimal" or not can_factor:
         return solution

@@ -17,10 +17,12 @@ from rankone._matrix.threads import blocks, own_threads, parallel_map, parallel_
 from rankone._solvers.descent import line_search
 from rankone._solvers.gaps import penalty_gap
 from rankone._solvers.problem import Point, Problem
-from rankone._solvers.solution import Certificate, Solution
+from rankone._solvers.solution import Certificate, Solution, Status
 from rankone._types import Array
 
 MAX_PRECONDITIONER_WIDTH = 3000
+# A ridge of this times the gradient's length keeps steps out of the loss's flat directions, and fades with it.
+DAMPING = 0.001
 # Rows that together hold less than this share of the curvature are left out of the direction.
 NEGLIGIBLE_CURVATURE = 2e-3
 
@@ -28,31 +30,28 @@ NEGLIGIBLE_CURVATURE = 2e-3
 def newton_cg(problem: Problem, point: Point, *, tol: float, max_iter: int, max_products: int) -> Solution:
     """Minimise from `point`, giving up after `max_products` products with the Hessian."""
     curvature = _Curvature(problem)
-    n_iter, gap, accuracy = 0, np.inf, 0.5
-    first_size = None
+    n_iter, n_idle, negligible = 0, 0, NEGLIGIBLE_CURVATURE
+    first_size = curvature.size_of(point.gradient)
     while True:
         proba = _losses.probabilities(point.scores)
         target = tol * point.objective
-        size = float(np.linalg.norm(point.gradient))
-        exhausted = n_iter >= max_iter or curvature.n_products >= max_products
-        if exhausted or (n_iter and size**2 <= 8 * target):
-            gap = penalty_gap(problem, point, proba)
-        if exhausted or gap <= target:
-            break
-        curvature.move_to(proba)
-        first_size = first_size or size or 1.0
+        spent = n_iter >= max_iter or curvature.n_products >= max_products or n_idle >= 2
+        if spent or (n_iter and np.vdot(point.gradient, point.gradient) <= 8 * target):
+            gap = min(penalty_gap(problem, point, proba), point.objective)
+            if spent or gap <= target:
+                status: Status = "optimal" if gap <= target else "not_converged"
+                return Solution(point.weights, Certificate(status, point.objective, gap, n_iter))
+        size = curvature.size_of(point.gradient)
+        curvature.move_to(proba, damping=DAMPING * size, negligible=negligible)
         accuracy = min(0.3, max((size / first_size) ** 0.25 / 2, 0.02))
         step = curvature.solve(point.gradient, accuracy, floor=np.sqrt(target))
-        lower = line_search(problem, point, step)
-        if lower is None:
-            gap = penalty_gap(problem, point, proba)
-            break
-        point, n_iter, gap = lower, n_iter + 1, np.inf
-    gap = min(gap, point.objective)
-    return Solution(
-        point.weights,
-        Certificate("optimal" if gap <= target else "not_converged", point.objective, gap, n_iter),
-    )
+        lower = line_search(problem, point, step) or point
+        # Progress far below the tolerance, yet no proof: some huge column keeps this gap from closing.
+        n_idle = n_idle + 1 if point.objective - lower.objective <= 1e-4 * target else 0
+        if curvature.size_of(lower.gradient) > size / 2:
+            # A poor step: the rows left out may be all that holds some rare column.
+            negligible /= 10
+        point, n_iter = lower, n_iter + 1
 
 
 class _Curvature:
@@ -64,7 +63,7 @@ class _Curvature:
         peaks = problem.matrix.column_peaks()
         self._units = np.maximum(peaks, np.sqrt(problem.penalty / self._cost_unit))
         self._units[self._units == 0] = 1.0
-        self._penalty = (problem.penalty / self._cost_unit / self._units / self._units).astype(np.float32)
+        self._ridge = self._penalty = (problem.penalty / self._cost_unit / self._units / self._units).astype(np.float32)
         self._rows = np.empty((problem.matrix.n_rows, problem.matrix.width), dtype=np.float32)
         parallel_map(
             lambda block: np.divide(problem.matrix.rows(block), self._units, out=self._rows[block]),
@@ -74,13 +73,18 @@ class _Curvature:
         self._parts: list[tuple[Array, Array, Array]] = []
         self._precondition: Callable[[Array], Array] | None = None
         self._factored_weights = np.zeros(problem.matrix.n_rows)
+        self._factored_ridge = 0.0
         self.n_products = 0
 
-    def move_to(self, proba: Array) -> None:
+    def size_of(self, gradient: Array) -> float:
+        return float(np.linalg.norm(gradient / self._units / self._cost_unit)) or 1e-300
+
+    def move_to(self, proba: Array, damping: float, negligible: float) -> None:
+        self._ridge = self._penalty + np.float32(damping)
         costs = self._problem.costs / self._cost_unit
         weights = costs * _losses.mean_curvature(proba)
         order = np.argsort(weights)
-        kept = np.sort(order[np.cumsum(weights[order]) >= NEGLIGIBLE_CURVATURE * weights.sum()])
+        kept = np.sort(order[np.cumsum(weights[order]) >= negligible * weights.sum()])
         # Probabilities below float32's normal range would slow every product.
         proba = np.maximum(proba, 1e-20).astype(np.float32)
         with own_threads() as count:
@@ -90,14 +94,16 @@ class _Curvature:
             lambda rows: (self._rows[rows], proba[:, rows], costs[rows].astype(np.float32)), shares
         )
         drift = np.abs(weights - self._factored_weights).sum() / weights.sum()
-        if self._precondition is None or not drift < 1.0:
+        ridge = float(np.median(self._ridge))
+        if self._precondition is None or not drift < 1.0 or ridge < self._factored_ridge / 10:
+            self._factored_ridge = ridge
             self._precondition = self._preconditioner([weights[rows].astype(np.float32) for rows in shares])
             self._factored_weights = weights
 
     def _preconditioner(self, weights: list[Array]) -> Callable[[Array], Array]:
         parts = [(rows, share) for (rows, _, _), share in zip(self._parts, weights, strict=True)]
         n_rows, width = self._rows.shape
-        diagonal = self._penalty + sum(np.einsum("i,ij,ij->j", share, rows, rows) for rows, share in parts)
+        diagonal = self._ridge + sum(np.einsum("i,ij,ij->j", share, rows, rows) for rows, share in parts)
         diagonal = np.maximum(diagonal, 1e-30)
         if width <= min(MAX_PRECONDITIONER_WIDTH, 2 * n_rows):
 
@@ -128,7 +134,7 @@ class _Curvature:
             return product
 
         self.n_products += 1
-        product: Array = parallel_sum(visit, self._parts) + self._penalty * direction
+        product: Array = parallel_sum(visit, self._parts) + self._ridge * direction
         return product
 
     def solve(self, gradient: Array, accuracy: float, floor: float) -> Array:

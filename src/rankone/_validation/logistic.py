@@ -189,10 +189,11 @@ def _tolerances(
         errors = (
             (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
         )
+        allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
         order = np.argsort(errors)
-        refined = order[~(np.cumsum(errors[order]) <= accuracy.tol / 2)]
+        refined = order[~(np.cumsum(errors[order]) <= allowed / 2)]
         share = weights[refined].sum() / weights.sum() if len(refined) else 1.0
-        tol = accuracy.tol / (2 * share * min(2, n_classes - 1))
+        tol = min(allowed, 1e-2) / (2 * share * min(2, n_classes - 1))
     if len(refined) * work_a_row > accuracy.max_work:
         refined = refined[np.argsort(-rises[refined])[: int(accuracy.max_work / work_a_row)]]
     tolerances = np.full(len(labels), np.inf)

@@ -1,6 +1,6 @@
 """Score many settings, and spend precision only on those that could win."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -137,3 +137,5 @@ class Race:
                 scored.train_loss,
             )
             entry.start = start = scored.start
+            if accuracy.of == "lowest mean" and accuracy.tol == FIRST_TOL:
+                accuracy = replace(accuracy, rival_loss=min(accuracy.rival_loss, result.mean_loss))

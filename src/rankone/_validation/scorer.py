@@ -26,12 +26,14 @@ class NoOptimumError(ValueError):
 class Accuracy:
     """What `tol` limits: the error of every row's decision, of the mean loss, or of its lower bound.
 
-    Refining stops short of it once `max_work` multiplications are spent.
+    Refining stops short of it once `max_work` multiplications are spent, and a lower bound need
+    only be tight enough to lie above `rival_loss`.
     """
 
     tol: float
     of: Literal["rows", "mean", "lowest mean"] = "rows"
     max_work: float = np.inf
+    rival_loss: float = np.inf
 
 
 @dataclass(frozen=True)
