@@ -21,9 +21,7 @@ def best_time(job, *, repeats=5, budget=6.0):
     return min(times), result
 
 
-def loosest_that_counts(
-    fit, is_accurate, tolerances=(1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10), patience=15
-):
+def loosest_that_counts(fit, is_accurate, tolerances=(1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10), patience=15):
     """The time of `fit(tol)` at the loosest accurate tolerance, and that tolerance; or None."""
     for tol in tolerances:
         seconds, model = best_time(lambda tol=tol: fit(tol), repeats=1)

@@ -51,9 +51,7 @@ def intel(solver, X, y, tol):
 def glum(X, y, tol):
     from glum import GeneralizedLinearRegressor
 
-    return GeneralizedLinearRegressor(family="binomial", alpha=1 / len(y), l1_ratio=0, gradient_tol=tol).fit(
-        X, y
-    )
+    return GeneralizedLinearRegressor(family="binomial", alpha=1 / len(y), l1_ratio=0, gradient_tol=tol).fit(X, y)
 
 
 def first_order_peers():
@@ -70,9 +68,7 @@ def race_fits(job, X, y, peers, target):
     assert objective(model, X, y) <= optimum * (1 + ACCURACY)
     times = {}
     for name, fit in peers.items():
-        found = loosest_that_counts(
-            partial(fit, X, y), lambda peer: objective(peer, X, y) <= optimum * (1 + ACCURACY)
-        )
+        found = loosest_that_counts(partial(fit, X, y), lambda peer: objective(peer, X, y) <= optimum * (1 + ACCURACY))
         times[f"{name} (tol {found[1]:g})" if found else name] = found and found[0]
     tracemalloc.start()
     LogisticRegression().fit(X, y)
@@ -110,8 +106,7 @@ def race_refits(job, X, y, target, n_sampled):
     tight = [LogisticRegression(tol=1e-14).fit(*fold) for fold in folds]
     optima = [objective(model, *fold) for model, fold in zip(tight, folds, strict=True)]
     error = max(
-        np.abs(m.decision_function(X[[row]]) - result.decision[row]).max()
-        for m, row in zip(tight, rows, strict=True)
+        np.abs(m.decision_function(X[[row]]) - result.decision[row]).max() for m, row in zip(tight, rows, strict=True)
     )
     sampled, tol = loosest_that_counts(
         lambda tol: [scikit_learn("newton-cholesky", *fold, tol) for fold in folds],

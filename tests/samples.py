@@ -14,9 +14,7 @@ def clinic(n_rows=60):
             "income": rng.lognormal(10, 1, n_rows).round(2),
             "change": rng.normal(size=n_rows).round(2),
             "city": rng.choice(["Zürich", "New York", "None"], n_rows),
-            "seen": (pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n_rows), "D")).astype(
-                str
-            ),
+            "seen": (pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, n_rows), "D")).astype(str),
         }
     )
     table["outcome"] = np.where(2 * table.change + rng.normal(size=n_rows) > 0.8, "sick", "well")

@@ -69,9 +69,7 @@ class SlowLogistic:
         return shifted - np.log1p(rivals)
 
     def objective(self, W):
-        return (
-            -self.costs @ self.log_proba(W)[np.arange(len(self.y)), self.y] + (self.penalty * W**2).sum() / 2
-        )
+        return -self.costs @ self.log_proba(W)[np.arange(len(self.y)), self.y] + (self.penalty * W**2).sum() / 2
 
     def objective_of(self, model):
         coef = model.coef_.astype(LONG)
@@ -85,23 +83,15 @@ class SlowLogistic:
         gradient = (gradient + self.penalty * self.W).ravel()
         A, P, rest = self.A.astype(float), np.exp(logs).astype(float), -np.expm1(logs).astype(float)
         H = np.block(
-            [
-                [(A.T * self.costs * P[:, k] * (rest[:, k] if k == j else -P[:, j])) @ A for j in used]
-                for k in used
-            ]
+            [[(A.T * self.costs * P[:, k] * (rest[:, k] if k == j else -P[:, j])) @ A for j in used] for k in used]
         ) + np.diag(np.tile(self.penalty, len(used)))
         units = np.sqrt(np.maximum(np.diag(H), 1e-200))
-        step = (
-            np.linalg.lstsq(H / units / units[:, None], (gradient / units).astype(float), rcond=1e-14)[0]
-            / units
-        )
+        step = np.linalg.lstsq(H / units / units[:, None], (gradient / units).astype(float), rcond=1e-14)[0] / units
         return step.reshape(self.W.shape), float(step @ gradient)
 
     def decision(self, X):
         logits = self.design(X) @ self.W.T
-        return (logits[:, 0] if len(self.W) == 1 else logits - logits.mean(axis=1, keepdims=True)).astype(
-            float
-        )
+        return (logits[:, 0] if len(self.W) == 1 else logits - logits.mean(axis=1, keepdims=True)).astype(float)
 
 
 def refit_decisions(X, y, weights=None, *, rows=None, groups=None, **params):

@@ -25,18 +25,16 @@ def contrasts(n_classes: int) -> Array:
 
 
 def logits_of(scores: Array) -> Array:
-    logits: Array = contrasts(len(scores) + 1) @ scores
-    return logits
+    return contrasts(len(scores) + 1) @ scores
 
 
 def scores_of(logits: Array) -> Array:
     """The inverse of `logits_of`, up to a shift that all classes share."""
-    scores: Array = logits[1:] - logits[:1] if len(logits) == 2 else contrasts(len(logits)).T @ logits
-    return scores
+    return logits[1:] - logits[:1] if len(logits) == 2 else contrasts(len(logits)).T @ logits
 
 
 def softmax(logits: Array) -> Array:
-    odds: Array = np.exp(logits - logits.max(axis=0))
+    odds = np.exp(logits - logits.max(axis=0))
     odds /= odds.sum(axis=0)
     return odds
 
@@ -80,27 +78,21 @@ def centred_change(proba: Array, score_change: Array) -> Array:
 def curvature_times(proba: Array, score_change: Array) -> Array:
     """Each row's second derivative, times its change of scores."""
     if len(proba) == 2:
-        product: Array = proba[0] * proba[1] * score_change
-        return product
-    product = contrasts(len(proba)).T @ (proba * centred_change(proba, score_change))
-    return product
+        return proba[0] * proba[1] * score_change
+    return contrasts(len(proba)).T @ (proba * centred_change(proba, score_change))
 
 
 def curvature_roots(proba: Array) -> Array:
     """For each row a matrix F, (rows, any, scores), whose FᵀF is the second derivative."""
     if len(proba) == 2:
-        root: Array = np.sqrt(proba[0] * proba[1])[:, None, None]
-        return root
+        return np.sqrt(proba[0] * proba[1])[:, None, None]
     basis = contrasts(len(proba))
-    root = np.sqrt(proba.T)[:, :, None] * (basis - (proba.T @ basis)[:, None, :])
-    return root
+    return np.sqrt(proba.T)[:, :, None] * (basis - (proba.T @ basis)[:, None, :])
 
 
 def mean_curvature(proba: Array) -> Array:
     """The mean eigenvalue of each row's second derivative."""
     if len(proba) == 2:
-        mean: Array = proba[0] * proba[1]
-        return mean
+        return proba[0] * proba[1]
     # Σ p(1 − p) as a sum over pairs of classes, which does not cancel.
-    mean = 2 * (proba[1:] * np.cumsum(proba[:-1], axis=0)).sum(axis=0) / (len(proba) - 1)
-    return mean
+    return 2 * (proba[1:] * np.cumsum(proba[:-1], axis=0)).sum(axis=0) / (len(proba) - 1)

@@ -49,13 +49,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "model": _encode(model, arrays, "model"),
     }
     text = json.dumps(document, allow_nan=False, indent=1)
-    if (
-        len(text) > MAX_JSON_BYTES
-        or len(text) + sum(array.nbytes + 128 for array in arrays) > MAX_UNPACKED_BYTES
-    ):
-        raise ValueError(
-            f"The model is too large for a model file, which holds {MAX_UNPACKED_BYTES >> 30} GiB."
-        )
+    if len(text) > MAX_JSON_BYTES or len(text) + sum(array.nbytes + 128 for array in arrays) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"The model is too large for a model file, which holds {MAX_UNPACKED_BYTES >> 30} GiB.")
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), text, zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):
@@ -97,7 +92,7 @@ def _read(archive: zipfile.ZipFile) -> Any:
         # Each array is read once, so the unpacked size also bounds the memory.
         unread.remove(name := f"arrays/{number}.npy")
         with archive.open(name) as member:
-            array: Array = np.lib.format.read_array(member, allow_pickle=False)
+            array = np.lib.format.read_array(member, allow_pickle=False)
             if member.read(1):
                 raise ValueError(f"{name} is longer than its header says")
         return array

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+# NumPy's stubs type much arithmetic as Any. The union accepts that, and still checks every use as an array.
+Array: TypeAlias = NDArray[Any] | Any
 
 EPS = sys.float_info.epsilon

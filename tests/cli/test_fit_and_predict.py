@@ -46,12 +46,8 @@ def test_json_matches_the_library_in_the_tables_own_units(rankone):
     assert record["certificate"]["status"] == "optimal"
     assert record["loo"]["mean_loss"] == pytest.approx(loo.mean_loss, abs=1e-6)
     assert record["loo"]["error_rate"] == pytest.approx(np.mean(loo.predicted != y))
-    by_hand = (
-        sum(X[entry["column"]] * entry["value"] for entry in record["coefficients"]) + record["intercept"][0]
-    )
-    np.testing.assert_allclose(
-        by_hand, LogisticRegression(0.5).fit(scaled, y).decision_function(scaled), atol=1e-6
-    )
+    by_hand = sum(X[entry["column"]] * entry["value"] for entry in record["coefficients"]) + record["intercept"][0]
+    np.testing.assert_allclose(by_hand, LogisticRegression(0.5).fit(scaled, y).decision_function(scaled), atol=1e-6)
 
 
 def test_notes_say_what_was_filled_in_and_left_out(rankone):
@@ -104,9 +100,7 @@ def test_balancing_raises_the_rare_classes_recall(rankone):
 
 def test_groups_stop_copies_of_a_row_from_vouching_for_each_other(rankone):
     rng = np.random.default_rng(0)
-    patients = (
-        pd.DataFrame(rng.normal(size=(20, 15))).add_prefix("x").assign(outcome=[0, 1] * 10, patient=range(20))
-    )
+    patients = pd.DataFrame(rng.normal(size=(20, 15))).add_prefix("x").assign(outcome=[0, 1] * 10, patient=range(20))
     pd.concat([patients] * 3).to_csv("t.csv", index=False)
     assert fitted(rankone, *FIT, "--C", 10, "--drop", "patient")["loo"]["error_rate"] < 0.1
     grouped = fitted(rankone, *FIT, "--group", "patient")
@@ -167,7 +161,4 @@ def test_bad_input_exits_2_with_its_cause(rankone, args, cause):
 
 def test_help_imports_nothing_heavy():
     code = "import sys, rankone._cli.app; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
-    assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-        == "set()\n"
-    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

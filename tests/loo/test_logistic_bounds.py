@@ -76,9 +76,7 @@ def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, swing):
         exact = []
         for row, change in enumerate(optimum.weight_changes(steps)):
             others = np.delete(np.arange(len(case.y)), row)
-            gradient = (
-                problem.take(others, problem.costs[others]).evaluate(optimum.point.weights + change).gradient
-            )
+            gradient = problem.take(others, problem.costs[others]).evaluate(optimum.point.weights + change).gradient
             exact.append(optimum.whitener.matrix @ gradient.ravel())
         assert np.linalg.norm(swept - exact, axis=1).max() <= 10 * optimum.noise
         if problem.n_classes == 2:

@@ -26,9 +26,7 @@ def test_scikit_learn_checks(estimator, check):
 def test_a_column_with_a_huge_offset():
     rng = np.random.default_rng(1)
     z = rng.normal(size=60)
-    model = LogisticRegression().fit(
-        np.c_[1.7e9 + 86400 * np.arange(60), z], z + 0.5 * rng.normal(size=60) > 0
-    )
+    model = LogisticRegression().fit(np.c_[1.7e9 + 86400 * np.arange(60), z], z + 0.5 * rng.normal(size=60) > 0)
     assert model.certificate_.objective == pytest.approx(25.81383, abs=5e-6)
     assert model.coef_[0, 1] == pytest.approx(2.36908, abs=5e-6)
 
@@ -66,9 +64,7 @@ def test_heart_disease_coefficients(public_data):
     heart = pd.read_csv(public_data / "esl/SAheart.csv")
     X = heart[["tobacco", "ldl", "famhist", "age"]].assign(famhist=heart.famhist == "Present")
     model = LogisticRegression(C=np.inf).fit(X, heart.chd)
-    np.testing.assert_allclose(
-        [*model.intercept_, *model.coef_[0]], [-4.204, 0.081, 0.168, 0.924, 0.044], atol=5e-4
-    )
+    np.testing.assert_allclose([*model.intercept_, *model.coef_[0]], [-4.204, 0.081, 0.168, 0.924, 0.044], atol=5e-4)
 
 
 def test_vowel_softmax_errors(public_data):
@@ -84,9 +80,7 @@ def test_weights_equal_repeats(seed):
     repeats = np.random.default_rng(seed).integers(0, 4, len(case.y))
     repeats[:2] = 1
     weighted = LogisticRegression(**case.params, tol=1e-12).fit(case.X, case.y, repeats)
-    repeated = LogisticRegression(**case.params, tol=1e-12).fit(
-        case.X.repeat(repeats, 0), case.y.repeat(repeats)
-    )
+    repeated = LogisticRegression(**case.params, tol=1e-12).fit(case.X.repeat(repeats, 0), case.y.repeat(repeats))
     np.testing.assert_array_equal(weighted.classes_, repeated.classes_)
     np.testing.assert_allclose(weighted.predict_proba(case.X), repeated.predict_proba(case.X), atol=1e-6)
 
@@ -121,9 +115,7 @@ def test_extreme_units_change_no_unpenalised_prediction(scale):
     X, y = noisy_classes(80, 3)
     scaled = X * [scale, 1, 1]
     expected = LogisticRegression(C=np.inf).fit(X, y).predict_proba(X)
-    np.testing.assert_allclose(
-        LogisticRegression(C=np.inf).fit(scaled, y).predict_proba(scaled), expected, atol=1e-8
-    )
+    np.testing.assert_allclose(LogisticRegression(C=np.inf).fit(scaled, y).predict_proba(scaled), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("C", [np.inf, 1e12])

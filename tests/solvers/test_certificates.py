@@ -35,9 +35,7 @@ def test_the_default_fit_is_optimal_and_reports_its_true_objective(seed):
 def test_the_gap_holds_when_stopped_early(seed, max_iter, tol):
     case = random_case(seed)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        model = LogisticRegression(**case.params, tol=tol, max_iter=max_iter).fit(
-            case.X, case.y, case.weights
-        )
+        model = LogisticRegression(**case.params, tol=tol, max_iter=max_iter).fit(case.X, case.y, case.weights)
     optimum = SlowLogistic(case.X, case.y, case.weights, **case.params).optimum
     assert model.certificate_.objective - optimum <= model.certificate_.gap + 1e-11 * optimum
     assert len(caught) == (model.certificate_.status != "optimal")

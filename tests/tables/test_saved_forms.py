@@ -113,21 +113,12 @@ def test_a_message_that_names_the_cause(tmp_path, content, cause):
 
 
 def test_flags_settle_what_is_ambiguous(tmp_path):
-    assert (
-        "city=Zürich"
-        in read(tmp_path, CLEAN.encode("cp1252"), encoding="cp1252").features.encoder.encoded_names_
-    )
+    assert "city=Zürich" in read(tmp_path, CLEAN.encode("cp1252"), encoding="cp1252").features.encoder.encoded_names_
     for mark, first in ((".", 1.234), (",", 1234)):
-        assert (
-            read(tmp_path, "x;outcome\n1.234;a\n2.345;b\n12;a\n", decimal=mark).features.frame.x.iloc[0]
-            == first
-        )
+        assert read(tmp_path, "x;outcome\n1.234;a\n2.345;b\n12;a\n", decimal=mark).features.frame.x.iloc[0] == first
     assert set(read(tmp_path, dated("01/%m/%Y"), dates="dmy").features.frame.seen.dt.day) == {1}
     choices = ColumnChoices(keep=("id",), categorical=("age",))
-    assert (
-        read(tmp_path, CLEAN, choices).features.encoder.kinds.items()
-        >= {"id": "number", "age": "category"}.items()
-    )
+    assert read(tmp_path, CLEAN, choices).features.encoder.kinds.items() >= {"id": "number", "age": "category"}.items()
 
 
 def test_none_is_a_category_and_a_line_break_does_not_shift_row_numbers(tmp_path):

@@ -55,9 +55,7 @@ def test_groups_and_weightless_rows(width, n_classes):
     X, y = noisy_classes(40, width, n_classes)
     groups = np.r_[np.arange(30) % 7, 7 + np.arange(10)]
     weights = np.where(np.isin(np.arange(40), [3, 35]), 0, np.linspace(1, 2, 40))
-    result = leave_one_out(
-        LogisticRegression(), X, y, sample_weight=weights, groups=[f"p{g}" for g in groups]
-    )
+    result = leave_one_out(LogisticRegression(), X, y, sample_weight=weights, groups=[f"p{g}" for g in groups])
     errors = row_errors(result.decision, refit_decisions(X, y, weights, groups=groups))
     assert (errors <= result.error_bound + 1e-11).all()
     assert result.error_bound.max() <= 1e-6
@@ -72,17 +70,13 @@ def test_a_weightless_row_gets_the_full_fit():
 def test_balanced_weights_keep_their_full_data_values():
     X, y = noisy_classes(30, 2, seed=3)
     result = leave_one_out(LogisticRegression(class_weight="balanced"), X, y)
-    np.testing.assert_allclose(
-        result.decision, refit_decisions(X, y, compute_sample_weight("balanced", y)), atol=1e-6
-    )
+    np.testing.assert_allclose(result.decision, refit_decisions(X, y, compute_sample_weight("balanced", y)), atol=1e-6)
 
 
 def test_a_pipeline_is_preprocessed_once():
     X, y = noisy_classes(30, 2)
     result = leave_one_out(make_pipeline(StandardScaler(), LogisticRegression()), X * 100, y)
-    np.testing.assert_allclose(
-        result.decision, refit_decisions(StandardScaler().fit_transform(X), y), atol=1e-6
-    )
+    np.testing.assert_allclose(result.decision, refit_decisions(StandardScaler().fit_transform(X), y), atol=1e-6)
 
 
 def test_rows_whose_removal_separates_the_classes_get_no_bound():

@@ -65,9 +65,7 @@ def test_pipelines_search_their_preprocessing_too():
     }
     search = LooSearchCV(pipeline, grid).fit(X, y)
     assert not hasattr(pipeline["pca"], "components_")
-    for params, score in zip(
-        search.cv_results_["params"], search.cv_results_["mean_test_score"], strict=True
-    ):
+    for params, score in zip(search.cv_results_["params"], search.cv_results_["mean_test_score"], strict=True):
         assert score == pytest.approx(-leave_one_out(pipeline.set_params(**params), X, y).mean_loss, abs=2e-6)
     refitted = pipeline.set_params(**search.best_params_).fit(X, y)
     np.testing.assert_allclose(search.predict_proba(X), refitted.predict_proba(X), atol=1e-9)

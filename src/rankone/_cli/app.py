@@ -8,9 +8,7 @@ from rankone import __version__
 from rankone._cli.fit import fit
 from rankone._cli.predict import predict
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (fit, predict):
     app.command(no_args_is_help=True)(command)
 

@@ -25,9 +25,7 @@ def fit(
             help="Inverse strength of the penalty; inf for none. Default: the best by leave-one-out.",
         ),
     ] = None,
-    balanced: Annotated[
-        bool, typer.Option("--balanced", help="Give every class the same total weight.")
-    ] = False,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")] = False,
     group: options.Group = None,
     drop: options.Drop = None,
     keep: options.Keep = None,
@@ -66,9 +64,7 @@ def fit(
             data = labelled_dataset(found, labels, choices, group)
             notes.add(data.notes)
             with terminal.progress("Fitting and leaving rows out"):
-                study = run_study(
-                    "logistic", LogisticRegression(C or 1.0), data, tune=C is None, balanced=balanced
-                )
+                study = run_study("logistic", LogisticRegression(C or 1.0), data, tune=C is None, balanced=balanced)
         notes.add(study.notes)
         if out is not None:
             save(study.pipeline, out)

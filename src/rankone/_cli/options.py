@@ -29,9 +29,7 @@ TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A table with a
 TargetName = Annotated[
     str, typer.Option("--target", metavar="COL", help="The column to predict. An empty cell means no label.")
 ]
-Drop = Annotated[
-    list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")
-]
+Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")]
 Keep = Annotated[
     list[str] | None, typer.Option(metavar="COL", help="Use this column though it looks like an identifier.")
 ]
@@ -39,9 +37,7 @@ Categorical = Annotated[
     list[str] | None,
     typer.Option(metavar="COL", help="Read this column as categories, even if it holds numbers."),
 ]
-Group = Annotated[
-    str | None, typer.Option(metavar="COL", help="Rows that share a value here are left out together.")
-]
+Group = Annotated[str | None, typer.Option(metavar="COL", help="Rows that share a value here are left out together.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Sep = Annotated[
     str | None, typer.Option(metavar="CHAR", callback=_separator, help="The separator, if it is not found.")
@@ -51,6 +47,4 @@ Decimal = Annotated[
     str | None,
     typer.Option(metavar="CHAR", callback=_decimal, help="The decimal mark, if 1,234 leaves it open."),
 ]
-Dates = Annotated[
-    DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")
-]
+Dates = Annotated[DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")]

@@ -15,9 +15,7 @@ def predict(
     out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Write here, and not to stdout.")] = None,
     threshold: Annotated[
         float | None,
-        typer.Option(
-            metavar="P", help="With two classes, predict the second when its probability is above this."
-        ),
+        typer.Option(metavar="P", help="With two classes, predict the second when its probability is above this."),
     ] = None,
     sep: options.Sep = None,
     encoding: options.Encoding = "utf-8",
@@ -41,9 +39,7 @@ def predict(
         if threshold is not None:
             if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
                 raise ValueError(f"{model}: --threshold needs a model with probabilities for two classes.")
-            notes.add(
-                [f"Predicting {fitted.classes_.tolist()[1]!r} where its probability is above {threshold:g}."]
-            )
+            notes.add([f"Predicting {fitted.classes_.tolist()[1]!r} where its probability is above {threshold:g}."])
         with naming(table):
             result = predicted_table(fitted, table, ReadOptions(sep, encoding, decimal, dates), threshold)
         notes.add(result.notes)

@@ -25,9 +25,7 @@ BATCH_ROWS = 320
 BATCH_CELLS = 400_000
 
 
-def leave_each_out(
-    problem: Problem, weights: Array, rows: Array, tolerances: Callable[[HeldOut], Array]
-) -> HeldOut:
+def leave_each_out(problem: Problem, weights: Array, rows: Array, tolerances: Callable[[HeldOut], Array]) -> HeldOut:
     """The held-out logits of `rows`. `tolerances` sees the one-step values, and sets each row's goal."""
     with own_threads(), np.errstate(all="ignore"):
         optimum = Optimum(problem, problem.evaluate(weights))

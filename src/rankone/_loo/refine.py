@@ -93,14 +93,12 @@ class _Batch:
 
     @property
     def trial(self) -> Array:
-        trial: Array = self.state.steps + self.state.moves
-        return trial
+        return self.state.steps + self.state.moves
 
     @property
     def allowed_errors(self) -> Array:
         """The tolerances, in M's norm."""
-        allowed: Array = self.tolerances[self.places] / self.removals.own_reach
-        return allowed
+        return self.tolerances[self.places] / self.removals.own_reach
 
     def measure(self, gradients: Array) -> tuple[Array, Array]:
         """The step that M⁻¹ would take next, and the gradients' sizes in its norm."""
@@ -115,8 +113,7 @@ class _Batch:
         better = bounds < self.bounds[self.places]
         self.bounds[self.places[better]] = bounds[better]
         self.changes[self.places[better]] = self.removals.score_changes(stepped)[better]
-        unfinished: Array = self.bounds[self.places] > self.tolerances[self.places]
-        return unfinished
+        return self.bounds[self.places] > self.tolerances[self.places]
 
     def go_on(self, kept: Array, gradients: Array, sizes: Array, noise: Array) -> None:
         if not kept.all():
@@ -159,7 +156,9 @@ def _steer(batch: _Batch, sweep: Sweep) -> None:
     """Sweep in float32 until most problems should pass their next sweep, or it gives no more."""
     for _ in range(MAX_SWEEPS):
         noise = FLOAT32_FLOOR / batch.removals.own_reach
-        unready = batch.state.sizes * batch.rates > np.maximum(batch.allowed_errors / np.where(batch.gains < 1, batch.gains, CURVATURE_GAIN), noise)
+        unready = batch.state.sizes * batch.rates > np.maximum(
+            batch.allowed_errors / np.where(batch.gains < 1, batch.gains, CURVATURE_GAIN), noise
+        )
         if not unready.sum() > len(unready) * UNREADY_SHARE:
             return
         gradients = sweep(batch.removals, batch.trial, np.float32, watch=False)[0]
@@ -173,7 +172,9 @@ def _prove(batch: _Batch, sweep: Sweep) -> None:
     optimum = batch.optimum
     hessian_work = optimum.problem.matrix.n_rows * optimum.problem.n_unknowns**2
     for n_sweeps in range(MAX_SWEEPS):
-        few_and_slow = n_sweeps >= 3 and len(batch.places) * hessian_work < QUICK_REFITS and batch.rates.max(initial=0) > 0.15
+        few_and_slow = (
+            n_sweeps >= 3 and len(batch.places) * hessian_work < QUICK_REFITS and batch.rates.max(initial=0) > 0.15
+        )
         if few_and_slow or not len(batch.places):
             return
         removals = batch.removals

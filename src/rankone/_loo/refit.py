@@ -53,9 +53,7 @@ def _polish(problem: Problem, weights: Array, queries: Array, tol: float) -> tup
         distance = (size + noise) / (1 - whitener.error)
         swing = max(distance * reach.row_reaches(problem, whitener).max(), EPS)
         own_reach = np.linalg.norm(basis @ reach.whitened_rows(queries, whitener), axis=2).max(axis=1)
-        bound = (
-            own_reach * distance * -np.log1p(-swing) / swing if swing < 1 else np.full(len(queries), np.inf)
-        )
+        bound = own_reach * distance * -np.log1p(-swing) / swing if swing < 1 else np.full(len(queries), np.inf)
         if bound.max() <= tol or size <= noise or not steps_left:
             break
         lower = line_search(problem, point, whitener.solve(point.gradient))

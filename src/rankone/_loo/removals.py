@@ -50,44 +50,38 @@ class Optimum:
         self._locks: dict[tuple[str, float], threading.Lock] = {}
 
     def _measure(self, block: slice) -> None:
-        covariances = reach.score_covariances(
-            reach.whitened_rows(self.problem.matrix.rows(block), self.whitener)
-        )
+        covariances = reach.score_covariances(reach.whitened_rows(self.problem.matrix.rows(block), self.whitener))
         pairs, proba = reach.pair_variances(covariances), self.proba[:, block]
         self.covariances[block] = covariances
         self.reaches[block] = np.sqrt(pairs.max(axis=(1, 2)))
-        self.class_leverages[:, block] = (
-            self.problem.costs[block] * proba * np.einsum("ikl,li->ki", pairs, proba)
-        )
+        self.class_leverages[:, block] = self.problem.costs[block] * proba * np.einsum("ikl,li->ki", pairs, proba)
 
     def weight_changes(self, steps: Array) -> Array:
         """Whitened steps as (rows, scores, width) changes of the weights."""
-        changes: Array = (steps @ self.whitener.matrix).reshape(len(steps), *self.problem.shape)
-        return changes
+        return (steps @ self.whitener.matrix).reshape(len(steps), *self.problem.shape)
 
     def rung(self, lengths: Array) -> Array:
         """The lowest rung whose radius holds steps of these lengths, with room for their error."""
-        rungs: Array = np.ceil(np.log(np.maximum(1.25 * lengths / self.radius(0), 1.0)) / np.log(RUNG))
-        return rungs
+        return np.ceil(np.log(np.maximum(1.25 * lengths / self.radius(0), 1.0)) / np.log(RUNG))
 
     def radius(self, rung: float) -> float:
         return float(0.25 * RUNG**rung / self._largest_reach)
 
     def drift_slope(self, radius: float) -> float:
         """η such that, within `radius`, a step u moves the Hessian by at most η·‖u‖ in norm."""
-        return self._remembered(("slope", radius), lambda: float(np.sqrt(self._drift_weights(radius) @ self.reaches**2)))
+        return self._remembered(
+            ("slope", radius), lambda: float(np.sqrt(self._drift_weights(radius) @ self.reaches**2))
+        )
 
     def drifts(self, steps: Array, radius: float) -> Array:
         """The same bound for given steps, and far tighter: √(ΔᵀEΔ), for their changes Δ of the weights."""
         form = self._remembered(("form", radius), lambda: self._drift_form(radius))
         changes = self.weight_changes(steps).reshape(-1, len(form))
-        drifts: Array = np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
-        return drifts
+        return np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
 
     def _drift_weights(self, radius: float) -> Array:
         swing = np.maximum(self.reaches * radius, EPS)
-        weights: Array = self.leverages * (np.expm1(swing) / swing) ** 2
-        return weights
+        return self.leverages * (np.expm1(swing) / swing) ** 2
 
     def _drift_form(self, radius: float) -> Array:
         # The range of K logits is at most √2 times their length.
@@ -109,9 +103,7 @@ class Optimum:
         covariances = self.covariances[rows]
         roots = _losses.curvature_roots(self.proba[:, rows])
         curvatures = problem.costs[rows, None, None] * _product(roots.transpose(0, 2, 1), roots)
-        amplifier = _inverse(
-            np.eye(problem.n_classes - 1) * (1 + 4 * EPS) - _product(curvatures, covariances)
-        )
+        amplifier = _inverse(np.eye(problem.n_classes - 1) * (1 + 4 * EPS) - _product(curvatures, covariances))
         core = _product(amplifier, curvatures)
         stretch = 1 + np.abs(np.einsum("ikl,ikl->i", core, covariances))
         # A leverage of 1, within rounding, means that the row alone holds some direction.
@@ -124,8 +116,7 @@ class Optimum:
 
 
 def _product(left: Array, right: Array) -> Array:
-    product: Array = left * right if right.shape[1:] == (1, 1) else left @ right
-    return product
+    return left * right if right.shape[1:] == (1, 1) else left @ right
 
 
 def _inverse(matrices: Array) -> Array:
@@ -152,15 +143,13 @@ class Removals:
 
     def score_changes(self, steps: Array) -> Array:
         """How each step changes its own row's scores: (rows, scores)."""
-        changes: Array = np.vecdot(self.whitened, steps[:, None, :])
-        return changes
+        return np.vecdot(self.whitened, steps[:, None, :])
 
     def solve(self, gradients: Array) -> Array:
         """M⁻¹ · gradient, row by row."""
         pull = _product(self.core, self.score_changes(gradients)[:, :, None]).transpose(0, 2, 1)
         spread = pull * self.whitened if pull.shape[2] == 1 else pull @ self.whitened
-        solved: Array = gradients + spread[:, 0]
-        return solved
+        return gradients + spread[:, 0]
 
 
 def contraction_bound(

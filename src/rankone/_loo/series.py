@@ -62,8 +62,7 @@ class Series:
         change_error = (steps.shape[1] + 3) * FLOAT32_ROUNDING * lengths
         sum_error = (TILE_ROWS + 16) * FLOAT32_ROUNDING
         truncation = (
-            ((1 + sum_error) * tails / self._unit) ** 0.25
-            + change_error * (tail_weights @ optimum.reaches**4) ** 0.25
+            ((1 + sum_error) * tails / self._unit) ** 0.25 + change_error * (tail_weights @ optimum.reaches**4) ** 0.25
         ) ** 4
         drifts = optimum.drifts(steps, radius) + change_error * optimum.drift_slope(radius)
         rounding = drifts * (change_error + sum_error * lengths) + optimum.whitener.error * lengths

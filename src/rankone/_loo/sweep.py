@@ -89,9 +89,7 @@ class Sweep:
                 if watch:
                     sums[omitting, places[omitting]] = np.nan
                     np.fmin(lowest, self._lowest_ratios(own, tile, odds, sums), out=lowest)
-        turned = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (
-            self._units * self._cost_unit
-        )
+        turned = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (self._units * self._cost_unit)
         turned = (turned + self._penalty * changes).reshape(n_problems, -1) @ self._optimum.whitener.matrix.T
         return removals.gradients + turned, lowest * (1 - removals.stretch * self._unwatched_leverage)
 
@@ -101,15 +99,11 @@ class Sweep:
         rival_changes *= rival_inverse[:, None, tile]
         rival_falls = rival_changes[0] if len(rival_changes) == 1 else np.fmin.reduce(rival_changes, axis=0)
         own_ratios = np.divide(own_inverse[tile], sums, out=sums)
-        lowest: Array = np.fmin(
-            np.fmin.reduce(rival_falls, axis=1) + (1 - 4 * EPS), np.fmin.reduce(own_ratios, axis=1)
-        )
-        return lowest
+        return np.fmin(np.fmin.reduce(rival_falls, axis=1) + (1 - 4 * EPS), np.fmin.reduce(own_ratios, axis=1))
 
 
 def _mix(matrix: Array, stacked: Array) -> Array:
-    mixed: Array = matrix * stacked if len(matrix) == 1 else matrix @ stacked
-    return mixed
+    return matrix * stacked if len(matrix) == 1 else matrix @ stacked
 
 
 def _normalise(odds: Array, own_odds: Array, sums: Array) -> None:

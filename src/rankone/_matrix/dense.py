@@ -70,7 +70,7 @@ class DenseMatrix:
         def visit(block: slice) -> Array:
             rows, scores = self._block_scores(block, weights)
             response = respond(block, scores)
-            product: Array = response @ rows
+            product = response @ rows
             if not self._multiplies_in_place:
                 return product
             total = response.sum(axis=1, keepdims=True)
@@ -99,17 +99,13 @@ class DenseMatrix:
 
         def visit(block: slice) -> Array:
             scaled = self.rows(block) * roots[block, None]
-            product: Array = scaled.T @ scaled
-            return product
+            return scaled.T @ scaled
 
         return parallel_sum(visit, blocks(self.n_rows, max(1024, BLOCK_CELLS // self.width)))
 
     def column_peaks(self) -> Array:
         """The largest magnitude in each column."""
-        peaks: Array = np.max(
-            parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0
-        )
-        return peaks
+        return np.max(parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0)
 
 
 def typical_row(X: Array) -> Array:

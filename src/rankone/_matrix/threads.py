@@ -110,8 +110,7 @@ def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
     with own_threads() as count:
         # A copied context carries NumPy's error state into the thread.
         helpers = [
-            _threads.pool.submit(contextvars.copy_context().run, work)
-            for _ in range(min(count, len(items)) - 1)
+            _threads.pool.submit(contextvars.copy_context().run, work) for _ in range(min(count, len(items)) - 1)
         ]
         contextvars.copy_context().run(work)
         for helper in helpers:

@@ -33,7 +33,7 @@ class Whitener:
 
     def solve(self, vector: Array) -> Array:
         """H⁻¹ · vector, in the shape given."""
-        solved: Array = (self.matrix @ vector.ravel()) @ self.matrix
+        solved = (self.matrix @ vector.ravel()) @ self.matrix
         return solved.reshape(vector.shape)
 
 
@@ -85,5 +85,4 @@ def column_lengths(matrix: Array) -> Array:
     """Euclidean lengths that neither overflow nor underflow, with 1 for a column of zeros."""
     peaks = np.abs(matrix).max(axis=0)
     peaks[peaks == 0] = 1.0
-    lengths: Array = peaks * np.maximum(np.linalg.norm(matrix / peaks, axis=0), 1.0)
-    return lengths
+    return peaks * np.maximum(np.linalg.norm(matrix / peaks, axis=0), 1.0)

@@ -27,7 +27,7 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Ar
 def new_data(estimator: Any, X: ArrayLike) -> Array:
     """X as floats, checked against the columns that the estimator was fitted on."""
     _refuse_text_columns(X)
-    rows: Array = validate_data(estimator, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
+    rows = validate_data(estimator, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
     require_finite(rows, estimator)
     return rows
 
@@ -81,7 +81,7 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
         return np.ones(n_rows)
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights: Array = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0:

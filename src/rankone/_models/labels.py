@@ -44,9 +44,7 @@ def _distinct(y: Array) -> tuple[Array, Array]:
         classes = np.unique(y)
     except TypeError:
         kinds = sorted({type(label).__name__ for label in y})
-        raise ValueError(
-            f"The labels in y must be of one type, but they mix {' and '.join(kinds)}."
-        ) from None
+        raise ValueError(f"The labels in y must be of one type, but they mix {' and '.join(kinds)}.") from None
     return classes, np.searchsorted(classes, y)
 
 
@@ -55,8 +53,7 @@ def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
         share = totals.sum() / np.count_nonzero(totals)
-        factors: Array = np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
-        return factors
+        return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
     names = classes.tolist()

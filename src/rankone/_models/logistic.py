@@ -92,9 +92,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.warm_start = warm_start
 
     @classmethod
-    def from_parameters(
-        cls, coef: ArrayLike, intercept: ArrayLike, *, classes: ArrayLike | None = None
-    ) -> Self:
+    def from_parameters(cls, coef: ArrayLike, intercept: ArrayLike, *, classes: ArrayLike | None = None) -> Self:
         """A model that predicts with given weights. It was not fitted, so it has no certificate.
 
         One row of `coef` makes a two-class model; K rows make a softmax over K classes.
@@ -102,9 +100,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = np.array(coef, dtype=np.float64, ndmin=2)
         offsets = np.array(intercept, dtype=np.float64, ndmin=1)
         if weights.ndim != 2 or not weights.size or offsets.shape != (len(weights),):
-            raise ValueError(
-                f"Each row of coef needs one intercept; got shapes {weights.shape} and {offsets.shape}."
-            )
+            raise ValueError(f"Each row of coef needs one intercept; got shapes {weights.shape} and {offsets.shape}.")
         if not (np.isfinite(weights).all() and np.isfinite(offsets).all()):
             raise ValueError("coef and intercept must hold no NaN or infinity.")
         n_classes = max(2, len(weights))
@@ -138,8 +134,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
         choices = choose_classes(self.decision_function(X))
-        predicted: Array = self.classes_[choices]
-        return predicted
+        return self.classes_[choices]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
@@ -151,8 +146,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _decision(self, rows: Array) -> Array:
         decision = DenseMatrix(rows).dot(self.coef_).T + self.intercept_
-        flat: Array = decision[:, 0] if len(self.coef_) == 1 else np.ascontiguousarray(decision)
-        return flat
+        return decision[:, 0] if len(self.coef_) == 1 else np.ascontiguousarray(decision)
 
     def _pose(self, X: Array, y: Array, sample_weights: Array) -> Posed:
         inputs.require_number("C", self.C, minimum=0, inclusive=False, infinite=True)
@@ -178,9 +172,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _warm_weights(self, posed: Posed) -> Array | None:
         if not (self.warm_start and hasattr(self, "coef_")):
             return None
-        if self.coef_.shape[1] != self.n_features_in_ or not np.array_equal(
-            self.classes_, posed.labels.classes
-        ):
+        if self.coef_.shape[1] != self.n_features_in_ or not np.array_equal(self.classes_, posed.labels.classes):
             return None
         intercept = self.intercept_ + (0.0 if posed.centre is None else self.coef_ @ posed.centre)
         weights = np.column_stack([self.coef_, intercept])[:, : posed.problem.matrix.width]
@@ -199,10 +191,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _advice(self, posed: Posed, solution: Solution) -> str | None:
         certificate = solution.certificate
         if solution.escape is not None:
-            pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[
-                : self.n_features_in_
-            ]
-            columns = [inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max())]
+            pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[: self.n_features_in_]
+            columns = [inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max()).tolist()]
             listed = ", ".join(columns[:10]) + (f" and {len(columns) - 10} more" if len(columns) > 10 else "")
             return (
                 f"The classes are separated along column{'s' * (len(columns) > 1)} {listed}: with no penalty "
@@ -223,8 +213,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def choose_classes(decision: Array) -> Array:
     """The position of each row's most probable class; the first one wins a tie."""
-    choices: Array = (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
-    return choices
+    return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
 
 
 def class_probabilities(decision: Array) -> Array:
@@ -236,5 +225,4 @@ def class_log_probabilities(decision: Array) -> Array:
     if decision.ndim == 1:
         tail = np.log1p(np.exp(-np.abs(decision)))
         return np.column_stack([-np.maximum(decision, 0) - tail, np.minimum(decision, 0) - tail])
-    logs: Array = log_softmax(decision, axis=1)
-    return logs
+    return log_softmax(decision, axis=1)

@@ -35,7 +35,9 @@ def certificate_in_words(certificate: Record) -> str:
     if certificate["status"] == "separated":
         return "No optimum exists: the classes are separated."
     verdict = "Proved optimal" if certificate["status"] == "optimal" else "Not proved optimal"
-    return f"{verdict}: the objective, {certificate['objective']:.6g}, is within {certificate['gap']:.1e} of its minimum."
+    return (
+        f"{verdict}: the objective, {certificate['objective']:.6g}, is within {certificate['gap']:.1e} of its minimum."
+    )
 
 
 def _scores(record: Record) -> Iterator[RenderableType]:
@@ -65,7 +67,7 @@ def _scores(record: Record) -> Iterator[RenderableType]:
         low, high = search["corrected_loss_interval"]
         loss = "balanced loss" if "balanced_loss" in loo else "loss"
         yield plain(
-            f"Allowing for the search, expect a {loss} of {search['corrected_loss']:.4g} (95%: {low:.3g} to {high:.3g})."
+            f"Allowing for the search, expect {loss} of {search['corrected_loss']:.4g} (95%: {low:.3g} to {high:.3g})."
         )
 
 
@@ -88,9 +90,7 @@ def _confusion(record: Record) -> Iterator[RenderableType]:
         return
 
     def mistaken_for(place: int) -> str:
-        count, other = max(
-            (count, other) for other, count in enumerate(loo["confusion"][place]) if other != place
-        )
+        count, other = max((count, other) for other, count in enumerate(loo["confusion"][place]) if other != place)
         return f"{classes[other]} ({count})" if count else ""
 
     worst = sorted(range(len(classes)), key=lambda place: loo["recall"][place])[:20]
@@ -103,7 +103,6 @@ def _confusion(record: Record) -> Iterator[RenderableType]:
 def _coefficients(record: Record) -> Iterator[RenderableType]:
     strongest = record["coefficients"][:STRONGEST]
     rows = [
-        (entry["column"], entry["class"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.2f}")
-        for entry in strongest
+        (entry["column"], entry["class"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.2f}") for entry in strongest
     ]
     yield grid(["Strongest coefficients", "log-odds of", "per unit", "per std. dev."], rows, left=(0, 1))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from rankone._report.study import Study
-from rankone._types import Array
 
 Record = dict[str, Any]
 
@@ -37,9 +36,7 @@ def _search_record(study: Study) -> Record | None:
         "best_params": study.search.best_params_,
         "corrected_loss": -study.search.corrected_score_,
         "corrected_loss_interval": [-high, -low],
-        "candidates": [
-            {"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows
-        ],
+        "candidates": [{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows],
     }
 
 
@@ -61,9 +58,7 @@ def _class_record(study: Study) -> Record:
         np.searchsorted(classes, study.data.target.values),
         np.searchsorted(classes, loo.predicted),
     )
-    confusion = np.bincount(truth * len(classes) + predicted, minlength=len(classes) ** 2).reshape(
-        len(classes), -1
-    )
+    confusion = np.bincount(truth * len(classes) + predicted, minlength=len(classes) ** 2).reshape(len(classes), -1)
     sizes, hits, scored = confusion.sum(axis=1), confusion.diagonal(), np.isfinite(loo.loss)
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
@@ -88,7 +83,7 @@ def _coefficient_record(study: Study) -> Record:
     """In the table's own units, strongest first. `per_sd` is the effect of one standard deviation."""
     estimator, features = study.estimator, study.data.features
     encoder = features.encoder
-    standardised: Array = np.atleast_2d(estimator.coef_)
+    standardised = np.atleast_2d(estimator.coef_)
     classes = estimator.classes_.tolist()[-len(standardised) :]
     own_units = standardised / encoder.scale_
     per_sd = standardised * features.X.std(axis=0)

@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from rankone import _progress
 from rankone._tables.dataset import Dataset
-from rankone._tables.table import list_of
+from rankone._tables.table import list_of, rows_named
 from rankone._types import Array
 from rankone._validation.families import make_scorer
 from rankone._validation.result import LooResult
@@ -63,13 +63,13 @@ def run_study(family: str, estimator: Any, data: Dataset, *, tune: bool, balance
     if len(loo.unscored_rows):
         apart = "outside its group " if data.group else ""
         notes.append(
-            f"The loss leaves out row{'s' * (len(loo.unscored_rows) > 1)} {list_of(data.row_numbers[loo.unscored_rows])} "
+            f"The loss leaves out {rows_named(data.row_numbers[loo.unscored_rows])} "
             f"({list_of(y[loo.unscored_rows].tolist())}): {apart}{scorer.unscored_reason}."
         )
     loose = np.flatnonzero(~(loo.error_bound <= (TOL if is_exact else 1e300)) & np.isfinite(loo.loss))
     if len(loose):
         notes.append(
-            f"The held-out scores of row{'s' * (len(loose) > 1)} {list_of(data.row_numbers[loose])} are not proved"
+            f"The held-out scores of {rows_named(data.row_numbers[loose])} are not proved"
             + (f" to within {TOL:g}: the penalty is too weak to fix them." if is_exact else ".")
         )
     return Study(family, data, estimator, search, loo, is_exact, balance, notes)
@@ -81,6 +81,4 @@ def _edge_notes(search: LooSearchCV) -> list[str]:
     tried, chosen = search.cv_results_["param_C"], search.best_params_["C"]
     if chosen == tried.min():
         return ["The strongest penalty tried scores best: these columns say little about the target."]
-    return ["The weakest penalty tried scores best: a larger --C may score better still."] * bool(
-        chosen == tried.max()
-    )
+    return ["The weakest penalty tried scores best: a larger --C may score better still."] * bool(chosen == tried.max())

@@ -10,9 +10,7 @@ from rich.text import Text
 
 def plain(value: object, style: str = "") -> Text:
     """Text that is never read as markup, with control characters spelled out."""
-    escaped = re.sub(
-        r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], str(value)
-    )
+    escaped = re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], str(value))
     return Text(escaped, style=style)
 
 

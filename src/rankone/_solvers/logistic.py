@@ -47,16 +47,16 @@ def _solve_from(problem: Problem, start: Array | None, tol: float, max_iter: int
     # Give conjugate gradients about the time that factoring would take.
     max_products = int(100 + flops / (2 * n_rows * problem.n_unknowns)) if can_factor else 250 * max_iter
     point = problem.evaluate(problem.null_weights() if start is None else start)
-    solution = newton_cg(problem, point, tol=tol, max_iter=max_iter // 2 if can_factor else max_iter, max_products=max_products)
+    solution = newton_cg(
+        problem, point, tol=tol, max_iter=max_iter // 2 if can_factor else max_iter, max_products=max_products
+    )
     certificate = solution.certificate
     if certificate.status == "optimal" or not can_factor:
         return solution
     return _solve_factored(problem, solution.weights, tol, max_iter, certificate.n_iter)
 
 
-def _solve_factored(
-    problem: Problem, start: Array | None, tol: float, max_iter: int, n_iter: int
-) -> Solution:
+def _solve_factored(problem: Problem, start: Array | None, tol: float, max_iter: int, n_iter: int) -> Solution:
     span = reduce_to_span(problem)
     if span is not None:
         problem, start = span.problem, None if start is None else span.project(start)

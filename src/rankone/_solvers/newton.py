@@ -74,9 +74,9 @@ def optimum_is_finite(problem: Problem, point: Point, whitener: Whitener) -> boo
     """Whether a short Newton step can be believed: far out on an endless tail, it is short by rounding."""
     if problem.is_penalised:
         return True
-    reach = row_reaches(problem, whitener)[
-        np.count_nonzero(_losses.probabilities(point.scores), axis=0) > 1
-    ].max(initial=0)
+    reach = row_reaches(problem, whitener)[np.count_nonzero(_losses.probabilities(point.scores), axis=0) > 1].max(
+        initial=0
+    )
     return bool(gradient_noise(problem, point, whitener) * reach < 0.25)
 
 

@@ -109,8 +109,7 @@ class _Curvature:
 
             def gram_of(part: tuple[Array, Array]) -> Array:
                 scaled = part[0] * np.sqrt(part[1])[:, None]
-                product: Array = scaled.T @ scaled
-                return product
+                return scaled.T @ scaled
 
             gram = parallel_sum(gram_of, parts)
             np.fill_diagonal(gram, diagonal * (1 + 1e-5))
@@ -126,16 +125,13 @@ class _Curvature:
         def visit(part: tuple[Array, Array, Array]) -> Array:
             rows, proba, costs = part
             if len(direction) == 1:
-                product: Array = (costs * proba[0] * proba[1] * (direction @ rows.T)) @ rows
-                return product
+                return (costs * proba[0] * proba[1] * (direction @ rows.T)) @ rows
             change = np.ascontiguousarray((rows @ logit_weights.T).T)
             change -= (proba * change).sum(axis=0)
-            product = (self._basis.T @ (change * proba * costs)) @ rows
-            return product
+            return (self._basis.T @ (change * proba * costs)) @ rows
 
         self.n_products += 1
-        product: Array = parallel_sum(visit, self._parts) + self._ridge * direction
-        return product
+        return parallel_sum(visit, self._parts) + self._ridge * direction
 
     def solve(self, gradient: Array, accuracy: float, floor: float) -> Array:
         """Newton's step, until its residual falls by `accuracy` or under `floor`."""
@@ -158,5 +154,4 @@ class _Curvature:
             if energy <= accuracy**2 * first_energy or unit * np.linalg.norm(residual * self._units) < floor:
                 break
             direction = preconditioned + energy / energy_before * direction
-        solved: Array = step / self._units * (unit / self._cost_unit)
-        return solved
+        return step / self._units * (unit / self._cost_unit)

@@ -94,11 +94,8 @@ class Problem:
         roots[roots < 1e-100 * roots.max()] = 0.0
 
         def visit(block: slice) -> Array:
-            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(
-                -1, classes * width
-            )
-            product: Array = spread.T @ spread
-            return product
+            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(-1, classes * width)
+            return spread.T @ spread
 
         size = max(512, BLOCK_CELLS // (classes * width))
         pairs = parallel_sum(visit, blocks(self.matrix.n_rows, size)).reshape(classes, width, classes, width)
@@ -108,8 +105,7 @@ class Problem:
             pairs[k, :, k] = -pairs[k].sum(axis=1)
         basis = _losses.contrasts(classes)
         half = (-basis.T @ pairs.reshape(classes, -1)).reshape(-1, classes, width)
-        hessian: Array = np.matmul(basis.T, half).reshape(self.n_unknowns, self.n_unknowns)
-        return hessian
+        return np.matmul(basis.T, half).reshape(self.n_unknowns, self.n_unknowns)
 
     def whitener(self, proba: Array) -> Whitener:
         """The inverse factor of the Hessian."""

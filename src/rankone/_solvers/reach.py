@@ -13,29 +13,24 @@ from rankone._types import EPS, Array
 def whitened_rows(rows: Array, whitener: Whitener) -> Array:
     """For each row the matrix B, (rows, scores, unknowns), that maps a whitened step to its scores."""
     by_score = whitener.matrix.T.reshape(-1, rows.shape[1], len(whitener.matrix))
-    whitened: Array = np.matmul(rows, by_score).transpose(1, 0, 2)
-    return whitened
+    return np.matmul(rows, by_score).transpose(1, 0, 2)
 
 
 def score_covariances(whitened: Array) -> Array:
     """B·Bᵀ for each row."""
     if whitened.shape[1] == 1:
-        squares: Array = np.vecdot(whitened, whitened)[:, :, None]
-        return squares
-    squares = whitened @ whitened.transpose(0, 2, 1)
-    return squares
+        return np.vecdot(whitened, whitened)[:, :, None]
+    return whitened @ whitened.transpose(0, 2, 1)
 
 
 def pair_variances(covariances: Array) -> Array:
     """The squared reach of the difference between any two logits: (rows, classes, classes)."""
     if covariances.shape[1] == 1:
-        pairs: Array = covariances * (1 - np.eye(2))
-        return pairs
+        return covariances * (1 - np.eye(2))
     basis = _losses.contrasts(covariances.shape[1] + 1)
     logits = basis @ covariances @ basis.T
     own = logits.diagonal(axis1=1, axis2=2)
-    pairs = np.maximum(own[:, :, None] + own[:, None, :] - 2 * logits, 0)
-    return pairs
+    return np.maximum(own[:, :, None] + own[:, None, :] - 2 * logits, 0)
 
 
 def row_blocks(problem: Problem) -> list[slice]:
@@ -49,8 +44,7 @@ def row_reaches(problem: Problem, whitener: Whitener) -> Array:
 
     def visit(block: slice) -> Array:
         covariances = score_covariances(whitened_rows(problem.matrix.rows(block), whitener))
-        reaches: Array = np.sqrt(pair_variances(covariances).max(axis=(1, 2)))
-        return reaches
+        return np.sqrt(pair_variances(covariances).max(axis=(1, 2)))
 
     return np.concatenate(parallel_map(visit, row_blocks(problem)))
 

@@ -75,7 +75,7 @@ def _has_full_rank(problem: Problem) -> bool:
 def _independent_span(problem: Problem, width: int) -> Span | None:
     matrix = problem.matrix
     # With a free intercept, columns that add up to a constant are dependent too.
-    mean = np.zeros(matrix.width)
+    mean: Array = np.zeros(matrix.width)
     if problem.free_intercept:
         mean = sum(matrix.rows(block).sum(axis=0) for block in matrix.blocks) / np.float64(matrix.n_rows)
     centred = ((matrix.rows(b) - mean)[:, :width] for b in blocks(matrix.n_rows, max(2000, 2 * width)))

@@ -108,9 +108,7 @@ def to_numbers(column: pd.Series, decimal: str | None = None) -> Array:
     else:
         numbers = _parse_numbers(column, decimal)
     if (huge := np.abs(numbers) > 1e150).any():
-        raise CellError(
-            column, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell."
-        )
+        raise CellError(column, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell.")
     return numbers
 
 
@@ -135,8 +133,7 @@ def _parse_numbers(column: pd.Series, decimal: str | None) -> Array:
         if unit != usual and ("%" in (unit, usual) or (unit and usual)):
             raise refuse(place, f"is not in the units of {values[known[0]]!r}, in the same column.")
         usual = usual or unit
-    parsed: Array = numbers[codes]
-    return parsed
+    return numbers[codes]
 
 
 def categories(column: pd.Series) -> tuple[Array, dict[str, list[str]]]:

@@ -63,9 +63,7 @@ def encode_features(table: Table, rows: Array, choices: ColumnChoices, reserved:
 
 def labelled_dataset(table: Table, target: Target, choices: ColumnChoices, group: str | None) -> Dataset:
     if target.labelled.sum() < 3:
-        raise ValueError(
-            f"column {target.name!r} has {counted(len(target.values), 'label')}; a fit needs at least 3."
-        )
+        raise ValueError(f"column {target.name!r} has {counted(len(target.values), 'label')}; a fit needs at least 3.")
     if len(set(target.values.tolist())) < 2:
         raise ValueError(
             f"every label in column {target.name!r} is {target.values.tolist()[0]!r}; a fit needs two that differ."
@@ -76,21 +74,17 @@ def labelled_dataset(table: Table, target: Target, choices: ColumnChoices, group
         column = table.frame[group][target.labelled]
         groups = cells.categories(column)[0]
         if groups.min() < 0:
-            raise ValueError(f"row {column.index[groups.argmin()]}, column {group!r}: the group is missing.")
+            raise ValueError(f"row {column.index[int(groups.argmin())]}, column {group!r}: the group is missing.")
     features = encode_features(table, target.labelled, choices, [target.name, *([group] if group else [])])
     n_unlabelled = int(np.count_nonzero(~target.labelled))
     unlabelled = [f"Left out for having no label in {target.name!r}: {counted(n_unlabelled, 'row')}."] * bool(
         n_unlabelled
     )
-    return Dataset(
-        table, target, features, group, groups, table.notes + target.notes + unlabelled + features.notes
-    )
+    return Dataset(table, target, features, group, groups, table.notes + target.notes + unlabelled + features.notes)
 
 
 def parse_for(needed: dict[str, str], table: Table) -> pd.DataFrame:
     """The columns that a model needs, by name and kind, read by this table's own conventions."""
     found = match_columns(list(table.frame.columns), list(needed))
     columns = zip(needed.items(), found, strict=True)
-    return pd.DataFrame(
-        {name: kinds.parse(table.frame[own], kind, table.options) for (name, kind), own in columns}
-    )
+    return pd.DataFrame({name: kinds.parse(table.frame[own], kind, table.options) for (name, kind), own in columns})

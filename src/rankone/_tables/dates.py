@@ -12,20 +12,15 @@ from rankone._types import Array
 
 _TIME = r"(?:[T ,]+\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d{2}:?\d{2})?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_YEAR_LAST = re.compile(
-    rf"(\d{{1,2}})(?:/(\d{{1,2}})/\d\d(?:\d\d)?|[-.](\d{{1,2}})[-.]\d{{4}}){_TIME}", re.IGNORECASE
-)
-_UNAMBIGUOUS = re.compile(
-    rf"(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|\d{{1,2}}[- ]{_MONTH}[- ,]+\d\d(?:\d\d)?|{_MONTH} \d{{1,2}},? \d{{4}}){_TIME}",
-    re.IGNORECASE,
-)
+_YEAR_LAST = re.compile(rf"(\d{{1,2}})(?:/(\d{{1,2}})/\d\d(?:\d\d)?|[-.](\d{{1,2}})[-.]\d{{4}}){_TIME}", re.IGNORECASE)
+_YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
+_NAMED_MONTH = rf"\d{{1,2}}[- ]{_MONTH}[- ,]+\d\d(?:\d\d)?|{_MONTH} \d{{1,2}},? \d{{4}}"
+_UNAMBIGUOUS = re.compile(rf"(?:{_YEAR_FIRST}|{_NAMED_MONTH}){_TIME}", re.IGNORECASE)
 
 
 def looks_like_date(value: Any) -> bool:
     text = tidy(value)
-    return isinstance(value, datetime.date) or bool(
-        _UNAMBIGUOUS.fullmatch(text) or _YEAR_LAST.fullmatch(text)
-    )
+    return isinstance(value, datetime.date) or bool(_UNAMBIGUOUS.fullmatch(text) or _YEAR_LAST.fullmatch(text))
 
 
 def to_dates(column: pd.Series, order: str | None = None) -> pd.Series:
@@ -58,10 +53,9 @@ def to_dates(column: pd.Series, order: str | None = None) -> pd.Series:
     for place in np.flatnonzero(times.isna()).tolist():
         if name_key(values[place]) not in MISSING_NUMBER:
             raise refuse(place, "is not a date, in a column of dates. Correct or empty the cell.")
-    return times.reindex(codes).set_axis(column.index).rename(column.name)
+    return pd.Series(times.reindex(codes).array, index=column.index, name=column.name)
 
 
 def to_days(column: pd.Series) -> Array:
     elapsed = to_dates(column) - pd.Timestamp(0, unit="s", tz="UTC")
-    days: Array = elapsed.dt.total_seconds().to_numpy(dtype=np.float64) / 86_400
-    return days
+    return elapsed.dt.total_seconds().to_numpy(dtype=np.float64) / 86_400

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import webencodings
@@ -28,9 +29,7 @@ def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
     try:
         text, found = webencodings.decode(data, encoding, errors="strict")
     except LookupError:
-        raise ValueError(
-            f"--encoding {encoding} is not known. Try windows-1252, utf-16 or shift_jis."
-        ) from None
+        raise ValueError(f"--encoding {encoding} is not known. Try windows-1252, utf-16 or shift_jis.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
@@ -46,9 +45,7 @@ def read_delimited(
     text = decode(path.read_bytes(), options.encoding)[0]
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(
-            f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16."
-        )
+        raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
     lines = [match[0] for match in islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text), 500)]
     sep = options.sep or _separator(lines[:HEAD_ROWS], expected)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
@@ -78,9 +75,7 @@ def read_delimited(
 def _separator(lines: list[str], expected: Sequence[str]) -> str:
     """The header's separator: unlike the rows under it, a header holds no decimal commas."""
     pieces = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines]
-    named = [
-        place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))
-    ]
+    named = [place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))]
     header = lines[max(named, key=lambda place: len(pieces[place])) if named else header_position(pieces, [])]
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(SEPARATORS, key=header.count, reverse=True)
@@ -89,10 +84,7 @@ def _separator(lines: list[str], expected: Sequence[str]) -> str:
 
 def _decimal_mark(records: list[list[str]], sep: str, first_row: int) -> str | None:
     cells = (
-        (row, cell)
-        for row, record in enumerate(records, first_row)
-        for cell in record
-        if "." in cell or "," in cell
+        (row, cell) for row, record in enumerate(records, first_row) for cell in record if "." in cell or "," in cell
     )
     sample = [(row, cell, read_number(cell)) for row, cell in islice(cells, SAMPLE_CELLS)]
     mark = decimal_mark([reading for _, _, reading in sample])
@@ -105,11 +97,10 @@ def _decimal_mark(records: list[list[str]], sep: str, first_row: int) -> str | N
     return mark
 
 
-def _parse(
-    body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None
-) -> pd.DataFrame:
+def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None) -> pd.DataFrame:
     """`as_text` lists the columns to keep as typed; None means all of them."""
     typed = range(0) if as_text is None else set(range(width)) - set(as_text)
+    missing: dict[Any, list[str]] = {place: _MISSING_SPELLINGS if place in typed else [""] for place in range(width)}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             # A first row of full width tells the parser how wide the rows may be.
@@ -119,7 +110,7 @@ def _parse(
                 header=None,
                 names=range(width),
                 dtype={place: str for place in range(width) if place not in typed},
-                na_values={place: _MISSING_SPELLINGS if place in typed else [""] for place in range(width)},
+                na_values=missing,
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -132,9 +123,7 @@ def _parse(
                 "Put quotes around a cell that holds the separator."
             ) from None
         if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            raise ValueError(
-                f"row {header_row + int(found[1])} opens a quote that is never closed."
-            ) from None
+            raise ValueError(f"row {header_row + int(found[1])} opens a quote that is never closed.") from None
         raise
     return frame.iloc[1:]
 
@@ -143,11 +132,7 @@ def _refuse_swallowed_rows(table: Table, sep: str) -> None:
     """Two stray quotes make one cell of all the rows between them."""
     for name, column in table.frame.select_dtypes(exclude="number").items():
         for value in column.dropna().unique():
-            if (
-                isinstance(value, str)
-                and "\n" in value
-                and value.count(sep) >= max(2, table.frame.shape[1] - 1)
-            ):
+            if isinstance(value, str) and "\n" in value and value.count(sep) >= max(2, table.frame.shape[1] - 1):
                 whole_rows = value.count(sep) == value.count("\n") * max(table.places.values())
                 if whole_rows:
                     row = column.index[column == value][0]

@@ -46,9 +46,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 continue
             codes, spellings = cells.categories(column)
             levels = {"": "(missing)"} if (codes < 0).any() else {}
-            self.levels_[name] = levels = levels | {
-                key: cells.tidy(seen[0]) for key, seen in spellings.items()
-            }
+            self.levels_[name] = levels = levels | {key: cells.tidy(seen[0]) for key, seen in spellings.items()}
             shares = np.bincount(codes + ("" in levels)) / len(codes)
             for shown, share in list(zip(levels.values(), shares, strict=True))[len(levels) == 2 :]:
                 names.append(f"{name}={shown}")
@@ -69,9 +67,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         encoded, start = np.empty((len(X), len(self.fill_)), order="F"), 0
         for name, column in self._columns(X):
-            block = (
-                self._one_hot(name, column) if name in self.levels_ else self._numbers(name, column)[:, None]
-            )
+            block = self._one_hot(name, column) if name in self.levels_ else self._numbers(name, column)[:, None]
             span = slice(start, start := start + block.shape[1])
             encoded[:, span] = np.where(np.isnan(block), self.fill_[span], block)
         encoded -= self.centre_
@@ -102,27 +98,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 "They count as the average category.",
                 stacklevel=2,
             )
-        block = np.where(
-            levels[:, None] < 0, np.nan, levels[:, None] == np.arange(len(places) == 2, len(places))
-        )
-        return block
+        return np.where(levels[:, None] < 0, np.nan, levels[:, None] == np.arange(len(places) == 2, len(places)))
 
 
 def match_columns(present: list[Any], wanted: list[str]) -> list[Any]:
     found = find_columns(present, wanted)
     if absent := [name for name, own in zip(wanted, found, strict=True) if own is None]:
-        raise ValueError(
-            f"the model needs {counted(len(absent), 'column')} that the table lacks: {list_of(absent)}."
-        )
+        raise ValueError(f"the model needs {counted(len(absent), 'column')} that the table lacks: {list_of(absent)}.")
     return found
 
 
 def missing_cell_notes(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
     """Say what becomes of the missing cells of a parsed frame."""
     numbers = frame[[name for name, kind in kinds.items() if kind != CATEGORY]].isna().sum()
-    texts = pd.Series(
-        {name: (cells.categories(frame[name])[0] < 0).sum() for name in kinds if kinds[name] == CATEGORY}
-    )
+    texts = pd.Series({name: (cells.categories(frame[name])[0] < 0).sum() for name in kinds if kinds[name] == CATEGORY})
     fates = [
         (numbers, "number", "filled in with the training median"),
         (

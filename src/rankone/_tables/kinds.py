@@ -13,7 +13,8 @@ from rankone._types import Array
 
 NUMBER, DATE, CATEGORY = "number", "date", "category"
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row([\W_]?(names?|no|num|number))?|index|no\.?|#|unnamed: \d+)|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row([\W_]?(names?|no|num|number))?|index|no\.?|#|unnamed: \d+)"
+    r"|.*[a-z](Id|ID)"
 )
 # Text with more distinct values than this, and than half its rows, cannot be learned from.
 FEW_CATEGORIES = 12
@@ -34,20 +35,15 @@ def survey(
             if _IDENTIFIER_NAME.fullmatch(name) and name not in keep:
                 left_out.setdefault("identifiers", []).append(name)
                 continue
-            remedy = (
-                "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
-            )
+            remedy = "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
             raise ValueError(f"{error}{remedy}") from None
-        reason = _unusable(
-            values, kind, forced=name in keep or name in categorical, alone=frame.shape[1] == 1
-        )
+        reason = _unusable(values, kind, forced=name in keep or name in categorical, alone=frame.shape[1] == 1)
         if reason:
             left_out.setdefault(reason, []).append(name)
         else:
             kinds[name], parsed[name] = kind, values
     notes = [
-        f"Left out as {reason}: {list_of(names)}."
-        + (" --keep overrules this." if reason.startswith("id") else "")
+        f"Left out as {reason}: {list_of(names)}." + (" --keep overrules this." if reason.startswith("id") else "")
         for reason, names in left_out.items()
     ]
     if dates := [name for name, kind in kinds.items() if kind == DATE]:
@@ -57,9 +53,7 @@ def survey(
 
 def parse(column: pd.Series, kind: str, options: ReadOptions) -> pd.Series:
     if kind == NUMBER:
-        return pd.Series(
-            cells.to_numbers(column, options.decimal), index=column.index, name=column.name, copy=False
-        )
+        return pd.Series(cells.to_numbers(column, options.decimal), index=column.index, name=column.name, copy=False)
     return to_dates(column, options.dates) if kind == DATE else column
 
 

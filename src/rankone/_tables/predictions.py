@@ -15,7 +15,7 @@ from rankone._tables.table import ReadOptions, Table, list_of
 
 
 def predicted_table(model: Any, path: Path, options: ReadOptions, threshold: float | None) -> Table:
-    first_step = model.steps[0][1] if hasattr(model, "steps") else None
+    first_step: Any = model.steps[0][1] if hasattr(model, "steps") else None
     encoded = isinstance(first_step, TableEncoder)
     if not hasattr(model, "feature_names_in_"):
         raise ValueError(
@@ -27,13 +27,11 @@ def predicted_table(model: Any, path: Path, options: ReadOptions, threshold: flo
     rows = parse_for(needed, table)
     if not encoded and len(gaps := np.argwhere(rows.isna())):
         raise ValueError(
-            f"row {rows.index[gaps[0, 0]]}, column {rows.columns[gaps[0, 1]]!r} is empty, and this model cannot fill it in."
+            f"row {rows.index[gaps[0, 0]]}, column {rows.columns[gaps[0, 1]]!r} is empty; this model cannot fill it."
         )
     added = _predictions(model, rows, threshold)
     if taken := [name for name in added if name in table.places]:
-        raise ValueError(
-            f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost."
-        )
+        raise ValueError(f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost.")
     # The cells go out as they were typed, so 007 stays 007.
     as_typed = read_table(path, options, expected=list(needed), text_columns=None).frame.reindex(rows.index)
     frame = pd.concat([as_typed, pd.DataFrame(added, index=rows.index)], axis=1)

@@ -49,10 +49,8 @@ class Table:
         """The table's own spelling of a column that the user named with `flag`."""
         found = find_columns(self.frame.columns, [name])[0]
         if found is None:
-            raise ValueError(
-                f"there is no column {name!r} for {flag}. {suggest(name, list(self.frame.columns))}"
-            )
-        return found
+            raise ValueError(f"there is no column {name!r} for {flag}. {suggest(name, list(self.frame.columns))}")
+        return str(found)
 
 
 def find_columns(present: Iterable[Any], wanted: Iterable[str]) -> list[Any]:
@@ -75,6 +73,10 @@ def list_of(items: Sequence[Any] | Array, most: int = 6) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def rows_named(numbers: Sequence[int] | Array) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {list_of(numbers)}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
@@ -92,9 +94,7 @@ def header_position(head: Sequence[Sequence[Any]], expected: Sequence[str]) -> i
     return named if keys & rows[named] else wide[0]
 
 
-def assemble(
-    path: Path, header: Sequence[Any], header_row: int, body: pd.DataFrame, options: ReadOptions
-) -> Table:
+def assemble(path: Path, header: Sequence[Any], header_row: int, body: pd.DataFrame, options: ReadOptions) -> Table:
     """Name the columns of `body`, which starts under the header, and drop what is not data."""
     body.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(body))
     names = [tidy(cell) for cell in header] + [""] * (body.shape[1] - len(header))
@@ -107,11 +107,7 @@ def assemble(
         )
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"row {header_row} names more than one column {repeated[0]!r}. Rename one of them.")
-    places = {
-        name or f"Unnamed: {place}": place
-        for place, name in enumerate(names)
-        if name or filled[:, place].any()
-    }
+    places = {name or f"Unnamed: {place}": place for place, name in enumerate(names) if name or filled[:, place].any()}
     frame = body.iloc[:, list(places.values())].set_axis(list(places), axis=1)
     notes = [f"The column names are in row {header_row}; the rows above it are not read."] * (header_row > 1)
     if all(not np.isnan(read_number(name).point) for name in places) and list(places)[:2] != ["0", "1"]:
@@ -136,13 +132,7 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[str]) -> pd.DataFra
         cells = frame.iloc[places[-1]].dropna()
         words = cells[[bool(_SUMMARY_ROW.fullmatch(name_key(cell))) for cell in cells]]
         # "Average" is data if it is not the row's first cell, or if other rows of its column have it too.
-        if (
-            len(words)
-            and words.index[0] == cells.index[0]
-            and (frame[words.index[0]] == words.iloc[0]).sum() == 1
-        ):
+        if len(words) and words.index[0] == cells.index[0] and (frame[words.index[0]] == words.iloc[0]).sum() == 1:
             kept[places[-1]] = False
-            notes.append(
-                f"Row {frame.index[places[-1]]} ({words.iloc[0]!r}) sums up the others, and is not read."
-            )
+            notes.append(f"Row {frame.index[places[-1]]} ({words.iloc[0]!r}) sums up the others, and is not read.")
     return frame if kept.all() else frame[kept]

@@ -32,9 +32,7 @@ def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) ->
     if numeric is None:
         numeric = _holds_amounts(column)
         if numeric:
-            notes.append(
-                f"{name!r} is taken as an amount, for regression. If it names classes, give --model logistic."
-            )
+            notes.append(f"{name!r} is taken as an amount, for regression. If it names classes, give --model logistic.")
     if numeric:
         amounts = cells.to_numbers(column, decimal)
         labelled = ~np.isnan(amounts)
@@ -51,28 +49,20 @@ def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) ->
 def _holds_amounts(column: pd.Series) -> bool:
     filled = column.dropna()
     filled = filled.iloc[:: len(filled) // 20_000 + 1]
-    readings = np.array([cells.read_number(cell)[:2] for cell in filled if cells.category_key(cell)]).reshape(
-        -1, 2
-    )
+    readings = np.array([cells.read_number(cell)[:2] for cell in filled if cells.category_key(cell)]).reshape(-1, 2)
     numbers = np.where(np.isnan(readings[:, 0]), readings[:, 1], readings[:, 0])
     values = np.unique(numbers[np.isfinite(numbers)])
     if len(values) <= 2 or np.isnan(numbers).mean() > 0.5:
         return False
     # Numbered classes are few, repeat, and lie close together.
     are_codes = len(values) <= MOST_NUMBERED_CLASSES and not (values % 1).any()
-    return not (
-        are_codes and (len(numbers) >= 5 * len(values) or np.ptp(values) < len(values) <= len(numbers) / 2)
-    )
+    return not (are_codes and (len(numbers) >= 5 * len(values) or np.ptp(values) < len(values) <= len(numbers) / 2))
 
 
 def _class_names(name: str, spellings: dict[str, list[str]], notes: list[str]) -> Array:
     if len(spellings) > MAX_CLASSES:
-        raise ValueError(
-            f"column {name!r} has {counted(len(spellings), 'class')}; the limit is {MAX_CLASSES:,}."
-        )
-    notes.extend(
-        f"In {name!r}, {list_of(seen)} count as one class." for seen in spellings.values() if len(seen) > 1
-    )
+        raise ValueError(f"column {name!r} has {counted(len(spellings), 'class')}; the limit is {MAX_CLASSES:,}.")
+    notes.extend(f"In {name!r}, {list_of(seen)} count as one class." for seen in spellings.values() if len(seen) > 1)
     if spellings and all(re.fullmatch(r"-?[0-9]{1,15}", key) for key in spellings):
         signed_or_padded = any(re.match(r"\+|0\d", seen[0].strip()) for seen in spellings.values())
         if not signed_or_padded or set(spellings) == {"-1", "1"}:

@@ -48,14 +48,10 @@ class LogisticScorer(Scorer):
     def default_grid(self) -> dict[str, list[Any]]:
         # A column starts to escape the penalty when C · rows · its variance nears 1.
         sample = self.X[np.flatnonzero(self.weights)[:: len(self.X) // 20_000 + 1]].astype(np.float64)
-        variances = (
-            (sample - sample[0]).var(axis=0) if self.estimator.fit_intercept else (sample**2).mean(axis=0)
-        )
+        variances = (sample - sample[0]).var(axis=0) if self.estimator.fit_intercept else (sample**2).mean(axis=0)
         variances = variances[variances > 0] if variances.any() else np.ones(1)
         total = self.weights.sum()
-        return {
-            "C": half_decades(0.3 / (total * variances.sum()), 1e5 / (total * np.quantile(variances, 0.25)))
-        }
+        return {"C": half_decades(0.3 / (total * variances.sum()), 1e5 / (total * np.quantile(variances, 0.25)))}
 
     def work(self) -> float:
         n_rows, width = self.X.shape
@@ -70,12 +66,10 @@ class LogisticScorer(Scorer):
                 "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
             )
         train_loss = np.zeros(len(self.X))
-        train_loss[prepared.posed.rows] = _losses.loss_and_slope(
-            problem.matrix.dot(solution.weights), problem.labels
-        )[0]
-        result = self._result(
-            prepared.posed, self._hold_out(prepared, problem, solution.weights, train_loss, accuracy)
-        )
+        train_loss[prepared.posed.rows] = _losses.loss_and_slope(problem.matrix.dot(solution.weights), problem.labels)[
+            0
+        ]
+        result = self._result(prepared.posed, self._hold_out(prepared, problem, solution.weights, train_loss, accuracy))
         with np.errstate(invalid="ignore"):
             lowest = result.loss - _loss_errors(result.loss, result.error_bound, problem.n_classes)
         # Leaving a row out never lowers its loss, though leaving out its group can.
@@ -168,10 +162,7 @@ class LogisticScorer(Scorer):
 def _loss_errors(loss: Array, bounds: Array, n_classes: int) -> Array:
     """How far each loss can be off: its slope is the chance of a miss, at the worst scores in the bound."""
     swing = bounds * min(2, n_classes - 1)
-    errors: Array = swing * np.minimum(
-        1.0, np.maximum(-np.expm1(-loss), 1e-300) * np.exp(np.minimum(swing, 700))
-    )
-    return errors
+    return swing * np.minimum(1.0, np.maximum(-np.expm1(-loss), 1e-300) * np.exp(np.minimum(swing, 700)))
 
 
 def _tolerances(
@@ -186,9 +177,7 @@ def _tolerances(
         refined = np.flatnonzero(one_step.bound > tol)
     else:
         errors = _loss_errors(loss, one_step.bound, n_classes)
-        errors = (
-            (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
-        )
+        errors = (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
         order = np.argsort(errors)
         refined = order[~(np.cumsum(errors[order]) <= allowed / 2)]

@@ -67,9 +67,7 @@ class Race:
         return self._latest[1:]
 
     def final_params(self, params: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name.removeprefix(self._prefix): value for name, value in params.items() if self._is_final(name)
-        }
+        return {name.removeprefix(self._prefix): value for name, value in params.items() if self._is_final(name)}
 
     def _is_final(self, name: str) -> bool:
         return name.startswith(self._prefix)

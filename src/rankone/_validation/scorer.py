@@ -90,7 +90,7 @@ def group_codes(groups: ArrayLike | None, n_rows: int) -> Array | None:
     names = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
     if names.shape != (n_rows,):
         raise ValueError(f"groups has shape {names.shape}, but X has {n_rows} rows.")
-    codes: Array = pd.factorize(names)[0]
+    codes = pd.factorize(names)[0]
     if codes.min() < 0:
         raise ValueError(f"groups is missing (None or NaN) at row {codes.argmin()}.")
     if not codes.any():

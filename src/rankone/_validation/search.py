@@ -167,7 +167,7 @@ def _tabulate(entries: list[Entry]) -> dict[str, Any]:
     losses = np.array([entry.mean_loss for entry in entries])
     results: dict[str, Any] = {"params": [entry.params for entry in entries]}
     for name in sorted({name for entry in entries for name in entry.params}):
-        column = results[f"param_{name}"] = np.ma.masked_all(len(entries), dtype=object)
+        column = results[f"param_{name}"] = np.ma.array(np.empty(len(entries), dtype=object), mask=True)
         for place, entry in enumerate(entries):
             if name in entry.params:
                 column[place] = entry.params[name]
