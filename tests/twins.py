@@ -1,6 +1,7 @@
 """Slow, obvious versions of the fast paths. They share no code with the library."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -114,3 +115,22 @@ def noisy_classes(n_rows, width, n_classes=2, *, seed=0, strength=2.0):
     X = rng.normal(size=(n_rows, width))
     logits = X @ rng.normal(size=(width, n_classes)) * strength / np.sqrt(width)
     return X, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+def exact_ridge(features, y, weights, alpha, fit_intercept=True):
+    """The normal equations, solved in rational arithmetic. Returns β, intercept first, as fractions."""
+    A = np.array([[Fraction(v) for v in [float(fit_intercept), *row]] for row in features.tolist()])
+    weighted = A.T * [Fraction(float(w)) for w in weights]
+    ridge = np.diag([Fraction(not fit_intercept), *[Fraction(alpha)] * features.shape[1]])
+    system = np.column_stack([weighted @ A + ridge, weighted @ [Fraction(float(v)) for v in y]])
+    for k in range(len(system)):
+        system[k] /= system[k, k]
+        for other in set(range(len(system))) - {k}:
+            system[other] -= system[other, k] * system[k]
+    return system[:, -1]
+
+
+def exact_ridge_refits(features, y, weights, alpha, fit_intercept=True, groups=None):
+    groups = np.arange(len(y)) if groups is None else groups
+    fits = {g: exact_ridge(features, y, weights * (groups != g), alpha, fit_intercept) for g in set(groups)}
+    return np.array([float(fits[g] @ [1, *map(Fraction, row)]) for g, row in zip(groups, features.tolist(), strict=True)])

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rankone import basis as basis
     from rankone._models.logistic import LogisticRegression
+    from rankone._models.regression import BasisRegression
     from rankone._solvers.solution import Certificate
     from rankone._storage import load, save
     from rankone._validation.leave_one_out import leave_one_out
@@ -12,10 +14,11 @@ if TYPE_CHECKING:
     from rankone._validation.search import LooSearchCV
 
 __version__ = "0.1.0"
-__all__ = ["Certificate", "LogisticRegression", "LooResult", "LooSearchCV", "leave_one_out", "load", "save"]
+__all__ = ["BasisRegression", "Certificate", "LogisticRegression", "LooResult", "LooSearchCV", "leave_one_out", "load", "save"]
 
 # Names load on first use: scikit-learn takes over a second to import, and `rankone --help` needs none of it.
 _HOMES = {
+    "BasisRegression": "_models.regression",
     "Certificate": "_solvers.solution",
     "LogisticRegression": "_models.logistic",
     "LooResult": "_validation.result",
@@ -24,13 +27,16 @@ _HOMES = {
     "load": "_storage",
     "save": "_storage",
 }
+_SUBPACKAGES = ["basis"]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"rankone.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rankone' has no attribute {name!r}")
     return getattr(import_module(f"rankone.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "__version__"])
+    return sorted([*__all__, *_SUBPACKAGES, "__version__"])

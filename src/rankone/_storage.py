@@ -22,6 +22,10 @@ MAX_JSON_BYTES = 256 * 2**20
 
 # The names are part of the format, and only these classes are ever built from a file.
 _CLASSES = {
+    "BasisRegression": "rankone._models.regression",
+    "Factor": "rankone._solvers.least_squares",
+    "Polynomial": "rankone.basis",
+    "Radial": "rankone.basis",
     "Certificate": "rankone._solvers.solution",
     "LogisticRegression": "rankone._models.logistic",
     "LooSearchCV": "rankone._validation.search",

@@ -57,7 +57,13 @@ class DenseMatrix:
 
     def take(self, index: Array) -> DenseMatrix:
         """The matrix of some rows, with the same centre."""
-        return DenseMatrix(self._data[index], ones=self._ones, centre=self._centre)
+        taken = np.empty((len(index), self._data.shape[1]), dtype=self._data.dtype)
+
+        def gather(block: slice) -> None:
+            taken[block] = self._data[index[block]]
+
+        parallel_map(gather, blocks(len(index), BLOCK_CELLS // max(1, self.width)))
+        return DenseMatrix(taken, ones=self._ones, centre=self._centre)
 
     def dot(self, weights: Array) -> Array:
         """The scores `weights · Aᵀ`."""

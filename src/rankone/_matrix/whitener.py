@@ -83,6 +83,6 @@ def triangular_factor(row_blocks: Iterable[Array]) -> Array:
 
 def column_lengths(matrix: Array) -> Array:
     """Euclidean lengths that neither overflow nor underflow, with 1 for a column of zeros."""
-    peaks = np.abs(matrix).max(axis=0)
+    peaks = np.abs(matrix).max(axis=0, initial=0.0)
     peaks[peaks == 0] = 1.0
     return peaks * np.maximum(np.linalg.norm(matrix / peaks, axis=0), 1.0)

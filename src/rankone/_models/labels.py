@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
-from rankone._models.inputs import require_number
+from rankone._inputs import require_number
 from rankone._types import Array
 
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankone import _losses
 from rankone._matrix.dense import DenseMatrix, typical_row
 from rankone._matrix.threads import own_threads
-from rankone._models import inputs
+from rankone import _inputs
 from rankone._models.labels import Labels, encode_labels
 from rankone._solvers.logistic import solve
 from rankone._solvers.problem import Problem
@@ -117,8 +117,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit and certify. A weight of k equals k copies of the row, and 0 equals no row."""
         with own_threads():
-            rows, targets = inputs.training_data(self, X, y)
-            posed = self._pose(rows, targets, inputs.row_weights(sample_weight, len(rows)))
+            rows, targets = _inputs.training_data(self, X, y)
+            posed = self._pose(rows, targets, _inputs.row_weights(sample_weight, len(rows)))
             solution = solve(posed.problem, self._warm_weights(posed), tol=self.tol, max_iter=self.max_iter)
         self._adopt(posed, solution)
         if advice := self._advice(posed, solution):
@@ -129,7 +129,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The log-odds of the second class, or for more classes one logit each."""
         check_is_fitted(self, "coef_")
         with own_threads():
-            return self._decision(inputs.new_data(self, X))
+            return self._decision(_inputs.new_data(self, X))
 
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
@@ -149,11 +149,11 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return decision[:, 0] if len(self.coef_) == 1 else np.ascontiguousarray(decision)
 
     def _pose(self, X: Array, y: Array, sample_weights: Array) -> Posed:
-        inputs.require_number("C", self.C, minimum=0, inclusive=False, infinite=True)
-        inputs.require_number("tol", self.tol, minimum=0, inclusive=True)
-        inputs.require_count("max_iter", self.max_iter, minimum=0)
-        inputs.require_choice("solver", self.solver, ["newton"])
-        inputs.require_flags(self, "fit_intercept", "penalize_intercept", "warm_start")
+        _inputs.require_number("C", self.C, minimum=0, inclusive=False, infinite=True)
+        _inputs.require_number("tol", self.tol, minimum=0, inclusive=True)
+        _inputs.require_count("max_iter", self.max_iter, minimum=0)
+        _inputs.require_choice("solver", self.solver, ["newton"])
+        _inputs.require_flags(self, "fit_intercept", "penalize_intercept", "warm_start")
         labels = encode_labels(y, sample_weights, self.class_weight)
         rows = np.flatnonzero(labels.weights)
         kept = slice(None) if len(rows) == len(X) else rows
@@ -193,10 +193,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if solution.escape is not None:
             pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[: self.n_features_in_]
             columns = [inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max()).tolist()]
-            listed = ", ".join(columns[:10]) + (f" and {len(columns) - 10} more" if len(columns) > 10 else "")
             return (
-                f"The classes are separated along column{'s' * (len(columns) > 1)} {listed}: with no penalty "
-                "the weights grow without limit, and no optimum exists. Use a finite C."
+                f"The classes are separated along column{'s' * (len(columns) > 1)} {_inputs.listing(columns)}: "
+                "with no penalty the weights grow without limit, and no optimum exists. Use a finite C."
             )
         if certificate.status == "optimal":
             return None

@@ -17,7 +17,7 @@ from rankone._solvers.solution import Certificate, Solution
 from rankone._types import Array
 
 # A sample holds one row in THINNING, and at least ROWS_PER_UNKNOWN rows for each unknown.
-THINNING = 12
+THINNING = 16
 ROWS_PER_UNKNOWN = 20
 # A sample's optimum is only a start, so it is solved roughly.
 START_TOL = 1e-3

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from rankone._matrix.threads import own_threads
-from rankone._models.inputs import require_number
+from rankone._inputs import listing, require_number
 from rankone._types import Array
 from rankone._validation.families import make_scorer
 from rankone._validation.result import LooResult
@@ -78,5 +78,4 @@ def warn_of_unscored_rows(scorer: Scorer, rows: Array) -> None:
 
 
 def name_rows(rows: Array) -> str:
-    listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10} more" if len(rows) > 10 else "")
-    return f"row{'s' * (len(rows) > 1)} {listed}"
+    return f"row{'s' * (len(rows) > 1)} {listing(rows)}"

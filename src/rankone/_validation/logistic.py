@@ -14,7 +14,7 @@ from rankone._loo.refit import refit_without
 from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.threads import parallel_map
 from rankone._matrix.whitener import MAX_ORDER
-from rankone._models.inputs import require_number
+from rankone._inputs import require_number
 from rankone._models.logistic import Posed, choose_classes, class_log_probabilities, class_probabilities
 from rankone._solvers.logistic import factored_order, solve
 from rankone._solvers.problem import Problem
@@ -101,14 +101,8 @@ class LogisticScorer(Scorer):
         self, prepared: _Prepared, problem: Problem, weights: Array, train_loss: Array, accuracy: Accuracy
     ) -> HeldOut:
         n_rows, fitted = len(self.X), prepared.posed.rows
-        groups = np.arange(n_rows) if self.groups is None else self.groups
         logits, bounds = np.empty((problem.n_classes, n_rows)), np.empty(n_rows)
-        singles = np.flatnonzero(np.bincount(groups)[groups[fitted]] == 1)
-        # Groups with no weight change nothing when they leave, so one fit serves them all.
-        groups = np.where(np.bincount(groups[fitted], minlength=n_rows)[groups] > 0, groups, -1)
-        others = np.delete(np.arange(n_rows), fitted[singles])
-        others = others[np.argsort(groups[others], kind="stable")]
-        batches = np.split(others, np.flatnonzero(np.diff(groups[others])) + 1) if len(others) else []
+        singles, batches = self.departures(fitted)
 
         def tolerances(one_step: HeldOut) -> Array:
             rows = fitted[singles]
@@ -121,11 +115,11 @@ class LogisticScorer(Scorer):
                 self.work() / n_rows,
             )
 
-        def refit(rows: Array) -> None:
+        def refit(batch: tuple[Array, Array]) -> None:
+            rows, left_out = batch
             queries = DenseMatrix(self.X[rows], ones=self._ones(prepared), centre=prepared.posed.centre)
             design = queries.rows(slice(None))
             design = design if prepared.span is None else prepared.span.coordinates(design)
-            left_out = np.flatnonzero(groups[fitted] == groups[rows[0]])
             fit = refit_without(problem, weights, left_out, design, min(accuracy.tol, 1.0) / 2)
             logits[:, rows], bounds[rows] = fit.values, fit.bound
             _progress.advance(len(rows) / n_rows)

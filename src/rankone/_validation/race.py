@@ -103,10 +103,11 @@ class Race:
         return entries
 
     def _warm_order(self, entry: Entry) -> tuple[Any, ...]:
-        """Neighbours share their preprocessing and differ by the least step in C."""
+        """Neighbours share their preprocessing and differ by the least step in their penalty."""
         final = self.final_params(entry.params)
-        C = final.pop("C", 0.0)
-        return self._preprocessing_key(entry.params), repr(final), C if isinstance(C, int | float) else 0.0
+        C = final.pop("C", final.pop("alpha", 0.0))
+        others = [(name, repr(value), id(value)) for name, value in sorted(final.items())]
+        return self._preprocessing_key(entry.params), others, C if isinstance(C, int | float) else 0.0
 
     def _score(self, entries: list[Entry], accuracy: Accuracy) -> None:
         for _, group in groupby(entries, key=lambda entry: self._preprocessing_key(entry.params)):
@@ -114,7 +115,8 @@ class Race:
             scorer = self.prepare(alike[0].params)[1]
             # On a small table, whole candidates keep the threads busier than shares of one candidate do.
             with own_threads() as n_threads:
-                n_lanes = n_threads if scorer.X.size <= SMALL_CELLS and len(alike) >= 2 * n_threads else 1
+                side_by_side = scorer.scores_in_parallel and scorer.X.size <= SMALL_CELLS
+                n_lanes = n_threads if side_by_side and len(alike) >= 2 * n_threads else 1
                 lanes = [alike[first::n_lanes] for first in range(n_lanes)]
                 parallel_map(partial(self._score_in_turn, scorer, accuracy, 1 / len(entries)), lanes)
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankone._models import inputs
+from rankone import _inputs
 from rankone._types import Array
 from rankone._validation.result import LooResult
 
@@ -50,6 +50,7 @@ class Scorer(ABC):
     """One table, checked once, on which any number of settings of one estimator can be scored."""
 
     unscored_reason: str
+    scores_in_parallel = True
 
     def __init__(
         self,
@@ -59,8 +60,8 @@ class Scorer(ABC):
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
     ) -> None:
-        self.X, self.y = inputs.training_data(estimator, X, y)
-        self.weights = inputs.row_weights(sample_weight, len(self.X))
+        self.X, self.y = _inputs.training_data(estimator, X, y)
+        self.weights = _inputs.row_weights(sample_weight, len(self.X))
         self.groups = group_codes(groups, len(self.X))
         self.estimator, self.given_X = estimator, X
 
@@ -75,6 +76,23 @@ class Scorer(ABC):
     @abstractmethod
     def work(self) -> float:
         """Roughly the multiplications that one exact score takes."""
+
+    def departures(self, fitted: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+        """Which of the `fitted` rows leave alone; then for each other group its rows, and its fitted ones.
+
+        Fitted rows are given by their place in `fitted`.
+        """
+        n_rows = len(self.X)
+        groups = np.arange(n_rows) if self.groups is None else self.groups
+        singles = np.flatnonzero(np.bincount(groups)[groups[fitted]] == 1)
+        # Groups with no weight change nothing when they leave, so one fit serves them all.
+        groups = np.where(np.bincount(groups[fitted], minlength=n_rows)[groups] > 0, groups, -1)
+        others = np.delete(np.arange(n_rows), fitted[singles])
+        others = others[np.argsort(groups[others], kind="stable")]
+        batches = np.split(others, np.flatnonzero(np.diff(groups[others])) + 1) if len(others) else []
+        places = np.full(n_rows, -1)
+        places[fitted] = np.arange(len(fitted))
+        return singles, [(rows, places[rows][places[rows] >= 0]) for rows in batches]
 
     def mean(self, values: Array, loss: Array) -> float:
         """The weighted mean of `values` over the rows with a finite loss."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, get_tags
@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._matrix.threads import own_threads
-from rankone._models.inputs import require_number
+from rankone._inputs import require_number
 from rankone._types import Array
 from rankone._validation.leave_one_out import warn_of_unscored_rows
 from rankone._validation.optimism import corrected_loss
@@ -94,7 +94,7 @@ class LooSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             losses = np.array([entry.loss for entry in entries if entry.loss is not None])
             random = check_random_state(self.random_state)
             loss, low, high = corrected_loss(losses, scorer.weights, scorer.groups, random)
-            final = flatten(best)[1].set_params(**race.final_params(candidates[index]))
+            final = flatten(best)[1].set_params(**clone(race.final_params(candidates[index]), safe=False))
             final.fit(scorer.given_X, y, sample_weight=sample_weight)
         for entry in entries:
             if entry.failure:
@@ -105,9 +105,9 @@ class LooSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.corrected_score_, self.corrected_score_interval_ = -loss, (-high, -low)
         return self
 
-    def predict(self, X: ArrayLike) -> Any:
+    def predict(self, X: ArrayLike, **options: Any) -> Any:
         """The best estimator's predictions."""
-        return self._best().predict(X)
+        return self._best().predict(X, **options)
 
     @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Any:

@@ -15,21 +15,50 @@ from rankone._types import Array
 FLOATS = [np.float64, np.float32]
 
 
-def training_data(estimator: Any, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True) -> tuple[Array, Array]:
     """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
     _refuse_text_columns(X)
     _refuse_missing_labels(y)
-    rows, targets = validate_data(estimator, X, y, dtype=FLOATS, ensure_all_finite=False)
+    rows, targets = validate_data(estimator, X, y, reset=reset, dtype=FLOATS, ensure_all_finite=False)
     require_finite(rows, estimator)
     return rows, targets
 
 
-def new_data(estimator: Any, X: ArrayLike) -> Array:
-    """X as floats, checked against the columns that the estimator was fitted on."""
+def unlabelled_data(estimator: Any, X: ArrayLike, *, reset: bool = True) -> Array:
+    """X as floats. With `reset` its columns are recorded on the estimator, and otherwise checked."""
     _refuse_text_columns(X)
-    rows = validate_data(estimator, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
+    rows = validate_data(estimator, X, reset=reset, dtype=FLOATS, ensure_all_finite=False)
     require_finite(rows, estimator)
     return rows
+
+
+def feature_names(estimator: Any, given: Any = None) -> list[str]:
+    """The names of a fitted estimator's columns."""
+    known = getattr(estimator, "feature_names_in_", None)
+    if given is None:
+        return [f"x{j}" for j in range(estimator.n_features_in_)] if known is None else list(known)
+    if known is not None and not np.array_equal(known, given):
+        raise ValueError("input_features is not equal to feature_names_in_.")
+    if len(given) != estimator.n_features_in_:
+        raise ValueError(f"input_features should have length equal to {estimator.n_features_in_}.")
+    return list(given)
+
+
+def amounts(y: Array) -> Array:
+    """A regression target as finite floats."""
+    try:
+        return check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=True, input_name="y")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must hold finite numbers for regression: {error}") from None
+
+
+def listing(items: Sequence[Any] | Array, most: int = 10) -> str:
+    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def new_data(estimator: Any, X: ArrayLike) -> Array:
+    """X as floats, checked against the columns that the estimator was fitted on."""
+    return unlabelled_data(estimator, X, reset=False)
 
 
 def _refuse_text_columns(X: Any) -> None:
@@ -75,8 +104,8 @@ def column_name(estimator: Any, column: int) -> str:
     return str(column) if names is None else repr(str(names[column]))
 
 
-def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
-    """One weight a row: finite, none negative and not all zero."""
+def row_weights(sample_weight: ArrayLike | None, n_rows: int, *, some_weight: bool = True) -> Array:
+    """One weight a row: finite, none negative, and with `some_weight` not all zero."""
     if sample_weight is None:
         return np.ones(n_rows)
     if isinstance(sample_weight, numbers.Real):
@@ -86,7 +115,7 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0:
         raise ValueError(f"sample_weight is negative at row {weights.argmin()}.")
-    if not weights.any():
+    if some_weight and not weights.any():
         raise ValueError("Every sample weight is zero; at least one row needs a weight above zero.")
     return weights
 
@@ -99,9 +128,10 @@ def require_number(name: str, value: Any, *, minimum: float, inclusive: bool, in
     raise ValueError(f"{name} must be a {'' if infinite else 'finite '}number {lower}; got {value!r}.")
 
 
-def require_count(name: str, value: Any, *, minimum: int) -> None:
+def require_count(name: str, value: Any, *, minimum: int) -> int:
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < minimum:
         raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")
+    return int(value)
 
 
 def require_flags(estimator: Any, *names: str) -> None:

@@ -1,0 +1,95 @@
+"""Leave-one-out for least squares and ridge: the held-out residual is r/(1 − h).
+
+One factorisation serves every alpha. Both r and 1 − h are sums over the singular directions of
+what the ridge takes away, so neither cancels when a wide fit nearly interpolates. The bounds cover
+rounding alone: they are first-order perturbation bounds for the factorisation's backward error.
+"""
+
+import numpy as np
+from scipy.linalg import qr
+
+from rankone._loo.held_out import HeldOut
+from rankone._solvers.least_squares import stack
+from rankone._solvers.spectrum import Spectrum
+from rankone._types import EPS, Array
+
+# A group larger than this, and than the number of unknowns, is quicker to refit.
+LARGEST_BLOCK = 100
+
+
+class RidgeLoo:
+    """`data` has the rows (aᵢ, yᵢ) of `least_squares.py`, all with weight."""
+
+    def __init__(self, data: Array, weights: Array, n_free: int) -> None:
+        self._data, self._roots, self._n_free = data, np.sqrt(weights), n_free
+        self._scaled = data * self._roots[:, None]
+        self._orthogonal, self._upper = qr(self._scaled, mode="economic", check_finite=False)
+        self._backward_error = EPS * (8 + np.sqrt(data.size) / 4)
+        self._directions: dict[bool, tuple[Spectrum, Array, Array, Array]] = {}
+
+    def _directions_for(self, alpha: float) -> tuple[Spectrum, Array, Array, Array]:
+        """The spectrum, its directions over the rows, and the y and 1 − h that lie outside them."""
+        if (plain := alpha == 0) not in self._directions:
+            spectrum = Spectrum(self._upper, self._n_free, unit_columns=plain)
+            basis = np.hstack([self._orthogonal[:, : self._n_free], self._orthogonal[:, self._n_free :] @ spectrum.left])
+            y, n_rows = self._scaled[:, -1], len(basis)
+            outside = (np.zeros(n_rows),) * 2 if basis.shape[1] == n_rows else (y - basis @ (y @ basis), 1 - np.vecdot(basis, basis))
+            self._directions[plain] = spectrum, basis, *outside
+        return self._directions[plain]
+
+    def fit(self, alpha: float) -> tuple[Array, Array]:
+        """The weighted residuals of the full fit, and each direction's share that the ridge takes."""
+        spectrum, basis, y_outside, _ = self._directions_for(alpha)
+        taken = alpha / (spectrum.values**2 + alpha) if alpha else np.zeros(len(spectrum.values))
+        return y_outside + basis[:, self._n_free :] @ (taken * spectrum.targets), taken
+
+    def leave_each_out(self, alpha: float) -> HeldOut:
+        """The prediction for each row. A row of leverage 1 gets an infinite bound, and needs a refit."""
+        _, basis, _, slack_outside = self._directions_for(alpha)
+        residuals, taken = self.fit(alpha)
+        slack = slack_outside + basis[:, self._n_free :] ** 2 @ taken
+        errors = residuals / slack
+        bounds = self._bounds(alpha, residuals, slack, np.abs(errors), np.abs(1 - slack))
+        return HeldOut((self._data[:, -1] - errors / self._roots)[None], bounds / self._roots)
+
+    def leave_group_out(self, alpha: float, rows: Array, residuals: Array, taken: Array) -> HeldOut | None:
+        """The same for a group, whose leverage is a matrix; None if it needs a refit."""
+        _, basis, _, slack_outside = self._directions_for(alpha)
+        if len(rows) > max(LARGEST_BLOCK, basis.shape[1]):
+            return None
+        own, penalised = basis[rows], basis[rows, self._n_free :]
+        slack = (np.eye(len(rows)) - own @ own.T) * slack_outside.any() + (penalised * taken) @ penalised.T
+        values, vectors = np.linalg.eigh(slack)
+        errors = vectors @ (residuals[rows] @ vectors / values)
+        bound = self._bounds(alpha, residuals, values[:1], np.linalg.norm(errors), np.abs(1 - values[:1]))
+        return HeldOut((self._data[rows, -1] - errors / self._roots[rows])[None], bound / self._roots[rows])
+
+    def _bounds(self, alpha: float, residuals: Array, slack: Array, errors: Array, leverage: Array) -> Array:
+        spectrum, _, _, slack_outside = self._directions_for(alpha)
+        condition, subtracted = spectrum.condition(alpha), float(slack_outside.any())
+        sizes = _sizes(self._upper, spectrum.solve(alpha))
+        residual_error = sizes * (np.sqrt(np.abs(slack)) + subtracted) + np.sqrt(leverage) * condition * np.linalg.norm(residuals)
+        backward_error = self._backward_error * spectrum.unevenness
+        slack_error = backward_error * (2 * condition * np.sqrt(np.abs(slack) * leverage) + subtracted)
+        bounds = (backward_error * residual_error + errors * slack_error) / (slack - slack_error)
+        return np.where(slack > 2 * slack_error, bounds, np.inf)
+
+    def refit_without(self, alpha: float, left_out: Array, queries: Array) -> HeldOut:
+        """Predictions for rows of the design. One outside the other rows' span has no bound."""
+        upper = stack(np.empty((0, self._data.shape[1])), np.delete(self._scaled, left_out, axis=0))
+        spectrum = Spectrum(upper, self._n_free, unit_columns=alpha == 0)
+        beta = spectrum.solve(alpha)
+        residual = np.linalg.norm(upper @ np.r_[beta, -1.0])
+        error = _sizes(upper, beta) + spectrum.condition(alpha) * residual
+        bounds = np.sqrt(spectrum.variances(queries, alpha)) * max(error, 1e-300) + np.abs(queries) @ np.abs(beta)
+        if len(spectrum.values) < len(spectrum.units):
+            # Directions outside the span are accurate only in norm, and not column by column.
+            slopes = slice(self._n_free, len(beta))
+            sizes = np.abs(queries[:, slopes]) + spectrum.lengths / np.linalg.norm(self._roots)
+            bounds += np.linalg.norm(sizes / spectrum.units, axis=1) * np.linalg.norm(beta[slopes] * spectrum.units)
+        return HeldOut((queries @ beta)[None], self._backward_error * spectrum.unevenness * bounds)
+
+
+def _sizes(upper: Array, beta: Array) -> float:
+    """The total length of the terms that cancel in a residual."""
+    return float(np.linalg.norm(upper * np.r_[beta, 1.0], axis=0).sum())

@@ -1,0 +1,171 @@
+"""Least squares and ridge on a basis, as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import LinAlgWarning
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rankone import _inputs
+from rankone._matrix.dense import BLOCK_CELLS, typical_row
+from rankone._matrix.threads import blocks, own_threads
+from rankone._models.feature_maps import apply_basis, fit_basis, polynomial_origin
+from rankone._solvers.least_squares import Block, Factor, refined
+from rankone._types import Array
+
+
+class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A linear model in the features that a basis makes, with the variance of its predictions.
+
+    Minimises `sum(weight * residual^2) + alpha * ||coef||^2`, by QR with iterative refinement.
+
+    Parameters
+    ----------
+    basis : transformer, function or None, default=None
+        Maps X to the features, as `rankone.basis.Polynomial` and `Radial` do. None uses the columns.
+    alpha : float, default=0.0
+        The ridge penalty. The intercept is free.
+    fit_intercept : bool, default=True
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_basis_functions,)
+    intercept_ : float
+    basis_ : the fitted basis
+    rank_ : int
+        The rank of the design, with its intercept. If it is short, the fit warns, and gives the
+        shortest of the many solutions, with every feature scaled to unit length.
+    noise_variance_ : float
+        Estimated from the residuals; infinite while they have no degrees of freedom.
+    """
+
+    def __init__(self, basis: Any = None, *, alpha: float = 0.0, fit_intercept: bool = True) -> None:
+        self.basis = basis
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit from scratch. A weight of k equals k copies of the row, and 0 equals no row."""
+        rows, targets = _inputs.training_data(self, X, y)
+        weights = _inputs.row_weights(sample_weight, len(rows))
+        rows, targets, weights = _with_weight(rows, _inputs.amounts(targets), weights)
+        with own_threads():
+            self._set_frame(rows, targets)
+            parts = self._blocks(rows, targets, weights)
+            empty = Factor.empty(len(self._centre) - 1, int(self.fit_intercept), float(self.alpha))
+            self._adopt(empty.with_blocks(parts))
+            self._beta = refined(self._factor, self._beta, parts)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add rows to the fit, at O(m²) each for m features. The first call also fits the basis."""
+        if not hasattr(self, "_factor"):
+            return self.fit(X, y, sample_weight)
+        if (self.alpha, self.fit_intercept) != (self._factor.alpha, self._factor.n_free):
+            raise ValueError("alpha and fit_intercept cannot change between calls to partial_fit; call fit.")
+        rows, targets = _inputs.training_data(self, X, y, reset=False)
+        weights = _inputs.row_weights(sample_weight, len(rows), some_weight=False)
+        if weights.any():
+            with own_threads():
+                self._adopt(self._factor.with_blocks(self._blocks(*_with_weight(rows, _inputs.amounts(targets), weights))))
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The fitted function, and with `return_std` its standard error.
+
+        That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
+        It is infinite where the rows so far do not determine the function.
+        """
+        check_is_fitted(self, "_factor")
+        rows = _inputs.new_data(self, X)
+        means, variances = np.empty(len(rows)), np.empty(len(rows))
+        # A factor that is not regular is decomposed for each block, so it gets only one.
+        whole = return_std and not self._factor.is_regular()
+        for block in blocks(len(rows), len(rows) if whole else self._block_rows()):
+            design = self._design(rows[block])[:, :-1]
+            means[block] = design @ self._beta + self._centre[-1]
+            if return_std:
+                variances[block] = self._factor.variances(design)
+        if not return_std:
+            return means
+        with np.errstate(invalid="ignore"):
+            return means, np.nan_to_num(np.sqrt(self.noise_variance_ * variances), nan=np.inf, posinf=np.inf)
+
+    @property
+    def coef_(self) -> Array:
+        return self._coefficients()[1:]
+
+    @property
+    def intercept_(self) -> float:
+        return float(self._coefficients()[0])
+
+    @property
+    def noise_variance_(self) -> float:
+        check_is_fitted(self, "_factor")
+        return self._factor.noise_variance(self._beta)
+
+    def _coefficients(self) -> Array:
+        """The intercept, then the weights of the basis as the caller gave it."""
+        check_is_fitted(self, "_factor")
+        if not self._factor.n_free:
+            return np.r_[0.0, self._beta]
+        coefficients = np.r_[self._beta[0] + self._centre[-1] - self._centre[:-1] @ self._beta, self._beta[1:]]
+        return coefficients if self._origin is None else self.basis_._unshift(coefficients, self._origin)
+
+    def _set_frame(self, rows: Array, targets: Array) -> None:
+        """Fit the basis, and choose the point that features and targets are measured from."""
+        _inputs.require_number("alpha", self.alpha, minimum=0, inclusive=True)
+        _inputs.require_flags(self, "fit_intercept")
+        self.basis_ = fit_basis(self.basis, rows)
+        self._origin = polynomial_origin(self.basis_, rows, shift_free=self.fit_intercept and not self.alpha)
+        some = slice(None, None, max(1, len(rows) // 101) | 1)
+        centre = typical_row(np.column_stack([apply_basis(self.basis_, rows[some], self._origin), targets[some]]))
+        self._centre = np.r_[0.0, centre] if self.fit_intercept else np.zeros(len(centre))
+
+    def _design(self, rows: Array, targets: Array | float = 0.0) -> Array:
+        """Rows as the solver takes them: the intercept's 1, the centred features, the centred target."""
+        features = apply_basis(self.basis_, rows, self._origin)
+        data = np.empty((len(rows), features.shape[1] + bool(self.fit_intercept) + 1), order="F")
+        if data.shape[1] != len(self._centre):
+            raise ValueError(f"The basis gave {features.shape[1]} features, which is not the number it was fitted with.")
+        data[:, 0], data[:, -1 - features.shape[1] : -1], data[:, -1] = 1.0, features, targets
+        data -= self._centre
+        return data
+
+    def _block_rows(self) -> int:
+        return max(2 * len(self._centre), BLOCK_CELLS // (2 * len(self._centre)))
+
+    def _blocks(self, rows: Array, targets: Array, weights: Array) -> list[Block]:
+        def make(block: slice) -> tuple[Array, Array]:
+            return self._design(rows[block], targets[block]), weights[block]
+
+        return [partial(make, block) for block in blocks(len(rows), self._block_rows())]
+
+    def _adopt(self, factor: Factor) -> None:
+        self._factor, (self._beta, undetermined) = factor, factor.solve()
+        self.rank_ = len(self._beta)
+        if not len(undetermined):
+            return
+        self.rank_ = factor.n_free + len(factor.spectrum()[0].values)
+        names = [_inputs.column_name(self if self.basis is None else None, j) for j in undetermined.tolist()]
+        warnings.warn(
+            f"The design has rank {self.rank_}, short of its {len(self._beta)} coefficients: the rows do not "
+            f"determine those of {'column' if self.basis is None else 'basis function'}{'s' * (len(names) > 1)} "
+            f"{_inputs.listing(names)}. The fit is the shortest solution. Add rows, drop features, or raise alpha.",
+            LinAlgWarning,
+            stacklevel=3,
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_factor")
+
+
+def _with_weight(rows: Array, targets: Array, weights: Array) -> tuple[Array, Array, Array]:
+    kept = slice(None) if weights.all() else weights > 0
+    return rows[kept], targets[kept], weights[kept]

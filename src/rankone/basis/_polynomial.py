@@ -1,0 +1,80 @@
+"""Powers and products of the columns."""
+
+import itertools
+import math
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rankone import _inputs
+from rankone._types import Array
+
+MAX_FUNCTIONS = 20_000
+
+
+class Polynomial(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Every product of up to `degree` columns, lowest degree first. The model supplies the constant.
+
+    Parameters
+    ----------
+    degree : int, default=2
+    interactions : bool, default=True
+        With False, only the powers of single columns.
+    """
+
+    def __init__(self, degree: int = 2, *, interactions: bool = True) -> None:
+        self.degree = degree
+        self.interactions = interactions
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        _inputs.require_count("degree", self.degree, minimum=1)
+        _inputs.require_flags(self, "interactions")
+        width = _inputs.unlabelled_data(self, X).shape[1]
+        count = math.comb(width + self.degree, width) - 1 if self.interactions else width * self.degree
+        if count > MAX_FUNCTIONS or self.degree > 100:
+            raise ValueError(
+                f"A polynomial of degree {self.degree} in {width} columns has {count:,} terms; "
+                f"the limits are degree 100 and {MAX_FUNCTIONS:,} terms."
+            )
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return self._expand(_inputs.new_data(self, X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        names = _inputs.feature_names(self, input_features)
+        powers = (Counter(term).items() for term in self._terms())
+        return np.array([" ".join(f"{names[j]}^{k}" if k > 1 else names[j] for j, k in term) for term in powers], object)
+
+    def _terms(self) -> list[tuple[int, ...]]:
+        """Each term as the columns that it multiplies."""
+        columns, degrees = range(self.n_features_in_), range(1, self.degree + 1)
+        if not self.interactions:
+            return [(column,) * degree for degree in degrees for column in columns]
+        return [term for degree in degrees for term in itertools.combinations_with_replacement(columns, degree)]
+
+    def _expand(self, rows: Array) -> Array:
+        places = {term: place for place, term in enumerate(self._terms())}
+        features = np.empty((len(rows), len(places)), order="F")
+        features[:, : rows.shape[1]] = rows
+        with np.errstate(over="ignore", invalid="ignore"):
+            for term, place in itertools.islice(places.items(), rows.shape[1], None):
+                np.multiply(features[:, places[term[:-1]]], features[:, term[-1]], out=features[:, place])
+        return features
+
+    def _unshift(self, coefficients: Array, origin: Array) -> Array:
+        """Rewrite a polynomial in `x − origin`, constant first, as one in x."""
+        places = {term: place for place, term in enumerate([(), *self._terms()])}
+        parts: list[list[float]] = [[] for _ in places]
+        for term, coefficient in zip(places, coefficients, strict=True):
+            powers = Counter(term)
+            for kept in itertools.product(*(range(power + 1) for power in powers.values())):
+                pairs = list(zip(powers, kept, strict=True))
+                factor = math.prod(math.comb(powers[j], k) * (-origin[j]) ** (powers[j] - k) for j, k in pairs)
+                parts[places[tuple(j for j, k in pairs for _ in range(k))]].append(coefficient * factor)
+        return np.array([math.fsum(part) for part in parts])
