@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rankone import basis as basis
+    from rankone._active.design import Design, optimal_design
+    from rankone._active.estimate import PoolError
+    from rankone._active.learner import ActiveLearner
     from rankone._models.logistic import LogisticRegression
     from rankone._models.regression import BasisRegression
     from rankone._solvers.solution import Certificate
@@ -14,17 +17,21 @@ if TYPE_CHECKING:
     from rankone._validation.search import LooSearchCV
 
 __version__ = "0.1.0"
-__all__ = ["BasisRegression", "Certificate", "LogisticRegression", "LooResult", "LooSearchCV", "leave_one_out", "load", "save"]
+__all__ = ["ActiveLearner", "Design", "PoolError", "optimal_design", "BasisRegression", "Certificate", "LogisticRegression", "LooResult", "LooSearchCV", "leave_one_out", "load", "save"]
 
 # Names load on first use: scikit-learn takes over a second to import, and `rankone --help` needs none of it.
 _HOMES = {
+    "ActiveLearner": "_active.learner",
     "BasisRegression": "_models.regression",
     "Certificate": "_solvers.solution",
+    "Design": "_active.design",
     "LogisticRegression": "_models.logistic",
     "LooResult": "_validation.result",
     "LooSearchCV": "_validation.search",
+    "PoolError": "_active.estimate",
     "leave_one_out": "_validation.leave_one_out",
     "load": "_storage",
+    "optimal_design": "_active.design",
     "save": "_storage",
 }
 _SUBPACKAGES = ["basis"]

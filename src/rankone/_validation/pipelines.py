@@ -23,6 +23,9 @@ def preprocess(steps: list[tuple[str, Any]], X: Any, y: Any) -> Any:
         try:
             X = _fit_transform(step, X, None)
         except Exception as error:
+            if y is None:
+                error.add_note(f"The step {name!r} is fitted to the whole pool, so it cannot use labels.")
+                raise
             # If it fails with the labels too, that error is the one to show.
             _fit_transform(clone(step), X, y)
             raise ValueError(

@@ -1,0 +1,1 @@
+"""Which row to label next: ask and tell, and optimal designs."""

@@ -1,0 +1,229 @@
+"""Ask which rows to label, and tell their labels."""
+
+import numbers
+import warnings
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_classifier
+from sklearn.utils import check_random_state
+
+from rankone import _inputs, _losses
+from rankone._active.estimate import PoolError, draw_sample, pool_error
+from rankone._active.families import class_logits, model_space
+from rankone._active.information import UNDETERMINED, Information, Tracker
+from rankone._active.shelf import Shelf
+from rankone._active.strategies import STRATEGIES, Situation
+from rankone._matrix.threads import own_threads
+from rankone._types import Array
+from rankone._validation.leave_one_out import leave_one_out
+from rankone._validation.pipelines import flatten, preprocess
+
+
+class ActiveLearner:
+    """Choose the rows of a pool that are most worth labelling.
+
+    A row's number is its position in `pool`, for good. Rows that were asked for are pending until
+    they are told, and later picks allow for them.
+
+    Leave-one-out on actively chosen rows does not estimate the pool's error, because they are the
+    hard ones. For that, label some rows from `ask_random` and call `pool_error`.
+
+    Parameters
+    ----------
+    estimator : a rankone estimator, or a Pipeline that ends in one
+        It is not changed. Preprocessing and any basis are fitted once, to the whole pool.
+    pool : array or data frame of shape (n_rows, n_features)
+    strategy : "auto", "variance", "variance_reduction", "margin" or "random"
+    costs : array of shape (n_rows,), optional
+        Rows are then ranked by what they gain for each unit of cost.
+    repeats : bool, default=False
+        Allow a row to be asked for again. Each label told for it is then one more measurement.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    estimator_ : fitted to the labels so far, or None until they are enough to fit one
+    labelled_, labels_ : ndarray
+        The rows told so far, and their labels.
+    pending_, random_rows_ : ndarray
+    scores_ : ndarray
+        What each row of the last `ask` was expected to gain, by the strategy's own measure.
+    variance_left_ : ndarray
+        The pool's mean variance after each of those rows: in units of the noise variance for
+        regression, and of log-odds for classes. It is infinite until the rows determine the model.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        pool: ArrayLike,
+        *,
+        strategy: str = "auto",
+        costs: ArrayLike | None = None,
+        repeats: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.strategy, self.repeats = strategy, repeats
+        _inputs.require_choice("strategy", strategy, list(STRATEGIES))
+        _inputs.require_flags(self, "repeats")
+        self._template = clone(estimator)
+        steps, self._final, _ = flatten(self._template)
+        self._classifies = is_classifier(self._final)
+        if strategy == "margin" and not self._classifies:
+            raise ValueError("strategy='margin' needs a classifier. For regression, use 'auto' or 'variance'.")
+        with own_threads():
+            self._given = preprocess(steps, pool, None)
+            self._pool = _inputs.unlabelled_data(clone(self._final), self._given)
+            self._space = model_space(self._final, self._pool)
+        self._given = self._given if hasattr(self._given, "columns") else self._pool
+        self._costs = None if costs is None else _checked_costs(costs, len(self._pool))
+        self._random = check_random_state(random_state)
+        self._told: list[tuple[int, Any]] = []
+        self._pending: list[int] = []
+        self._skipped, self._sampled = np.zeros((2, len(self._pool)), dtype=bool)
+        self._fitted: Any = None
+        self.scores_, self.variance_left_ = np.empty(0), np.empty(0)
+
+    @property
+    def labelled_(self) -> Array:
+        return np.array([row for row, _ in self._told], dtype=np.intp)
+
+    @property
+    def labels_(self) -> Array:
+        return np.array([label for _, label in self._told])
+
+    @property
+    def pending_(self) -> Array:
+        return np.array(self._pending, dtype=np.intp)
+
+    @property
+    def random_rows_(self) -> Array:
+        return np.flatnonzero(self._sampled)
+
+    @property
+    def estimator_(self) -> Any:
+        labels = self.labels_
+        if self._fitted is None and len(np.unique(labels)) >= (2 if self._classifies else 1):
+            final = clone(self._final).fit(getattr(self._given, "iloc", self._given)[self.labelled_], labels)
+            self._fitted = _with_final(self._template, final)
+        return self._fitted
+
+    def ask(self, n: int = 1) -> Array:
+        """The `n` rows to label next, best first; fewer if the pool runs out."""
+        _inputs.require_count("n", n, minimum=0)
+        with own_threads():
+            now = self._situation(n)
+            rows, scores, left = [], [], []
+            for row, score in islice(STRATEGIES[self.strategy](now), n):
+                now.tracker.add(row, now.weights[row])
+                rows.append(row)
+                scores.append(score)
+                left.append(now.tracker.total if now.tracker.total < UNDETERMINED else np.inf)
+        self._pending += rows
+        self.scores_, self.variance_left_ = np.array(scores), np.array(left)
+        return np.array(rows, dtype=np.intp)
+
+    def ask_random(self, n: int = 1) -> Array:
+        """`n` rows to label for a random sample of the whole pool, which `pool_error` uses."""
+        _inputs.require_count("n", n, minimum=0)
+        needs_label = self._untouched()
+        drawn = draw_sample(~self._sampled & ~self._skipped, needs_label, n, self._random)
+        self._sampled[drawn] = True
+        rows = drawn[needs_label[drawn]]
+        self._pending += rows.tolist()
+        return rows
+
+    def tell(self, rows: ArrayLike, labels: ArrayLike) -> None:
+        """Record labels, for any rows. Without `repeats`, telling a row again corrects its label."""
+        told = list(zip(*self._checked_answers(rows, labels), strict=True))
+        self._told = self._told + told if self.repeats else list(dict(self._told + told).items())
+        for row, _ in told:
+            if row in self._pending:
+                self._pending.remove(row)
+            self._skipped[row] = False
+        self._fitted = None
+
+    def skip(self, rows: ArrayLike) -> None:
+        """Never ask for these rows again, as when they cannot be labelled."""
+        skipped = self._checked_rows(rows)
+        self._skipped[skipped] = True
+        self._pending = [row for row in self._pending if not self._skipped[row]]
+
+    def forget(self, rows: ArrayLike) -> None:
+        """Put rows back in the pool, whether they were pending, skipped or labelled."""
+        forgotten = set(self._checked_rows(rows))
+        self._skipped[list(forgotten)] = False
+        self._pending = [row for row in self._pending if row not in forgotten]
+        self._told, self._fitted = [(row, label) for row, label in self._told if row not in forgotten], None
+
+    def pool_error(self) -> PoolError:
+        """The model's error over the whole pool, by leave-one-out on the rows from `ask_random`."""
+        rows = self.labelled_
+        if not self._sampled[rows].any():
+            raise ValueError(
+                "Leave-one-out on actively chosen rows does not estimate the pool's error. "
+                "Label some rows from ask_random first."
+            )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The loss is infinite")
+            loo = leave_one_out(self._final, self._pool[rows], self.labels_, groups=rows if self.repeats else None)
+        return pool_error(loo, self.labels_, self._sampled[rows])
+
+    def _untouched(self) -> Array:
+        untouched = ~self._skipped
+        untouched[np.r_[self.labelled_, self.pending_]] = False
+        return untouched
+
+    def _situation(self, batch_size: int) -> Situation:
+        logits = proba = None
+        weights = np.full(len(self._pool), 0.25 if self._classifies else 1.0)
+        if self._classifies and (model := self.estimator_) is not None:
+            logits = class_logits(flatten(model)[1], self._given)
+            proba = _losses.softmax(logits)
+            weights = _losses.mean_curvature(proba)
+        counted = np.r_[self.labelled_, self.pending_]
+        tracker = Tracker(Information(self._space, counted, weights[counted]))
+        available = ~self._skipped if self.repeats else self._untouched()
+        shelf = Shelf(self._pool, available, self.pending_, repeats=self.repeats)
+        return Situation(self._space, tracker, shelf, weights, self._costs, logits, proba, len(counted), batch_size, self._random)
+
+    def _checked_rows(self, rows: ArrayLike) -> list[int]:
+        positions = np.atleast_1d(rows)
+        if positions.size and (positions.ndim != 1 or positions.dtype.kind not in "iu"):
+            raise ValueError(f"rows must be whole numbers, the rows' positions in the pool; got {positions.dtype}.")
+        if len(outside := positions[(positions < 0) | (positions >= len(self._pool))]):
+            raise ValueError(f"Row {outside[0]} is not in the pool, whose rows are 0 to {len(self._pool) - 1}.")
+        return list(positions.tolist())
+
+    def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:
+        positions, given = self._checked_rows(rows), np.atleast_1d(np.asarray(labels, dtype=object))
+        if given.shape not in ((len(positions),), (len(positions), 1)):
+            raise ValueError(f"tell needs one label for each of {len(positions)} rows; got the shape {given.shape}.")
+        answers = [label.item() if isinstance(label, np.generic) else label for label in given.ravel()]
+        wants_text = self._classifies and isinstance(self._told[0][1] if self._told else [*answers, 0][0], str)
+        for row, label in zip(positions, answers, strict=True):
+            is_number = isinstance(label, numbers.Real) and np.isfinite(float(label))
+            if not (isinstance(label, str) if wants_text else is_number and not (self._classifies and label % 1)):
+                kind = "text, as the others are" if wants_text else f"a {'whole' if self._classifies else 'finite'} number"
+                raise ValueError(f"The label for row {row} must be {kind}; got {label!r}. Nothing was recorded.")
+        return positions, answers
+
+
+def _with_final(template: Any, final: Any) -> Any:
+    """The template's fitted preprocessing, ending in another estimator."""
+    if not hasattr(template, "steps"):
+        return final
+    *steps, (name, last) = template.steps
+    return type(template)([*steps, (name, _with_final(last, final))])
+
+
+def _checked_costs(costs: ArrayLike, n_rows: int) -> Array:
+    checked = np.array(costs, dtype=np.float64)
+    if checked.shape != (n_rows,):
+        raise ValueError(f"costs has shape {checked.shape}, but the pool has {n_rows} rows.")
+    if len(bad := np.flatnonzero(~(np.isfinite(checked) & (checked > 0)))):
+        raise ValueError(f"Every cost must be finite and above zero; row {bad[0]} costs {checked[bad[0]]}.")
+    return checked

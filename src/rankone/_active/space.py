@@ -1,0 +1,83 @@
+"""The pool's rows in the space where the model is linear."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import qr
+
+from rankone._matrix.dense import DenseMatrix, typical_row
+from rankone._matrix.threads import parallel_map
+from rankone._matrix.whitener import MAX_ORDER, triangular_factor, whiten_gram
+from rankone._solvers.spectrum import Spectrum
+from rankone._types import Array
+
+# Where the model has no penalty, this much of an average row keeps the information matrix invertible.
+VAGUE = 1e-12
+
+
+class Space:
+    """Features φ, with the intercept last, and the `ridge` that the model adds to their information."""
+
+    def __init__(self, features: Array, *, fit_intercept: bool, ridge: float) -> None:
+        n_rows, width = features.shape
+        if min(n_rows, width) > MAX_ORDER:
+            raise ValueError(f"The pool has {n_rows:,} rows and {width:,} features; one must be at most {MAX_ORDER:,}.")
+        centre = typical_row(features) if fit_intercept else None
+        if width > n_rows:
+            # Rotating into the rows' span changes neither the variances nor the ridge.
+            features, centre = qr((features if centre is None else features - centre).T, mode="raw")[1].T, None
+        self.matrix = DenseMatrix(features, ones=fit_intercept, centre=centre)
+        self.fit_intercept, self.ridge = fit_intercept, ridge
+
+    @cached_property
+    def second_moment(self) -> Array:
+        """The mean of φφᵀ."""
+        return self.matrix.gram(np.ones(self.matrix.n_rows)) / self.matrix.n_rows
+
+    @property
+    def whitening(self) -> Array:
+        """P, with as many rows as the pool has rank, such that Pφ has the identity as its second moment."""
+        return self._factors[0]
+
+    @property
+    def goal(self) -> Array:
+        """L such that LᵀL is the second moment."""
+        return self._factors[1]
+
+    @cached_property
+    def _factors(self) -> tuple[Array, Array]:
+        whitener = whiten_gram(self.second_moment.copy())
+        if whitener is not None and whitener.error < 1e-9:
+            return whitener.matrix, whitener.matrix @ self.second_moment
+        upper = triangular_factor(self.matrix.rows(block) for block in self.matrix.blocks)
+        spectrum = Spectrum(np.pad(upper, ((0, 0), (0, 1))), 0, unit_columns=True)
+        if not len(spectrum.values):
+            raise ValueError("Every feature is zero on every row, so no row tells the model anything.")
+        spreads = spectrum.values[:, None] / np.sqrt(self.matrix.n_rows)
+        return spectrum.right / spectrum.units / spreads, spectrum.right * spectrum.units * spreads
+
+    def squared_lengths(self, transform: Array) -> Array:
+        """‖transform · φ‖² for every row."""
+
+        def visit(block: slice) -> Array:
+            images = self.matrix.rows(block) @ transform.T
+            return np.vecdot(images, images)
+
+        return np.concatenate(parallel_map(visit, self.matrix.blocks))
+
+    def remoteness(self, rows: slice | Array) -> Array:
+        """The squared distance of rows from the pool's mean, in standard deviations. It averages 1."""
+        moment, width = self.second_moment, self.matrix.width - self.fit_intercept
+        mean = moment[-1, :width] if self.fit_intercept else np.zeros(width)
+        variances = moment.diagonal()[:width] - mean**2
+        varies = variances > 1e-12 * moment.diagonal()[:width]
+        # A rare indicator has a tiny variance, but one row with it is no outlier.
+        scales = np.maximum(variances, self._typical_step**2 / 4)
+        weights = np.divide(1.0, scales, out=np.zeros(width), where=varies)
+        return (self.matrix.rows(rows)[:, :width] - mean) ** 2 @ weights / max(variances @ weights, 1e-300)
+
+    @cached_property
+    def _typical_step(self) -> Array:
+        """For each feature, the mean size of the values that differ from its centre."""
+        sample = np.abs(self.matrix.rows(slice(None, None, self.matrix.n_rows // 5000 + 1)))
+        return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[: self.matrix.width - self.fit_intercept]

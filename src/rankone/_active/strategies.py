@@ -1,0 +1,162 @@
+"""Ways to choose a batch. Each yields rows with their scores, and the caller adds each row to the tracker."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankone._active.information import UNDETERMINED, Tracker
+from rankone._active.shelf import Shelf
+from rankone._active.space import Space
+from rankone._types import Array
+
+Picks = Iterator[tuple[int, float]]
+
+# `auto`, for classes: the share of the pool that is searched when labels and unknowns both number 30.
+BAND_SHARE = 0.012
+WIDEST_BAND = 600
+REFERENCE_ROWS = 500
+# A linear model is least right far out, so a label there counts as this much noisier for each unit of remoteness.
+OUTLIER_NOISE = 20.0
+REGRESSION_OUTLIER_NOISE = 2.0
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a strategy sees. `logits` and `proba`, each (classes, rows), are None until a classifier is fitted.
+
+    `weights` is the weight with which each row would join the information.
+    """
+
+    space: Space
+    tracker: Tracker
+    shelf: Shelf
+    weights: Array
+    costs: Array | None
+    logits: Array | None
+    proba: Array | None
+    n_labels: int
+    batch_size: int
+    random: np.random.RandomState
+
+    def per_cost(self, gains: Array) -> Array:
+        return gains if self.costs is None else gains / self.costs
+
+
+def at_random(now: Situation) -> Picks:
+    """Uniformly, whatever the costs."""
+    while len(rows := np.flatnonzero(now.shelf.available)):
+        for row in now.random.permutation(rows).tolist():
+            yield row, np.nan
+        if not now.shelf.repeats:
+            return
+
+
+def variance(now: Situation) -> Picks:
+    """The row that adds most to the determinant of the information."""
+    unweighted = bool((now.weights == 1).all())
+    while True:
+        variances = now.tracker.variances
+        gains = variances if unweighted else variances * now.weights
+        row = now.shelf.take_best(gains if now.costs is None else np.log1p(np.maximum(gains, 0)) / now.costs)
+        if row is None:
+            return
+        yield row, float(gains[row]) if variances[row] < UNDETERMINED else np.inf
+
+
+def variance_reduction(now: Situation, weights: Array | None = None) -> Picks:
+    """The row that lowers the pool's mean variance most."""
+    weights = now.weights if weights is None else weights
+    while True:
+        variances = np.maximum(now.tracker.variances, 0)
+        gains = now.tracker.influences * weights / (1 + weights * variances)
+        ranks = now.per_cost(gains)
+        if variances.max() > UNDETERMINED:
+            # Every row that widens the span ties; the one that widens it most keeps the design well conditioned.
+            ranks = ranks * (1 + 1e-3 * weights * variances / variances.max())
+        if (row := now.shelf.take_best(ranks)) is None:
+            return
+        yield row, float(gains[row]) if variances[row] < UNDETERMINED else np.inf
+
+
+def margin(now: Situation) -> Picks:
+    """The row whose two likeliest classes are closest in probability."""
+    if now.proba is None:
+        yield from _explore(now)
+        return
+    doubts = _doubts(now.proba)
+    ranks = now.per_cost(doubts)
+    while (row := now.shelf.take_best(ranks)) is not None:
+        yield row, float(doubts[row])
+
+
+def auto(now: Situation) -> Picks:
+    if now.proba is None or now.logits is None:
+        yield from _explore(now)
+        return
+    doubts = now.per_cost(_doubts(now.proba))
+    # The more labels there are for each unknown, the more the boundary can be trusted, and the narrower the band.
+    unknowns = now.space.matrix.width * (len(now.proba) - 1)
+    share = BAND_SHARE * (30 / now.n_labels) * (unknowns / 30) ** 0.7
+    for start in range(0, now.batch_size, WIDEST_BAND // 2):
+        count = min(now.batch_size - start, WIDEST_BAND // 2)
+        band = now.shelf.shortlist(doubts, int(np.clip(share * len(doubts), max(10, 2 * count), WIDEST_BAND)))
+        if len(band):
+            yield from _spread_over(band, count, now, now.logits, now.proba)
+    yield from margin(now)
+
+
+def _doubts(proba: Array) -> Array:
+    """1 less the gap between the two highest probabilities, without cancellation."""
+    ordered = np.sort(proba, axis=0) if len(proba) > 2 else np.array([proba.min(axis=0), proba.max(axis=0)])
+    return ordered[-2] + ordered[:-1].sum(axis=0)
+
+
+def _explore(now: Situation) -> Picks:
+    """Variance reduction that trusts outliers less."""
+    remoteness = np.concatenate([now.space.remoteness(block) for block in now.space.matrix.blocks])
+    return variance_reduction(now, now.weights / (1 + REGRESSION_OUTLIER_NOISE * np.maximum(remoteness - 1, 0)))
+
+
+def _spread_over(band: Array, count: int, now: Situation, logits: Array, proba: Array) -> Picks:
+    """From the band, take the rows that most settle the decisions still in doubt across the pool.
+
+    Each row stands for the log-odds between its two likeliest classes. Labelling one lowers the
+    variance of the others by their squared covariance, and a row matters by its chance of flipping.
+    """
+    n_rows = proba.shape[1]
+    reference = np.arange(n_rows) if n_rows <= REFERENCE_ROWS else now.random.randint(n_rows, size=REFERENCE_ROWS)
+    rows, in_band = np.r_[band, reference], slice(len(band))
+    first, second = np.argsort(-logits[:, rows], axis=0)[:2]
+    pairs = np.eye(len(logits))[first] - np.eye(len(logits))[second]
+    pairs /= np.sqrt(2) if len(logits) == 2 else 1.0
+    whitened = now.tracker.information.whiten(now.space.matrix.rows(rows))
+    covariances = (whitened @ whitened[in_band].T) * (pairs @ pairs[in_band].T)
+    variances = np.vecdot(whitened, whitened) * np.vecdot(pairs, pairs)
+
+    # The curvature that a row should have, allowing for the uncertainty of its log-odds.
+    softening = 1 / np.sqrt(1 + np.pi * variances / 8)
+    odds = np.exp(-(logits[first, rows] - logits[second, rows]) * softening)
+    curvatures = np.maximum(odds / (1 + odds) ** 2 * (proba[first, rows] + proba[second, rows]), 1e-12)
+    stakes = (curvatures * softening)[len(band) :] / len(reference)
+    noise, distrust = 1 / curvatures[in_band], OUTLIER_NOISE * now.space.remoteness(band)
+    costs = 1.0 if now.costs is None else now.costs[band]
+    left = np.ones(len(band), dtype=bool)
+    for _ in range(min(count, len(band))):
+        variances = np.maximum(covariances[in_band].diagonal(), 0)
+        gains = stakes @ covariances[len(band) :] ** 2 / (noise + distrust + variances)
+        best = int(np.where(left, gains / costs, -np.inf).argmax())
+        left[best] = now.shelf.repeats
+        column = covariances[:, best].copy()
+        covariances -= np.outer(column, column[in_band] / (noise[best] + variances[best]))
+        now.shelf.take(band[best])
+        yield int(band[best]), float(gains[best])
+
+
+STRATEGIES: dict[str, Callable[[Situation], Picks]] = {
+    "auto": auto,
+    "variance": variance,
+    "variance_reduction": variance_reduction,
+    "margin": margin,
+    "random": at_random,
+}
