@@ -28,7 +28,11 @@ _FROM_R = {
     "wages": ("Ecdat", "Wages", "lwage", []),
     "house prices": ("modeldata", "Sacramento", "price", ["city", "zip"]),
 }
-_BUNDLED = {"breast cancer": datasets.load_breast_cancer, "digits": datasets.load_digits, "diabetes": datasets.load_diabetes}
+_BUNDLED = {
+    "breast cancer": datasets.load_breast_cancer,
+    "digits": datasets.load_digits,
+    "diabetes": datasets.load_diabetes,
+}
 _PUBLIC = {
     "spam": ("esl/spam.csv", lambda path: _split(pd.read_csv(path), "spam", ["test"])),
     "vowel": ("esl/vowel.csv", lambda path: _split(pd.read_csv(path), "y", ["row.names", "is_train"])),

@@ -4,10 +4,11 @@ import platform
 import sys
 from importlib.metadata import version
 
+import active
 import logistic
 from threadpoolctl import threadpool_info
 
-JOBS = {job.__name__: job for module in (logistic,) for job in module.JOBS}
+JOBS = {job.__name__: job for module in (logistic, active) for job in module.JOBS}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(JOBS):

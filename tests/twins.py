@@ -133,4 +133,6 @@ def exact_ridge(features, y, weights, alpha, fit_intercept=True):
 def exact_ridge_refits(features, y, weights, alpha, fit_intercept=True, groups=None):
     groups = np.arange(len(y)) if groups is None else groups
     fits = {g: exact_ridge(features, y, weights * (groups != g), alpha, fit_intercept) for g in set(groups)}
-    return np.array([float(fits[g] @ [1, *map(Fraction, row)]) for g, row in zip(groups, features.tolist(), strict=True)])
+    return np.array(
+        [float(fits[g] @ [1, *map(Fraction, row)]) for g, row in zip(groups, features.tolist(), strict=True)]
+    )

@@ -17,7 +17,20 @@ if TYPE_CHECKING:
     from rankone._validation.search import LooSearchCV
 
 __version__ = "0.1.0"
-__all__ = ["ActiveLearner", "Design", "PoolError", "optimal_design", "BasisRegression", "Certificate", "LogisticRegression", "LooResult", "LooSearchCV", "leave_one_out", "load", "save"]
+__all__ = [
+    "ActiveLearner",
+    "BasisRegression",
+    "Certificate",
+    "Design",
+    "LogisticRegression",
+    "LooResult",
+    "LooSearchCV",
+    "PoolError",
+    "leave_one_out",
+    "load",
+    "optimal_design",
+    "save",
+]
 
 # Names load on first use: scikit-learn takes over a second to import, and `rankone --help` needs none of it.
 _HOMES = {

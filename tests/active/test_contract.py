@@ -120,7 +120,11 @@ def test_dear_rows_are_passed_over(choosy):
 @pytest.mark.parametrize("shape", ["wide", "collinear", "constant"])
 def test_awkward_pools(setting, shape):
     X = setting.X[:25]
-    pool = {"wide": np.tile(X, 10) + np.eye(25, 30), "collinear": np.c_[X, X, np.ones(25)] + 1e6, "constant": X * 0 + 1}[shape]
+    pool = {
+        "wide": np.tile(X, 10) + np.eye(25, 30),
+        "collinear": np.c_[X, X, np.ones(25)] + 1e6,
+        "constant": X * 0 + 1,
+    }[shape]
     learner = setting.learner(pool, 10)
     assert len(set(learner.ask(10)) - set(range(10))) == 10
     assert not np.isnan(learner.variance_left_).any()

@@ -36,7 +36,11 @@ def test_the_efficiency_is_a_lower_bound(criterion, repeats, n_made, seed):
         if np.linalg.matrix_rank(used) < 3:
             return 0
         inverse = np.linalg.inv(used.T @ used)
-        return {"D": np.linalg.det(inverse) ** (-1 / 3), "A": 1 / inverse.trace(), "I": 1 / (rows[:9] @ inverse @ rows[:9].T).trace()}[criterion]
+        return {
+            "D": np.linalg.det(inverse) ** (-1 / 3),
+            "A": 1 / inverse.trace(),
+            "I": 1 / (rows[:9] @ inverse @ rows[:9].T).trace(),
+        }[criterion]
 
     choices = itertools.combinations_with_replacement if repeats else itertools.combinations
     best = max(map(value, choices(range(9), 4)))

@@ -68,7 +68,9 @@ def test_the_first_picks_span_the_basis(strategy):
 
 def test_repeated_variance_picks_approach_the_cubics_optimal_design():
     x = np.linspace(-1, 1, 201)
-    picks = np.abs(x[ActiveLearner(BasisRegression(Polynomial(3)), x[:, None], strategy="variance", repeats=True).ask(400)])
+    picks = np.abs(
+        x[ActiveLearner(BasisRegression(Polynomial(3)), x[:, None], strategy="variance", repeats=True).ask(400)]
+    )
     assert np.mean(picks == 1) == pytest.approx(0.5, abs=0.01)
     assert np.median(picks[picks < 1]) == pytest.approx(0.4472, abs=0.01)
 

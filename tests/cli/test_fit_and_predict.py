@@ -145,7 +145,7 @@ def test_long_work_shows_a_bar_on_stderr(monkeypatch, capsys):
             "t.csv: there is no column 'outcom' for --target. Did you mean",
         ),
         ((*FIT, "--drop", "zzz"), "no column 'zzz' for --drop"),
-        ((*FIT, "--C", "0"), "--C must be above 0"),
+        ((*FIT, "--C", "0"), "must be above 0"),
         ((*FIT, "--group", "change"), "row 5, column 'change': the group is missing"),
         ((*FIT, "--out", "t.csv"), "would replace the input"),
         ((*FIT, "--out", "nowhere/m"), "folder does not exist"),

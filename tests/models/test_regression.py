@@ -38,7 +38,9 @@ def test_scikit_learn_checks(estimator, check):
 def test_nist_certified_values(public_data, name, degree):
     table = np.loadtxt(public_data / f"nist/{name}.csv", encoding="utf-8-sig", delimiter=",", skiprows=1)
     certified = json.loads((public_data / "nist/certified.json").read_text())[name]["coefficients"]
-    model = BasisRegression(Polynomial(degree) if degree else None).fit(table[:, 1 : 2 if degree else None], table[:, 0])
+    model = BasisRegression(Polynomial(degree) if degree else None).fit(
+        table[:, 1 : 2 if degree else None], table[:, 0]
+    )
     np.testing.assert_allclose([model.intercept_, *model.coef_], np.array(certified, dtype=float), rtol=1e-9)
 
 
@@ -60,7 +62,11 @@ def test_prostate_test_error(public_data):
 @pytest.mark.parametrize("as_columns", [False, True])
 def test_an_ill_conditioned_basis(as_columns):
     x, y = np.arange(0.0, 120, 10)[:, None], [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8]
-    model, X = (BasisRegression(alpha=0.001), x ** np.arange(1, 7)) if as_columns else (BasisRegression(Polynomial(6), alpha=0.001), x)
+    model, X = (
+        (BasisRegression(alpha=0.001), x ** np.arange(1, 7))
+        if as_columns
+        else (BasisRegression(Polynomial(6), alpha=0.001), x)
+    )
     assert leave_one_out(model, X, y).mean_loss == pytest.approx(14.989653, abs=5e-7)
 
 
@@ -88,7 +94,9 @@ def test_radial_functions_and_their_placement():
     assert ((placed.centers_[:, 0] - 1e9).tolist(), placed.spread_) == ([0, 10, 20], 10)
 
 
-@pytest.mark.parametrize("basis", [lambda X: np.c_[np.sin(X), np.cos(X)], SplineTransformer(8, include_bias=False), Radial(8)])
+@pytest.mark.parametrize(
+    "basis", [lambda X: np.c_[np.sin(X), np.cos(X)], SplineTransformer(8, include_bias=False), Radial(8)]
+)
 def test_any_callable_or_transformer(basis):
     x = np.linspace(0, 6, 50)[:, None]
     assert BasisRegression(basis).fit(x, np.sin(x[:, 0])).score(x, np.sin(x[:, 0])) > 0.999
@@ -97,7 +105,9 @@ def test_any_callable_or_transformer(basis):
 def test_standard_errors_match_statsmodels():
     X, y = noisy_plane(30, 3)
     theirs, ours = sm.OLS(y, sm.add_constant(X)).fit(), BasisRegression().fit(X, y)
-    np.testing.assert_allclose(ours.predict(X * 2, return_std=True)[1], theirs.get_prediction(sm.add_constant(X * 2)).se_mean)
+    np.testing.assert_allclose(
+        ours.predict(X * 2, return_std=True)[1], theirs.get_prediction(sm.add_constant(X * 2)).se_mean
+    )
     assert ours.noise_variance_ == pytest.approx(theirs.scale)
 
 
@@ -126,7 +136,9 @@ def test_ten_thousand_updates_do_not_drift_and_no_variance_rises():
         before = variances
     whole = BasisRegression().fit(X, y)
     np.testing.assert_allclose(model.coef_, whole.coef_, rtol=1e-11)
-    np.testing.assert_allclose(model.predict(probes, return_std=True), whole.predict(probes, return_std=True), rtol=1e-11)
+    np.testing.assert_allclose(
+        model.predict(probes, return_std=True), whole.predict(probes, return_std=True), rtol=1e-11
+    )
 
 
 def test_a_rank_deficient_design_is_reported():

@@ -85,13 +85,17 @@ def optimal_design(
         firsts = [[], *(random.choice(len(points), 1).tolist() for _ in range(n_starts - 1))]
         designs = [problem.exchange(rows) for first in firsts if (rows := problem.greedy(n, first)) is not None]
         if not designs:
-            raise ValueError(f"The model has {problem.rows.shape[1]} coefficients, which {n} more runs cannot determine.")
+            raise ValueError(
+                f"The model has {problem.rows.shape[1]} coefficients, which {n} more runs cannot determine."
+            )
         best = max(designs, key=problem.value)
         return Design(np.sort(best), min(1.0, problem.value(best) / problem.ceiling(best)))
 
 
 class _DesignProblem:
-    def __init__(self, points: Array, made: Array, basis: Any, criterion: str, repeats: bool, fit_intercept: bool) -> None:
+    def __init__(
+        self, points: Array, made: Array, basis: Any, criterion: str, repeats: bool, fit_intercept: bool
+    ) -> None:
         # Only A depends on how the coefficients are defined.
         origin = polynomial_origin(basis, points, shift_free=fit_intercept and criterion != "A")
         features = apply_basis(basis, np.vstack([points, made]), origin)
@@ -148,7 +152,11 @@ class _DesignProblem:
             shared = solved @ self.rows[out]
             gains = (1 + variances) * (1 - variances[out]) + shared**2
             if not self._is_d:
-                falls = (1 - variances[out]) * influences + 2 * shared * (images @ images[out]) - (1 + variances) * influences[out]
+                falls = (
+                    (1 - variances[out]) * influences
+                    + 2 * shared * (images @ images[out])
+                    - (1 + variances) * influences[out]
+                )
                 gains = np.where(gains > 1e-9, falls / np.maximum(gains, 1e-9), -np.inf)
             gains[design[:0] if self._repeats else design[design != out]] = -np.inf
             trial = np.where(np.arange(len(design)) == place, gains.argmax(), design)
@@ -181,7 +189,11 @@ class _DesignProblem:
 
     def _tangent(self, information: Array, rows: slice | Array, n: int) -> tuple[float, Array]:
         value, inverse = self._criterion(information), np.linalg.inv(information)
-        gradient = value * inverse / len(inverse) if self._is_d else value**2 * (inverse @ self._goal.T) @ (self._goal @ inverse)
+        gradient = (
+            value * inverse / len(inverse)
+            if self._is_d
+            else value**2 * (inverse @ self._goal.T) @ (self._goal @ inverse)
+        )
         slopes = np.maximum(np.vecdot(self.rows[rows] @ gradient, self.rows[rows]), 0)
         most = n * slopes.max() if self._repeats else np.sort(slopes)[-n:].sum()
         return float(np.vdot(gradient, self._start) + most), slopes

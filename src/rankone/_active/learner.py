@@ -188,7 +188,9 @@ class ActiveLearner:
         tracker = Tracker(Information(self._space, counted, weights[counted]))
         available = ~self._skipped if self.repeats else self._untouched()
         shelf = Shelf(self._pool, available, self.pending_, repeats=self.repeats)
-        return Situation(self._space, tracker, shelf, weights, self._costs, logits, proba, len(counted), batch_size, self._random)
+        return Situation(
+            self._space, tracker, shelf, weights, self._costs, logits, proba, len(counted), batch_size, self._random
+        )
 
     def _checked_rows(self, rows: ArrayLike) -> list[int]:
         positions = np.atleast_1d(rows)
@@ -207,7 +209,9 @@ class ActiveLearner:
         for row, label in zip(positions, answers, strict=True):
             is_number = isinstance(label, numbers.Real) and np.isfinite(float(label))
             if not (isinstance(label, str) if wants_text else is_number and not (self._classifies and label % 1)):
-                kind = "text, as the others are" if wants_text else f"a {'whole' if self._classifies else 'finite'} number"
+                kind = (
+                    "text, as the others are" if wants_text else f"a {'whole' if self._classifies else 'finite'} number"
+                )
                 raise ValueError(f"The label for row {row} must be {kind}; got {label!r}. Nothing was recorded.")
         return positions, answers
 

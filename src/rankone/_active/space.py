@@ -80,4 +80,6 @@ class Space:
     def _typical_step(self) -> Array:
         """For each feature, the mean size of the values that differ from its centre."""
         sample = np.abs(self.matrix.rows(slice(None, None, self.matrix.n_rows // 5000 + 1)))
-        return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[: self.matrix.width - self.fit_intercept]
+        return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[
+            : self.matrix.width - self.fit_intercept
+        ]

@@ -6,11 +6,14 @@ import typer
 
 from rankone import __version__
 from rankone._cli.fit import fit
+from rankone._cli.label import label
+from rankone._cli.next import next_rows
 from rankone._cli.predict import predict
+from rankone._cli.shared import with_option_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (fit, predict):
-    app.command(no_args_is_help=True)(command)
+for name, command in {"fit": fit, "predict": predict, "next": next_rows, "label": label}.items():
+    app.command(name, no_args_is_help=True)(with_option_groups(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -1,8 +1,9 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share. Each dataclass is a group of options."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +11,25 @@ import typer
 class DateOrder(StrEnum):
     dmy = "dmy"
     mdy = "mdy"
+
+
+class Model(StrEnum):
+    logistic = "logistic"
+    regression = "regression"
+
+
+class BasisKind(StrEnum):
+    linear = "linear"
+    polynomial = "polynomial"
+    radial = "radial"
+
+
+class Strategy(StrEnum):
+    auto = "auto"
+    variance = "variance"
+    variance_reduction = "variance_reduction"
+    margin = "margin"
+    random = "random"
 
 
 def _separator(given: str | None) -> str | None:
@@ -25,26 +45,70 @@ def _decimal(given: str | None) -> str | None:
     return given
 
 
+def _positive(given: float | None) -> float | None:
+    if given is not None and not given > 0:
+        raise typer.BadParameter(f"it must be above 0; got {given:g}.")
+    return given
+
+
+def _column(help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="COL", help=help)
+
+
 TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A table with a row of column names.")]
-TargetName = Annotated[
-    str, typer.Option("--target", metavar="COL", help="The column to predict. An empty cell means no label.")
-]
-Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")]
-Keep = Annotated[
-    list[str] | None, typer.Option(metavar="COL", help="Use this column though it looks like an identifier.")
-]
-Categorical = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COL", help="Read this column as categories, even if it holds numbers."),
-]
-Group = Annotated[str | None, typer.Option(metavar="COL", help="Rows that share a value here are left out together.")]
+TargetName = Annotated[str, _column("The column to predict. An empty cell means no label.", "--target")]
+Group = Annotated[str | None, _column("Rows that share a value here are left out together.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Sep = Annotated[
-    str | None, typer.Option(metavar="CHAR", callback=_separator, help="The separator, if it is not found.")
-]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as windows-1252.")]
-Decimal = Annotated[
-    str | None,
-    typer.Option(metavar="CHAR", callback=_decimal, help="The decimal mark, if 1,234 leaves it open."),
-]
-Dates = Annotated[DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    sep: Annotated[
+        str | None, typer.Option(metavar="CHAR", callback=_separator, help="The separator, if it is not found.")
+    ] = None
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as windows-1252.")] = "utf-8"
+    decimal: Annotated[
+        str | None, typer.Option(metavar="CHAR", callback=_decimal, help="The decimal mark, if 1,234 leaves it open.")
+    ] = None
+    dates: Annotated[
+        DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    drop: Annotated[list[str] | None, _column("Leave this column out. May be repeated.")] = None
+    keep: Annotated[list[str] | None, _column("Use this column, though it looks like an identifier.")] = None
+    categorical: Annotated[list[str] | None, _column("Read this column as categories, even if it holds numbers.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class Modelling:
+    model: Annotated[
+        Model | None, typer.Option(help="The kind of model. Default: logistic for classes, regression for amounts.")
+    ] = None
+    C: Annotated[
+        float | None,
+        typer.Option("--C", metavar="X", callback=_positive, help="The penalty's inverse strength; inf for none."),
+    ] = None
+    alpha: Annotated[
+        float | None, typer.Option(min=0, metavar="X", help="Regression: the ridge penalty; 0 for none.")
+    ] = None
+    basis: Annotated[BasisKind | None, typer.Option(help="Regression: the features made from the columns.")] = None
+    degree: Annotated[int | None, typer.Option(min=1, metavar="N", help="The polynomial's degree.")] = None
+    centers: Annotated[
+        int | None, typer.Option(min=1, max=5000, metavar="N", help="The number of radial functions.")
+    ] = None
+    spread: Annotated[
+        float | None, typer.Option(metavar="X", callback=_positive, help="Their width, in standard deviations.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Choosing:
+    id_column: Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")] = None
+    cost: Annotated[str | None, _column("What each row costs to label.")] = None
+    strategy: Annotated[Strategy, typer.Option(help="How rows are chosen.")] = Strategy.auto
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")] = 0

@@ -12,15 +12,13 @@ from rankone._cli import options
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, from `rankone fit --out`.")],
     table: options.TablePath,
+    *,
     out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Write here, and not to stdout.")] = None,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="P", help="With two classes, predict the second when its probability is above this."),
     ] = None,
-    sep: options.Sep = None,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    reading: options.Reading,
 ) -> None:
     """Print the table with a prediction, and each class's probability, added to every row."""
     from rankone._cli import terminal
@@ -41,7 +39,7 @@ def predict(
                 raise ValueError(f"{model}: --threshold needs a model with probabilities for two classes.")
             notes.add([f"Predicting {fitted.classes_.tolist()[1]!r} where its probability is above {threshold:g}."])
         with naming(table):
-            result = predicted_table(fitted, table, ReadOptions(sep, encoding, decimal, dates), threshold)
+            result = predicted_table(fitted, table, ReadOptions(**vars(reading)), threshold)
         notes.add(result.notes)
         if out is None:
             sys.stdout.write(csv_text(result.frame))

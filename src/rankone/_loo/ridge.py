@@ -31,9 +31,15 @@ class RidgeLoo:
         """The spectrum, its directions over the rows, and the y and 1 − h that lie outside them."""
         if (plain := alpha == 0) not in self._directions:
             spectrum = Spectrum(self._upper, self._n_free, unit_columns=plain)
-            basis = np.hstack([self._orthogonal[:, : self._n_free], self._orthogonal[:, self._n_free :] @ spectrum.left])
+            basis = np.hstack(
+                [self._orthogonal[:, : self._n_free], self._orthogonal[:, self._n_free :] @ spectrum.left]
+            )
             y, n_rows = self._scaled[:, -1], len(basis)
-            outside = (np.zeros(n_rows),) * 2 if basis.shape[1] == n_rows else (y - basis @ (y @ basis), 1 - np.vecdot(basis, basis))
+            outside = (
+                (np.zeros(n_rows),) * 2
+                if basis.shape[1] == n_rows
+                else (y - basis @ (y @ basis), 1 - np.vecdot(basis, basis))
+            )
             self._directions[plain] = spectrum, basis, *outside
         return self._directions[plain]
 
@@ -68,7 +74,9 @@ class RidgeLoo:
         spectrum, _, _, slack_outside = self._directions_for(alpha)
         condition, subtracted = spectrum.condition(alpha), float(slack_outside.any())
         sizes = _sizes(self._upper, spectrum.solve(alpha))
-        residual_error = sizes * (np.sqrt(np.abs(slack)) + subtracted) + np.sqrt(leverage) * condition * np.linalg.norm(residuals)
+        residual_error = sizes * (np.sqrt(np.abs(slack)) + subtracted) + np.sqrt(leverage) * condition * np.linalg.norm(
+            residuals
+        )
         backward_error = self._backward_error * spectrum.unevenness
         slack_error = backward_error * (2 * condition * np.sqrt(np.abs(slack) * leverage) + subtracted)
         bounds = (backward_error * residual_error + errors * slack_error) / (slack - slack_error)

@@ -13,10 +13,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from rankone import _losses
+from rankone import _inputs, _losses
 from rankone._matrix.dense import DenseMatrix, typical_row
 from rankone._matrix.threads import own_threads
-from rankone import _inputs
 from rankone._models.labels import Labels, encode_labels
 from rankone._solvers.logistic import solve
 from rankone._solvers.problem import Problem

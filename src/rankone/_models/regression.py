@@ -73,7 +73,9 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         weights = _inputs.row_weights(sample_weight, len(rows), some_weight=False)
         if weights.any():
             with own_threads():
-                self._adopt(self._factor.with_blocks(self._blocks(*_with_weight(rows, _inputs.amounts(targets), weights))))
+                self._adopt(
+                    self._factor.with_blocks(self._blocks(*_with_weight(rows, _inputs.amounts(targets), weights)))
+                )
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -133,7 +135,9 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         features = apply_basis(self.basis_, rows, self._origin)
         data = np.empty((len(rows), features.shape[1] + bool(self.fit_intercept) + 1), order="F")
         if data.shape[1] != len(self._centre):
-            raise ValueError(f"The basis gave {features.shape[1]} features, which is not the number it was fitted with.")
+            raise ValueError(
+                f"The basis gave {features.shape[1]} features, which is not the number it was fitted with."
+            )
         data[:, 0], data[:, -1 - features.shape[1] : -1], data[:, -1] = 1.0, features, targets
         data -= self._centre
         return data

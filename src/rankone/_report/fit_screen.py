@@ -1,11 +1,12 @@
 """The one screen that `rankone fit` prints."""
 
+import math
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 
 from rankone._report.record import Record
-from rankone._report.text import grid, percent, plain
+from rankone._report.text import amount, grid, percent, plain
 from rankone._tables.table import counted
 
 STRONGEST = 8
@@ -14,21 +15,34 @@ WIDEST_CONFUSION = 10
 
 
 def fit_screen(record: Record) -> Iterator[RenderableType]:
-    title = "Logistic regression" if len(record["classes"]) == 2 else "Softmax regression"
     size = f"{counted(record['rows'], 'row')}, {counted(len(record['columns']), 'column')}"
-    yield plain(f"{title} for {record['target']!r}: {size}, {len(record['classes'])} classes", "bold")
-    yield plain(_settings(record))
+    classes = f", {len(record['classes'])} classes" if record["classes"] else ""
+    yield plain(f"{title(record)} for {record['target']!r}: {size}{classes}", "bold")
+    yield plain(settings_in_words(record))
     if record["certificate"]:
         yield plain(certificate_in_words(record["certificate"]))
-    for section in (_scores, _confusion, _coefficients):
-        yield ""
-        yield from section(record)
+    for section, wanted in ((_scores, True), (_confusion, record["classes"]), (_coefficients, record["coefficients"])):
+        if wanted:
+            yield ""
+            yield from section(record)
 
 
-def _settings(record: Record) -> str:
+def title(record: Record) -> str:
+    if record["model"] == "logistic":
+        return "Logistic regression" if len(record["classes"]) == 2 else "Softmax regression"
+    match record["params"]["basis"]:
+        case {"kind": "polynomial", "degree": degree}:
+            return f"Polynomial regression of degree {degree}"
+        case {"kind": "radial", "centers": centers}:
+            return f"Regression on {centers} radial functions"
+    return "Linear regression"
+
+
+def settings_in_words(record: Record) -> str:
     params, search = record["params"], record["search"]
+    settings = ", ".join(f"{name} = {params[name]:g}" for name in ("C", "alpha") if name in params)
     source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
-    return f"C = {params['C']:g}, {source}." + " Classes are weighted equally." * bool(params["class_weight"])
+    return f"{settings}, {source}." + " Classes are weighted equally." * bool(params.get("class_weight"))
 
 
 def certificate_in_words(certificate: Record) -> str:
@@ -40,35 +54,61 @@ def certificate_in_words(certificate: Record) -> str:
     )
 
 
-def _scores(record: Record) -> Iterator[RenderableType]:
-    loo, search = record["loo"], record["search"]
-    baseline = loo["baseline"]
+def score_rows(record: Record) -> list[tuple[str, str, str]]:
+    """Each measure, for the model and for the baseline, under a row of headings."""
+    loo, baseline = record["loo"], record["loo"]["baseline"]
+    scheme = (f"Leave one {loo['group']!r} out" if loo["group"] else "Leave-one-out") + f", {loo['method']}"
+    if not record["classes"]:
+        return [
+            (scheme, "this model", "always the mean"),
+            ("root mean squared error", amount(loo["rmse"]), amount(baseline["rmse"])),
+            ("mean absolute error", amount(loo["mae"]), amount(baseline["mae"])),
+            ("variance explained", percent(loo["r2"]), percent(0)),
+        ]
     rows = [
+        (scheme, "this model", f"always {baseline['class']!r}"),
         ("log-loss", f"{loo['mean_loss']:.4f}", f"{baseline['mean_loss']:.4f}"),
         ("error rate", percent(loo["error_rate"]), percent(baseline["error_rate"])),
     ]
     if "balanced_loss" in loo:
-        rows.append(
-            (
-                "balanced error rate",
-                percent(loo["balanced_error_rate"]),
-                percent(1 - 1 / len(record["classes"])),
-            )
-        )
-    scheme = f"Leave one {loo['group']!r} out" if loo["group"] else "Leave-one-out"
-    yield grid([f"{scheme}, {loo['method']}", "this model", f"always {baseline['class']!r}"], rows)
+        chance = 1 - 1 / len(record["classes"])
+        rows.append(("balanced error rate", percent(loo["balanced_error_rate"]), percent(chance)))
+    return rows
+
+
+def caveats(record: Record) -> Iterator[str]:
+    loo, search, pool = record["loo"], record["search"], record["pool_error"]
     if loo["method"] != "exact":
-        bound = loo["mean_loss_bound"]
-        yield plain(
-            "The table is too large for exact leave-one-out in seconds, so these are one-step values"
-            + (f"; the loss is within {bound:.1e} of the exact one." if bound < float("inf") else ".")
+        yield "The table is too large for exact leave-one-out in seconds, so these are one-step values" + (
+            f"; the loss is within {loo['mean_loss_bound']:.1e} of the exact one."
+            if loo["mean_loss_bound"] < math.inf
+            else "."
         )
-    if search and search["corrected_loss"] == search["corrected_loss"]:
-        low, high = search["corrected_loss_interval"]
-        loss = "balanced loss" if "balanced_loss" in loo else "loss"
-        yield plain(
-            f"Allowing for the search, expect {loss} of {search['corrected_loss']:.4g} (95%: {low:.3g} to {high:.3g})."
+
+    def root(square: float) -> str:
+        return amount(math.sqrt(square))
+
+    if search and not math.isnan(search["corrected_loss"]):
+        name, shown = (
+            ("balanced loss" if "balanced_loss" in loo else "loss", amount)
+            if record["classes"]
+            else ("RMS error", root)
         )
+        low, high = map(shown, search["corrected_loss_interval"])
+        yield f"Allowing for the search, expect {name} {shown(search['corrected_loss'])} (95%: {low} to {high})."
+    if pool:
+        name, shown = ("error rate", percent) if record["classes"] else ("RMS error", root)
+        low, high = map(shown, pool["interval"])
+        yield f"Whole table, from {counted(pool['n_rows'], 'random row')}: {name} {shown(pool['error'])} (95%: {low} to {high})."
+    elif record["unlabelled_rows"]:
+        yield "If rankone chose these rows, they are the hard ones, and this is not the whole table's error."
+        yield "For that, label a sample from `rankone next --random`."
+
+
+def _scores(record: Record) -> Iterator[RenderableType]:
+    header, *rows = score_rows(record)
+    yield grid(header, rows)
+    yield from map(plain, caveats(record))
 
 
 def _confusion(record: Record) -> Iterator[RenderableType]:
@@ -102,6 +142,10 @@ def _confusion(record: Record) -> Iterator[RenderableType]:
 
 def _coefficients(record: Record) -> Iterator[RenderableType]:
     strongest = record["coefficients"][:STRONGEST]
+    if not record["classes"]:
+        amounts = [(entry["column"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.3g}") for entry in strongest]
+        yield grid(["Strongest coefficients", "per unit", "per std. dev."], amounts)
+        return
     rows = [
         (entry["column"], entry["class"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.2f}") for entry in strongest
     ]

@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from rankone._active.estimate import pool_error
+from rankone._report.coefficients import coefficient_record
 from rankone._report.study import Study
+from rankone._tables.marks import RANDOM, read_marks
+from rankone.basis import Radial
 
 Record = dict[str, Any]
 
@@ -18,12 +22,42 @@ def fit_record(study: Study) -> Record:
         "target": data.target.name,
         "rows": len(data.row_numbers),
         "columns": list(data.features.encoder.kinds),
-        "classes": estimator.classes_.tolist(),
-        "params": estimator.get_params(deep=False),
+        "classes": None if data.target.is_numeric else estimator.classes_.tolist(),
+        "params": _params(estimator),
         "certificate": None if certificate is None else asdict(certificate),
         "search": _search_record(study),
-        "loo": _loo_record(study) | _class_record(study),
-        **_coefficient_record(study),
+        "loo": _loo_record(study) | (_amount_record(study) if data.target.is_numeric else _class_record(study)),
+        "unlabelled_rows": int(np.count_nonzero(~data.target.labelled)),
+        "pool_error": _pool_record(study),
+        **coefficient_record(study),
+    }
+
+
+def _params(estimator: Any) -> Record:
+    params = estimator.get_params(deep=False)
+    if (basis := getattr(estimator, "basis_", None)) is not None:
+        fitted = {"centers": len(basis.centers_), "spread": basis.spread_} if isinstance(basis, Radial) else {}
+        params["basis"] = {"kind": type(basis).__name__.lower(), **basis.get_params(), **fitted}
+    return dict(params)
+
+
+def _pool_record(study: Study) -> Record | None:
+    data = study.data
+    sampled = read_marks(data.table)[data.target.labelled] == RANDOM
+    return asdict(pool_error(study.loo, data.target.values, sampled)) if sampled.any() else None
+
+
+def _amount_record(study: Study) -> Record:
+    y = study.data.target.values
+    # The mean of the other rows misses by n/(n − 1) of the distance to the mean of all.
+    misses = (y - y.mean()) * len(y) / (len(y) - 1)
+    baseline = {"mean_loss": np.mean(misses**2), "rmse": np.sqrt(np.mean(misses**2)), "mae": np.abs(misses).mean()}
+    loo = study.loo
+    return {
+        "rmse": np.sqrt(loo.mean_loss),
+        "mae": np.abs(loo.predicted - y).mean(),
+        "r2": 1 - loo.mean_loss / baseline["mean_loss"],
+        "baseline": baseline,
     }
 
 
@@ -77,26 +111,3 @@ def _class_record(study: Study) -> Record:
     if study.balance is not None:
         record["balanced_loss"] = np.average(loo.loss[scored], weights=study.balance[scored])
     return record
-
-
-def _coefficient_record(study: Study) -> Record:
-    """In the table's own units, strongest first. `per_sd` is the effect of one standard deviation."""
-    estimator, features = study.estimator, study.data.features
-    encoder = features.encoder
-    standardised = np.atleast_2d(estimator.coef_)
-    classes = estimator.classes_.tolist()[-len(standardised) :]
-    own_units = standardised / encoder.scale_
-    per_sd = standardised * features.X.std(axis=0)
-    order = np.unravel_index(np.argsort(-np.abs(per_sd), axis=None, kind="stable"), per_sd.shape)
-    return {
-        "intercept": (estimator.intercept_ - own_units @ encoder.centre_).tolist(),
-        "coefficients": [
-            {
-                "column": encoder.encoded_names_[j],
-                "class": classes[k],
-                "value": own_units[k, j],
-                "per_sd": per_sd[k, j],
-            }
-            for k, j in zip(*order, strict=True)
-        ],
-    }

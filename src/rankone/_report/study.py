@@ -1,5 +1,6 @@
 """Tune, fit and score one model on a table."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
 from rankone import _progress
+from rankone._report.families import Family, Settings
 from rankone._tables.dataset import Dataset
 from rankone._tables.table import list_of, rows_named
 from rankone._types import Array
@@ -39,14 +41,16 @@ class Study:
         return Pipeline([("encode", self.data.features.encoder), ("model", self.estimator)])
 
 
-def run_study(family: str, estimator: Any, data: Dataset, *, tune: bool, balanced: bool) -> Study:
+def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
+    estimator, balanced = family.estimator(settings), bool(settings.balanced)
+    tune = bool(set(family.tuned) - set(settings.given()))
     X, y = data.features.X, data.target.values
     balance = compute_sample_weight("balanced", y) if balanced else None
     search, notes = None, []
     if tune:
         # Rows that cannot be scored are named below, by the numbers that the user knows.
         with _progress.part(0.75), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The loss is infinite")
+            warnings.filterwarnings("ignore", "The loss is infinite|The design has rank")
             # As sample weights, the balance also enters the loss that picks the winner.
             search = LooSearchCV(estimator, tol=TOL).fit(X, y, balance, groups=data.groups)
         estimator = clone(estimator).set_params(**search.best_params_)
@@ -54,7 +58,9 @@ def run_study(family: str, estimator: Any, data: Dataset, *, tune: bool, balance
     if balanced:
         estimator = clone(estimator).set_params(class_weight="balanced")
     with _progress.part(0.25 if tune else 1.0):
-        estimator.fit(X, y)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            estimator.fit(X, y)
+        notes += [_with_column_names(str(warning.message), data) for warning in caught]
         scorer = make_scorer(clone(estimator), X, y, None, data.groups)
         is_exact = scorer.work() <= LARGE_WORK
         loo = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK)).result
@@ -66,19 +72,33 @@ def run_study(family: str, estimator: Any, data: Dataset, *, tune: bool, balance
             f"The loss leaves out {rows_named(data.row_numbers[loo.unscored_rows])} "
             f"({list_of(y[loo.unscored_rows].tolist())}): {apart}{scorer.unscored_reason}."
         )
-    loose = np.flatnonzero(~(loo.error_bound <= (TOL if is_exact else 1e300)) & np.isfinite(loo.loss))
+    allowed = TOL * (np.std(y) if family.is_numeric else 1.0)
+    loose = np.flatnonzero(~(loo.error_bound <= (allowed if is_exact else 1e300)) & np.isfinite(loo.loss))
     if len(loose):
         notes.append(
             f"The held-out scores of {rows_named(data.row_numbers[loose])} are not proved"
-            + (f" to within {TOL:g}: the penalty is too weak to fix them." if is_exact else ".")
+            + (f" to within {allowed:.1g}: the penalty is too weak to fix them." if is_exact else ".")
         )
-    return Study(family, data, estimator, search, loo, is_exact, balance, notes)
+    return Study(family.name, data, estimator, search, loo, is_exact, balance, notes)
+
+
+def _with_column_names(message: str, data: Dataset) -> str:
+    """The estimator sees an array, and numbers its columns."""
+    names = data.features.encoder.encoded_names_
+    return re.sub(
+        r"\b(columns? )(\d+(?:, \d+)*)",
+        lambda found: found[1] + ", ".join(repr(names[int(place)]) for place in found[2].split(", ")),
+        message,
+    )
 
 
 def _edge_notes(search: LooSearchCV) -> list[str]:
-    if "C" not in search.best_params_:
-        return []
-    tried, chosen = search.cv_results_["param_C"], search.best_params_["C"]
-    if chosen == tried.min():
-        return ["The strongest penalty tried scores best: these columns say little about the target."]
-    return ["The weakest penalty tried scores best: a larger --C may score better still."] * bool(chosen == tried.max())
+    notes = []
+    for name, strongest in (("C", min), ("alpha", max)):
+        if name in search.best_params_:
+            tried, chosen = search.cv_results_[f"param_{name}"], search.best_params_[name]
+            if chosen == strongest(tried):
+                notes.append("The strongest penalty tried scores best: these columns say little about the target.")
+            elif name == "C" and chosen == max(tried):
+                notes.append("The weakest penalty tried scores best: a larger --C may score better still.")
+    return notes

@@ -27,3 +27,7 @@ def grid(header: Sequence[object], rows: Iterable[Sequence[object]], *, left: It
 
 def percent(share: float) -> str:
     return "-" if share != share else f"{share:.2%}" if 0 < min(share, 1 - share) < 0.001 else f"{share:.1%}"
+
+
+def amount(value: float) -> str:
+    return "-" if value != value else f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -47,7 +47,9 @@ class Factor:
     def with_rows(self, rows: Array, weights: Array) -> Factor:
         """Add rows of data, at O(unknowns²) each."""
         upper = stack(self.upper, rows * np.sqrt(weights)[:, None])
-        return replace(self, upper=upper, total_weight=self.total_weight + float(weights.sum()))._squared_if_affordable()
+        return replace(
+            self, upper=upper, total_weight=self.total_weight + float(weights.sum())
+        )._squared_if_affordable()
 
     def with_blocks(self, blocks: Sequence[Block]) -> Factor:
         """Add many rows: each thread factors its own share, and the factors are stacked."""

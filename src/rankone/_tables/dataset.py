@@ -1,5 +1,6 @@
 """A table and the user's choices about its columns, as arrays for a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from rankone._tables import cells, kinds
 from rankone._tables.encoder import TableEncoder, match_columns, missing_cell_notes
+from rankone._tables.marks import marks_column
 from rankone._tables.table import Table, counted
 from rankone._tables.target import Target
 from rankone._types import Array
@@ -14,9 +16,9 @@ from rankone._types import Array
 
 @dataclass(frozen=True)
 class ColumnChoices:
-    drop: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    categorical: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Dataset:
 
 def encode_features(table: Table, rows: Array, choices: ColumnChoices, reserved: list[str]) -> Features:
     """Encode the `rows` (a mask) in every column that is usable and not `reserved` for another purpose."""
-    dropped = {*reserved, *(table.column(name, "--drop") for name in choices.drop)}
-    frame = table.frame.drop(columns=list(dropped))
+    dropped = {*reserved, marks_column(table), *(table.column(name, "--drop") for name in choices.drop)}
+    frame = table.frame.drop(columns=list(dropped & set(table.places)))
     found, parsed, notes = kinds.survey(
         frame if rows.all() else frame[rows],
         table.options,

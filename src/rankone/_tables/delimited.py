@@ -18,6 +18,7 @@ import webencodings
 from rankone._tables.cells import MISSING, decimal_mark, read_number
 from rankone._tables.table import HEAD_ROWS, ReadOptions, Table, assemble, find_columns, header_position
 
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 SEPARATORS = "\t;,|"
 # The decimal mark is judged from about this many cells.
 SAMPLE_CELLS = 10_000
@@ -46,7 +47,7 @@ def read_delimited(
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
-    lines = [match[0] for match in islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text), 500)]
+    lines = [match[0] for match in islice(LINE.finditer(text), 500)]
     sep = options.sep or _separator(lines[:HEAD_ROWS], expected)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     try:

@@ -77,6 +77,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         return np.array(self.encoded_names_, dtype=object)
 
+    def source_columns(self) -> list[str]:
+        """The table's column behind each encoded one."""
+        widths = {name: len(levels) - (len(levels) == 2) for name, levels in self.levels_.items()}
+        return [name for name in self.kinds for _ in range(widths.get(name, 1))]
+
     def _columns(self, X: pd.DataFrame) -> list[tuple[str, pd.Series]]:
         if not hasattr(X, "columns"):
             raise TypeError(f"This model takes a data frame with the columns {list_of(list(self.kinds))}.")

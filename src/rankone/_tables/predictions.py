@@ -10,7 +10,7 @@ import pandas as pd
 from rankone._tables import kinds
 from rankone._tables.dataset import parse_for
 from rankone._tables.encoder import TableEncoder, missing_cell_notes
-from rankone._tables.read import read_table
+from rankone._tables.read import read_as_typed, read_table
 from rankone._tables.table import ReadOptions, Table, list_of
 
 
@@ -32,9 +32,7 @@ def predicted_table(model: Any, path: Path, options: ReadOptions, threshold: flo
     added = _predictions(model, rows, threshold)
     if taken := [name for name in added if name in table.places]:
         raise ValueError(f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost.")
-    # The cells go out as they were typed, so 007 stays 007.
-    as_typed = read_table(path, options, expected=list(needed), text_columns=None).frame.reindex(rows.index)
-    frame = pd.concat([as_typed, pd.DataFrame(added, index=rows.index)], axis=1)
+    frame = pd.concat([read_as_typed(table), pd.DataFrame(added, index=rows.index)], axis=1)
     return replace(table, frame=frame, notes=table.notes + missing_cell_notes(rows, needed))
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
+
 from rankone._tables.delimited import read_delimited
 from rankone._tables.table import ReadOptions, Table
 
@@ -13,6 +15,12 @@ def read_table(
 ) -> Table:
     """`expected` names help to find the header. `text_columns` stay as typed; None keeps them all so."""
     return read_delimited(path, options, expected, text_columns)
+
+
+def read_as_typed(table: Table) -> pd.DataFrame:
+    """The same rows with every cell as text, so that 007 stays 007."""
+    again = read_table(table.path, table.options, expected=list(table.places), text_columns=None)
+    return again.frame.reindex(table.frame.index)
 
 
 @contextmanager

@@ -29,7 +29,7 @@ class Target:
 def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) -> Target:
     """`numeric` says whether the labels are amounts; None leaves that to the values."""
     name, notes = str(column.name), []
-    if numeric is None:
+    if guessed := numeric is None:
         numeric = _holds_amounts(column)
         if numeric:
             notes.append(f"{name!r} is taken as an amount, for regression. If it names classes, give --model logistic.")
@@ -43,6 +43,8 @@ def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) ->
         values = _class_names(name, spellings, notes)[codes[labelled]]
     if spelled := sorted({cells.tidy(cell) for cell in column[~labelled].dropna().unique()} - {""}):
         notes.append(f"In {name!r}, {list_of(spelled)} counts as no label.")
+    if guessed and not numeric and values.dtype != object and len(set(values.tolist())) > 2:
+        notes.append(f"The numbers in {name!r} are taken as classes. If they are amounts, give --model regression.")
     return Target(name, labelled, values, numeric, notes)
 
 
@@ -52,11 +54,15 @@ def _holds_amounts(column: pd.Series) -> bool:
     readings = np.array([cells.read_number(cell)[:2] for cell in filled if cells.category_key(cell)]).reshape(-1, 2)
     numbers = np.where(np.isnan(readings[:, 0]), readings[:, 1], readings[:, 0])
     values = np.unique(numbers[np.isfinite(numbers)])
-    if len(values) <= 2 or np.isnan(numbers).mean() > 0.5:
+    if not len(values) or np.isnan(numbers).mean() > 0.5:
         return False
-    # Numbered classes are few, repeat, and lie close together.
-    are_codes = len(values) <= MOST_NUMBERED_CLASSES and not (values % 1).any()
-    return not (are_codes and (len(numbers) >= 5 * len(values) or np.ptp(values) < len(values) <= len(numbers) / 2))
+    if (values % 1).any():
+        return len(values) > 2 or len(numbers) == len(values)
+    # Numbered classes are few, and either repeat or lie close together.
+    return len(values) > 2 and not (
+        len(values) <= MOST_NUMBERED_CLASSES
+        and (len(numbers) >= 5 * len(values) or np.ptp(values) < min(10, len(values) + 2))
+    )
 
 
 def _class_names(name: str, spellings: dict[str, list[str]], notes: list[str]) -> Array:
@@ -66,9 +72,5 @@ def _class_names(name: str, spellings: dict[str, list[str]], notes: list[str]) -
     if spellings and all(re.fullmatch(r"-?[0-9]{1,15}", key) for key in spellings):
         signed_or_padded = any(re.match(r"\+|0\d", seen[0].strip()) for seen in spellings.values())
         if not signed_or_padded or set(spellings) == {"-1", "1"}:
-            if len(spellings) > 2:
-                notes.append(
-                    f"The numbers in {name!r} are taken as classes. If they are amounts, give --model regression."
-                )
             return np.array([int(key) for key in spellings])
     return np.array([cells.tidy(seen[0]) for seen in spellings.values()], dtype=object)

@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
-from rankone._validation.regression import RegressionScorer
 from rankone._validation.logistic import LogisticScorer
 from rankone._validation.pipelines import flatten, preprocess
+from rankone._validation.regression import RegressionScorer
 from rankone._validation.scorer import Scorer
 
 SCORERS: dict[type, type[Scorer]] = {LogisticRegression: LogisticScorer, BasisRegression: RegressionScorer}

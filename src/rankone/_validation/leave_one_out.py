@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from rankone._matrix.threads import own_threads
 from rankone._inputs import listing, require_number
+from rankone._matrix.threads import own_threads
 from rankone._types import Array
 from rankone._validation.families import make_scorer
 from rankone._validation.result import LooResult

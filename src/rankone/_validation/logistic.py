@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import clone
 
 from rankone import _losses, _progress
+from rankone._inputs import require_number
 from rankone._loo.held_out import HeldOut
 from rankone._loo.logistic import leave_each_out
 from rankone._loo.refit import refit_without
 from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.threads import parallel_map
 from rankone._matrix.whitener import MAX_ORDER
-from rankone._inputs import require_number
 from rankone._models.logistic import Posed, choose_classes, class_log_probabilities, class_probabilities
 from rankone._solvers.logistic import factored_order, solve
 from rankone._solvers.problem import Problem

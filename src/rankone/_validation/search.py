@@ -13,8 +13,8 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from rankone._matrix.threads import own_threads
 from rankone._inputs import require_number
+from rankone._matrix.threads import own_threads
 from rankone._types import Array
 from rankone._validation.leave_one_out import warn_of_unscored_rows
 from rankone._validation.optimism import corrected_loss

@@ -49,7 +49,9 @@ class Polynomial(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = _inputs.feature_names(self, input_features)
         powers = (Counter(term).items() for term in self._terms())
-        return np.array([" ".join(f"{names[j]}^{k}" if k > 1 else names[j] for j, k in term) for term in powers], object)
+        return np.array(
+            [" ".join(f"{names[j]}^{k}" if k > 1 else names[j] for j, k in term) for term in powers], object
+        )
 
     def _terms(self) -> list[tuple[int, ...]]:
         """Each term as the columns that it multiplies."""

@@ -1,0 +1,67 @@
+"""From a command's arguments to the table's contents."""
+
+import difflib
+from pathlib import Path
+
+from rankone._cli import options
+from rankone._cli.terminal import Notes
+from rankone._report.families import Settings, implied_numeric
+from rankone._report.picks import Labelling
+from rankone._tables.dataset import ColumnChoices, Dataset, labelled_dataset
+from rankone._tables.read import read_table
+from rankone._tables.table import ReadOptions, Table, find_columns
+from rankone._tables.target import read_target
+
+
+def _open(
+    path: Path, reading: options.Reading, target: str, columns: options.Columns, label: str | None
+) -> tuple[Table, ColumnChoices]:
+    """`label` is one more column that names rows, and so must stay as typed."""
+    choices = ColumnChoices(**{name: given or () for name, given in vars(columns).items()})
+    as_text = [target, *choices.categorical, *([label] if label else [])]
+    return read_table(path, ReadOptions(**vars(reading)), expected=[target], text_columns=as_text), choices
+
+
+def open_labelled(
+    path: Path,
+    reading: options.Reading,
+    target: str,
+    columns: options.Columns,
+    settings: Settings,
+    group: str | None,
+    notes: Notes,
+) -> Dataset:
+    table, choices = _open(path, reading, target, columns, group)
+    labels = read_target(
+        table.frame[table.column(target, "--target")], table.options.decimal, implied_numeric(settings)
+    )
+    data = labelled_dataset(table, labels, choices, group)
+    notes.add(data.notes)
+    return data
+
+
+def open_pool(
+    path: Path,
+    reading: options.Reading,
+    target: str,
+    columns: options.Columns,
+    modelling: options.Modelling,
+    choosing: options.Choosing,
+    notes: Notes,
+) -> Labelling:
+    table, choices = _open(path, reading, target, columns, choosing.id_column)
+    if not find_columns(table.places, [target])[0]:
+        if close := difflib.get_close_matches(target, list(table.places)[:2000], n=1, cutoff=0.75):
+            raise ValueError(f"there is no column {target!r} for --target. Did you mean {close[0]!r}?")
+        notes.add([f"There is no column {target!r} yet, so every row counts as unlabelled."])
+    pool = Labelling(
+        table,
+        target,
+        choices,
+        settings=Settings(**vars(modelling)),
+        strategy=choosing.strategy,
+        id_column=choosing.id_column,
+        cost_column=choosing.cost,
+    )
+    notes.add(table.notes + pool.target().notes + pool.features.notes)
+    return pool

@@ -1,0 +1,53 @@
+"""rankone next"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rankone._cli import options
+
+
+def next_rows(
+    table: options.TablePath,
+    *,
+    target: options.TargetName,
+    count: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many rows to choose.")] = 10,
+    at_random: Annotated[
+        bool, typer.Option("--random", help="Draw a sample that measures the error, and mark it in the table.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Also write the chosen rows here.")] = None,
+    as_json: options.Json = False,
+    choosing: options.Choosing,
+    modelling: options.Modelling,
+    columns: options.Columns,
+    reading: options.Reading,
+) -> None:
+    """Say which of the unlabelled rows are most worth labelling."""
+    from rankone._cli import terminal
+
+    with terminal.running() as notes:
+        terminal.check_output(out, table)
+        from rankone._cli.inputs import open_pool
+        from rankone._report.picks_screen import picks_record, picks_screen, picks_table
+        from rankone._tables.editor import open_editor
+        from rankone._tables.marks import RANDOM, marks_column
+        from rankone._tables.read import naming, read_as_typed
+        from rankone._tables.write import write_table
+
+        with naming(table):
+            pool = open_pool(table, reading, target, columns, modelling, choosing, notes)
+            drawn = pool.draw_random(count, choosing.seed) if at_random else []
+            picks = pool.picks(count, choosing.seed)
+            cells = read_as_typed(pool.table).loc[[pick.row for pick in picks]]
+            if len(drawn):
+                name, rows = marks_column(pool.table), pool.table.frame.index[drawn]
+                open_editor(pool.table).save({(row, name): RANDOM for row in rows})
+                notes.add([f"The sample is marked {RANDOM!r} in the column {name!r} of {table}."])
+        record = picks_record(pool, picks, cells)
+        if out is not None:
+            write_table(picks_table(picks, cells), out, pool.table.options)
+        if as_json:
+            terminal.show_json(record | {"notes": notes.said})
+        else:
+            terminal.show(picks_screen(record))
