@@ -110,7 +110,7 @@ def test_answers_skips_and_undo(rankone):
     assert skipped not in [pick["row"] for pick in picks(rankone, "-n", 99)]
 
 
-AWKWARD = 'Title\r\n\r\nx; note ;outcome;z\r\n1,50;"two\r\nlines; ""é""";a;1\r\n\r\n 2,5 ;5" disk;b;2\r\n3,0;;{};"3"\r\n4,0;;a'
+AWKWARD = 'Title\r\n\r\nx; n ;outcome;z\r\n1,50;"a\r\nb; ""é""";a;1\r\n\r\n 2,5 ;5" disk;b;2\r\n3,0;;{};"3"\r\n4,0;;a'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

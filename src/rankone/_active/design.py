@@ -82,7 +82,7 @@ def optimal_design(
         problem = _DesignProblem(points, made, fit_basis(basis, points), criterion, repeats, fit_intercept)
         random = check_random_state(random_state)
         n_starts = int(np.clip(RESTART_WORK / (n * problem.rows.size * problem.rows.shape[1]), 1, MAX_STARTS))
-        firsts = [[], *(random.choice(len(points), 1).tolist() for _ in range(n_starts - 1))]
+        firsts: list[list[int]] = [[], *(random.choice(len(points), 1).tolist() for _ in range(n_starts - 1))]
         designs = [problem.exchange(rows) for first in firsts if (rows := problem.greedy(n, first)) is not None]
         if not designs:
             raise ValueError(

@@ -1,5 +1,6 @@
 """The `rankone` command. Subcommands import their heavy dependencies when they run, so help is quick."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -12,7 +13,8 @@ from rankone._cli.predict import predict
 from rankone._cli.shared import with_option_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for name, command in {"fit": fit, "predict": predict, "next": next_rows, "label": label}.items():
+COMMANDS: dict[str, Callable[..., None]] = {"fit": fit, "predict": predict, "next": next_rows, "label": label}
+for name, command in COMMANDS.items():
     app.command(name, no_args_is_help=True)(with_option_groups(command))
 
 

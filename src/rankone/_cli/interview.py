@@ -132,7 +132,7 @@ class Interview:
         status += ["random sample"] * pick.random
         self._say("")
         self._console.print(plain(f"Row {pick.row} ({', '.join(status)})", "bold"))
-        names = [name for name in self._cells if name not in (target.name, marks_column(pool.table))]
+        names = [name for name in pool.table.places if name not in (target.name, marks_column(pool.table))]
         # Text that the model cannot use is often what the person needs to read.
         names.sort(key=lambda name: (name != pool.id_column, name in pool.features.encoder.kinds))
         shown = [(name, row[name] if isinstance(row[name], str) else "") for name in names[:MOST_COLUMNS]]

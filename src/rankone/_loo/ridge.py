@@ -34,13 +34,11 @@ class RidgeLoo:
             basis = np.hstack(
                 [self._orthogonal[:, : self._n_free], self._orthogonal[:, self._n_free :] @ spectrum.left]
             )
-            y, n_rows = self._scaled[:, -1], len(basis)
-            outside = (
-                (np.zeros(n_rows),) * 2
-                if basis.shape[1] == n_rows
-                else (y - basis @ (y @ basis), 1 - np.vecdot(basis, basis))
-            )
-            self._directions[plain] = spectrum, basis, *outside
+            y = self._scaled[:, -1]
+            # Directions that fill the space leave exactly nothing outside.
+            leaves = float(basis.shape[1] < len(basis))
+            y_outside, slack_outside = y - basis @ (y @ basis), 1 - np.vecdot(basis, basis)
+            self._directions[plain] = spectrum, basis, leaves * y_outside, leaves * slack_outside
         return self._directions[plain]
 
     def fit(self, alpha: float) -> tuple[Array, Array]:

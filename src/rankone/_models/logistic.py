@@ -191,7 +191,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         certificate = solution.certificate
         if solution.escape is not None:
             pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[: self.n_features_in_]
-            columns = [inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max()).tolist()]
+            columns = [_inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max()).tolist()]
             return (
                 f"The classes are separated along column{'s' * (len(columns) > 1)} {_inputs.listing(columns)}: "
                 "with no penalty the weights grow without limit, and no optimum exists. Use a finite C."

@@ -45,6 +45,9 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Estimated from the residuals; infinite while they have no degrees of freedom.
     """
 
+    _beta: Array
+    _factor: Factor
+
     def __init__(self, basis: Any = None, *, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.basis = basis
         self.alpha = alpha

@@ -1,7 +1,7 @@
 """The one screen that `rankone fit` prints."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.console import RenderableType
 
@@ -85,21 +85,20 @@ def caveats(record: Record) -> Iterator[str]:
             else "."
         )
 
-    def root(square: float) -> str:
-        return amount(math.sqrt(square))
+    def shown(loss: float, as_number: Callable[[float], str]) -> str:
+        return as_number(loss) if record["classes"] else amount(math.sqrt(loss))
+
+    def estimate(name: str, value: float, interval: list[float], as_number: Callable[[float], str]) -> str:
+        middle, low, high = (shown(loss, as_number) for loss in (value, *interval))
+        return f"{name if record['classes'] else 'RMS error'} {middle} (95%: {low} to {high})"
 
     if search and not math.isnan(search["corrected_loss"]):
-        name, shown = (
-            ("balanced loss" if "balanced_loss" in loo else "loss", amount)
-            if record["classes"]
-            else ("RMS error", root)
-        )
-        low, high = map(shown, search["corrected_loss_interval"])
-        yield f"Allowing for the search, expect {name} {shown(search['corrected_loss'])} (95%: {low} to {high})."
+        name = "balanced loss" if "balanced_loss" in loo else "loss"
+        expected = estimate(name, search["corrected_loss"], search["corrected_loss_interval"], amount)
+        yield f"Allowing for the search, expect {expected}."
     if pool:
-        name, shown = ("error rate", percent) if record["classes"] else ("RMS error", root)
-        low, high = map(shown, pool["interval"])
-        yield f"Whole table, from {counted(pool['n_rows'], 'random row')}: {name} {shown(pool['error'])} (95%: {low} to {high})."
+        expected = estimate("error rate", pool["error"], pool["interval"], percent)
+        yield f"Whole table, from {counted(pool['n_rows'], 'random row')}: {expected}."
     elif record["unlabelled_rows"]:
         yield "If rankone chose these rows, they are the hard ones, and this is not the whole table's error."
         yield "For that, label a sample from `rankone next --random`."

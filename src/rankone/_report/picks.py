@@ -116,8 +116,8 @@ class Labelling:
         def standout(row: Array) -> str | None:
             gaps = np.abs(row - labelled[cdist([row], labelled).argmin()])
             if np.linalg.norm(gaps) > max(UNUSUAL * usual, 1.0):
-                return encoder.source_columns()[gaps.argmax()]
-            return encoder.source_columns()[(gaps * unseen).argmax()] if (gaps * unseen).any() else None
+                return encoder.source_columns()[int(gaps.argmax())]
+            return encoder.source_columns()[int((gaps * unseen).argmax())] if (gaps * unseen).any() else None
 
         return [standout(row) for row in rows]
 

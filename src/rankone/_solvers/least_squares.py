@@ -84,7 +84,7 @@ class Factor:
         return 1 / reciprocal if reciprocal > 0 else np.inf
 
     def is_regular(self) -> bool:
-        return self.condition() * RANK_TOLERANCE * self.upper.shape[1] < 1
+        return bool(self.condition() * RANK_TOLERANCE * self.upper.shape[1] < 1)
 
     def spectrum(self) -> tuple[Spectrum, float]:
         """The factor's singular values, and the ridge that is still to be added to them."""
@@ -116,7 +116,7 @@ class Factor:
 
     def effective_parameters(self) -> float:
         """The trace of the hat matrix."""
-        n_unknowns = self.upper.shape[1] - 1
+        n_unknowns: int = self.upper.shape[1] - 1
         if not self.is_regular():
             spectrum, alpha = self.spectrum()
             return self.n_free + float(spectrum.kept(alpha).sum())

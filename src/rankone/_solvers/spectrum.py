@@ -74,7 +74,8 @@ def _decompose(matrix: Array) -> tuple[Array, Array, Array, float]:
     lengths = column_lengths(matrix[:, matrix.any(axis=0)])
     unevenness = float(lengths.max() / lengths.min())
     if unevenness < (2 if min(matrix.shape) < 200 else 1000):
-        return (*svd(matrix, full_matrices=False, check_finite=False), unevenness)
+        left, values, right = svd(matrix, full_matrices=False, check_finite=False)
+        return left, values, right, unevenness
     wide = len(matrix) < matrix.shape[1]
     values, left, right, scale, _, failed = lapack.dgejsv(matrix.T if wide else matrix, joba=2, jobr=0, jobp=0)
     if failed:
