@@ -15,6 +15,8 @@ from harness import best_time, report
 FIRST, BATCH, LAST = 10, 5, 150
 COUNTS = np.arange(FIRST, LAST + 1, BATCH)
 SEEDS = range(20)
+# BADGE takes most of the time.
+BADGE_SEEDS = range(10)
 
 
 def badge(X, y, labelled, count, seed):
@@ -49,7 +51,8 @@ def curve(job):
 
 def mean_curves(name, strategies):
     with ProcessPoolExecutor(2) as pool:
-        return {s: np.mean(list(pool.map(curve, [(name, s, seed) for seed in SEEDS])), axis=0) for s in strategies}
+        jobs = {s: [(name, s, seed) for seed in (BADGE_SEEDS if s == "badge" else SEEDS)] for s in strategies}
+        return {s: np.mean(list(pool.map(curve, jobs[s])), axis=0) for s in strategies}
 
 
 def labels_to_reach(reached):
