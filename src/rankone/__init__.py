@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rankone import basis as basis
+    from rankone import kernels as kernels
     from rankone._active.design import Design, optimal_design
     from rankone._active.estimate import PoolError
     from rankone._active.learner import ActiveLearner
     from rankone._models.logistic import LogisticRegression
     from rankone._models.regression import BasisRegression
+    from rankone._models.svm import SVC
+    from rankone._models.threshold import ThresholdClassifier
     from rankone._solvers.solution import Certificate
     from rankone._storage import load, save
     from rankone._validation.leave_one_out import leave_one_out
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
     from rankone._validation.search import LooSearchCV
 
 __version__ = "0.1.0"
-__all__ = [
+__all__ = ["SVC", "ThresholdClassifier", 
     "ActiveLearner",
     "BasisRegression",
     "Certificate",
@@ -42,12 +45,14 @@ _HOMES = {
     "LooResult": "_validation.result",
     "LooSearchCV": "_validation.search",
     "PoolError": "_active.estimate",
+    "SVC": "_models.svm",
+    "ThresholdClassifier": "_models.threshold",
     "leave_one_out": "_validation.leave_one_out",
     "load": "_storage",
     "optimal_design": "_active.design",
     "save": "_storage",
 }
-_SUBPACKAGES = ["basis"]
+_SUBPACKAGES = ["basis", "kernels"]
 
 
 def __getattr__(name: str) -> Any:

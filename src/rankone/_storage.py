@@ -29,6 +29,9 @@ _CLASSES = {
     "Certificate": "rankone._solvers.solution",
     "LogisticRegression": "rankone._models.logistic",
     "LooSearchCV": "rankone._validation.search",
+    "SVC": "rankone._models.svm",
+    "ThresholdClassifier": "rankone._models.threshold",
+    **{f"kernels.{name}": "rankone.kernels" for name in ("Delta", "Linear", "Polynomial", "Product", "RBF", "Scaled", "Sum")},
     "TableEncoder": "rankone._tables.encoder",
     "Pipeline": "sklearn.pipeline",
     "MaxAbsScaler": "sklearn.preprocessing",
@@ -108,7 +111,7 @@ def _read(archive: zipfile.ZipFile) -> Any:
 
 
 def _known_class(name: str) -> Any:
-    return getattr(import_module(_CLASSES[name]), name)
+    return getattr(import_module(_CLASSES[name]), name.removeprefix("kernels."))
 
 
 def _encode(value: Any, arrays: list[Array], where: str) -> Any:
@@ -134,11 +137,13 @@ def _encode(value: Any, arrays: list[Array], where: str) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
-    name = type(value).__name__
+    name = "kernels." * type(value).__module__.startswith("rankone.kernels") + type(value).__name__
+    if name in ("kernels.Function", "kernels.FeatureMap"):
+        return _encode(value.function, arrays, where)
     if name not in _CLASSES or type(value) is not _known_class(name):
         raise TypeError(
             f"Cannot save {getattr(value, '__qualname__', name)} (in {where}): a model file holds only data, "
-            f"and these classes: {', '.join(_CLASSES)}."
+            "rankone's own classes, and scikit-learn's Pipeline and scalers."
         )
     params = value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)
     state = {key: item for key, item in vars(value).items() if key not in params}

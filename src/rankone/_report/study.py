@@ -74,7 +74,7 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
         )
     allowed = TOL * (np.std(y) if family.is_numeric else 1.0)
     loose = np.flatnonzero(~(loo.error_bound <= (allowed if is_exact else 1e300)) & np.isfinite(loo.loss))
-    if len(loose):
+    if len(loose) and scorer.bounds_meet_tol:
         notes.append(
             f"The held-out scores of {rows_named(data.row_numbers[loose])} are not proved"
             + (f" to within {allowed:.1g}: the penalty is too weak to fix them." if is_exact else ".")

@@ -40,6 +40,7 @@ def leave_one_out(
     tol : float, default=1e-6
         The largest error allowed in any row's `decision`. With `numpy.inf` the time grows only
         linearly with the rows: they keep their one-step values, each with its bound.
+        An SVM's scores are always solved tightly, and its bounds may be far above `tol`.
 
     Returns
     -------
@@ -51,7 +52,7 @@ def leave_one_out(
         result = scorer.score({}, Accuracy(tol, max_work=RATIONED_WORK if tol == np.inf else np.inf)).result
     warn_of_unscored_rows(scorer, result.unscored_rows)
     loose = np.flatnonzero(~(result.error_bound <= tol) & np.isfinite(result.loss))
-    if len(loose):
+    if len(loose) and scorer.bounds_meet_tol:
         worst = result.error_bound[loose].max()
         cause = (
             "Rounding allows no better."

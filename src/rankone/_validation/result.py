@@ -20,7 +20,7 @@ class LooResult:
     proba : ndarray of shape (n_rows, n_classes), or None
     predicted : ndarray of shape (n_rows,)
     loss : ndarray of shape (n_rows,)
-        Log-loss for a classifier, squared error for regression.
+        Log-loss for logistic models, 0 or 1 for an SVM, squared error for regression.
     error_bound : ndarray of shape (n_rows,)
         A proven bound on the error of each row's `decision`.
     classes : ndarray or None

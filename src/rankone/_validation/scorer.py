@@ -51,6 +51,8 @@ class Scorer(ABC):
 
     unscored_reason: str
     scores_in_parallel = True
+    # False where bounds come from a duality gap, and are far looser than the values are accurate.
+    bounds_meet_tol = True
 
     def __init__(
         self,

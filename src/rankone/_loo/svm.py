@@ -1,0 +1,125 @@
+"""Leave-one-out for a two-class SVM.
+
+A row that is no support vector leaves w as it is. Any other is solved again from the full solution,
+mostly on the rows near the margin, which share one block of the Gram matrix.
+
+The bound: ‖w − w*‖² ≤ 2·gap, and the best intercept is a quantile of the residuals, so it moves no
+more than they do. A score is thus within √(2·gap) times its own row's length plus the longest row's.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankone import _progress
+from rankone._loo.held_out import HeldOut
+from rankone._matrix.threads import parallel_map
+from rankone._solvers.svm import smo
+from rankone._solvers.svm.decomposition import Dual
+from rankone._solvers.svm.duality import Machine, Margins, certify
+from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.solve import Effort, Rows, solve
+from rankone._types import EPS, Array
+
+# The violation at which a held-out problem stops, if its score is wanted, or only its sign.
+SCORE_EPS, SIGN_EPS = 1e-7, 1e-4
+
+
+class PairLoo:
+    """`square` is the whole Gram matrix of the pair's rows, and `machine` their solution."""
+
+    def __init__(self, rows: Rows, square: Array, margins: Margins, machine: Machine, effort: Effort) -> None:
+        self._rows = Rows(Gram.of_matrix(square), rows.features)
+        self._square, self._margins, self._machine, self._effort = square, margins, machine, effort
+        self._lengths = np.sqrt(np.maximum(square.diagonal(), 0))
+        self._low, self._high = margins.limits()
+        self._residuals = margins.signs - machine.scores
+        distances = np.abs(self._residuals - machine.intercept)
+        n_free = int(((machine.beta > self._low) & (machine.beta < self._high)).sum())
+        self._near = np.sort(np.argsort(distances)[: min(smo.MAX_ROWS, int(1.3 * n_free) + 100)])
+        self._near_square = square[np.ix_(self._near, self._near)]
+
+    def bound(self, machine: Machine, lengths: Array) -> Array:
+        """For rows of these lengths in feature space."""
+        longest = self._lengths.max()
+        rounding = 4 * EPS * longest * float(np.abs(machine.beta).sum() * longest + 1 / max(longest, 1e-300))
+        distance = np.sqrt(2 * (machine.certificate.gap + 4 * EPS * machine.certificate.objective))
+        return distance * (lengths + longest * self._margins.fit_intercept) + rounding
+
+    def leave_each_out(self, rows: Array, *, signs_only: bool) -> HeldOut:
+        """With `signs_only`, a row whose side is already certain keeps its training score, with no bound."""
+        machine, margins = self._machine, self._margins
+        scores, bounds = machine.scores[rows] + machine.intercept, self.bound(machine, self._lengths[rows])
+        needed = machine.beta[rows] != 0
+        low, high = margins.intercept_range(machine.scores)
+        if high > low:
+            # The intercept is the middle of an interval, and a row at either end of it moves that.
+            needed |= (self._residuals[rows] == low) | (self._residuals[rows] == high)
+        if signs_only:
+            # Leaving a row out never improves its margin.
+            wrong = needed & (margins.signs[rows] * scores < -(high - low) - np.minimum(bounds, 0.01))
+            bounds[wrong], needed = np.inf, needed & ~wrong
+        places = np.flatnonzero(needed)
+
+        def visit(place: int) -> None:
+            row = int(rows[place])
+            found, score = self._without_row(row, SIGN_EPS if signs_only else SCORE_EPS)
+            scores[place], bounds[place] = score, self.bound(found, self._lengths[row])
+            _progress.advance(1 / len(places))
+
+        parallel_map(visit, places.tolist())
+        return HeldOut(scores[None], bounds)
+
+    def without(self, left_out: Array) -> tuple[Array, Machine]:
+        """The rows that are kept, and their solution."""
+        kept = np.delete(np.arange(len(self._square)), left_out)
+        return kept, solve(self._rows[kept], self._margins[kept], self._effort, self._machine.beta[kept])
+
+    def _without_row(self, row: int, eps: float) -> tuple[Machine, float]:
+        margins = self._margins
+        if np.isfinite(margins.costs[row]) and (dual := self._resolved(row, eps)) is not None:
+            costs = margins.costs.copy()
+            costs[row] = 0.0
+            machine = certify(replace(margins, costs=costs), dual.beta, margins.signs - dual.residuals, 0.0, 0)
+            return machine, machine.scores[row] + machine.intercept
+        kept, machine = self.without(np.array([row]))
+        features = self._rows.features
+        if features is None or machine.weights is None:
+            return machine, self._square[row, kept] @ machine.beta + machine.intercept
+        return machine, features.rows(slice(row, row + 1))[0, : len(machine.weights)] @ machine.weights + machine.intercept
+
+    def _resolved(self, row: int, eps: float) -> Dual | None:
+        """SMO from the full solution, or None if it is slow to converge."""
+        low, high = self._low.copy(), self._high.copy()
+        low[row] = high[row] = 0.0
+        dual = Dual(self._machine.beta.copy(), self._residuals.copy(), low, high, self._margins.fit_intercept)
+        freed = np.zeros(len(low))
+        freed[row] = -dual.beta[row]
+        if dual.fit_intercept:
+            # Its nearest neighbours with room take up the row's share, so that β still sums to zero.
+            rooms = (high - dual.beta if freed[row] < 0 else dual.beta - low).clip(0)
+            takers = self._near[np.argsort(-self._square[row, self._near])]
+            takers = takers if rooms[takers].sum() > abs(freed[row]) else np.argsort(-self._square[row])
+            taken = np.diff(np.minimum(np.cumsum(rooms[takers]), abs(freed[row])), prepend=0.0)
+            freed[takers] -= np.sign(freed[row]) * taken
+        self._move(dual, np.arange(len(low)), np.clip(dual.beta + freed, low, high))
+        near, square = self._near, self._near_square
+        for _ in range(6):
+            part, max_steps = dual[near], 100 * len(near) + 5000
+            if part.step(square, 0.9 * eps, max_steps) == max_steps:
+                return None
+            self._move(dual, near, part.beta)
+            up, down, violation = dual.pulls()
+            if not violation > eps:
+                return dual
+            near = np.union1d(near, np.flatnonzero(np.maximum(up, down) > -violation))
+            if len(near) > smo.MAX_ROWS:
+                return None
+            smo.gather(self._square, near, near, square := np.empty((len(near), len(near))))
+        return None
+
+    def _move(self, dual: Dual, rows: Array, beta: Array) -> None:
+        changes = beta - dual.beta[rows]
+        moved = np.flatnonzero(changes)
+        dual.beta[rows] = beta
+        smo.subtract_rows(self._square, rows[moved], changes[moved], dual.residuals, 0, len(dual.beta))

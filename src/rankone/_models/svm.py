@@ -1,0 +1,269 @@
+"""Support vector classification as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from rankone import _inputs, kernels
+from rankone._matrix.threads import own_threads, parallel_map
+from rankone._models.logistic import choose_classes, class_log_probabilities, class_probabilities
+from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
+from rankone._models.svm_setup import Pair, Setup, set_up
+from rankone._models.voting import calibrate, decide
+from rankone._solvers.solution import Certificate
+from rankone._solvers.svm.duality import Machine
+from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.solve import InseparableError, solve
+from rankone._types import Array
+
+POSITIONS = np.array(["outside", "on", "inside", "wrong side"])
+# A row at a limit of α counts as on the margin within this distance of it.
+ON_MARGIN = 1e-6
+
+
+class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A support vector classifier with a proof of optimality. Several classes vote, one against one.
+
+    Minimises `||w||^2 / 2 + C * sum(weight * slack)`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        `numpy.inf` is the hard margin, and raises ValueError if the classes cannot be separated.
+    kernel : "linear", "poly", "rbf", "delta", "precomputed", a `rankone.kernels.Kernel`, or a function of (X, Z)
+    gamma : "scale", "auto" or float, default="scale"
+        "scale" is 1 / (n_features * variance of X's cells), with the rows weighted.
+    degree, coef0 : for "poly"
+    fit_intercept : bool, default=True
+    class_weight : dict, "balanced" or None
+    probability : bool, default=False
+        Calibrate probabilities on the leave-one-out scores. They never disagree with `predict`.
+    tol : float, default=1e-5
+        The fit stops once it has proved `objective - optimum <= tol * objective`.
+    cache_size : float, default=1024
+        The most memory for kernel values, in MB.
+    max_iter : int, default=-1
+        A limit on SMO's steps for each pair of classes; -1 means one that grows with the rows.
+    warm_start : bool, default=False
+        Start SMO from the last fit, if it had as many rows and classes.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+        Summed over the pairs of classes.
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_ : as in scikit-learn
+    kernel_ : Kernel, or None if it was precomputed
+    margin_ : float, or one for each pair
+        1 / ||w||.
+    slack_, position_ : ndarray of shape (n_rows,)
+        Each row's slack, and whether it lies "outside", "on" or "inside" the margin, or on the
+        "wrong side". With several classes, in the pair where its slack is largest.
+    training_error_bound_ : float
+        The weighted sum of the slacks, which the number of training errors cannot exceed.
+    loo_error_bound_ : float
+        The support vectors' share of the weight, which bounds the leave-one-out error rate.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        probability: bool = False,
+        tol: float = 1e-5,
+        cache_size: float = 1024,
+        max_iter: int = -1,
+        warm_start: bool = False,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit and certify. A weight of k equals k copies of the row, and 0 equals no row."""
+        with own_threads() as n_threads:
+            rows, targets = _inputs.training_data(self, X, y)
+            weights = _inputs.row_weights(sample_weight, len(rows))
+            setup = set_up(self, rows, targets, weights)
+            square = whole_gram(setup) if self.probability else None
+            starts = self._warm_starts(setup)
+            # Pairs that run side by side share the cache.
+            effort = replace(setup.effort, cache_bytes=setup.effort.cache_bytes / min(n_threads, len(setup.pairs)))
+
+            def solve_pair(place: int) -> Machine:
+                pair = setup.pairs[place]
+                try:
+                    return solve(setup.rows[pair.members], pair.margins, effort, starts[place])
+                except InseparableError as error:
+                    first, second = setup.labels.classes[[pair.first, pair.second]].tolist()
+                    raise ValueError(f"The classes {first!r} and {second!r} {error}") from None
+
+            machines = parallel_map(solve_pair, range(len(setup.pairs)))
+            self._adopt(setup, rows, machines)
+            self._describe(setup, rows, weights, machines)
+            self._sharpness = None if square is None else _calibrated(setup, square, weights, machines)
+        if self.certificate_.status != "optimal":
+            remedy = "Raise max_iter." if self.max_iter >= 0 else "Scale the columns, or use a smaller C."
+            warnings.warn(
+                f"The fit is not proved optimal: its objective, {self.certificate_.objective:.6g}, "
+                f"may be up to {self.certificate_.gap:.3g} too high. {remedy}",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Positive for the second class. For more classes, each one's votes plus a tie-break under 1/3."""
+        check_is_fitted(self, "dual_coef_")
+        with own_threads():
+            return decide(self._pair_scores(_inputs.new_data(self, X)), len(self.classes_))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class with the highest decision."""
+        choices = choose_classes(self.decision_function(X))
+        return self.classes_[choices]
+
+    @available_if(lambda svc: svc.probability)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each class, in the order of `classes_`."""
+        return class_probabilities(self._logits(X))
+
+    @available_if(lambda svc: svc.probability)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Logarithms of the probabilities."""
+        return class_log_probabilities(self._logits(X))
+
+    @property
+    def coef_(self) -> Array:
+        if not isinstance(getattr(self, "kernel_", None), kernels.Linear) or self._weights is None:
+            raise AttributeError("coef_ exists only once a linear kernel is fitted.")
+        return self._orientation * self._weights
+
+    @property
+    def _orientation(self) -> float:
+        """scikit-learn's coefficients favour a pair's second class if there are two, and otherwise its first."""
+        return 1.0 if len(self.classes_) == 2 else -1.0
+
+    def _logits(self, X: ArrayLike) -> Array:
+        decision = self.decision_function(X)
+        if self._sharpness is None:
+            raise ValueError("This model was fitted with probability=False. Fit it again.")
+        return self._sharpness * decision
+
+    def _pair_scores(self, rows: Array) -> Array:
+        rows = np.asarray(rows, dtype=np.float64)
+        if self.kernel_ is not None and self._weights is not None:
+            return self.kernel_._map(rows) @ self._weights.T + self._orientation * self.intercept_
+        ends, by_class = np.cumsum([0, *self.n_support_]), []
+        for own in map(slice, ends[:-1], ends[1:]):
+            coefficients = self.dual_coef_[:, own].T
+            if self.kernel_ is None:
+                by_class.append(rows[:, self.support_[own]] @ coefficients)
+            else:
+                by_class.append(Gram(self.support_vectors_[own], self.kernel_._against).times(coefficients, rows))
+        pairs = combinations(range(len(self.classes_)), 2)
+        sums = np.column_stack([by_class[first][:, second - 1] + by_class[second][:, first] for first, second in pairs])
+        return self._orientation * (sums + self.intercept_)
+
+    def _warm_starts(self, setup: Setup) -> list[Array | None]:
+        if not (self.warm_start and hasattr(self, "slack_")):
+            return [None] * len(setup.pairs)
+        if len(self.slack_) != len(setup.labels.codes) or len(self.classes_) != len(setup.labels.classes):
+            return [None] * len(setup.pairs)
+        alphas = np.zeros((len(self.dual_coef_), len(self.slack_)))
+        alphas[:, self.support_] = np.abs(self.dual_coef_)
+        return [alphas[_layout_rows(pair), pair.members] * pair.margins.signs for pair in setup.pairs]
+
+    def _adopt(self, setup: Setup, X: Array, machines: list[Machine]) -> None:
+        self.classes_, self.kernel_, codes = setup.labels.classes, setup.kernel, setup.labels.codes
+        coefficients = np.zeros((len(self.classes_) - 1, len(X)))
+        for pair, machine in zip(setup.pairs, machines, strict=True):
+            coefficients[_layout_rows(pair), pair.members] = self._orientation * machine.beta
+        support = np.flatnonzero(coefficients.any(axis=0))
+        self.support_ = support[np.argsort(codes[support], kind="stable")]
+        self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_))
+        self.support_vectors_ = np.empty((0, 0)) if setup.kernel is None else X[self.support_].astype(np.float64)
+        self.dual_coef_ = coefficients[:, self.support_]
+        intercepts, self._weights = np.array([machine.intercept for machine in machines]), None
+        if setup.centre is not None:
+            self._weights = np.array(
+                [
+                    machine.beta @ (setup.rows.gram.points[pair.members] - setup.centre) if machine.weights is None else machine.weights
+                    for pair, machine in zip(setup.pairs, machines, strict=True)
+                ]
+            )
+            intercepts -= self._weights @ setup.centre
+        self.intercept_ = self._orientation * intercepts
+        certificates = [machine.certificate for machine in machines]
+        self.n_iter_ = np.array([certificate.n_iter for certificate in certificates])
+        self.certificate_ = Certificate(
+            "optimal" if all(certificate.status == "optimal" for certificate in certificates) else "not_converged",
+            sum(certificate.objective for certificate in certificates),
+            sum(certificate.gap for certificate in certificates),
+            int(self.n_iter_.sum()),
+        )
+
+    def _describe(self, setup: Setup, X: Array, weights: Array, machines: list[Machine]) -> None:
+        codes = setup.labels.codes
+        shortfalls, influential = np.where(codes < 0, np.inf, -np.inf), np.isin(np.arange(len(X)), self.support_)
+        weightless = np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))
+        unseen = self._pair_scores(X[weightless]) if len(weightless) else np.empty((0, len(machines)))
+        for pair, machine, scores in zip(setup.pairs, machines, unseen.T, strict=True):
+            own, alphas = 1 - pair.margins.signs * (machine.scores + machine.intercept), np.abs(machine.beta)
+            # An α strictly between its limits puts the row on the margin, whatever the tolerance left over.
+            own[(alphas > 0) & (alphas < pair.margins.costs) & (np.abs(own) < 0.01) | (np.abs(own) < ON_MARGIN)] = 0.0
+            shortfalls[pair.members] = np.maximum(shortfalls[pair.members], own)
+            for code, sign in ((pair.first, -1), (pair.second, 1)):
+                rows = weightless[mine := codes[weightless] == code]
+                shortfalls[rows] = np.maximum(shortfalls[rows], 1 - sign * scores[mine])
+            low, high = pair.margins.intercept_range(machine.scores)
+            influential[pair.members] |= (high - low > 1) & np.isin(pair.margins.signs - machine.scores, [low, high])
+        self.slack_ = np.maximum(shortfalls, 0)
+        self.position_ = POSITIONS[(shortfalls >= 0).astype(int) + (shortfalls > 0) + (shortfalls > 1)]
+        with np.errstate(divide="ignore"):
+            margins = 1 / np.sqrt([machine.squared_norm for machine in machines])
+        self.margin_ = float(margins[0]) if len(margins) == 1 else margins
+        counted = setup.labels.weights > 0
+        self.training_error_bound_ = float(weights[counted] @ self.slack_[counted])
+        self.loo_error_bound_ = float(weights[influential].sum() / weights[counted].sum())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        return tags
+
+
+def _layout_rows(pair: Pair) -> Array:
+    """The row of `dual_coef_` that holds each member's coefficient against the pair's other class."""
+    return np.where(pair.margins.signs > 0, pair.first, pair.second - 1)
+
+
+def _calibrated(setup: Setup, square: Array, weights: Array, machines: list[Machine]) -> float:
+    labels = setup.labels
+    values = hold_out(setup, square, None, [machine.beta for machine in machines])[0].values
+    rows = (labels.weights > 0) & ~lone_rows(labels.codes, labels.weights, None)
+    return calibrate(values[0, rows] if len(values) == 1 else values.T[rows], labels.codes[rows], weights[rows]) if rows.any() else 1.0

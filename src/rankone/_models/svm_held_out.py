@@ -1,0 +1,95 @@
+"""Held-out decisions of an SVC, for `leave_one_out` and for calibrating its probabilities."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankone import _progress
+from rankone._loo.held_out import HeldOut
+from rankone._loo.svm import PairLoo
+from rankone._matrix.threads import parallel_map
+from rankone._models.svm_setup import Pair, Setup
+from rankone._models.voting import decide
+from rankone._solvers.svm.duality import Machine
+from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.solve import Rows, solve
+from rankone._types import Array
+
+TIGHT = 1e-10
+
+
+def whole_gram(setup: Setup) -> Array:
+    n_rows = len(setup.rows.gram)
+    if (needed := 8 * n_rows**2) > setup.effort.cache_bytes:
+        raise ValueError(
+            f"Leave-one-out for an SVM holds the Gram matrix of all {n_rows:,} rows, which takes "
+            f"{needed / 2**20:,.0f} MB; the limit is cache_size, {setup.effort.cache_bytes / 2**20:,.0f} MB."
+        )
+    return setup.rows.gram.whole()
+
+
+def hold_out(
+    setup: Setup, square: Array, groups: Array | None, starts: list[Array] | None = None, *, signs_only: bool = False
+) -> tuple[HeldOut, Array, list[Array]]:
+    """Held-out decisions, (classes or 1, rows), then the training decisions, and each pair's β."""
+    n_rows, n_classes = len(square), len(setup.labels.classes)
+    groups = np.arange(n_rows) if groups is None else groups
+    scores, trained, bounds = np.empty((3, n_rows, len(setup.pairs)))
+    betas, effort = [], replace(setup.effort, tol=1e-7 if signs_only else TIGHT, max_steps=None)
+    for place, pair in enumerate(setup.pairs):
+        own = square if len(pair.members) == n_rows else square[np.ix_(pair.members, pair.members)]
+        rows = Rows(Gram.of_matrix(own), setup.rows[pair.members].features if setup.rows.features else None)
+        machine = solve(rows, pair.margins, effort, None if starts is None else starts[place])
+        loo = PairLoo(rows, own, pair.margins, machine, effort)
+        trained[:, place] = scores[:, place] = _scores(setup, square, pair.members, machine, np.arange(n_rows))
+        bounds[:, place] = loo.bound(machine, np.sqrt(np.abs(square.diagonal())))
+        with _progress.part(1 / len(setup.pairs)):
+            _hold_out_pair(setup, square, pair, loo, groups, scores[:, place], bounds[:, place], signs_only)
+        betas.append(machine.beta)
+
+    decision, bound = decide(scores, n_classes), bounds[:, 0]
+    if n_classes > 2:
+        # A score within its bound of zero could change a vote.
+        bound = np.minimum(bounds.sum(axis=1), 2) / 3 + np.minimum((np.abs(scores) <= bounds).sum(axis=1), n_classes - 1)
+    return HeldOut(decision.reshape(n_rows, -1).T, bound), decide(trained, n_classes), betas
+
+
+def _scores(setup: Setup, square: Array, members: Array, machine: Machine, queries: Array) -> Array:
+    if machine.weights is not None:
+        return (setup.rows.gram.points[queries] - setup.centre) @ machine.weights + machine.intercept
+    support = machine.beta != 0
+    return square[np.ix_(queries, members[support])] @ machine.beta[support] + machine.intercept
+
+
+def _hold_out_pair(
+    setup: Setup, square: Array, pair: Pair, loo: PairLoo, groups: Array, scores: Array, bounds: Array, signs_only: bool
+) -> None:
+    """Overwrite the scores of the rows whose group has a part in this pair."""
+    signs, own_groups = pair.margins.signs, groups[pair.members]
+    alone = (np.bincount(groups)[own_groups] == 1) & (np.bincount(signs > 0)[(signs > 0).astype(int)] > 1)
+    each = loo.leave_each_out(np.flatnonzero(alone), signs_only=signs_only)
+    scores[pair.members[alone]], bounds[pair.members[alone]] = each.values[0], each.bound
+    others = np.unique(own_groups[~alone]).tolist()
+
+    def visit(group: int) -> None:
+        queries, remaining = np.flatnonzero(groups == group), np.unique(signs[own_groups != group])
+        if len(remaining) < 2:
+            # With one class left, every row is on its margin.
+            scores[queries], bounds[queries] = remaining.sum(), 0.0
+            return
+        kept, machine = loo.without(np.flatnonzero(own_groups == group))
+        scores[queries] = _scores(setup, square, pair.members[kept], machine, queries)
+        bounds[queries] = loo.bound(machine, np.sqrt(np.abs(square.diagonal()[queries])))
+        _progress.advance(0.0 if alone.any() else 1 / len(others))
+
+    parallel_map(visit, others)
+
+
+def lone_rows(codes: Array, weights: Array, groups: Array | None) -> Array:
+    """A mask of the rows whose class has no weight outside their own group."""
+    groups = np.arange(len(codes)) if groups is None else groups
+    lone = codes < 0
+    for code in range(codes.max() + 1):
+        if len(holders := np.unique(groups[(codes == code) & (weights > 0)])) == 1:
+            lone |= (codes == code) & (groups == holders[0])
+    return lone

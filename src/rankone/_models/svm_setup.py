@@ -1,0 +1,133 @@
+"""An SVC's settings and data, as one two-class problem for each pair of classes."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from rankone import _inputs, kernels
+from rankone._matrix.dense import DenseMatrix, typical_row
+from rankone._matrix.threads import blocks
+from rankone._models.labels import Labels, encode_labels
+from rankone._solvers.svm.duality import Margins
+from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.solve import Effort, Rows
+from rankone._types import Array
+from rankone.kernels._base import is_gram_matrix
+
+NAMES = ["linear", "poly", "rbf", "delta", "precomputed"]
+# The most features for which a kernel other than the linear one is solved through its map.
+SMALL_MAP = 300
+WIDEST_LINEAR = 3000
+# A kernel that is not one by construction is checked on this many rows.
+CHECKED_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The rows of two classes. The `second` has the sign +1."""
+
+    first: int
+    second: int
+    members: Array
+    margins: Margins
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`kernel` is None if X is the Gram matrix. `rows` covers all of X, less `centre` if there is one."""
+
+    kernel: kernels.Kernel | None
+    labels: Labels
+    rows: Rows
+    centre: Array | None
+    pairs: list[Pair]
+    effort: Effort
+
+
+def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
+    _inputs.require_number("C", svc.C, minimum=0, inclusive=False, infinite=True)
+    _inputs.require_number("tol", svc.tol, minimum=0, inclusive=False)
+    _inputs.require_number("cache_size", svc.cache_size, minimum=0, inclusive=False)
+    _inputs.require_count("max_iter", svc.max_iter, minimum=-1)
+    _inputs.require_flags(svc, "fit_intercept", "probability", "warm_start")
+    labels = encode_labels(y, weights, svc.class_weight)
+    kernel, weighted = resolve_kernel(svc, X, weights), np.flatnonzero(labels.weights)
+    rows, centre = _rows(kernel, X, weighted, len(weighted) * 2 / len(labels.classes), svc.fit_intercept)
+    if kernel is None or not kernel._is_surely_a_kernel():
+        points = rows.gram.points[weighted[:: len(weighted) // CHECKED_ROWS + 1]]
+        if not is_gram_matrix(rows.gram.against(points)(points)):
+            raise ValueError("The kernel is not symmetric and positive semi-definite on these rows, so no fit can be proved optimal.")
+    pairs = []
+    for first, second in combinations(range(len(labels.classes)), 2):
+        members = np.flatnonzero((labels.codes == first) | (labels.codes == second))
+        members = members[labels.weights[members] > 0]
+        signs = np.where(labels.codes[members] == second, 1.0, -1.0)
+        pairs.append(Pair(first, second, members, Margins(signs, svc.C * labels.weights[members], bool(svc.fit_intercept))))
+    effort = Effort(svc.tol, None if svc.max_iter < 0 else svc.max_iter, svc.cache_size * 2**20)
+    return Setup(kernel, labels, rows, centre, pairs, effort)
+
+
+def resolve_kernel(svc: Any, X: Array, weights: Array) -> kernels.Kernel | None:
+    if isinstance(svc.kernel, kernels.Kernel):
+        return svc.kernel.__sklearn_clone__()  # type: ignore[no-any-return]
+    if callable(svc.kernel):
+        return kernels.Function(svc.kernel)
+    _inputs.require_choice("kernel", svc.kernel, NAMES)
+    if svc.kernel in ("rbf", "poly"):
+        gamma = resolve_gamma(svc.gamma, X, weights)
+        return kernels.RBF(gamma) if svc.kernel == "rbf" else kernels.Polynomial(svc.degree, gamma, svc.coef0)
+    return {"linear": kernels.Linear(), "delta": kernels.Delta()}.get(svc.kernel)
+
+
+def resolve_gamma(gamma: Any, X: Array, weights: Array) -> float:
+    if not isinstance(gamma, str):
+        _inputs.require_number("gamma", gamma, minimum=0, inclusive=False)
+        return float(gamma)
+    _inputs.require_choice("gamma", gamma, ["scale", "auto"])
+    if gamma == "auto":
+        return float(1 / X.shape[1])
+    # The variance of all the cells, with each row counted as often as its weight says.
+    mean = weights @ X.mean(axis=1, dtype=np.float64) / weights.sum()
+    deviations = ((X[block] - mean, weights[block]) for block in blocks(len(X), 100_000 // X.shape[1]))
+    squares = sum(share @ np.vecdot(part, part) for part, share in deviations) / weights.sum()
+    return float(1 / squares) if squares > 0 else 1.0
+
+
+def _rows(kernel: kernels.Kernel | None, X: Array, weighted: Array, pair_size: float, fit_intercept: bool) -> tuple[Rows, Array | None]:
+    if kernel is None:
+        if X.shape[0] != X.shape[1]:
+            raise ValueError(f"With kernel='precomputed', X must be a square matrix; got the shape {X.shape}.")
+        return Rows(Gram.of_matrix(X), None), None
+    size, linear = kernel._map_size(X), isinstance(kernel, kernels.Linear)
+    explicit = size is not None and size < pair_size and size <= (WIDEST_LINEAR if linear else SMALL_MAP)
+    if not (linear or explicit):
+        return Rows(Gram(np.asarray(X, dtype=np.float64), _finite(kernel)), None), None
+    features = X if linear else kernel._map(np.asarray(X, dtype=np.float64))
+    # A free intercept absorbs a shift of the features, and their products then lose no digits to it.
+    centre = typical_row(features[weighted[:: len(weighted) // 1000 + 1]]) if fit_intercept else np.zeros(size or 0)
+
+    def against(columns: Array) -> Any:
+        centred = columns - centre
+        return lambda rows: (rows - centre) @ centred.T
+
+    matrix = DenseMatrix(features, ones=fit_intercept, centre=centre) if explicit else None
+    return Rows(Gram(features, against), matrix), centre
+
+
+def _finite(kernel: kernels.Kernel) -> Any:
+    if isinstance(kernel, kernels.RBF):
+        return kernel._against
+
+    def against(columns: Array) -> Any:
+        block = kernel._against(columns)
+
+        def checked(rows: Array) -> Array:
+            if not np.isfinite(values := block(rows)).all():
+                raise ValueError("The kernel overflows on these rows. Scale the columns, or lower gamma or the degree.")
+            return values
+
+        return checked
+
+    return against

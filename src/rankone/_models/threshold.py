@@ -1,0 +1,62 @@
+"""The best single threshold, as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rankone import _inputs
+from rankone._models.labels import encode_labels
+from rankone._types import Array
+
+
+class ThresholdClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Two classes told apart by one cut on one column, with the fewest errors, in O(n log n) a column.
+
+    Attributes
+    ----------
+    feature_ : int
+        The column that is cut.
+    threshold_ : float
+        Midway between the two values around the cut; -inf if one class for every row is best.
+    direction_ : 1 or -1
+        With 1, `x >= threshold_` predicts the second class; with -1, the first.
+    error_ : float
+        The weighted number of training errors.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        rows, targets = _inputs.training_data(self, X, y)
+        labels = encode_labels(targets, _inputs.row_weights(sample_weight, len(rows)), None)
+        if len(labels.classes) > 2:
+            raise ValueError(f"Only binary classification is supported, but y has {len(labels.classes)} classes.")
+        kept = labels.weights > 0
+        signed = np.where(labels.codes == 1, labels.weights, -labels.weights)[kept]
+        cuts = [_best_cut(column[kept].astype(np.float64), signed) for column in rows.T]
+        self.classes_, self.feature_ = labels.classes, int(np.argmin([errors for errors, _, _ in cuts]))
+        self.error_, self.threshold_, self.direction_ = cuts[self.feature_]
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        above = _inputs.new_data(self, X)[:, self.feature_] >= np.float64(self.threshold_)
+        return self.classes_[(above == (self.direction_ > 0)).astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _best_cut(values: Array, signed_weights: Array) -> tuple[float, float, int]:
+    """The errors, threshold and direction."""
+    levels, places = np.unique(values, return_inverse=True)
+    # Each value that falls under the cut mends its negatives and spoils its positives.
+    below = np.r_[0.0, np.cumsum(np.bincount(places, signed_weights))[:-1]]
+    errors = np.array([below - signed_weights[signed_weights < 0].sum(), signed_weights[signed_weights > 0].sum() - below])
+    flipped, cut = divmod(int(errors.argmin()), len(levels))
+    middle = levels[cut - 1] / 2 + levels[cut] / 2
+    threshold = -np.inf if cut == 0 else middle if middle > levels[cut - 1] else levels[cut]
+    return max(float(errors[flipped, cut]), 0.0), float(threshold), -1 if flipped else 1

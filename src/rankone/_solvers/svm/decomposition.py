@@ -1,0 +1,139 @@
+"""The kernel solver: SMO on working sets of the most violating rows, with shrinking.
+
+Each round solves a few hundred rows in cache, then updates every residual from a batch of kernel
+rows. Rows that are well clear of the margin are set aside, and checked again once the rest are
+solved. It stops on the duality gap. No compiled call runs for long, so Ctrl-C is prompt.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankone._solvers.svm import smo
+from rankone._solvers.svm.duality import Machine, Margins, certify
+from rankone._solvers.svm.gram import Gram, RowCache
+from rankone._types import Array
+
+WORKING_ROWS = 512
+# Smaller problems are not worth shrinking.
+SHRINK_ABOVE = 6000
+# Steps in one compiled call, for each row of its working set.
+STEPS_A_ROW = 20
+# A problem this small is solved to rounding, which costs little.
+SMALL = 300
+FINEST = 1e-13
+
+
+@dataclass
+class Dual:
+    """β with its residuals and limits. The steps update the arrays in place."""
+
+    beta: Array
+    residuals: Array
+    low: Array
+    high: Array
+    fit_intercept: bool
+
+    def __getitem__(self, rows: Array) -> "Dual":
+        return Dual(self.beta[rows], self.residuals[rows], self.low[rows], self.high[rows], self.fit_intercept)
+
+    def pulls(self) -> tuple[Array, Array, float]:
+        """How much each β wants to rise, and to fall (−∞ if it cannot), and the worst violation."""
+        up = np.where(self.beta < self.high, self.residuals, -np.inf)
+        down = np.where(self.beta > self.low, -self.residuals, -np.inf)
+        top, bottom = float(up.max()), float(down.max())
+        if not self.fit_intercept:
+            return up, down, 2 * max(top, bottom)
+        level = (top - bottom) / 2 if np.isfinite(top + bottom) else 0.0
+        return up - level, down + level, top + bottom
+
+    def step(self, square: Array, eps: float, max_steps: int) -> int:
+        steps = smo.pair_steps if self.fit_intercept else smo.single_steps
+        return steps(square, square.diagonal().copy(), self.beta, self.residuals, self.low, self.high, eps, max_steps)
+
+
+class Decomposition:
+    """`memory` holds the cache. A shrunken problem takes it over, so the total never grows."""
+
+    def __init__(self, gram: Gram, memory: Array, max_steps: int) -> None:
+        self._gram, self._memory, self._max_steps = gram, memory, max_steps
+        self._cache: RowCache | None = None
+        self.n_steps = 0
+
+    @property
+    def cache(self) -> RowCache:
+        self._cache = self._cache or RowCache(self._gram, self._memory)
+        return self._cache
+
+    def descend(self, dual: Dual, eps: float, *, until_share: float = 0.0) -> None:
+        """Bring the violation under `eps`, or under `until_share` of what it is now."""
+        n, recent, n_rounds = len(dual.beta), np.empty(0, dtype=np.intp), 0
+        eps = max(eps, until_share * dual.pulls()[2])
+        while self.n_steps < self._max_steps:
+            up, down, violation = dual.pulls()
+            if not violation > eps:
+                return
+            n_rounds += 1
+            if n > SHRINK_ABOVE and n_rounds % 4 == 0:
+                near = np.flatnonzero(np.maximum(up, down) > -max(violation / 2, 0.02))
+                if len(near) < 0.6 * n:
+                    self._descend_on(near, dual, eps)
+                    recent = recent[:0]
+                    continue
+            rows = np.arange(n) if n <= WORKING_ROWS else _working_set(up, down, recent)
+            part = dual[rows]
+            local_eps = eps if n <= WORKING_ROWS else max(eps, violation / 10)
+            n_steps = part.step(self.cache.square(rows), 0.9 * local_eps, min(STEPS_A_ROW * WORKING_ROWS, self._max_steps - self.n_steps))
+            changes = part.beta - dual.beta[rows]
+            self.n_steps += n_steps
+            if not len(moved := np.flatnonzero(changes)):
+                return
+            dual.beta[rows] = part.beta
+            self.cache.subtract(rows[moved], changes[moved], dual.residuals)
+            free = moved[(part.beta[moved] > part.low[moved]) & (part.beta[moved] < part.high[moved])]
+            recent = rows[free[np.argsort(-np.abs(changes[free]))[: WORKING_ROWS // 2]]]
+
+    def _descend_on(self, near: Array, dual: Dual, eps: float) -> None:
+        self._cache, part = None, dual[near]
+        inner = Decomposition(self._gram[near], self._memory, self._max_steps - self.n_steps)
+        inner.descend(part, eps)
+        self.n_steps += inner.n_steps
+        changes, far = part.beta - dual.beta[near], np.delete(np.arange(len(dual.beta)), near)
+        dual.beta[near], dual.residuals[near] = part.beta, part.residuals
+        moved = np.flatnonzero(changes)
+        dual.residuals[far] -= self._gram[near[moved]].times(changes[moved], self._gram.points[far])
+
+
+def _working_set(up: Array, down: Array, recent: Array) -> Array:
+    """The rows that moved most and are still free, which stops zigzags, and the worst violators each way."""
+    count = (WORKING_ROWS - len(recent)) // 2
+    chosen = np.zeros(len(up), dtype=bool)
+    chosen[recent] = True
+    for pulls in (up, down):
+        pulls = np.where(chosen, -np.inf, pulls)
+        best = np.argpartition(pulls, -count)[-count:]
+        chosen[best[pulls[best] > -np.inf]] = True
+    return np.flatnonzero(chosen)
+
+
+def solve_by_smo(gram: Gram, margins: Margins, start: Array | None, *, tol: float, max_steps: int, cache_bytes: float) -> Machine:
+    n = len(gram)
+    # Pages that are never touched take no memory.
+    solver = Decomposition(gram, np.empty(int(min(n * n, max(cache_bytes / 8, 2 * n)))), max_steps)
+    beta = np.zeros(n) if start is None else margins.feasible(start)
+    dual = Dual(beta, margins.signs.copy(), *margins.limits(), margins.fit_intercept)
+    solver.cache.subtract(np.flatnonzero(beta), beta[beta != 0], dual.residuals)
+    eps = float(np.clip(100 * tol, FINEST, 1e-2))
+    while True:
+        solver.descend(dual, eps)
+        machine = certify(margins, dual.beta.copy(), margins.signs - dual.residuals, tol, solver.n_steps)
+        certificate = machine.certificate
+        if certificate.status == "optimal" or eps <= FINEST or solver.n_steps >= max_steps:
+            break
+        eps = max(FINEST, eps * float(np.clip(0.7 * tol * certificate.objective / certificate.gap, 0.01, 0.5)))
+    if n <= SMALL and solver.n_steps < max_steps:
+        square = solver.cache.square(np.arange(n))
+        n_steps = dual.step(square, FINEST, min(200 * n, max_steps - solver.n_steps))
+        finer = certify(margins, dual.beta, square @ dual.beta, tol, solver.n_steps + n_steps)
+        return min(finer, machine, key=lambda candidate: candidate.certificate.gap)
+    return machine

@@ -1,0 +1,104 @@
+"""Blocks of a Gram matrix, and a bounded cache of its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankone._matrix.threads import blocks, parallel_map, shared_blocks
+from rankone._solvers.svm import smo
+from rankone._types import Array
+
+# A thread computes this many rows and columns at a time.
+TILE_ROWS, TILE_COLUMNS = 256, 2048
+
+
+@dataclass(frozen=True)
+class Gram:
+    """The kernel among some `points`: rows of data, or positions in a precomputed matrix."""
+
+    points: Array
+    against: Callable[[Array], Callable[[Array], Array]]
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, rows: Array) -> Gram:
+        return replace(self, points=self.points[rows])
+
+    @classmethod
+    def of_matrix(cls, matrix: Array) -> Gram:
+        return cls(np.arange(len(matrix)), lambda columns: lambda rows: matrix[np.ix_(rows, columns)].astype(np.float64, copy=False))
+
+    def times(self, coefficients: Array, rows: Array) -> Array:
+        """K(rows, points) · coefficients, for other points `rows`."""
+        parts = [(self.against(self.points[part]), coefficients[part]) for part in blocks(len(self), TILE_COLUMNS) if len(self)]
+        out = np.zeros((len(rows), *coefficients.shape[1:]))
+
+        def visit(block: slice) -> None:
+            for against, share in parts:
+                out[block] += against(rows[block]) @ share
+
+        parallel_map(visit, shared_blocks(len(rows), TILE_ROWS) if len(rows) else [])
+        return out
+
+    def whole(self) -> Array:
+        cache = RowCache(self, np.empty(len(self) ** 2))
+        return cache.store[cache.fetch(np.arange(len(self)))[0] :]
+
+
+class RowCache:
+    """The rows of K used most recently, as many as fit in `memory`."""
+
+    def __init__(self, gram: Gram, memory: Array) -> None:
+        self.gram, n = gram, len(gram)
+        self.capacity = min(n, len(memory) // n)
+        self.store = memory[: self.capacity * n].reshape(self.capacity, n)
+        self._slots, self._owners = np.full(n, -1), np.full(self.capacity, -1)
+        self._last_used, self._clock = np.zeros(self.capacity, dtype=np.int64), 0
+        self._tiles = shared_blocks(n, TILE_COLUMNS)
+        self._against = parallel_map(lambda tile: gram.against(gram.points[tile]), self._tiles)
+
+    def fetch(self, rows: Array) -> Array:
+        """The slots of these rows, at most `capacity` of them, computing those that are missing."""
+        self._clock += 1
+        known = self._slots[rows] >= 0
+        self._last_used[self._slots[rows[known]]] = self._clock
+        if len(missing := rows[~known]):
+            slots = np.argsort(self._last_used, kind="stable")[: len(missing)]
+            evicted = self._owners[slots]
+            self._slots[evicted[evicted >= 0]] = -1
+            self._slots[missing], self._owners[slots], self._last_used[slots] = slots, missing, self._clock
+
+            def fill(place: int) -> None:
+                for block in blocks(len(missing), TILE_ROWS):
+                    self.store[slots[block], self._tiles[place]] = self._against[place](self.gram.points[missing[block]])
+
+            parallel_map(fill, range(len(self._tiles)))
+        return self._slots[rows]
+
+    def square(self, rows: Array) -> Array:
+        """K among these rows. Those that are not cached get only this block, as many will never move."""
+        square, slots = np.empty((len(rows), len(rows))), self._slots[rows]
+        known, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
+        part = np.empty((len(known), len(rows)))
+        smo.gather(self.store, slots[known], rows, part)
+        if not len(missing):
+            return part
+        square[known] = part
+        points = self.gram.points[rows[missing]]
+        square[np.ix_(missing, known)] = part[:, missing].T
+        square[np.ix_(missing, missing)] = self.gram.against(points)(points)
+        return square
+
+    def subtract(self, rows: Array, amounts: Array, out: Array) -> None:
+        """out −= K[:, rows] · amounts."""
+        for block in blocks(len(rows), self.capacity):
+            slots = self.fetch(rows[block])
+            parts = shared_blocks(len(out), 8192) if len(slots) * len(out) > 400_000 else [slice(0, len(out))]
+            parallel_map(
+                lambda part, slots=slots, block=block: smo.subtract_rows(self.store, slots, amounts[block], out, part.start, part.stop),  # type: ignore[misc]
+                parts,
+            )

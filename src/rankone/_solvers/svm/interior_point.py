@@ -1,0 +1,147 @@
+"""The solver for explicit features: Mehrotra's primal-dual interior-point method.
+
+Each step solves one system of the features' size, so the columns' scales do not matter. The
+variables are w, α, its room c − α, the slack ξ and the surplus t = y·score + ξ − 1, driven towards
+α·t = (c − α)·ξ = 0. Tall data is solved on a band of rows near the margin, and checked on the rest.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lstsq
+
+from rankone._matrix.dense import DenseMatrix
+from rankone._matrix.whitener import column_lengths, whiten
+from rankone._solvers.solution import Certificate
+from rankone._solvers.svm.duality import Machine, Margins
+from rankone._types import Array
+
+MAX_STEPS = 150
+FINEST = 1e-13
+# Above this many rows, and this many for each feature, a sample finds the band first.
+TALL_ROWS, TALL_RATIO = 8000, 60
+
+
+def solve_by_interior_point(matrix: DenseMatrix, margins: Margins, *, tol: float) -> Machine:
+    """`matrix` has the intercept's column last, if there is one."""
+    if _is_tall(matrix):
+        weights, alphas, n_steps = _solve_tall(matrix, margins, min(tol, 1e-9))
+    else:
+        weights, alphas, n_steps = _follow_path(matrix.rows(slice(None)), margins, FINEST)
+    return _certify(matrix, margins, weights, alphas, tol, n_steps)
+
+
+def _is_tall(matrix: DenseMatrix) -> bool:
+    return matrix.n_rows > max(TALL_ROWS, TALL_RATIO * matrix.width)
+
+
+def _certify(matrix: DenseMatrix, margins: Margins, weights: Array, alphas: Array, tol: float, n_steps: int) -> Machine:
+    """w is kept as the primal found it: Σβφ would lose digits to a large column. Their difference joins the gap."""
+    slopes = slice(matrix.width - margins.fit_intercept)
+    beta, weights = margins.feasible(alphas * margins.signs), weights.copy()
+    weights[slopes.stop :] = 0.0
+    scores = matrix.dot(weights[None])[0]
+    implied = matrix.round_trip(weights[None], lambda block, _: beta[None, block])[0]
+    intercept, squared_norm = sum(margins.intercept_range(scores)) / 2, float(weights @ weights)
+    shortfalls = 1 - margins.signs * (scores + intercept)
+    objective = squared_norm / 2 + float(margins.costs @ np.maximum(shortfalls, 0))
+    gap = float(np.where(shortfalls > 0, margins.costs - np.abs(beta), -np.abs(beta)) @ shortfalls)
+    gap = min(objective, gap + float(np.sum((weights - implied)[slopes] ** 2)) / 2)
+    certificate = Certificate("optimal" if gap <= tol * objective else "not_converged", objective, gap, n_steps)
+    return Machine(beta, scores, intercept, squared_norm, certificate, weights[slopes])
+
+
+def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = True) -> tuple[Array, Array, int]:
+    signed, costs = rows * margins.signs[:, None], margins.costs
+    matrix, (n, width) = DenseMatrix(signed), signed.shape
+    penalty = np.r_[np.ones(width - margins.fit_intercept), [0.0] * margins.fit_intercept]
+    weights, shares = np.zeros(width), costs / costs.sum()
+    # α and its room, over the surplus and the slack.
+    duals, primals = np.array([costs, costs]) / 2, np.ones((2, n))
+    best, n_steps, since_best = (np.inf, weights, duals, primals), 0, 0
+    while n_steps < MAX_STEPS and since_best < 15:
+        shortfalls, drift = 1 - signed @ weights, duals[0] @ signed - penalty * weights
+        objective = weights @ (penalty * weights) / 2 + costs @ np.maximum(shortfalls, 0)
+        slackness = float(np.vdot(duals, primals))
+        error = (slackness + drift @ (penalty * drift) + abs(drift @ weights)) / objective
+        best, since_best = ((error, weights, duals, primals), 0) if error < best[0] else (best, since_best + (best[0] < 1e-6))
+        if not error > tol or slackness < 1e-3 * FINEST * objective:
+            break
+        n_steps += 1
+        ratios = primals / duals
+        stiffness = 1 / ratios.sum(axis=0)
+        gram = matrix.gram(stiffness) + np.diag(penalty)
+        whitener = whiten(gram, lambda d=stiffness: [signed * np.sqrt(d)[:, None], np.diag(penalty)])  # type: ignore[misc]
+        targets = np.zeros((2, n))
+        for corrected in (False, True):
+            aims = targets / duals
+            push = stiffness * (shortfalls + aims[0] - aims[1])
+            move = whitener.solve(drift + push @ signed)
+            rise = push - stiffness * (signed @ move)
+            dual_moves = np.array([rise, -rise])
+            primal_moves = aims - primals - ratios * dual_moves
+            length = 1 / max(1.0, -(dual_moves / duals).min() / 0.995, -(primal_moves / primals).min() / 0.995)
+            if not corrected:
+                reached = np.vdot(duals + length * dual_moves, primals + length * primal_moves)
+                targets = (reached / slackness) ** 3 * slackness / 2 * shares - length * dual_moves * primal_moves
+        weights, duals, primals = weights + length * move, duals + length * dual_moves, primals + length * primal_moves
+    _, weights, duals, primals = best
+    return weights, _snap(signed, costs, penalty, weights, duals, primals) if finish else duals[0], n_steps
+
+
+def _snap(signed: Array, costs: Array, penalty: Array, weights: Array, duals: Array, primals: Array) -> Array:
+    """Put each α that is nearly at a limit on it, and let the rows on the margin absorb the change."""
+    at_zero, at_cost = duals[0] / duals[0].max() < primals[0], duals[1] / costs < primals[1]
+    alphas = np.where(at_cost, costs, np.where(at_zero, 0.0, duals[0]))
+    free, lengths = np.flatnonzero(~at_zero & ~at_cost), column_lengths(signed)
+    for _ in range(2 if len(free) else 0):
+        freedom = np.minimum(alphas[free], costs[free] - alphas[free])
+        drift = penalty * weights - alphas @ signed
+        change = lstsq((signed[free] * freedom[:, None] / lengths).T, drift / lengths, cond=1e-13, check_finite=False)[0]
+        alphas[free] = np.clip(alphas[free] + freedom * change, 0, costs[free])
+    return alphas
+
+
+def _rough_weights(matrix: DenseMatrix, margins: Margins) -> tuple[Array, int]:
+    """The optimum of a sample, half of it from each class, and the sample's size."""
+    sides = (margins.signs > 0).astype(np.intp)
+    importance = margins.costs * (1 / margins.costs.sum() + 0.5 / np.bincount(sides, margins.costs)[sides])
+    chances = np.minimum(1.0, importance * max(matrix.n_rows / 6, 10 * matrix.width) / importance.sum())
+    rows = np.flatnonzero(np.random.default_rng(0).random(matrix.n_rows) < chances)
+    sample, part = matrix.take(rows), replace(margins[rows], costs=margins.costs[rows] / chances[rows])
+    if _is_tall(sample):
+        return _solve_tall(sample, part, 1e-4, max_rounds=1)[0], len(rows)
+    return _follow_path(sample.rows(slice(None)), part, 1e-4, finish=False)[0], len(rows)
+
+
+def _solve_tall(matrix: DenseMatrix, margins: Margins, tol: float, max_rounds: int = 50) -> tuple[Array, Array, int]:
+    """Rows far outside the margin are dropped. Those far inside merge into one a class, as their loss is linear."""
+    weights, n_sampled = _rough_weights(matrix, margins)
+    shortfalls = 1 - margins.signs * matrix.dot(weights[None])[0]
+    n, n_steps = matrix.n_rows, 0
+    band = np.zeros(n, dtype=bool)
+    share = min(1.0, 1.5 * np.sqrt(matrix.width / n_sampled))
+    for n_rounds in range(max_rounds):
+        # A rough round centres the band, so that the exact one can be narrow.
+        rough = n_rounds == 0 or max_rounds == 1
+        for side in (margins.signs > 0, margins.signs < 0):
+            rows = np.flatnonzero(side)
+            count = min(len(rows), max(int(share * len(rows)), 5 * matrix.width))
+            band[rows[np.argpartition(np.abs(shortfalls[rows]), count - 1)[:count]]] = True
+        inside = ~band & (shortfalls > 0)
+        merged = np.array([inside & (margins.signs == sign) for sign in (1, -1)]) * margins.costs
+        signs, totals = np.array([1.0, -1.0])[merged.any(axis=1)], merged.sum(axis=1)[merged.any(axis=1)]
+        merged = merged[merged.any(axis=1)] / totals[:, None]
+        means = matrix.round_trip(weights[None], lambda block, _, merged=merged: merged[:, block])  # type: ignore[misc]
+        part = Margins(np.r_[margins.signs[band], signs], np.r_[margins.costs[band], totals], margins.fit_intercept)
+        rows = np.vstack([matrix.rows(np.flatnonzero(band)), means])
+        weights, found, steps = _follow_path(rows, part, 1e-5 if rough else tol, finish=not rough)
+        n_steps += steps
+        alphas = found[band.sum() :] @ merged
+        alphas[band] = found[: band.sum()]
+        shortfalls = 1 - margins.signs * matrix.dot(weights[None])[0]
+        misplaced = ~band & ((shortfalls > 0) != inside)
+        if not rough and not misplaced.any():
+            break
+        band, share = (np.zeros(n, dtype=bool), share / 5) if rough else (band | misplaced, share * 1.5)
+    return weights, alphas, n_steps

@@ -1,0 +1,104 @@
+"""Choose the solver for a pair of classes, and reach a hard margin through soft ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from rankone._matrix.dense import DenseMatrix
+from rankone._solvers.solution import Certificate
+from rankone._solvers.svm.decomposition import solve_by_smo
+from rankone._solvers.svm.duality import Machine, Margins, certify
+from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.interior_point import solve_by_interior_point
+from rankone._types import Array
+
+# Up to this many rows, an ill-conditioned kernel that stalls SMO is factored and solved as features.
+MAX_FACTORED = 3000
+# A margin thinner than this, beside the spread of the rows, cannot be told from none.
+THINNEST_MARGIN = 1e-6
+
+
+class InseparableError(ValueError):
+    """No hard margin exists. The message goes after the names of the classes."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows, as a kernel sees them, and as explicit features if that is the quicker route."""
+
+    gram: Gram
+    features: DenseMatrix | None
+
+    def __getitem__(self, rows: Array) -> Rows:
+        if len(rows) == len(self.gram) and (np.diff(rows) > 0).all():
+            return self
+        return Rows(self.gram[rows], None if self.features is None else self.features.take(rows))
+
+
+@dataclass(frozen=True)
+class Effort:
+    """`max_steps` limits SMO; None means a limit that grows with the rows."""
+
+    tol: float
+    max_steps: int | None
+    cache_bytes: float
+
+
+def solve(rows: Rows, margins: Margins, effort: Effort, start: Array | None = None) -> Machine:
+    with np.errstate(all="ignore"):
+        if np.isinf(margins.costs).any():
+            return _solve_hard(rows, margins, effort)
+        return _solve_soft(rows, margins, effort, start)
+
+
+def _solve_soft(rows: Rows, margins: Margins, effort: Effort, start: Array | None) -> Machine:
+    if rows.features is not None:
+        return solve_by_interior_point(rows.features, margins, tol=effort.tol)
+    n = len(rows.gram)
+    can_factor = n <= MAX_FACTORED and effort.max_steps is None
+    max_steps = (max(20_000, n * n // 2) if can_factor else 2000 * n) if effort.max_steps is None else effort.max_steps
+    machine = solve_by_smo(rows.gram, margins, start, tol=effort.tol, max_steps=max_steps, cache_bytes=effort.cache_bytes)
+    if machine.certificate.status == "optimal" or not can_factor:
+        return machine
+    square = rows.gram.whole()
+    factor, pivots, rank, _ = lapack.dpstrf(square, lower=True)
+    features = np.tril(factor)[np.argsort(pivots), : max(rank, 1)] * (rank > 0)
+    found = solve_by_interior_point(DenseMatrix(features, ones=margins.fit_intercept), margins, tol=effort.tol)
+    n_steps = machine.certificate.n_iter + found.certificate.n_iter
+    factored = certify(margins, found.beta, square @ found.beta, effort.tol, n_steps)
+    return min(machine, factored, key=lambda candidate: candidate.certificate.gap)
+
+
+def _solve_hard(rows: Rows, margins: Margins, effort: Effort) -> Machine:
+    """Raise a finite cost until no α reaches it. Any feasible α bounds the margin by ‖w‖/Σα on the way."""
+    some = rows.gram.points[:: len(rows.gram) // 200 + 1]
+    square = rows.gram.against(some)(some)
+    spread = float(square.diagonal().mean() - square.mean() * margins.fit_intercept) or 1.0
+    cost, start, n_steps, widest = 100 / spread, None, 0, np.inf
+    for _ in range(12):
+        soft = replace(margins, costs=np.full(len(margins.signs), cost))
+        machine = _solve_soft(rows, soft, replace(effort, tol=effort.tol / 10), start)
+        n_steps += machine.certificate.n_iter
+        alphas, positive = np.abs(machine.beta), margins.signs > 0
+        lowest, highest = machine.scores[positive].min(), machine.scores[~positive].max()
+        intercept = -(lowest + highest) / 2 if margins.fit_intercept else 0.0
+        narrowest = min(lowest + intercept, -highest - intercept)
+        if narrowest > 0.5 and (alphas.max() < cost or machine.certificate.status != "optimal"):
+            # Scaled so that every row clears the margin, w is feasible, and its norm is the objective.
+            objective = machine.squared_norm / narrowest**2 / 2
+            dual = machine.certificate.objective - machine.certificate.gap
+            gap = max(objective - dual, 0.0)
+            certificate = Certificate("optimal" if gap <= effort.tol * objective else "not_converged", objective, gap, n_steps)
+            weights = None if machine.weights is None else machine.weights / narrowest
+            return Machine(machine.beta / narrowest, machine.scores / narrowest, intercept / narrowest, 2 * objective, certificate, weights)
+        widest = min(widest, np.sqrt(machine.squared_norm) / alphas.sum())
+        thinnest = THINNEST_MARGIN * np.sqrt(spread) * (1e-6 if rows.features is not None else 1.0)
+        if widest < thinnest or machine.certificate.status != "optimal":
+            break
+        cost, start = 1000 * cost, machine.beta
+    raise InseparableError(
+        f"cannot be separated with this kernel: any margin is narrower than {widest:.1g}. Use a finite C."
+    )

@@ -1,0 +1,190 @@
+"""What every kernel can do, and how kernels combine."""
+
+from __future__ import annotations
+
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array
+
+from rankone._inputs import require_number
+from rankone._matrix.threads import blocks
+from rankone._types import EPS, Array
+
+# Gives the Gram block of any rows against a fixed set of columns, as a new array.
+Against = Callable[[Array], Array]
+
+
+class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
+    """An inner product of rows in some feature space. Its parameters nest in a search, as `kernel__gamma`."""
+
+    def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> Array:
+        """The Gram matrix of the rows of X against those of Z, which is X by default."""
+        rows = check_array(X, dtype=np.float64)
+        columns = rows if Z is None else check_array(Z, dtype=np.float64)
+        if rows.shape[1] != columns.shape[1]:
+            raise ValueError(f"X has {rows.shape[1]} columns, but Z has {columns.shape[1]}.")
+        return self._against(columns)(rows)
+
+    def feature_map(self, X: ArrayLike) -> Array:
+        """Features whose inner products are this kernel. Raises ValueError if no finite map is known."""
+        rows = check_array(X, dtype=np.float64)
+        if self._map_size(rows) is None:
+            raise ValueError(f"{self!r} has no finite feature map.")
+        return self._map(rows)
+
+    def cost(self, X: ArrayLike) -> dict[str, tuple[int, int] | None]:
+        """The (multiplications, additions) for one pair of such rows, "direct" and through the "feature_map".
+
+        A call to `exp` or to a function of yours counts as one multiplication.
+        """
+        rows = check_array(X, dtype=np.float64)
+        size = self._map_size(rows)
+        mapped = None if size is None else (2 * self._map_cost(rows) + size, size - 1)
+        return {"direct": self._direct_cost(rows), "feature_map": mapped}
+
+    def is_positive_semidefinite(self, X: ArrayLike) -> bool:
+        """Whether the Gram matrix of these rows is symmetric with no negative eigenvalue, up to rounding."""
+        return is_gram_matrix(self(X))
+
+    def __add__(self, other: Kernel) -> Kernel:
+        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        if isinstance(other, Kernel):
+            return Product(self, other)
+        if not isinstance(other, numbers.Real):
+            return NotImplemented
+        require_number("A kernel's multiplier", other, minimum=0, inclusive=False)
+        return Scaled(self, float(other))
+
+    __rmul__ = __mul__
+
+    @abstractmethod
+    def _against(self, columns: Array) -> Against:
+        """Do the work that depends only on the columns."""
+
+    @abstractmethod
+    def _direct_cost(self, rows: Array) -> tuple[int, int]: ...
+
+    def _diagonal(self, rows: Array) -> Array:
+        return np.concatenate([self._against(rows[part])(rows[part]).diagonal() for part in blocks(len(rows), 64)])
+
+    def _is_surely_a_kernel(self) -> bool:
+        """Whether it is positive semi-definite by construction."""
+        return True
+
+    def _map_size(self, rows: Array) -> int | None:
+        return None
+
+    def _map(self, rows: Array) -> Array:
+        raise ValueError(f"{self!r} has no finite feature map.")
+
+    def _map_cost(self, rows: Array) -> int:
+        """The multiplications that map one row."""
+        return self._map_size(rows) or 0
+
+
+def is_gram_matrix(gram: Array) -> bool:
+    # Loose enough for a matrix that was computed in float32.
+    slack = 1e-6 * np.abs(gram).max() + 8 * EPS * abs(np.trace(gram))
+    if not np.abs(gram - gram.T).max() <= slack:
+        return False
+    try:
+        np.linalg.cholesky(gram + (np.sqrt(len(gram)) * slack + 1e-300) * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+class _Pair(Kernel):
+    def __init__(self, left: Kernel, right: Kernel) -> None:
+        self.left = left
+        self.right = right
+
+    def _is_surely_a_kernel(self) -> bool:
+        return self.left._is_surely_a_kernel() and self.right._is_surely_a_kernel()
+
+    def _sizes(self, rows: Array) -> tuple[int, int] | None:
+        left, right = self.left._map_size(rows), self.right._map_size(rows)
+        return None if left is None or right is None else (left, right)
+
+    def _both_costs(self, rows: Array) -> tuple[int, int]:
+        (a, b), (c, d) = self.left._direct_cost(rows), self.right._direct_cost(rows)
+        return a + c, b + d
+
+
+class Sum(_Pair):
+    """`left + right`: their features side by side."""
+
+    def _against(self, columns: Array) -> Against:
+        left, right = self.left._against(columns), self.right._against(columns)
+        return lambda rows: left(rows) + right(rows)
+
+    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+        multiplications, additions = self._both_costs(rows)
+        return multiplications, additions + 1
+
+    def _map_size(self, rows: Array) -> int | None:
+        return sum(sizes) if (sizes := self._sizes(rows)) else None
+
+    def _map(self, rows: Array) -> Array:
+        return np.hstack([self.left._map(rows), self.right._map(rows)])
+
+    def _map_cost(self, rows: Array) -> int:
+        return self.left._map_cost(rows) + self.right._map_cost(rows)
+
+
+class Product(_Pair):
+    """`left * right`: every product of one feature from each."""
+
+    def _against(self, columns: Array) -> Against:
+        left, right = self.left._against(columns), self.right._against(columns)
+        return lambda rows: left(rows) * right(rows)
+
+    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+        multiplications, additions = self._both_costs(rows)
+        return multiplications + 1, additions
+
+    def _map_size(self, rows: Array) -> int | None:
+        return sizes[0] * sizes[1] if (sizes := self._sizes(rows)) else None
+
+    def _map(self, rows: Array) -> Array:
+        return (self.left._map(rows)[:, :, None] * self.right._map(rows)[:, None, :]).reshape(len(rows), -1)
+
+    def _map_cost(self, rows: Array) -> int:
+        return self.left._map_cost(rows) + self.right._map_cost(rows) + super()._map_cost(rows)
+
+
+class Scaled(Kernel):
+    """`factor * kernel`, for a factor above zero."""
+
+    def __init__(self, kernel: Kernel, factor: float) -> None:
+        self.kernel = kernel
+        self.factor = factor
+
+    def _against(self, columns: Array) -> Against:
+        require_number("factor", self.factor, minimum=0, inclusive=False)
+        inner = self.kernel._against(columns)
+        return lambda rows: self.factor * inner(rows)
+
+    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+        multiplications, additions = self.kernel._direct_cost(rows)
+        return multiplications + 1, additions
+
+    def _is_surely_a_kernel(self) -> bool:
+        return self.kernel._is_surely_a_kernel()
+
+    def _map_size(self, rows: Array) -> int | None:
+        return self.kernel._map_size(rows)
+
+    def _map(self, rows: Array) -> Array:
+        require_number("factor", self.factor, minimum=0, inclusive=False)
+        return np.sqrt(self.factor) * self.kernel._map(rows)
+
+    def _map_cost(self, rows: Array) -> int:
+        return self.kernel._map_cost(rows) + super()._map_cost(rows)
