@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from rankone._validation.search import LooSearchCV
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "ThresholdClassifier", 
+__all__ = [
+    "SVC",
     "ActiveLearner",
     "BasisRegression",
     "Certificate",
@@ -29,6 +30,7 @@ __all__ = ["SVC", "ThresholdClassifier",
     "LooResult",
     "LooSearchCV",
     "PoolError",
+    "ThresholdClassifier",
     "leave_one_out",
     "load",
     "optimal_design",

@@ -19,6 +19,9 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = T
     """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
     _refuse_text_columns(X)
     _refuse_missing_labels(y)
+    if hasattr(y, "dtype") and hasattr(y.dtype, "numpy_dtype") and y.dtype.kind in "biu" and not y.hasnans:  # type: ignore[union-attr]
+        # scikit-learn would turn pandas' nullable booleans and integers into floats.
+        y = np.asarray(y, dtype=y.dtype.numpy_dtype)
     rows, targets = validate_data(estimator, X, y, reset=reset, dtype=FLOATS, ensure_all_finite=False)
     require_finite(rows, estimator)
     return rows, targets

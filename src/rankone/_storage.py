@@ -31,7 +31,10 @@ _CLASSES = {
     "LooSearchCV": "rankone._validation.search",
     "SVC": "rankone._models.svm",
     "ThresholdClassifier": "rankone._models.threshold",
-    **{f"kernels.{name}": "rankone.kernels" for name in ("Delta", "Linear", "Polynomial", "Product", "RBF", "Scaled", "Sum")},
+    **{
+        f"kernels.{name}": "rankone.kernels"
+        for name in ("Delta", "Linear", "Polynomial", "Product", "RBF", "Scaled", "Sum")
+    },
     "TableEncoder": "rankone._tables.encoder",
     "Pipeline": "sklearn.pipeline",
     "MaxAbsScaler": "sklearn.preprocessing",

@@ -6,7 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rankone import ActiveLearner, BasisRegression, LogisticRegression
+from rankone import SVC, ActiveLearner, BasisRegression, LogisticRegression
 from rankone.basis import Polynomial, Radial
 
 from twins import noisy_classes
@@ -18,6 +18,7 @@ MODELS = {
     "least squares": (BasisRegression(Polynomial(2)), 0),
     "radial ridge": (BasisRegression(Radial(6), alpha=0.1), 0),
     "logistic": (LogisticRegression(), 2),
+    "svm": (SVC(gamma=0.3, tol=1e-9), 3),
     "softmax": (make_pipeline(StandardScaler(), LogisticRegression()), 3),
 }
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn import linear_model
 
 from rankone import ActiveLearner, BasisRegression, LogisticRegression
-from rankone._active.information import Information, Tracker
+from rankone._active.information import UNDETERMINED, Information, Tracker
 from rankone._active.space import Space
 from rankone.basis import Polynomial, Radial
 
@@ -28,7 +28,7 @@ def test_every_update_matches_dense_algebra_after_ten_thousand(ridge):
         row, weight = step % 60, rng.uniform(0.1, 2)
         tracker.add(row, weight)
         counts[row] += weight
-        assert (tracker.variances <= before + 1e-14 * before.max()).all()
+        assert (tracker.variances <= np.where(before.max() < UNDETERMINED, before, np.inf)).all()
         if step in (5, 100, 9999):
             covariances = dense_variances(design, counts, ridge)
             np.testing.assert_allclose(tracker.variances, covariances.diagonal(), rtol=1e-8)
@@ -64,6 +64,15 @@ def test_the_first_picks_span_the_basis(strategy):
     assert np.isinf(learner.variance_left_).tolist() == [True] * 6 + [False]
     assert learner.variance_left_[-1] < 3
     assert learner.estimator_.rank_ == 7
+
+
+def test_a_direction_that_only_skipped_rows_hold_does_not_spoil_the_picks():
+    X = np.c_[noisy_classes(50, 3)[0], np.arange(50) == 49]
+    learner, plain = (ActiveLearner(BasisRegression(), pool, strategy="variance") for pool in (X, X[:49, :3]))
+    learner.skip([49])
+    for each in (learner, plain):
+        each.tell(range(6), range(6))
+    np.testing.assert_array_equal(learner.ask(10), plain.ask(10))
 
 
 def test_repeated_variance_picks_approach_the_cubics_optimal_design():
@@ -119,7 +128,10 @@ def test_only_a_random_sample_estimates_the_pools_error():
     with pytest.raises(ValueError, match="does not estimate the pool's error"):
         learner.pool_error()
     active = set(learner.labelled_)
-    learner.tell(rows := learner.ask_random(300), y[rows])
+    rows = learner.ask_random(300)
+    with pytest.raises(ValueError, match="biased until"):
+        learner.pool_error()
+    learner.tell(rows, y[rows])
     assert len(set(rows) - active) == 300
     assert len(active & set(learner.random_rows_)) > 40
     estimate = learner.pool_error()

@@ -85,6 +85,33 @@ def test_predict_takes_a_model_saved_from_python(rankone):
     np.testing.assert_allclose(out.p_True, model.predict_proba(X)[:, 1])
 
 
+def test_predict_keeps_rows_of_na_and_refuses_a_change_of_units(rankone):
+    Path("t.csv").write_text("share,outcome\n10%,1.1\n20%,2.0\n30%,3.1\n40%,3.9\n")
+    rankone(*FIT, "--out", "m")
+    Path("new.csv").write_text("share\nNA\n0.3\n\nNA\n0.1\n")
+    assert len(rankone("predict", "m", "new.csv").stdout.splitlines()) == 5
+    Path("new.csv").write_text("share\n30\n")
+    assert "typed with % in training" in rankone("predict", "m", "new.csv", status=2).stderr
+
+
+def test_codes_that_are_equal_only_as_numbers_stay_apart(rankone):
+    Path("t.csv").write_text("code,outcome\n" + "3.1,a\n3.10,b\n" * 4)
+    assert fitted(rankone, *FIT, "--categorical", "code")["loo"]["error_rate"] == 0
+
+
+@pytest.mark.parametrize(
+    "flags", [["--model", "svm"], ["--kernel", "linear", "--balanced"], ["--kernel", "poly", "--C", 1]]
+)
+def test_an_svm(rankone, flags):
+    record = fitted(rankone, *FIT, *flags, "--out", "m")
+    assert (record["model"], record["certificate"]["status"]) == ("svm", "optimal")
+    assert record["loo"]["mean_loss"] == pytest.approx(record["loo"]["error_rate"])
+    assert record["loo"]["error_rate"] <= record["margin"]["loo_error_bound"]
+    assert "support vectors" in rankone(*FIT, *flags).stdout
+    out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv").stdout))
+    assert (out.prediction == np.where(out.p_well > 0.5, "well", "sick")).all()
+
+
 def test_a_threshold_moves_the_cut(rankone):
     rankone(*FIT, "--out", "m")
     out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv", "--threshold", 0.9).stdout))
@@ -146,6 +173,7 @@ def test_long_work_shows_a_bar_on_stderr(monkeypatch, capsys):
         ),
         ((*FIT, "--drop", "zzz"), "no column 'zzz' for --drop"),
         ((*FIT, "--C", "0"), "must be above 0"),
+        ((*FIT, "--alpha", "1"), "holds classes, but the flags ask for regression"),
         ((*FIT, "--group", "change"), "row 5, column 'change': the group is missing"),
         ((*FIT, "--out", "t.csv"), "would replace the input"),
         ((*FIT, "--out", "nowhere/m"), "folder does not exist"),

@@ -79,6 +79,24 @@ def test_rows_unlike_any_labelled_one_are_flagged(rankone):
     assert sum(map(bool, flags.values())) <= 4
 
 
+def test_a_row_that_holds_the_new_targets_name_is_not_the_header(rankone):
+    Path("t.csv").write_text("status,x\nidle,1.5\nidle,2.5\noutcome,3.1\ngone,4.2\n")
+    assert sorted(pick["row"] for pick in picks(rankone)) == [2, 3, 4, 5]
+
+
+def test_picks_that_were_filled_in_are_not_overwritten(rankone):
+    for _ in range(2):
+        rankone("next", *ON_TABLE, "--out", "todo.csv")
+    pd.read_csv("todo.csv").assign(outcome="well").to_csv("todo.csv", index=False)
+    assert "would erase" in rankone("next", *ON_TABLE, "--out", "todo.csv", status=2).stderr
+
+
+def test_a_first_number_must_use_the_files_decimal_mark(rankone):
+    Path("t.csv").write_text("x;outcome\n1,5;\n2,5;\n3,5;\n")
+    assert "such as 12,5" in rankone("label", *ON_TABLE, "-n", 1, input="7.5\n7,5\n").stdout
+    assert ";7,5" in Path("t.csv").read_text()
+
+
 def test_costs_steer_the_picks(rankone):
     first = picks(rankone, "-n", 1)[0]["row"]
     partly_labelled().assign(price=np.where(np.arange(2, 62) == first, 1e4, 1)).to_csv("t.csv", index=False)
@@ -91,6 +109,7 @@ def test_a_random_sample_is_marked_labelled_first_and_reported_by_fit(rankone):
     marked = cells().query("rankone_state == 'random'")
     assert marked.index[marked.outcome == ""].tolist() == rows
     assert len(marked) > 8
+    assert "label the rest of the random sample: 8 rows" in rankone("fit", *ON_TABLE).stdout
     assert asked(rankone("label", *ON_TABLE, "-n", 8, input="sick\nwell\n" * 4).stdout) == rows
     record = json.loads(rankone("fit", *ON_TABLE, "--json").stdout)
     assert record["pool_error"]["n_rows"] == len(marked)

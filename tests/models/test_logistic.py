@@ -168,6 +168,11 @@ def test_a_tall_fit_does_not_copy_the_data(dtype, order):
     assert peak < X.nbytes / 2
 
 
+def test_nullable_labels_keep_their_type():
+    X, y = noisy_classes(30, 2)
+    assert LogisticRegression().fit(X, pd.Series(y > 0, dtype="boolean")).predict(X).dtype == bool
+
+
 def test_from_parameters():
     model = LogisticRegression.from_parameters([2.0, -1.0], 0.5, classes=["a", "b"])
     assert model.predict_proba([[1, 1]])[0, 1] == pytest.approx(1 / (1 + np.exp(-1.5)))

@@ -107,6 +107,14 @@ def test_groups_and_weights_reach_the_score():
     assert low < search.corrected_score_ <= search.best_score_ < high
 
 
+def test_one_hard_row_does_not_blow_up_the_correction():
+    rng = np.random.default_rng(11)
+    X = rng.normal(size=(4040, 3))
+    y = 2 * X[:, 0] + rng.logistic(size=4040) > 0
+    search = LooSearchCV(LogisticRegression()).fit(X[:40], y[:40])
+    assert -search.corrected_score_ == pytest.approx(log_loss(y[40:], search.predict_proba(X[40:])), abs=0.25)
+
+
 def test_the_correction_removes_the_luck_of_the_winner():
     # Every candidate's true loss is 1, so whatever the winner gains is luck.
     random = np.random.RandomState(0)

@@ -1,5 +1,6 @@
 """What an active learner needs to know about each kind of estimator."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,15 @@ from rankone._active.space import Space
 from rankone._models.feature_maps import apply_basis, fit_basis, polynomial_origin
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
+from rankone._models.svm import SVC
+from rankone._models.svm_setup import resolve_gamma, resolve_kernel
+from rankone._models.threshold import ThresholdClassifier
+from rankone._solvers.svm.gram import Gram
 from rankone._types import Array
 from rankone.basis import Polynomial, Radial
+from rankone.kernels import Linear
+
+LANDMARKS = 200
 
 
 def model_space(estimator: Any, pool: Array) -> Space:
@@ -24,10 +32,32 @@ def model_space(estimator: Any, pool: Array) -> Space:
     if isinstance(estimator, LogisticRegression):
         _inputs.require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)
         return Space(pool, fit_intercept=estimator.fit_intercept, ridge=1 / estimator.C)
+    if isinstance(estimator, SVC):
+        _inputs.require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)
+        return Space(
+            _kernel_features(estimator, pool), fit_intercept=estimator.fit_intercept, ridge=1 / min(estimator.C, 1e3)
+        )
+    if isinstance(estimator, ThresholdClassifier):
+        return Space(pool, fit_intercept=True, ridge=0.0)
     raise TypeError(
         "ActiveLearner needs one of rankone's estimators, or a Pipeline that ends in one; "
         f"got {type(estimator).__module__}.{type(estimator).__name__}."
     )
+
+
+def _kernel_features(svc: SVC, pool: Array) -> Array:
+    """Features whose products are nearly the kernel's, from its values against some rows (Nyström's method)."""
+    if svc.kernel in ("rbf", "poly"):
+        svc.set_params(gamma=resolve_gamma(svc.gamma, pool, np.ones(len(pool))))
+    kernel = resolve_kernel(svc, pool, np.ones(len(pool)))
+    if kernel is None:
+        raise ValueError("ActiveLearner needs the pool's rows, so it cannot use kernel='precomputed'.")
+    if isinstance(kernel, Linear):
+        return pool
+    landmarks = pool[np.random.default_rng(0).permutation(len(pool))[:LANDMARKS]].astype(np.float64)
+    values, vectors = np.linalg.eigh(kernel(landmarks))
+    kept = values > 1e-8 * values[-1]
+    return Gram(landmarks, kernel._against).times(vectors[:, kept] / np.sqrt(values[kept]), pool)
 
 
 def _fixed(basis: Any) -> Any:
@@ -40,5 +70,19 @@ def _fixed(basis: Any) -> Any:
 
 def class_logits(model: Any, pool: Any) -> Array:
     """A score for each class and row, whose softmax says how sure the model is."""
-    decision = model.decision_function(pool)
+    if isinstance(model, ThresholdClassifier):
+        column = np.asarray(pool, dtype=np.float64)[:, model.feature_]
+        decision = model.direction_ * (column - max(model.threshold_, column.min())) / (column.std() or 1.0)
+    elif isinstance(model, SVC):
+        return _svm_logits(model, pool)
+    else:
+        decision = model.decision_function(pool)
     return np.array([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision.T
+
+
+def _svm_logits(svc: SVC, pool: Any) -> Array:
+    """Each class's score in its worst contest. Votes are too coarse to say how close a call is."""
+    scores, logits = svc._pair_scores(_inputs.new_data(svc, pool)), np.full((len(svc.classes_), len(pool)), np.inf)
+    for contest, (first, second) in zip(scores.T, combinations(range(len(logits)), 2), strict=True):
+        logits[first], logits[second] = np.minimum(logits[first], -contest), np.minimum(logits[second], contest)
+    return logits

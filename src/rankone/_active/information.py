@@ -96,6 +96,9 @@ class Tracker:
 
     def add(self, row: int, weight: float) -> None:
         known = {name: values for name, (values, _) in self._known.items()}
+        if "variances" in known and known["variances"][row] < UNDETERMINED < self._known["variances"][1] / CANCELLATION:
+            # Rows in the span are competing, and updates would drown them in the rounding of those outside it.
+            known, self._known = {}, {}
         fall = self.information.add(row, weight)
         image = self._goal @ fall
         if "influences" in known:

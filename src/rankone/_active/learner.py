@@ -167,6 +167,12 @@ class ActiveLearner:
                 "Leave-one-out on actively chosen rows does not estimate the pool's error. "
                 "Label some rows from ask_random first."
             )
+        if waiting := sorted(
+            set(self.random_rows_.tolist()) - set(rows.tolist()) - set(np.flatnonzero(self._skipped).tolist())
+        ):
+            raise ValueError(
+                f"The random sample is biased until all of it is labelled or skipped; rows {_inputs.listing(waiting)} are not."
+            )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The loss is infinite")
             loo = leave_one_out(self._final, self._pool[rows], self.labels_, groups=rows if self.repeats else None)

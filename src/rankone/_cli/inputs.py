@@ -52,7 +52,9 @@ def open_pool(
     table, choices = _open(path, reading, target, columns, choosing.id_column)
     if not find_columns(table.places, [target])[0]:
         if close := difflib.get_close_matches(target, list(table.places)[:2000], n=1, cutoff=0.75):
-            raise ValueError(f"there is no column {target!r} for --target. Did you mean {close[0]!r}?")
+            raise ValueError(
+                f"there is no column {target!r} for --target. Did you mean {close[0]!r}? If it is new, add it as an empty column."
+            )
         notes.add([f"There is no column {target!r} yet, so every row counts as unlabelled."])
     pool = Labelling(
         table,
@@ -65,3 +67,18 @@ def open_pool(
     )
     notes.add(table.notes + pool.target().notes + pool.features.notes)
     return pool
+
+
+def refuse_to_replace_labels(out: Path, pool: Labelling) -> None:
+    """An earlier list of picks may since have been filled in."""
+    try:
+        earlier = read_table(out, ReadOptions(), expected=[pool.target_name], text_columns=None).frame
+    except ValueError:
+        earlier = None
+    if earlier is None and not out.stat().st_size:
+        return
+    name = None if earlier is None else find_columns(earlier.columns, [pool.target_name])[0]
+    if earlier is None or (name and earlier[name].notna().any()):
+        raise ValueError(
+            f"--out {out} may hold labels, which writing there would erase. Remove it, or choose another name."
+        )

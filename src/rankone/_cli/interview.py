@@ -79,9 +79,11 @@ class Interview:
             self._say("That reads as no label. Type a label, or s to skip this row.")
             return False
         point, comma, _ = cells.read_number(text)
-        if target.is_numeric and not abs(comma if self._pool.table.options.decimal == "," else point) < math.inf:
-            example = "12,5" if self._pool.table.options.decimal == "," else "12.5"
-            self._say(f"{target.name!r} holds amounts: type a number such as {example}.")
+        mark = self._pool.table.options.decimal
+        other_mark = mark is not None and key not in known and math.isnan(point) != math.isnan(comma)
+        if (target.is_numeric or other_mark) and not abs(comma if mark == "," else point) < math.inf:
+            example = "12,5" if mark == "," else "12.5"
+            self._say(f"For {target.name!r}, type a number such as {example}.")
             return False
         try:
             self._record(pick, target.name, known.get(key, text))

@@ -28,7 +28,7 @@ def next_rows(
 
     with terminal.running() as notes:
         terminal.check_output(out, table)
-        from rankone._cli.inputs import open_pool
+        from rankone._cli.inputs import open_pool, refuse_to_replace_labels
         from rankone._report.picks_screen import picks_record, picks_screen, picks_table
         from rankone._tables.editor import open_editor
         from rankone._tables.marks import RANDOM, marks_column
@@ -37,6 +37,8 @@ def next_rows(
 
         with naming(table):
             pool = open_pool(table, reading, target, columns, modelling, choosing, notes)
+            if out is not None and out.is_file():
+                refuse_to_replace_labels(out, pool)
             drawn = pool.draw_random(count, choosing.seed) if at_random else []
             picks = pool.picks(count, choosing.seed)
             cells = read_as_typed(pool.table).loc[[pick.row for pick in picks]]

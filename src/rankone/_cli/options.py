@@ -16,12 +16,20 @@ class DateOrder(StrEnum):
 class Model(StrEnum):
     logistic = "logistic"
     regression = "regression"
+    svm = "svm"
 
 
 class BasisKind(StrEnum):
     linear = "linear"
     polynomial = "polynomial"
     radial = "radial"
+
+
+class KernelName(StrEnum):
+    linear = "linear"
+    poly = "poly"
+    rbf = "rbf"
+    delta = "delta"
 
 
 class Strategy(StrEnum):
@@ -93,11 +101,18 @@ class Modelling:
         float | None,
         typer.Option("--C", metavar="X", callback=_positive, help="The penalty's inverse strength; inf for none."),
     ] = None
+    kernel: Annotated[KernelName | None, typer.Option(help="SVM: the kernel. Default: rbf.")] = None
+    gamma: Annotated[
+        float | None,
+        typer.Option(metavar="X", callback=_positive, help="SVM: the kernel's scale, on standardised columns."),
+    ] = None
     alpha: Annotated[
         float | None, typer.Option(min=0, metavar="X", help="Regression: the ridge penalty; 0 for none.")
     ] = None
     basis: Annotated[BasisKind | None, typer.Option(help="Regression: the features made from the columns.")] = None
-    degree: Annotated[int | None, typer.Option(min=1, metavar="N", help="The polynomial's degree.")] = None
+    degree: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The degree of a polynomial basis or kernel.")
+    ] = None
     centers: Annotated[
         int | None, typer.Option(min=1, max=5000, metavar="N", help="The number of radial functions.")
     ] = None

@@ -86,7 +86,9 @@ class PairLoo:
         features = self._rows.features
         if features is None or machine.weights is None:
             return machine, self._square[row, kept] @ machine.beta + machine.intercept
-        return machine, features.rows(slice(row, row + 1))[0, : len(machine.weights)] @ machine.weights + machine.intercept
+        return machine, features.rows(slice(row, row + 1))[
+            0, : len(machine.weights)
+        ] @ machine.weights + machine.intercept
 
     def _resolved(self, row: int, eps: float) -> Dual | None:
         """SMO from the full solution, or None if it is slow to converge."""

@@ -28,7 +28,7 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     basis : transformer, function or None, default=None
-        Maps X to the features, as `rankone.basis.Polynomial` and `Radial` do. None uses the columns.
+        Maps X, as an array, to the features, as `rankone.basis.Polynomial` and `Radial` do. None uses the columns.
     alpha : float, default=0.0
         The ridge penalty. The intercept is free.
     fit_intercept : bool, default=True

@@ -212,7 +212,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if setup.centre is not None:
             self._weights = np.array(
                 [
-                    machine.beta @ (setup.rows.gram.points[pair.members] - setup.centre) if machine.weights is None else machine.weights
+                    machine.beta @ (setup.rows.gram.points[pair.members] - setup.centre)
+                    if machine.weights is None
+                    else machine.weights
                     for pair, machine in zip(setup.pairs, machines, strict=True)
                 ]
             )
@@ -266,4 +268,8 @@ def _calibrated(setup: Setup, square: Array, weights: Array, machines: list[Mach
     labels = setup.labels
     values = hold_out(setup, square, None, [machine.beta for machine in machines])[0].values
     rows = (labels.weights > 0) & ~lone_rows(labels.codes, labels.weights, None)
-    return calibrate(values[0, rows] if len(values) == 1 else values.T[rows], labels.codes[rows], weights[rows]) if rows.any() else 1.0
+    return (
+        calibrate(values[0, rows] if len(values) == 1 else values.T[rows], labels.codes[rows], weights[rows])
+        if rows.any()
+        else 1.0
+    )

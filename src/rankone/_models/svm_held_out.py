@@ -50,7 +50,9 @@ def hold_out(
     decision, bound = decide(scores, n_classes), bounds[:, 0]
     if n_classes > 2:
         # A score within its bound of zero could change a vote.
-        bound = np.minimum(bounds.sum(axis=1), 2) / 3 + np.minimum((np.abs(scores) <= bounds).sum(axis=1), n_classes - 1)
+        bound = np.minimum(bounds.sum(axis=1), 2) / 3 + np.minimum(
+            (np.abs(scores) <= bounds).sum(axis=1), n_classes - 1
+        )
     return HeldOut(decision.reshape(n_rows, -1).T, bound), decide(trained, n_classes), betas
 
 

@@ -58,13 +58,17 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
     if kernel is None or not kernel._is_surely_a_kernel():
         points = rows.gram.points[weighted[:: len(weighted) // CHECKED_ROWS + 1]]
         if not is_gram_matrix(rows.gram.against(points)(points)):
-            raise ValueError("The kernel is not symmetric and positive semi-definite on these rows, so no fit can be proved optimal.")
+            raise ValueError(
+                "The kernel is not symmetric and positive semi-definite on these rows, so no fit can be proved optimal."
+            )
     pairs = []
     for first, second in combinations(range(len(labels.classes)), 2):
         members = np.flatnonzero((labels.codes == first) | (labels.codes == second))
         members = members[labels.weights[members] > 0]
         signs = np.where(labels.codes[members] == second, 1.0, -1.0)
-        pairs.append(Pair(first, second, members, Margins(signs, svc.C * labels.weights[members], bool(svc.fit_intercept))))
+        pairs.append(
+            Pair(first, second, members, Margins(signs, svc.C * labels.weights[members], bool(svc.fit_intercept)))
+        )
     effort = Effort(svc.tol, None if svc.max_iter < 0 else svc.max_iter, svc.cache_size * 2**20)
     return Setup(kernel, labels, rows, centre, pairs, effort)
 
@@ -95,7 +99,9 @@ def resolve_gamma(gamma: Any, X: Array, weights: Array) -> float:
     return float(1 / squares) if squares > 0 else 1.0
 
 
-def _rows(kernel: kernels.Kernel | None, X: Array, weighted: Array, pair_size: float, fit_intercept: bool) -> tuple[Rows, Array | None]:
+def _rows(
+    kernel: kernels.Kernel | None, X: Array, weighted: Array, pair_size: float, fit_intercept: bool
+) -> tuple[Rows, Array | None]:
     if kernel is None:
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"With kernel='precomputed', X must be a square matrix; got the shape {X.shape}.")

@@ -55,7 +55,9 @@ def _best_cut(values: Array, signed_weights: Array) -> tuple[float, float, int]:
     levels, places = np.unique(values, return_inverse=True)
     # Each value that falls under the cut mends its negatives and spoils its positives.
     below = np.r_[0.0, np.cumsum(np.bincount(places, signed_weights))[:-1]]
-    errors = np.array([below - signed_weights[signed_weights < 0].sum(), signed_weights[signed_weights > 0].sum() - below])
+    errors = np.array(
+        [below - signed_weights[signed_weights < 0].sum(), signed_weights[signed_weights > 0].sum() - below]
+    )
     flipped, cut = divmod(int(errors.argmin()), len(levels))
     middle = levels[cut - 1] / 2 + levels[cut] / 2
     threshold = -np.inf if cut == 0 else middle if middle > levels[cut - 1] else levels[cut]

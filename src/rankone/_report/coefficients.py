@@ -12,7 +12,8 @@ def coefficient_record(study: Study) -> dict[str, Any]:
     """Strongest first, by `per_sd`: the effect of one standard deviation. Empty if columns have none."""
     estimator, encoder, X = study.estimator, study.data.features.encoder, study.data.features.X
     basis = getattr(estimator, "basis_", None)
-    if not hasattr(estimator, "coef_") or not (basis is None or isinstance(basis, Polynomial)):
+    by_pair = study.family == "svm" and len(estimator.classes_) > 2
+    if by_pair or not hasattr(estimator, "coef_") or not (basis is None or isinstance(basis, Polynomial)):
         return {"intercept": None, "coefficients": []}
     standardised, names = np.atleast_2d(estimator.coef_), encoder.encoded_names_
     if basis is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
+from rankone._models.svm import SVC
 from rankone.basis import Polynomial, Radial
 
 
@@ -16,6 +17,8 @@ class Settings:
     model: str | None = None
     C: float | None = None
     balanced: bool | None = None
+    kernel: str | None = None
+    gamma: float | None = None
     alpha: float | None = None
     basis: str | None = None
     degree: int | None = None
@@ -54,11 +57,22 @@ def _regression(settings: Settings) -> BasisRegression:
     return BasisRegression(bases.get(kind or ""), alpha=1.0 if settings.alpha is None else settings.alpha)
 
 
+def _svm(settings: Settings) -> SVC:
+    kernel = str(settings.kernel or ("poly" if settings.degree else "rbf"))
+    for name, owners in (("degree", ["poly"]), ("gamma", ["rbf", "poly"])):
+        if name in settings.given() and kernel not in owners:
+            raise ValueError(f"--{name} is for --kernel {' or '.join(owners)}, but the kernel is {kernel}.")
+    return SVC(
+        settings.C or 1.0, kernel=kernel, gamma=settings.gamma or "scale", degree=settings.degree or 3, coef0=1.0
+    )
+
+
 FAMILIES = {
     family.name: family
     for family in (
         Family("logistic", False, ("C", "balanced"), ("C",), lambda settings: LogisticRegression(settings.C or 1.0)),
         Family("regression", True, ("alpha", "basis", "degree", "centers", "spread"), ("alpha",), _regression),
+        Family("svm", False, ("C", "balanced", "kernel", "gamma", "degree"), ("C", "gamma"), _svm),
     )
 }
 
@@ -67,8 +81,12 @@ def implied_numeric(settings: Settings) -> bool | None:
     """Whether the flags say that the target is an amount; None if they leave it to the values."""
     if settings.model is not None:
         return FAMILIES[settings.model].is_numeric
+    if settings.kernel or settings.gamma:
+        return False
     return True if set(settings.given()) & set(FAMILIES["regression"].flags) else None
 
 
 def choose_family(settings: Settings, *, is_numeric: bool) -> Family:
-    return FAMILIES[settings.model or ("regression" if is_numeric else "logistic")]
+    return FAMILIES[
+        settings.model or ("regression" if is_numeric else "svm" if settings.kernel or settings.gamma else "logistic")
+    ]

@@ -21,6 +21,8 @@ def fit_screen(record: Record) -> Iterator[RenderableType]:
     yield plain(settings_in_words(record))
     if record["certificate"]:
         yield plain(certificate_in_words(record["certificate"]))
+    if margin := record["margin"]:
+        yield plain(f"{counted(margin['support_vectors'], 'support vector')}; the margin is {amount(margin['width'])}.")
     for section, wanted in ((_scores, True), (_confusion, record["classes"]), (_coefficients, record["coefficients"])):
         if wanted:
             yield ""
@@ -30,6 +32,8 @@ def fit_screen(record: Record) -> Iterator[RenderableType]:
 def title(record: Record) -> str:
     if record["model"] == "logistic":
         return "Logistic regression" if len(record["classes"]) == 2 else "Softmax regression"
+    if record["model"] == "svm":
+        return f"SVM with the {record['params']['kernel']} kernel"
     match record["params"]["basis"]:
         case {"kind": "polynomial", "degree": degree}:
             return f"Polynomial regression of degree {degree}"
@@ -40,7 +44,9 @@ def title(record: Record) -> str:
 
 def settings_in_words(record: Record) -> str:
     params, search = record["params"], record["search"]
-    settings = ", ".join(f"{name} = {params[name]:g}" for name in ("C", "alpha") if name in params)
+    settings = ", ".join(
+        f"{name} = {params[name]:g}" for name in ("C", "gamma", "alpha") if isinstance(params.get(name), float)
+    )
     source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
     return f"{settings}, {source}." + " Classes are weighted equally." * bool(params.get("class_weight"))
 
@@ -70,6 +76,8 @@ def score_rows(record: Record) -> list[tuple[str, str, str]]:
         ("log-loss", f"{loo['mean_loss']:.4f}", f"{baseline['mean_loss']:.4f}"),
         ("error rate", percent(loo["error_rate"]), percent(baseline["error_rate"])),
     ]
+    if record["model"] == "svm":
+        del rows[1]
     if "balanced_loss" in loo:
         chance = 1 - 1 / len(record["classes"])
         rows.append(("balanced error rate", percent(loo["balanced_error_rate"]), percent(chance)))
@@ -93,12 +101,15 @@ def caveats(record: Record) -> Iterator[str]:
         return f"{name if record['classes'] else 'RMS error'} {middle} (95%: {low} to {high})"
 
     if search and not math.isnan(search["corrected_loss"]):
-        name = "balanced loss" if "balanced_loss" in loo else "loss"
-        expected = estimate(name, search["corrected_loss"], search["corrected_loss_interval"], amount)
+        name, as_number = ("error rate", percent) if record["model"] == "svm" else ("loss", amount)
+        name = "balanced " * ("balanced_loss" in loo) + name
+        expected = estimate(name, search["corrected_loss"], search["corrected_loss_interval"], as_number)
         yield f"Allowing for the search, expect {expected}."
     if pool:
         expected = estimate("error rate", pool["error"], pool["interval"], percent)
         yield f"Whole table, from {counted(pool['n_rows'], 'random row')}: {expected}."
+    elif record["unlabelled_random_rows"]:
+        yield f"For the whole table's error, label the rest of the random sample: {counted(record['unlabelled_random_rows'], 'row')}."
     elif record["unlabelled_rows"]:
         yield "If rankone chose these rows, they are the hard ones, and this is not the whole table's error."
         yield "For that, label a sample from `rankone next --random`."
@@ -148,4 +159,13 @@ def _coefficients(record: Record) -> Iterator[RenderableType]:
     rows = [
         (entry["column"], entry["class"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.2f}") for entry in strongest
     ]
-    yield grid(["Strongest coefficients", "log-odds of", "per unit", "per std. dev."], rows, left=(0, 1))
+    yield grid(
+        [
+            "Strongest coefficients",
+            "score of" if record["model"] == "svm" else "log-odds of",
+            "per unit",
+            "per std. dev.",
+        ],
+        rows,
+        left=(0, 1),
+    )

@@ -25,9 +25,11 @@ def fit_record(study: Study) -> Record:
         "classes": None if data.target.is_numeric else estimator.classes_.tolist(),
         "params": _params(estimator),
         "certificate": None if certificate is None else asdict(certificate),
+        "margin": _margin_record(estimator),
         "search": _search_record(study),
         "loo": _loo_record(study) | (_amount_record(study) if data.target.is_numeric else _class_record(study)),
         "unlabelled_rows": int(np.count_nonzero(~data.target.labelled)),
+        "unlabelled_random_rows": _outstanding(study),
         "pool_error": _pool_record(study),
         **coefficient_record(study),
     }
@@ -38,13 +40,33 @@ def _params(estimator: Any) -> Record:
     if (basis := getattr(estimator, "basis_", None)) is not None:
         fitted = {"centers": len(basis.centers_), "spread": basis.spread_} if isinstance(basis, Radial) else {}
         params["basis"] = {"kind": type(basis).__name__.lower(), **basis.get_params(), **fitted}
+    if hasattr(getattr(estimator, "kernel_", None), "gamma"):
+        params["gamma"] = estimator.kernel_.gamma
     return dict(params)
+
+
+def _margin_record(estimator: Any) -> Record | None:
+    if not hasattr(estimator, "margin_"):
+        return None
+    return {
+        "width": np.min(estimator.margin_),
+        "support_vectors": len(estimator.support_),
+        "training_error_bound": estimator.training_error_bound_,
+        "loo_error_bound": estimator.loo_error_bound_,
+    }
 
 
 def _pool_record(study: Study) -> Record | None:
     data = study.data
-    sampled = read_marks(data.table)[data.target.labelled] == RANDOM
-    return asdict(pool_error(study.loo, data.target.values, sampled)) if sampled.any() else None
+    sampled = (read_marks(data.table) == RANDOM)[data.target.labelled]
+    # Until it is complete, the sample is mostly rows that were labelled for being hard.
+    if not sampled.any() or _outstanding(study):
+        return None
+    return asdict(pool_error(study.loo, data.target.values, sampled))
+
+
+def _outstanding(study: Study) -> int:
+    return int(np.count_nonzero((read_marks(study.data.table) == RANDOM) & ~study.data.target.labelled))
 
 
 def _amount_record(study: Study) -> Record:
@@ -96,12 +118,13 @@ def _class_record(study: Study) -> Record:
     sizes, hits, scored = confusion.sum(axis=1), confusion.diagonal(), np.isfinite(loo.loss)
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
+    guessing = np.arange(len(sizes)) != sizes.argmax() if study.family == "svm" else -np.log(sizes / len(truth))
     record = {
         "error_rate": 1 - hits.sum() / len(truth),
         "balanced_error_rate": 1 - (hits / sizes).mean(),
         "baseline": {
             "class": classes.tolist()[sizes.argmax()],
-            "mean_loss": -np.log(sizes / len(truth))[truth[scored]].mean(),
+            "mean_loss": guessing[truth[scored]].mean(),
             "error_rate": 1 - sizes.max() / len(truth),
         },
         "confusion": confusion.tolist(),

@@ -43,21 +43,28 @@ class Study:
 
 def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
     estimator, balanced = family.estimator(settings), bool(settings.balanced)
-    tune = bool(set(family.tuned) - set(settings.given()))
     X, y = data.features.X, data.target.values
     balance = compute_sample_weight("balanced", y) if balanced else None
     search, notes = None, []
-    if tune:
+    grid = (
+        make_scorer(clone(estimator), X, y, balance, None).default_grid()
+        if set(family.tuned) - set(settings.given())
+        else {}
+    )
+    grid = {name: values for name, values in grid.items() if name not in settings.given()}
+    if grid:
         # Rows that cannot be scored are named below, by the numbers that the user knows.
         with _progress.part(0.75), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The loss is infinite|The design has rank")
             # As sample weights, the balance also enters the loss that picks the winner.
-            search = LooSearchCV(estimator, tol=TOL).fit(X, y, balance, groups=data.groups)
+            search = LooSearchCV(estimator, grid, tol=TOL).fit(X, y, balance, groups=data.groups)
         estimator = clone(estimator).set_params(**search.best_params_)
         notes += _edge_notes(search)
     if balanced:
         estimator = clone(estimator).set_params(class_weight="balanced")
-    with _progress.part(0.25 if tune else 1.0):
+    if "probability" in estimator.get_params():
+        estimator = clone(estimator).set_params(probability=True)
+    with _progress.part(0.25 if grid else 1.0):
         with warnings.catch_warnings(record=True, action="always") as caught:
             estimator.fit(X, y)
         notes += [_with_column_names(str(warning.message), data) for warning in caught]

@@ -50,9 +50,9 @@ def category_key(value: Any) -> str:
     key = name_key(value)
     if key in MISSING:
         return ""
-    if match := re.fullmatch(r"([-+]?)0*(\d+)(?:[.,]0{1,2}|\.(\d*?)0*)?", key):
-        sign, whole, fraction = match.groups()
-        return f"{sign.strip('+')}{whole}{'.' + fraction if fraction else ''}"
+    # Programs write 7 as 007 or 7.0, but 3.1 and 3.10 may well be different codes.
+    if match := re.fullmatch(r"([-+]?)0*(\d+)(?:[.,]0{1,2})?", key):
+        return f"{match[1].strip('+')}{match[2]}"
     return key[:-1] if re.search(r"[^\W\d]{2}\.$", key) else key
 
 
@@ -110,6 +110,10 @@ def to_numbers(column: pd.Series, decimal: str | None = None) -> Array:
     if (huge := np.abs(numbers) > 1e150).any():
         raise CellError(column, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell.")
     return numbers
+
+
+def holds_percentages(column: pd.Series) -> bool:
+    return not is_numeric(column) and any(read_number(value).unit == "%" for value in column.dropna().iloc[:200])
 
 
 def _parse_numbers(column: pd.Series, decimal: str | None) -> Array:

@@ -59,7 +59,10 @@ def encode_features(table: Table, rows: Array, choices: ColumnChoices, reserved:
     )
     if not found:
         raise ValueError(" ".join(["no column is left to predict from.", *notes]))
-    encoder = TableEncoder(found).fit(parsed)
+    percentages = [
+        name for name, kind in found.items() if kind == kinds.NUMBER and cells.holds_percentages(frame[name])
+    ]
+    encoder = TableEncoder(found, percentages=percentages).fit(parsed)
     return Features(parsed, encoder, encoder.transform(parsed), notes + missing_cell_notes(parsed, found))
 
 

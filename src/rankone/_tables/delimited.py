@@ -23,6 +23,7 @@ SEPARATORS = "\t;,|"
 # The decimal mark is judged from about this many cells.
 SAMPLE_CELLS = 10_000
 _MISSING_SPELLINGS = sorted({spell(word) for word in MISSING for spell in (str.lower, str.upper)} | {"NaN"})
+_SPELLED_MISSING = re.compile("|".join(re.escape(word) for word in _MISSING_SPELLINGS if word))
 
 
 def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
@@ -58,16 +59,20 @@ def read_delimited(
     header, header_lines = head[position]
     records = [record for record, _ in head[position + 1 :]]
     options = replace(options, sep=sep, decimal=options.decimal or _decimal_mark(records, sep, position + 2))
+    rest = text[sum(map(len, lines[:header_lines])) :]
     width = max(len(record) for record in [header, *records])
     as_text = [header.index(name) for name in find_columns(header, text_columns or []) if name is not None]
     body = _parse(
-        text[sum(map(len, lines[:header_lines])) :],
+        rest,
         options,
         width,
         position + 1,
         None if text_columns is None else as_text,
     )
-    table = assemble(path, header, position + 1, body, options)
+    blank = body.isna().to_numpy().all(axis=1)
+    if text_columns is not None and blank.any() and _SPELLED_MISSING.search(rest):
+        blank = _parse(rest, options, width, position + 1, None).isna().to_numpy().all(axis=1)
+    table = assemble(path, header, position + 1, body, options, blank)
     if '"' in text:
         _refuse_swallowed_rows(table, sep)
     return table

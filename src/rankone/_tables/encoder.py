@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -28,10 +29,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     one column.
 
     Each encoded column is `(value − centre_) / scale_`, with `fill_` for a value that is not known.
+    `percentages` names the columns that were typed as 12%, and read as 0.12.
     """
 
-    def __init__(self, kinds: dict[str, str]) -> None:
+    def __init__(self, kinds: dict[str, str], *, percentages: Sequence[str] = ()) -> None:
         self.kinds = kinds
+        self.percentages = percentages
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.levels_: dict[str, dict[str, str]] = {}
@@ -95,6 +98,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _one_hot(self, name: str, column: pd.Series) -> Array:
         codes, spellings = cells.categories(column)
         places = {key: place for place, key in enumerate(self.levels_[name])}
+        if cells.is_numeric(column):
+            # A frame that was read as numbers has lost the zero of 3.10.
+            places = {cells.category_key(cells.read_number(key).point): place for key, place in places.items()} | places
+        n_levels = len(self.levels_[name])
         levels = np.array([*(places.get(key, -1) for key in spellings), places.get("", -1)])[codes]
         if unseen := [cells.tidy(seen[0]) for key, seen in spellings.items() if key not in places]:
             n_rows = counted(int(((levels < 0) & (codes >= 0)).sum()), "row")
@@ -103,7 +110,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 "They count as the average category.",
                 stacklevel=2,
             )
-        return np.where(levels[:, None] < 0, np.nan, levels[:, None] == np.arange(len(places) == 2, len(places)))
+        return np.where(levels[:, None] < 0, np.nan, levels[:, None] == np.arange(n_levels == 2, n_levels))
 
 
 def match_columns(present: list[Any], wanted: list[str]) -> list[Any]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankone._tables.cells import MISSING_NUMBER, is_numeric, name_key, read_number, tidy
+from rankone._tables.cells import is_numeric, name_key, read_number, tidy
 from rankone._types import Array
 
 # The header is looked for among this many rows.
@@ -91,11 +91,26 @@ def header_position(head: Sequence[Sequence[Any]], expected: Sequence[str]) -> i
     wide = [place for place, width in enumerate(widths) if width > max(widths) / 2]
     # A title can mention a column's name too, but it is narrower than the header.
     named = max(range(len(rows)), key=lambda place: (len(keys & rows[place]), bool(keys) and place in wide))
+    # So can a row of data, but then a full row of distinct words stands above it.
+    above = [place for place in range(named) if len(rows[place]) >= max(2, *widths) and _all_words(rows[place])]
+    if above and len(keys & rows[named]) < 2:
+        repeats = any(keys & row for row in rows[named + 1 :])
+        if repeats or not _all_words(rows[named]):
+            return above[0]
     return named if keys & rows[named] else wide[0]
 
 
-def assemble(path: Path, header: Sequence[Any], header_row: int, body: pd.DataFrame, options: ReadOptions) -> Table:
-    """Name the columns of `body`, which starts under the header, and drop what is not data."""
+def _all_words(cells: Iterable[str]) -> bool:
+    return all(np.isnan(read_number(cell)[:2]).all() for cell in cells)
+
+
+def assemble(
+    path: Path, header: Sequence[Any], header_row: int, body: pd.DataFrame, options: ReadOptions, blank: Array
+) -> Table:
+    """Name the columns of `body`, which starts under the header, and drop what is not data.
+
+    `blank` marks the rows with nothing in them, which a row of NA is not.
+    """
     body.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(body))
     names = [tidy(cell) for cell in header] + [""] * (body.shape[1] - len(header))
     filled = body.notna().to_numpy()
@@ -112,7 +127,7 @@ def assemble(path: Path, header: Sequence[Any], header_row: int, body: pd.DataFr
     notes = [f"The column names are in row {header_row}; the rows above it are not read."] * (header_row > 1)
     if all(not np.isnan(read_number(name).point) for name in places) and list(places)[:2] != ["0", "1"]:
         notes.append(f"Row {header_row} is read as the column names, though it holds only numbers.")
-    frame = _data_rows(frame, filled.any(axis=1), notes)
+    frame = _data_rows(frame, ~blank, notes)
     if frame.empty:
         raise ValueError(f"there are no rows under the column names in row {header_row}.")
     return Table(path, frame, header_row, places, options, notes)
@@ -127,8 +142,10 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[str]) -> pd.DataFra
                 notes.append(f"Row {frame.index[place]} repeats the column names, and is not read.")
     places = np.flatnonzero(kept).tolist()
     if len(places) > 2:
-        if all(name_key(cell) in MISSING_NUMBER for cell in frame.iloc[places[0]]):
+        marks = {name_key(cell) for cell in frame.iloc[places[0]].dropna()}
+        if marks and marks <= {"-", "--"} and frame.shape[1] > 1:
             kept[places[0]] = False
+            notes.append(f"Row {frame.index[places[0]]} holds only dashes, and is not read.")
         cells = frame.iloc[places[-1]].dropna()
         words = cells[[bool(_SUMMARY_ROW.fullmatch(name_key(cell))) for cell in cells]]
         # "Average" is data if it is not the row's first cell, or if other rows of its column have it too.

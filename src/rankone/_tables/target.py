@@ -34,7 +34,14 @@ def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) ->
         if numeric:
             notes.append(f"{name!r} is taken as an amount, for regression. If it names classes, give --model logistic.")
     if numeric:
-        amounts = cells.to_numbers(column, decimal)
+        try:
+            amounts = cells.to_numbers(column, decimal)
+        except cells.CellError:
+            if guessed or any(np.isfinite(cells.read_number(cell)[:2]).any() for cell in column.dropna().iloc[:1000]):
+                raise
+            raise ValueError(
+                f"column {name!r} holds classes, but the flags ask for regression, which needs amounts."
+            ) from None
         labelled = ~np.isnan(amounts)
         values = amounts[labelled]
     else:

@@ -7,13 +7,17 @@ from numpy.typing import ArrayLike
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
 from rankone._models.svm import SVC
-from rankone._validation.svm import SvmScorer
 from rankone._validation.logistic import LogisticScorer
 from rankone._validation.pipelines import flatten, preprocess
 from rankone._validation.regression import RegressionScorer
 from rankone._validation.scorer import Scorer
+from rankone._validation.svm import SvmScorer
 
-SCORERS: dict[type, type[Scorer]] = {LogisticRegression: LogisticScorer, BasisRegression: RegressionScorer, SVC: SvmScorer}
+SCORERS: dict[type, type[Scorer]] = {
+    LogisticRegression: LogisticScorer,
+    BasisRegression: RegressionScorer,
+    SVC: SvmScorer,
+}
 
 
 def make_scorer(

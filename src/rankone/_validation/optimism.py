@@ -2,6 +2,10 @@
 
 Each bootstrap draw of the rows picks its own winner from the table of held-out losses, and scores
 it on the rows that were not drawn. Nothing is refitted.
+
+A draw chooses from fewer distinct rows than the search did. On a small table, one that misses the
+hard rows picks a wildly overconfident model that the search never would, so the correction is a
+trimmed mean.
 """
 
 import numpy as np
@@ -9,6 +13,7 @@ import numpy as np
 from rankone._types import Array
 
 N_DRAWS = 1000
+TRIM = 0.25
 # Beyond this many, rows or groups are pooled at random: a pool is as independent as its members.
 MAX_UNITS = 400
 
@@ -33,7 +38,9 @@ def corrected_loss(
     winners_losses = undrawn_losses[np.arange(len(counts)), (counts @ totals).argmin(axis=1)]
     # Measuring against the overall winner on the same rows cancels most of the bootstrap's own noise.
     best = totals.sum(axis=0).argmin()
-    optimism = max(0.0, float(np.mean(winners_losses - undrawn_losses[:, best])))
+    regrets = np.sort(winners_losses - undrawn_losses[:, best])
+    trimmed = int(TRIM * len(regrets))
+    optimism = max(0.0, float(regrets[trimmed : len(regrets) - trimmed].mean()))
     corrected = float(totals[:, best].sum() / masses.sum()) + optimism
     low, high = np.quantile(winners_losses, [0.025, 0.975])
     return corrected, min(float(low), corrected), max(float(high), corrected)

@@ -54,7 +54,9 @@ class SvmScorer(Scorer):
         leads = np.abs(decision) if decision.ndim == 1 else np.diff(np.sort(decision)[:, -2:])[:, 0] / 2
         proba, scored = None, ~lone & (labels.weights > 0)
         if svc.probability and not signs_only and scored.any():
-            proba = class_probabilities(decision * calibrate(decision[scored], labels.codes[scored], self.weights[scored]))
+            proba = class_probabilities(
+                decision * calibrate(decision[scored], labels.codes[scored], self.weights[scored])
+            )
         result = LooResult(
             mean_loss=self.mean(loss, loss),
             mean_loss_bound=self.mean(leads <= held_out.bound, loss),

@@ -80,7 +80,9 @@ class Polynomial(Kernel):
         for term in itertools.combinations_with_replacement(range(width + (self.coef0 > 0)), self.degree):
             orders = math.factorial(self.degree) // math.prod(map(math.factorial, Counter(term).values()))
             columns = tuple(column for column in term if column < width)
-            terms.append((columns, math.sqrt(orders * self.gamma ** len(columns) * self.coef0 ** (self.degree - len(columns)))))
+            terms.append(
+                (columns, math.sqrt(orders * self.gamma ** len(columns) * self.coef0 ** (self.degree - len(columns))))
+            )
         return terms
 
     def _map(self, rows: Array) -> Array:
@@ -178,7 +180,9 @@ class Function(Kernel):
 
 def _checked(matrix: Array, n_rows: int, n_columns: int | None) -> Array:
     if matrix.ndim != 2 or len(matrix) != n_rows or n_columns not in (None, matrix.shape[1]):
-        raise ValueError(f"The kernel's function must give the shape ({n_rows}, {n_columns or 'any'}); got {matrix.shape}.")
+        raise ValueError(
+            f"The kernel's function must give the shape ({n_rows}, {n_columns or 'any'}); got {matrix.shape}."
+        )
     if not np.isfinite(matrix).all():
         raise ValueError("The kernel's function gave NaN or infinity.")
     return matrix

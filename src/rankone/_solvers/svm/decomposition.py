@@ -83,7 +83,11 @@ class Decomposition:
             rows = np.arange(n) if n <= WORKING_ROWS else _working_set(up, down, recent)
             part = dual[rows]
             local_eps = eps if n <= WORKING_ROWS else max(eps, violation / 10)
-            n_steps = part.step(self.cache.square(rows), 0.9 * local_eps, min(STEPS_A_ROW * WORKING_ROWS, self._max_steps - self.n_steps))
+            n_steps = part.step(
+                self.cache.square(rows),
+                0.9 * local_eps,
+                min(STEPS_A_ROW * WORKING_ROWS, self._max_steps - self.n_steps),
+            )
             changes = part.beta - dual.beta[rows]
             self.n_steps += n_steps
             if not len(moved := np.flatnonzero(changes)):
@@ -116,7 +120,9 @@ def _working_set(up: Array, down: Array, recent: Array) -> Array:
     return np.flatnonzero(chosen)
 
 
-def solve_by_smo(gram: Gram, margins: Margins, start: Array | None, *, tol: float, max_steps: int, cache_bytes: float) -> Machine:
+def solve_by_smo(
+    gram: Gram, margins: Margins, start: Array | None, *, tol: float, max_steps: int, cache_bytes: float
+) -> Machine:
     n = len(gram)
     # Pages that are never touched take no memory.
     solver = Decomposition(gram, np.empty(int(min(n * n, max(cache_bytes / 8, 2 * n)))), max_steps)

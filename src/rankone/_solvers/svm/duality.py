@@ -33,7 +33,9 @@ class Margins:
         beta = np.clip(beta, *self.limits())
         positive, negative = beta[beta > 0].sum(), -beta[beta < 0].sum()
         if self.fit_intercept and abs(positive - negative) > TIE * positive:
-            beta = beta * np.where(beta * (positive - negative) > 0, min(positive, negative) / max(positive, negative), 1)
+            beta = beta * np.where(
+                beta * (positive - negative) > 0, min(positive, negative) / max(positive, negative), 1
+            )
         return beta
 
     def intercept_range(self, scores: Array) -> tuple[float, float]:
@@ -67,5 +69,7 @@ def certify(margins: Margins, beta: Array, scores: Array, tol: float, n_iter: in
     alphas, squared_norm = np.abs(beta), max(float(beta @ scores), 0.0)
     objective = squared_norm / 2 + float(margins.costs @ np.maximum(shortfalls, 0))
     gap = float(np.where(shortfalls > 0, margins.costs - alphas, -alphas) @ shortfalls)
-    status = Certificate("optimal" if gap <= tol * objective else "not_converged", objective, min(gap, objective), n_iter)
+    status = Certificate(
+        "optimal" if gap <= tol * objective else "not_converged", objective, min(gap, objective), n_iter
+    )
     return Machine(beta, scores, intercept, squared_norm, status)

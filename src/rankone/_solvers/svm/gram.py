@@ -30,11 +30,18 @@ class Gram:
 
     @classmethod
     def of_matrix(cls, matrix: Array) -> Gram:
-        return cls(np.arange(len(matrix)), lambda columns: lambda rows: matrix[np.ix_(rows, columns)].astype(np.float64, copy=False))
+        return cls(
+            np.arange(len(matrix)),
+            lambda columns: lambda rows: matrix[np.ix_(rows, columns)].astype(np.float64, copy=False),
+        )
 
     def times(self, coefficients: Array, rows: Array) -> Array:
         """K(rows, points) · coefficients, for other points `rows`."""
-        parts = [(self.against(self.points[part]), coefficients[part]) for part in blocks(len(self), TILE_COLUMNS) if len(self)]
+        parts = [
+            (self.against(self.points[part]), coefficients[part])
+            for part in blocks(len(self), TILE_COLUMNS)
+            if len(self)
+        ]
         out = np.zeros((len(rows), *coefficients.shape[1:]))
 
         def visit(block: slice) -> None:
@@ -74,7 +81,9 @@ class RowCache:
 
             def fill(place: int) -> None:
                 for block in blocks(len(missing), TILE_ROWS):
-                    self.store[slots[block], self._tiles[place]] = self._against[place](self.gram.points[missing[block]])
+                    self.store[slots[block], self._tiles[place]] = self._against[place](
+                        self.gram.points[missing[block]]
+                    )
 
             parallel_map(fill, range(len(self._tiles)))
         return self._slots[rows]
@@ -99,6 +108,8 @@ class RowCache:
             slots = self.fetch(rows[block])
             parts = shared_blocks(len(out), 8192) if len(slots) * len(out) > 400_000 else [slice(0, len(out))]
             parallel_map(
-                lambda part, slots=slots, block=block: smo.subtract_rows(self.store, slots, amounts[block], out, part.start, part.stop),  # type: ignore[misc]
+                lambda part, slots=slots, block=block: smo.subtract_rows(
+                    self.store, slots, amounts[block], out, part.start, part.stop
+                ),  # type: ignore[misc]
                 parts,
             )

@@ -64,7 +64,9 @@ def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = Tr
         objective = weights @ (penalty * weights) / 2 + costs @ np.maximum(shortfalls, 0)
         slackness = float(np.vdot(duals, primals))
         error = (slackness + drift @ (penalty * drift) + abs(drift @ weights)) / objective
-        best, since_best = ((error, weights, duals, primals), 0) if error < best[0] else (best, since_best + (best[0] < 1e-6))
+        best, since_best = (
+            ((error, weights, duals, primals), 0) if error < best[0] else (best, since_best + (best[0] < 1e-6))
+        )
         if not error > tol or slackness < 1e-3 * FINEST * objective:
             break
         n_steps += 1
@@ -97,7 +99,9 @@ def _snap(signed: Array, costs: Array, penalty: Array, weights: Array, duals: Ar
     for _ in range(2 if len(free) else 0):
         freedom = np.minimum(alphas[free], costs[free] - alphas[free])
         drift = penalty * weights - alphas @ signed
-        change = lstsq((signed[free] * freedom[:, None] / lengths).T, drift / lengths, cond=1e-13, check_finite=False)[0]
+        change = lstsq((signed[free] * freedom[:, None] / lengths).T, drift / lengths, cond=1e-13, check_finite=False)[
+            0
+        ]
         alphas[free] = np.clip(alphas[free] + freedom * change, 0, costs[free])
     return alphas
 

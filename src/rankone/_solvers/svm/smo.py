@@ -14,7 +14,9 @@ MAX_ROWS = INDEX_MASK + 1
 
 
 @compiled
-def pair_steps(gram: Array, diagonal: Array, beta: Array, residuals: Array, low: Array, high: Array, eps: float, max_steps: int) -> int:
+def pair_steps(
+    gram: Array, diagonal: Array, beta: Array, residuals: Array, low: Array, high: Array, eps: float, max_steps: int
+) -> int:
     """Move pairs of β, keeping their sum, until no pair's residuals differ by `eps`. Returns the steps."""
     n = len(beta)
     # Barriers hide the rows at a limit from the two searches.
@@ -63,7 +65,9 @@ def pair_steps(gram: Array, diagonal: Array, beta: Array, residuals: Array, low:
 
 
 @compiled
-def single_steps(gram: Array, diagonal: Array, beta: Array, residuals: Array, low: Array, high: Array, eps: float, max_steps: int) -> int:
+def single_steps(
+    gram: Array, diagonal: Array, beta: Array, residuals: Array, low: Array, high: Array, eps: float, max_steps: int
+) -> int:
     """The same with no intercept, where β moves one entry at a time."""
     i, step = 0, 0.0
     for count in range(max_steps + 1):

@@ -60,7 +60,9 @@ def _solve_soft(rows: Rows, margins: Margins, effort: Effort, start: Array | Non
     n = len(rows.gram)
     can_factor = n <= MAX_FACTORED and effort.max_steps is None
     max_steps = (max(20_000, n * n // 2) if can_factor else 2000 * n) if effort.max_steps is None else effort.max_steps
-    machine = solve_by_smo(rows.gram, margins, start, tol=effort.tol, max_steps=max_steps, cache_bytes=effort.cache_bytes)
+    machine = solve_by_smo(
+        rows.gram, margins, start, tol=effort.tol, max_steps=max_steps, cache_bytes=effort.cache_bytes
+    )
     if machine.certificate.status == "optimal" or not can_factor:
         return machine
     square = rows.gram.whole()
@@ -85,15 +87,24 @@ def _solve_hard(rows: Rows, margins: Margins, effort: Effort) -> Machine:
         alphas, positive = np.abs(machine.beta), margins.signs > 0
         lowest, highest = machine.scores[positive].min(), machine.scores[~positive].max()
         intercept = -(lowest + highest) / 2 if margins.fit_intercept else 0.0
-        narrowest = min(lowest + intercept, -highest - intercept)
+        narrowest = float(min(lowest + intercept, -highest - intercept))
         if narrowest > 0.5 and (alphas.max() < cost or machine.certificate.status != "optimal"):
             # Scaled so that every row clears the margin, w is feasible, and its norm is the objective.
             objective = machine.squared_norm / narrowest**2 / 2
             dual = machine.certificate.objective - machine.certificate.gap
             gap = max(objective - dual, 0.0)
-            certificate = Certificate("optimal" if gap <= effort.tol * objective else "not_converged", objective, gap, n_steps)
+            certificate = Certificate(
+                "optimal" if gap <= effort.tol * objective else "not_converged", objective, gap, n_steps
+            )
             weights = None if machine.weights is None else machine.weights / narrowest
-            return Machine(machine.beta / narrowest, machine.scores / narrowest, intercept / narrowest, 2 * objective, certificate, weights)
+            return Machine(
+                machine.beta / narrowest,
+                machine.scores / narrowest,
+                intercept / narrowest,
+                2 * objective,
+                certificate,
+                weights,
+            )
         widest = min(widest, np.sqrt(machine.squared_norm) / alphas.sum())
         thinnest = THINNEST_MARGIN * np.sqrt(spread) * (1e-6 if rows.features is not None else 1.0)
         if widest < thinnest or machine.certificate.status != "optimal":
