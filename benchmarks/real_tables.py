@@ -10,7 +10,8 @@ from harness import public_file
 
 # The default strategy was chosen on the first list alone.
 TUNING = ["breast cancer", "digits", "spam", "vowel", "svmguide1", "churn", "orange juice", "computing jobs"]
-UNSEEN = ["usps", "adult", "cells", "credit", "email", "election", "college", "parabolic"]
+TUNING += ["usps", "adult", "cells", "credit", "email", "election", "college", "parabolic"]
+UNSEEN = ["attrition", "telephones", "leaves", "mortgages", "fishing", "swiss labour", "credit cards", "insurance"]
 REGRESSION = ["diabetes", "concrete", "computers", "wages", "house prices"]
 
 _FROM_R = {
@@ -23,6 +24,14 @@ _FROM_R = {
     "election": ("carData", "BEPS", "vote", []),
     "college": ("ISLR", "College", "Private", []),
     "parabolic": ("modeldata", "parabolic", "class", []),
+    "attrition": ("modeldata", "attrition", "Attrition", []),
+    "telephones": ("modeldata", "wa_churn", "churn", []),
+    "leaves": ("modeldata", "leaf_id_flavia", "species", ["apex", "base", "shape"]),
+    "mortgages": ("Ecdat", "Hdma", "deny", []),
+    "fishing": ("Ecdat", "Fishing", "mode", ["price", "catch"]),
+    "swiss labour": ("AER", "SwissLabor", "participation", []),
+    "credit cards": ("AER", "CreditCard", "card", []),
+    "insurance": ("Ecdat", "HI", "whi", ["wght"]),
     "concrete": ("modeldata", "concrete", "compressive_strength", []),
     "computers": ("Ecdat", "Computers", "price", []),
     "wages": ("Ecdat", "Wages", "lwage", []),

@@ -171,7 +171,8 @@ class ActiveLearner:
             set(self.random_rows_.tolist()) - set(rows.tolist()) - set(np.flatnonzero(self._skipped).tolist())
         ):
             raise ValueError(
-                f"The random sample is biased until all of it is labelled or skipped; rows {_inputs.listing(waiting)} are not."
+                f"The random sample is biased until all of it is labelled or skipped; "
+                f"rows {_inputs.listing(waiting)} are not."
             )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The loss is infinite")
@@ -195,7 +196,7 @@ class ActiveLearner:
         available = ~self._skipped if self.repeats else self._untouched()
         shelf = Shelf(self._pool, available, self.pending_, repeats=self.repeats)
         return Situation(
-            self._space, tracker, shelf, weights, self._costs, logits, proba, len(counted), batch_size, self._random
+            self._space, tracker, shelf, weights, self._costs, logits, proba, counted, batch_size, self._random
         )
 
     def _checked_rows(self, rows: ArrayLike) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankone._active.information import UNDETERMINED, Tracker
+from rankone._active.information import UNDETERMINED, Information, Tracker
 from rankone._active.shelf import Shelf
 from rankone._active.space import Space
 from rankone._types import Array
@@ -13,11 +13,13 @@ from rankone._types import Array
 Picks = Iterator[tuple[int, float]]
 
 # `auto`, for classes: the share of the pool that is searched when labels and unknowns both number 30.
-BAND_SHARE = 0.012
+BAND_SHARE = 0.02
 WIDEST_BAND = 600
 REFERENCE_ROWS = 500
 # A linear model is least right far out, so a label there counts as this much noisier for each unit of remoteness.
 OUTLIER_NOISE = 20.0
+# Within the band, a gain is discounted by this power of the row's closeness to the boundary.
+CLOSENESS_POWER = 10
 REGRESSION_OUTLIER_NOISE = 2.0
 
 
@@ -25,7 +27,7 @@ REGRESSION_OUTLIER_NOISE = 2.0
 class Situation:
     """What a strategy sees. `logits` and `proba`, each (classes, rows), are None until a classifier is fitted.
 
-    `weights` is the weight with which each row would join the information.
+    `weights` is the weight with which each row would join the information, as the `counted` ones have.
     """
 
     space: Space
@@ -35,7 +37,7 @@ class Situation:
     costs: Array | None
     logits: Array | None
     proba: Array | None
-    n_labels: int
+    counted: Array
     batch_size: int
     random: np.random.RandomState
 
@@ -97,7 +99,7 @@ def auto(now: Situation) -> Picks:
     doubts = now.per_cost(_doubts(now.proba))
     # The more labels there are for each unknown, the more the boundary can be trusted, and the narrower the band.
     unknowns = now.space.matrix.width * (len(now.proba) - 1)
-    share = BAND_SHARE * (30 / now.n_labels) * (unknowns / 30) ** 0.7
+    share = BAND_SHARE * (30 / len(now.counted)) * (unknowns / 30) ** 0.3
     for start in range(0, now.batch_size, WIDEST_BAND // 2):
         count = min(now.batch_size - start, WIDEST_BAND // 2)
         band = now.shelf.shortlist(doubts, int(np.clip(share * len(doubts), max(10, 2 * count), WIDEST_BAND)))
@@ -128,11 +130,7 @@ def _spread_over(band: Array, count: int, now: Situation, logits: Array, proba: 
     reference = np.arange(n_rows) if n_rows <= REFERENCE_ROWS else now.random.randint(n_rows, size=REFERENCE_ROWS)
     rows, in_band = np.r_[band, reference], slice(len(band))
     first, second = np.argsort(-logits[:, rows], axis=0)[:2]
-    pairs = np.eye(len(logits))[first] - np.eye(len(logits))[second]
-    pairs /= np.sqrt(2) if len(logits) == 2 else 1.0
-    whitened = now.tracker.information.whiten(now.space.matrix.rows(rows))
-    covariances = (whitened @ whitened[in_band].T) * (pairs @ pairs[in_band].T)
-    variances = np.vecdot(whitened, whitened) * np.vecdot(pairs, pairs)
+    covariances, variances = _log_odds_covariances(now, proba, rows, first, second, len(band))
 
     # The curvature that a row should have, allowing for the uncertainty of its log-odds.
     softening = 1 / np.sqrt(1 + np.pi * variances / 8)
@@ -140,7 +138,8 @@ def _spread_over(band: Array, count: int, now: Situation, logits: Array, proba: 
     curvatures = np.maximum(odds / (1 + odds) ** 2 * (proba[first, rows] + proba[second, rows]), 1e-12)
     stakes = (curvatures * softening)[len(band) :] / len(reference)
     noise, distrust = 1 / curvatures[in_band], OUTLIER_NOISE * now.space.remoteness(band)
-    costs = 1.0 if now.costs is None else now.costs[band]
+    gaps = (logits[first, rows] - logits[second, rows])[in_band]
+    costs = np.cosh(np.minimum(gaps, 30) / 2) ** (2 * CLOSENESS_POWER) * (1.0 if now.costs is None else now.costs[band])
     left = np.ones(len(band), dtype=bool)
     for _ in range(min(count, len(band))):
         variances = np.maximum(covariances[in_band].diagonal(), 0)
@@ -151,6 +150,24 @@ def _spread_over(band: Array, count: int, now: Situation, logits: Array, proba: 
         covariances -= np.outer(column, column[in_band] / (noise[best] + variances[best]))
         now.shelf.take(band[best])
         yield int(band[best]), float(gains[best])
+
+
+def _log_odds_covariances(
+    now: Situation, proba: Array, rows: Array, first: Array, second: Array, n_columns: int
+) -> tuple[Array, Array]:
+    """Covariances with the leading `n_columns` rows, and variances. Each class's weights count as independent."""
+    features = now.space.matrix.rows(rows)
+    if len(proba) == 2:
+        whitened = now.tracker.information.whiten(features)
+        return whitened @ whitened[:n_columns].T, np.vecdot(whitened, whitened)
+    covariances, variances = np.zeros((len(rows), n_columns)), np.zeros(len(rows))
+    for k, own in enumerate(proba[:, now.counted]):
+        signs = (first == k) * 1.0 - (second == k)
+        used = np.flatnonzero(signs)
+        whitened = Information(now.space, now.counted, own * (1 - own)).whiten(features[used]) * signs[used, None]
+        covariances[np.ix_(used, used[used < n_columns])] += whitened @ whitened[used < n_columns].T
+        variances[used] += np.vecdot(whitened, whitened)
+    return covariances, variances
 
 
 STRATEGIES: dict[str, Callable[[Situation], Picks]] = {

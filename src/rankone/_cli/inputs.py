@@ -53,7 +53,8 @@ def open_pool(
     if not find_columns(table.places, [target])[0]:
         if close := difflib.get_close_matches(target, list(table.places)[:2000], n=1, cutoff=0.75):
             raise ValueError(
-                f"there is no column {target!r} for --target. Did you mean {close[0]!r}? If it is new, add it as an empty column."
+                f"there is no column {target!r} for --target. Did you mean {close[0]!r}? "
+                "If it is new, add it as an empty column."
             )
         notes.add([f"There is no column {target!r} yet, so every row counts as unlabelled."])
     pool = Labelling(

@@ -22,7 +22,7 @@ from rankone._solvers.svm.solve import Effort, Rows, solve
 from rankone._types import EPS, Array
 
 # The violation at which a held-out problem stops, if its score is wanted, or only its sign.
-SCORE_EPS, SIGN_EPS = 1e-7, 1e-4
+SCORE_EPS, SIGN_EPS = 1e-6, 1e-4
 
 
 class PairLoo:

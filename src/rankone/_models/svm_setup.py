@@ -109,7 +109,7 @@ def _rows(
     size, linear = kernel._map_size(X), isinstance(kernel, kernels.Linear)
     explicit = size is not None and size < pair_size and size <= (WIDEST_LINEAR if linear else SMALL_MAP)
     if not (linear or explicit):
-        return Rows(Gram(np.asarray(X, dtype=np.float64), _finite(kernel)), None), None
+        return Rows(Gram(*kernel._among(np.asarray(X, dtype=np.float64))), None), None
     features = X if linear else kernel._map(np.asarray(X, dtype=np.float64))
     # A free intercept absorbs a shift of the features, and their products then lose no digits to it.
     centre = typical_row(features[weighted[:: len(weighted) // 1000 + 1]]) if fit_intercept else np.zeros(size or 0)
@@ -120,20 +120,3 @@ def _rows(
 
     matrix = DenseMatrix(features, ones=fit_intercept, centre=centre) if explicit else None
     return Rows(Gram(features, against), matrix), centre
-
-
-def _finite(kernel: kernels.Kernel) -> Any:
-    if isinstance(kernel, kernels.RBF):
-        return kernel._against
-
-    def against(columns: Array) -> Any:
-        block = kernel._against(columns)
-
-        def checked(rows: Array) -> Array:
-            if not np.isfinite(values := block(rows)).all():
-                raise ValueError("The kernel overflows on these rows. Scale the columns, or lower gamma or the degree.")
-            return values
-
-        return checked
-
-    return against

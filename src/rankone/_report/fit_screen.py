@@ -109,7 +109,8 @@ def caveats(record: Record) -> Iterator[str]:
         expected = estimate("error rate", pool["error"], pool["interval"], percent)
         yield f"Whole table, from {counted(pool['n_rows'], 'random row')}: {expected}."
     elif record["unlabelled_random_rows"]:
-        yield f"For the whole table's error, label the rest of the random sample: {counted(record['unlabelled_random_rows'], 'row')}."
+        rest = counted(record["unlabelled_random_rows"], "row")
+        yield f"For the whole table's error, label the rest of the random sample: {rest}."
     elif record["unlabelled_rows"]:
         yield "If rankone chose these rows, they are the hard ones, and this is not the whole table's error."
         yield "For that, label a sample from `rankone next --random`."

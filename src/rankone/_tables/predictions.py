@@ -49,7 +49,7 @@ def _check_percentages(encoder: TableEncoder, table: Table, rows: pd.DataFrame) 
             ratio = rows[name].abs().mean() / centres[name]
             if ratio > 10 if before else ratio < 0.1:
                 raise ValueError(
-                    f"column {own!r} was typed {'with' if before else 'without'} % in training. Type it the same way here."
+                    f"column {own!r} was typed {'with' if before else 'without'} % in training. Type it the same way."
                 )
 
 

@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from rankone._inputs import require_number
-from rankone._matrix.threads import blocks
 from rankone._types import EPS, Array
 
 # Gives the Gram block of any rows against a fixed set of columns, as a new array.
@@ -71,8 +70,20 @@ class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _direct_cost(self, rows: Array) -> tuple[int, int]: ...
 
-    def _diagonal(self, rows: Array) -> Array:
-        return np.concatenate([self._against(rows[part])(rows[part]).diagonal() for part in blocks(len(rows), 64)])
+    def _among(self, rows: Array) -> tuple[Array, Callable[[Array], Against]]:
+        """Points that stand for these rows, and the kernel among them, with each row's own work done once."""
+
+        def against(columns: Array) -> Against:
+            block = self._against(columns)
+
+            def checked(own: Array) -> Array:
+                if not np.isfinite(values := block(own)).all():
+                    raise ValueError("The kernel overflows. Scale the columns, or lower gamma or the degree.")
+                return values
+
+            return checked
+
+        return rows, against
 
     def _is_surely_a_kernel(self) -> bool:
         """Whether it is positive semi-definite by construction."""

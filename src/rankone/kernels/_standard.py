@@ -15,7 +15,7 @@ from rankone.kernels._base import Against, Kernel
 from rankone.kernels._gaussian import gaussian_in_place
 
 # A block with fewer cells than this is not worth loading the compiled exponential for.
-_COMPILED_CELLS = 50_000
+_COMPILED_CELLS = 20_000
 # ‖x‖² + ‖z‖² − 2x·z is off by rounding times the lengths. Rows longer than this are subtracted directly.
 _LONGEST = 1e4
 
@@ -102,33 +102,44 @@ class RBF(Kernel):
         self.gamma = gamma
 
     def _against(self, columns: Array) -> Against:
-        require_number("gamma", self.gamma, minimum=0, inclusive=False)
-        centre, scale = typical_row(columns), 2.0 * self.gamma
-        # Only distances matter, and measured from the centre a large offset costs no digits.
-        centred = columns - centre
-        column_halves = np.vecdot(centred, centred) * self.gamma
-        far_columns = column_halves.max() > _LONGEST
+        centre = typical_row(columns)
+        embedded = self._embed(columns, centre)
+        far_columns = embedded[:, -1].max() > _LONGEST
 
         def block(rows: Array) -> Array:
-            own = rows - centre
-            row_halves = np.vecdot(own, own) * self.gamma
-            own *= scale
-            products = own @ centred.T
-            if products.size < _COMPILED_CELLS:
-                products = np.exp(np.minimum(products - row_halves[:, None] - column_halves, 0.0))
-            else:
-                gaussian_in_place(products, row_halves, column_halves)
-            if far_columns and (far := row_halves > _LONGEST / 2).any():
-                products[far] = np.exp(-self.gamma * cdist(rows[far], columns, "sqeuclidean"))
-            return products
+            own = self._embed(rows, centre)
+            values = _gaussian_block(own, embedded)
+            if far_columns and (far := own[:, -1] > _LONGEST / 2).any():
+                values[far] = np.exp(-self.gamma * cdist(rows[far], columns, "sqeuclidean"))
+            return values
 
         return block
 
-    def _diagonal(self, rows: Array) -> Array:
-        return np.ones(len(rows))
+    def _among(self, rows: Array) -> tuple[Array, Callable[[Array], Against]]:
+        embedded = self._embed(rows, typical_row(rows))
+        if embedded[:, -1].max() > _LONGEST:
+            return rows, self._against
+        return embedded, lambda columns: lambda own: _gaussian_block(own, columns)
+
+    def _embed(self, rows: Array, centre: Array) -> Array:
+        """Scaled rows, then half their squared lengths. From the centre, a large offset costs no digits."""
+        require_number("gamma", self.gamma, minimum=0, inclusive=False)
+        embedded = np.empty((len(rows), rows.shape[1] + 1))
+        scaled = np.subtract(rows, centre, out=embedded[:, :-1])
+        scaled *= np.sqrt(2.0 * self.gamma)
+        embedded[:, -1] = np.vecdot(scaled, scaled) / 2
+        return embedded
 
     def _direct_cost(self, rows: Array) -> tuple[int, int]:
         return rows.shape[1] + 2, 2 * rows.shape[1] - 1
+
+
+def _gaussian_block(rows: Array, columns: Array) -> Array:
+    products = rows[:, :-1] @ columns[:, :-1].T
+    if products.size < _COMPILED_CELLS:
+        return np.exp(np.minimum(products - rows[:, -1:] - columns[:, -1], 0.0))
+    gaussian_in_place(products, rows[:, -1].copy(), columns[:, -1].copy())
+    return products
 
 
 class Delta(Kernel):

@@ -14,13 +14,16 @@ from rankone._solvers.svm.duality import Machine, Margins, certify
 from rankone._solvers.svm.gram import Gram, RowCache
 from rankone._types import Array
 
-WORKING_ROWS = 512
+# A working set grows with the number of free rows, between these sizes.
+FEWEST_ROWS, WORKING_ROWS = 160, 512
 # Smaller problems are not worth shrinking.
 SHRINK_ABOVE = 6000
 # Steps in one compiled call, for each row of its working set.
 STEPS_A_ROW = 20
 # A problem this small is solved to rounding, which costs little.
 SMALL = 300
+# A working set is solved until its violation is this share of the whole problem's.
+LOCAL_SHARE = 0.01
 FINEST = 1e-13
 
 
@@ -80,9 +83,11 @@ class Decomposition:
                     self._descend_on(near, dual, eps)
                     recent = recent[:0]
                     continue
-            rows = np.arange(n) if n <= WORKING_ROWS else _working_set(up, down, recent)
+            n_free = np.count_nonzero(np.minimum(up, down) > -np.inf)
+            size = int(np.clip(max(n_free, n / 40), FEWEST_ROWS, WORKING_ROWS))
+            rows = np.arange(n) if n <= SMALL else _working_set(up, down, recent[: size // 2], size)
             part = dual[rows]
-            local_eps = eps if n <= WORKING_ROWS else max(eps, violation / 10)
+            local_eps = eps if n <= SMALL else max(eps, violation * LOCAL_SHARE)
             n_steps = part.step(
                 self.cache.square(rows),
                 0.9 * local_eps,
@@ -95,7 +100,7 @@ class Decomposition:
             dual.beta[rows] = part.beta
             self.cache.subtract(rows[moved], changes[moved], dual.residuals)
             free = moved[(part.beta[moved] > part.low[moved]) & (part.beta[moved] < part.high[moved])]
-            recent = rows[free[np.argsort(-np.abs(changes[free]))[: WORKING_ROWS // 2]]]
+            recent = rows[free[np.argsort(-np.abs(changes[free]))]]
 
     def _descend_on(self, near: Array, dual: Dual, eps: float) -> None:
         self._cache, part = None, dual[near]
@@ -108,9 +113,9 @@ class Decomposition:
         dual.residuals[far] -= self._gram[near[moved]].times(changes[moved], self._gram.points[far])
 
 
-def _working_set(up: Array, down: Array, recent: Array) -> Array:
+def _working_set(up: Array, down: Array, recent: Array, size: int) -> Array:
     """The rows that moved most and are still free, which stops zigzags, and the worst violators each way."""
-    count = (WORKING_ROWS - len(recent)) // 2
+    count = min(len(up), (size - len(recent)) // 2)
     chosen = np.zeros(len(up), dtype=bool)
     chosen[recent] = True
     for pulls in (up, down):

@@ -124,10 +124,8 @@ def _solve_tall(matrix: DenseMatrix, margins: Margins, tol: float, max_rounds: i
     shortfalls = 1 - margins.signs * matrix.dot(weights[None])[0]
     n, n_steps = matrix.n_rows, 0
     band = np.zeros(n, dtype=bool)
-    share = min(1.0, 1.5 * np.sqrt(matrix.width / n_sampled))
-    for n_rounds in range(max_rounds):
-        # A rough round centres the band, so that the exact one can be narrow.
-        rough = n_rounds == 0 or max_rounds == 1
+    share, rough, n_rounds = 2.5 * np.sqrt(matrix.width / n_sampled), True, 0
+    while True:
         for side in (margins.signs > 0, margins.signs < 0):
             rows = np.flatnonzero(side)
             count = min(len(rows), max(int(share * len(rows)), 5 * matrix.width))
@@ -139,13 +137,18 @@ def _solve_tall(matrix: DenseMatrix, margins: Margins, tol: float, max_rounds: i
         means = matrix.round_trip(weights[None], lambda block, _, merged=merged: merged[:, block])  # type: ignore[misc]
         part = Margins(np.r_[margins.signs[band], signs], np.r_[margins.costs[band], totals], margins.fit_intercept)
         rows = np.vstack([matrix.rows(np.flatnonzero(band)), means])
-        weights, found, steps = _follow_path(rows, part, 1e-5 if rough else tol, finish=not rough)
+        trial, found, steps = _follow_path(rows, part, 1e-5 if rough else tol, finish=not rough)
         n_steps += steps
-        alphas = found[band.sum() :] @ merged
-        alphas[band] = found[: band.sum()]
-        shortfalls = 1 - margins.signs * matrix.dot(weights[None])[0]
-        misplaced = ~band & ((shortfalls > 0) != inside)
-        if not rough and not misplaced.any():
-            break
-        band, share = (np.zeros(n, dtype=bool), share / 5) if rough else (band | misplaced, share * 1.5)
-    return weights, alphas, n_steps
+        trial_shortfalls = 1 - margins.signs * matrix.dot(trial[None])[0]
+        misplaced = ~band & ((trial_shortfalls > 0) != inside)
+        if misplaced.sum() > band.sum() / 3:
+            # The band was too narrow to hold the solution, which then says nothing.
+            share *= 2
+            continue
+        weights, shortfalls, n_rounds = trial, trial_shortfalls, n_rounds + 1
+        if n_rounds == max_rounds or not (rough or misplaced.any()):
+            alphas = found[band.sum() :] @ merged
+            alphas[band] = found[: band.sum()]
+            return weights, alphas, n_steps
+        # A rough round centres the band, so that the exact ones can be narrow.
+        band, share, rough = misplaced if rough else band | misplaced, share / 3 if rough else share, False

@@ -38,7 +38,7 @@ def pair_steps(
             best = max(best, (bits & ~INDEX_MASK) | k)
         if best <= INDEX_MASK or count == max_steps:
             return count
-        i = best & INDEX_MASK
+        i = int(best & INDEX_MASK)
         first, top, own, best = gram[i], residuals[i], diagonal[i], np.int64(0)
         widest = np.int64(0)
         for k in range(n):
@@ -51,7 +51,7 @@ def pair_steps(
         violation = np.int64(widest).view(np.float64)
         if violation < eps:
             return count
-        j = best & INDEX_MASK
+        j = int(best & INDEX_MASK)
         bend = max(own + diagonal[j] - 2 * first[j], 1e-12 * own + 1e-200)
         room_up, room_down = high[i] - beta[i], beta[j] - low[j]
         step = min((top - residuals[j]) / bend, min(room_up, room_down))
@@ -78,7 +78,7 @@ def single_steps(
             room = high[k] - beta[k] if residual > 0.0 else beta[k] - low[k]
             bits = np.float64(abs(residual) if room > 0.0 else 0.0).view(np.int64)
             best = max(best, (bits & ~INDEX_MASK) | k)
-        i = best & INDEX_MASK
+        i = int(best & INDEX_MASK)
         if np.int64(best).view(np.float64) < eps / 2 or count == max_steps:
             return count
         moved = min(max(beta[i] + residuals[i] / max(diagonal[i], 1e-200), low[i]), high[i])
