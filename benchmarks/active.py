@@ -59,11 +59,11 @@ def labels_to_reach(reached):
     return COUNTS[reached.argmax()] if reached.any() else np.inf
 
 
-def classification(title, names):
+def classification(title, names, peers=()):
     print(f"{title}: mean accuracy over the curve (final accuracy); labels for auto to reach random's final")
     needed, leads, endings = [], [], []
     for name in filter(real_tables.load, names):
-        curves = mean_curves(name, ["auto", "margin", "badge", "random"])
+        curves = mean_curves(name, ["auto", "margin", *peers, "random"])
         needed.append(labels_to_reach(curves["auto"] >= curves["random"][-1]))
         leads.append((curves["auto"] - curves["margin"]).mean())
         endings.append(curves["auto"][-1] - curves["random"][-1])
@@ -82,7 +82,7 @@ def labels_tuning():
 
 
 def labels_unseen():
-    classification("Tables that auto was not chosen on", real_tables.UNSEEN)
+    classification("Tables that auto was not chosen on", real_tables.UNSEEN, ["badge"])
 
 
 def labels_regression():

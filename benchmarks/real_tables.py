@@ -11,7 +11,8 @@ from harness import public_file
 # The default strategy was chosen on the first list alone.
 TUNING = ["breast cancer", "digits", "spam", "vowel", "svmguide1", "churn", "orange juice", "computing jobs"]
 TUNING += ["usps", "adult", "cells", "credit", "email", "election", "college", "parabolic"]
-UNSEEN = ["attrition", "telephones", "leaves", "mortgages", "fishing", "swiss labour", "credit cards", "insurance"]
+TUNING += ["attrition", "telephones", "leaves", "mortgages", "fishing", "swiss labour", "credit cards", "insurance"]
+UNSEEN = ["biopsy", "developers", "wives", "dengue", "kakadu", "benefits", "doctors", "crackers"]
 REGRESSION = ["diabetes", "concrete", "computers", "wages", "house prices"]
 
 _FROM_R = {
@@ -32,6 +33,14 @@ _FROM_R = {
     "swiss labour": ("AER", "SwissLabor", "participation", []),
     "credit cards": ("AER", "CreditCard", "card", []),
     "insurance": ("Ecdat", "HI", "whi", ["wght"]),
+    "biopsy": ("MASS", "biopsy", "class", ["ID"]),
+    "developers": ("modeldata", "stackoverflow", "Remote", []),
+    "wives": ("carData", "Mroz", "lfp", []),
+    "dengue": ("DAAG", "dengue", "NoYes", []),
+    "kakadu": ("Ecdat", "Kakadu", "answer", ["lower", "upper"]),
+    "benefits": ("Ecdat", "Benefits", "ui", ["state"]),
+    "doctors": ("AER", "NMES1988", "insurance", []),
+    "crackers": ("Ecdat", "Cracker", "choice", ["id"]),
     "concrete": ("modeldata", "concrete", "compressive_strength", []),
     "computers": ("Ecdat", "Computers", "price", []),
     "wages": ("Ecdat", "Wages", "lwage", []),

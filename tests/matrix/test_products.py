@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from rankone import LogisticRegression
 from rankone._matrix.dense import DenseMatrix, typical_row
-from rankone._matrix.threads import parallel_map
+from rankone._matrix.threads import parallel_map, stop_if_abandoned
 from rankone._matrix.whitener import whiten
 
 from twins import noisy_classes
@@ -50,6 +50,25 @@ def test_an_error_in_a_task_reaches_the_caller_and_restores_blas():
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda k: 1 / k, range(-20, 20))
     assert threadpool_info() == before
+
+
+def test_a_task_on_another_thread_stops_when_its_caller_does():
+    started, stopped = threading.Event(), threading.Event()
+
+    def task(_):
+        if threading.current_thread() is threading.main_thread():
+            started.wait(5)
+            raise KeyboardInterrupt
+        started.set()
+        try:
+            while not stopped.wait(0.001):
+                stop_if_abandoned()
+        finally:
+            stopped.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(task, [0, 1])
+    assert not started.is_set() or stopped.wait(30)
 
 
 def objective(_):

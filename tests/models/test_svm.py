@@ -165,6 +165,10 @@ def test_a_lone_class_is_named():
         assert leave_one_out(SVC(), X, np.r_[y[:-1], 2]).predicted[19] != 2
 
 
+def test_an_ill_conditioned_kernel_is_factored():
+    assert SVC(1e6).fit(*noisy_classes(500, 2)).certificate_.status == "optimal"
+
+
 def test_the_limits_of_C():
     X, y = noisy_classes(60, 2, strength=1e3)
     hard, large = (SVC(C, kernel="linear").fit(X, y) for C in (np.inf, 1e9))

@@ -121,6 +121,10 @@ def test_flags_settle_what_is_ambiguous(tmp_path):
     assert read(tmp_path, CLEAN, choices).features.encoder.kinds.items() >= {"id": "number", "age": "category"}.items()
 
 
+def test_a_code_fence_is_not_a_row(tmp_path):
+    assert len(read(tmp_path, f"```csv\n{CLEAN}```\n").table.frame) == 60
+
+
 def test_none_is_a_category_and_a_line_break_does_not_shift_row_numbers(tmp_path):
     data = read(tmp_path, with_cell(3, "city", "New\nYork"))
     assert list(data.features.encoder.levels_["city"].values()) == ["New York", "None", "Zürich"]

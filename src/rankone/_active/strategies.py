@@ -15,6 +15,7 @@ Picks = Iterator[tuple[int, float]]
 # `auto`, for classes: the share of the pool that is searched when labels and unknowns both number 30.
 BAND_SHARE = 0.02
 WIDEST_BAND = 600
+MOST_RANDOM = 0.6
 REFERENCE_ROWS = 500
 # A linear model is least right far out, so a label there counts as this much noisier for each unit of remoteness.
 OUTLIER_NOISE = 20.0
@@ -100,12 +101,26 @@ def auto(now: Situation) -> Picks:
     # The more labels there are for each unknown, the more the boundary can be trusted, and the narrower the band.
     unknowns = now.space.matrix.width * (len(now.proba) - 1)
     share = BAND_SHARE * (30 / len(now.counted)) * (unknowns / 30) ** 0.3
-    for start in range(0, now.batch_size, WIDEST_BAND // 2):
-        count = min(now.batch_size - start, WIDEST_BAND // 2)
+    n_chosen = now.batch_size - now.random.binomial(
+        now.batch_size, _random_share(now.proba, len(now.counted) / unknowns)
+    )
+    for start in range(0, n_chosen, WIDEST_BAND // 2):
+        count = min(n_chosen - start, WIDEST_BAND // 2)
         band = now.shelf.shortlist(doubts, int(np.clip(share * len(doubts), max(10, 2 * count), WIDEST_BAND)))
         if len(band):
             yield from _spread_over(band, count, now, now.logits, now.proba)
-    yield from margin(now)
+    lots = now.per_cost(now.random.exponential(size=len(doubts)))
+    while (row := now.shelf.take_best(lots)) is not None:
+        yield row, np.nan
+
+
+def _random_share(proba: Array, labels_per_unknown: float) -> float:
+    """A model that has had enough labels, and still expects to do little better than guessing, is the wrong model.
+
+    Its boundary is then a poor guide, and rows from anywhere teach it more.
+    """
+    weakness = (1 - proba.max(axis=0).mean()) / max(1 - proba.mean(axis=1).max(), 1e-12)
+    return MOST_RANDOM * float(np.clip((weakness - 0.4) / 0.4, 0, 1)) * min(1.0, labels_per_unknown / 2)
 
 
 def _doubts(proba: Array) -> Array:

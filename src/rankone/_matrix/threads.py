@@ -11,7 +11,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -23,7 +23,8 @@ from rankone._types import Array
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_inside_a_task = contextvars.ContextVar("inside_a_task", default=False)
+# Inside a task of `parallel_map`, the event that is set if its caller has given up.
+_inside_a_task: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("task", default=None)
 
 
 @functools.cache
@@ -96,10 +97,10 @@ def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
     if len(items) <= 1 or _inside_a_task.get():
         return [task(item) for item in items]
     results: dict[int, Result] = {}
-    waiting = iter(range(len(items)))
+    waiting, abandoned = iter(range(len(items))), threading.Event()
 
     def work() -> None:
-        _inside_a_task.set(True)
+        _inside_a_task.set(abandoned)
         try:
             for index in waiting:
                 results[index] = task(items[index])
@@ -112,11 +113,20 @@ def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
         helpers = [
             _threads.pool.submit(contextvars.copy_context().run, work) for _ in range(min(count, len(items)) - 1)
         ]
-        contextvars.copy_context().run(work)
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        try:
+            contextvars.copy_context().run(work)
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        finally:
+            abandoned.set()
     return [results[index] for index in range(len(items))]
+
+
+def stop_if_abandoned() -> None:
+    """Ctrl-C reaches only the main thread, so a long task on another one asks from time to time."""
+    if (abandoned := _inside_a_task.get()) is not None and abandoned.is_set():
+        raise CancelledError
 
 
 def parallel_sum(task: Callable[[Item], Array], items: Sequence[Item]) -> Array:

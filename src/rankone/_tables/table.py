@@ -141,6 +141,9 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[str]) -> pd.DataFra
                 kept[place] = False
                 notes.append(f"Row {frame.index[place]} repeats the column names, and is not read.")
     places = np.flatnonzero(kept).tolist()
+    if places and frame.iloc[places[-1]].dropna().astype(str).tolist() == ["```"]:
+        # The end of a code block that the table was copied from.
+        kept[places.pop()] = False
     if len(places) > 2:
         marks = {name_key(cell) for cell in frame.iloc[places[0]].dropna()}
         if marks and marks <= {"-", "--"} and frame.shape[1] > 1:

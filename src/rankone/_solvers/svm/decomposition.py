@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankone._matrix.threads import stop_if_abandoned
 from rankone._solvers.svm import smo
 from rankone._solvers.svm.duality import Machine, Margins, certify
 from rankone._solvers.svm.gram import Gram, RowCache
@@ -73,6 +74,7 @@ class Decomposition:
         n, recent, n_rounds = len(dual.beta), np.empty(0, dtype=np.intp), 0
         eps = max(eps, until_share * dual.pulls()[2])
         while self.n_steps < self._max_steps:
+            stop_if_abandoned()
             up, down, violation = dual.pulls()
             if not violation > eps:
                 return
@@ -84,7 +86,7 @@ class Decomposition:
                     recent = recent[:0]
                     continue
             n_free = np.count_nonzero(np.minimum(up, down) > -np.inf)
-            size = int(np.clip(max(n_free, n / 40), FEWEST_ROWS, WORKING_ROWS))
+            size = min(max(int(n_free), n // 40, FEWEST_ROWS), WORKING_ROWS)
             rows = np.arange(n) if n <= SMALL else _working_set(up, down, recent[: size // 2], size)
             part = dual[rows]
             local_eps = eps if n <= SMALL else max(eps, violation * LOCAL_SHARE)

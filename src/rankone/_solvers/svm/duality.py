@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankone._solvers.solution import Certificate
+from rankone._solvers.solution import Certificate, Status
 from rankone._types import Array
 
 # Sums of costs closer than this, relatively, are a tie.
@@ -62,14 +62,22 @@ class Machine:
     weights: Array | None = None
 
 
-def certify(margins: Margins, beta: Array, scores: Array, tol: float, n_iter: int) -> Machine:
-    """For a feasible β and its scores Kβ. The gap is summed row by row, from terms that are never negative."""
+def certify(
+    margins: Margins,
+    beta: Array,
+    scores: Array,
+    tol: float,
+    n_iter: int,
+    weights: Array | None = None,
+    drift: Array | float = 0.0,
+) -> Machine:
+    """For a feasible β, and the scores of w = Σβφ + `drift`. The gap is a sum of terms that are never negative."""
     intercept = sum(margins.intercept_range(scores)) / 2
     shortfalls = 1 - margins.signs * (scores + intercept)
-    alphas, squared_norm = np.abs(beta), max(float(beta @ scores), 0.0)
+    alphas, squared_norm = np.abs(beta), max(float(beta @ scores if weights is None else weights @ weights), 0.0)
     objective = squared_norm / 2 + float(margins.costs @ np.maximum(shortfalls, 0))
-    gap = float(np.where(shortfalls > 0, margins.costs - alphas, -alphas) @ shortfalls)
-    status = Certificate(
-        "optimal" if gap <= tol * objective else "not_converged", objective, min(gap, objective), n_iter
+    gap = float(np.where(shortfalls > 0, margins.costs - alphas, -alphas) @ shortfalls + np.sum(np.square(drift)) / 2)
+    status: Status = "optimal" if gap <= tol * objective else "not_converged"
+    return Machine(
+        beta, scores, intercept, squared_norm, Certificate(status, objective, min(gap, objective), n_iter), weights
     )
-    return Machine(beta, scores, intercept, squared_norm, status)

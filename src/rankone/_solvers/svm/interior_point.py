@@ -11,9 +11,9 @@ import numpy as np
 from scipy.linalg import lstsq
 
 from rankone._matrix.dense import DenseMatrix
+from rankone._matrix.threads import stop_if_abandoned
 from rankone._matrix.whitener import column_lengths, whiten
-from rankone._solvers.solution import Certificate
-from rankone._solvers.svm.duality import Machine, Margins
+from rankone._solvers.svm.duality import Machine, Margins, certify
 from rankone._types import Array
 
 MAX_STEPS = 150
@@ -42,13 +42,7 @@ def _certify(matrix: DenseMatrix, margins: Margins, weights: Array, alphas: Arra
     weights[slopes.stop :] = 0.0
     scores = matrix.dot(weights[None])[0]
     implied = matrix.round_trip(weights[None], lambda block, _: beta[None, block])[0]
-    intercept, squared_norm = sum(margins.intercept_range(scores)) / 2, float(weights @ weights)
-    shortfalls = 1 - margins.signs * (scores + intercept)
-    objective = squared_norm / 2 + float(margins.costs @ np.maximum(shortfalls, 0))
-    gap = float(np.where(shortfalls > 0, margins.costs - np.abs(beta), -np.abs(beta)) @ shortfalls)
-    gap = min(objective, gap + float(np.sum((weights - implied)[slopes] ** 2)) / 2)
-    certificate = Certificate("optimal" if gap <= tol * objective else "not_converged", objective, gap, n_steps)
-    return Machine(beta, scores, intercept, squared_norm, certificate, weights[slopes])
+    return certify(margins, beta, scores, tol, n_steps, weights[slopes], (weights - implied)[slopes])
 
 
 def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = True) -> tuple[Array, Array, int]:
@@ -69,6 +63,7 @@ def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = Tr
         )
         if not error > tol or slackness < 1e-3 * FINEST * objective:
             break
+        stop_if_abandoned()
         n_steps += 1
         ratios = primals / duals
         stiffness = 1 / ratios.sum(axis=0)

@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from rankone._matrix.dense import DenseMatrix
 from rankone._solvers.solution import Certificate
 from rankone._solvers.svm.decomposition import solve_by_smo
-from rankone._solvers.svm.duality import Machine, Margins, certify
+from rankone._solvers.svm.duality import Machine, Margins
 from rankone._solvers.svm.gram import Gram
 from rankone._solvers.svm.interior_point import solve_by_interior_point
 from rankone._types import Array
@@ -69,9 +69,13 @@ def _solve_soft(rows: Rows, margins: Margins, effort: Effort, start: Array | Non
     factor, pivots, rank, _ = lapack.dpstrf(square, lower=True)
     features = np.tril(factor)[np.argsort(pivots), : max(rank, 1)] * (rank > 0)
     found = solve_by_interior_point(DenseMatrix(features, ones=margins.fit_intercept), margins, tol=effort.tol)
-    n_steps = machine.certificate.n_iter + found.certificate.n_iter
-    factored = certify(margins, found.beta, square @ found.beta, effort.tol, n_steps)
-    return min(machine, factored, key=lambda candidate: candidate.certificate.gap)
+    # What the interior point leaves is mostly in the kernel's strong directions, which SMO mends quickly.
+    polished = solve_by_smo(
+        Gram.of_matrix(square), margins, found.beta, tol=effort.tol, max_steps=max_steps, cache_bytes=effort.cache_bytes
+    )
+    n_steps = sum(attempt.certificate.n_iter for attempt in (machine, found, polished))
+    best = min(machine, polished, key=lambda attempt: attempt.certificate.gap)
+    return replace(best, certificate=replace(best.certificate, n_iter=n_steps))
 
 
 def _solve_hard(rows: Rows, margins: Margins, effort: Effort) -> Machine:
@@ -111,5 +115,5 @@ def _solve_hard(rows: Rows, margins: Margins, effort: Effort) -> Machine:
             break
         cost, start = 1000 * cost, machine.beta
     raise InseparableError(
-        f"cannot be separated with this kernel: any margin is narrower than {widest:.1g}. Use a finite C."
+        f"cannot be separated with this kernel, or only by a margin under {widest:.1g}. Use a finite C."
     )
