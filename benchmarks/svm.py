@@ -95,9 +95,7 @@ def svm_linear():
 
     seconds, ours = best_time(lambda: SVC(kernel="linear").fit(X, y), repeats=2)
     theirs, peer = best_time(lambda: svm.LinearSVC(loss="hinge", random_state=0).fit(X, y), repeats=1)
-    note = (
-        f"Ours is {ours.certificate_.status}; its objective is higher by {objective(peer) / objective(ours) - 1:.0e}."
-    )
+    note = f"Ours is {ours.certificate_.status}; theirs is worse by {objective(peer) / objective(ours) - 1:.0e}."
     report("Linear, 200,000 x 100", seconds, {"LinearSVC": theirs}, 10, note)
 
 

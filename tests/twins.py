@@ -136,3 +136,62 @@ def exact_ridge_refits(features, y, weights, alpha, fit_intercept=True, groups=N
     return np.array(
         [float(fits[g] @ [1, *map(Fraction, row)]) for g, row in zip(groups, features.tolist(), strict=True)]
     )
+
+
+def long_solve(matrix, vectors):
+    """matrix⁻¹·vectors and log det, by elimination in extended precision."""
+    system, size, log_det = np.hstack([matrix, vectors]).astype(LONG), len(matrix), LONG(0)
+    for k in range(size):
+        log_det += np.log(system[k, k])
+        system[k] /= system[k, k]
+        system -= np.outer(system[:, k] * (np.arange(size) != k), system[k])
+    return system[:, size:], log_det
+
+
+class SlowGaussian:
+    """The textbook formulas. `variances` fixes the target of shrinkage."""
+
+    def __init__(self, X, y, weights, covariance="tied", shrinkage="auto", unbiased=False, priors=None, variances=None):
+        self.used, self.tied, self.origin = np.ptp(X, axis=0) > 0, covariance == "tied", X[0]
+        X, weights = (X.astype(LONG) - self.origin)[:, self.used], weights.astype(LONG)
+        members = [y == label for label in np.unique(y)]
+        counts = np.array([weights[own].sum() for own in members])
+        self.priors = counts / counts.sum() if priors is None else np.array(priors)
+        self.means = [X[own][0] + np.average(X[own] - X[own][0], 0, weights[own]) for own in members]
+        self.variances = np.zeros(len(self.used), LONG)
+        self.variances[self.used] = np.average((X - np.average(X, 0, weights)) ** 2, 0, weights)
+        target = np.diag((self.variances if variances is None else variances)[self.used])
+        scatters = [
+            (X[own] - mean).T * weights[own] @ (X[own] - mean) for own, mean in zip(members, self.means, strict=True)
+        ]
+        divisors = counts - unbiased
+        if self.tied:
+            scatters, counts, divisors = ([sum(values)] * len(members) for values in (scatters, counts, divisors))
+        self.covariances, self.shrinks = [], False
+        for scatter, count, divisor in zip(scatters, counts, divisors, strict=True):
+            sample = (np.diag(scatter.diagonal()) if covariance == "diag" else scatter) / (divisor or 1)
+            units, imagined = np.sqrt(sample.diagonal()), 1 if covariance == "diag" else X.shape[1]
+            regular = units.all() and np.linalg.eigvalsh((sample / units / units[:, None]).astype(float))[
+                0
+            ] > 1e-13 * len(units)
+            amount = (0 if regular else imagined / (imagined + count)) if shrinkage == "auto" else shrinkage
+            self.covariances.append((1 - amount) * sample + amount * target)
+            self.shrinks |= amount > 0
+
+    def decision(self, X):
+        X, logits = (X.astype(LONG) - self.origin)[:, self.used], []
+        for mean, covariance, prior in zip(self.means, self.covariances, self.priors, strict=True):
+            solved, log_det = long_solve(covariance, (X - mean).T)
+            logits.append(
+                np.log(prior) - ((solved.T * (X - mean)).sum(1) + log_det + len(mean) * np.log(2 * np.pi)) / 2
+            )
+        logits = np.array(logits).T
+        logits = logits - logits.mean(axis=1, keepdims=True) * self.tied
+        return (logits[:, 1] - logits[:, 0] if len(self.means) == 2 else logits).astype(float)
+
+
+def gaussian_refits(X, y, weights, groups=None, **params):
+    groups, full = np.arange(len(y)) if groups is None else groups, SlowGaussian(X, y, weights, **params)
+    params["variances"] = full.variances if full.shrinks else None
+    fits = {g: SlowGaussian(X[groups != g], y[groups != g], weights[groups != g], **params) for g in set(groups)}
+    return np.array([fits[g].decision(row[None])[0] for g, row in zip(groups, X, strict=True)])

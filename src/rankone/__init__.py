@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rankone import basis as basis
+    from rankone import geometry as geometry
     from rankone import kernels as kernels
+    from rankone import plot as plot
     from rankone._active.design import Design, optimal_design
     from rankone._active.estimate import PoolError
     from rankone._active.learner import ActiveLearner
+    from rankone._models.gaussian import GaussianClassifier
     from rankone._models.logistic import LogisticRegression
     from rankone._models.regression import BasisRegression
     from rankone._models.svm import SVC
@@ -26,6 +29,7 @@ __all__ = [
     "BasisRegression",
     "Certificate",
     "Design",
+    "GaussianClassifier",
     "LogisticRegression",
     "LooResult",
     "LooSearchCV",
@@ -43,6 +47,7 @@ _HOMES = {
     "BasisRegression": "_models.regression",
     "Certificate": "_solvers.solution",
     "Design": "_active.design",
+    "GaussianClassifier": "_models.gaussian",
     "LogisticRegression": "_models.logistic",
     "LooResult": "_validation.result",
     "LooSearchCV": "_validation.search",
@@ -54,7 +59,7 @@ _HOMES = {
     "optimal_design": "_active.design",
     "save": "_storage",
 }
-_SUBPACKAGES = ["basis", "kernels"]
+_SUBPACKAGES = ["basis", "geometry", "kernels", "plot"]
 
 
 def __getattr__(name: str) -> Any:

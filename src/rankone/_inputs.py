@@ -131,6 +131,11 @@ def require_number(name: str, value: Any, *, minimum: float, inclusive: bool, in
     raise ValueError(f"{name} must be a {'' if infinite else 'finite '}number {lower}; got {value!r}.")
 
 
+def require_share(name: str, value: Any, *, also: str = "") -> None:
+    if not isinstance(value, numbers.Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be {also}a number from 0 to 1; got {value!r}.")
+
+
 def require_count(name: str, value: Any, *, minimum: int) -> int:
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < minimum:
         raise ValueError(f"{name} must be a whole number of at least {minimum}; got {value!r}.")

@@ -29,6 +29,11 @@ _CLASSES = {
     "Certificate": "rankone._solvers.solution",
     "LogisticRegression": "rankone._models.logistic",
     "LooSearchCV": "rankone._validation.search",
+    "GaussianClassifier": "rankone._models.gaussian",
+    "Gaussians": "rankone._solvers.gaussian",
+    "Recipe": "rankone._solvers.gaussian",
+    "Covariance": "rankone._solvers.covariance",
+    "Moments": "rankone._solvers.moments",
     "SVC": "rankone._models.svm",
     "ThresholdClassifier": "rankone._models.threshold",
     **{

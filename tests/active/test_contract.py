@@ -6,7 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rankone import SVC, ActiveLearner, BasisRegression, LogisticRegression
+from rankone import SVC, ActiveLearner, BasisRegression, GaussianClassifier, LogisticRegression
 from rankone.basis import Polynomial, Radial
 
 from twins import noisy_classes
@@ -19,6 +19,8 @@ MODELS = {
     "radial ridge": (BasisRegression(Radial(6), alpha=0.1), 0),
     "logistic": (LogisticRegression(), 2),
     "svm": (SVC(gamma=0.3, tol=1e-9), 3),
+    "qda": (GaussianClassifier("full"), 3),
+    "lda": (GaussianClassifier(), 2),
     "softmax": (make_pipeline(StandardScaler(), LogisticRegression()), 3),
 }
 

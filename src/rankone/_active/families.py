@@ -7,7 +7,9 @@ import numpy as np
 
 from rankone import _inputs
 from rankone._active.space import Space
+from rankone._models.decisions import logits_behind
 from rankone._models.feature_maps import apply_basis, fit_basis, polynomial_origin
+from rankone._models.gaussian import GaussianClassifier
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
 from rankone._models.svm import SVC
@@ -19,6 +21,8 @@ from rankone.basis import Polynomial, Radial
 from rankone.kernels import Linear
 
 LANDMARKS = 200
+# A logit this far behind stands for any further, such as that of a class with the prior 0.
+HOPELESS = 1e12
 
 
 def model_space(estimator: Any, pool: Array) -> Space:
@@ -37,6 +41,10 @@ def model_space(estimator: Any, pool: Array) -> Space:
         return Space(
             _kernel_features(estimator, pool), fit_intercept=estimator.fit_intercept, ridge=1 / min(estimator.C, 1e3)
         )
+    if isinstance(estimator, GaussianClassifier):
+        # The model ignores units, so the prior that stands in for its shrinkage must too.
+        spreads = pool.std(axis=0, dtype=np.float64)
+        return Space(pool / np.where(np.ptp(pool, axis=0) > 0, spreads, 1.0), fit_intercept=True, ridge=1.0)
     if isinstance(estimator, ThresholdClassifier):
         return Space(pool, fit_intercept=True, ridge=0.0)
     raise TypeError(
@@ -77,7 +85,8 @@ def class_logits(model: Any, pool: Any) -> Array:
         return _svm_logits(model, pool)
     else:
         decision = model.decision_function(pool)
-    return np.array([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision.T
+    logits = logits_behind(decision)
+    return np.maximum(logits, logits.max(axis=0) - HOPELESS)
 
 
 def _svm_logits(svc: SVC, pool: Any) -> Array:

@@ -2,6 +2,7 @@
 
 import numbers
 import warnings
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from rankone._active.information import UNDETERMINED, Information, Tracker
 from rankone._active.shelf import Shelf
 from rankone._active.strategies import STRATEGIES, Situation
 from rankone._matrix.threads import own_threads
+from rankone._models.gaussian_inputs import TooFewRowsError
 from rankone._types import Array
 from rankone._validation.leave_one_out import leave_one_out
 from rankone._validation.pipelines import flatten, preprocess
@@ -107,8 +109,11 @@ class ActiveLearner:
     def estimator_(self) -> Any:
         labels = self.labels_
         if self._fitted is None and len(np.unique(labels)) >= (2 if self._classifies else 1):
-            final = clone(self._final).fit(getattr(self._given, "iloc", self._given)[self.labelled_], labels)
-            self._fitted = _with_final(self._template, final)
+            rows = getattr(self._given, "iloc", self._given)[self.labelled_]
+            with warnings.catch_warnings(), suppress(TooFewRowsError):
+                # Few labels are the norm here, and `shrinkage_` still tells.
+                warnings.filterwarnings("ignore", "The covariance is singular|The fit ignores constant")
+                self._fitted = _with_final(self._template, clone(self._final).fit(rows, labels))
         return self._fitted
 
     def ask(self, n: int = 1) -> Array:

@@ -115,12 +115,15 @@ def auto(now: Situation) -> Picks:
 
 
 def _random_share(proba: Array, labels_per_unknown: float) -> float:
-    """A model that has had enough labels, and still expects to do little better than guessing, is the wrong model.
+    """A model that has had enough labels, yet expects many errors and little gain over guessing, is the wrong model.
 
-    Its boundary is then a poor guide, and rows from anywhere teach it more.
+    Its boundary is then a poor guide, and rows from anywhere teach it more. The level of error matters
+    too: with a rare class a good model also gains little over guessing, and its boundary finds that class.
     """
-    weakness = (1 - proba.max(axis=0).mean()) / max(1 - proba.mean(axis=1).max(), 1e-12)
-    return MOST_RANDOM * float(np.clip((weakness - 0.4) / 0.4, 0, 1)) * min(1.0, labels_per_unknown / 2)
+    error = 1 - proba.max(axis=0).mean()
+    weakness = error / max(1 - proba.mean(axis=1).max(), 1e-12)
+    signs = np.clip([(weakness - 0.4) / 0.4, (error - 0.15) / 0.1, labels_per_unknown / 2], 0, 1)
+    return MOST_RANDOM * float(signs.prod())
 
 
 def _doubts(proba: Array) -> Array:

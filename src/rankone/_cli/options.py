@@ -17,6 +17,9 @@ class Model(StrEnum):
     logistic = "logistic"
     regression = "regression"
     svm = "svm"
+    lda = "lda"
+    qda = "qda"
+    naive_bayes = "naive-bayes"
 
 
 class BasisKind(StrEnum):
@@ -105,6 +108,9 @@ class Modelling:
     gamma: Annotated[
         float | None,
         typer.Option(metavar="X", callback=_positive, help="SVM: the kernel's scale, on standardised columns."),
+    ] = None
+    shrinkage: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="X", help="LDA, QDA, naive Bayes: the covariance's shrinkage.")
     ] = None
     alpha: Annotated[
         float | None, typer.Option(min=0, metavar="X", help="Regression: the ridge penalty; 0 for none.")

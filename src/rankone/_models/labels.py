@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
 from rankone._inputs import require_number
@@ -37,6 +38,30 @@ def encode_labels(y: Array, sample_weights: Array, class_weight: Any) -> Labels:
     if not present.all():
         codes = np.where(present, np.cumsum(present) - 1, -1)[codes]
     return Labels(classes[present], codes, weights)
+
+
+def encode_batch(y: Array, sample_weights: Array, class_weight: Any, known: list[ArrayLike | None]) -> Labels:
+    """Labels for `partial_fit`, whose classes are those `known` so far and any new ones with weight."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        raise ValueError("partial_fit cannot know the balance of rows to come. Give class_weight as a dict.")
+    lists = [np.ravel(names) for names in known if names is not None] + [_distinct(y[sample_weights > 0])[0]]
+    _distinct(np.concatenate(lists, dtype=object))
+    classes = np.unique(np.concatenate(lists))
+    check_classification_targets(classes[:20])
+    if len(classes) < 2:
+        raise ValueError(
+            f"A classifier needs at least two classes, but y has one class: {classes.tolist()}. Pass classes."
+        )
+    codes = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
+    return Labels(classes, codes, sample_weights * _class_factors(class_weight, classes, np.empty(0))[codes])
+
+
+def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
+    """The labels of a model that is made from parameters."""
+    names = np.arange(n_classes) if classes is None else np.array(classes)
+    if names.shape != (n_classes,) or len(np.unique(names)) != n_classes:
+        raise ValueError(f"classes must hold {n_classes} distinct labels; got {names.tolist()}.")
+    return names
 
 
 def _distinct(y: Array) -> tuple[Array, Array]:

@@ -8,15 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs, _losses
 from rankone._matrix.dense import DenseMatrix, typical_row
 from rankone._matrix.threads import own_threads
-from rankone._models.labels import Labels, encode_labels
+from rankone._models.decisions import LogitClassifier
+from rankone._models.labels import Labels, encode_labels, given_classes
 from rankone._solvers.logistic import solve
 from rankone._solvers.problem import Problem
 from rankone._solvers.solution import Solution
@@ -33,7 +32,7 @@ class Posed:
     centre: Array | None
 
 
-class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Logistic regression for two classes and softmax for more, with a proof of optimality.
 
     Minimises `C * sum(weight * log_loss) + ||coef||^2 / 2`. Columns need no scaling or centring for
@@ -102,10 +101,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"Each row of coef needs one intercept; got shapes {weights.shape} and {offsets.shape}.")
         if not (np.isfinite(weights).all() and np.isfinite(offsets).all()):
             raise ValueError("coef and intercept must hold no NaN or infinity.")
-        n_classes = max(2, len(weights))
-        names = np.arange(n_classes) if classes is None else np.array(classes)
-        if names.shape != (n_classes,) or len(np.unique(names)) != n_classes:
-            raise ValueError(f"classes must hold {n_classes} distinct labels; got {names.tolist()}.")
+        names = given_classes(classes, max(2, len(weights)))
         if len(weights) == 2:
             weights, offsets = _losses.scores_of(weights), _losses.scores_of(offsets)
         model = cls()
@@ -123,25 +119,6 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if advice := self._advice(posed, solution):
             warnings.warn(advice, ConvergenceWarning, stacklevel=2)
         return self
-
-    def decision_function(self, X: ArrayLike) -> Array:
-        """The log-odds of the second class, or for more classes one logit each."""
-        check_is_fitted(self, "coef_")
-        with own_threads():
-            return self._decision(_inputs.new_data(self, X))
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The most probable class."""
-        choices = choose_classes(self.decision_function(X))
-        return self.classes_[choices]
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class, in the order of `classes_`."""
-        return class_probabilities(self.decision_function(X))
-
-    def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Logarithms of the probabilities, accurate even where those underflow."""
-        return class_log_probabilities(self.decision_function(X))
 
     def _decision(self, rows: Array) -> Array:
         decision = DenseMatrix(rows).dot(self.coef_).T + self.intercept_
@@ -207,20 +184,3 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             f"The fit is not proved optimal after {certificate.n_iter} steps: its objective, "
             f"{certificate.objective:.6g}, may be up to {certificate.gap:.3g} too high. {remedy}"
         )
-
-
-def choose_classes(decision: Array) -> Array:
-    """The position of each row's most probable class; the first one wins a tie."""
-    return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
-
-
-def class_probabilities(decision: Array) -> Array:
-    proba = _losses.probabilities(decision[None]) if decision.ndim == 1 else _losses.softmax(decision.T)
-    return np.ascontiguousarray(proba.T)
-
-
-def class_log_probabilities(decision: Array) -> Array:
-    if decision.ndim == 1:
-        tail = np.log1p(np.exp(-np.abs(decision)))
-        return np.column_stack([-np.maximum(decision, 0) - tail, np.minimum(decision, 0) - tail])
-    return log_softmax(decision, axis=1)

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs, kernels
 from rankone._matrix.threads import own_threads, parallel_map
-from rankone._models.logistic import choose_classes, class_log_probabilities, class_probabilities
+from rankone._models.decisions import choose_classes, class_log_probabilities, class_probabilities
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
 from rankone._models.svm_setup import Pair, Setup, set_up
 from rankone._models.voting import calibrate, decide

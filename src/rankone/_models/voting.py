@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import brentq
 
-from rankone._models.logistic import class_probabilities
+from rankone._models.decisions import class_probabilities
 from rankone._types import Array
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
+from rankone._models.gaussian import GaussianClassifier
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
 from rankone._models.svm import SVC
@@ -19,6 +21,7 @@ class Settings:
     balanced: bool | None = None
     kernel: str | None = None
     gamma: float | None = None
+    shrinkage: float | None = None
     alpha: float | None = None
     basis: str | None = None
     degree: int | None = None
@@ -67,12 +70,20 @@ def _svm(settings: Settings) -> SVC:
     )
 
 
+def _gaussian(covariance: str, settings: Settings) -> GaussianClassifier:
+    return GaussianClassifier(covariance, shrinkage="auto" if settings.shrinkage is None else settings.shrinkage)
+
+
 FAMILIES = {
     family.name: family
     for family in (
         Family("logistic", False, ("C", "balanced"), ("C",), lambda settings: LogisticRegression(settings.C or 1.0)),
         Family("regression", True, ("alpha", "basis", "degree", "centers", "spread"), ("alpha",), _regression),
         Family("svm", False, ("C", "balanced", "kernel", "gamma", "degree"), ("C", "gamma"), _svm),
+        *(
+            Family(name, False, ("shrinkage", "balanced"), ("shrinkage",), partial(_gaussian, covariance))
+            for name, covariance in (("lda", "tied"), ("qda", "full"), ("naive-bayes", "diag"))
+        ),
     )
 }
 

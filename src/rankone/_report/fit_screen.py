@@ -12,6 +12,7 @@ from rankone._tables.table import counted
 STRONGEST = 8
 # With more classes than this, the confusion table gives way to each class's commonest mistake.
 WIDEST_CONFUSION = 10
+GAUSSIAN_TITLES = {"lda": "Linear discriminant", "qda": "Quadratic discriminant", "naive-bayes": "Gaussian naive Bayes"}
 
 
 def fit_screen(record: Record) -> Iterator[RenderableType]:
@@ -34,6 +35,8 @@ def title(record: Record) -> str:
         return "Logistic regression" if len(record["classes"]) == 2 else "Softmax regression"
     if record["model"] == "svm":
         return f"SVM with the {record['params']['kernel']} kernel"
+    if record["model"] in GAUSSIAN_TITLES:
+        return GAUSSIAN_TITLES[record["model"]]
     match record["params"]["basis"]:
         case {"kind": "polynomial", "degree": degree}:
             return f"Polynomial regression of degree {degree}"
@@ -47,6 +50,8 @@ def settings_in_words(record: Record) -> str:
     settings = ", ".join(
         f"{name} = {params[name]:g}" for name in ("C", "gamma", "alpha") if isinstance(params.get(name), float)
     )
+    if "shrinkage" in params:
+        settings = f"shrinkage = {params['shrinkage']}"
     source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
     return f"{settings}, {source}." + " Classes are weighted equally." * bool(params.get("class_weight"))
 

@@ -51,11 +51,13 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
         if set(family.tuned) - set(settings.given())
         else {}
     )
-    grid = {name: values for name, values in grid.items() if name not in settings.given()}
+    grid = {name: values for name, values in grid.items() if name in set(family.tuned) - set(settings.given())}
     if grid:
         # Rows that cannot be scored are named below, by the numbers that the user knows.
         with _progress.part(0.75), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The loss is infinite|The design has rank")
+            warnings.filterwarnings(
+                "ignore", "The loss is infinite|The design has rank|The covariance is singular|The fit ignores"
+            )
             # As sample weights, the balance also enters the loss that picks the winner.
             search = LooSearchCV(estimator, grid, tol=TOL).fit(X, y, balance, groups=data.groups)
         estimator = clone(estimator).set_params(**search.best_params_)

@@ -4,9 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from rankone._models.gaussian import GaussianClassifier
 from rankone._models.logistic import LogisticRegression
 from rankone._models.regression import BasisRegression
 from rankone._models.svm import SVC
+from rankone._validation.gaussian import GaussianScorer
 from rankone._validation.logistic import LogisticScorer
 from rankone._validation.pipelines import flatten, preprocess
 from rankone._validation.regression import RegressionScorer
@@ -17,6 +19,7 @@ SCORERS: dict[type, type[Scorer]] = {
     LogisticRegression: LogisticScorer,
     BasisRegression: RegressionScorer,
     SVC: SvmScorer,
+    GaussianClassifier: GaussianScorer,
 }
 
 

@@ -15,12 +15,12 @@ from rankone._loo.refit import refit_without
 from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.threads import parallel_map
 from rankone._matrix.whitener import MAX_ORDER
-from rankone._models.logistic import Posed, choose_classes, class_log_probabilities, class_probabilities
+from rankone._models.logistic import Posed
 from rankone._solvers.logistic import factored_order, solve
 from rankone._solvers.problem import Problem
 from rankone._solvers.span import Span, reduce_to_span
 from rankone._types import Array
-from rankone._validation.result import LooResult
+from rankone._validation.logits import logit_result, loss_errors
 from rankone._validation.scorer import Accuracy, NoOptimumError, Scored, Scorer, half_decades
 
 # What is left of the full fit's gradient widens every row's bound, so that fit is tight.
@@ -69,9 +69,10 @@ class LogisticScorer(Scorer):
         train_loss[prepared.posed.rows] = _losses.loss_and_slope(problem.matrix.dot(solution.weights), problem.labels)[
             0
         ]
-        result = self._result(prepared.posed, self._hold_out(prepared, problem, solution.weights, train_loss, accuracy))
+        held_out = self._hold_out(prepared, problem, solution.weights, train_loss, accuracy)
+        result = logit_result(self, prepared.posed.labels, held_out)
         with np.errstate(invalid="ignore"):
-            lowest = result.loss - _loss_errors(result.loss, result.error_bound, problem.n_classes)
+            lowest = result.loss - loss_errors(result.loss, result.error_bound, problem.n_classes)
         # Leaving a row out never lowers its loss, though leaving out its group can.
         lowest = np.maximum(lowest, train_loss if self.groups is None else 0.0)
         return Scored(
@@ -135,29 +136,6 @@ class LogisticScorer(Scorer):
     def _ones(self, prepared: _Prepared) -> bool:
         return bool(prepared.posed.problem.matrix.width > self.X.shape[1])
 
-    def _result(self, posed: Posed, held_out: HeldOut) -> LooResult:
-        logits, labels = held_out.values, posed.labels
-        decision = logits[1] - logits[0] if len(logits) == 2 else np.ascontiguousarray(logits.T)
-        own = class_log_probabilities(decision)[np.arange(len(decision)), labels.codes]
-        loss = np.where(labels.codes < 0, np.inf, 0.0 - own)
-        return LooResult(
-            mean_loss=self.mean(loss, loss),
-            mean_loss_bound=self.mean(_loss_errors(loss, held_out.bound, len(logits)), loss),
-            decision=decision,
-            proba=class_probabilities(decision),
-            predicted=labels.classes[choose_classes(decision)],
-            loss=loss,
-            error_bound=held_out.bound,
-            classes=labels.classes,
-            unscored_rows=np.flatnonzero(np.isinf(loss)),
-        )
-
-
-def _loss_errors(loss: Array, bounds: Array, n_classes: int) -> Array:
-    """How far each loss can be off: its slope is the chance of a miss, at the worst scores in the bound."""
-    swing = bounds * min(2, n_classes - 1)
-    return swing * np.minimum(1.0, np.maximum(-np.expm1(-loss), 1e-300) * np.exp(np.minimum(swing, 700)))
-
 
 def _tolerances(
     one_step: HeldOut, labels: Array, weights: Array, train_loss: Array, accuracy: Accuracy, work_a_row: float
@@ -170,7 +148,7 @@ def _tolerances(
         tol = 1.0 if accuracy.tol == np.inf else accuracy.tol
         refined = np.flatnonzero(one_step.bound > tol)
     else:
-        errors = _loss_errors(loss, one_step.bound, n_classes)
+        errors = loss_errors(loss, one_step.bound, n_classes)
         errors = (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
         order = np.argsort(errors)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from rankone._models.logistic import choose_classes, class_probabilities
+from rankone._models.decisions import choose_classes, class_probabilities
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
 from rankone._models.svm_setup import resolve_gamma, set_up
 from rankone._models.voting import calibrate

@@ -1,0 +1,86 @@
+"""Leave-one-out for `GaussianClassifier`, in the caller's rows and labels."""
+
+import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankone import _progress
+from rankone._inputs import listing
+from rankone._loo.gaussian import Downdates, moments_without_each, predict_with_bounds
+from rankone._loo.held_out import HeldOut
+from rankone._models.gaussian import KINDS, GaussianClassifier
+from rankone._models.gaussian_inputs import TooFewRowsError
+from rankone._models.labels import Labels, encode_labels
+from rankone._solvers.moments import Moments
+from rankone._validation.logits import log_losses, logit_result
+from rankone._validation.scorer import Accuracy, NoOptimumError, Scored, Scorer
+
+SHRINKAGES = ["auto", 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0]
+
+
+class GaussianScorer(Scorer):
+    unscored_reason = "no other row has the same class, or its prior is 0"
+    # Candidates share their moments, which scoring them side by side would measure twice.
+    scores_in_parallel = False
+    _measured: tuple[str, Labels, Moments] | None = None
+
+    def default_grid(self) -> dict[str, list[Any]]:
+        kind = self.estimator.covariance
+        return {"covariance": list(KINDS) if kind == "tied" else [kind], "shrinkage": list(SHRINKAGES)}
+
+    def work(self) -> float:
+        return 0.0
+
+    def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
+        model = copy.copy(self.estimator).set_params(**params)
+        key = repr((model.covariance, model.class_weight))
+        if self._measured is None or self._measured[0] != key:
+            labels = encode_labels(self.y, self.weights, model.class_weight)
+            model._checked_recipe(len(labels.classes))
+            self._measured = key, labels, model._measure(self.X, labels)
+        _, labels, moments = self._measured
+        recipe = model._checked_recipe(len(labels.classes))
+        try:
+            downdates = Downdates(moments, recipe, model._estimate(labels.classes, moments, recipe))
+        except TooFewRowsError as error:
+            raise NoOptimumError(str(error)) from None
+        held_out = self._hold_out(model, labels, downdates)
+        if moments.kind == "tied":
+            possible = np.isfinite(held_out.values)
+            held_out = replace(held_out, values=held_out.values - held_out.values.mean(axis=0, where=possible))
+        result, train_loss = logit_result(self, labels, held_out), np.nan
+        # Only a search shows the training loss.
+        if accuracy.of != "rows":
+            train_loss = self.mean(log_losses(downdates.fit.logits(self.X), labels.codes), result.loss)
+        return Scored(result, max(0.0, result.mean_loss - result.mean_loss_bound), train_loss)
+
+    def _hold_out(self, model: GaussianClassifier, labels: Labels, downdates: Downdates) -> HeldOut:
+        fitted, moments = np.flatnonzero(labels.weights), downdates.moments
+        singles, batches = self.departures(fitted)
+        held_out = downdates.leave_each_out(self.X, labels.codes, labels.weights, fitted[singles])
+        batches += [
+            (fitted[[place]], np.array([place])) for place in singles[np.isnan(held_out.bound[fitted[singles]])]
+        ]
+        if not batches:
+            return held_out
+        measure = partial(Moments.of, moments.kind, len(labels.classes), self.X, labels.codes, labels.weights)
+        outside = measure(np.delete(fitted, np.concatenate([places for _, places in batches])))
+        remaining = moments_without_each(outside, [fitted[places] for _, places in batches], measure)
+        shrinks = any(covariance.shrinkage for covariance in downdates.fit.covariances)
+        variances = moments.column_variances() if shrinks else None
+        for (rows, _), others in zip(batches, remaining, strict=True):
+            if not others.counts.any():
+                raise ValueError("One group holds all the weight, so leaving it out leaves nothing to fit.")
+            try:
+                fit = model._estimate(labels.classes, others, downdates.recipe, variances)
+            except TooFewRowsError as error:
+                raise NoOptimumError(
+                    f"No fit exists without row{'s' * (len(rows) > 1)} {listing(rows)}. {error}"
+                ) from None
+            predicted = predict_with_bounds(fit, self.X[rows])
+            held_out.values[:, rows], held_out.bound[rows] = predicted.values, predicted.bound
+            _progress.advance(1 / len(batches))
+        return held_out

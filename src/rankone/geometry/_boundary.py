@@ -1,0 +1,146 @@
+"""The exact boundary between two classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankone import _inputs
+from rankone._types import Array
+from rankone.geometry._curves import default_box, trace
+from rankone.geometry._forms import bare, pair_form
+from rankone.geometry._quadric import Quadric
+
+CENTRAL = ("circle", "ellipse", "hyperbola", "parallel_lines", "crossing_lines")
+# An equation measures a column from a round number once its origin is this many reaches from zero.
+FAR_ORIGIN = 100
+
+
+class Boundary:
+    """The surface `xᵀ·quadratic·x + linear·x + constant = 0`. The left side is positive where the second class wins.
+
+    Call it on rows for that value, which stays accurate on columns with large offsets.
+
+    Attributes
+    ----------
+    classes : the two labels
+    quadratic, linear, constant
+    kind : str
+        In the plane: "line", "parabola", "circle", "ellipse", "hyperbola", "parallel_lines" or
+        "crossing_lines". With one feature: "point" or "two_points". With more than two: "hyperplane"
+        or "quadric". In any of them, "none" if only one class ever wins, and "tie" if neither does.
+    winner : the label that always wins if the kind is "none", else None
+    centre : ndarray of shape (2,), or None for a curve that has none
+    axes : ndarray of shape (2,), or None
+        Semi-axes: an ellipse's longer one first, and a hyperbola's towards its branches first.
+        Parallel lines have half their distance and infinity; crossing lines have zeros.
+    directions : ndarray of shape (2, 2), or None
+        The unit vector along each of `axes`.
+    equation : str
+    """
+
+    def __init__(self, form: Quadric, classes: tuple[Any, Any], names: list[str]) -> None:
+        self._form, self._names, self.classes, self.kind = form, names, classes, form.kind()
+        self.quadratic, self.linear, self.constant = form.expanded(np.zeros(len(names)))
+        self.winner = classes[form.sign_everywhere() == 1] if self.kind == "none" else None
+        self.centre: Array | None = None
+        self.axes: Array | None = None
+        self.directions: Array | None = None
+        if self.kind in CENTRAL:
+            self._find_axes()
+
+    def _find_axes(self) -> None:
+        form, (values, vectors) = self._form, np.linalg.eigh(self.quadratic)
+        if self.kind == "parallel_lines":
+            values[np.abs(values).argmin()] = 0.0
+        with np.errstate(divide="ignore"):
+            lengths = np.sqrt(np.abs(form.level / values))
+        order = np.lexsort((-lengths, values * form.level >= 0))
+        directions = np.eye(2) if self.kind == "circle" else vectors.T[order]
+        self.centre, self.axes = form.to_caller(form.middle), lengths[order]
+        self.directions = directions * np.sign(directions[[0, 1], np.abs(directions).argmax(axis=1)])[:, None] + 0.0
+
+    def __call__(self, X: ArrayLike) -> Array:
+        rows = np.array(X, dtype=np.float64, ndmin=2)
+        if rows.ndim != 2 or rows.shape[1] != len(self._names):
+            raise ValueError(f"X must have {len(self._names)} columns; got the shape {rows.shape}.")
+        return self._form(rows)
+
+    def points(self, n: int = 200, *, box: ArrayLike | None = None) -> list[Array]:
+        """Points on the true curve: one array of rows for each connected piece inside the box.
+
+        `box` is ((left, right), (bottom, top)), by default around the classes. Neighbours are at most
+        1/n of it apart. With one feature, each piece is one point.
+        """
+        form, width = self._form, len(self._names)
+        if width > 2:
+            raise ValueError(f"Points need one or two features, and the model has {width}.")
+        limits = None if box is None else np.array(box, dtype=np.float64, ndmin=2)
+        if limits is not None and not (
+            limits.shape == (width, 2) and np.isfinite(limits).all() and (np.diff(limits) > 0).all()
+        ):
+            raise ValueError(f"box must hold a (low, high) for each of {width} features; got {limits.tolist()}.")
+        if width == 2:
+            return trace(
+                form, default_box(form) if limits is None else limits, _inputs.require_count("n", n, minimum=1)
+            )
+        roots: Array = (
+            [] if self.kind in ("none", "tie") else np.roots([*form.squares, *form.slopes, form.constant]).real
+        )
+        cuts = np.sort(form.to_caller(np.reshape(roots, (-1, 1))), axis=0)
+        return [cut[None] for cut in cuts if limits is None or limits[0, 0] <= cut[0] <= limits[0, 1]]
+
+    @property
+    def equation(self) -> str:
+        form = self._form
+        if not np.isfinite(form.constant):
+            return f"{form.constant} = 0"
+        step = 10.0 ** np.ceil(np.log10(np.maximum(form.reach, 1e-300)))
+        about = np.where(np.abs(form.origin) > FAR_ORIGIN * form.reach, np.round(form.origin / step) * step, 0.0)
+        names = [
+            f"({name} {'-' if at > 0 else '+'} {abs(at):.15g})" if at else name
+            for name, at in zip(self._names, about, strict=True)
+        ]
+        (quadratic, linear, constant), spans = form.expanded(about), form.reach + np.abs(form.origin - about)
+        terms = [
+            (
+                quadratic[i, j] * (1 + (i != j)),
+                f"·{names[i]}" + ("²" if i == j else f"·{names[j]}"),
+                spans[i] * spans[j],
+            )
+            for i, j in (zip(*np.triu_indices(len(names)), strict=True) if form.squares.any() else ())
+        ]
+        terms += [(value, f"·{name}", span) for value, name, span in zip(linear, names, spans, strict=True)]
+        terms.append((constant, "", 1.0))
+        largest = max(abs(value) * span for value, _, span in terms)
+        text = " ".join(
+            f"{'-' if value < 0 else '+'} " + f"{abs(value):.7g}{name}".removeprefix("1·")
+            for value, name, span in terms
+            if abs(value) * span > 1e-13 * largest
+        )
+        return f"{'-' * text.startswith('-')}{text[2:] or 0} = 0"
+
+    def __repr__(self) -> str:
+        return f"<Boundary between {self.classes[0]!r} and {self.classes[1]!r}: {self.kind}" + (
+            f", {self.equation}>" if len(self._names) <= 3 else ">"
+        )
+
+
+def boundary(model: Any, classes: Sequence[Any] | None = None) -> Boundary:
+    """Where two classes of a Gaussian, logistic or linear SVM model score the same.
+
+    `classes` is a pair of labels, and may be left out if the model has only two. A third class may
+    win on some of the surface.
+    """
+    model = bare(model)
+    labels = model.classes_.tolist()
+    pair = labels if classes is None else list(classes)
+    if len(pair) != 2 or pair[0] == pair[1] or any(label not in labels for label in pair):
+        raise ValueError(f"classes must be two different labels from {labels}; got {classes!r}.")
+    first, second = map(labels.index, pair)
+    is_plane = model.n_features_in_ <= 2 and not hasattr(model, "feature_names_in_")
+    names = ["x", "y"][: model.n_features_in_] if is_plane else _inputs.feature_names(model)
+    return Boundary(pair_form(model, first, second), (labels[first], labels[second]), names)

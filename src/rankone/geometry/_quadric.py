@@ -1,0 +1,127 @@
+"""A quadratic function in the frame where it is diagonal, and the kind of surface where it is zero.
+
+f(x) = Σ squares·u² + slopes·u + constant, with u = frame·(x − origin). The frame is made from the
+model's own spreads, so "is this term zero?" has one answer under any rotation, shift or change of units.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankone._solvers.gaussian import Gaussians
+from rankone._types import EPS, Array
+
+# Terms that cancel to this share of their size count as zero, beyond what rounding explains.
+NEGLIGIBLE = 1e-12
+
+
+@dataclass(frozen=True)
+class Quadric:
+    """`level` is f at the point `middle` where the squares vanish, and `drift` the slopes that remain there.
+
+    No `frame` means the identity. `reach` is the size, in the caller's units, of the region of interest.
+    """
+
+    origin: Array
+    frame: Array | None
+    squares: Array
+    slopes: Array
+    constant: float
+    level: float
+    reach: Array
+    noise: float = NEGLIGIBLE
+
+    @classmethod
+    def flat(cls, slopes: Array, constant: float, origin: Array, reach: Array) -> Quadric:
+        slopes = slopes if np.isfinite(constant) else np.zeros(len(slopes))
+        return cls(origin, None, np.zeros(len(slopes)), slopes, constant, constant, reach)
+
+    @classmethod
+    def between(cls, fit: Gaussians, first: int, second: int) -> Quadric:
+        """The log-odds of the second class against the first."""
+        apart, shapes = fit.means[second] - fit.means[first], (fit.covariance(first), fit.covariance(second))
+        origin, reach = fit.means[first] + apart / 2, np.abs(apart) / 2
+        reach[fit.used] += 4 * np.maximum(shapes[0].units, shapes[1].units)
+        priors = fit.log_priors[[first, second]]
+        if np.isinf(priors).any():
+            return cls.flat(0 * apart, 0.0 if np.isinf(priors).all() else priors[1] - priors[0], origin, reach)
+        # Means that differ only by their own rounding are equal.
+        blur = 4 * EPS * np.abs(fit.means[[first, second]]).max(axis=0)
+        odds = float(priors[1] - priors[0])
+        if shapes[0] is shapes[1]:
+            slopes = np.zeros(len(apart))
+            if (np.abs(apart) > blur + NEGLIGIBLE * reach).any():
+                slopes[fit.used] = shapes[0].solve(apart[None, fit.used])[0]
+            return cls.flat(slopes, odds if abs(odds) > NEGLIGIBLE else 0.0, origin, reach)
+        frame, variances, noise = _shared_axes(fit.matrix(first), fit.matrix(second))
+        half, precisions, shift = frame @ apart / 2, 1 / variances, np.linalg.norm(np.abs(frame) @ blur)
+        sizes = precisions.sum(axis=0)
+        squares = (precisions[0] - precisions[1]) / 2
+        squares[np.abs(squares) <= noise * sizes] = 0.0
+        curved, slopes = squares != 0, half * sizes
+        # The flat directions are known only as well as the gentlest curve stands out from the noise.
+        wobble = noise * (sizes[curved] / np.abs(squares[curved])).max(initial=1)
+        if np.linalg.norm(half[~curved]) <= wobble * np.linalg.norm(half) + shift + noise:
+            slopes[~curved] = 0.0
+        terms = np.r_[odds, np.log(variances[0] / variances[1])[curved] / 2, squares * half**2]
+        dips = slopes[curved] ** 2 / (4 * squares[curved])
+        level = terms.sum() - dips.sum()
+        blurred = shift * np.linalg.norm(slopes[curved] * sizes[curved] / squares[curved])
+        if abs(level) <= wobble * (1 + np.abs(terms).sum() + np.abs(dips).sum()) + blurred:
+            level = 0.0
+        return cls(origin, frame, squares, slopes, float(terms.sum()) if curved.any() else level, level, reach, noise)
+
+    @property
+    def middle(self) -> Array:
+        return np.divide(-self.slopes, 2 * self.squares, out=np.zeros(len(self.slopes)), where=self.squares != 0)
+
+    @property
+    def drift(self) -> Array:
+        return np.where(self.squares == 0, self.slopes, 0.0)
+
+    def __call__(self, X: Array) -> Array:
+        local = X - self.origin if self.frame is None else (X - self.origin) @ self.frame.T
+        return local**2 @ self.squares + local @ self.slopes + self.constant
+
+    def to_caller(self, local: Array) -> Array:
+        return self.origin + (local if self.frame is None else np.linalg.solve(self.frame, local.T).T)
+
+    def expanded(self, about: Array) -> tuple[Array, Array, float]:
+        """Q, l and c of `vᵀQv + l·v + c`, for v = x − about."""
+        constant = float(self(about[None])[0])
+        if self.frame is None:
+            # A view of one zero: a linear model may have a million columns.
+            return np.broadcast_to(0.0, (len(about), len(about))), self.slopes, constant
+        quadratic = (self.frame.T * self.squares) @ self.frame
+        linear = self.slopes @ self.frame + 2 * quadratic @ (about - self.origin)
+        return (quadratic + quadratic.T) / 2, linear, constant
+
+    def sign_everywhere(self) -> int | None:
+        """1 or −1 if f never has the other sign, 0 if it is always zero, and otherwise None."""
+        signs = set(np.sign(np.r_[self.squares, self.level]).tolist()) - {0}
+        return None if self.drift.any() or len(signs) == 2 else int(sum(signs))
+
+    def kind(self) -> str:
+        if (sign := self.sign_everywhere()) is not None:
+            return "none" if sign else "tie"
+        curves, width = np.sign(self.squares[self.squares != 0]), len(self.squares)
+        if width != 2:
+            return [["point", "two_points"], ["hyperplane", "quadric"]][width > 1][len(curves) > 0]
+        if len(curves) < 2:
+            return "line" if not len(curves) else "parabola" if self.drift.any() else "parallel_lines"
+        if curves.sum() == 0:
+            return "hyperbola" if self.level else "crossing_lines"
+        low, high = np.sort(np.abs(np.linalg.eigvalsh(self.expanded(self.origin)[0])))
+        return "circle" if high - low <= 100 * self.noise * high / min(1, np.abs(self.squares).min()) else "ellipse"
+
+
+def _shared_axes(first: Array, second: Array) -> tuple[Array, Array, float]:
+    """A frame that makes both covariances diagonal, their variances in it, and the relative noise of those."""
+    units = np.sqrt(first.diagonal() + second.diagonal())
+    values, vectors = np.linalg.eigh((first + second) / units / units[:, None])
+    whitening = (vectors / np.sqrt(values)).T / units
+    frame = np.linalg.eigh(whitening @ (first - second) @ whitening.T)[1].T @ whitening
+    variances = np.array([np.vecdot(frame @ matrix, frame) for matrix in (first, second)])
+    return frame, variances, NEGLIGIBLE + 32 * EPS * values[-1] / values[0]
