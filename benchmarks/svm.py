@@ -33,13 +33,15 @@ def dual_objective(model, X, gamma):
 
 def race_rbf(job, X, y):
     gamma = 1 / (X.shape[1] * X.var())
-    seconds, ours = best_time(lambda: SVC(10, gamma=gamma).fit(X, y), repeats=3)
+    seconds, ours = best_time(lambda: SVC(10, gamma=gamma).fit(X, y), repeats=3, budget=20)
     peers = {"LIBSVM": (svm.SVC, 3)}
     if importlib.util.find_spec("sklearnex"):
         peers["intelex"] = (importlib.import_module("sklearnex.svm").SVC, 1)
     fitted, reached = {"ours": ours}, dual_objective(ours, X, gamma)
     for name, (peer, target) in peers.items():
-        theirs, fitted[name] = best_time(partial(peer(C=10, gamma=gamma, cache_size=1024).fit, X, y), repeats=3)
+        theirs, fitted[name] = best_time(
+            partial(peer(C=10, gamma=gamma, cache_size=1024).fit, X, y), repeats=3, budget=20
+        )
         lead = reached / dual_objective(fitted[name], X, gamma) - 1
         assert lead > -1e-5
         report(job, seconds, {name: theirs}, target, f"Our dual is higher by {lead:.0e}.")

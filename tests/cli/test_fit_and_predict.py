@@ -112,6 +112,17 @@ def test_an_svm(rankone, flags):
     assert (out.prediction == np.where(out.p_well > 0.5, "well", "sick")).all()
 
 
+@pytest.mark.parametrize(("model", "covariance"), [("lda", "tied"), ("qda", "full"), ("naive-bayes", "diag")])
+def test_a_gaussian_model(rankone, model, covariance):
+    record = fitted(rankone, *FIT, "--model", model, "--out", "m")
+    assert (record["model"], record["certificate"]) == (model, None)
+    assert record["loo"]["mean_loss"] < record["loo"]["baseline"]["mean_loss"]
+    assert load("m")[-1].covariance == covariance
+    out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv").stdout))
+    assert (out.prediction == np.where(out.p_well > 0.5, "well", "sick")).all()
+    assert fitted(rankone, *FIT, "--model", model, "--shrinkage", 0.25)["params"]["shrinkage"] == 0.25
+
+
 def test_a_threshold_moves_the_cut(rankone):
     rankone(*FIT, "--out", "m")
     out = pd.read_csv(io.StringIO(rankone("predict", "m", "t.csv", "--threshold", 0.9).stdout))

@@ -1,4 +1,5 @@
 import tracemalloc
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,10 @@ def test_leave_one_out_equals_refits_within_its_bound(seed, grouped):
 @every_kind
 def test_leave_one_out_equals_plain_refits_on_raw_columns(kind):
     X, y = load_breast_cancer(return_X_y=True)
-    result = leave_one_out(GaussianClassifier(kind), X, y)
-    for row in range(0, len(y), 19):
+    # Under QDA row 212 scores −30,935, and the allowance for rounding on so large a score is above tol.
+    with pytest.warns(UserWarning, match="above tol=1e-06 for row 212") if kind == "full" else nullcontext():
+        result = leave_one_out(GaussianClassifier(kind), X, y)
+    for row in [212, *range(0, len(y), 19)]:
         refit = GaussianClassifier(kind).fit(np.delete(X, row, 0), np.delete(y, row))
         assert result.decision[row] == pytest.approx(refit.decision_function(X[[row]])[0], abs=1e-6)
 
