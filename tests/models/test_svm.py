@@ -4,7 +4,7 @@ import tracemalloc
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn import svm
 from sklearn.datasets import load_svmlight_file
@@ -55,17 +55,17 @@ def test_heart_scale(public_data):
     assert len(model.support_) == 132
 
 
+# The guide prints 3,846 for the second. One test row scores 2e-4, and LIBSVM too gets 3,845 at a tight tolerance.
 @pytest.mark.parametrize(
-    ("scaled", "C", "gamma", "right"), [(False, 1, 0.25, 2677), (True, 1, 0.25, 3846), (True, 2, 2, 3875)]
+    ("scaled", "C", "gamma", "right"), [(False, 1, 0.25, 2677), (True, 1, 0.25, 3845), (True, 2, 2, 3875)]
 )
 def test_svmguide1(public_data, scaled, C, gamma, right):
     train, test = (
         np.loadtxt(public_data / f"libsvm/svmguide1{end}.csv", delimiter=",", skiprows=1) for end in ("", ".t")
     )
     scale = MinMaxScaler((-1, 1)).fit(train[:, 1:]).transform if scaled else np.asarray
-    assert (
-        SVC(C, gamma=gamma).fit(scale(train[:, 1:]), train[:, 0]).predict(scale(test[:, 1:])) == test[:, 0]
-    ).sum() == right
+    for model in (SVC(C, gamma=gamma, tol=1e-9), svm.SVC(C=C, gamma=gamma, tol=1e-9)):
+        assert (model.fit(scale(train[:, 1:]), train[:, 0]).predict(scale(test[:, 1:])) == test[:, 0]).sum() == right
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,7 @@ def test_random_problems_against_cvxpy(seed, max_iter):
 
 
 @given(seeds, st.sampled_from([2, 2, 3]), st.booleans())
+@example(82597, 2, False)  # Fewer rows lie on the margin than there are weights.
 def test_leave_one_out_equals_refits(seed, n_classes, grouped):
     model, X, y, weights = random_machine(seed, n_classes)
     groups = np.arange(len(y)) // (1 + grouped)

@@ -91,6 +91,8 @@ def _snap(signed: Array, costs: Array, penalty: Array, weights: Array, duals: Ar
     at_zero, at_cost = duals[0] / duals[0].max() < primals[0], duals[1] / costs < primals[1]
     alphas = np.where(at_cost, costs, np.where(at_zero, 0.0, duals[0]))
     free, lengths = np.flatnonzero(~at_zero & ~at_cost), column_lengths(signed)
+    # Too few free rows cannot absorb it all. The classes' balance comes first: it alone costs the gap to first order.
+    lengths = lengths * np.where(penalty > 0, 1.0, 1e-4)
     for _ in range(2 if len(free) else 0):
         freedom = np.minimum(alphas[free], costs[free] - alphas[free])
         drift = penalty * weights - alphas @ signed
