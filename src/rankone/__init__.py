@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rankone._active.learner import ActiveLearner
     from rankone._models.gaussian import GaussianClassifier
     from rankone._models.logistic import LogisticRegression
+    from rankone._models.path import LogisticPath, logistic_path
     from rankone._models.regression import BasisRegression
     from rankone._models.svm import SVC
     from rankone._models.threshold import ThresholdClassifier
@@ -30,6 +31,7 @@ __all__ = [
     "Certificate",
     "Design",
     "GaussianClassifier",
+    "LogisticPath",
     "LogisticRegression",
     "LooResult",
     "LooSearchCV",
@@ -37,6 +39,7 @@ __all__ = [
     "ThresholdClassifier",
     "leave_one_out",
     "load",
+    "logistic_path",
     "optimal_design",
     "save",
 ]
@@ -48,6 +51,7 @@ _HOMES = {
     "Certificate": "_solvers.solution",
     "Design": "_active.design",
     "GaussianClassifier": "_models.gaussian",
+    "LogisticPath": "_models.path",
     "LogisticRegression": "_models.logistic",
     "LooResult": "_validation.result",
     "LooSearchCV": "_validation.search",
@@ -56,6 +60,7 @@ _HOMES = {
     "ThresholdClassifier": "_models.threshold",
     "leave_one_out": "_validation.leave_one_out",
     "load": "_storage",
+    "logistic_path": "_models.path",
     "optimal_design": "_active.design",
     "save": "_storage",
 }

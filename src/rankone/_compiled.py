@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, liberties: tuple[str, ...] = ("contract",)) -> Function:
     """Serial, free of the GIL, and cached on disk where that is possible.
 
     A compiled loop calls no other: the cache would miss a change to a callee in another file.
@@ -15,17 +15,22 @@ def compiled(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        return _compile(function)(*args)
+        return _compile(function, liberties)(*args)
 
     return cast(Function, call)
 
 
+def compiled_sums(function: Function) -> Function:
+    """The same, and free to add up in any order, which lets a dot product vectorise."""
+    return compiled(function, ("contract", "reassoc"))
+
+
 @functools.cache
-def _compile(function: Callable[..., Any]) -> Any:
+def _compile(function: Callable[..., Any], liberties: tuple[str, ...]) -> Any:
     import numba
 
     jit: Any = numba.njit
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    options = {"nogil": True, "error_model": "numpy", "fastmath": set(liberties)}
     try:
         return jit(cache=True, **options)(function)
     except RuntimeError:

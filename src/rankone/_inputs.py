@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
-from rankone._matrix.dense import BLOCK_CELLS
+from rankone._matrix.base import BLOCK_CELLS
 from rankone._matrix.threads import blocks, parallel_map
-from rankone._types import Array
+from rankone._types import Array, Stored
 
 FLOATS = [np.float64, np.float32]
 
@@ -22,17 +24,38 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = T
     if hasattr(y, "dtype") and hasattr(y.dtype, "numpy_dtype") and y.dtype.kind in "biu" and not y.hasnans:  # type: ignore[union-attr]
         # scikit-learn would turn pandas' nullable booleans and integers into floats.
         y = np.asarray(y, dtype=y.dtype.numpy_dtype)
-    rows, targets = validate_data(estimator, X, y, reset=reset, dtype=FLOATS, ensure_all_finite=False)
-    require_finite(rows, estimator)
-    return rows, targets
+    rows, targets = validate_data(estimator, X, y, reset=reset, **_accepted(estimator, X))
+    return _checked(rows, estimator), targets
 
 
 def unlabelled_data(estimator: Any, X: ArrayLike, *, reset: bool = True) -> Array:
     """X as floats. With `reset` its columns are recorded on the estimator, and otherwise checked."""
     _refuse_text_columns(X)
-    rows = validate_data(estimator, X, reset=reset, dtype=FLOATS, ensure_all_finite=False)
-    require_finite(rows, estimator)
-    return rows
+    return _checked(validate_data(estimator, X, reset=reset, **_accepted(estimator, X)), estimator)
+
+
+def _accepted(estimator: Any, X: Any) -> dict[str, Any]:
+    takes_sparse = not isinstance(X, np.ndarray) and get_tags(estimator).input_tags.sparse
+    return {"dtype": FLOATS, "ensure_all_finite": False, "accept_sparse": takes_sparse and "csr"}
+
+
+def _checked(X: Stored, estimator: Any) -> Stored:
+    X = canonical(X) if sparse.issparse(X) else X
+    require_finite(X, estimator)
+    return X
+
+
+def canonical(X: Stored) -> Stored:
+    """A float64 CSR array with each row's indices in order, and none repeated. X is not changed."""
+    if max(X.shape) >= 2**31:
+        raise ValueError(f"X has the shape {X.shape}; the limit is {2**31 - 1:,} each way.")
+    X = sparse.csr_array(X, dtype=np.float64)
+    # The compiled loops trust the indices.
+    X.check_format(full_check=True)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
 
 
 def feature_names(estimator: Any, given: Any = None) -> list[str]:
@@ -87,6 +110,20 @@ def _refuse_missing_labels(y: Any) -> None:
 
 def require_finite(X: Array, estimator: Any = None) -> None:
     """Name the first cell that is NaN or infinite."""
+    if (cell := _first_bad_cell(X)) is not None:
+        raise ValueError(
+            f"X contains {'NaN' if np.isnan(X[cell]) else 'infinity'} at row {cell[0]}, "
+            f"column {column_name(estimator, cell[1])}. "
+            "Fill in or drop such cells first, for example with SimpleImputer in a Pipeline."
+        )
+
+
+def _first_bad_cell(X: Stored) -> tuple[int, int] | None:
+    if sparse.issparse(X):
+        if np.isfinite(X.data).all():
+            return None
+        entry = int(np.isfinite(X.data).argmin())
+        return int(np.searchsorted(X.indptr, entry, side="right")) - 1, int(X.indices[entry])
     ones = np.ones(X.shape[1], dtype=X.dtype)
     parts = blocks(len(X), 4 * BLOCK_CELLS // X.shape[1])
     # A product reads memory faster than `isfinite`, and any bad cell spoils its sum.
@@ -94,12 +131,8 @@ def require_finite(X: Array, estimator: Any = None) -> None:
         sums = parallel_map(lambda block: (X[block] @ ones).sum(), parts)
     for block, total in zip(parts, sums, strict=True):
         if not np.isfinite(total) and len(cells := np.argwhere(~np.isfinite(X[block]))):
-            row, column = block.start + cells[0, 0], cells[0, 1]
-            kind = "NaN" if np.isnan(X[row, column]) else "infinity"
-            raise ValueError(
-                f"X contains {kind} at row {row}, column {column_name(estimator, column)}. "
-                "Fill in or drop such cells first, for example with SimpleImputer in a Pipeline."
-            )
+            return block.start + cells[0, 0], cells[0, 1]
+    return None
 
 
 def column_name(estimator: Any, column: int) -> str:

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from rankone import __version__
 from rankone._files import replacing
+from rankone._inputs import canonical
 from rankone._types import Array
 
 FORMAT = 1
@@ -138,6 +140,8 @@ def _encode(value: Any, arrays: list[Array], where: str) -> Any:
         return {"tuple": each(value)}
     if isinstance(value, dict):
         return {"dict": [each(pair) for pair in value.items()]}
+    if sparse.issparse(value):
+        return {"csr": each([value.data, value.indices, value.indptr]), "shape": list(map(int, value.shape))}
     if isinstance(value, np.ma.MaskedArray):
         return {"masked": each([np.asarray(value.filled(0)), np.ma.getmaskarray(value)])}
     if isinstance(value, np.ndarray) and value.dtype == object:
@@ -175,6 +179,8 @@ def _decode(node: Any, read_array: Callable[[int], Array]) -> Any:
             return tuple(each(items))
         case {"dict": pairs}:
             return dict(each(pairs))
+        case {"csr": parts, "shape": shape}:
+            return canonical(sparse.csr_array(tuple(each(parts)), shape=tuple(shape)))
         case {"masked": parts}:
             data, mask = each(parts)
             return np.ma.array(data, mask=mask)

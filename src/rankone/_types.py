@@ -9,3 +9,5 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any] | Any
 
 EPS = sys.float_info.epsilon
+# Rows as they are stored: a dense array, or SciPy's CSR array, which has no type annotations.
+Stored: TypeAlias = Any

@@ -56,13 +56,13 @@ def model_space(estimator: Any, pool: Array) -> Space:
 def _kernel_features(svc: SVC, pool: Array) -> Array:
     """Features whose products are nearly the kernel's, from its values against some rows (Nyström's method)."""
     if svc.kernel in ("rbf", "poly"):
-        svc.set_params(gamma=resolve_gamma(svc.gamma, pool, np.ones(len(pool))))
-    kernel = resolve_kernel(svc, pool, np.ones(len(pool)))
+        svc.set_params(gamma=resolve_gamma(svc.gamma, pool, np.ones(pool.shape[0])))
+    kernel = resolve_kernel(svc, pool, np.ones(pool.shape[0]))
     if kernel is None:
         raise ValueError("ActiveLearner needs the pool's rows, so it cannot use kernel='precomputed'.")
     if isinstance(kernel, Linear):
         return pool
-    landmarks = pool[np.random.default_rng(0).permutation(len(pool))[:LANDMARKS]].astype(np.float64)
+    landmarks = pool[np.random.default_rng(0).permutation(pool.shape[0])[:LANDMARKS]].astype(np.float64)
     values, vectors = np.linalg.eigh(kernel(landmarks))
     kept = values > 1e-8 * values[-1]
     return Gram(landmarks, kernel._against).times(vectors[:, kept] / np.sqrt(values[kept]), pool)
@@ -91,7 +91,8 @@ def class_logits(model: Any, pool: Any) -> Array:
 
 def _svm_logits(svc: SVC, pool: Any) -> Array:
     """Each class's score in its worst contest. Votes are too coarse to say how close a call is."""
-    scores, logits = svc._pair_scores(_inputs.new_data(svc, pool)), np.full((len(svc.classes_), len(pool)), np.inf)
+    scores = svc._pair_scores(_inputs.new_data(svc, pool))
+    logits = np.full((len(svc.classes_), len(scores)), np.inf)
     for contest, (first, second) in zip(scores.T, combinations(range(len(logits)), 2), strict=True):
         logits[first], logits[second] = np.minimum(logits[first], -contest), np.minimum(logits[second], contest)
     return logits

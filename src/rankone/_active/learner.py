@@ -37,7 +37,7 @@ class ActiveLearner:
     ----------
     estimator : a rankone estimator, or a Pipeline that ends in one
         It is not changed. Preprocessing and any basis are fitted once, to the whole pool.
-    pool : array or data frame of shape (n_rows, n_features)
+    pool : array, data frame or sparse matrix of shape (n_rows, n_features)
     strategy : "auto", "variance", "variance_reduction", "margin" or "random"
     costs : array of shape (n_rows,), optional
         Rows are then ranked by what they gain for each unit of cost.
@@ -80,12 +80,13 @@ class ActiveLearner:
             self._given = preprocess(steps, pool, None)
             self._pool = _inputs.unlabelled_data(clone(self._final), self._given)
             self._space = model_space(self._final, self._pool)
+        self._n_rows = self._pool.shape[0]
         self._given = self._given if hasattr(self._given, "columns") else self._pool
-        self._costs = None if costs is None else _checked_costs(costs, len(self._pool))
+        self._costs = None if costs is None else _checked_costs(costs, self._n_rows)
         self._random = check_random_state(random_state)
         self._told: list[tuple[int, Any]] = []
         self._pending: list[int] = []
-        self._skipped, self._sampled = np.zeros((2, len(self._pool)), dtype=bool)
+        self._skipped, self._sampled = np.zeros((2, self._n_rows), dtype=bool)
         self._fitted: Any = None
         self.scores_, self.variance_left_ = np.empty(0), np.empty(0)
 
@@ -191,7 +192,7 @@ class ActiveLearner:
 
     def _situation(self, batch_size: int) -> Situation:
         logits = proba = None
-        weights = np.full(len(self._pool), 0.25 if self._classifies else 1.0)
+        weights = np.full(self._n_rows, 0.25 if self._classifies else 1.0)
         if self._classifies and (model := self.estimator_) is not None:
             logits = class_logits(flatten(model)[1], self._given)
             proba = _losses.softmax(logits)
@@ -208,8 +209,8 @@ class ActiveLearner:
         positions = np.atleast_1d(rows)
         if positions.size and (positions.ndim != 1 or positions.dtype.kind not in "iu"):
             raise ValueError(f"rows must be whole numbers, the rows' positions in the pool; got {positions.dtype}.")
-        if len(outside := positions[(positions < 0) | (positions >= len(self._pool))]):
-            raise ValueError(f"Row {outside[0]} is not in the pool, whose rows are 0 to {len(self._pool) - 1}.")
+        if len(outside := positions[(positions < 0) | (positions >= self._n_rows)]):
+            raise ValueError(f"Row {outside[0]} is not in the pool, whose rows are 0 to {self._n_rows - 1}.")
         return list(positions.tolist())
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:

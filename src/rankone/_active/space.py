@@ -4,12 +4,16 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr
+from scipy.sparse import issparse
 
+from rankone._active.sketch import EXACT_ORDER, sketch
+from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix, typical_row
+from rankone._matrix.sparse import SparseMatrix, sparse_centre
 from rankone._matrix.threads import parallel_map
 from rankone._matrix.whitener import MAX_ORDER, triangular_factor, whiten_gram
 from rankone._solvers.spectrum import Spectrum
-from rankone._types import Array
+from rankone._types import Array, Stored
 
 # Where the model has no penalty, this much of an average row keeps the information matrix invertible.
 VAGUE = 1e-12
@@ -18,16 +22,9 @@ VAGUE = 1e-12
 class Space:
     """Features φ, with the intercept last, and the `ridge` that the model adds to their information."""
 
-    def __init__(self, features: Array, *, fit_intercept: bool, ridge: float) -> None:
-        n_rows, width = features.shape
-        if min(n_rows, width) > MAX_ORDER:
-            raise ValueError(f"The pool has {n_rows:,} rows and {width:,} features; one must be at most {MAX_ORDER:,}.")
-        centre = typical_row(features) if fit_intercept else None
-        if width > n_rows:
-            # Rotating into the rows' span changes neither the variances nor the ridge.
-            features, centre = qr((features if centre is None else features - centre).T, mode="raw")[1].T, None
-        self.matrix = DenseMatrix(features, ones=fit_intercept, centre=centre)
+    def __init__(self, features: Stored, *, fit_intercept: bool, ridge: float) -> None:
         self.fit_intercept, self.ridge = fit_intercept, ridge
+        self.matrix = (_sparse_matrix if issparse(features) else _dense_matrix)(features, fit_intercept)
 
     @cached_property
     def second_moment(self) -> Array:
@@ -60,7 +57,7 @@ class Space:
         """‖transform · φ‖² for every row."""
 
         def visit(block: slice) -> Array:
-            images = self.matrix.rows(block) @ transform.T
+            images = self.matrix.slab(block) @ transform.T
             return np.vecdot(images, images)
 
         return np.concatenate(parallel_map(visit, self.matrix.blocks))
@@ -83,3 +80,24 @@ class Space:
         return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[
             : self.matrix.width - self.fit_intercept
         ]
+
+
+def _dense_matrix(features: Array, fit_intercept: bool) -> Matrix:
+    n_rows, width = features.shape
+    if min(n_rows, width) > MAX_ORDER:
+        raise ValueError(f"The pool has {n_rows:,} rows and {width:,} features; one must be at most {MAX_ORDER:,}.")
+    centre = typical_row(features) if fit_intercept else None
+    if width > n_rows:
+        # Rotating into the rows' span changes neither the variances nor the ridge.
+        features, centre = qr((features if centre is None else features - centre).T, mode="raw")[1].T, None
+    return DenseMatrix(features, ones=fit_intercept, centre=centre)
+
+
+def _sparse_matrix(features: Stored, fit_intercept: bool) -> Matrix:
+    # The same centre as a dense pool's, from which remoteness is measured.
+    centre = sparse_centre(features, harmless=0.0) if fit_intercept else None
+    matrix, used = SparseMatrix(features, centre=centre), np.unique(features.indices)
+    matrix = matrix.columns(used if len(used) else np.array([0]))
+    if matrix.width > min(matrix.n_rows, EXACT_ORDER):
+        return _dense_matrix(sketch(matrix), fit_intercept)
+    return SparseMatrix(matrix.slab(slice(None)), ones=fit_intercept)

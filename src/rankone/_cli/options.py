@@ -62,6 +62,12 @@ def _positive(given: float | None) -> float | None:
     return given
 
 
+def _share(given: float | None) -> float | None:
+    if given is not None and not 0 <= given <= 1:
+        raise typer.BadParameter(f"it must be from 0 to 1; got {given:g}.")
+    return given
+
+
 def _column(help: str, *names: str) -> Any:
     return typer.Option(*names, metavar="COL", help=help)
 
@@ -103,6 +109,10 @@ class Modelling:
     C: Annotated[
         float | None,
         typer.Option("--C", metavar="X", callback=_positive, help="The penalty's inverse strength; inf for none."),
+    ] = None
+    l1_ratio: Annotated[
+        float | None,
+        typer.Option(metavar="X", callback=_share, help="Logistic: the penalty's share of L1, which drops columns."),
     ] = None
     kernel: Annotated[KernelName | None, typer.Option(help="SVM: the kernel. Default: rbf.")] = None
     gamma: Annotated[

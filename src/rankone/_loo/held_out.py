@@ -7,7 +7,11 @@ from rankone._types import Array
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Each row's `values` (outputs, rows) under the fit without it, none off by more than its `bound`."""
+    """Each row's `values` (outputs, rows) under the fit without it, none off by more than its `bound`.
+
+    If there is a `shift_bound`, a row's logits may be off by that much more, all alike.
+    """
 
     values: Array
     bound: Array
+    shift_bound: Array = 0.0

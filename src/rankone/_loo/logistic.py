@@ -40,7 +40,9 @@ def leave_each_out(problem: Problem, weights: Array, rows: Array, tolerances: Ca
         starts: dict[int, Array] = {}
         if len(pending):
             sweep = Sweep(optimum, spare_leverage=0.2 / stretch[pending].max())
-            series = Series(optimum) if problem.n_classes == 2 and bounds[pending].min() < np.inf else None
+            # The series keeps dense copies of the rows.
+            suits_series = problem.n_classes == 2 and not problem.matrix.is_sparse and bounds[pending].min() < np.inf
+            series = Series(optimum) if suits_series else None
             # Hardest first: a batch's rows then finish together, and no thread is left with a long tail.
             distance = np.abs(changes[pending]).max(axis=1)
             pending = pending[np.lexsort((-distance, -bounds[pending] / wanted[pending]))]

@@ -50,7 +50,7 @@ class Optimum:
         self._locks: dict[tuple[str, float], threading.Lock] = {}
 
     def _measure(self, block: slice) -> None:
-        covariances = reach.score_covariances(reach.whitened_rows(self.problem.matrix.rows(block), self.whitener))
+        covariances = reach.score_covariances(reach.whitened_rows(self.problem.matrix.slab(block), self.whitener))
         pairs, proba = reach.pair_variances(covariances), self.proba[:, block]
         self.covariances[block] = covariances
         self.reaches[block] = np.sqrt(pairs.max(axis=(1, 2)))

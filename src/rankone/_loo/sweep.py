@@ -12,8 +12,9 @@ import numpy as np
 
 from rankone import _losses
 from rankone._loo.removals import Optimum, Removals
+from rankone._matrix.sparse import SparseMatrix
 from rankone._matrix.threads import blocks
-from rankone._types import EPS, Array
+from rankone._types import EPS, Array, Stored
 
 TILE_BYTES = 1_000_000
 
@@ -27,6 +28,17 @@ class _Group:
     odds: Array
     own_odds: Array
     proba: Array
+
+
+@dataclass(frozen=True)
+class _Tiles:
+    """Sparse rows that are made dense a tile at a time, which costs little beside the products with it."""
+
+    rows: SparseMatrix
+    dtype: Any
+
+    def __getitem__(self, tile: slice) -> Array:
+        return self.rows.rows(tile).astype(self.dtype, copy=False)
 
 
 class Sweep:
@@ -49,7 +61,7 @@ class Sweep:
             members = np.flatnonzero(problem.labels == own)
             self._places[members] = np.arange(len(members))
             to_rivals = np.delete(basis, own, axis=0) - basis[own]
-            rows = problem.matrix.rows(members) / self._units
+            rows = problem.matrix.slab(members) / self._units
             costed_rows = rows * (problem.costs[members, None] / self._cost_unit)
             log_odds = to_rivals @ optimum.point.scores[:, members]
             shift = np.maximum(log_odds.max(axis=0), 0)
@@ -73,7 +85,7 @@ class Sweep:
         for own, group in enumerate(self._groups[dtype]):
             to_rivals = self._to_rivals[own].astype(dtype)
             rival_changes = _mix(to_rivals, by_score).reshape(-1, width)
-            for tile in blocks(len(group.rows), tile_rows):
+            for tile in blocks(len(group.own_odds), tile_rows):
                 size = tile.stop - tile.start
                 cells = buffer[: n_problems * (n_scores + 1) * size].reshape(-1, n_problems, size)
                 odds, sums, flat_odds = cells[:-1], cells[-1], cells[:-1].reshape(-1, size)
@@ -112,12 +124,14 @@ def _normalise(odds: Array, own_odds: Array, sums: Array) -> None:
     odds /= sums
 
 
-def _group(rows: Array, costed_rows: Array, log_odds: Array, own_odds: Array, dtype: Any) -> _Group:
+def _group(rows: Stored, costed_rows: Stored, log_odds: Array, own_odds: Array, dtype: Any) -> _Group:
     if dtype == np.float32:
         # Subnormal odds would slow every product.
         log_odds = np.maximum(log_odds, -50)
-    rows, costed_rows, odds, own_odds = (
-        part.astype(dtype, copy=False) for part in (rows, costed_rows, np.exp(log_odds), own_odds)
+    odds, own_odds = np.exp(log_odds).astype(dtype, copy=False), own_odds.astype(dtype, copy=False)
+    rows, costed_rows = (
+        part.astype(dtype, copy=False) if isinstance(part, np.ndarray) else _Tiles(SparseMatrix(part.tocsr()), dtype)
+        for part in (rows, costed_rows)
     )
     # The start goes through the same arithmetic as a sweep, so that their rounding cancels.
     proba = odds.copy()

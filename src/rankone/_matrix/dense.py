@@ -1,9 +1,4 @@
-"""The products that solvers need, for a dense array.
-
-The matrix is A = [X − centre, 1]: `width` columns, the last of them the intercept's if there is
-one. Weights are (outputs, width) and scores are (outputs, rows), so that a sum over classes runs
-along contiguous rows. A large X is never copied: it is centred and cast one block at a time.
-"""
+"""The matrix products for a dense array. A large X is never copied: it is centred and cast one block at a time."""
 
 from __future__ import annotations
 
@@ -11,23 +6,22 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rankone._matrix.base import BLOCK_CELLS, HARMLESS_OFFSET, Matrix
 from rankone._matrix.threads import blocks, parallel_map, parallel_sum
 from rankone._types import Array
 
-# Cells in a block: it stays in cache between two products, yet outweighs Python's overhead.
-BLOCK_CELLS = 200_000
 # Up to this size, one centred float64 copy is cheaper than centring in every pass.
 COPY_CELLS = 1_000_000
-# Subtracting the centre after a product loses a digit for each factor of 10 in centre/spread.
-HARMLESS_OFFSET = 100.0
 
 
-class DenseMatrix:
+class DenseMatrix(Matrix):
     """A dense design matrix. `centre=None` means that X is used as it is."""
 
+    is_sparse = False
+
     def __init__(self, X: Array, *, ones: bool = False, centre: Array | None = None) -> None:
-        self.n_rows: int = X.shape[0]
-        self.width: int = X.shape[1] + ones
+        self.n_rows, self.width = X.shape[0], X.shape[1] + ones
+        self.pass_cost, self.gram_cost = float(self.n_rows * self.width), float(self.n_rows * self.width**2)
         self._data, self._ones, self._centre = X, ones, centre
         if X.size <= COPY_CELLS:
             self._data, self._ones, self._centre = self.rows(slice(None)), False, None
@@ -43,7 +37,6 @@ class DenseMatrix:
         return bool((np.abs(self._centre) <= HARMLESS_OFFSET * spread).all())
 
     def rows(self, index: slice | Array) -> Array:
-        """Some rows of A, in float64. They may be a view: do not write to them."""
         raw = self._data[index]
         if not self._ones and self._centre is None:
             return np.asarray(raw, dtype=np.float64)
@@ -55,8 +48,26 @@ class DenseMatrix:
         rows[:, raw.shape[1] :] = 1.0
         return rows
 
+    def slab(self, index: slice | Array) -> Array:
+        return self.rows(index)
+
+    def columns(self, index: Array) -> DenseMatrix:
+        # By columns, so that taking some of them again is quick.
+        taken, stored = np.empty((len(index), self.n_rows)), np.minimum(index, self._data.shape[1] - 1)
+        if self._data.flags.f_contiguous and self._data.dtype == np.float64:
+            np.take(self._data.T, stored, axis=0, out=taken, mode="clip")
+        else:
+
+            def gather(block: slice) -> None:
+                taken[:, block] = self._data[block].take(stored, axis=1).T
+
+            parallel_map(gather, blocks(self.n_rows, max(64, BLOCK_CELLS // max(1, 2 * len(index)))))
+        if self._centre is not None:
+            taken -= self._centre[stored, None]
+        taken[index > stored] = 1.0
+        return DenseMatrix(taken.T)
+
     def take(self, index: Array) -> DenseMatrix:
-        """The matrix of some rows, with the same centre."""
         taken = np.empty((len(index), self._data.shape[1]), dtype=self._data.dtype)
 
         def gather(block: slice) -> None:
@@ -66,25 +77,32 @@ class DenseMatrix:
         return DenseMatrix(taken, ones=self._ones, centre=self._centre)
 
     def dot(self, weights: Array) -> Array:
-        """The scores `weights · Aᵀ`."""
         scores = parallel_map(lambda block: self._block_scores(block, weights)[1], self.blocks)
         return np.concatenate(scores, axis=1)
 
-    def round_trip(self, weights: Array, respond: Callable[[slice, Array], Array]) -> Array:
-        """`Σ respond(block, scores of the block) · A[block]`, reading each block from memory once."""
-
+    def pull(self, responses: Array) -> Array:
         def visit(block: slice) -> Array:
-            rows, scores = self._block_scores(block, weights)
-            response = respond(block, scores)
-            product = response @ rows
-            if not self._multiplies_in_place:
-                return product
-            total = response.sum(axis=1, keepdims=True)
-            if self._centre is not None:
-                product -= total * self._centre
-            return np.hstack([product, total]) if self._ones else product
+            return self._block_pull(
+                self._data[block] if self._multiplies_in_place else self.rows(block), responses[:, block]
+            )
 
         return parallel_sum(visit, self.blocks)
+
+    def round_trip(self, weights: Array, respond: Callable[[slice, Array], Array]) -> Array:
+        def visit(block: slice) -> Array:
+            rows, scores = self._block_scores(block, weights)
+            return self._block_pull(rows, respond(block, scores))
+
+        return parallel_sum(visit, self.blocks)
+
+    def _block_pull(self, rows: Array, responses: Array) -> Array:
+        product = responses @ rows
+        if not self._multiplies_in_place or (self._centre is None and not self._ones):
+            return product
+        total = responses.sum(axis=1, keepdims=True)
+        if self._centre is not None:
+            product -= total * self._centre
+        return np.hstack([product, total]) if self._ones else product
 
     def _block_scores(self, block: slice, weights: Array) -> tuple[Array, Array]:
         if not self._multiplies_in_place:
@@ -100,7 +118,6 @@ class DenseMatrix:
         return rows, scores
 
     def gram(self, row_weights: Array) -> Array:
-        """`Aᵀ · diag(row_weights) · A`, for weights that are not negative."""
         roots = np.sqrt(row_weights)
 
         def visit(block: slice) -> Array:
@@ -109,8 +126,11 @@ class DenseMatrix:
 
         return parallel_sum(visit, blocks(self.n_rows, max(1024, BLOCK_CELLS // self.width)))
 
+    def column_squares(self, row_weights: Array) -> Array:
+        parts = blocks(self.n_rows, max(8, BLOCK_CELLS // (4 * self.width)))
+        return parallel_sum(lambda block: row_weights[block] @ np.square(self.rows(block)), parts)
+
     def column_peaks(self) -> Array:
-        """The largest magnitude in each column."""
         return np.max(parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0)
 
 

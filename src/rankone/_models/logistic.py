@@ -3,55 +3,74 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs, _losses
-from rankone._matrix.dense import DenseMatrix, typical_row
+from rankone._matrix.design import design_matrix
 from rankone._matrix.threads import own_threads
+from rankone._matrix.whitener import MAX_ORDER
 from rankone._models.decisions import LogitClassifier
-from rankone._models.labels import Labels, encode_labels, given_classes
-from rankone._solvers.logistic import solve
-from rankone._solvers.problem import Problem
+from rankone._models.labels import encode_batch, given_classes
+from rankone._models.logistic_fits import fit_by_ascent, fit_by_newton, step_limit
+from rankone._models.logistic_setup import Posed, advice, check_settings, pose, pose_labels
+from rankone._models.summary import MAXIMUM_LIKELIHOOD, POSTERIOR, summary_table
+from rankone._solvers.ascent import Schedule
+from rankone._solvers.lasso.problem import by_score
 from rankone._solvers.solution import Solution
+from rankone._solvers.uncertainty import hessian_cost, lasso_freedom, variances
 from rankone._types import Array
 
-
-@dataclass(frozen=True)
-class Posed:
-    """A caller's data as a solver's problem, which holds only the `rows` that have weight."""
-
-    problem: Problem
-    labels: Labels
-    rows: Array
-    centre: Array | None
+# A fit works out what `summary` needs if that takes fewer multiplications than this: some hundredths of a second.
+SUMMARY_WORK = 1e9
+_STREAMED = ("part of a stream", None, None)
+HISTORY = ("objective", "mean_loss", "learning_rate", "step")
 
 
 class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Logistic regression for two classes and softmax for more, with a proof of optimality.
 
-    Minimises `C * sum(weight * log_loss) + ||coef||^2 / 2`. Columns need no scaling or centring for
-    the solver's sake; their units matter only through the penalty.
+    Minimises `C * sum(weight * log_loss) + (1 - l1_ratio) / 2 * ||coef||^2 + l1_ratio * ||coef||_1`.
+    X may be sparse. Newton's method needs no scaling or centring of the columns; their units matter
+    only through the penalty.
 
     Parameters
     ----------
     C : float, default=1.0
-        The inverse strength of the L2 penalty. `numpy.inf` means no penalty.
+        The inverse strength of the penalty. `numpy.inf` means no penalty.
+    l1_ratio : float, default=0.0
+        The penalty's share of L1, which sets weights to exactly zero.
     fit_intercept : bool, default=True
     penalize_intercept : bool, default=False
         Whether the intercept joins the penalty.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weight of each class's rows. "balanced" gives every class the same total.
-    solver : "newton", default="newton"
-        Newton's method, in the form that suits the data's shape.
+    firth : bool, default=False
+        Firth's correction for two classes, usually with `C=numpy.inf`. It keeps the weights finite when
+        the classes are separated. Its certificate shows only a stationary point.
+    solver : "newton", "gradient" or "sga", default="newton"
+        Newton's method in the form that suits the data, gradient ascent, or stochastic gradient ascent.
     tol : float, default=1e-8
-        The fit stops once it has proved `objective - optimum <= tol * objective`.
-    max_iter : int, default=200
+        Newton's method stops once it has proved `objective - optimum <= tol * objective`.
+    max_iter : int or None, default=None
+        None allows 200 Newton steps, or from 200 epochs of ascent on large data to 10,000 on small.
+    learning_rate : float or "auto", default="auto"
+        For "sga", "auto" is 0.1 / (sqrt(n_rows) * a row's typical norm). For "gradient" it is one over
+        the largest curvature.
+    decay : float, default=0.0
+        Epoch t, from 0, has the rate `learning_rate / (1 + decay * t)`.
+    step_tol : float, default=1e-3
+        An ascent stops once an epoch moves the weights by less than this share of their length.
+    random_state : int, RandomState or None
+        Seeds the shuffles of "sga".
     warm_start : bool, default=False
         Start from the last fit, if it had the same classes and number of columns.
 
@@ -62,31 +81,46 @@ class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
     intercept_ : ndarray of shape (1,) or (n_classes,)
     certificate_ : Certificate
     n_iter_ : ndarray of shape (1,)
+    history_ : dict of arrays
+        For an ascent, each epoch's "objective", "mean_loss", "learning_rate" and relative "step".
     """
 
     classes_: Array
     coef_: Array
     intercept_: Array
+    history_: dict[str, Array]
 
     def __init__(
         self,
         C: float = 1.0,
         *,
+        l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         penalize_intercept: bool = False,
         class_weight: dict[Any, float] | str | None = None,
+        firth: bool = False,
         solver: str = "newton",
         tol: float = 1e-8,
-        max_iter: int = 200,
+        max_iter: int | None = None,
+        learning_rate: float | str = "auto",
+        decay: float = 0.0,
+        step_tol: float = 1e-3,
+        random_state: Any = None,
         warm_start: bool = False,
     ) -> None:
         self.C = C
+        self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.penalize_intercept = penalize_intercept
         self.class_weight = class_weight
+        self.firth = firth
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.decay = decay
+        self.step_tol = step_tol
+        self.random_state = random_state
         self.warm_start = warm_start
 
     @classmethod
@@ -113,74 +147,137 @@ class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
         """Fit and certify. A weight of k equals k copies of the row, and 0 equals no row."""
         with own_threads():
             rows, targets = _inputs.training_data(self, X, y)
-            posed = self._pose(rows, targets, _inputs.row_weights(sample_weight, len(rows)))
-            solution = solve(posed.problem, self._warm_weights(posed), tol=self.tol, max_iter=self.max_iter)
-        self._adopt(posed, solution)
-        if advice := self._advice(posed, solution):
-            warnings.warn(advice, ConvergenceWarning, stacklevel=2)
+            posed = pose(self, rows, targets, _inputs.row_weights(sample_weight, len(targets)))
+            start, limit = self._last_weights(posed) if self.warm_start else None, step_limit(self, posed)
+            if self.solver == "newton":
+                solution = fit_by_newton(posed, start, tol=self.tol, max_iter=limit, firth=self.firth)
+                for name in ("history_", "_stream"):
+                    self.__dict__.pop(name, None)
+            else:
+                solution = self._ascend(posed, start, limit, whole=True)
+            self._adopt(posed, solution, self._measure(posed, solution.weights, SUMMARY_WORK))
+        if words := advice(self, posed, solution, limit):
+            warnings.warn(words, ConvergenceWarning, stacklevel=2)
         return self
 
+    @available_if(lambda model: model.solver != "newton")  # type: ignore[untyped-decorator]
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """One epoch of ascent over new rows. The first call needs `classes` unless its rows hold them all.
+
+        The penalty and the default rate are those for all the rows so far. The certificate is for this call's alone.
+        """
+        check_settings(self)
+        known = getattr(self, "classes_", None)
+        with own_threads():
+            rows, targets = _inputs.training_data(self, X, y, reset=known is None)
+            weights = _inputs.row_weights(sample_weight, len(targets))
+            labels = encode_batch(targets, weights, self.class_weight, [known, classes])
+            if (named := classes if known is None else known) is not None and (
+                strays := np.setdiff1d(labels.classes, named).tolist()
+            ):
+                raise ValueError(f"The first call to partial_fit must name all the classes, but it lacked {strays}.")
+            if labels.weights.any():
+                posed = pose_labels(self, rows, labels)
+                solution = self._ascend(posed, self._last_weights(posed), 1, whole=False)
+                self._adopt(posed, solution, _STREAMED)
+        return self
+
+    def summary(
+        self,
+        X: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+    ) -> Any:
+        """A data frame of the coefficients, their standard errors, intervals, odds ratios and degrees of freedom.
+
+        Under L2 these are an approximation of the posterior, and under L1 there are no standard errors.
+        A softmax coefficient is measured from the mean of the classes. A large fit saves the time that
+        they take, and then needs its `X`, `y` and `sample_weight` again here.
+        """
+        check_is_fitted(self, "coef_")
+        measured = getattr(self, "_measured", ("given weights", None, None))
+        if X is not None:
+            if y is None:
+                raise ValueError("summary needs y along with X.")
+            with own_threads():
+                rows, targets = _inputs.training_data(self, X, y, reset=False)
+                posed = pose(
+                    clone(self).set_params(solver="newton"),
+                    rows,
+                    targets,
+                    _inputs.row_weights(sample_weight, len(targets)),
+                )
+                if (weights := self._last_weights(posed)) is None or not self._has_objective(posed, weights):
+                    raise ValueError("These are not the rows, labels and weights that the model was fitted to.")
+                if (measured := self._measure(posed, weights, 1e300)) is None:
+                    raise ValueError(f"A summary factors a Hessian, whose order must be at most {MAX_ORDER:,}.")
+        if measured is None:
+            raise ValueError("This fit was too large to keep its standard errors. Call summary(X, y) with its rows.")
+        method, errors, freedom = measured
+        if getattr(self, "certificate_", None) and self.certificate_.status != "optimal":
+            method = f"{method}, {self.certificate_.status.replace('_', ' ')}"
+        names = ["intercept"] * bool(self.fit_intercept) + _inputs.feature_names(self)
+        order = np.roll(np.arange(len(names)), int(self.fit_intercept))
+        coef = np.column_stack([self.coef_, self.intercept_])[:, order]
+        errors, freedom = (None if part is None else part[:, order] for part in (errors, freedom))
+        classes = self.classes_ if len(self.coef_) > 1 else None
+        return summary_table(method, names, coef, errors, freedom, level=level, classes=classes, odds=True)
+
     def _decision(self, rows: Array) -> Array:
-        decision = DenseMatrix(rows).dot(self.coef_).T + self.intercept_
+        decision = design_matrix(rows).dot(self.coef_).T + self.intercept_
         return decision[:, 0] if len(self.coef_) == 1 else np.ascontiguousarray(decision)
 
-    def _pose(self, X: Array, y: Array, sample_weights: Array) -> Posed:
-        _inputs.require_number("C", self.C, minimum=0, inclusive=False, infinite=True)
-        _inputs.require_number("tol", self.tol, minimum=0, inclusive=True)
-        _inputs.require_count("max_iter", self.max_iter, minimum=0)
-        _inputs.require_choice("solver", self.solver, ["newton"])
-        _inputs.require_flags(self, "fit_intercept", "penalize_intercept", "warm_start")
-        labels = encode_labels(y, sample_weights, self.class_weight)
-        rows = np.flatnonzero(labels.weights)
-        kept = slice(None) if len(rows) == len(X) else rows
-        X = X[kept]
-        penalised = bool(np.isfinite(self.C))
-        # Only a free intercept can absorb a shift of the columns.
-        free_intercept = bool(self.fit_intercept) and not (self.penalize_intercept and penalised)
-        centre = typical_row(X) if free_intercept else None
-        matrix = DenseMatrix(X, ones=bool(self.fit_intercept), centre=centre)
-        penalty = np.full(matrix.width, float(penalised))
-        penalty[matrix.width - free_intercept :] = 0.0
-        costs = labels.weights[kept] * (self.C if penalised else 1.0)
-        problem = Problem(matrix, labels.codes[kept], costs, penalty, len(labels.classes), free_intercept)
-        return Posed(problem, labels, rows, centre)
-
-    def _warm_weights(self, posed: Posed) -> Array | None:
-        if not (self.warm_start and hasattr(self, "coef_")):
+    def _last_weights(self, posed: Posed) -> Array | None:
+        if not hasattr(self, "coef_") or self.coef_.shape[1] != self.n_features_in_:
             return None
-        if self.coef_.shape[1] != self.n_features_in_ or not np.array_equal(self.classes_, posed.labels.classes):
-            return None
-        intercept = self.intercept_ + (0.0 if posed.centre is None else self.coef_ @ posed.centre)
-        weights = np.column_stack([self.coef_, intercept])[:, : posed.problem.matrix.width]
-        return weights if len(weights) == 1 else _losses.scores_of(weights)
+        same_classes = np.array_equal(self.classes_, posed.labels.classes)
+        return posed.weights(self.coef_, self.intercept_) if same_classes else None
 
-    def _adopt(self, posed: Posed, solution: Solution) -> None:
-        weights = solution.weights if len(solution.weights) == 1 else _losses.logits_of(solution.weights)
+    def _has_objective(self, posed: Posed, weights: Array) -> bool:
+        """Firth's objective has another term, and a stream's covers only its last rows."""
+        if self.firth or not hasattr(self, "certificate_") or (self._measured or "?")[0] == _STREAMED[0]:
+            return True
+        return bool(
+            np.isclose(posed.lasso().evaluate(weights).objective, self.certificate_.objective, rtol=1e-6, atol=0)
+        )
+
+    def _ascend(self, posed: Posed, start: Array | None, max_epochs: int, *, whole: bool) -> Solution:
+        """`_stream` holds the seed and the number of rows so far."""
+        goes_on = not whole and hasattr(self, "_stream")
+        seed, n_rows = self._stream if goes_on else (int(check_random_state(self.random_state).randint(2**31)), 0)
+        past = np.column_stack(list(self.history_.values())) if goes_on else np.empty((0, len(HISTORY)))
+        rate = None if isinstance(self.learning_rate, str) else self.learning_rate
+        schedule = Schedule(rate, self.decay, self.step_tol, max_epochs, None, n_rows + len(posed.rows), len(past))
+        schedule = replace(schedule, seed=seed) if self.solver == "sga" else schedule
+        solution, history = fit_by_ascent(posed, start, schedule, tol=self.tol, whole=whole)
+        self._stream: tuple[int, int] = seed, schedule.n_rows
+        self.history_ = dict(zip(HISTORY, np.vstack([past, history]).T.copy(), strict=True))
+        return solution
+
+    def _measure(self, posed: Posed, weights: Array, most_work: float) -> tuple[str, Array | None, Array | None] | None:
+        """The method, standard errors and degrees of freedom; None if they would take more work."""
+        with np.errstate(all="ignore"):
+            if posed.l1_ratio:
+                freedom = lasso_freedom(posed.problem, posed.l1_ratio, weights, most_work)
+                return None if freedom is None else ("L1: no standard errors", None, freedom)
+            if hessian_cost(posed.problem) > most_work:
+                return None
+            spread, freedom = variances(posed.problem, by_score(weights), posed.centre)
+        method = POSTERIOR if posed.problem.is_penalised else "Firth's estimate" if self.firth else MAXIMUM_LIKELIHOOD
+        return method, np.sqrt(posed.C * spread), freedom
+
+    def _adopt(self, posed: Posed, solution: Solution, measured: tuple[str, Array | None, Array | None] | None) -> None:
         self.classes_ = posed.labels.classes
-        self.coef_ = weights[:, : self.n_features_in_].copy()
-        self.intercept_ = weights[:, -1].copy() if self.fit_intercept else np.zeros(len(weights))
-        if posed.centre is not None:
-            self.intercept_ -= self.coef_ @ posed.centre
+        self.coef_, self.intercept_ = posed.parameters(solution.weights)
         self.certificate_ = solution.certificate
         self.n_iter_ = np.array([solution.certificate.n_iter])
+        self._measured = measured
 
-    def _advice(self, posed: Posed, solution: Solution) -> str | None:
-        certificate = solution.certificate
-        if solution.escape is not None:
-            pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[: self.n_features_in_]
-            columns = [_inputs.column_name(self, j) for j in np.flatnonzero(pull > 1e-4 * pull.max()).tolist()]
-            return (
-                f"The classes are separated along column{'s' * (len(columns) > 1)} {_inputs.listing(columns)}: "
-                "with no penalty the weights grow without limit, and no optimum exists. Use a finite C."
-            )
-        if certificate.status == "optimal":
-            return None
-        remedy = (
-            "Raise max_iter."
-            if certificate.n_iter >= self.max_iter
-            else "Rounding stopped the solver: use a smaller C, or drop columns that nearly repeat others."
-        )
-        return (
-            f"The fit is not proved optimal after {certificate.n_iter} steps: its objective, "
-            f"{certificate.objective:.6g}, may be up to {certificate.gap:.3g} too high. {remedy}"
-        )
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

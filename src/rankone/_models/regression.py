@@ -13,9 +13,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs
-from rankone._matrix.dense import BLOCK_CELLS, typical_row
+from rankone._matrix.base import BLOCK_CELLS
+from rankone._matrix.dense import typical_row
 from rankone._matrix.threads import blocks, own_threads
 from rankone._models.feature_maps import apply_basis, fit_basis, polynomial_origin
+from rankone._models.summary import POSTERIOR, summary_table
 from rankone._solvers.least_squares import Block, Factor, refined
 from rankone._types import Array
 
@@ -101,6 +103,37 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             return means
         with np.errstate(invalid="ignore"):
             return means, np.nan_to_num(np.sqrt(self.noise_variance_ * variances), nan=np.inf, posinf=np.inf)
+
+    def summary(self, *, level: float = 0.95) -> Any:
+        """A data frame of the coefficients, their standard errors, t intervals and degrees of freedom.
+
+        With a ridge these are an approximation of the posterior. The error of a coefficient that the rows
+        do not determine is infinite.
+        """
+        coef = self._coefficients()[1 - self._factor.n_free :]
+        factor, units = self._factor, np.eye(len(coef))
+        # Each coefficient is linear in the solver's own.
+        mapping = units.copy()
+        mapping[0] -= self._centre[:-1]
+        if self._origin is not None:
+            mapping = np.column_stack([self.basis_._unshift(column, self._origin) for column in mapping.T])
+        with np.errstate(invalid="ignore"):
+            errors = np.nan_to_num(np.sqrt(self.noise_variance_ * factor.variances(mapping)), nan=np.inf, posinf=np.inf)
+        return summary_table(
+            POSTERIOR if factor.alpha else "least squares",
+            ["intercept"] * factor.n_free + self._feature_names(len(coef) - factor.n_free),
+            coef[None],
+            errors[None],
+            factor.parameter_shares()[None],
+            level=level,
+            residual_freedom=factor.total_weight - factor.effective_parameters(),
+        )
+
+    def _feature_names(self, count: int) -> list[str]:
+        columns = _inputs.feature_names(self)
+        if hasattr(self.basis_, "get_feature_names_out"):
+            return list(self.basis_.get_feature_names_out(columns))
+        return columns if self.basis_ is None else [f"basis{j}" for j in range(count)]
 
     @property
     def coef_(self) -> Array:

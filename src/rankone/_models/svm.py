@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs, kernels
+from rankone._matrix.design import centred
 from rankone._matrix.threads import own_threads, parallel_map
 from rankone._models.decisions import choose_classes, class_log_probabilities, class_probabilities
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
@@ -107,7 +108,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Fit and certify. A weight of k equals k copies of the row, and 0 equals no row."""
         with own_threads() as n_threads:
             rows, targets = _inputs.training_data(self, X, y)
-            weights = _inputs.row_weights(sample_weight, len(rows))
+            weights = _inputs.row_weights(sample_weight, len(targets))
             setup = set_up(self, rows, targets, weights)
             square = whole_gram(setup) if self.probability else None
             starts = self._warm_starts(setup)
@@ -175,8 +176,10 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._sharpness * decision
 
     def _pair_scores(self, rows: Array) -> Array:
-        rows = np.asarray(rows, dtype=np.float64)
-        if self.kernel_ is not None and self._weights is not None:
+        rows = rows.astype(np.float64, copy=False)
+        # Only the linear kernel's map takes sparse rows.
+        mapped = isinstance(rows, np.ndarray) or isinstance(self.kernel_, kernels.Linear)
+        if self.kernel_ is not None and self._weights is not None and mapped:
             return self.kernel_._map(rows) @ self._weights.T + self._orientation * self.intercept_
         ends, by_class = np.cumsum([0, *self.n_support_]), []
         for own in map(slice, ends[:-1], ends[1:]):
@@ -200,7 +203,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, setup: Setup, X: Array, machines: list[Machine]) -> None:
         self.classes_, self.kernel_, codes = setup.labels.classes, setup.kernel, setup.labels.codes
-        coefficients = np.zeros((len(self.classes_) - 1, len(X)))
+        coefficients = np.zeros((len(self.classes_) - 1, len(codes)))
         for pair, machine in zip(setup.pairs, machines, strict=True):
             coefficients[_layout_rows(pair), pair.members] = self._orientation * machine.beta
         support = np.flatnonzero(coefficients.any(axis=0))
@@ -212,7 +215,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if setup.centre is not None:
             self._weights = np.array(
                 [
-                    machine.beta @ (setup.rows.gram.points[pair.members] - setup.centre)
+                    machine.beta @ centred(setup.rows.gram.points[pair.members], setup.centre)
                     if machine.weights is None
                     else machine.weights
                     for pair, machine in zip(setup.pairs, machines, strict=True)
@@ -231,7 +234,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _describe(self, setup: Setup, X: Array, weights: Array, machines: list[Machine]) -> None:
         codes = setup.labels.codes
-        shortfalls, influential = np.where(codes < 0, np.inf, -np.inf), np.isin(np.arange(len(X)), self.support_)
+        shortfalls, influential = np.where(codes < 0, np.inf, -np.inf), np.isin(np.arange(len(codes)), self.support_)
         weightless = np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))
         unseen = self._pair_scores(X[weightless]) if len(weightless) else np.empty((0, len(machines)))
         for pair, machine, scores in zip(setup.pairs, machines, unseen.T, strict=True):
@@ -256,6 +259,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from rankone import _progress
 from rankone._loo.held_out import HeldOut
 from rankone._loo.svm import PairLoo
+from rankone._matrix.design import centred
 from rankone._matrix.threads import parallel_map
 from rankone._models.svm_setup import Pair, Setup
 from rankone._models.voting import decide
@@ -57,8 +58,8 @@ def hold_out(
 
 
 def _scores(setup: Setup, square: Array, members: Array, machine: Machine, queries: Array) -> Array:
-    if machine.weights is not None:
-        return (setup.rows.gram.points[queries] - setup.centre) @ machine.weights + machine.intercept
+    if machine.weights is not None and setup.centre is not None:
+        return centred(setup.rows.gram.points[queries], setup.centre) @ machine.weights + machine.intercept
     support = machine.beta != 0
     return square[np.ix_(queries, members[support])] @ machine.beta[support] + machine.intercept
 

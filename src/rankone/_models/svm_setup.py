@@ -5,16 +5,18 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from rankone import _inputs, kernels
-from rankone._matrix.dense import DenseMatrix, typical_row
+from rankone._matrix.design import centre_of, centred, design_matrix
 from rankone._matrix.threads import blocks
 from rankone._models.labels import Labels, encode_labels
 from rankone._solvers.svm.duality import Margins
 from rankone._solvers.svm.gram import Gram
 from rankone._solvers.svm.solve import Effort, Rows
-from rankone._types import Array
+from rankone._types import Array, Stored
 from rankone.kernels._base import is_gram_matrix
+from rankone.kernels._products import products_against
 
 NAMES = ["linear", "poly", "rbf", "delta", "precomputed"]
 # The most features for which a kernel other than the linear one is solved through its map.
@@ -85,7 +87,7 @@ def resolve_kernel(svc: Any, X: Array, weights: Array) -> kernels.Kernel | None:
     return {"linear": kernels.Linear(), "delta": kernels.Delta()}.get(svc.kernel)
 
 
-def resolve_gamma(gamma: Any, X: Array, weights: Array) -> float:
+def resolve_gamma(gamma: Any, X: Stored, weights: Array) -> float:
     if not isinstance(gamma, str):
         _inputs.require_number("gamma", gamma, minimum=0, inclusive=False)
         return float(gamma)
@@ -93,30 +95,37 @@ def resolve_gamma(gamma: Any, X: Array, weights: Array) -> float:
     if gamma == "auto":
         return float(1 / X.shape[1])
     # The variance of all the cells, with each row counted as often as its weight says.
-    mean = weights @ X.mean(axis=1, dtype=np.float64) / weights.sum()
-    deviations = ((X[block] - mean, weights[block]) for block in blocks(len(X), 100_000 // X.shape[1]))
-    squares = sum(share @ np.vecdot(part, part) for part, share in deviations) / weights.sum()
+    mean = weights @ X.sum(axis=1, dtype=np.float64) / (weights.sum() * X.shape[1])
+    if issparse(X):
+        counts = np.diff(X.indptr)
+        squares = np.repeat(weights, counts) @ (X.data - mean) ** 2 + weights @ (X.shape[1] - counts) * mean**2
+    else:
+        deviations = ((X[block] - mean, weights[block]) for block in blocks(len(X), 100_000 // X.shape[1]))
+        squares = sum(share @ np.vecdot(part, part) for part, share in deviations)
+    squares /= weights.sum()
     return float(1 / squares) if squares > 0 else 1.0
 
 
 def _rows(
-    kernel: kernels.Kernel | None, X: Array, weighted: Array, pair_size: float, fit_intercept: bool
+    kernel: kernels.Kernel | None, X: Stored, weighted: Array, pair_size: float, fit_intercept: bool
 ) -> tuple[Rows, Array | None]:
     if kernel is None:
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"With kernel='precomputed', X must be a square matrix; got the shape {X.shape}.")
         return Rows(Gram.of_matrix(X), None), None
     size, linear = kernel._map_size(X), isinstance(kernel, kernels.Linear)
-    explicit = size is not None and size < pair_size and size <= (WIDEST_LINEAR if linear else SMALL_MAP)
+    explicit = (
+        size is not None and size < pair_size and size <= (WIDEST_LINEAR if linear else SMALL_MAP * (not issparse(X)))
+    )
     if not (linear or explicit):
-        return Rows(Gram(*kernel._among(np.asarray(X, dtype=np.float64))), None), None
-    features = X if linear else kernel._map(np.asarray(X, dtype=np.float64))
+        return Rows(Gram(*kernel._among(X.astype(np.float64, copy=False))), None), None
+    features = X if linear else kernel._map(X.astype(np.float64, copy=False))
     # A free intercept absorbs a shift of the features, and their products then lose no digits to it.
-    centre = typical_row(features[weighted[:: len(weighted) // 1000 + 1]]) if fit_intercept else np.zeros(size or 0)
+    centre = centre_of(features[weighted[:: len(weighted) // 1000 + 1]]) if fit_intercept else np.zeros(size or 0)
 
     def against(columns: Array) -> Any:
-        centred = columns - centre
-        return lambda rows: (rows - centre) @ centred.T
+        products = products_against(centred(columns, centre))
+        return lambda rows: products(centred(rows, centre))
 
-    matrix = DenseMatrix(features, ones=fit_intercept, centre=centre) if explicit else None
+    matrix = design_matrix(features, ones=fit_intercept, centre=centre) if explicit else None
     return Rows(Gram(features, against), matrix), centre

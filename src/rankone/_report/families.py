@@ -18,6 +18,7 @@ class Settings:
 
     model: str | None = None
     C: float | None = None
+    l1_ratio: float | None = None
     balanced: bool | None = None
     kernel: str | None = None
     gamma: float | None = None
@@ -49,6 +50,10 @@ class Family:
         return self.build(settings)
 
 
+def _logistic(settings: Settings) -> LogisticRegression:
+    return LogisticRegression(settings.C or 1.0, l1_ratio=settings.l1_ratio or 0.0)
+
+
 def _regression(settings: Settings) -> BasisRegression:
     kind = settings.basis or (
         "polynomial" if settings.degree else "radial" if settings.centers or settings.spread else None
@@ -77,7 +82,7 @@ def _gaussian(covariance: str, settings: Settings) -> GaussianClassifier:
 FAMILIES = {
     family.name: family
     for family in (
-        Family("logistic", False, ("C", "balanced"), ("C",), lambda settings: LogisticRegression(settings.C or 1.0)),
+        Family("logistic", False, ("C", "l1_ratio", "balanced"), ("C",), _logistic),
         Family("regression", True, ("alpha", "basis", "degree", "centers", "spread"), ("alpha",), _regression),
         Family("svm", False, ("C", "balanced", "kernel", "gamma", "degree"), ("C", "gamma"), _svm),
         *(
@@ -92,7 +97,7 @@ def implied_numeric(settings: Settings) -> bool | None:
     """Whether the flags say that the target is an amount; None if they leave it to the values."""
     if settings.model is not None:
         return FAMILIES[settings.model].is_numeric
-    if settings.kernel or settings.gamma:
+    if settings.kernel or settings.gamma or settings.l1_ratio is not None:
         return False
     return True if set(settings.given()) & set(FAMILIES["regression"].flags) else None
 

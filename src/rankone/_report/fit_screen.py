@@ -24,7 +24,7 @@ def fit_screen(record: Record) -> Iterator[RenderableType]:
         yield plain(certificate_in_words(record["certificate"]))
     if margin := record["margin"]:
         yield plain(f"{counted(margin['support_vectors'], 'support vector')}; the margin is {amount(margin['width'])}.")
-    for section, wanted in ((_scores, True), (_confusion, record["classes"]), (_coefficients, record["coefficients"])):
+    for section, wanted in ((_scores, True), (_confusion, record["classes"]), (_coefficients, _strongest(record))):
         if wanted:
             yield ""
             yield from section(record)
@@ -53,6 +53,12 @@ def settings_in_words(record: Record) -> str:
     if "shrinkage" in params:
         settings = f"shrinkage = {params['shrinkage']}"
     source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
+    if params.get("l1_ratio"):
+        used = {entry["column"] for entry in record["coefficients"] if entry["value"]}
+        every = {entry["column"] for entry in record["coefficients"]}
+        source += (
+            f". With l1_ratio = {params['l1_ratio']:g}, it keeps {len(used)} of {counted(len(every), 'encoded column')}"
+        )
     return f"{settings}, {source}." + " Classes are weighted equally." * bool(params.get("class_weight"))
 
 
@@ -156,8 +162,12 @@ def _confusion(record: Record) -> Iterator[RenderableType]:
     )
 
 
+def _strongest(record: Record) -> list[Record]:
+    return [entry for entry in record["coefficients"][:STRONGEST] if entry["value"]]
+
+
 def _coefficients(record: Record) -> Iterator[RenderableType]:
-    strongest = record["coefficients"][:STRONGEST]
+    strongest = _strongest(record)
     if not record["classes"]:
         amounts = [(entry["column"], f"{entry['value']:+.4g}", f"{entry['per_sd']:+.3g}") for entry in strongest]
         yield grid(["Strongest coefficients", "per unit", "per std. dev."], amounts)

@@ -86,7 +86,7 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
     if len(loose) and scorer.bounds_meet_tol:
         notes.append(
             f"The held-out scores of {rows_named(data.row_numbers[loose])} are not proved"
-            + (f" to within {allowed:.1g}: rounding could move them further." if is_exact else ".")
+            + (f" to within {allowed:.1g}. {scorer.loose_reason(loo.error_bound[loose].max())}" if is_exact else ".")
         )
     return Study(family.name, data, estimator, search, loo, is_exact, balance, notes)
 

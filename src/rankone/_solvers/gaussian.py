@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankone._matrix.dense import BLOCK_CELLS, DenseMatrix
+from rankone._matrix.base import BLOCK_CELLS
+from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.threads import blocks, parallel_map
 from rankone._solvers.covariance import Covariance
 from rankone._solvers.moments import Moments, diagonal_of, restricted

@@ -116,11 +116,17 @@ class Factor:
 
     def effective_parameters(self) -> float:
         """The trace of the hat matrix."""
-        n_unknowns: int = self.upper.shape[1] - 1
+        return float(self.parameter_shares().sum())
+
+    def parameter_shares(self) -> Array:
+        """Each unknown's part of that trace."""
+        shares = np.ones(self.upper.shape[1] - 1)
         if not self.is_regular():
             spectrum, alpha = self.spectrum()
-            return self.n_free + float(spectrum.kept(alpha).sum())
-        return n_unknowns - (self.alpha and self.alpha * float(self.variances(np.eye(n_unknowns)[self.n_free :]).sum()))
+            shares[self.n_free :] = spectrum.kept(alpha) @ spectrum.right**2
+        elif self.alpha:
+            shares[self.n_free :] -= self.alpha * self.variances(np.eye(len(shares))[self.n_free :])
+        return shares
 
 
 def stack(upper: Array, rows: Array) -> Array:

@@ -11,7 +11,7 @@ from rankone._solvers.newton_cg import newton_cg
 from rankone._solvers.problem import Problem
 from rankone._solvers.sampled import is_tall, sampled_newton
 from rankone._solvers.solution import Solution
-from rankone._solvers.span import reduce_to_span
+from rankone._solvers.span import Span, reduce_to_span, used_columns
 from rankone._types import Array
 
 # Below this many unknowns, or flops in one factored Hessian, Newton's method beats conjugate gradients.
@@ -23,12 +23,13 @@ def solve(problem: Problem, start: Array | None = None, *, tol: float, max_iter:
     """Minimise, from `start` if it is given."""
     # Overflow in a trial step is harmless: the line search rejects it.
     with own_threads(), np.errstate(all="ignore"):
-        solution = _solve_from(problem, start, tol, max_iter)
+        span = used_columns(problem)
+        solution = _solve_from(span.problem, None if start is None else span.project(start), tol, max_iter)
         status, n_iter = solution.certificate.status, solution.certificate.n_iter
         if start is not None and status == "not_converged" and n_iter < max_iter:
             # A start far out on the loss's flat tail leaves no curvature to steer by.
-            return _solve_from(problem, None, tol, max_iter)
-        return solution
+            solution = _solve_from(span.problem, None, tol, max_iter)
+        return _expanded(solution, span)
 
 
 def factored_order(problem: Problem) -> int:
@@ -39,13 +40,17 @@ def factored_order(problem: Problem) -> int:
 
 def _solve_from(problem: Problem, start: Array | None, tol: float, max_iter: int) -> Solution:
     order = factored_order(problem)
-    n_rows, width = problem.matrix.n_rows, problem.matrix.width
-    flops = n_rows * order**2 + (4 * width * n_rows**2 if order < problem.n_unknowns else 0)
+    n_rows = problem.matrix.n_rows
+    if order < problem.n_unknowns:
+        flops = n_rows * order**2 + 4 * problem.matrix.pass_cost * n_rows
+    else:
+        flops = problem.matrix.gram_cost * (problem.n_classes - 1) ** 2 + problem.matrix.is_sparse * order**3
     can_factor = order <= MAX_ORDER
     if can_factor and (not problem.is_penalised or problem.n_unknowns <= FEW_UNKNOWNS or flops <= FEW_FLOPS):
         return _solve_factored(problem, start, tol, max_iter, 0)
     # Give conjugate gradients about the time that factoring would take.
-    max_products = int(100 + flops / (2 * n_rows * problem.n_unknowns)) if can_factor else 250 * max_iter
+    product_cost = 2 * problem.matrix.pass_cost * (problem.n_classes - 1)
+    max_products = int(100 + flops / product_cost) if can_factor else 250 * max_iter
     point = problem.evaluate(problem.null_weights() if start is None else start)
     solution = newton_cg(
         problem, point, tol=tol, max_iter=max_iter // 2 if can_factor else max_iter, max_products=max_products
@@ -65,7 +70,9 @@ def _solve_factored(problem: Problem, start: Array | None, tol: float, max_iter:
     else:
         point = problem.evaluate(problem.null_weights() if start is None else start)
         solution = newton(problem, point, tol=tol, max_iter=max_iter, n_iter=n_iter)
-    if span is None:
-        return solution
+    return solution if span is None else _expanded(solution, span)
+
+
+def _expanded(solution: Solution, span: Span) -> Solution:
     escape = None if solution.escape is None else span.expand(solution.escape)
     return replace(solution, weights=span.expand(solution.weights), escape=escape)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankone._matrix.dense import BLOCK_CELLS
+from rankone._matrix.base import BLOCK_CELLS
 from rankone._matrix.threads import blocks, parallel_map
 from rankone._types import Array
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
 from rankone import _losses
-from rankone._matrix.dense import BLOCK_CELLS, DenseMatrix
+from rankone._matrix.base import BLOCK_CELLS, Matrix
 from rankone._matrix.threads import blocks, parallel_sum
 from rankone._matrix.whitener import Whitener, whiten
 from rankone._types import Array
@@ -33,7 +34,7 @@ class Point:
 class Problem:
     """`free_intercept` says that the last column is all ones and has no penalty."""
 
-    matrix: DenseMatrix
+    matrix: Matrix
     labels: Array
     costs: Array
     penalty: Array
@@ -54,6 +55,10 @@ class Problem:
 
     def take(self, rows: Array, costs: Array) -> Problem:
         return replace(self, matrix=self.matrix.take(rows), labels=self.labels[rows], costs=costs)
+
+    def columns(self, index: Array) -> Problem:
+        """The problem on some columns. A free intercept must be the last of them."""
+        return replace(self, matrix=self.matrix.columns(index), penalty=self.penalty[index])
 
     def null_weights(self) -> Array:
         """The best weights that ignore the columns."""
@@ -89,16 +94,7 @@ class Problem:
 
     def _softmax_hessian(self, proba: Array) -> Array:
         classes, width = self.n_classes, self.matrix.width
-        roots = (proba * np.sqrt(self.costs)).T
-        # Products of vanishing probabilities are subnormal, and those slow a processor a hundredfold.
-        roots[roots < 1e-100 * roots.max()] = 0.0
-
-        def visit(block: slice) -> Array:
-            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(-1, classes * width)
-            return spread.T @ spread
-
-        size = max(512, BLOCK_CELLS // (classes * width))
-        pairs = parallel_sum(visit, blocks(self.matrix.n_rows, size)).reshape(classes, width, classes, width)
+        pairs = self._pair_grams(proba)
         # A class's own block is minus the sum of the others, which avoids the cancellation in p − p².
         for k in range(classes):
             pairs[k, :, k] = 0.0
@@ -106,6 +102,25 @@ class Problem:
         basis = _losses.contrasts(classes)
         half = (-basis.T @ pairs.reshape(classes, -1)).reshape(-1, classes, width)
         return np.matmul(basis.T, half).reshape(self.n_unknowns, self.n_unknowns)
+
+    def _pair_grams(self, proba: Array) -> Array:
+        """Σ cost·pₖ·pₗ·aaᵀ for every two classes k ≠ l, as (k, width, l, width)."""
+        classes, width = self.n_classes, self.matrix.width
+        roots = (proba * np.sqrt(self.costs)).T
+        # Products of vanishing probabilities are subnormal, and those slow a processor a hundredfold.
+        roots[roots < 1e-100 * roots.max()] = 0.0
+        if self.matrix.gram_cost < self.matrix.n_rows * width**2:
+            pairs = np.empty((classes, width, classes, width))
+            for one, other in combinations(range(classes), 2):
+                pairs[one, :, other] = pairs[other, :, one] = self.matrix.gram(roots[:, one] * roots[:, other])
+            return pairs
+
+        def visit(block: slice) -> Array:
+            spread = (roots[block, :, None] * self.matrix.rows(block)[:, None, :]).reshape(-1, classes * width)
+            return spread.T @ spread
+
+        size = max(512, BLOCK_CELLS // (classes * width))
+        return parallel_sum(visit, blocks(self.matrix.n_rows, size)).reshape(classes, width, classes, width)
 
     def whitener(self, proba: Array) -> Whitener:
         """The inverse factor of the Hessian."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankone import _losses
-from rankone._matrix.dense import BLOCK_CELLS
+from rankone._matrix.base import BLOCK_CELLS
 from rankone._matrix.threads import blocks, parallel_map
 from rankone._matrix.whitener import Whitener
 from rankone._solvers.problem import Point, Problem
@@ -13,6 +13,8 @@ from rankone._types import EPS, Array
 def whitened_rows(rows: Array, whitener: Whitener) -> Array:
     """For each row the matrix B, (rows, scores, unknowns), that maps a whitened step to its scores."""
     by_score = whitener.matrix.T.reshape(-1, rows.shape[1], len(whitener.matrix))
+    if not isinstance(rows, np.ndarray):
+        return np.stack([rows @ part for part in by_score], axis=1)
     return np.matmul(rows, by_score).transpose(1, 0, 2)
 
 
@@ -43,7 +45,7 @@ def row_reaches(problem: Problem, whitener: Whitener) -> Array:
     """For each row, the most that a unit step changes the difference between two of its logits."""
 
     def visit(block: slice) -> Array:
-        covariances = score_covariances(whitened_rows(problem.matrix.rows(block), whitener))
+        covariances = score_covariances(whitened_rows(problem.matrix.slab(block), whitener))
         return np.sqrt(pair_variances(covariances).max(axis=(1, 2)))
 
     return np.concatenate(parallel_map(visit, row_blocks(problem)))

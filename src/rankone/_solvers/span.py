@@ -5,11 +5,15 @@ than it has rows. Without a penalty, dependent columns leave the optimum undeter
 reduction then picks the shortest one, with every column scaled to unit length.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import qr, svd
+from scipy.linalg import lapack, qr, solve_triangular, svd
 
+from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.threads import blas_threads, blocks
 from rankone._matrix.whitener import column_lengths, triangular_factor, whiten_gram
@@ -18,36 +22,108 @@ from rankone._types import Array
 
 # Directions thinner than this, relatively, are rounding.
 RANK_TOLERANCE = 1e-13
+# Beside the median column, one this large would drown the others in the rows' inner products.
+HUGE_COLUMN = 100.0
 
 
 @dataclass(frozen=True)
 class Span:
-    """A reduced problem. Its penalised weights are coordinates in `basis`, divided by `units`."""
+    """A reduced problem. Its weights `expand` to the original's, and rows of the original have `coordinates` in it."""
 
     problem: Problem
-    basis: Array
-    units: Array
+    expand: Callable[[Array], Array]
+    project: Callable[[Array], Array]
+    coordinates: Callable[[Matrix], Matrix]
 
-    def expand(self, weights: Array) -> Array:
-        rank = self.basis.shape[1]
-        return np.hstack([weights[:, :rank] @ self.basis.T / self.units, weights[:, rank:]])
+    def then(self, reduce: Callable[[Problem], Span | None]) -> Span:
+        if (inner := reduce(self.problem)) is None:
+            return self
+        return Span(
+            inner.problem,
+            lambda weights: self.expand(inner.expand(weights)),
+            lambda weights: inner.project(self.project(weights)),
+            lambda rows: inner.coordinates(self.coordinates(rows)),
+        )
 
-    def coordinates(self, rows: Array) -> Array:
-        """Rows of the original matrix as rows of the reduced one."""
-        width = len(self.basis)
-        return np.hstack([(rows[:, :width] / self.units) @ self.basis, rows[:, width:]])
 
-    def project(self, weights: Array) -> Array:
-        width = len(self.basis)
-        return np.hstack([(weights[:, :width] * self.units) @ self.basis, weights[:, width:]])
+def used_columns(problem: Problem) -> Span:
+    """Without the columns of a sparse matrix that hold no entry. Their weights are zero."""
+    width = problem.matrix.width
+    used = np.flatnonzero(problem.matrix.column_peaks()) if problem.matrix.is_sparse else np.arange(width)
+    used = used if len(used) else np.array([0])
+    if len(used) >= 0.9 * width:
+        return Span(problem, lambda weights: weights, lambda weights: weights, lambda rows: rows)
+
+    def expand(weights: Array) -> Array:
+        expanded = np.zeros((len(weights), width))
+        expanded[:, used] = weights
+        return expanded
+
+    return Span(problem.columns(used), expand, lambda weights: weights[:, used], lambda rows: rows.columns(used))
 
 
 def reduce_to_span(problem: Problem) -> Span | None:
     """The reduced problem, or None if there is nothing to gain."""
     n_rows, width = problem.matrix.n_rows, problem.matrix.width - problem.free_intercept
+    if problem.matrix.is_sparse and width > 1.2 * n_rows:
+        span = _sparse_row_span(problem, width)
+        return span if problem.is_penalised else span.then(reduce_to_span)
     if problem.is_penalised:
         return _row_span(problem, width) if width > 1.2 * n_rows else None
     return None if _has_full_rank(problem) else _independent_span(problem, width)
+
+
+def _in_basis(problem: Problem, basis: Array, units: Array) -> Span:
+    """The reduced `problem`'s penalised weights are coordinates in an orthonormal `basis`, divided by `units`."""
+    width, rank = basis.shape
+
+    def coordinates(matrix: Matrix) -> Matrix:
+        rows = matrix.rows(slice(None))
+        return DenseMatrix(np.hstack([(rows[:, :width] / units) @ basis, rows[:, width:]]))
+
+    return Span(
+        problem,
+        lambda weights: np.hstack([weights[:, :rank] @ basis.T / units, weights[:, rank:]]),
+        lambda weights: np.hstack([(weights[:, :width] * units) @ basis, weights[:, width:]]),
+        coordinates,
+    )
+
+
+def _sparse_row_span(problem: Problem, width: int) -> Span:
+    """From a Cholesky factor of the rows' inner products. Huge columns stay as they are."""
+    matrix, peaks = problem.matrix, problem.matrix.column_peaks()[:width]
+    largest = np.argsort(-peaks)[: matrix.n_rows]
+    huge = largest[peaks[largest] > HUGE_COLUMN * np.median(peaks)]
+    rest, explicit = np.delete(np.arange(width), huge), np.r_[huge, width : matrix.width]
+    rows = matrix.columns(rest).slab(slice(None))
+    lengths = np.sqrt(rows.power(2).sum(axis=1))
+    lengths[lengths == 0] = 1.0
+    rows = (rows / lengths[:, None]).tocsr()
+    with blas_threads(when=True):
+        factor, pivots, rank, _ = lapack.dpstrf((rows @ rows.T).toarray(), lower=True, overwrite_a=True)
+    factor, anchors = np.tril(factor[:, :rank]), rows[pivots[:rank] - 1]
+    lower = factor[:rank] if rank else np.ones((0, 0))
+
+    def within(products: Array) -> Array:
+        return solve_triangular(lower, products, lower=True, check_finite=False).T
+
+    def expand(weights: Array) -> Array:
+        expanded = np.empty((len(weights), matrix.width))
+        expanded[:, rest] = solve_triangular(lower, weights[:, :rank].T, lower=True, trans="T").T @ anchors
+        expanded[:, explicit] = weights[:, rank:]
+        return expanded
+
+    def coordinates(other: Matrix) -> Matrix:
+        products = (anchors @ other.columns(rest).slab(slice(None)).T).toarray()
+        return DenseMatrix(np.hstack([within(products), other.columns(explicit).rows(slice(None))]))
+
+    own = np.hstack([factor[np.argsort(pivots)] * lengths[:, None], matrix.columns(huge).rows(slice(None))])
+    return Span(
+        _on_columns(problem, own),
+        expand,
+        lambda weights: np.hstack([within(anchors @ weights[:, rest].T), weights[:, explicit]]),
+        coordinates,
+    )
 
 
 def _row_span(problem: Problem, width: int) -> Span:
@@ -61,7 +137,7 @@ def _row_span(problem: Problem, width: int) -> Span:
             rows[:, order].T, mode="economic", pivoting=mixed_units, overwrite_a=True, check_finite=False
         )
     coordinates = upper.T[np.argsort(pivots[0])] if pivots else upper.T
-    return Span(_on_columns(problem, coordinates), sorted_basis[np.argsort(order)], np.ones(width))
+    return _in_basis(_on_columns(problem, coordinates), sorted_basis[np.argsort(order)], np.ones(width))
 
 
 def _has_full_rank(problem: Problem) -> bool:
@@ -86,10 +162,28 @@ def _independent_span(problem: Problem, width: int) -> Span | None:
     if rank == width:
         return None
     basis = directions[: max(rank, 1 - problem.free_intercept)].T
+    if matrix.is_sparse and rank:
+        return _independent_columns(problem, basis, units, mean[:width])
     to_coordinates = np.zeros((basis.shape[1], matrix.width))
     to_coordinates[:, :width] = basis.T / units
     coordinates = matrix.dot(to_coordinates).T if basis.size else np.empty((matrix.n_rows, 0))
-    return Span(_on_columns(problem, coordinates), basis, units)
+    return _in_basis(_on_columns(problem, coordinates), basis, units)
+
+
+def _independent_columns(problem: Problem, basis: Array, units: Array, mean: Array) -> Span:
+    """The same span from some of the columns themselves, which stay sparse."""
+    width, rank = basis.shape
+    chosen = np.sort(qr(basis.T, mode="r", pivoting=True)[1][:rank])
+    span = _in_basis(problem.columns(np.r_[chosen, width : problem.matrix.width]), basis, units)
+    change = np.eye(rank + problem.free_intercept)
+    change[:rank, :rank] = basis[chosen] * units[chosen, None]
+    change[:rank, rank:] = (mean[chosen] - change[:rank, :rank] @ ((mean / units) @ basis))[:, None]
+    return Span(
+        span.problem,
+        lambda weights: span.expand(weights @ change),
+        lambda weights: np.linalg.solve(change.T, span.project(weights).T).T,
+        lambda rows: DenseMatrix(span.coordinates(rows).dot(change).T),
+    )
 
 
 def _on_columns(problem: Problem, coordinates: Array) -> Problem:

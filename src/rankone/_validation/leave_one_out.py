@@ -54,13 +54,9 @@ def leave_one_out(
     loose = np.flatnonzero(~(result.error_bound <= tol) & np.isfinite(result.loss))
     if len(loose) and scorer.bounds_meet_tol:
         worst = result.error_bound[loose].max()
-        cause = (
-            "Rounding allows no better."
-            if np.isfinite(worst)
-            else "Where it is infinite, the fit without that row has no single optimum: add a penalty."
-        )
         warnings.warn(
-            f"error_bound is above tol={tol:g} for {name_rows(loose)}, and at most {worst:.2g}. {cause}",
+            f"error_bound is above tol={tol:g} for {name_rows(loose)}, and at most {worst:.2g}. "
+            + scorer.loose_reason(worst),
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -1,7 +1,8 @@
 """Leave-one-out for `LogisticRegression`, in the caller's rows and labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,20 @@ from sklearn.base import clone
 
 from rankone import _losses, _progress
 from rankone._inputs import require_number
+from rankone._loo import logistic as l2
 from rankone._loo.held_out import HeldOut
-from rankone._loo.logistic import leave_each_out
+from rankone._loo.lasso import held_out as l1
 from rankone._loo.refit import refit_without
-from rankone._matrix.dense import DenseMatrix
+from rankone._matrix.base import Matrix
+from rankone._matrix.design import design_matrix
 from rankone._matrix.threads import parallel_map
 from rankone._matrix.whitener import MAX_ORDER
-from rankone._models.logistic import Posed
+from rankone._models.logistic_setup import Posed, pose
+from rankone._solvers.lasso.problem import Lasso, by_score
+from rankone._solvers.lasso.solve import solve_lasso
 from rankone._solvers.logistic import factored_order, solve
 from rankone._solvers.problem import Problem
-from rankone._solvers.span import Span, reduce_to_span
+from rankone._solvers.span import Span, reduce_to_span, used_columns
 from rankone._types import Array
 from rankone._validation.logits import logit_result, loss_errors
 from rankone._validation.scorer import Accuracy, NoOptimumError, Scored, Scorer, half_decades
@@ -26,6 +31,8 @@ from rankone._validation.scorer import Accuracy, NoOptimumError, Scored, Scorer,
 # What is left of the full fit's gradient widens every row's bound, so that fit is tight.
 FULL_FIT_TOL = 1e-10
 FULL_FIT_MAX_ITER = 500
+# Held-out L1 problems each gather their own columns, so a matrix up to this size is copied by columns.
+COPIED_CELLS = 2e7
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,17 @@ class _Prepared:
 
     key: str
     posed: Posed
-    span: Span | None
+    span: Span
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The fit to all rows, and the two ways to leave some out of it."""
+
+    weights: Array
+    scores: Array
+    each: Callable[[Array, Callable[[HeldOut], Array]], HeldOut]
+    without: Callable[[Array, Array, float], HeldOut]
 
 
 class LogisticScorer(Scorer):
@@ -45,13 +62,33 @@ class LogisticScorer(Scorer):
     def _n_labels(self) -> int:
         return len(set(self.y.tolist()))
 
+    def loose_reason(self, worst: float) -> str:
+        if self.estimator.l1_ratio == 1 and np.isfinite(self.estimator.C) and worst > 1e-3:
+            return (
+                "Without such a row, columns tie and the L1 fit is not unique; the bound covers all its solutions. "
+                "An l1_ratio below 1 makes it unique."
+            )
+        return super().loose_reason(worst)
+
     def default_grid(self) -> dict[str, list[Any]]:
+        posed = self._prepare({"C": 1.0})[0].posed
+        problem, total = posed.problem, self.weights.sum()
+        if posed.l1_ratio:
+            pulls = Lasso.of(problem, 1.0).evaluate(posed.lasso().null_weights()).gradient * problem.penalty
+            first = posed.l1_ratio / (np.abs(pulls).max() or 1.0)
         # A column starts to escape the penalty when C · rows · its variance nears 1.
-        sample = self.X[np.flatnonzero(self.weights)[:: len(self.X) // 20_000 + 1]].astype(np.float64)
-        variances = (sample - sample[0]).var(axis=0) if self.estimator.fit_intercept else (sample**2).mean(axis=0)
-        variances = variances[variances > 0] if variances.any() else np.ones(1)
-        total = self.weights.sum()
-        return {"C": half_decades(0.3 / (total * variances.sum()), 1e5 / (total * np.quantile(variances, 0.25)))}
+        sample = problem.matrix.take(np.arange(0, len(posed.rows), len(posed.rows) // 20_000 + 1))
+        shares = np.full(sample.n_rows, 1 / sample.n_rows)
+        squares = sample.column_squares(shares)[: self.X.shape[1]]
+        variances = squares - self.estimator.fit_intercept * sample.pull(shares[None])[0, : len(squares)] ** 2
+        variances = variances[variances > 1e-12 * squares] if (variances > 1e-12 * squares).any() else np.ones(1)
+        small = np.quantile(variances, 0.25)
+        if not posed.l1_ratio:
+            return {"C": half_decades(0.3 / (total * variances.sum()), 1e5 / (total * small))}
+        # From where the first weight leaves zero. A small share of L1 leaves the range much as under L2.
+        last = max(1e4 * posed.l1_ratio / (total * np.sqrt(small)), 1e5 * (1 - posed.l1_ratio) / (total * small))
+        first = max(first, 0.3 * (1 - posed.l1_ratio) / (total * variances.sum()))
+        return {"C": half_decades(first, max(last, 100 * first))}
 
     def work(self) -> float:
         n_rows, width = self.X.shape
@@ -60,26 +97,21 @@ class LogisticScorer(Scorer):
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         prepared, problem = self._prepare(params)
         warm = start[1] if start is not None and start[0] == prepared.key else None
-        solution = solve(problem, warm, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
-        if solution.certificate.status == "separated":
-            raise NoOptimumError(
-                "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
-            )
-        train_loss = np.zeros(len(self.X))
-        train_loss[prepared.posed.rows] = _losses.loss_and_slope(problem.matrix.dot(solution.weights), problem.labels)[
-            0
-        ]
-        held_out = self._hold_out(prepared, problem, solution.weights, train_loss, accuracy)
+        fit = _fit_l1(prepared, problem, warm) if prepared.posed.l1_ratio else _fit_l2(problem, warm)
+        train_loss = np.zeros(len(self.y))
+        train_loss[prepared.posed.rows] = _losses.loss_and_slope(fit.scores, problem.labels)[0]
+        with np.errstate(all="ignore"):
+            held_out = self._hold_out(prepared, fit, train_loss, accuracy)
         result = logit_result(self, prepared.posed.labels, held_out)
         with np.errstate(invalid="ignore"):
-            lowest = result.loss - loss_errors(result.loss, result.error_bound, problem.n_classes)
+            lowest = result.loss - loss_errors(result.loss, held_out.bound, problem.n_classes)
         # Leaving a row out never lowers its loss, though leaving out its group can.
         lowest = np.maximum(lowest, train_loss if self.groups is None else 0.0)
         return Scored(
             result,
             self.mean(lowest, result.loss),
             self.mean(train_loss, result.loss),
-            (prepared.key, solution.weights),
+            (prepared.key, fit.weights),
         )
 
     def _prepare(self, params: dict[str, Any]) -> tuple[_Prepared, Problem]:
@@ -88,53 +120,76 @@ class LogisticScorer(Scorer):
         at_unit_cost = {**params, "C": 1.0 if np.isfinite(C) else C}
         prepared = self._prepared
         if prepared is None or prepared.key != repr(at_unit_cost):
-            posed = clone(self.estimator).set_params(**at_unit_cost)._pose(self.X, self.y, self.weights)
-            if (order := factored_order(posed.problem)) > MAX_ORDER:
+            estimator = clone(self.estimator).set_params(**at_unit_cost).set_params(solver="newton")
+            if estimator.firth:
                 raise ValueError(
-                    f"Leave-one-out factors a Hessian of order (classes − 1) × min(rows, columns), here {order:,}; "
-                    f"the limit is {MAX_ORDER:,}. Use fewer columns or classes."
+                    "Leave-one-out cannot prove its values with firth=True, whose objective is not convex. "
+                    "Use a finite C in its place."
                 )
-            prepared = self._prepared = _Prepared(repr(at_unit_cost), posed, reduce_to_span(posed.problem))
-        problem = prepared.posed.problem if prepared.span is None else prepared.span.problem
+            posed = pose(estimator, self.X, self.y, self.weights)
+            prepared = self._prepared = _Prepared(repr(at_unit_cost), posed, _reduced(posed))
+        problem = prepared.span.problem
         return prepared, replace(problem, costs=problem.costs * C) if np.isfinite(C) else problem
 
-    def _hold_out(
-        self, prepared: _Prepared, problem: Problem, weights: Array, train_loss: Array, accuracy: Accuracy
-    ) -> HeldOut:
-        n_rows, fitted = len(self.X), prepared.posed.rows
-        logits, bounds = np.empty((problem.n_classes, n_rows)), np.empty(n_rows)
+    def _hold_out(self, prepared: _Prepared, fit: _Fit, train_loss: Array, accuracy: Accuracy) -> HeldOut:
+        n_rows, posed, fitted = len(self.y), prepared.posed, prepared.posed.rows
+        logits, (bounds, shifts) = np.empty((posed.problem.n_classes, n_rows)), np.empty((2, n_rows))
         singles, batches = self.departures(fitted)
 
         def tolerances(one_step: HeldOut) -> Array:
-            rows = fitted[singles]
-            return _tolerances(
-                one_step,
-                problem.labels[singles],
-                self.weights[rows],
-                train_loss[rows],
-                accuracy,
-                self.work() / n_rows,
-            )
+            rows, labels = fitted[singles], posed.problem.labels[singles]
+            return _tolerances(one_step, labels, self.weights[rows], train_loss[rows], accuracy, self.work() / n_rows)
+
+        def keep(rows: Array, found: HeldOut) -> None:
+            logits[:, rows], bounds[rows], shifts[rows] = found.values, found.bound, found.shift_bound
 
         def refit(batch: tuple[Array, Array]) -> None:
             rows, left_out = batch
-            queries = DenseMatrix(self.X[rows], ones=self._ones(prepared), centre=prepared.posed.centre)
-            design = queries.rows(slice(None))
-            design = design if prepared.span is None else prepared.span.coordinates(design)
-            fit = refit_without(problem, weights, left_out, design, min(accuracy.tol, 1.0) / 2)
-            logits[:, rows], bounds[rows] = fit.values, fit.bound
+            queries = prepared.span.coordinates(self._design(posed, rows)).rows(slice(None))
+            keep(rows, fit.without(left_out, queries, min(accuracy.tol, 1.0) / 2))
             _progress.advance(len(rows) / n_rows)
 
         if len(singles):
             with _progress.part(len(singles) / n_rows):
-                fits = leave_each_out(problem, weights, singles, tolerances)
-            logits[:, fitted[singles]], bounds[fitted[singles]] = fits.values, fits.bound
-        with np.errstate(all="ignore"):
-            parallel_map(refit, batches)
-        return HeldOut(logits, bounds)
+                keep(fitted[singles], fit.each(singles, tolerances))
+        parallel_map(refit, batches)
+        return HeldOut(logits, bounds, shifts)
 
-    def _ones(self, prepared: _Prepared) -> bool:
-        return bool(prepared.posed.problem.matrix.width > self.X.shape[1])
+    def _design(self, posed: Posed, rows: Array) -> Matrix:
+        width = self.X.shape[1]
+        return design_matrix(self.X[rows], ones=posed.problem.matrix.width > width, centre=posed.centre[:width])
+
+
+def _reduced(posed: Posed) -> Span:
+    span = used_columns(posed.problem)
+    if posed.l1_ratio:
+        return span
+    if (order := factored_order(span.problem)) > MAX_ORDER:
+        raise ValueError(
+            f"Leave-one-out factors a Hessian of order (classes − 1) × min(rows, columns), here {order:,}; "
+            f"the limit is {MAX_ORDER:,}. Use fewer columns or classes, or l1_ratio=1."
+        )
+    return span.then(reduce_to_span)
+
+
+def _fit_l2(problem: Problem, start: Array | None) -> _Fit:
+    solution = solve(problem, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
+    if solution.certificate.status == "separated":
+        raise NoOptimumError(
+            "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
+        )
+    weights = solution.weights
+    each, without = partial(l2.leave_each_out, problem, weights), partial(refit_without, problem, weights)
+    return _Fit(weights, problem.matrix.dot(weights), each, without)
+
+
+def _fit_l1(prepared: _Prepared, problem: Problem, start: Array | None) -> _Fit:
+    lasso, centre = Lasso.of(problem, prepared.posed.l1_ratio), prepared.span.project(prepared.posed.centre[None])[0]
+    if problem.matrix.pass_cost <= COPIED_CELLS:
+        lasso = lasso.columns(np.arange(problem.matrix.width))
+    weights = solve_lasso(lasso, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER).weights
+    each, without = (partial(way, lasso, weights, centre) for way in (l1.leave_each_out, l1.refit_without))
+    return _Fit(weights, problem.matrix.dot(by_score(weights)), each, without)
 
 
 def _tolerances(

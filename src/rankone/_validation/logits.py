@@ -19,7 +19,7 @@ def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut) -> LooResult
         proba=class_probabilities(decision),
         predicted=labels.classes[choose_classes(decision)],
         loss=loss,
-        error_bound=held_out.bound,
+        error_bound=held_out.bound + held_out.shift_bound,
         classes=labels.classes,
         unscored_rows=np.flatnonzero(np.isinf(loss)),
     )

@@ -63,8 +63,8 @@ class Scorer(ABC):
         groups: ArrayLike | None,
     ) -> None:
         self.X, self.y = _inputs.training_data(estimator, X, y)
-        self.weights = _inputs.row_weights(sample_weight, len(self.X))
-        self.groups = group_codes(groups, len(self.X))
+        self.weights = _inputs.row_weights(sample_weight, len(self.y))
+        self.groups = group_codes(groups, len(self.y))
         self.estimator, self.given_X = estimator, X
 
     @abstractmethod
@@ -79,12 +79,18 @@ class Scorer(ABC):
     def work(self) -> float:
         """Roughly the multiplications that one exact score takes."""
 
+    def loose_reason(self, worst: float) -> str:
+        """Why some error bounds, the largest of them `worst`, stay above the tolerance."""
+        if np.isfinite(worst):
+            return "Rounding allows no better."
+        return "Where it is infinite, the fit without that row has no single optimum: add a penalty."
+
     def departures(self, fitted: Array) -> tuple[Array, list[tuple[Array, Array]]]:
         """Which of the `fitted` rows leave alone; then for each other group its rows, and its fitted ones.
 
         Fitted rows are given by their place in `fitted`.
         """
-        n_rows = len(self.X)
+        n_rows = len(self.y)
         groups = np.arange(n_rows) if self.groups is None else self.groups
         singles = np.flatnonzero(np.bincount(groups)[groups[fitted]] == 1)
         # Groups with no weight change nothing when they leave, so one fit serves them all.

@@ -22,7 +22,7 @@ class SvmScorer(Scorer):
     _shared: tuple[list[Any], Array] | None = None
 
     def default_grid(self) -> dict[str, list[Any]]:
-        svc, some = self.estimator, np.flatnonzero(self.weights)[:: len(self.X) // 200 + 1]
+        svc, some = self.estimator, np.flatnonzero(self.weights)[:: len(self.y) // 200 + 1]
         gram = set_up(svc, self.X, self.y, self.weights).rows.gram
         square = gram.against(gram.points[some])(gram.points[some])
         # C matters in proportion to the rows' variance in feature space.

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
-from rankone._inputs import require_number
-from rankone._types import EPS, Array
+from rankone._inputs import canonical, require_number
+from rankone._types import EPS, Array, Stored
 
 # Gives the Gram block of any rows against a fixed set of columns, as a new array.
 Against = Callable[[Array], Array]
@@ -23,8 +23,8 @@ class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> Array:
         """The Gram matrix of the rows of X against those of Z, which is X by default."""
-        rows = check_array(X, dtype=np.float64)
-        columns = rows if Z is None else check_array(Z, dtype=np.float64)
+        rows = _checked_rows(X)
+        columns = rows if Z is None else _checked_rows(Z)
         if rows.shape[1] != columns.shape[1]:
             raise ValueError(f"X has {rows.shape[1]} columns, but Z has {columns.shape[1]}.")
         return self._against(columns)(rows)
@@ -98,6 +98,11 @@ class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
     def _map_cost(self, rows: Array) -> int:
         """The multiplications that map one row."""
         return self._map_size(rows) or 0
+
+
+def _checked_rows(X: ArrayLike) -> Stored:
+    rows = check_array(X, dtype=np.float64, accept_sparse="csr")
+    return rows if isinstance(rows, np.ndarray) else canonical(rows)
 
 
 def is_gram_matrix(gram: Array) -> bool:

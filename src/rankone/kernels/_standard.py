@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy import sparse
 
 from rankone._inputs import require_count, require_number
-from rankone._matrix.dense import typical_row
-from rankone._types import Array
+from rankone._matrix.design import centre_of, centred
+from rankone._types import Array, Stored
 from rankone.kernels._base import Against, Kernel
 from rankone.kernels._gaussian import gaussian_in_place
+from rankone.kernels._products import distances, products_against, stored_like
 
 # A block with fewer cells than this is not worth loading the compiled exponential for.
 _COMPILED_CELLS = 20_000
@@ -24,7 +25,7 @@ class Linear(Kernel):
     """`x . z`"""
 
     def _against(self, columns: Array) -> Against:
-        return lambda rows: rows @ columns.T
+        return products_against(columns)
 
     def _direct_cost(self, rows: Array) -> tuple[int, int]:
         return rows.shape[1], rows.shape[1] - 1
@@ -54,9 +55,10 @@ class Polynomial(Kernel):
 
     def _against(self, columns: Array) -> Against:
         self._check()
+        products = products_against(columns)
 
         def block(rows: Array) -> Array:
-            base = self.gamma * rows @ columns.T + self.coef0
+            base = self.gamma * products(rows) + self.coef0
             power = base.copy()
             for _ in range(self.degree - 1):
                 power *= base
@@ -101,44 +103,50 @@ class RBF(Kernel):
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
 
-    def _against(self, columns: Array) -> Against:
-        centre = typical_row(columns)
-        embedded = self._embed(columns, centre)
-        far_columns = embedded[:, -1].max() > _LONGEST
+    def _against(self, columns: Stored) -> Against:
+        centre = centre_of(columns)
+        scaled, halves = self._scale(columns, centre)
+        products, far_columns = products_against(scaled), halves.max() > _LONGEST
 
-        def block(rows: Array) -> Array:
-            own = self._embed(rows, centre)
-            values = _gaussian_block(own, embedded)
-            if far_columns and (far := own[:, -1] > _LONGEST / 2).any():
-                values[far] = np.exp(-self.gamma * cdist(rows[far], columns, "sqeuclidean"))
+        def block(rows: Stored) -> Array:
+            rows = stored_like(columns, rows)
+            own, own_halves = self._scale(rows, centre)
+            values = _gaussian_block(products(own), own_halves, halves)
+            if far_columns and (far := own_halves > _LONGEST / 2).any():
+                values[far] = np.exp(-self.gamma * distances(rows[far], columns, squared=True))
             return values
 
         return block
 
-    def _among(self, rows: Array) -> tuple[Array, Callable[[Array], Against]]:
-        embedded = self._embed(rows, typical_row(rows))
-        if embedded[:, -1].max() > _LONGEST:
+    def _among(self, rows: Stored) -> tuple[Array, Callable[[Array], Against]]:
+        if sparse.issparse(rows):
             return rows, self._against
-        return embedded, lambda columns: lambda own: _gaussian_block(own, columns)
+        points = np.column_stack(self._scale(rows, centre_of(rows)))
+        if points[:, -1].max() > _LONGEST:
+            return rows, self._against
+        return (
+            points,
+            lambda columns: lambda own: _gaussian_block(own[:, :-1] @ columns[:, :-1].T, own[:, -1], columns[:, -1]),
+        )
 
-    def _embed(self, rows: Array, centre: Array) -> Array:
-        """Scaled rows, then half their squared lengths. From the centre, a large offset costs no digits."""
+    def _scale(self, rows: Stored, centre: Array) -> tuple[Stored, Array]:
+        """Scaled rows, and half their squared lengths. From the centre, a large offset costs no digits."""
         require_number("gamma", self.gamma, minimum=0, inclusive=False)
-        embedded = np.empty((len(rows), rows.shape[1] + 1))
-        scaled = np.subtract(rows, centre, out=embedded[:, :-1])
+        if sparse.issparse(rows):
+            scaled = centred(rows, centre) * np.sqrt(2.0 * self.gamma)
+            return scaled, scaled.power(2).sum(axis=1) / 2
+        scaled = rows - centre
         scaled *= np.sqrt(2.0 * self.gamma)
-        embedded[:, -1] = np.vecdot(scaled, scaled) / 2
-        return embedded
+        return scaled, np.vecdot(scaled, scaled) / 2
 
     def _direct_cost(self, rows: Array) -> tuple[int, int]:
         return rows.shape[1] + 2, 2 * rows.shape[1] - 1
 
 
-def _gaussian_block(rows: Array, columns: Array) -> Array:
-    products = rows[:, :-1] @ columns[:, :-1].T
+def _gaussian_block(products: Array, row_halves: Array, column_halves: Array) -> Array:
     if products.size < _COMPILED_CELLS:
-        return np.exp(np.minimum(products - rows[:, -1:] - columns[:, -1], 0.0))
-    gaussian_in_place(products, rows[:, -1].copy(), columns[:, -1].copy())
+        return np.exp(np.minimum(products - row_halves[:, None] - column_halves, 0.0))
+    gaussian_in_place(products, row_halves.copy(), column_halves.copy())
     return products
 
 
@@ -146,7 +154,7 @@ class Delta(Kernel):
     """1 if the rows are equal, and otherwise 0. It separates any labelling, and learns nothing."""
 
     def _against(self, columns: Array) -> Against:
-        return lambda rows: (cdist(rows, columns, "chebyshev") == 0).astype(np.float64)
+        return lambda rows: (distances(rows, columns, squared=False) == 0).astype(np.float64)
 
     def _direct_cost(self, rows: Array) -> tuple[int, int]:
         return 0, rows.shape[1]
@@ -169,8 +177,8 @@ class FeatureMap(Kernel):
         return int(self._map(rows[:1]).shape[1])
 
     def _map(self, rows: Array) -> Array:
-        features = np.asarray(self.function(rows.copy()), dtype=np.float64)
-        return _checked(features[:, None] if features.ndim == 1 else features, len(rows), None)
+        features = _as_array(self.function(rows.copy()))
+        return _checked(features[:, None] if features.ndim == 1 else features, rows.shape[0], None)
 
 
 class Function(Kernel):
@@ -180,13 +188,17 @@ class Function(Kernel):
         self.function = function
 
     def _against(self, columns: Array) -> Against:
-        return lambda rows: _checked(np.array(self.function(rows, columns), dtype=np.float64), len(rows), len(columns))
+        return lambda rows: _checked(_as_array(self.function(rows, columns)), rows.shape[0], columns.shape[0])
 
     def _direct_cost(self, rows: Array) -> tuple[int, int]:
         return 1, 0
 
     def _is_surely_a_kernel(self) -> bool:
         return False
+
+
+def _as_array(result: Stored) -> Array:
+    return np.array(result.toarray() if sparse.issparse(result) else result, dtype=np.float64)
 
 
 def _checked(matrix: Array, n_rows: int, n_columns: int | None) -> Array:

@@ -23,7 +23,7 @@ class Gram:
     against: Callable[[Array], Callable[[Array], Array]]
 
     def __len__(self) -> int:
-        return len(self.points)
+        return int(self.points.shape[0])
 
     def __getitem__(self, rows: Array) -> Gram:
         return replace(self, points=self.points[rows])
@@ -42,13 +42,13 @@ class Gram:
             for part in blocks(len(self), TILE_COLUMNS)
             if len(self)
         ]
-        out = np.zeros((len(rows), *coefficients.shape[1:]))
+        out = np.zeros((rows.shape[0], *coefficients.shape[1:]))
 
         def visit(block: slice) -> None:
             for against, share in parts:
                 out[block] += against(rows[block]) @ share
 
-        parallel_map(visit, shared_blocks(len(rows), TILE_ROWS) if len(rows) else [])
+        parallel_map(visit, shared_blocks(len(out), TILE_ROWS) if len(out) else [])
         return out
 
     def whole(self) -> Array:

@@ -5,16 +5,20 @@ variables are w, α, its room c − α, the slack ξ and the surplus t = y·scor
 α·t = (c − α)·ξ = 0. Tall data is solved on a band of rows near the margin, and checked on the rest.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lstsq
 
-from rankone._matrix.dense import DenseMatrix
-from rankone._matrix.threads import stop_if_abandoned
-from rankone._matrix.whitener import column_lengths, whiten
+from rankone._matrix.base import Matrix
+from rankone._matrix.design import design_matrix
+from rankone._matrix.threads import blocks, stop_if_abandoned
+from rankone._matrix.whitener import whiten
 from rankone._solvers.svm.duality import Machine, Margins, certify
-from rankone._types import Array
+from rankone._types import Array, Stored
 
 MAX_STEPS = 150
 FINEST = 1e-13
@@ -22,32 +26,33 @@ FINEST = 1e-13
 TALL_ROWS, TALL_RATIO = 8000, 60
 
 
-def solve_by_interior_point(matrix: DenseMatrix, margins: Margins, *, tol: float) -> Machine:
+def solve_by_interior_point(matrix: Matrix, margins: Margins, *, tol: float) -> Machine:
     """`matrix` has the intercept's column last, if there is one."""
     if _is_tall(matrix):
         weights, alphas, n_steps = _solve_tall(matrix, margins, min(tol, 1e-9))
     else:
-        weights, alphas, n_steps = _follow_path(matrix.rows(slice(None)), margins, FINEST)
+        weights, alphas, n_steps = _follow_path(matrix.slab(slice(None)), margins, FINEST)
     return _certify(matrix, margins, weights, alphas, tol, n_steps)
 
 
-def _is_tall(matrix: DenseMatrix) -> bool:
+def _is_tall(matrix: Matrix) -> bool:
     return matrix.n_rows > max(TALL_ROWS, TALL_RATIO * matrix.width)
 
 
-def _certify(matrix: DenseMatrix, margins: Margins, weights: Array, alphas: Array, tol: float, n_steps: int) -> Machine:
+def _certify(matrix: Matrix, margins: Margins, weights: Array, alphas: Array, tol: float, n_steps: int) -> Machine:
     """w is kept as the primal found it: Σβφ would lose digits to a large column. Their difference joins the gap."""
     slopes = slice(matrix.width - margins.fit_intercept)
     beta, weights = margins.feasible(alphas * margins.signs), weights.copy()
     weights[slopes.stop :] = 0.0
     scores = matrix.dot(weights[None])[0]
-    implied = matrix.round_trip(weights[None], lambda block, _: beta[None, block])[0]
+    implied = matrix.pull(beta[None])[0]
     return certify(margins, beta, scores, tol, n_steps, weights[slopes], (weights - implied)[slopes])
 
 
-def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = True) -> tuple[Array, Array, int]:
+def _follow_path(rows: Stored, margins: Margins, tol: float, *, finish: bool = True) -> tuple[Array, Array, int]:
     signed, costs = rows * margins.signs[:, None], margins.costs
-    matrix, (n, width) = DenseMatrix(signed), signed.shape
+    signed = signed.tocsr() if sparse.issparse(signed) else signed
+    matrix, (n, width) = design_matrix(signed), signed.shape
     penalty = np.r_[np.ones(width - margins.fit_intercept), [0.0] * margins.fit_intercept]
     weights, shares = np.zeros(width), costs / costs.sum()
     # α and its room, over the surplus and the slack.
@@ -68,7 +73,7 @@ def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = Tr
         ratios = primals / duals
         stiffness = 1 / ratios.sum(axis=0)
         gram = matrix.gram(stiffness) + np.diag(penalty)
-        whitener = whiten(gram, lambda d=stiffness: [signed * np.sqrt(d)[:, None], np.diag(penalty)])  # type: ignore[misc]
+        whitener = whiten(gram, partial(_root_blocks, matrix, stiffness, penalty))
         targets = np.zeros((2, n))
         for corrected in (False, True):
             aims = targets / duals
@@ -83,27 +88,33 @@ def _follow_path(rows: Array, margins: Margins, tol: float, *, finish: bool = Tr
                 targets = (reached / slackness) ** 3 * slackness / 2 * shares - length * dual_moves * primal_moves
         weights, duals, primals = weights + length * move, duals + length * dual_moves, primals + length * primal_moves
     _, weights, duals, primals = best
-    return weights, _snap(signed, costs, penalty, weights, duals, primals) if finish else duals[0], n_steps
+    return weights, _snap(matrix, costs, penalty, weights, duals, primals) if finish else duals[0], n_steps
 
 
-def _snap(signed: Array, costs: Array, penalty: Array, weights: Array, duals: Array, primals: Array) -> Array:
+def _root_blocks(matrix: Matrix, stiffness: Array, penalty: Array) -> Iterator[Array]:
+    for block in blocks(matrix.n_rows, max(10_000, 2 * matrix.width)):
+        yield matrix.rows(block) * np.sqrt(stiffness[block, None])
+    yield np.diag(penalty)
+
+
+def _snap(signed: Matrix, costs: Array, penalty: Array, weights: Array, duals: Array, primals: Array) -> Array:
     """Put each α that is nearly at a limit on it, and let the rows on the margin absorb the change."""
     at_zero, at_cost = duals[0] / duals[0].max() < primals[0], duals[1] / costs < primals[1]
     alphas = np.where(at_cost, costs, np.where(at_zero, 0.0, duals[0]))
-    free, lengths = np.flatnonzero(~at_zero & ~at_cost), column_lengths(signed)
+    free, lengths = np.flatnonzero(~at_zero & ~at_cost), signed.column_peaks()
     # Too few free rows cannot absorb it all. The classes' balance comes first: it alone costs the gap to first order.
-    lengths = lengths * np.where(penalty > 0, 1.0, 1e-4)
+    lengths = np.where(lengths > 0, lengths, 1.0) * np.where(penalty > 0, 1.0, 1e-4)
     for _ in range(2 if len(free) else 0):
         freedom = np.minimum(alphas[free], costs[free] - alphas[free])
-        drift = penalty * weights - alphas @ signed
-        change = lstsq((signed[free] * freedom[:, None] / lengths).T, drift / lengths, cond=1e-13, check_finite=False)[
-            0
-        ]
+        drift = penalty * weights - signed.pull(alphas[None])[0]
+        change = lstsq(
+            (signed.rows(free) * freedom[:, None] / lengths).T, drift / lengths, cond=1e-13, check_finite=False
+        )[0]
         alphas[free] = np.clip(alphas[free] + freedom * change, 0, costs[free])
     return alphas
 
 
-def _rough_weights(matrix: DenseMatrix, margins: Margins) -> tuple[Array, int]:
+def _rough_weights(matrix: Matrix, margins: Margins) -> tuple[Array, int]:
     """The optimum of a sample, half of it from each class, and the sample's size."""
     sides = (margins.signs > 0).astype(np.intp)
     importance = margins.costs * (1 / margins.costs.sum() + 0.5 / np.bincount(sides, margins.costs)[sides])
@@ -112,10 +123,10 @@ def _rough_weights(matrix: DenseMatrix, margins: Margins) -> tuple[Array, int]:
     sample, part = matrix.take(rows), replace(margins[rows], costs=margins.costs[rows] / chances[rows])
     if _is_tall(sample):
         return _solve_tall(sample, part, 1e-4, max_rounds=1)[0], len(rows)
-    return _follow_path(sample.rows(slice(None)), part, 1e-4, finish=False)[0], len(rows)
+    return _follow_path(sample.slab(slice(None)), part, 1e-4, finish=False)[0], len(rows)
 
 
-def _solve_tall(matrix: DenseMatrix, margins: Margins, tol: float, max_rounds: int = 50) -> tuple[Array, Array, int]:
+def _solve_tall(matrix: Matrix, margins: Margins, tol: float, max_rounds: int = 50) -> tuple[Array, Array, int]:
     """Rows far outside the margin are dropped. Those far inside merge into one a class, as their loss is linear."""
     weights, n_sampled = _rough_weights(matrix, margins)
     shortfalls = 1 - margins.signs * matrix.dot(weights[None])[0]
@@ -131,9 +142,10 @@ def _solve_tall(matrix: DenseMatrix, margins: Margins, tol: float, max_rounds: i
         merged = np.array([inside & (margins.signs == sign) for sign in (1, -1)]) * margins.costs
         signs, totals = np.array([1.0, -1.0])[merged.any(axis=1)], merged.sum(axis=1)[merged.any(axis=1)]
         merged = merged[merged.any(axis=1)] / totals[:, None]
-        means = matrix.round_trip(weights[None], lambda block, _, merged=merged: merged[:, block])  # type: ignore[misc]
+        means = matrix.pull(merged)
         part = Margins(np.r_[margins.signs[band], signs], np.r_[margins.costs[band], totals], margins.fit_intercept)
-        rows = np.vstack([matrix.rows(np.flatnonzero(band)), means])
+        rows = matrix.slab(np.flatnonzero(band))
+        rows = sparse.vstack([rows, sparse.csr_array(means)], "csr") if matrix.is_sparse else np.vstack([rows, means])
         trial, found, steps = _follow_path(rows, part, 1e-5 if rough else tol, finish=not rough)
         n_steps += steps
         trial_shortfalls = 1 - margins.signs * matrix.dot(trial[None])[0]

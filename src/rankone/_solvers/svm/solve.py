@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
+from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix
 from rankone._solvers.solution import Certificate
 from rankone._solvers.svm.decomposition import solve_by_smo
@@ -30,7 +31,7 @@ class Rows:
     """Some rows, as a kernel sees them, and as explicit features if that is the quicker route."""
 
     gram: Gram
-    features: DenseMatrix | None
+    features: Matrix | None
 
     def __getitem__(self, rows: Array) -> Rows:
         if len(rows) == len(self.gram) and (np.diff(rows) > 0).all():

@@ -1,0 +1,68 @@
+"""The products through which every solver reaches the data.
+
+The matrix is A = [X − centre, 1]: `width` columns, the last of them the intercept's if there is
+one. Weights are (outputs, width) and scores are (outputs, rows), so that a sum over classes runs
+along contiguous rows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Self
+
+from rankone._types import Array, Stored
+
+# Cells in a block: it stays in cache between two products, yet outweighs Python's overhead.
+BLOCK_CELLS = 200_000
+# Subtracting the centre after a product loses a digit for each factor of 10 in centre/spread.
+HARMLESS_OFFSET = 100.0
+
+
+class Matrix(ABC):
+    """`blocks` are small enough for `rows`. The two costs are in multiplications at the speed of BLAS."""
+
+    n_rows: int
+    width: int
+    blocks: list[slice]
+    is_sparse: bool
+    pass_cost: float
+    gram_cost: float
+
+    @abstractmethod
+    def rows(self, index: slice | Array) -> Array:
+        """Some rows of A, as a float64 array. They may be a view: do not write to them."""
+
+    @abstractmethod
+    def slab(self, index: slice | Array) -> Stored:
+        """The same rows in the matrix's own storage, dense or CSR."""
+
+    @abstractmethod
+    def take(self, index: Array) -> Self:
+        """The matrix of some rows, with the same centre."""
+
+    @abstractmethod
+    def columns(self, index: Array) -> Self:
+        """The matrix of some distinct columns, in the order given."""
+
+    @abstractmethod
+    def dot(self, weights: Array) -> Array:
+        """The scores `weights · Aᵀ`."""
+
+    @abstractmethod
+    def pull(self, responses: Array) -> Array:
+        """`responses · A`."""
+
+    @abstractmethod
+    def round_trip(self, weights: Array, respond: Callable[[slice, Array], Array]) -> Array:
+        """`Σ respond(block, scores of the block) · A[block]`, reading each block from memory once."""
+
+    @abstractmethod
+    def gram(self, row_weights: Array) -> Array:
+        """`Aᵀ · diag(row_weights) · A`, for weights that are not negative."""
+
+    @abstractmethod
+    def column_squares(self, row_weights: Array) -> Array:
+        """The diagonal of `gram`."""
+
+    @abstractmethod
+    def column_peaks(self) -> Array:
+        """The largest magnitude in each column."""

@@ -1,0 +1,70 @@
+"""Run the solver that a `LogisticRegression`'s settings ask for. Weights have a row for each class, or one for two."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankone import _losses
+from rankone._models.logistic_setup import NEWTON_STEPS, Posed
+from rankone._solvers.ascent import Climb, Schedule, ascend
+from rankone._solvers.firth import solve_firth
+from rankone._solvers.gaps import penalty_gap
+from rankone._solvers.lasso.duality import dual_point, gap, pulls_of
+from rankone._solvers.lasso.problem import by_class, by_score
+from rankone._solvers.lasso.solve import solve_lasso
+from rankone._solvers.logistic import solve
+from rankone._solvers.solution import Certificate, Solution, Status
+from rankone._types import Array
+
+# A close bound on an ascent's gap takes a Newton fit, which is spent on small data, or after this many epochs.
+SMALL_PASS, EARNED_EPOCHS = 2e6, 10
+
+
+def step_limit(model: Any, posed: Posed) -> int:
+    if model.max_iter is not None:
+        return int(model.max_iter)
+    return NEWTON_STEPS if model.solver == "newton" else int(np.clip(2e9 / posed.problem.matrix.pass_cost, 200, 10_000))
+
+
+def fit_by_newton(posed: Posed, start: Array | None, *, tol: float, max_iter: int, firth: bool = False) -> Solution:
+    if firth:
+        return solve_firth(posed.problem, posed.C, tol=tol, max_iter=max_iter)
+    if posed.l1_ratio:
+        return solve_lasso(posed.lasso(), start, tol=tol, max_iter=max_iter)
+    solution = solve(posed.problem, None if start is None else by_score(start), tol=tol, max_iter=max_iter)
+    return replace(solution, weights=by_class(solution.weights))
+
+
+def fit_by_ascent(
+    posed: Posed, start: Array | None, schedule: Schedule, *, tol: float, whole: bool
+) -> tuple[Solution, Array]:
+    """The solution and the history. Unless the rows are the `whole` data, one epoch is the ascent's own rule."""
+    problem, lasso = posed.problem, posed.lasso()
+    with np.errstate(all="ignore"):
+        climb = ascend(lasso, posed.X, posed.C, np.zeros(lasso.shape) if start is None else start, schedule)
+        point, n_epochs, escape = climb.point, len(climb.history), None
+        if whole and (n_epochs >= EARNED_EPOCHS or problem.matrix.pass_cost <= SMALL_PASS):
+            best = fit_by_newton(posed, None, tol=min(tol, 1e-8) / 10, max_iter=NEWTON_STEPS)
+            bound, escape = point.objective - best.certificate.objective + best.certificate.gap, best.escape
+        else:
+            bound = _quick_gap(posed, climb)
+    bound = float(np.clip(np.fmin(bound, point.objective), 0, None))
+    status: Status = "stopped_early" if climb.settled or not whole else "not_converged"
+    status = "separated" if escape is not None else "optimal" if bound <= tol * point.objective else status
+    return Solution(point.weights, Certificate(status, point.objective, bound, n_epochs), escape), climb.history
+
+
+def _quick_gap(posed: Posed, climb: Climb) -> float:
+    problem, point = posed.problem, climb.point
+    if posed.l1_ratio:
+        lasso = posed.lasso()
+        dual = dual_point(lasso, point)
+        pulls = pulls_of(lasso, dual.responses)
+        return gap(lasso, point.weights, point.objective, dual.divergence, pulls, lasso.noise(dual.responses))
+    gradient = by_score(point.gradient + problem.penalty * point.weights)
+    # With a gradient this long, the bound would be no better than the objective itself.
+    if np.vdot(gradient, gradient) > 20 * point.objective:
+        return np.inf
+    shared = np.square(problem.penalty * (point.weights - by_class(by_score(point.weights)))).sum() / 2
+    return float(shared) + penalty_gap(problem, replace(point, gradient=gradient), _losses.probabilities(point.scores))

@@ -1,0 +1,117 @@
+"""A `LogisticRegression`'s settings and data as a solver's problem, and the solution in the caller's terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankone import _inputs
+from rankone._matrix.design import centre_of, design_matrix
+from rankone._models.labels import Labels, encode_labels
+from rankone._solvers.lasso.problem import Lasso
+from rankone._solvers.problem import Problem
+from rankone._solvers.solution import Solution
+from rankone._types import Array, Stored
+
+SOLVERS = ["newton", "gradient", "sga"]
+NEWTON_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Posed:
+    """`problem` has all of the penalty as L2, and holds only the `rows` that have weight, which are `X`.
+
+    `centre` has an entry for each column of the matrix. `C` is the factor in the costs.
+    """
+
+    problem: Problem
+    l1_ratio: float
+    C: float
+    labels: Labels
+    rows: Array
+    X: Stored
+    centre: Array
+
+    def lasso(self) -> Lasso:
+        return Lasso.of(self.problem, self.l1_ratio)
+
+    def parameters(self, weights: Array) -> tuple[Array, Array]:
+        """`coef_` and `intercept_`, from weights with a row for each class, or one for two."""
+        n_features = self.X.shape[1]
+        intercept = weights[:, n_features:].sum(axis=1) - weights @ self.centre
+        if len(weights) > 1 and self.problem.free_intercept:
+            intercept -= intercept.mean()
+        return weights[:, :n_features].copy(), intercept
+
+    def weights(self, coef: Array, intercept: Array) -> Array:
+        """The reverse."""
+        shifted = intercept + coef @ self.centre[: coef.shape[1]]
+        return np.column_stack([coef, shifted])[:, : self.problem.matrix.width]
+
+
+def check_settings(model: Any) -> None:
+    _inputs.require_number("C", model.C, minimum=0, inclusive=False, infinite=True)
+    _inputs.require_share("l1_ratio", model.l1_ratio)
+    _inputs.require_number("tol", model.tol, minimum=0, inclusive=True)
+    if model.max_iter is not None:
+        _inputs.require_count("max_iter", model.max_iter, minimum=0)
+    _inputs.require_choice("solver", model.solver, SOLVERS)
+    _inputs.require_flags(model, "fit_intercept", "penalize_intercept", "warm_start", "firth")
+    if isinstance(model.learning_rate, str):
+        _inputs.require_choice("learning_rate", model.learning_rate, ["auto"])
+    else:
+        _inputs.require_number("learning_rate", model.learning_rate, minimum=0, inclusive=False)
+    _inputs.require_number("step_tol", model.step_tol, minimum=0, inclusive=True)
+    _inputs.require_number("decay", model.decay, minimum=0, inclusive=True)
+    if model.firth and (model.solver != "newton" or model.l1_ratio):
+        raise ValueError("firth=True needs solver='newton' and l1_ratio=0.")
+
+
+def pose(model: Any, X: Stored, y: Array, sample_weights: Array) -> Posed:
+    check_settings(model)
+    labels = encode_labels(y, sample_weights, model.class_weight)
+    if model.firth and len(labels.classes) > 2:
+        raise ValueError(f"firth=True is for two classes, but y has {len(labels.classes)}. Use a finite C.")
+    return pose_labels(model, X, labels)
+
+
+def pose_labels(model: Any, X: Stored, labels: Labels) -> Posed:
+    rows, penalised = np.flatnonzero(labels.weights), bool(np.isfinite(model.C))
+    X = X if len(rows) == X.shape[0] else X[rows]
+    # Only a free intercept can absorb a shift of the columns, and an ascent takes them as they are.
+    free_intercept = bool(model.fit_intercept) and not (model.penalize_intercept and penalised)
+    centre = centre_of(X) if free_intercept and model.solver == "newton" else None
+    matrix = design_matrix(X, ones=bool(model.fit_intercept), centre=centre)
+    penalty = np.full(matrix.width, float(penalised))
+    penalty[matrix.width - free_intercept :] = 0.0
+    C = float(model.C) if penalised else 1.0
+    problem = Problem(
+        matrix, labels.codes[rows], labels.weights[rows] * C, penalty, len(labels.classes), free_intercept
+    )
+    padded = np.zeros(matrix.width) if centre is None else np.r_[centre, 0.0]
+    return Posed(problem, float(model.l1_ratio) * penalised, C, labels, rows, X, padded)
+
+
+def advice(model: Any, posed: Posed, solution: Solution, max_iter: int) -> str | None:
+    """What to say about a fit that is neither optimal nor stopped by its own rule."""
+    certificate = solution.certificate
+    if solution.escape is not None:
+        pull = (np.abs(solution.escape).max(axis=0) * posed.problem.matrix.column_peaks())[: posed.X.shape[1]]
+        columns = [_inputs.column_name(model, j) for j in np.flatnonzero(pull > 1e-4 * pull.max()).tolist()]
+        return (
+            f"The classes are separated along column{'s' * (len(columns) > 1)} {_inputs.listing(columns)}: "
+            "with no penalty the weights grow without limit, and no optimum exists. Use a finite C"
+            + (", or firth=True." if posed.problem.n_classes == 2 else ".")
+        )
+    if certificate.status != "not_converged":
+        return None
+    if model.solver != "newton":
+        remedy = "Raise max_iter or step_tol, scale the columns, or set a decay: a constant rate may never settle."
+    elif certificate.n_iter >= max_iter:
+        remedy = "Raise max_iter."
+    else:
+        remedy = "Rounding stopped the solver: use a smaller C, or drop columns that nearly repeat others."
+    return (
+        f"The fit is not proved optimal after {certificate.n_iter} steps: its objective, "
+        f"{certificate.objective:.6g}, may be up to {certificate.gap:.3g} too high. {remedy}"
+    )

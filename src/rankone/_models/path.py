@@ -1,0 +1,68 @@
+"""Logistic fits for many values of C."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from rankone import _inputs
+from rankone._matrix.threads import own_threads
+from rankone._models.logistic import LogisticRegression
+from rankone._models.logistic_fits import fit_by_newton, step_limit
+from rankone._models.logistic_setup import advice, pose
+from rankone._solvers.lasso.path import solve_path
+from rankone._solvers.solution import Certificate
+from rankone._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticPath:
+    """One fit for each of `Cs`, in the order given.
+
+    `coefs[i]`, `intercepts[i]` and `certificates[i]` are the `coef_`, `intercept_` and `certificate_` at `Cs[i]`.
+    """
+
+    Cs: Array
+    coefs: Array = field(repr=False)
+    intercepts: Array = field(repr=False)
+    certificates: list[Certificate] = field(repr=False)
+    classes: Array
+
+
+def logistic_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    Cs: ArrayLike,
+    *,
+    l1_ratio: float = 1.0,
+    sample_weight: ArrayLike | None = None,
+    fit_intercept: bool = True,
+    penalize_intercept: bool = False,
+    class_weight: dict[Any, float] | str | None = None,
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+) -> LogisticPath:
+    """Fit and certify `LogisticRegression` at every C, far faster than one at a time. The options are its own."""
+    values = np.array(Cs, dtype=np.float64)
+    if values.ndim != 1 or not len(values) or not (np.isfinite(values) & (values > 0)).all():
+        raise ValueError(f"Cs must be a list of finite numbers above 0; got {Cs!r}.")
+    model = LogisticRegression(l1_ratio=l1_ratio, fit_intercept=fit_intercept, penalize_intercept=penalize_intercept)
+    model.set_params(class_weight=class_weight, tol=tol, max_iter=max_iter)
+    rising, places = np.unique(values, return_inverse=True)
+    with own_threads():
+        rows, targets = _inputs.training_data(model, X, y)
+        posed = pose(model, rows, targets, _inputs.row_weights(sample_weight, len(targets)))
+        limit = step_limit(model, posed)
+        solutions = solve_path(posed.lasso(), rising, tol=tol, max_iter=limit) if l1_ratio else []
+        for C in rising[len(solutions) :]:
+            at_C = replace(posed, problem=replace(posed.problem, costs=C * posed.problem.costs))
+            solutions.append(fit_by_newton(at_C, solutions[-1].weights if solutions else None, tol=tol, max_iter=limit))
+    for C, solution in zip(rising, solutions, strict=True):
+        if words := advice(model, posed, solution, limit):
+            warnings.warn(f"At C={C:g}: {words}", ConvergenceWarning, stacklevel=2)
+    coefs, intercepts = zip(*(posed.parameters(solutions[place].weights) for place in places), strict=True)
+    certificates = [solutions[place].certificate for place in places]
+    return LogisticPath(values, np.array(coefs), np.array(intercepts), certificates, posed.labels.classes)

@@ -1,0 +1,67 @@
+"""A proven bound on `objective − optimum`. docs/methods.md derives it.
+
+Any class probabilities q that balance the intercepts give a lower bound on the optimum. Those that a
+proximal Newton step predicts meet the L1 constraints already, so their gap is of second order.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankone import _losses
+from rankone._solvers.lasso.problem import Lasso, by_class, by_score
+from rankone._solvers.problem import Point
+from rankone._types import Array
+
+
+@dataclass(frozen=True)
+class Dual:
+    """`responses` are cost·(q − label) for each score, and `divergence` bounds Σ cost·KL(q ‖ p)."""
+
+    responses: Array
+    divergence: float
+
+
+def dual_point(lasso: Lasso, point: Point, step: Array | None = None, model_proba: Array | None = None) -> Dual:
+    """q after a `step`, by the curvature at `model_proba`, and after one more that balances the intercepts."""
+    loss, proba = lasso.loss, _losses.probabilities(point.scores)
+    slopes = _losses.loss_and_slope(point.scores, loss.labels)[1] * loss.costs
+    basis, change = _losses.contrasts(len(proba)), np.zeros_like(proba)
+    if step is not None and model_proba is not None:
+        change = _probability_change(model_proba, lasso.matrix.dot(by_score(step)))
+    balanced = True
+    if loss.free_intercept:
+        pairs = (proba * loss.costs) @ proba.T
+        np.fill_diagonal(pairs, 0.0)
+        values, vectors = np.linalg.eigh(basis.T @ (np.diag(pairs.sum(axis=1)) - pairs) @ basis)
+        if balanced := bool(values[0] > 1e-13 * values[-1] and values[0] > 1e-290):
+            imbalance = slopes.sum(axis=1) + basis.T @ (change @ loss.costs)
+            change -= _probability_change(proba, (vectors @ (imbalance @ vectors / values))[:, None])
+    relative = np.divide(change, proba, out=np.zeros_like(change), where=change != 0)
+    fall = max(0.0, -float(relative.min()))
+    divergence = (
+        (1 + fall) / 2 * float((relative * change).sum(axis=0) @ loss.costs) if balanced and fall <= 1 else np.inf
+    )
+    return Dual(slopes + loss.costs * (basis.T @ change), divergence)
+
+
+def _probability_change(proba: Array, score_change: Array) -> Array:
+    if len(proba) == 2:
+        return np.array([[-1.0], [1.0]]) * (proba[0] * proba[1] * score_change)
+    return proba * _losses.centred_change(proba, np.broadcast_to(score_change, (len(proba) - 1, proba.shape[1])))
+
+
+def pulls_of(lasso: Lasso, responses: Array) -> Array:
+    """The loss's gradient with q in place of p, for one dual point's responses or a stack of them."""
+    flat = lasso.matrix.pull(responses.reshape(-1, responses.shape[-1]))
+    return by_class(flat.reshape(*responses.shape[:-1], -1))
+
+
+def gap(lasso: Lasso, weights: Array, objective: float, divergence: float, pulls: Array, noise: Array) -> float:
+    """Pulls above l1 are paid for through l2, or else shrink the whole dual point."""
+    excess = np.maximum(np.abs(pulls) - noise - lasso.l1, 0) * lasso.penalised
+    slack = divergence + float(lasso.penalty(weights) + np.vdot(weights * lasso.penalised, pulls))
+    worst = float(excess.max())
+    shrunk = (lasso.l1 * slack + worst * objective) / (lasso.l1 + worst)
+    paid = slack + float(np.vdot(excess, excess)) / (2 * lasso.l2) if lasso.l2 else np.inf
+    return max(float(np.fmin.reduce([shrunk, paid, objective])), 0.0)

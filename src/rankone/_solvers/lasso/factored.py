@@ -1,0 +1,32 @@
+"""The quadratic model of a working set that is small enough to factor."""
+
+import numpy as np
+
+from rankone._solvers.lasso.active_set import Quadratics
+from rankone._solvers.lasso.problem import Lasso
+from rankone._solvers.problem import Point
+from rankone._types import Array
+
+# A Hessian costs about one step for every so many entries.
+ENTRIES_PER_STEP = 25
+
+
+class Factored:
+    """The curvature at `proba`. It can serve `lifetime` steps before a new one would be cheaper."""
+
+    def __init__(self, lasso: Lasso, proba: Array, entries: Array) -> None:
+        self.proba, self.lifetime = proba, 1 + len(entries) // ENTRIES_PER_STEP
+        self._quadratics = Quadratics.of(lasso.hessian(proba, lasso.loss.costs, entries)[None])
+
+    def widen(self, lasso: Lasso, added: Lasso) -> None:
+        """For two classes, whose matrix now ends with the `added` columns."""
+        curved = added.matrix.rows(slice(None)).T * (lasso.loss.costs * self.proba[0] * self.proba[1])
+        rows = lasso.matrix.pull(curved)
+        rows[:, -len(rows) :] += lasso.l2 * np.eye(len(rows))
+        self._quadratics = self._quadratics.bordered(rows)
+
+    def step(self, lasso: Lasso, point: Point, entries: Array, noise: Array, goal: float) -> Array:
+        """The exact minimum, whatever the `goal`."""
+        columns = entries % lasso.matrix.width
+        given = point.weights.flat[entries], point.gradient.flat[entries], lasso.l1 * lasso.penalised[columns]
+        return self._quadratics.minimise(*(part[None] for part in (*given, noise[columns] / 2)))[0]

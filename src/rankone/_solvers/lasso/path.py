@@ -1,0 +1,86 @@
+"""Solutions for a rising sequence of C.
+
+A stretch of the path is solved on the columns that pulled hardest at its start, with one quadratic
+model for several values. One product with the whole matrix then checks all of that stretch.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankone._matrix.threads import own_threads
+from rankone._solvers.lasso.duality import Dual, pulls_of
+from rankone._solvers.lasso.problem import Lasso, settle_ties
+from rankone._solvers.lasso.solve import converge
+from rankone._solvers.lasso.working_set import WorkingSet
+from rankone._solvers.solution import Solution
+from rankone._types import Array
+
+# A stretch holds at most this many values, and spans at most this ratio of them.
+STRETCH, WIDEST_RATIO = 10, 2.0
+# The screen keeps this many columns for each one in use, and some more.
+KEPT_PER_USED, KEPT_BESIDES = 2.5, 200
+
+
+def solve_path(lasso: Lasso, Cs: Array, *, tol: float, max_iter: int) -> list[Solution]:
+    """`lasso` has C = 1. Dividing its penalty by C gives the same solutions, and leaves the loss's Hessian as it is."""
+    solved: list[Solution] = []
+    with own_threads(), np.errstate(all="ignore"):
+        pulls, screen = lasso.evaluate(lasso.null_weights()).gradient, True
+        while len(solved) < len(Cs):
+            left = Cs[len(solved) :]
+            stop = len(solved) + (np.searchsorted(left[:STRETCH], WIDEST_RATIO * left[0], "right") if screen else 1)
+            kept = _screen(lasso, solved, pulls) if screen else np.arange(lasso.matrix.width)
+            solutions, duals = _solve_stretch(lasso, kept, Cs[:stop], solved, tol, max_iter)
+            checks = pulls_of(lasso, np.array([dual.responses for dual in duals]))
+            dropped = np.ones(lasso.matrix.width)
+            dropped[kept] = 0.0
+            # Columns that pull less than l1 add nothing to the gap.
+            for solution, pulls in zip(solutions, checks, strict=True):
+                if not (screen := bool((np.abs(pulls) * dropped).max() <= lasso.l1 / Cs[len(solved)])):
+                    break
+                solved.append(solution)
+    return [
+        Solution(settle_ties(lasso, one.weights), replace(own, objective=C * own.objective, gap=C * own.gap))
+        for C, one in zip(Cs.tolist(), solved, strict=True)
+        for own in [one.certificate]
+    ]
+
+
+def _screen(lasso: Lasso, solved: list[Solution], pulls: Array) -> Array:
+    used = ~lasso.penalised | (solved[-1].weights.any(axis=0) if solved else False)
+    count = int(KEPT_PER_USED * used.sum()) + KEPT_BESIDES
+    if count > len(used) / 2:
+        return np.arange(len(used))
+    return np.sort(np.argpartition(np.where(used, -np.inf, -np.abs(pulls).max(axis=0)), count)[:count])
+
+
+def _solve_stretch(
+    lasso: Lasso, kept: Array, Cs: Array, solved: list[Solution], tol: float, max_iter: int
+) -> tuple[list[Solution], list[Dual]]:
+    """The values after those `solved`, on the `kept` columns."""
+    part = lasso if len(kept) == lasso.matrix.width else lasso.columns(kept)
+    recent = [solution.weights[:, kept] for solution in solved[-2:]]
+    solutions, duals, work = [], [], None
+    for place in range(len(solved), len(Cs)):
+        at_C = part.weakened(Cs[place])
+        start = _predict(recent, Cs[: place + 1], part.penalised) if recent else part.null_weights()
+        if work is None:
+            work = WorkingSet(at_C, start)
+        else:
+            work.restart(at_C, start)
+        solution, dual = converge(work, tol=tol, max_iter=max_iter, polish=False)
+        recent, weights = [*recent[-1:], solution.weights], np.zeros(lasso.shape)
+        weights[:, kept] = solution.weights
+        solutions.append(replace(solution, weights=weights))
+        duals.append(dual)
+    return solutions, duals
+
+
+def _predict(recent: list[Array], Cs: Array, penalised: Array) -> Array:
+    """Go on in a straight line in log C, for no further than the last step, and stop any weight at zero."""
+    if len(recent) < 2 or Cs[-2] == Cs[-3]:
+        return recent[-1]
+    before, after = np.diff(np.log(Cs[-3:]))
+    ahead = recent[-1] + min(after / before, 1.2) * (recent[-1] - recent[-2])
+    return np.where((ahead * recent[-1] > 0) | ~penalised, ahead, 0.0)

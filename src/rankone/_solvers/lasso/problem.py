@@ -1,0 +1,141 @@
+"""The L1 problem, and the derivatives of its smooth part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rankone import _losses
+from rankone._matrix.base import BLOCK_CELLS, Matrix
+from rankone._matrix.threads import blocks, parallel_sum
+from rankone._solvers.problem import Point, Problem
+from rankone._types import EPS, Array
+
+# Rounding below this share of l1 is ignored, which only weakens a proof.
+NEGLIGIBLE_NOISE = 1e-10
+
+
+@dataclass(frozen=True)
+class Lasso:
+    """`loss` has no penalty of its own. `penalised` masks the columns."""
+
+    loss: Problem
+    l1: float
+    l2: float
+    penalised: Array
+    known_lengths: Array | None = None
+
+    @classmethod
+    def of(cls, problem: Problem, l1_ratio: float) -> Lasso:
+        """With the share `l1_ratio` of an L2 problem's penalty moved to L1."""
+        loss = replace(problem, penalty=np.zeros(problem.matrix.width))
+        return cls(loss, float(l1_ratio), 1.0 - l1_ratio, problem.penalty > 0)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The columns' norms."""
+        if self.known_lengths is not None:
+            return self.known_lengths
+        return np.sqrt(self.matrix.column_squares(np.ones(self.matrix.n_rows)))
+
+    def weakened(self, factor: float) -> Lasso:
+        """With the penalty divided by `factor`."""
+        return Lasso(self.loss, self.l1 / factor, self.l2 / factor, self.penalised, self.lengths)
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.loss.matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (1 if self.loss.n_classes == 2 else self.loss.n_classes), self.matrix.width
+
+    def columns(self, index: Array) -> Lasso:
+        return Lasso(self.loss.columns(index), self.l1, self.l2, self.penalised[index], self.lengths[index])
+
+    def free_entries(self) -> Array:
+        """A mask of the intercepts. Only their differences matter, so the first class's stays as it is."""
+        free = np.tile(~self.penalised, (self.shape[0], 1))
+        free[: int(len(free) > 1)] = False
+        return free
+
+    def null_weights(self) -> Array:
+        return by_class(self.loss.null_weights())
+
+    def penalty(self, weights: Array) -> Array:
+        """For one W, or a stack of them."""
+        sizes = np.abs(weights) * self.penalised
+        return (sizes * (self.l1 + self.l2 / 2 * sizes)).sum(axis=(-2, -1))
+
+    def evaluate(self, weights: Array) -> Point:
+        """The gradient is that of the smooth part."""
+        point = self.loss.evaluate(by_score(weights))
+        gradient = by_class(point.gradient) + self.l2 * self.penalised * weights
+        return Point(weights, point.scores, point.objective + float(self.penalty(weights)), gradient)
+
+    def noise(self, responses: Array) -> Array:
+        """For each column, an allowance for the rounding in `responses · A`."""
+        if 4 * EPS * np.linalg.norm(responses) * self.lengths.max() <= NEGLIGIBLE_NOISE * self.l1:
+            return np.zeros(self.matrix.width)
+        return 4 * EPS * np.sqrt(self.matrix.n_rows * self.matrix.column_squares(np.square(responses).sum(axis=0)))
+
+    def hessian(self, proba: Array, costs: Array, entries: Array) -> Array:
+        """That of the smooth part, among some entries in rising order."""
+        classes, columns = np.divmod(entries, self.matrix.width)
+        used, places = (columns, columns) if len(proba) == 2 else np.unique(columns, return_inverse=True)
+        matrix = self.matrix if len(used) == self.matrix.width else self.matrix.columns(used)
+        if len(proba) == 2:
+            hessian = matrix.gram(costs * proba[0] * proba[1])
+        else:
+            hessian = _softmax_hessian(matrix, proba, costs, classes, places)
+        hessian.flat[:: len(hessian) + 1] += self.l2 * self.penalised[columns]
+        return hessian
+
+
+def by_score(weights: Array) -> Array:
+    """Weights for each class, on the last axis but one, as weights for each free score."""
+    return weights if weights.shape[-2] == 1 else _losses.contrasts(weights.shape[-2]).T @ weights
+
+
+def by_class(weights: Array) -> Array:
+    """The reverse, which also maps a gradient."""
+    return weights if weights.shape[-2] == 1 else _losses.contrasts(weights.shape[-2] + 1) @ weights
+
+
+def variances(proba: Array) -> Array:
+    """p(1 − p) for each row of W. Summing the other classes avoids the cancellation."""
+    return proba[:1] * proba[1:] if len(proba) == 2 else proba * ((1 - np.eye(len(proba))) @ proba)
+
+
+def norm_change(weights: Array, step: Array) -> Array:
+    """|w + d| − |w|, which keeps the digits of a small d."""
+    moved = weights + step
+    return np.where(moved * weights > 0, np.sign(weights) * step, np.abs(moved) - np.abs(weights))
+
+
+def settle_ties(lasso: Lasso, weights: Array) -> Array:
+    """A shift that all classes share changes no probability. Under L1 alone, take the one that zeroes a median."""
+    n_classes = weights.shape[-2]
+    if n_classes == 1 or lasso.l2:
+        return weights
+    return weights - np.sort(weights, axis=-2)[..., (n_classes - 1) // 2, None, :] * lasso.penalised
+
+
+def _softmax_hessian(matrix: Matrix, proba: Array, costs: Array, classes: Array, columns: Array) -> Array:
+    roots, own_roots = (proba * np.sqrt(costs)).T, np.sqrt(costs * variances(proba))
+    # Products of vanishing probabilities are subnormal, and those slow a processor a hundredfold.
+    roots[roots < 1e-100 * roots.max()], own_roots[own_roots < 1e-100 * own_roots.max()] = 0.0, 0.0
+    ends = np.searchsorted(classes, np.arange(len(proba) + 1))
+
+    def visit(block: slice) -> Array:
+        rows = matrix.rows(block).take(columns, axis=1)
+        spread = rows * roots[block].take(classes, axis=1)
+        part = -(spread.T @ spread)
+        for k, own in enumerate(map(slice, ends[:-1], ends[1:])):
+            scaled = rows[:, own] * own_roots[k, block, None]
+            part[own, own] = scaled.T @ scaled
+        return part
+
+    return parallel_sum(visit, blocks(matrix.n_rows, max(512, BLOCK_CELLS // max(1, len(columns)))))

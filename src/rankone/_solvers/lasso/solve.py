@@ -1,0 +1,52 @@
+"""Grow a working set until the duality gap over all the entries is small."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankone._matrix.threads import own_threads
+from rankone._solvers.lasso.duality import Dual, gap, pulls_of
+from rankone._solvers.lasso.problem import NEGLIGIBLE_NOISE, Lasso, settle_ties
+from rankone._solvers.lasso.working_set import WorkingSet
+from rankone._solvers.solution import Certificate, Solution
+from rankone._types import Array
+
+# While entries wait to join, the working set is solved only to this share of the objective.
+ROUGH = 1e-2
+FINEST = 1e-15
+
+
+def solve_lasso(lasso: Lasso, start: Array | None = None, *, tol: float, max_iter: int) -> Solution:
+    """Minimise, from `start` if it is given."""
+    with own_threads(), np.errstate(all="ignore"):
+        work = WorkingSet(lasso, lasso.null_weights() if start is None else start)
+        if start is not None and not work.point.objective <= lasso.evaluate(lasso.null_weights()).objective:
+            # A start far out on the loss's flat tail leaves no curvature to steer by.
+            work = WorkingSet(lasso, lasso.null_weights())
+        solution = converge(work, tol=tol, max_iter=max_iter, polish=True)[0]
+    return replace(solution, weights=settle_ties(lasso, solution.weights))
+
+
+def converge(work: WorkingSet, *, tol: float, max_iter: int, polish: bool) -> tuple[Solution, Dual]:
+    """The solution, and the dual point that proves it. With `polish`, a factored model gives it more digits."""
+    lasso, n_futile, lower = work.lasso, 0, 0.0
+    while True:
+        dual, objective = work.dual(), work.point.objective
+        pulls, noise = pulls_of(lasso, dual.responses), lasso.noise(dual.responses)
+        bound = gap(lasso, work.weights, objective, dual.divergence, pulls, noise)
+        lower, target = max(lower, objective - bound), max(tol, FINEST) * objective
+        if bound <= target or work.n_iter >= max_iter or n_futile > 4:
+            break
+        joined, crowded = work.admit(pulls)
+        n_futile += not joined and bool(work.n_iter) and (work.is_factored or bound < 100 * target)
+        goal = target / (100 if polish and work.is_factored else 2) / 30**n_futile
+        if crowded or (not work.is_factored and bound > 0.5 * objective and work.n_iter < 3):
+            goal = max(goal, ROUGH * bound)
+        work.descend(goal, noise, max_iter, afresh=n_futile > 1)
+    # The step is already paid for. A lower point keeps the bound.
+    work.advance()
+    at_floor = n_futile > 4 and bound <= 10 * NEGLIGIBLE_NOISE * objective
+    if not (optimal := bound <= target or at_floor):
+        bound = min(bound, work.point.objective - lower)
+    certificate = Certificate("optimal" if optimal else "not_converged", work.point.objective, bound, work.n_iter)
+    return Solution(work.weights, certificate), dual

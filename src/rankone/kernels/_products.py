@@ -1,0 +1,83 @@
+"""Inner products and distances between two sets of rows, each dense or sparse."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from rankone._compiled import compiled
+from rankone._types import Array, Stored
+
+
+def stored_like(columns: Stored, rows: Stored) -> Stored:
+    """A block of `rows` in the same storage as `columns`."""
+    if sparse.issparse(columns):
+        return sparse.csr_array(rows)
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def products_against(columns: Stored) -> Callable[[Stored], Array]:
+    """Gives `rows · columnsᵀ` as a dense array."""
+    if not sparse.issparse(columns):
+        return lambda rows: rows @ columns.T
+    # Numbering the features in use keeps the index as small as the data, however wide that is.
+    used, places = np.unique(columns.indices, return_inverse=True)
+    index = sparse.csr_array((columns.data, places, columns.indptr), shape=(columns.shape[0], len(used) + 1)).tocsc()
+
+    def block(rows: Stored) -> Array:
+        rows, out = sparse.csr_array(rows), np.zeros((rows.shape[0], columns.shape[0]))
+        found = np.searchsorted(used, rows.indices)
+        found[np.r_[used, -1][found] != rows.indices] = len(used)
+        _add_products(rows.data, found, rows.indptr.astype(np.int64), *_parts(index), out)
+        return out
+
+    return block
+
+
+def distances(rows: Stored, columns: Stored, *, squared: bool) -> Array:
+    """From the differences themselves: the sums of their squares, or else of their sizes."""
+    rows = stored_like(columns, rows)
+    if not sparse.issparse(columns):
+        return cdist(rows, columns, "sqeuclidean" if squared else "cityblock")
+    out = np.empty((rows.shape[0], columns.shape[0]))
+    _merge_rows(*_parts(rows), *_parts(columns), squared, out)
+    return out
+
+
+def _parts(matrix: Stored) -> tuple[Array, Array, Array]:
+    return matrix.data, matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.indptr.astype(np.int64)
+
+
+@compiled
+def _add_products(
+    values: Array, features: Array, ends: Array, held: Array, holders: Array, held_ends: Array, out: Array
+) -> None:
+    for i in range(len(out)):
+        for k in range(ends[i], ends[i + 1]):
+            for at in range(np.uint64(held_ends[features[k]]), np.uint64(held_ends[features[k] + 1])):
+                out[i, holders[at]] += values[k] * held[at]
+
+
+@compiled
+def _merge_rows(
+    left: Array,
+    lefts: Array,
+    left_ends: Array,
+    right: Array,
+    rights: Array,
+    right_ends: Array,
+    squared: bool,
+    out: Array,
+) -> None:
+    """Each row's indices must be in order."""
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            a, b, total = left_ends[i], right_ends[j], 0.0
+            while a < left_ends[i + 1] or b < right_ends[j + 1]:
+                one = np.int64(lefts[a]) if a < left_ends[i + 1] else 2**32
+                other = np.int64(rights[b]) if b < right_ends[j + 1] else 2**32
+                difference = (left[a] if one <= other else 0.0) - (right[b] if other <= one else 0.0)
+                total += difference * difference if squared else abs(difference)
+                a, b = a + (one <= other), b + (other <= one)
+            out[i, j] = total
