@@ -16,8 +16,13 @@ lint: .venv-dev/ready
 	.venv-dev/bin/mypy src
 
 # `make bench ONLY="tall search"` runs some of the jobs.
-bench: .venv-bench/ready
-	.venv-bench/bin/python benchmarks/run.py $(ONLY)
+bench: .venv-bench/ready .venv-adelie/bin/python
+	ADELIE_PYTHON=.venv-adelie/bin/python .venv-bench/bin/python benchmarks/run.py $(ONLY)
+
+# This peer needs NumPy 1.
+.venv-adelie/bin/python:
+	$(PYTHON) -m venv .venv-adelie
+	$@ -m pip install --quiet adelie
 
 GROUPS_dev = --group test --group lint
 GROUPS_bench = --group peers
@@ -29,4 +34,4 @@ GROUPS_bench = --group peers
 	touch $@
 
 clean:
-	rm -rf .venv-demo .venv-dev .venv-bench
+	rm -rf .venv-demo .venv-dev .venv-bench .venv-adelie

@@ -25,7 +25,7 @@ def objective(model, X, y):
     """At C = 1, from the coefficients alone."""
     coef = np.atleast_2d(model.coef_)
     logits = X @ coef.T + model.intercept_
-    logits = np.c_[np.zeros(len(X)), logits] if len(coef) == 1 else logits
+    logits = np.c_[np.zeros(len(y)), logits] if len(coef) == 1 else logits
     own = logits[np.arange(len(y)), np.unique(y, return_inverse=True)[1]]
     return (logsumexp(logits, axis=1) - own).sum() + (coef**2).sum() / 2
 

@@ -30,7 +30,7 @@ def threes_and_fives():
 
 
 @unsettled
-@parametrize_with_checks([LogisticRegression(solver="gradient", step_tol=1e-2)])
+@parametrize_with_checks([LogisticRegression(solver="gradient")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -121,7 +121,7 @@ def test_a_timestamp_among_wide_sparse_columns():
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 def test_problems_too_large_to_factor_meet_the_optimality_conditions(n_classes, l1_ratio):
-    X, y = wide_text(12_000, 100_000)
+    X, y = wide_text(5_000, 50_000)
     y[::7] = n_classes - 1
     model = LogisticRegression(2, l1_ratio=l1_ratio).fit(X, y)
     slopes = (

@@ -63,10 +63,10 @@ class LogisticScorer(Scorer):
         return len(set(self.y.tolist()))
 
     def loose_reason(self, worst: float) -> str:
-        if self.estimator.l1_ratio == 1 and np.isfinite(self.estimator.C) and worst > 1e-3:
+        if self.estimator.l1_ratio and np.isfinite(self.estimator.C) and worst > 1e-3:
             return (
-                "Without such a row, columns tie and the L1 fit is not unique; the bound covers all its solutions. "
-                "An l1_ratio below 1 makes it unique."
+                "Without such a row the fit is not unique, or nearly so: columns tie, or a class is far from the rest. "
+                "The bound covers every solution. Lower l1_ratio or C."
             )
         return super().loose_reason(worst)
 

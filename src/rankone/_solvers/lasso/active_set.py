@@ -12,7 +12,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rankone._compiled import compiled_sums
-from rankone._matrix.threads import stop_if_abandoned
+from rankone._matrix.threads import blas_threads, stop_if_abandoned
+from rankone._matrix.whitener import THREADED_ORDER
 from rankone._types import Array
 
 # This share of H's diagonal is added to it. Along a flat direction a step then runs until some entry is zero.
@@ -69,7 +70,8 @@ class Quadratics:
             return
         square = self.hessians[problem].take(face, axis=0).take(face, axis=1)
         square.flat[:: len(face) + 1] *= 1 + DAMPING
-        lower, failed = lapack.dpotrf(square.T, lower=True, overwrite_a=True, clean=False)
+        with blas_threads(when=len(face) > THREADED_ORDER):
+            lower, failed = lapack.dpotrf(square.T, lower=True, overwrite_a=True, clean=False)
         if not failed:
             self.uppers[problem, : len(face), : len(face)] = lower.T
             self.orders[problem, : len(face)], self.sizes[problem] = face, len(face)

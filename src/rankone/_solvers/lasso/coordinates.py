@@ -4,8 +4,6 @@ Sweeps of coordinate descent in random order find which entries are zero. Conjug
 move the others together, which correlated columns need.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -16,7 +14,13 @@ from rankone._solvers.lasso.problem import Lasso, norm_change, variances
 from rankone._solvers.problem import Point
 from rankone._types import Array
 
-MAX_ROUNDS, MAX_PRODUCTS = 40, 100
+MAX_SWEEPS, MAX_GLIDES, MAX_ITERATIONS = 40, 5, 60
+# A step that takes more products than this has met a nearly singular Hessian.
+MAX_PRODUCTS = 300
+# Each run of conjugate gradients cuts the residual by this factor.
+REDUCTION = 0.2
+# Damping keeps an entry with almost no curvature from moving a logit by much more than this.
+LARGEST_MOVE = 4.0
 # Far from the optimum, a step is solved only until its residual has fallen by this factor.
 FORCING = 0.3
 # Entries at zero take part if their pull is this share of l1.
@@ -33,13 +37,14 @@ class Columns:
     def __init__(self, lasso: Lasso) -> None:
         stored = sparse.csc_array(lasso.matrix.slab(slice(None)))
         self.values, self.ends = stored.data, stored.indptr.astype(np.int64)
+        self.peaks = lasso.matrix.column_peaks()
         self.rows = stored.indices.astype(np.int32, copy=False).view(np.uint32)
 
 
 class Coordinatewise:
     """The curvature at `proba`."""
 
-    lifetime = 1
+    lifetime, struggled = 1, False
 
     def __init__(self, lasso: Lasso, proba: Array, columns: Columns) -> None:
         self.proba, self.columns = proba, columns
@@ -56,16 +61,21 @@ class Coordinatewise:
         # Memory serves runs of entries far faster than single ones.
         runs = np.array_split(np.arange(len(search.step)), 256)
 
-        def is_done(residual_size: float) -> bool:
-            if residual_size > rough:
+        def is_done() -> bool:
+            if search.residual_size() > rough:
                 return False
             return goal > LOOSE_GOAL * point.objective or search.gain() > goal or search.gap(noise) <= goal
 
-        for _ in range(MAX_ROUNDS):
+        for _ in range(MAX_SWEEPS):
             stop_if_abandoned()
             n_changed = search.sweep(np.concatenate([runs[run] for run in random.permutation(len(runs))]))
-            if is_done(search.residual_size()) or (n_changed <= SETTLED * len(search.step) and search.glide(is_done)):
+            if is_done():
                 break
+            if n_changed <= SETTLED * len(search.step):
+                search.glide()
+                self.struggled = search.n_products > MAX_PRODUCTS
+                if self.struggled or is_done():
+                    break
         step[wanted] = search.step
         return step
 
@@ -79,8 +89,11 @@ class _Search:
         penalised = lasso.penalised[self._places[1]]
         self._l1, self._l2 = lasso.l1 * penalised, lasso.l2 * penalised
         self._weights, self._gradient = point.weights.flat[entries], point.gradient.flat[entries]
-        self._diagonal = model.diagonal.flat[entries] + self._l2 + 1e-290
         self.step, self._slopes = np.zeros(len(entries)), self._gradient.copy()
+        least = np.abs(self._residuals()) * model.columns.peaks[self._places[1]] / LARGEST_MOVE
+        self._ridge = np.maximum(self._l2, least - model.diagonal.flat[entries])
+        self._diagonal = model.diagonal.flat[entries] + self._ridge + 1e-290
+        self.n_products = 0
         self._changes = np.zeros((lasso.shape[0], lasso.matrix.n_rows))
 
     def _spread(self, values: Array) -> Array:
@@ -88,10 +101,12 @@ class _Search:
         spread.flat[self._entries] = values
         return spread
 
-    def residual_size(self) -> float:
+    def _residuals(self) -> Array:
         signs = np.sign(self._weights + self.step)
-        residuals = np.where(signs, self._slopes + self._l1 * signs, np.maximum(np.abs(self._slopes) - self._l1, 0))
-        return float(np.sqrt(residuals**2 @ (1 / self._diagonal)))
+        return np.where(signs, self._slopes + self._l1 * signs, np.maximum(np.abs(self._slopes) - self._l1, 0))
+
+    def residual_size(self) -> float:
+        return float(np.sqrt(self._residuals() ** 2 @ (1 / self._diagonal)))
 
     def gain(self) -> float:
         return -float(self._gradient @ self.step + self._l1 @ norm_change(self._weights, self.step))
@@ -107,7 +122,7 @@ class _Search:
         binary = len(self._changes) == 1
         row_weights = model.curvatures if binary else self._lasso.loss.costs * model.proba
         mean = np.empty(0) if binary else (model.proba * self._changes).sum(axis=0)
-        quadratic = self._weights, self._gradient, self._diagonal, self._l1, self._l2
+        quadratic = self._weights, self._gradient, self._diagonal, self._l1, self._ridge
         data = stored.values, stored.rows, stored.ends, row_weights, model.proba
         _sweep(*data, *self._places, *quadratic, order, self._slopes, self.step, self._changes, mean)
         return int(np.count_nonzero(before != np.sign(self._weights + self.step)))
@@ -122,34 +137,45 @@ class _Search:
                 return model.curvatures[:, block] * change
             return costs[block] * proba * (change - (proba * change).sum(axis=0))
 
+        self.n_products += 1
         product = self._lasso.matrix.round_trip(self._spread(direction), respond)
-        return product.flat[self._entries] + self._l2 * direction, changes
+        return product.flat[self._entries] + self._ridge * direction, changes
 
-    def glide(self, is_done: Callable[[float], bool]) -> bool:
-        """Conjugate gradients with the signs held, until some entries want to change theirs. Says if it is done."""
+    def glide(self) -> None:
+        """Move the entries in use together. Those that reach zero stay there, and the rest move again."""
         self._slopes = self._gradient + self._times(self.step)[0]
-        signs = np.sign(self._weights + self.step)
-        scales = ((signs != 0) | (self._l1 == 0)) / self._diagonal
-        direction, energy = np.zeros(len(signs)), np.inf
-        for _ in range(MAX_PRODUCTS):
-            residual = -self._slopes - self._l1 * signs
+        for _ in range(MAX_GLIDES):
+            weights = self._weights + self.step
+            signs = np.sign(weights) * (self._l1 > 0)
+            move, product, changes = self._solve(-self._slopes - self._l1 * signs, (weights != 0) | (self._l1 == 0))
+            for length in 0.3 ** np.arange(8):
+                crossed = signs * (weights + length * move) < 0
+                taken = np.where(crossed, -weights, length * move)
+                turn, shift = self._times(taken) if crossed.any() else (length * product, length * changes)
+                if (self._slopes + self._l1 * signs + turn / 2) @ taken < 0:
+                    self.step = np.where(crossed, -self._weights, self.step + taken)
+                    self._slopes, self._changes = self._slopes + turn, self._changes + shift
+                    break
+            if length == 1 or not crossed.any():
+                return
+
+    def _solve(self, residual: Array, face: Array) -> tuple[Array, Array, Array]:
+        """Roughly H⁻¹·residual on the face, by conjugate gradients; and what `_times` would give for it."""
+        scales, (move, direction, total) = face / self._diagonal, np.zeros((3, len(face)))
+        changes, energy, target = np.zeros_like(self._changes), np.inf, REDUCTION**2 * (residual**2 @ scales)
+        for _ in range(MAX_ITERATIONS):
             energy, energy_before = residual**2 @ scales, energy
-            if is_done(size := self.residual_size()):
-                return True
-            if energy < size**2 / 4:
+            if not energy > target:
                 break
             direction = scales * residual + energy / energy_before * direction
-            product, changes = self._times(direction)
-            length = energy / (direction @ product)
-            # An entry that crosses zero costs more than the model on these signs says.
-            crossed = np.maximum(-signs * (self._weights + self.step + length * direction), 0)
-            crossed_before = np.maximum(-signs * (self._weights + self.step), 0)
-            if not (length > 0 and 2 * self._l1 @ (crossed - crossed_before) < length * energy / 2):
+            product, change = self._times(direction)
+            if not (bend := direction @ product) > 0:
                 break
-            self.step += length * direction
-            self._slopes += length * product
-            self._changes += length * changes
-        return False
+            move, total, changes = (
+                a + energy / bend * b for a, b in ((move, direction), (total, product), (changes, change))
+            )
+            residual = residual - energy / bend * product
+        return move, total, changes
 
 
 @compiled
@@ -165,7 +191,7 @@ def _sweep(
     gradient: Array,
     diagonal: Array,
     l1: Array,
-    l2: Array,
+    ridge: Array,
     order: Array,
     slopes: Array,
     step: Array,
@@ -175,7 +201,7 @@ def _sweep(
     """Minimise along each entry in turn, and record the slope met there. Only softmax has a `mean` change."""
     for entry in order:
         k, first, last = classes[entry], np.uint64(ends[columns[entry]]), np.uint64(ends[columns[entry] + 1])
-        slope, own, own_weights = gradient[entry] + l2[entry] * step[entry], changes[k], row_weights[k]
+        slope, own, own_weights = gradient[entry] + ridge[entry] * step[entry], changes[k], row_weights[k]
         for at in range(first, last):
             row = rows[at]
             slope += values[at] * own_weights[row] * (own[row] - mean[row] if len(mean) else own[row])

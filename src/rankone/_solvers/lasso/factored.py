@@ -14,8 +14,10 @@ ENTRIES_PER_STEP = 25
 class Factored:
     """The curvature at `proba`. It can serve `lifetime` steps before a new one would be cheaper."""
 
+    struggled = False
+
     def __init__(self, lasso: Lasso, proba: Array, entries: Array) -> None:
-        self.proba, self.lifetime = proba, 1 + len(entries) // ENTRIES_PER_STEP
+        self.proba, self.lifetime = proba, max(1, len(entries) // ENTRIES_PER_STEP - 1)
         self._quadratics = Quadratics.of(lasso.hessian(proba, lasso.loss.costs, entries)[None])
 
     def widen(self, lasso: Lasso, added: Lasso) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from rankone._matrix.threads import own_threads
 from rankone._solvers.lasso.duality import Dual, pulls_of
-from rankone._solvers.lasso.problem import Lasso, settle_ties
-from rankone._solvers.lasso.solve import converge
+from rankone._solvers.lasso.problem import Lasso
+from rankone._solvers.lasso.solve import converge, settled
 from rankone._solvers.lasso.working_set import WorkingSet
 from rankone._solvers.solution import Solution
 from rankone._types import Array
@@ -41,7 +41,7 @@ def solve_path(lasso: Lasso, Cs: Array, *, tol: float, max_iter: int) -> list[So
                     break
                 solved.append(solution)
     return [
-        Solution(settle_ties(lasso, one.weights), replace(own, objective=C * own.objective, gap=C * own.gap))
+        settled(lasso, Solution(one.weights, replace(own, objective=C * own.objective, gap=C * own.gap)))
         for C, one in zip(Cs.tolist(), solved, strict=True)
         for own in [one.certificate]
     ]

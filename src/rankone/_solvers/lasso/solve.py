@@ -24,29 +24,39 @@ def solve_lasso(lasso: Lasso, start: Array | None = None, *, tol: float, max_ite
             # A start far out on the loss's flat tail leaves no curvature to steer by.
             work = WorkingSet(lasso, lasso.null_weights())
         solution = converge(work, tol=tol, max_iter=max_iter, polish=True)[0]
-    return replace(solution, weights=settle_ties(lasso, solution.weights))
+    return settled(lasso, solution)
+
+
+def settled(lasso: Lasso, solution: Solution) -> Solution:
+    """With ties among the classes settled, which can only lower the objective."""
+    weights = settle_ties(lasso, solution.weights)
+    objective = solution.certificate.objective + float(lasso.penalty(weights) - lasso.penalty(solution.weights))
+    return Solution(weights, replace(solution.certificate, objective=objective))
 
 
 def converge(work: WorkingSet, *, tol: float, max_iter: int, polish: bool) -> tuple[Solution, Dual]:
     """The solution, and the dual point that proves it. With `polish`, a factored model gives it more digits."""
-    lasso, n_futile, lower = work.lasso, 0, 0.0
+    lasso, n_futile, best = work.lasso, 0, None
     while True:
         dual, objective = work.dual(), work.point.objective
         pulls, noise = pulls_of(lasso, dual.responses), lasso.noise(dual.responses)
         bound = gap(lasso, work.weights, objective, dual.divergence, pulls, noise)
-        lower, target = max(lower, objective - bound), max(tol, FINEST) * objective
+        # An earlier dual point still bounds the optimum.
+        if best is None or bound <= best[1] - (best[2] - objective):
+            best = dual, bound, objective
+        bound, target = max(best[1] - (best[2] - objective), 0.0), max(tol, FINEST) * objective
         if bound <= target or work.n_iter >= max_iter or n_futile > 4:
             break
         joined, crowded = work.admit(pulls)
-        n_futile += not joined and bool(work.n_iter) and (work.is_factored or bound < 100 * target)
+        n_futile += not joined and bool(work.step.any()) and (work.is_factored or bound < 100 * target)
         goal = target / (100 if polish and work.is_factored else 2) / 30**n_futile
         if crowded or (not work.is_factored and bound > 0.5 * objective and work.n_iter < 3):
             goal = max(goal, ROUGH * bound)
+        before = work.point
         work.descend(goal, noise, max_iter, afresh=n_futile > 1)
+        n_futile += not joined and work.point is before and not work.step.any()
     # The step is already paid for. A lower point keeps the bound.
     work.advance()
-    at_floor = n_futile > 4 and bound <= 10 * NEGLIGIBLE_NOISE * objective
-    if not (optimal := bound <= target or at_floor):
-        bound = min(bound, work.point.objective - lower)
+    optimal = bound <= target or (n_futile > 4 and bound <= 10 * NEGLIGIBLE_NOISE * objective)
     certificate = Certificate("optimal" if optimal else "not_converged", work.point.objective, bound, work.n_iter)
-    return Solution(work.weights, certificate), dual
+    return Solution(work.weights, certificate), best[0]

@@ -1,6 +1,7 @@
 """The entries that may be other than zero, and proximal Newton steps on them."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -16,15 +17,18 @@ from rankone._types import Array
 # An entry joins once its pull is this share of l1, as it is likely to be needed soon.
 NEAR = 0.95
 FEWEST_NEW = 30
+STEPS_A_ROUND = 4
 # A working set is factored up to the first size, and up to the second if its passes are costly too.
 ALWAYS_FACTORED, MAX_FACTORED = 1200, 3000
+# Up to this size, it is factored as a last resort.
+LAST_RESORT = 8000
 
 
 class WorkingSet:
     """`part` is the problem on the `columns` that hold the entries. `point` and `step` belong to it."""
 
     def __init__(self, lasso: Lasso, weights: Array) -> None:
-        self.lasso, self.n_iter = lasso, 0
+        self.lasso, self.n_iter, self._must_factor = lasso, 0, False
         self._choose(weights != 0, weights)
 
     def _choose(self, chosen: Array, weights: Array) -> None:
@@ -58,7 +62,9 @@ class WorkingSet:
     @property
     def is_factored(self) -> bool:
         size = len(self._entries)
-        return size <= ALWAYS_FACTORED or (size <= MAX_FACTORED and size**3 < 3000 * self.part.matrix.pass_cost)
+        return size <= (LAST_RESORT if self._must_factor else ALWAYS_FACTORED) or (
+            size <= MAX_FACTORED and size**3 < 3000 * self.part.matrix.pass_cost
+        )
 
     def dual(self) -> Dual:
         if self._model is None or not self.step.any():
@@ -72,10 +78,10 @@ class WorkingSet:
         inside[classes, self.columns[places]] = True
         sizes = np.abs(pulls) * lasso.penalised
         # A model that is not factored pays little for idle entries, and much for a new working set.
-        level = lasso.l1 * (NEAR if self.is_factored else 0.5)
+        level = lasso.l1 * (1.0 if self._must_factor else NEAR if self.is_factored else 0.5)
         near = np.flatnonzero((sizes > level) & ~inside)
         excess = sizes.flat[near] - lasso.l1
-        if not (excess > 0).any():
+        if not (excess > 1e-13 * lasso.l1).any():
             return False, False
         n_needed = int(np.count_nonzero(excess > 0))
         # Sparse columns overlap little, so many of those that pull will stay.
@@ -90,7 +96,7 @@ class WorkingSet:
             self._model.widen(self.part, lasso.columns(near))
             self._stand_at(self.part.evaluate(weights[:, self.columns]))
         else:
-            inside &= (weights != 0) | (sizes > level * NEAR)
+            inside &= (weights != 0) | (sizes > level * (1.0 if self._must_factor else NEAR))
             inside.flat[near] = True
             self._choose(inside, weights)
         return True, len(near) < n_needed
@@ -100,7 +106,8 @@ class WorkingSet:
         self.advance()
         gain_before, self._model = np.inf, None if afresh else self._model
         self.n_iter += self._model is not None
-        while True:
+        # Solving a large working set closely is wasted while some entry outside it should join.
+        for _ in count() if self.is_factored else range(STEPS_A_ROUND):
             if self._model is None or self._age >= self._model.lifetime:
                 if self.n_iter >= max_iter:
                     return
@@ -109,6 +116,13 @@ class WorkingSet:
                 self.part, self.point, self._entries, noise[self.columns], goal
             )
             gain, self._age = self._gain(), self._age + 1
+            # Near the optimum few entries still come or go, and each costs a factor much.
+            stuck = self._model.struggled and gain < 1e-7 * self.point.objective
+            if stuck and np.count_nonzero(self.point.weights) < 0.9 * LAST_RESORT:
+                self.advance()
+                self._must_factor = True
+                self._choose(self.weights != 0, self.weights)
+                return
             if gain <= goal or (gain_before / 2 < gain < 1e-10 * self.point.objective and self._age == 1):
                 return
             if not self.advance() and self._age == 1:
