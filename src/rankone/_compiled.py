@@ -25,11 +25,38 @@ def compiled_sums(function: Function) -> Function:
     return compiled(function, ("contract", "reassoc"))
 
 
+def prefetch(array: Any, index: int) -> None:
+    """In a compiled loop, start to load this entry of a vector from memory, and do not wait for it."""
+
+
+@functools.cache
+def _teach_prefetch() -> None:
+    import numba.extending
+    from llvmlite import ir
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address, word = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        # A read, of data, to be kept in every level of cache.
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
+            [address, word(0), word(3), word(1)],
+        )
+        return context.get_dummy_value()
+
+    instruction = numba.extending.intrinsic(lambda _, array, index: (numba.types.none(array, index), emit))
+    numba.extending.overload(prefetch, strict=False)(
+        lambda array, index: lambda array, index: instruction(array, index)
+    )
+
+
 @functools.cache
 def _compile(function: Callable[..., Any], liberties: tuple[str, ...]) -> Any:
     import numba
 
     jit: Any = numba.njit
+    _teach_prefetch()
     options = {"nogil": True, "error_model": "numpy", "fastmath": set(liberties)}
     try:
         return jit(cache=True, **options)(function)

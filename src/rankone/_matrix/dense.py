@@ -12,6 +12,7 @@ from rankone._types import Array
 
 # Up to this size, one centred float64 copy is cheaper than centring in every pass.
 COPY_CELLS = 1_000_000
+SHORT_ROWS = 2000
 
 
 class DenseMatrix(Matrix):
@@ -28,7 +29,9 @@ class DenseMatrix(Matrix):
         self._multiplies_in_place = (
             self._data.dtype == np.float64 and self._data.flags.forc and self._offsets_are_harmless()
         )
-        self.blocks = blocks(self.n_rows, max(256, BLOCK_CELLS // max(1, self.width)))
+        # Handing a block to another thread costs more than a short pass.
+        is_short = self.n_rows <= SHORT_ROWS and X.size <= COPY_CELLS
+        self.blocks = blocks(self.n_rows, self.n_rows if is_short else max(256, BLOCK_CELLS // max(1, self.width)))
 
     def _offsets_are_harmless(self) -> bool:
         if self._centre is None:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from rankone._compiled import compiled_sums
+from rankone._compiled import compiled_sums, prefetch
 from rankone._matrix.threads import blocks
 from rankone._solvers.lasso.problem import Lasso
 from rankone._types import Array, Stored
 
 # Multiplications in one compiled call, which keeps Ctrl-C prompt.
 CALL_WORK = 100_000_000
-# Rows are gathered this many at a time, so that their loads from memory overlap.
-GROUP = 16
+# A row is asked for this many turns early, so that its load from memory overlaps with work.
+AHEAD = 4
 
 
 def stochastic_epoch(lasso: Lasso, X: Stored, weights: Array, order: Array, rate: float, prior_rate: float) -> Array:
@@ -52,15 +52,14 @@ def _visit(
     updated: Array,
     slopes: Array,
     intercepts: Array,
-) -> float:
-    """Dense rows have no `ends`. The result only keeps the early loads from being optimised away."""
+) -> None:
+    """Dense rows have no `ends`."""
     (n_scores, width), dense, keep, cut = slopes.shape, len(ends) == 0, keeps[1], cuts[1]
-    scores, touched = np.empty(n_scores), 0.0
+    scores = np.empty(n_scores)
     for time in range(start, stop):
-        if dense and time % GROUP == 0:
-            for ahead in range(time, min(time + GROUP, stop)):
-                for at in range(order[ahead] * width, (order[ahead] + 1) * width, 8):
-                    touched += values[np.uint64(at)]
+        ahead = order[min(time + AHEAD, stop - 1)]
+        for at in range(ahead * width, (ahead + dense) * width, 8):
+            prefetch(values, at)
         i = order[time]
         first, last = (i * width, (i + 1) * width) if dense else (ends[i], ends[i + 1])
         row, places = values[first:last], columns[first:last]
@@ -98,4 +97,3 @@ def _visit(
             for j in range(intercepts.shape[1]):
                 weight = intercept_keep * intercepts[k, j] + push
                 intercepts[k, j] = weight - min(max(weight, -intercept_cut), intercept_cut)
-    return touched

@@ -97,7 +97,7 @@ class LogisticScorer(Scorer):
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         prepared, problem = self._prepare(params)
         warm = start[1] if start is not None and start[0] == prepared.key else None
-        fit = _fit_l1(prepared, problem, warm) if prepared.posed.l1_ratio else _fit_l2(problem, warm)
+        fit = _fit_l1(prepared, problem, warm, accuracy) if prepared.posed.l1_ratio else _fit_l2(problem, warm)
         train_loss = np.zeros(len(self.y))
         train_loss[prepared.posed.rows] = _losses.loss_and_slope(fit.scores, problem.labels)[0]
         with np.errstate(all="ignore"):
@@ -183,12 +183,14 @@ def _fit_l2(problem: Problem, start: Array | None) -> _Fit:
     return _Fit(weights, problem.matrix.dot(weights), each, without)
 
 
-def _fit_l1(prepared: _Prepared, problem: Problem, start: Array | None) -> _Fit:
+def _fit_l1(prepared: _Prepared, problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
     lasso, centre = Lasso.of(problem, prepared.posed.l1_ratio), prepared.span.project(prepared.posed.centre[None])[0]
     if problem.matrix.pass_cost <= COPIED_CELLS:
         lasso = lasso.columns(np.arange(problem.matrix.width))
     weights = solve_lasso(lasso, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER).weights
-    each, without = (partial(way, lasso, weights, centre) for way in (l1.leave_each_out, l1.refit_without))
+    every_row = accuracy.of == "rows" and accuracy.tol < np.inf and accuracy.max_work == np.inf
+    each = partial(l1.leave_each_out, lasso, weights, centre, every_row=every_row)
+    without = partial(l1.refit_without, lasso, weights, centre)
     return _Fit(weights, problem.matrix.dot(by_score(weights)), each, without)
 
 

@@ -15,9 +15,9 @@ from rankone._solvers.lasso.working_set import MAX_FACTORED
 from rankone._types import EPS, Array
 
 # A problem gets its own Hessian once some logit has moved this far, or its steps shrink by less than this.
-LARGEST_SWING, SLOWEST_RATE = 1.5, 0.2
+LARGEST_SWING, SLOWEST_RATE = 1.2, 0.08
 # Entries that pull with this share of l1 are in a problem's Hessian, and so are some more.
-NEAR, SPARE_SHARE, SPARE = 0.9, 0.1, 12
+NEAR, SPARE_SHARE, SPARE = 0.97, 0.1, 8
 MAX_STEPS = 60
 
 
@@ -100,10 +100,9 @@ class Batch:
         rows = lasso.matrix.rows(np.maximum(omitted, 0)) * (omitted >= 0)[:, None]
         classes, columns = np.divmod(start.entries, lasso.matrix.width)
         proba, own = start.proba[:, omitted], rows[:, columns] * np.sqrt(lasso.loss.costs[omitted, None])
-        spread, hessians = variances(proba).T, own[:, :, None] * own[:, None, :]
-        if len(proba) == 2:
-            hessians *= spread[:, :, None]
-        else:
+        spread = variances(proba).T
+        hessians = np.einsum("ij,ik->ijk", own * spread if len(proba) == 2 else own, own)
+        if len(proba) > 2:
             pairs = -proba.T[:, :, None] * proba.T[:, None, :]
             pairs[:, range(len(proba)), range(len(proba))] = spread
             hessians *= pairs[:, classes[:, None], classes]
@@ -215,14 +214,18 @@ class Batch:
         costs = self._without_omitted(np.tile(lasso.loss.costs, (len(stale), 1)), now.omitted[stale])
         for place, own, own_costs in zip(stale.tolist(), entries, costs, strict=True):
             proba = _losses.probabilities(now.scores[place])
-            now.quadratics.hessians[place] = hessian = lasso.hessian(proba, own_costs, own)
+            now.quadratics.hessians[now.quadratics.slots[place]] = hessian = lasso.hessian(proba, own_costs, own)
             now.scales[place], now.top_curvatures[place] = hessian.diagonal(), (own_costs * variances(proba)).max()
-        now.entries[stale], now.quadratics.sizes[stale], now.model_scores[stale] = entries, 0, now.scores[stale]
+        now.entries[stale], now.quadratics.sizes[now.quadratics.slots[stale]], now.model_scores[stale] = (
+            entries,
+            0,
+            now.scores[stale],
+        )
 
     def _judge(self, steps: Array, moved: Array, drifts: Array, swings: Array, tolerances: Array | None) -> Array:
         """Record the answers at `moved`, with bounds where those may be good enough. Returns how the steps shrank."""
         now, lasso, answers = self._now, self._lasso, self.answers
-        bends = np.matmul(now.quadratics.hessians, steps[:, :, None])[:, :, 0]
+        bends = now.quadratics.times(steps)
         sizes, swings = np.sqrt(np.abs(np.vecdot(steps, bends))), np.maximum(swings, EPS)
         rates, now.sizes = sizes / now.sizes, sizes
         residuals = (np.exp(drifts) * np.expm1(swings) / swings - 1 + EPS) * sizes
@@ -250,7 +253,7 @@ class Batch:
         taken = Steps(
             omitted=now.omitted[ready],
             entries=now.entries[ready],
-            hessians=now.quadratics.hessians if ready.all() else now.quadratics.hessians[ready],
+            quadratics=now.quadratics[ready],
             scales=now.scales[ready],
             weights=now.gather(moved)[ready],
             slopes=(now.gather(now.gradients) + bends)[ready],

@@ -15,6 +15,7 @@ from rankone._compiled import compiled_sums
 from rankone._loo.lasso.ties import Ties, upper_factor
 from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix
+from rankone._solvers.lasso.active_set import Quadratics
 from rankone._solvers.lasso.problem import Lasso
 from rankone._types import EPS, Array
 
@@ -31,7 +32,7 @@ class Steps:
 
     omitted: Array
     entries: Array
-    hessians: Array
+    quadratics: Quadratics
     scales: Array
     weights: Array
     slopes: Array
@@ -140,23 +141,27 @@ class Prover:
 
 def _invert(steps: Steps, basis: Array) -> tuple[Array, Array]:
     spreads, reaches = np.zeros(basis.shape), np.zeros(steps.queries.shape[:2])
-    _add_inverse_squares(steps.hessians, basis, np.ascontiguousarray(steps.queries), spreads, reaches)
+    _add_inverse_squares(
+        steps.quadratics.hessians, steps.quadratics.slots, basis, np.ascontiguousarray(steps.queries), spreads, reaches
+    )
     return np.sqrt(spreads), np.sqrt(reaches)
 
 
 @compiled_sums
-def _add_inverse_squares(hessians: Array, basis: Array, queries: Array, diagonals: Array, forms: Array) -> None:
+def _add_inverse_squares(
+    hessians: Array, slots: Array, basis: Array, queries: Array, diagonals: Array, forms: Array
+) -> None:
     """The diagonal of each H⁻¹ on its basis, and qᵀH⁻¹q, from the rows of an inverse Cholesky factor."""
     m = basis.shape[1]
     inverse, column, order = np.empty((m, m)), np.empty(m), np.empty(m, dtype=np.uint64)
     for problem in range(len(basis)):
-        size = 0
+        size, hessian = 0, hessians[slots[problem]]
         for j in range(m):
             if not basis[problem, j]:
                 continue
-            order[size], pivot = j, hessians[problem, j, j]
+            order[size], pivot = j, hessian[j, j]
             for k in range(size):
-                column[k], inverse[size, k] = hessians[problem, j, order[k]], 0.0
+                column[k], inverse[size, k] = hessian[j, order[k]], 0.0
             for k in range(size):
                 along = 0.0
                 for at in range(k + 1):
@@ -164,7 +169,7 @@ def _add_inverse_squares(hessians: Array, basis: Array, queries: Array, diagonal
                 for at in range(k + 1):
                     inverse[size, at] -= along * inverse[k, at]
                 pivot -= along * along
-            if not pivot > 1e-14 * hessians[problem, j, j]:
+            if not pivot > 1e-14 * hessian[j, j]:
                 diagonals[problem, j] = np.inf
                 break
             inverse[size, size], size, scale = 1.0, size + 1, 1 / np.sqrt(pivot)

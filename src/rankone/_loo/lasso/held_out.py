@@ -13,14 +13,18 @@ from rankone._solvers.lasso.problem import Lasso
 from rankone._solvers.lasso.solve import solve_lasso
 from rankone._types import Array
 
-BATCH_ROWS, BATCH_CELLS = 512, 1_500_000
+BATCH_ROWS, BATCH_CELLS = 512, 3_000_000
 MAX_ITER = 500
+FEW_ROWS = 2000
 
 
 def leave_each_out(
-    lasso: Lasso, weights: Array, centre: Array, rows: Array, tolerances: Callable[[HeldOut], Array]
+    lasso: Lasso, weights: Array, centre: Array, rows: Array, tolerances: Callable[[HeldOut], Array], *, every_row: bool
 ) -> HeldOut:
-    """The held-out logits of `rows`. `tolerances` sees the one-step values, and sets each row's goal."""
+    """The held-out logits of `rows`. `tolerances` sees the one-step values, and sets each row's goal.
+
+    If `every_row` has the same goal, a small table skips that look: one step would rarely be enough.
+    """
     start, loss = Start(lasso, weights), lasso.loss
     answers = Answers.blank(len(rows), loss.n_classes, 1)
     cells = 2 * len(start.entries) ** 2 + 4 * weights.size
@@ -30,14 +34,15 @@ def leave_each_out(
         found = batch.step_once() if wanted is None else batch.converge(wanted[places])
         for name, values in vars(found).items():
             getattr(answers, name)[places] = values
-        _progress.advance(len(places) / len(rows) * (0.2 if wanted is None else 0.8))
+        _progress.advance(len(places) / len(rows) * (0.2 if wanted is None else 1 - 0.2 * looks_first))
 
     def run_all(places: Array, cells_each: int, wanted: Array | None) -> None:
         parts = shared_blocks(len(places), min(BATCH_ROWS, BATCH_CELLS // cells_each)) if len(places) else []
         parallel_map(lambda part: run(places[part], wanted), [part for part in parts if part.stop > part.start])
 
     alone = np.bincount(loss.labels)[loss.labels[rows]] == 1
-    run_all(np.flatnonzero(~alone), cells, None)
+    looks_first = not every_row or lasso.matrix.n_rows > FEW_ROWS
+    run_all(np.flatnonzero(~alone & looks_first), cells, None)
     logits, bounds, shift_bounds = answers.logits[:, :, 0].T, answers.bounds[:, 0], answers.shift_bounds[:, 0]
     wanted = tolerances(HeldOut(logits, bounds + shift_bounds))
     lost = alone | ~np.isfinite(logits).all(axis=0)

@@ -6,10 +6,10 @@ entries come and go, so each change costs O(entries²), and correlated columns c
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from rankone._compiled import compiled_sums
 from rankone._matrix.threads import blas_threads, stop_if_abandoned
@@ -19,25 +19,37 @@ from rankone._types import Array
 # This share of H's diagonal is added to it. Along a flat direction a step then runs until some entry is zero.
 DAMPING = 1e-12
 # Above this order, LAPACK factors a face faster than adding its entries one at a time.
-LAPACK_ORDER = 150
+LAPACK_ORDER = 40
 
 
 @dataclass
 class Quadratics:
-    """Hessians, each with the upper factor of its first `sizes` entries in `orders`."""
+    """Hessians, each with the lower factor of its first `sizes` entries in `orders`.
+
+    The problems use these `slots` of the arrays, so that dropping some copies nothing.
+    """
 
     hessians: Array
-    uppers: Array
+    lowers: Array
     orders: Array
     sizes: Array
+    slots: Array
 
     @classmethod
     def of(cls, hessians: Array) -> Quadratics:
         orders = np.empty(hessians.shape[:2], dtype=np.intp)
-        return cls(hessians, np.empty_like(hessians), orders, np.zeros(len(hessians), dtype=np.intp))
+        return cls(
+            hessians, np.empty_like(hessians), orders, np.zeros(len(hessians), dtype=np.intp), np.arange(len(hessians))
+        )
 
     def __getitem__(self, kept: Array) -> Quadratics:
-        return Quadratics(*(getattr(self, field.name)[kept] for field in fields(self)))
+        return replace(self, slots=self.slots[kept])
+
+    def times(self, steps: Array) -> Array:
+        """Each problem's H·d."""
+        products = np.zeros_like(steps)
+        _add_products(self.hessians, self.slots, steps, products)
+        return products
 
     def bordered(self, rows: Array) -> Quadratics:
         """One problem with more entries, given their rows of H. Its factor carries over."""
@@ -45,19 +57,19 @@ class Quadratics:
         grown = Quadratics.of(np.empty((1, rows.shape[1], rows.shape[1])))
         grown.hessians[0, :old, :old] = self.hessians[0]
         grown.hessians[0, :, old:], grown.hessians[0, old:] = rows.T, rows
-        grown.uppers[0, :size, :size] = self.uppers[0, :size, :size]
+        grown.lowers[0, :size, :size] = self.lowers[0, :size, :size]
         grown.orders[0, :size], grown.sizes[0] = self.orders[0, :size], size
         return grown
 
     def minimise(self, weights: Array, gradients: Array, l1: Array, slack: Array) -> Array:
         """The steps. Entries with no l1 are free, and one at zero stays there unless pulled beyond l1 + slack."""
         n_problems, order = weights.shape
-        for problem in np.flatnonzero(self.sizes == 0).tolist() if order > LAPACK_ORDER else []:
-            self._factor(problem, np.flatnonzero((weights[problem] != 0) | (l1[problem] == 0)))
+        if order > LAPACK_ORDER and len(fresh := np.flatnonzero(self.sizes[self.slots] == 0)):
+            self._factor(self.slots[fresh], (weights[fresh] != 0) | (l1[fresh] == 0))
         steps, gradients, waiting = np.zeros(weights.shape), gradients.copy(), np.full(n_problems, order > 0)
         # Short calls keep Ctrl-C prompt.
         changes = int(np.clip(1e9 / (1 + order) ** 2, 20, 20 + 5 * order))
-        state = self.hessians, self.uppers, self.orders, self.sizes
+        state = self.hessians, self.lowers, self.orders, self.sizes, self.slots
         weights, l1, slack = map(np.ascontiguousarray, (weights, l1, slack))
         for _ in range(1 + 5 * order // changes):
             stop_if_abandoned()
@@ -65,24 +77,44 @@ class Quadratics:
                 _walk(*state, weights, l1, slack, steps, gradients, waiting, changes)
         return steps
 
-    def _factor(self, problem: int, face: Array) -> None:
-        if not len(face):
-            return
-        square = self.hessians[problem].take(face, axis=0).take(face, axis=1)
-        square.flat[:: len(face) + 1] *= 1 + DAMPING
-        with blas_threads(when=len(face) > THREADED_ORDER):
-            lower, failed = lapack.dpotrf(square.T, lower=True, overwrite_a=True, clean=False)
-        if not failed:
-            self.uppers[problem, : len(face), : len(face)] = lower.T
-            self.orders[problem, : len(face)], self.sizes[problem] = face, len(face)
+    def _factor(self, slots: Array, faces: Array) -> None:
+        """Unless some face is singular, which is left to the updates."""
+        sizes, orders = faces.sum(axis=1), np.argsort(~faces, axis=1, kind="stable")
+        squares = np.zeros((len(slots), size := sizes.max(), size))
+        _gather_faces(self.hessians, slots, orders, sizes, squares)
+        with blas_threads(when=size > THREADED_ORDER), suppress(np.linalg.LinAlgError):
+            self.lowers[slots, :size, :size] = np.linalg.cholesky(squares)
+            self.orders[slots], self.sizes[slots] = orders, sizes
+
+
+@compiled_sums
+def _gather_faces(hessians: Array, slots: Array, orders: Array, sizes: Array, squares: Array) -> None:
+    """The lower triangles, damped, and padded with the identity."""
+    for problem in range(len(slots)):
+        hessian, order, square = hessians[slots[problem]], orders[problem], squares[problem]
+        for k in range(sizes[problem]):
+            for at in range(k + 1):
+                square[k, at] = hessian[order[k], np.uint64(order[at])]
+        for k in range(len(square)):
+            square[k, k] = square[k, k] * (1 + DAMPING) if k < sizes[problem] else 1.0
+
+
+@compiled_sums
+def _add_products(hessians: Array, slots: Array, steps: Array, products: Array) -> None:
+    for problem in range(len(slots)):
+        for j in range(steps.shape[1]):
+            row, step = hessians[slots[problem], j], steps[problem, j]
+            for other in range(len(row) if step else 0):
+                products[problem, other] += step * row[other]
 
 
 @compiled_sums
 def _walk(
     hessians: Array,
-    uppers: Array,
+    lowers: Array,
     orders: Array,
     sizes: Array,
+    slots: Array,
     all_weights: Array,
     all_l1: Array,
     all_slack: Array,
@@ -94,16 +126,18 @@ def _walk(
     """Go on from `steps`, where the quadratics have these `gradients`. Finished problems stop `waiting`."""
     m = all_weights.shape[1]
     signs, factored, work, move = np.empty(m), np.empty(m, dtype=np.bool_), np.empty(m), np.empty(m)
+    cosines, sines, inverses = np.empty(m), np.empty(m), np.empty(m)
     for problem in range(len(waiting)):
         if not waiting[problem]:
             continue
-        hessian, upper, order, size = hessians[problem], uppers[problem], orders[problem], sizes[problem]
+        slot = slots[problem]
+        hessian, lower, order, size = hessians[slot], lowers[slot], orders[slot], sizes[slot]
         weights, l1, slack = all_weights[problem], all_l1[problem], all_slack[problem]
         step, gradient = steps[problem], gradients[problem]
         for j in range(m):
             signs[j], factored[j] = (np.sign(weights[j] + step[j]) if l1[j] else 1.0), False
         for k in range(size):
-            factored[order[k]] = True
+            factored[order[k]], inverses[k] = True, 1 / lower[k, k]
         admit, settled, entered = True, False, True
         for _ in range(max_changes):
             if admit:
@@ -122,41 +156,40 @@ def _walk(
             for place in range(size - 1, -1, -1):
                 if signs[order[place]] != 0:
                     continue
-                # Take out a column of the factor, and rotate the rest back into a triangle.
+                # Take out a row of the factor, and rotate those below it back into a triangle.
                 factored[order[place]], size = False, size - 1
-                for k in range(size + 1):
-                    for at in range(np.uint64(max(place, k - 1)), np.uint64(size)):
-                        upper[k, at] = upper[k, at + np.uint64(1)]
                 for k in range(place, size):
-                    order[k], radius = order[k + 1], np.hypot(upper[k, k], upper[k + 1, k])
-                    cosine, sine = upper[k, k] / radius, upper[k + 1, k] / radius
-                    top, bottom = upper[k, k:size], upper[k + 1, k:size]
-                    for at in range(len(top)):
-                        top[at], bottom[at] = cosine * top[at] + sine * bottom[at], cosine * bottom[at] - sine * top[at]
+                    order[k], carried = order[k + 1], lower[k + 1, place]
+                    for at in range(place):
+                        lower[k, at] = lower[k + 1, at]
+                    for at in range(np.uint64(place), np.uint64(k)):
+                        value = lower[k + 1, at + np.uint64(1)]
+                        lower[k, at] = cosines[at] * carried + sines[at] * value
+                        carried = cosines[at] * value - sines[at] * carried
+                    lower[k, k] = np.sqrt(carried * carried + lower[k + 1, k + 1] ** 2)
+                    cosines[k], sines[k] = carried / lower[k, k], lower[k + 1, k + 1] / lower[k, k]
+                    inverses[k] = 1 / lower[k, k]
             # Each entry to add needs a forward substitution, and so does the step, which comes last.
             for j in range(m + 1):
                 if j < m and (signs[j] == 0 or factored[j]):
                     continue
                 for k in range(size):
-                    at = order[k]
-                    work[k] = hessian[j, at] if j < m else -gradient[at] - l1[at] * signs[at]
-                for k in range(size):
-                    value = work[k] = work[k] / upper[k, k]
-                    for later in range(np.uint64(k + 1), np.uint64(size)):
-                        work[later] -= value * upper[k, later]
+                    total = hessian[j, order[k]] if j < m else -gradient[order[k]] - l1[order[k]] * signs[order[k]]
+                    for at in range(k):
+                        total -= lower[k, at] * work[at]
+                    work[k] = total * inverses[k]
                 if j < m:
                     pivot = hessian[j, j]
                     for k in range(size):
-                        upper[k, size], pivot = work[k], pivot - work[k] * work[k]
-                    upper[size, size] = np.sqrt(max(pivot, 0.0) + DAMPING * hessian[j, j] + 1e-290)
-                    order[size], factored[j], size = j, True, size + 1
+                        lower[size, k], pivot = work[k], pivot - work[k] * work[k]
+                    lower[size, size] = np.sqrt(max(pivot, 0.0) + DAMPING * hessian[j, j] + 1e-290)
+                    order[size], factored[j], inverses[size], size = j, True, 1 / lower[size, size], size + 1
             move[:], length = 0.0, 1.0
             for k in range(size - 1, -1, -1):
-                total = work[k]
-                for later in range(np.uint64(k + 1), np.uint64(size)):
-                    total -= upper[k, later] * work[later]
                 j = order[k]
-                move[j] = work[k] = total / upper[k, k]
+                move[j] = value = work[k] * inverses[k]
+                for at in range(k):
+                    work[at] -= value * lower[k, at]
                 if l1[j] and signs[j] * move[j] < 0:
                     length = min(length, abs((weights[j] + step[j]) / move[j]))
             for j in range(m):
@@ -174,4 +207,4 @@ def _walk(
                         total += hessian[j, other] * move[other]
                     gradient[j] += length * total
             admit = settled = length == 1
-        sizes[problem] = size
+        sizes[slot] = size

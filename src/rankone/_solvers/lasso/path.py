@@ -10,7 +10,7 @@ import numpy as np
 
 from rankone._matrix.threads import own_threads
 from rankone._solvers.lasso.duality import Dual, pulls_of
-from rankone._solvers.lasso.problem import Lasso
+from rankone._solvers.lasso.problem import NEGLIGIBLE_NOISE, Lasso
 from rankone._solvers.lasso.solve import converge, settled
 from rankone._solvers.lasso.working_set import WorkingSet
 from rankone._solvers.solution import Solution
@@ -19,7 +19,7 @@ from rankone._types import Array
 # A stretch holds at most this many values, and spans at most this ratio of them.
 STRETCH, WIDEST_RATIO = 10, 2.0
 # The screen keeps this many columns for each one in use, and some more.
-KEPT_PER_USED, KEPT_BESIDES = 2.5, 200
+KEPT_PER_USED, KEPT_BESIDES = 2.5, 400
 
 
 def solve_path(lasso: Lasso, Cs: Array, *, tol: float, max_iter: int) -> list[Solution]:
@@ -61,7 +61,7 @@ def _solve_stretch(
     """The values after those `solved`, on the `kept` columns."""
     part = lasso if len(kept) == lasso.matrix.width else lasso.columns(kept)
     recent = [solution.weights[:, kept] for solution in solved[-2:]]
-    solutions, duals, work = [], [], None
+    solutions, duals, work, pulls = [], [], None, np.empty(0)
     for place in range(len(solved), len(Cs)):
         at_C = part.weakened(Cs[place])
         start = _predict(recent, Cs[: place + 1], part.penalised) if recent else part.null_weights()
@@ -69,7 +69,11 @@ def _solve_stretch(
             work = WorkingSet(at_C, start)
         else:
             work.restart(at_C, start)
-        solution, dual = converge(work, tol=tol, max_iter=max_iter, polish=False)
+            # What pulled hard at the last value is likely to join now, which saves a look at every column.
+            if work.is_factored and tol > NEGLIGIBLE_NOISE:
+                work.admit(pulls)
+                work.descend(tol * work.point.objective / 2, np.zeros(len(kept)), max_iter, afresh=False)
+        solution, dual, pulls = converge(work, tol=tol, max_iter=max_iter, polish=False)
         recent, weights = [*recent[-1:], solution.weights], np.zeros(lasso.shape)
         weights[:, kept] = solution.weights
         solutions.append(replace(solution, weights=weights))

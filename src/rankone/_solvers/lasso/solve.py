@@ -34,8 +34,8 @@ def settled(lasso: Lasso, solution: Solution) -> Solution:
     return Solution(weights, replace(solution.certificate, objective=objective))
 
 
-def converge(work: WorkingSet, *, tol: float, max_iter: int, polish: bool) -> tuple[Solution, Dual]:
-    """The solution, and the dual point that proves it. With `polish`, a factored model gives it more digits."""
+def converge(work: WorkingSet, *, tol: float, max_iter: int, polish: bool) -> tuple[Solution, Dual, Array]:
+    """The solution, the dual point that proves it, and the last pulls. `polish` asks for more digits."""
     lasso, n_futile, best = work.lasso, 0, None
     while True:
         dual, objective = work.dual(), work.point.objective
@@ -59,4 +59,4 @@ def converge(work: WorkingSet, *, tol: float, max_iter: int, polish: bool) -> tu
     work.advance()
     optimal = bound <= target or (n_futile > 4 and bound <= 10 * NEGLIGIBLE_NOISE * objective)
     certificate = Certificate("optimal" if optimal else "not_converged", work.point.objective, bound, work.n_iter)
-    return Solution(work.weights, certificate), best[0]
+    return Solution(work.weights, certificate), best[0], pulls
