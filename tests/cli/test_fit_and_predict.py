@@ -201,3 +201,15 @@ def test_bad_input_exits_2_with_its_cause(rankone, args, cause):
 def test_help_imports_nothing_heavy():
     code = "import sys, rankone._cli.app; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_l1_drops_columns_and_says_how_many(rankone):
+    demo = ("fit", DEMO, "--target", "diagnosis", "--l1-ratio", 1)
+    record = fitted(rankone, *demo)
+    n_used = sum(entry["value"] != 0 for entry in record["coefficients"])
+    assert 5 < n_used < 25
+    assert (record["certificate"]["status"], record["params"]["l1_ratio"]) == ("optimal", 1)
+    assert record["loo"]["max_error_bound"] <= 1e-6
+    assert f"keeps {n_used} of 30" in " ".join(rankone(*demo, "--C", record["params"]["C"]).stdout.split())
+    assert "--l1-ratio is for --model logistic" in rankone(*demo, "--model", "lda", status=2).stderr
+    assert "from 0 to 1" in rankone(*FIT, "--l1-ratio", "nan", status=2).stderr
