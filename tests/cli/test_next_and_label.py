@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from rankone import load
-from rankone._tables.editor import open_editor
+from rankone._tables.editors import open_editor
 from rankone._tables.read import read_table
 from rankone._tables.table import ReadOptions
 

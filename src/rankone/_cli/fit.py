@@ -11,10 +11,10 @@ from rankone._cli import options
 def fit(
     table: options.TablePath,
     *,
-    target: options.TargetName,
+    target: options.TargetName = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model to this file.")] = None,
     as_json: options.Json = False,
-    balanced: Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")] = False,
+    balanced: options.Balanced = False,
     group: options.Group = None,
     modelling: options.Modelling,
     columns: options.Columns,
@@ -27,7 +27,7 @@ def fit(
     from rankone._cli import terminal
 
     with terminal.running() as notes:
-        terminal.check_output(out, table)
+        terminal.check_output(out, table, reading.labels)
         from rankone._cli.inputs import open_labelled
         from rankone._report.families import Settings, choose_family
         from rankone._report.fit_screen import fit_screen

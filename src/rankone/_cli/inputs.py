@@ -9,29 +9,37 @@ from rankone._report.families import Settings, implied_numeric
 from rankone._report.picks import Labelling
 from rankone._tables.dataset import ColumnChoices, Dataset, labelled_dataset
 from rankone._tables.read import read_table
-from rankone._tables.table import ReadOptions, Table, find_columns
+from rankone._tables.table import ReadOptions, Table, find_columns, list_of
 from rankone._tables.target import read_target
 
 
 def _open(
-    path: Path, reading: options.Reading, target: str, columns: options.Columns, label: str | None
-) -> tuple[Table, ColumnChoices]:
+    path: Path, reading: options.Reading, target: str | None, columns: options.Columns, label: str | None
+) -> tuple[Table, str, ColumnChoices]:
     """`label` is one more column that names rows, and so must stay as typed."""
     choices = ColumnChoices(**{name: given or () for name, given in vars(columns).items()})
-    as_text = [target, *choices.categorical, *([label] if label else [])]
-    return read_table(path, ReadOptions(**vars(reading)), expected=[target], text_columns=as_text), choices
+    name = target or ReadOptions.label_name
+    as_text = [name, *choices.categorical, *([label] if label else [])]
+    expected = [target] if target and not reading.labels else []
+    table = read_table(path, ReadOptions(**vars(reading), label_name=name), expected=expected, text_columns=as_text)
+    if target is None and table.label_lines is None:
+        raise ValueError(
+            "name the column to predict with --target, or a file of labels with --labels. "
+            f"The columns are {list_of(list(table.places), 20)}."
+        )
+    return table, name, choices
 
 
 def open_labelled(
     path: Path,
     reading: options.Reading,
-    target: str,
+    target: str | None,
     columns: options.Columns,
     settings: Settings,
     group: str | None,
     notes: Notes,
 ) -> Dataset:
-    table, choices = _open(path, reading, target, columns, group)
+    table, target, choices = _open(path, reading, target, columns, group)
     labels = read_target(
         table.frame[table.column(target, "--target")], table.options.decimal, implied_numeric(settings)
     )
@@ -43,13 +51,13 @@ def open_labelled(
 def open_pool(
     path: Path,
     reading: options.Reading,
-    target: str,
+    target: str | None,
     columns: options.Columns,
     modelling: options.Modelling,
     choosing: options.Choosing,
     notes: Notes,
 ) -> Labelling:
-    table, choices = _open(path, reading, target, columns, choosing.id_column)
+    table, target, choices = _open(path, reading, target, columns, choosing.id_column)
     if not find_columns(table.places, [target])[0]:
         if close := difflib.get_close_matches(target, list(table.places)[:2000], n=1, cutoff=0.75):
             raise ValueError(

@@ -9,7 +9,7 @@ from rich.console import Console
 from rankone._report.picks import Labelling, Pick
 from rankone._report.text import amount, grid, plain
 from rankone._tables import cells
-from rankone._tables.editor import UnwritableError, open_editor
+from rankone._tables.editors.base import Editor, UnwritableError
 from rankone._tables.marks import SKIPPED, marks_column
 from rankone._tables.read import read_as_typed
 from rankone._tables.table import counted, list_of
@@ -30,9 +30,9 @@ class _Answer:
 
 
 class Interview:
-    def __init__(self, pool: Labelling, seed: int) -> None:
+    def __init__(self, pool: Labelling, editor: Editor, seed: int) -> None:
         self._pool, self._seed = pool, seed
-        self._editor, self._cells = open_editor(pool.table), read_as_typed(pool.table)
+        self._editor, self._cells = editor, read_as_typed(pool.table)
         self._console = Console()
         self._answers: list[_Answer] = []
 
@@ -128,7 +128,7 @@ class Interview:
         self._answers = answers
 
     def _show(self, pick: Pick, target: Target) -> None:
-        row, pool = self._cells.loc[pick.row], self._pool
+        row, pool = self._cells.loc[[pick.row]].astype(object).iloc[0], self._pool
         status = [f"{len(target.values):,} labelled", f"{int(pool.open_rows(target).sum()):,} left"]
         status += [f"variance {amount(pick.variance_left)}"] * math.isfinite(pick.variance_left)
         status += ["random sample"] * pick.random
@@ -137,7 +137,7 @@ class Interview:
         names = [name for name in pool.table.places if name not in (target.name, marks_column(pool.table))]
         # Text that the model cannot use is often what the person needs to read.
         names.sort(key=lambda name: (name != pool.id_column, name in pool.features.encoder.kinds))
-        shown = [(name, row[name] if isinstance(row[name], str) else "") for name in names[:MOST_COLUMNS]]
+        shown = [(name, cells.as_shown(row[name])) for name in names[:MOST_COLUMNS]]
         self._console.print(grid(["column", "value"], shown, left=(0, 1)))
         if len(names) > MOST_COLUMNS:
             self._say(f"...and {counted(len(names) - MOST_COLUMNS, 'more column')}.")

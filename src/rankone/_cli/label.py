@@ -10,7 +10,7 @@ from rankone._cli import options
 def label(
     table: options.TablePath,
     *,
-    target: options.TargetName,
+    target: options.TargetName = None,
     count: Annotated[int | None, typer.Option("-n", min=1, metavar="N", help="Stop after this many labels.")] = None,
     choosing: options.Choosing,
     modelling: options.Modelling,
@@ -23,8 +23,11 @@ def label(
     with terminal.running() as notes:
         from rankone._cli.inputs import open_pool
         from rankone._cli.interview import Interview
+        from rankone._tables.editors import open_editor
         from rankone._tables.read import naming
 
         with naming(table):
             pool = open_pool(table, reading, target, columns, modelling, choosing, notes)
-            Interview(pool, choosing.seed).run(count)
+            editor = open_editor(pool.table)
+            notes.add(editor.notes)
+            Interview(pool, editor, choosing.seed).run(count)

@@ -11,7 +11,7 @@ from rankone._cli import options
 def next_rows(
     table: options.TablePath,
     *,
-    target: options.TargetName,
+    target: options.TargetName = None,
     count: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many rows to choose.")] = 10,
     at_random: Annotated[
         bool, typer.Option("--random", help="Draw a sample that measures the error, and mark it in the table.")
@@ -27,10 +27,10 @@ def next_rows(
     from rankone._cli import terminal
 
     with terminal.running() as notes:
-        terminal.check_output(out, table)
+        terminal.check_output(out, table, reading.labels)
         from rankone._cli.inputs import open_pool, refuse_to_replace_labels
         from rankone._report.picks_screen import picks_record, picks_screen, picks_table
-        from rankone._tables.editor import open_editor
+        from rankone._tables.editors import open_editor
         from rankone._tables.marks import RANDOM, marks_column
         from rankone._tables.read import naming, read_as_typed
         from rankone._tables.write import write_table
@@ -44,8 +44,9 @@ def next_rows(
             cells = read_as_typed(pool.table).loc[[pick.row for pick in picks]]
             if len(drawn):
                 name, rows = marks_column(pool.table), pool.table.frame.index[drawn]
-                open_editor(pool.table).save({(row, name): RANDOM for row in rows})
-                notes.add([f"The sample is marked {RANDOM!r} in the column {name!r} of {table}."])
+                editor = open_editor(pool.table)
+                editor.save({(row, name): RANDOM for row in rows})
+                notes.add([*editor.notes, f"The sample is marked {RANDOM!r} under {name!r} in {editor.path}."])
         record = picks_record(pool, picks, cells)
         if out is not None:
             write_table(picks_table(picks, cells), out, pool.table.options)

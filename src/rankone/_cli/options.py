@@ -72,14 +72,21 @@ def _column(help: str, *names: str) -> Any:
     return typer.Option(*names, metavar="COL", help=help)
 
 
-TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A table with a row of column names.")]
-TargetName = Annotated[str, _column("The column to predict. An empty cell means no label.", "--target")]
+TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, xlsx, Parquet, LIBSVM or .dat file.")]
+TargetName = Annotated[
+    str | None, _column("The column to predict. An empty cell means no label. LIBSVM files need none.", "--target")
+]
 Group = Annotated[str | None, _column("Rows that share a value here are left out together.")]
+Balanced = Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 @dataclass(frozen=True)
 class Reading:
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet that holds the table.")] = None
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A second file, with each row's label on a line.")
+    ] = None
     sep: Annotated[
         str | None, typer.Option(metavar="CHAR", callback=_separator, help="The separator, if it is not found.")
     ] = None

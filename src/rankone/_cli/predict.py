@@ -24,7 +24,7 @@ def predict(
     from rankone._cli import terminal
 
     with terminal.running() as notes:
-        terminal.check_output(out, table, model)
+        terminal.check_output(out, table, model, reading.labels)
         if threshold is not None and not 0 <= threshold <= 1:
             raise ValueError(f"--threshold must be a probability, from 0 to 1; got {threshold:g}.")
         from rankone._storage import load

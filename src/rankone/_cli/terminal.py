@@ -106,11 +106,11 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def check_output(out: Path | None, *inputs: Path) -> None:
+def check_output(out: Path | None, *inputs: Path | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace an input."""
     if out is None:
         return
     if out.is_dir() or not out.absolute().parent.is_dir():
         raise ValueError(f"{out}: {'this is a folder' if out.is_dir() else 'its folder does not exist'}.")
-    if out.exists() and any(source.exists() and out.samefile(source) for source in inputs):
+    if out.exists() and any(source and source.exists() and out.samefile(source) for source in inputs):
         raise ValueError(f"{out}: writing here would replace the input. Choose another name.")

@@ -9,12 +9,13 @@ from rich.console import RenderableType
 from rankone._report.picks import Labelling, Pick
 from rankone._report.record import Record
 from rankone._report.text import amount, grid, plain
+from rankone._tables.cells import as_shown
 from rankone._tables.table import counted
 
 
 def picks_record(pool: Labelling, picks: list[Pick], cells: pd.DataFrame) -> Record:
     target = pool.target()
-    ids = cells[pool.id_column].fillna("").tolist() if pool.id_column else [None] * len(picks)
+    ids = [as_shown(cell) for cell in cells[pool.id_column]] if pool.id_column else [None] * len(picks)
     return {
         "target": target.name,
         "id_column": pool.id_column,

@@ -90,6 +90,20 @@ def read_number(value: Any) -> Reading:
     return Reading(under("."), under(","), unit)
 
 
+def exact_number(text: str, decimal: str | None) -> int | float | None:
+    """The number that `text` spells plainly, if storing it as one loses nothing: not 007, nor 20 digits."""
+    text = text.strip().replace(",", ".") if decimal == "," and "." not in text else text.strip()
+    found = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+][0-9]{1,2})?", text)
+    if found is None:
+        return None
+    return float(text) if found[2] or found[3] else int(text)
+
+
+def as_shown(value: Any) -> str:
+    """A cell of any type as text; empty if it is missing."""
+    return "" if pd.isna(value) else str(value)
+
+
 def decimal_mark(readings: list[Reading]) -> str | None:
     """The mark that more cells insist on, or None if no cell does."""
     points = sum(math.isnan(comma) and not math.isnan(point) for point, comma, _ in readings)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from rankone._tables import cells, kinds
 from rankone._tables.encoder import TableEncoder, match_columns, missing_cell_notes
+from rankone._tables.giveaways import giveaways
 from rankone._tables.marks import marks_column
-from rankone._tables.table import Table, counted
+from rankone._tables.table import Table, counted, list_of
 from rankone._tables.target import Target
 from rankone._types import Array
 
@@ -40,6 +41,7 @@ class Dataset:
     features: Features
     group: str | None
     groups: Array | None
+    giveaways: list[str]
     notes: list[str]
 
     @property
@@ -85,7 +87,13 @@ def labelled_dataset(table: Table, target: Target, choices: ColumnChoices, group
     unlabelled = [f"Left out for having no label in {target.name!r}: {counted(n_unlabelled, 'row')}."] * bool(
         n_unlabelled
     )
-    return Dataset(table, target, features, group, groups, table.notes + target.notes + unlabelled + features.notes)
+    leaks = giveaways(features.frame, features.encoder.kinds, target)
+    warned = [
+        f"On its own, {'each of ' * (len(leaks) > 1)}{list_of(leaks)} gives {target.name!r} away. "
+        "If it is not known until the label is, the scores mean nothing: --drop it."
+    ] * bool(leaks)
+    notes = table.notes + target.notes + unlabelled + features.notes + warned
+    return Dataset(table, target, features, group, groups, leaks, notes)
 
 
 def parse_for(needed: dict[str, str], table: Table) -> pd.DataFrame:

@@ -42,12 +42,8 @@ def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
 
 
 def read_delimited(
-    path: Path, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None
+    path: Path, text: str, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None
 ) -> Table:
-    text = decode(path.read_bytes(), options.encoding)[0]
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
     lines = [match[0] for match in islice(LINE.finditer(text), 500)]
     sep = options.sep or _separator(lines[:HEAD_ROWS], expected)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)

@@ -14,11 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from rankone._tables import cells
 from rankone._tables.dates import to_days
 from rankone._tables.kinds import CATEGORY, DATE
-from rankone._tables.table import counted, find_columns, list_of
+from rankone._tables.table import MAX_CELLS, MAX_COLUMNS, counted, find_columns, list_of
 from rankone._types import Array
-
-MAX_ENCODED_COLUMNS = 100_000
-MAX_ENCODED_CELLS = 1_000_000_000
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,11 +51,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for shown, share in list(zip(levels.values(), shares, strict=True))[len(levels) == 2 :]:
                 names.append(f"{name}={shown}")
                 statistics.append((share, 0.0, 1.0))
-        if len(names) > MAX_ENCODED_COLUMNS or len(names) * len(X) > MAX_ENCODED_CELLS:
+        if len(names) > MAX_COLUMNS or len(names) * len(X) > MAX_CELLS:
             widest = max(self.levels_, key=lambda name: len(self.levels_[name]), default=None)
             raise ValueError(
                 f"the table encodes to {len(X):,} rows by {len(names):,} columns; the limits are "
-                f"{MAX_ENCODED_COLUMNS:,} columns and {MAX_ENCODED_CELLS:,} cells."
+                f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
                 + (f" {widest!r} has {len(self.levels_[widest]):,} categories: --drop it." if widest else "")
             )
         self.fill_, self.centre_, self.scale_ = np.array(statistics).T.copy()

@@ -1,25 +1,57 @@
-"""Open a table."""
+"""Open a table, whatever kind of file holds it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from rankone._tables.delimited import read_delimited
-from rankone._tables.table import ReadOptions, Table
+from rankone._tables import headerless
+from rankone._tables.delimited import decode, read_delimited
+from rankone._tables.table import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, ReadOptions, Table
+
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 def read_table(
     path: Path, options: ReadOptions, *, expected: Sequence[str] = (), text_columns: Sequence[str] | None = ()
 ) -> Table:
     """`expected` names help to find the header. `text_columns` stay as typed; None keeps them all so."""
-    return read_delimited(path, options, expected, text_columns)
+    table = _read(path, options, expected, text_columns)
+    return table if options.labels is None else headerless.with_labels(table, options.labels)
+
+
+def _read(path: Path, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_SPREADSHEETS:
+        raise ValueError(f"{suffix} files are not read. Save the sheet as xlsx or CSV.")
+    if suffix in WORKBOOK_SUFFIXES:
+        from rankone._tables.workbook import read_workbook
+
+        return read_workbook(path, options, expected, text_columns)
+    if options.sheet is not None:
+        raise ValueError("--sheet is for xlsx workbooks, and this file is not one.")
+    if suffix in PARQUET_SUFFIXES:
+        from rankone._tables.parquet import read_parquet
+
+        return read_parquet(path, options, text_columns)
+    text = decode(path.read_bytes(), options.encoding)[0]
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
+    if options.sep is None and headerless.is_libsvm(text):
+        return headerless.read_libsvm(path, text, options, expected)
+    if options.sep is None and (suffix == ".dat" or options.labels) and headerless.is_spaced(text):
+        return headerless.read_spaced(path, text, options, text_columns)
+    return read_delimited(path, text, options, expected, text_columns)
 
 
 def read_as_typed(table: Table) -> pd.DataFrame:
-    """The same rows with every cell as text, so that 007 stays 007."""
-    again = read_table(table.path, table.options, expected=list(table.places), text_columns=None)
+    """The same rows with every cell as it was typed, so that 007 stays 007."""
+    # The separator was found, not given, and giving it would rule out the files that have none.
+    options = table.options if table.form == "delimited" else replace(table.options, sep=None)
+    again = read_table(table.path, options, expected=list(table.places), text_columns=None)
     return again.frame.reindex(table.frame.index)
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,24 +18,35 @@ from rankone._types import Array
 
 # The header is looked for among this many rows.
 HEAD_ROWS = 40
+MAX_COLUMNS = 100_000
+MAX_CELLS = 1_000_000_000
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+PARQUET_SUFFIXES = (".parquet", ".pq")
 _SUMMARY_ROW = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user said about a file, where the file itself might not say."""
+    """What the user said about a file, where the file itself might not say.
+
+    `label_name` names the labels of a LIBSVM file, or those in the file `labels`.
+    """
 
     sep: str | None = None
     encoding: str = "utf-8"
     decimal: str | None = None
     dates: str | None = None
+    sheet: str | None = None
+    labels: Path | None = None
+    label_name: str = "label"
 
 
 @dataclass(frozen=True)
 class Table:
     """Cells under their column names, indexed by the row numbers that a spreadsheet shows.
 
-    `places` gives each column's position in the file, where empty columns also count.
+    `places` gives each column's position in the file, where empty columns also count. If each label
+    starts a line, of a LIBSVM file or of a file of labels, `label_lines` gives that line for each row.
     """
 
     path: Path
@@ -44,6 +55,8 @@ class Table:
     places: dict[str, int]
     options: ReadOptions
     notes: list[str] = field(default_factory=list)
+    form: Literal["delimited", "workbook", "parquet", "libsvm", "spaced"] = "delimited"
+    label_lines: list[int] | None = None
 
     def column(self, name: str, flag: str) -> str:
         """The table's own spelling of a column that the user named with `flag`."""
@@ -118,7 +131,7 @@ def assemble(
     if len(beyond := np.flatnonzero(filled[:, last_named + 1 :].any(axis=1))):
         raise ValueError(
             f"row {body.index[beyond[0]]} has more cells than the header in row {header_row} has names. "
-            "Name every column, and put quotes around a cell that holds the separator."
+            "Name every column" + (", and put quotes around a cell that holds the separator." if options.sep else ".")
         )
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"row {header_row} names more than one column {repeated[0]!r}. Rename one of them.")

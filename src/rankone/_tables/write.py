@@ -1,13 +1,19 @@
 """Write a new table that a spreadsheet can open."""
 
+import datetime
+import io
 import math
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from rankone._files import replacing
-from rankone._tables.cells import read_number
-from rankone._tables.table import ReadOptions
+from rankone._tables.cells import exact_number, read_number
+from rankone._tables.table import PARQUET_SUFFIXES, ReadOptions
+
+_SHEET_LIMITS = (1_048_575, 16_384, 32_767)
 
 
 def as_text_cell(value: object) -> object:
@@ -27,9 +33,77 @@ def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".") -> str:
 
 
 def write_table(frame: pd.DataFrame, path: Path, like: ReadOptions) -> None:
-    """Keep the separator and decimal mark of the table that was read, which the user's tools expect."""
-    sep = {".tsv": "\t", ".csv": ";" if like.sep == ";" else ","}.get(path.suffix.lower(), like.sep or ",")
-    text = csv_text(frame, sep=sep, decimal="," if like.decimal == "," and sep != "," else ".")
+    content = table_bytes(frame, path.suffix, like)
     with replacing(path) as stream:
-        # Without a byte-order mark Excel garbles any accent.
-        stream.write(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+        stream.write(content)
+
+
+def table_bytes(frame: pd.DataFrame, suffix: str, like: ReadOptions) -> bytes:
+    """Text keeps the separator and decimal mark of the table that was read, which the user's tools expect."""
+    suffix = suffix.lower()
+    if suffix == ".xlsx":
+        return _workbook(_with_numbers(frame, like.decimal))
+    if suffix in PARQUET_SUFFIXES:
+        return _parquet(_with_numbers(frame, like.decimal))
+    sep = {".tsv": "\t", ".csv": ";" if like.sep == ";" else ","}.get(suffix, like.sep or ",")
+    text = csv_text(frame, sep=sep, decimal="," if like.decimal == "," and sep != "," else ".")
+    # Without a byte-order mark Excel garbles any accent.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def _with_numbers(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+    """Columns that were read as text, and hold only plain numbers, as numbers again."""
+    frame = frame.copy()
+    for name, column in frame.items():
+        if pd.api.types.infer_dtype(column) == "string":
+            numbers = {text: exact_number(text, decimal) for text in column.dropna().unique()}
+            # Rare, but 3.1 and 3.10 may be two codes.
+            if None not in numbers.values() and len(set(numbers.values())) == len(numbers):
+                frame[name] = column.map(numbers)
+    return frame
+
+
+def _parquet(frame: pd.DataFrame) -> bytes:
+    mixed = [name for name, column in frame.items() if pd.api.types.infer_dtype(column) in ("mixed", "mixed-integer")]
+    return frame.assign(**{str(name): frame[name].map(str, na_action="ignore") for name in mixed}).to_parquet(
+        index=False
+    )
+
+
+def _workbook(frame: pd.DataFrame) -> bytes:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    from rankone._tables.sheet_xml import escaped
+
+    longest = max(
+        (len(cell) for cell in frame.select_dtypes(exclude="number").to_numpy().flat if isinstance(cell, str)),
+        default=0,
+    )
+    for size, limit, what in zip(
+        (*frame.shape, longest), _SHEET_LIMITS, ("rows", "columns", "letters in a cell"), strict=True
+    ):
+        if size > limit:
+            raise ValueError(f"A sheet holds {limit:,} {what}, and this table has {size:,}. Write it as CSV.")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def cell(value: Any) -> Any:
+        if pd.isna(value):
+            return None
+        # A sheet has no time zones, no infinity, and only 15 digits for a whole number.
+        is_date = isinstance(value, datetime.date) and getattr(value, "tzinfo", None) is None
+        if is_date or (
+            isinstance(value, int | float | Decimal)
+            and math.fabs(value) < (1e15 if isinstance(value, int) else math.inf)
+        ):
+            return value
+        text = WriteOnlyCell(sheet, escaped(str(value)))
+        # Otherwise text that starts with = is written as a formula.
+        text.data_type = "s"
+        return text
+
+    for row in [list(frame.columns), *frame.astype(object).to_numpy().tolist()]:
+        sheet.append([cell(value) for value in row])
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()

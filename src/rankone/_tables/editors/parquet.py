@@ -1,0 +1,47 @@
+"""Change cells of a Parquet file. Its other columns, their types and its compression stay as they are."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rankone._tables.cells import exact_number, tidy
+from rankone._tables.editors.base import Changes, Editor, UnwritableError
+from rankone._tables.parquet import FIRST_ROW
+
+
+class ParquetEditor(Editor):
+    def _content(self, changes: Changes) -> bytes:
+        file = pq.ParquetFile(pa.BufferReader(self._original))
+        stored = file.read()
+        names = [tidy(name) for name in stored.column_names]
+        for name in dict.fromkeys(name for _, name in changes):
+            texts = {row - FIRST_ROW: text for (row, column), text in changes.items() if column == name}
+            if name in names:
+                place = names.index(name)
+                column = _with_cells(stored.column(place), texts, name)
+                stored = stored.set_column(place, stored.field(place).with_type(column.type), column)
+            else:
+                stored = stored.append_column(name, _with_cells(pa.nulls(len(stored)), texts, name))
+        codec = file.metadata.row_group(0).column(0).compression
+        sink = pa.BufferOutputStream()
+        pq.write_table(stored, sink, compression="none" if codec == "UNCOMPRESSED" else codec)
+        return bytes(sink.getvalue())
+
+
+def _with_cells(column: Any, texts: dict[int, str], name: str) -> Any:
+    cells, kind = column.to_pylist(), column.type
+    is_empty = all(cell is None or cell != cell for cell in cells)
+    plain_kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    for place, text in texts.items():
+        number = exact_number(text, None) if pa.types.is_floating(kind) or pa.types.is_integer(kind) else None
+        try:
+            cells[place] = pa.scalar(text if number is None else number).cast(plain_kind).as_py()
+        except pa.ArrowException:
+            if not is_empty:
+                raise UnwritableError(
+                    f"The column {name!r} holds {plain_kind} values, and {text!r} is not one."
+                ) from None
+            # A column with nothing in it has a type only by accident.
+            return pa.array([texts.get(row) for row in range(len(cells))], pa.string())
+    return pa.array(cells, kind)

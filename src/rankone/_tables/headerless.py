@@ -1,0 +1,160 @@
+"""Files with no column names: LIBSVM, numbers between spaces, and labels in a file of their own.
+
+Columns are called x1, x2…, and a row's number is its line's. A row's mark is a comment on its label's line.
+"""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_svmlight_file
+
+from rankone._tables import marks
+from rankone._tables.cells import name_key, read_number
+from rankone._tables.delimited import LINE, decode, read_delimited
+from rankone._tables.table import MAX_COLUMNS, ReadOptions, Table, counted, find_columns
+
+# A LIBSVM file is read as a full table, of the columns that it uses.
+MAX_LIBSVM_CELLS = 200_000_000
+MARK = re.compile(rf"[ \t]*# {marks.COLUMN}=(\w+)")
+LIBSVM_LABEL = re.compile(r"[ \t]*([^\s:#]+(?![^\s#])|)")
+_LIBSVM_LINE = re.compile(r"([^\s:,;]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s+\d+:\S*)*")
+_COLUMN_NAME = re.compile(r"x(0|[1-9]\d{0,9})")
+
+
+def _is_data(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith(("#", "%"))
+
+
+def _first_lines(text: str) -> list[str]:
+    return list(islice((found[0].strip() for found in LINE.finditer(text) if _is_data(found[0])), 20))
+
+
+def is_libsvm(text: str) -> bool:
+    """A row of zeros is only a label, so lines of one word count neither way."""
+    lines = [line.partition("#")[0].strip() for line in _first_lines(text)]
+    telling = [line for line in lines if re.search(r"[\s:,;|]", line)]
+    return 2 * sum(bool(_LIBSVM_LINE.fullmatch(line)) for line in telling) > len(telling)
+
+
+def is_spaced(text: str) -> bool:
+    """Whether spaces or tabs separate the cells. A comma between digits may then be a decimal mark."""
+    first = "".join(_first_lines(text)[:1])
+    return not re.search(r"[;|]|\D,|,\D", first) and ("," not in first or len(first.split()) > 1)
+
+
+def read_libsvm(path: Path, text: str, options: ReadOptions, expected: Sequence[str]) -> Table:
+    lines = {number: line for number, line in enumerate(LINE.findall(text), 1) if _is_data(line)}
+    starts = {number: LIBSVM_LABEL.split(line, maxsplit=1)[1:] for number, line in lines.items()}
+    matrix = _sparse_rows({number: f"0 {rest.strip()}\n" for number, (_, rest) in starts.items()})
+    # A column that a model needs, and that no line mentions, holds zeros.
+    needed = [int(found[1]) for name in expected if (found := _COLUMN_NAME.fullmatch(name))]
+    used = np.union1d(matrix.indices, needed).astype(np.int64)
+    if len(used) > MAX_COLUMNS or len(used) * len(lines) > MAX_LIBSVM_CELLS:
+        raise ValueError(
+            f"the file has {len(lines):,} rows and uses {len(used):,} columns; the limits are {MAX_COLUMNS:,} columns "
+            f"and {MAX_LIBSVM_CELLS:,} cells, zeros included. The library takes a sparse matrix of any size."
+        )
+    cells = np.zeros((len(lines), len(used)), order="F")
+    cells[np.repeat(np.arange(len(lines)), np.diff(matrix.indptr)), np.searchsorted(used, matrix.indices)] = matrix.data
+    frame = pd.DataFrame(cells, index=list(lines), columns=[f"x{index}" for index in used], copy=False)
+    labels = [label or None for label, _ in starts.values()]
+    frame = pd.concat([_label_columns(options.label_name, labels, list(lines.values()), frame), frame], axis=1)
+    places = {name: place for place, name in enumerate(frame.columns)}
+    return Table(path, frame, 0, places, replace(options, decimal="."), form="libsvm", label_lines=list(lines))
+
+
+def _sparse_rows(lines: dict[int, str]) -> Any:
+    def parse(some: list[int]) -> Any:
+        return load_svmlight_file(io.BytesIO("".join(lines[number] for number in some).encode()), zero_based=True)[0]
+
+    suspects = list(lines)
+    try:
+        return parse(suspects)
+    except (ValueError, OverflowError):
+        # The parser does not say where it failed.
+        while len(suspects) > 1:
+            half = len(suspects) // 2
+            try:
+                parse(suspects[:half])
+                suspects = suspects[half:]
+            except (ValueError, OverflowError):
+                suspects = suspects[:half]
+        raise ValueError(
+            f"row {suspects[0]} is not a LIBSVM line: a label, then index:number pairs with rising indices."
+        ) from None
+
+
+def read_spaced(path: Path, text: str, options: ReadOptions, text_columns: Sequence[str] | None) -> Table:
+    """The first row names the columns only if it holds no number, while the second does."""
+    lines = LINE.findall(text)
+    rows = {number: line.split() for number, line in enumerate(lines, 1) if _is_data(line)}
+    if not rows:
+        raise ValueError("the file is empty.")
+    first, *second = islice(rows, 2)
+    numbered = [any(np.isfinite(read_number(cell)[:2]).any() for cell in rows[number]) for number in (first, *second)]
+    named = numbered == [False, True]
+    if named and "\t" in lines[first - 1]:
+        return read_delimited(path, text, options, [], text_columns)
+    width = len(rows[first])
+    for number, cells in rows.items():
+        if len(cells) != width:
+            raise ValueError(
+                f"row {number} has {counted(len(cells), 'value')}, but row {first} has {width:,}. "
+                "Write NA for a missing value."
+            )
+    header = rows.pop(first) if named else [f"x{place}" for place in range(1, width + 1)]
+    # As tab-separated text under a header, its cells mean what they would in any other table.
+    tabbed = "\n".join("\t".join(cells) for cells in (header, *rows.values()))
+    table = read_delimited(path, tabbed, replace(options, sep="\t"), header, text_columns)
+    frame = table.frame.set_axis(np.array(list(rows))[table.frame.index - 2])
+    return replace(table, frame=frame, header_row=first * named, form="spaced")
+
+
+def with_labels(table: Table, path: Path) -> Table:
+    """The table with a column from the file at `path`, which has a line for each of its rows."""
+    name, n_rows = table.options.label_name, len(table.frame)
+    if table.form == "libsvm" or find_columns(table.places, [name])[0]:
+        raise ValueError(
+            f"the table has a column {name!r} already. Leave out --labels, or give a new name as --target."
+        )
+    try:
+        lines = dict(enumerate(LINE.findall(decode(path.read_bytes(), table.options.encoding)[0]), 1))
+    except ValueError as error:
+        raise ValueError(f"in {path}, {error}") from None
+    filled = {number: line for number, line in lines.items() if line.strip()}
+    if name_key(lines.get(1, "")) == name_key(name):
+        del lines[1], filled[1]
+    if len(filled) == n_rows:
+        lines = filled
+    elif len(lines) < n_rows or any(number in filled for number in list(lines)[n_rows:]):
+        headed = len(filled) == n_rows + 1
+        raise ValueError(
+            f"it has {counted(n_rows, 'row')}, but {path} has {counted(len(filled), 'label')}. Give one label a line, "
+            "and ? for a row that has none."
+            + " If its first line is a name, give that as --target; if the table has no names, add them."
+            * headed
+        )
+    lines = dict(islice(lines.items(), n_rows))
+    labels = [MARK.sub("", line).strip() or None for line in lines.values()]
+    added = _label_columns(name, labels, list(lines.values()), table.frame)
+    if marks.marks_column(table) in table.places:
+        raise ValueError(
+            f"it has a column {marks.COLUMN!r}, but with --labels the marks are kept in {path}. Remove it."
+        )
+    places = table.places | {name: max(table.places.values()) + step for step, name in enumerate(added.columns, 1)}
+    return replace(table, frame=pd.concat([table.frame, added], axis=1), places=places, label_lines=list(lines))
+
+
+def _label_columns(name: str, labels: list[str | None], lines: list[str], beside: pd.DataFrame) -> pd.DataFrame:
+    if name in beside.columns:
+        raise ValueError(f"the labels start each line, and {name!r} is another column. Leave out --target.")
+    found = [mark[1] if "#" in line and (mark := MARK.search(line)) else None for line in lines]
+    columns = {name: labels, marks.COLUMN: found} if any(found) else {name: labels}
+    return pd.DataFrame(columns, index=beside.index, dtype=object)

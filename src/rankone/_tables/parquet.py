@@ -1,0 +1,71 @@
+"""A Parquet file. Its rows are numbered as they would be under a header in a spreadsheet."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rankone._tables.table import MAX_CELLS, ReadOptions, Table, assemble, find_columns
+
+FIRST_ROW = 2
+
+
+def read_parquet(path: Path, options: ReadOptions, text_columns: Sequence[str] | None) -> Table:
+    with path.open("rb") as stream:
+        try:
+            file = pq.ParquetFile(stream)
+            if (n_cells := file.metadata.num_rows * file.metadata.num_columns) > MAX_CELLS:
+                raise ValueError(f"the file holds {n_cells:,} cells; the limit is {MAX_CELLS:,}.")
+            stored = file.read()
+        except (pa.ArrowException, OSError):
+            raise ValueError("this is not a Parquet file, or it is damaged.") from None
+    names, body = columns_of(stored, text_columns)
+    table = assemble(path, names, FIRST_ROW - 1, body, options, np.zeros(len(body), dtype=bool))
+    return replace(table, form="parquet")
+
+
+def columns_of(stored: Any, text_columns: Sequence[str] | None) -> tuple[list[str], pd.DataFrame]:
+    """An Arrow table's names, and its cells as numbers, dates or text."""
+    as_typed = stored.column_names if text_columns is None else find_columns(stored.column_names, text_columns)
+    columns = [
+        part
+        for name, column in zip(stored.column_names, stored.columns, strict=True)
+        # pandas stores an unnamed index like this.
+        if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name)
+        for part in _plain_columns(name, column, as_typed=name in as_typed)
+    ]
+    if not columns:
+        raise ValueError("the file is empty.")
+    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
+
+
+def _plain_columns(name: str, column: Any, *, as_typed: bool) -> Iterator[tuple[str, pd.Series]]:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        column = column.cast(kind := kind.value_type)
+    if _holds_vectors(column):
+        vectors = pc.list_flatten(column).to_numpy().reshape(len(column), -1)
+        yield from ((f"{name}[{place}]", pd.Series(entries)) for place, entries in enumerate(vectors.T))
+    elif pa.types.is_duration(kind) and not as_typed:
+        yield name, column.to_pandas().dt.total_seconds() / 86_400
+    elif pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        yield name, pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()], dtype=object)
+    else:
+        yield name, column.to_pandas(integer_object_nulls=as_typed).rename(None)
+
+
+def _holds_vectors(column: Any) -> bool:
+    """Lists of numbers, all of one length, such as embeddings."""
+    kind = column.type
+    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)):
+        return False
+    lengths = pc.unique(pc.list_value_length(column)).to_pylist()
+    numbers = pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
+    return numbers and len(lengths) == 1 and bool(lengths[0])

@@ -1,0 +1,123 @@
+"""One sheet of an xlsx workbook."""
+
+import datetime
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pandas as pd
+from openpyxl.utils.escape import unescape
+
+from rankone._tables.sheet_xml import first_uncomputed_cell
+from rankone._tables.table import HEAD_ROWS, ReadOptions, Table, assemble, find_columns, header_position, list_of
+
+MAX_UNPACKED_BYTES = 2**30
+MAX_CELLS = 50_000_000
+
+
+def read_workbook(
+    path: Path, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None
+) -> Table:
+    with _opened(path) as book:
+        sheet = _choose_sheet(book, options.sheet, expected)
+        rows = list(_rows(sheet))
+        notes = [f"Reading the sheet {sheet.title!r}."] * (options.sheet is None and len(book.sheetnames) > 1)
+        uncomputed = first_uncomputed_cell(path, sheet.title)
+    if uncomputed:
+        raise ValueError(
+            f"cell {uncomputed} holds a formula with no saved result. Open the workbook in a spreadsheet and save it."
+        )
+    head = [["" if cell is None else cell for cell in row] for row in rows[:HEAD_ROWS]]
+    position = header_position(head, expected)
+    header = head[position]
+    width = max(map(len, rows))
+    padded = [row + [None] * (width - len(row)) for row in rows[position + 1 :]]
+    body = pd.DataFrame(padded, columns=range(width), dtype=object)
+    as_typed = {header.index(name) for name in find_columns(header, text_columns or []) if name is not None}
+    if text_columns is not None:
+        body = pd.DataFrame({place: cells if place in as_typed else _typed(cells) for place, cells in body.items()})
+    blank = body.isna().to_numpy().all(axis=1)
+    table = assemble(path, header, position + 1, body, replace(options, sheet=sheet.title), blank)
+    return replace(table, form="workbook", notes=notes + table.notes)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise ValueError(
+                f"the workbook unpacks to {size / 2**20:,.0f} MB; the limit is {MAX_UNPACKED_BYTES / 2**20:,.0f} MB. "
+                "Save the sheet as CSV."
+            )
+        # The warnings are about styles and extensions, which are not read.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
+        ):
+            yield book
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError):
+        raise ValueError(
+            "this is not an xlsx workbook, or it is damaged or has a password. Save it again as xlsx or CSV."
+        ) from None
+
+
+def _choose_sheet(book: Any, asked: str | None, expected: Sequence[str]) -> Any:
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    if asked is not None:
+        if (title := find_columns(sheets, [asked])[0]) is None:
+            raise ValueError(f"there is no sheet {asked!r} for --sheet. The sheets are {list_of(list(sheets), 20)}.")
+        return sheets[title]
+    heads = {
+        title: [cell for row in islice(_rows(sheet), HEAD_ROWS) for cell in row if cell is not None]
+        for title, sheet in sheets.items()
+        if sheet.sheet_state == "visible"
+    }
+    filled = [title for title, cells in heads.items() if cells]
+    if not filled:
+        raise ValueError("the file is empty.")
+    fitting = [title for title in filled if None not in find_columns(set(heads[title]), expected)] or filled
+    if len(fitting) > 1:
+        raise ValueError(f"the table could be in the sheets {list_of(fitting, 20)}. Name one with --sheet.")
+    return sheets[fitting[0]]
+
+
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    # The size that a sheet declares is often wrong.
+    sheet.reset_dimensions()
+    width = 0
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        row = [cell if type(cell) in (float, int) else _plain(cell) for cell in cells]
+        while row and row[-1] is None:
+            row.pop()
+        width = max(width, len(row))
+        if row and number * width > MAX_CELLS:
+            raise ValueError(
+                f"the sheet {sheet.title!r} reaches row {number:,} and column {width:,}; the limit is "
+                f"{MAX_CELLS:,} cells. Delete stray cells, or save it as CSV."
+            )
+        yield row
+
+
+def _plain(cell: Any) -> Any:
+    """A number, a date, text or None. Truth values and times become the text that a spreadsheet shows."""
+    if isinstance(cell, str):
+        return unescape(cell) if cell.strip() else None
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date()
+    return cell if cell is None or isinstance(cell, datetime.date) else str(cell)
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    numbers = pd.api.types.infer_dtype(cells) in ("integer", "floating", "mixed-integer-float", "empty")
+    return cells.astype(float) if numbers else cells
