@@ -12,6 +12,8 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rankone import SVC, ActiveLearner, LooSearchCV, ThresholdClassifier, leave_one_out, load, save
+from rankone._loo import svm_walk
+from rankone._loo.svm import PairLoo
 from rankone._solvers.svm import decomposition
 from rankone.kernels import RBF, FeatureMap, Linear, Polynomial
 
@@ -274,3 +276,17 @@ def test_the_best_threshold_equals_trying_them_all(seed):
     model = ThresholdClassifier().fit(X, y, weights)
     assert model.error_ == weights @ (model.predict(X) != y) == fewest
     assert ThresholdClassifier().fit(FOUR, FOUR_LABELS).error_ == 1
+
+
+@pytest.mark.parametrize("C", [0.003, 1, 100])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_walks_end_where_smo_does_and_seldom_need_it(monkeypatch, C, kernel, fit_intercept):
+    X, y = noisy_classes(150, 4)
+    X[-10:] = X[:10]
+    model, resolved, by_smo = SVC(C, kernel=kernel, fit_intercept=fit_intercept), [], PairLoo._without_row
+    monkeypatch.setattr(PairLoo, "_without_row", lambda *args: resolved.append(args[1]) or by_smo(*args))
+    walked = leave_one_out(model, X, y)
+    assert len(resolved) <= 15
+    monkeypatch.setattr(svm_walk, "MAX_ROWS", 0)
+    np.testing.assert_allclose(walked.decision, leave_one_out(model, X, y).decision, atol=1e-4)

@@ -1,7 +1,7 @@
 """Leave-one-out for a two-class SVM.
 
-A row that is no support vector leaves w as it is. Any other is solved again from the full solution,
-mostly on the rows near the margin, which share one block of the Gram matrix.
+A row that is no support vector leaves w as it is. Any other is walked out along its exact path. If
+that does not end at an optimum, SMO starts from the full solution, mostly on the rows near the margin.
 
 The bound: ‖w − w*‖² ≤ 2·gap, and the best intercept is a quantile of the residuals, so it moves no
 more than they do. A score is thus within √(2·gap) times its own row's length plus the longest row's.
@@ -12,8 +12,9 @@ from dataclasses import replace
 import numpy as np
 
 from rankone import _progress
+from rankone._loo import svm_walk
 from rankone._loo.held_out import HeldOut
-from rankone._matrix.threads import parallel_map
+from rankone._matrix.threads import blocks, parallel_map
 from rankone._solvers.svm import smo
 from rankone._solvers.svm.decomposition import Dual
 from rankone._solvers.svm.duality import Machine, Margins, certify
@@ -23,6 +24,7 @@ from rankone._types import EPS, Array
 
 # The violation at which a held-out problem stops, if its score is wanted, or only its sign.
 SCORE_EPS, SIGN_EPS = 1e-6, 1e-4
+WALKS_A_BLOCK = 48
 
 
 class PairLoo:
@@ -41,9 +43,12 @@ class PairLoo:
 
     def bound(self, machine: Machine, lengths: Array) -> Array:
         """For rows of these lengths in feature space."""
+        return self._bound(machine.beta, machine.certificate.gap, machine.certificate.objective, lengths)
+
+    def _bound(self, beta: Array, gap: Array, objective: Array, lengths: Array) -> Array:
         longest = self._lengths.max()
-        rounding = 4 * EPS * longest * float(np.abs(machine.beta).sum() * longest + 1 / max(longest, 1e-300))
-        distance = np.sqrt(2 * (machine.certificate.gap + 4 * EPS * machine.certificate.objective))
+        rounding = 4 * EPS * longest * (np.abs(beta).sum(axis=-1) * longest + 1 / max(longest, 1e-300))
+        distance = np.sqrt(2 * (gap + 4 * EPS * objective))
         return distance * (lengths + longest * self._margins.fit_intercept) + rounding
 
     def leave_each_out(self, rows: Array, *, signs_only: bool) -> HeldOut:
@@ -59,16 +64,45 @@ class PairLoo:
             # Leaving a row out never improves its margin.
             wrong = needed & (margins.signs[rows] * scores < -(high - low) - np.minimum(bounds, 0.01))
             bounds[wrong], needed = np.inf, needed & ~wrong
-        places = np.flatnonzero(needed)
+        places, eps = np.flatnonzero(needed), SIGN_EPS if signs_only else SCORE_EPS
+        share = 1 / max(len(places), 1)
+        if len(places) and len(self._square) <= svm_walk.MAX_ROWS and np.isfinite(margins.costs).all():
+            with np.errstate(all="ignore"):
+                scores[places], bounds[places] = self._walked(rows[places], eps, share)
+            places = places[np.isnan(bounds[places])]
 
         def visit(place: int) -> None:
             row = int(rows[place])
-            found, score = self._without_row(row, SIGN_EPS if signs_only else SCORE_EPS)
+            found, score = self._without_row(row, eps)
             scores[place], bounds[place] = score, self.bound(found, self._lengths[row])
-            _progress.advance(1 / len(places))
+            _progress.advance(share)
 
         parallel_map(visit, places.tolist())
         return HeldOut(scores[None], bounds)
+
+    def _walked(self, rows: Array, eps: float, share: float) -> Array:
+        """Scores and bounds; the bound is NaN where a walk ends more than `eps` from optimal."""
+        start, signs, low, high = self._machine.beta, self._margins.signs, self._low, self._high
+        balanced, slack = self._margins.fit_intercept, self._residuals - self._machine.intercept
+        tableau = svm_walk.sweep(self._square, (start > low) & (start < high), balanced)
+        full_residuals = signs - self._square @ start
+
+        def visit(block: slice) -> Array:
+            some = rows[block]
+            betas, measured = np.empty((len(some), len(start))), np.empty((4, len(some)))
+            svm_walk.walk(tableau, start, slack, low, high, balanced, some, betas)
+            moved = np.flatnonzero((betas != start).any(axis=0))
+            # Gathering most of the Gram matrix costs more than multiplying by zeros.
+            used = moved if 2 * len(moved) < len(start) else slice(None)
+            residuals = full_residuals - (betas[:, used] - start[used]) @ self._square[used]
+            svm_walk.measure(betas, residuals, signs, low, high, balanced, some, measured)
+            intercepts, violations, gaps, objectives = measured
+            bounds = self._bound(betas, gaps, objectives, self._lengths[some]) + violations.clip(0) / 2
+            bounds[~(violations <= eps)] = np.nan
+            _progress.advance(share * np.count_nonzero(~np.isnan(bounds)))
+            return np.array([signs[some] - residuals[np.arange(len(some)), some] + intercepts, bounds])
+
+        return np.hstack(parallel_map(visit, blocks(len(rows), WALKS_A_BLOCK)))
 
     def without(self, left_out: Array) -> tuple[Array, Machine]:
         """The rows that are kept, and their solution."""
