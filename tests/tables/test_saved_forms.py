@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rankone._tables import cells
+from rankone._tables import cells, text
 from rankone._tables.dataset import ColumnChoices, labelled_dataset
 from rankone._tables.read import read_table
 from rankone._tables.table import ReadOptions
@@ -17,6 +17,13 @@ from samples import clinic
 
 CLEAN = clinic().to_csv(index=False)
 HEADER, *LINES = CLEAN.splitlines(keepends=True)
+
+
+@pytest.fixture(autouse=True, params=["small", "large"])
+def size(request, monkeypatch):
+    """A large file is parsed in place, and must read the same."""
+    if request.param == "large":
+        monkeypatch.setattr(text, "LARGE_BYTES", 0)
 
 
 def read(tmp_path, content, choices=None, **options):
@@ -33,9 +40,9 @@ def changed(name, change, **options):
     return table.to_csv(index=False, **options)
 
 
-def with_cell(row, name, text):
+def with_cell(row, name, typed):
     table = clinic().astype(object)
-    table.loc[row - 2, name] = text
+    table.loc[row - 2, name] = typed
     return table.to_csv(index=False)
 
 
@@ -134,3 +141,17 @@ def test_none_is_a_category_and_a_line_break_does_not_shift_row_numbers(tmp_path
 @pytest.mark.parametrize("text", ["1 2", "1.2.3", "10²", "--4", "1_000", "0x1F", "3-4", "(5", "1e", "."])
 def test_near_numbers_are_not_numbers(text):
     assert np.isnan(cells.read_number(text)[:2]).all()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (b"1,2,3,4,caf\xe9,2024-01-01,well\n", "line 1202 is not utf-8"),
+        (b"1,2,3,4,x,2024-01-01,well,8\n", "row 1202 has more cells"),
+        (b"1,old,3,4,x,2024-01-01,well\n", "row 1202, column 'age'"),
+        (b"1,\x002,3,4,x,2024-01-01,well\n", "line 1202 holds a NUL"),
+    ],
+)
+def test_a_fault_far_down_is_named(tmp_path, line, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, (HEADER + "".join(LINES) * 20).encode() + line)

@@ -1,50 +1,34 @@
 """CSV and its relatives."""
 
-import codecs
 import csv
 import io
 import math
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import webencodings
 
 from rankone._tables.cells import MISSING, decimal_mark, read_number
-from rankone._tables.table import HEAD_ROWS, ReadOptions, Table, assemble, find_columns, header_position
+from rankone._tables.table import HEAD_ROWS, ReadOptions, Table, assemble, empty_rows, find_columns, header_position
+from rankone._tables.text import HEAD_LINES, LINE, FileText
 
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 SEPARATORS = "\t;,|"
 # The decimal mark is judged from about this many cells.
-SAMPLE_CELLS = 10_000
+SAMPLE_CELLS = 2_000
 _MISSING_SPELLINGS = sorted({spell(word) for word in MISSING for spell in (str.lower, str.upper)} | {"NaN"})
 _SPELLED_MISSING = re.compile("|".join(re.escape(word) for word in _MISSING_SPELLINGS if word))
 
 
-def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
-    """The text, and its codec. A byte-order mark overrules `encoding`."""
-    try:
-        text, found = webencodings.decode(data, encoding, errors="strict")
-    except LookupError:
-        raise ValueError(f"--encoding {encoding} is not known. Try windows-1252, utf-16 or shift_jis.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"line {line} is not {error.encoding} text. Save the table as CSV UTF-8, or name its encoding: "
-            "Excel's plain CSV is usually --encoding windows-1252."
-        ) from None
-    return text, found.codec_info
-
-
 def read_delimited(
-    path: Path, text: str, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None
+    text: FileText, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None
 ) -> Table:
-    lines = [match[0] for match in islice(LINE.finditer(text), 500)]
+    lines = [match[0] for match in islice(LINE.finditer(text.start), HEAD_LINES)]
     sep = options.sep or _separator(lines[:HEAD_ROWS], expected)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     try:
@@ -55,21 +39,24 @@ def read_delimited(
     header, header_lines = head[position]
     records = [record for record, _ in head[position + 1 :]]
     options = replace(options, sep=sep, decimal=options.decimal or _decimal_mark(records, sep, position + 2))
-    rest = text[sum(map(len, lines[:header_lines])) :]
     width = max(len(record) for record in [header, *records])
     as_text = [header.index(name) for name in find_columns(header, text_columns or []) if name is not None]
-    body = _parse(
-        rest,
-        options,
-        width,
-        position + 1,
-        None if text_columns is None else as_text,
-    )
-    blank = body.isna().to_numpy().all(axis=1)
-    if text_columns is not None and blank.any() and _SPELLED_MISSING.search(rest):
-        blank = _parse(rest, options, width, position + 1, None).isna().to_numpy().all(axis=1)
-    table = assemble(path, header, position + 1, body, options, blank)
-    if '"' in text:
+    # The parser counts the rows above the body, and takes its width from the first row.
+    in_place = not text.is_whole and header_lines == position + 1 and [len(row) for row in records[:1]] == [width]
+
+    def parse(as_text: list[int] | None) -> pd.DataFrame:
+        if in_place:
+            # An error is found again below, where it can be named.
+            with suppress(UnicodeDecodeError, pd.errors.ParserError):
+                return _read_csv(text.path, options, width, as_text, skiprows=header_lines, padded=text.has_spaces)
+        return _parse(text.whole[sum(map(len, lines[:header_lines])) :], options, width, position + 1, as_text)
+
+    body = parse(None if text_columns is None else as_text)
+    blank = empty_rows(body)
+    if text_columns is not None and blank.any() and _SPELLED_MISSING.search(text.whole):
+        blank = empty_rows(parse(None))
+    table = assemble(text.path, header, position + 1, body, options, blank)
+    if text.has_quotes:
         _refuse_swallowed_rows(table, sep)
     return table
 
@@ -99,25 +86,39 @@ def _decimal_mark(records: list[list[str]], sep: str, first_row: int) -> str | N
     return mark
 
 
-def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None) -> pd.DataFrame:
-    """`as_text` lists the columns to keep as typed; None means all of them."""
+def _read_csv(
+    source: Path | io.BytesIO,
+    options: ReadOptions,
+    width: int,
+    as_text: list[int] | None,
+    skiprows: int = 0,
+    padded: bool = True,
+) -> pd.DataFrame:
+    """`as_text` lists the columns to keep as typed; None means all of them. Allowing for padding is slower."""
     typed = range(0) if as_text is None else set(range(width)) - set(as_text)
     missing: dict[Any, list[str]] = {place: _MISSING_SPELLINGS if place in typed else [""] for place in range(width)}
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(
+            source,
+            sep=options.sep,
+            header=None,
+            names=range(width),
+            skiprows=skiprows,
+            compression=None,
+            dtype={place: str for place in range(width) if place not in typed},
+            na_values=missing,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=padded,
+            decimal="," if options.decimal == "," and options.sep != "," else ".",
+        )
+
+
+def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text: list[int] | None) -> pd.DataFrame:
+    # A first row of full width tells the parser how wide the rows may be.
+    source = io.BytesIO((f"{options.sep}" * (width - 1) + "\n" + body).encode())
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            # A first row of full width tells the parser how wide the rows may be.
-            frame = pd.read_csv(
-                io.BytesIO((f"{options.sep}" * (width - 1) + "\n" + body).encode()),
-                sep=options.sep,
-                header=None,
-                names=range(width),
-                dtype={place: str for place in range(width) if place not in typed},
-                na_values=missing,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                decimal="," if options.decimal == "," and options.sep != "," else ".",
-            )
+        return _read_csv(source, options, width, as_text).iloc[1:]
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw", str(error)):
             raise ValueError(
@@ -127,7 +128,6 @@ def _parse(body: str, options: ReadOptions, width: int, header_row: int, as_text
         if found := re.search(r"inside string starting at row (\d+)", str(error)):
             raise ValueError(f"row {header_row + int(found[1])} opens a quote that is never closed.") from None
         raise
-    return frame.iloc[1:]
 
 
 def _refuse_swallowed_rows(table: Table, sep: str) -> None:

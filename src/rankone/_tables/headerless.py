@@ -17,8 +17,9 @@ from sklearn.datasets import load_svmlight_file
 
 from rankone._tables import marks
 from rankone._tables.cells import name_key, read_number
-from rankone._tables.delimited import LINE, decode, read_delimited
+from rankone._tables.delimited import read_delimited
 from rankone._tables.table import MAX_COLUMNS, ReadOptions, Table, counted, find_columns
+from rankone._tables.text import LINE, FileText, decode
 
 # A LIBSVM file is read as a full table, of the columns that it uses.
 MAX_LIBSVM_CELLS = 200_000_000
@@ -101,7 +102,7 @@ def read_spaced(path: Path, text: str, options: ReadOptions, text_columns: Seque
     numbered = [any(np.isfinite(read_number(cell)[:2]).any() for cell in rows[number]) for number in (first, *second)]
     named = numbered == [False, True]
     if named and "\t" in lines[first - 1]:
-        return read_delimited(path, text, options, [], text_columns)
+        return read_delimited(FileText(path, text), options, [], text_columns)
     width = len(rows[first])
     for number, cells in rows.items():
         if len(cells) != width:
@@ -112,7 +113,7 @@ def read_spaced(path: Path, text: str, options: ReadOptions, text_columns: Seque
     header = rows.pop(first) if named else [f"x{place}" for place in range(1, width + 1)]
     # As tab-separated text under a header, its cells mean what they would in any other table.
     tabbed = "\n".join("\t".join(cells) for cells in (header, *rows.values()))
-    table = read_delimited(path, tabbed, replace(options, sep="\t"), header, text_columns)
+    table = read_delimited(FileText(path, tabbed), replace(options, sep="\t"), header, text_columns)
     frame = table.frame.set_axis(np.array(list(rows))[table.frame.index - 2])
     return replace(table, frame=frame, header_row=first * named, form="spaced")
 

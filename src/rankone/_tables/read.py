@@ -8,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from rankone._tables import headerless
-from rankone._tables.delimited import decode, read_delimited
+from rankone._tables.delimited import read_delimited
 from rankone._tables.table import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, ReadOptions, Table
+from rankone._tables.text import FileText
 
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 
@@ -36,15 +37,12 @@ def _read(path: Path, options: ReadOptions, expected: Sequence[str], text_column
         from rankone._tables.parquet import read_parquet
 
         return read_parquet(path, options, text_columns)
-    text = decode(path.read_bytes(), options.encoding)[0]
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} holds a NUL character. The file is not text, or needs --encoding utf-16.")
-    if options.sep is None and headerless.is_libsvm(text):
-        return headerless.read_libsvm(path, text, options, expected)
-    if options.sep is None and (suffix == ".dat" or options.labels) and headerless.is_spaced(text):
-        return headerless.read_spaced(path, text, options, text_columns)
-    return read_delimited(path, text, options, expected, text_columns)
+    text = FileText.of(path, options.encoding)
+    if options.sep is None and headerless.is_libsvm(text.start):
+        return headerless.read_libsvm(path, text.whole, options, expected)
+    if options.sep is None and (suffix == ".dat" or options.labels) and headerless.is_spaced(text.start):
+        return headerless.read_spaced(path, text.whole, options, text_columns)
+    return read_delimited(text, options, expected, text_columns)
 
 
 def read_as_typed(table: Table) -> pd.DataFrame:

@@ -117,6 +117,15 @@ def _all_words(cells: Iterable[str]) -> bool:
     return all(np.isnan(read_number(cell)[:2]).all() for cell in cells)
 
 
+def empty_rows(frame: pd.DataFrame) -> Array:
+    empty = np.ones(len(frame), dtype=bool)
+    for _, column in frame.items():
+        if not empty.any():
+            break
+        empty &= column.isna().to_numpy()
+    return empty
+
+
 def assemble(
     path: Path, header: Sequence[Any], header_row: int, body: pd.DataFrame, options: ReadOptions, blank: Array
 ) -> Table:
@@ -126,16 +135,19 @@ def assemble(
     """
     body.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(body))
     names = [tidy(cell) for cell in header] + [""] * (body.shape[1] - len(header))
-    filled = body.notna().to_numpy()
     last_named = max(place for place, name in enumerate(names) if name)
-    if len(beyond := np.flatnonzero(filled[:, last_named + 1 :].any(axis=1))):
+    if len(beyond := np.flatnonzero(~empty_rows(body.iloc[:, last_named + 1 :]))):
         raise ValueError(
             f"row {body.index[beyond[0]]} has more cells than the header in row {header_row} has names. "
             "Name every column" + (", and put quotes around a cell that holds the separator." if options.sep else ".")
         )
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"row {header_row} names more than one column {repeated[0]!r}. Rename one of them.")
-    places = {name or f"Unnamed: {place}": place for place, name in enumerate(names) if name or filled[:, place].any()}
+    places = {
+        name or f"Unnamed: {place}": place
+        for place, name in enumerate(names)
+        if name or body.iloc[:, place].notna().any()
+    }
     frame = body.iloc[:, list(places.values())].set_axis(list(places), axis=1)
     notes = [f"The column names are in row {header_row}; the rows above it are not read."] * (header_row > 1)
     if all(not np.isnan(read_number(name).point) for name in places) and list(places)[:2] != ["0", "1"]:
@@ -153,7 +165,9 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[str]) -> pd.DataFra
             if [tidy(cell) for cell in frame.iloc[place]] == list(frame.columns):
                 kept[place] = False
                 notes.append(f"Row {frame.index[place]} repeats the column names, and is not read.")
-    places = np.flatnonzero(kept).tolist()
+    # Only the first row and the last few can be decoration.
+    places = np.flatnonzero(kept)
+    places = (np.r_[places[:2], places[-2:]] if len(places) > 4 else places).tolist()
     if places and frame.iloc[places[-1]].dropna().astype(str).tolist() == ["```"]:
         # The end of a code block that the table was copied from.
         kept[places.pop()] = False

@@ -16,7 +16,16 @@ import pandas as pd
 from openpyxl.utils.escape import unescape
 
 from rankone._tables.sheet_xml import first_uncomputed_cell
-from rankone._tables.table import HEAD_ROWS, ReadOptions, Table, assemble, find_columns, header_position, list_of
+from rankone._tables.table import (
+    HEAD_ROWS,
+    ReadOptions,
+    Table,
+    assemble,
+    empty_rows,
+    find_columns,
+    header_position,
+    list_of,
+)
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 50_000_000
@@ -43,8 +52,7 @@ def read_workbook(
     as_typed = {header.index(name) for name in find_columns(header, text_columns or []) if name is not None}
     if text_columns is not None:
         body = pd.DataFrame({place: cells if place in as_typed else _typed(cells) for place, cells in body.items()})
-    blank = body.isna().to_numpy().all(axis=1)
-    table = assemble(path, header, position + 1, body, replace(options, sheet=sheet.title), blank)
+    table = assemble(path, header, position + 1, body, replace(options, sheet=sheet.title), empty_rows(body))
     return replace(table, form="workbook", notes=notes + table.notes)
 
 

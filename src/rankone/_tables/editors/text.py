@@ -7,10 +7,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from rankone._tables import marks
-from rankone._tables.delimited import LINE, decode
 from rankone._tables.editors.base import Changes, Editor, UnwritableError
 from rankone._tables.headerless import LIBSVM_LABEL, MARK
 from rankone._tables.table import Table
+from rankone._tables.text import LINE, decode
 from rankone._tables.write import as_text_cell
 
 
