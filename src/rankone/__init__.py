@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rankone import basis as basis
+    from rankone import datasets as datasets
     from rankone import geometry as geometry
     from rankone import kernels as kernels
     from rankone import plot as plot
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from rankone._models.threshold import ThresholdClassifier
     from rankone._solvers.solution import Certificate
     from rankone._storage import load, save
+    from rankone._validation.audit import audit
     from rankone._validation.leave_one_out import leave_one_out
     from rankone._validation.result import LooResult
     from rankone._validation.search import LooSearchCV
@@ -37,6 +39,7 @@ __all__ = [
     "LooSearchCV",
     "PoolError",
     "ThresholdClassifier",
+    "audit",
     "leave_one_out",
     "load",
     "logistic_path",
@@ -58,13 +61,14 @@ _HOMES = {
     "PoolError": "_active.estimate",
     "SVC": "_models.svm",
     "ThresholdClassifier": "_models.threshold",
+    "audit": "_validation.audit",
     "leave_one_out": "_validation.leave_one_out",
     "load": "_storage",
     "logistic_path": "_models.path",
     "optimal_design": "_active.design",
     "save": "_storage",
 }
-_SUBPACKAGES = ["basis", "geometry", "kernels", "plot"]
+_SUBPACKAGES = ["basis", "datasets", "geometry", "kernels", "plot"]
 
 
 def __getattr__(name: str) -> Any:

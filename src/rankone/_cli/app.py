@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from rankone import __version__
+from rankone._cli.audit import audit
+from rankone._cli.compare import compare
 from rankone._cli.fit import fit
 from rankone._cli.label import label
 from rankone._cli.next import next_rows
@@ -13,7 +15,14 @@ from rankone._cli.predict import predict
 from rankone._cli.shared import with_option_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-COMMANDS: dict[str, Callable[..., None]] = {"fit": fit, "predict": predict, "next": next_rows, "label": label}
+COMMANDS: dict[str, Callable[..., None]] = {
+    "fit": fit,
+    "predict": predict,
+    "next": next_rows,
+    "label": label,
+    "audit": audit,
+    "compare": compare,
+}
 for name, command in COMMANDS.items():
     app.command(name, no_args_is_help=True)(with_option_groups(command))
 

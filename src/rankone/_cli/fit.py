@@ -13,6 +13,7 @@ def fit(
     *,
     target: options.TargetName = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model to this file.")] = None,
+    report: options.Report = None,
     as_json: options.Json = False,
     balanced: options.Balanced = False,
     group: options.Group = None,
@@ -28,6 +29,9 @@ def fit(
 
     with terminal.running() as notes:
         terminal.check_output(out, table, reading.labels)
+        terminal.check_output(report, table, reading.labels)
+        if out is not None and report is not None and out.resolve() == report.resolve():
+            raise ValueError(f"{out}: --out and --report need different files.")
         from rankone._cli.inputs import open_labelled
         from rankone._report.families import Settings, choose_family
         from rankone._report.fit_screen import fit_screen
@@ -45,6 +49,10 @@ def fit(
         notes.add(study.notes)
         if out is not None:
             save(study.pipeline, out)
+        if report is not None:
+            from rankone._report.page import write_fit_page
+
+            write_fit_page(report, study, record, notes.said)
         if as_json:
             terminal.show_json(record | {"notes": notes.said})
         else:

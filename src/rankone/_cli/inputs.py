@@ -1,6 +1,7 @@
 """From a command's arguments to the table's contents."""
 
 import difflib
+from dataclasses import replace
 from pathlib import Path
 
 from rankone._cli import options
@@ -14,12 +15,12 @@ from rankone._tables.target import read_target
 
 
 def _open(
-    path: Path, reading: options.Reading, target: str | None, columns: options.Columns, label: str | None
+    path: Path, reading: options.Reading, target: str | None, columns: options.Columns, *naming: str | None
 ) -> tuple[Table, str, ColumnChoices]:
-    """`label` is one more column that names rows, and so must stay as typed."""
+    """`naming` are columns that name rows, and so must stay as typed."""
     choices = ColumnChoices(**{name: given or () for name, given in vars(columns).items()})
     name = target or ReadOptions.label_name
-    as_text = [name, *choices.categorical, *([label] if label else [])]
+    as_text = [name, *choices.categorical, *filter(None, naming)]
     expected = [target] if target and not reading.labels else []
     table = read_table(path, ReadOptions(**vars(reading), label_name=name), expected=expected, text_columns=as_text)
     if target is None and table.label_lines is None:
@@ -38,8 +39,11 @@ def open_labelled(
     settings: Settings,
     group: str | None,
     notes: Notes,
+    id_column: str | None = None,
 ) -> Dataset:
-    table, target, choices = _open(path, reading, target, columns, group)
+    table, target, choices = _open(path, reading, target, columns, group, id_column)
+    if id_column is not None:
+        choices = replace(choices, drop=[*choices.drop, table.column(id_column, "--id")])
     labels = read_target(
         table.frame[table.column(target, "--target")], table.options.decimal, implied_numeric(settings)
     )

@@ -78,6 +78,8 @@ TargetName = Annotated[
 ]
 Group = Annotated[str | None, _column("Rows that share a value here are left out together.")]
 Balanced = Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")]
+IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
+Report = Annotated[Path | None, typer.Option(metavar="HTML", help="Also write the result as one page, with figures.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -146,7 +148,7 @@ class Modelling:
 
 @dataclass(frozen=True)
 class Choosing:
-    id_column: Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")] = None
+    id_column: IdColumn = None
     cost: Annotated[str | None, _column("What each row costs to label.")] = None
     strategy: Annotated[Strategy, typer.Option(help="How rows are chosen.")] = Strategy.auto
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")] = 0

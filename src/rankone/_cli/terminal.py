@@ -29,9 +29,13 @@ class Notes:
 
     def __init__(self) -> None:
         self.said: list[str] = []
+        # For a command whose flags have other names than those that a note gives.
+        self.rewording: dict[str, str] = {}
 
     def add(self, notes: Iterable[str]) -> None:
         for note in notes:
+            for usual, own in self.rewording.items():
+                note = note.replace(usual, own)
             if note not in self.said:
                 self.said.append(note)
                 Console(stderr=True).print(plain(f"Note: {note}", "yellow"), soft_wrap=True)

@@ -84,7 +84,7 @@ class PairLoo:
         """Scores and bounds; the bound is NaN where a walk ends more than `eps` from optimal."""
         start, signs, low, high = self._machine.beta, self._margins.signs, self._low, self._high
         balanced, slack = self._margins.fit_intercept, self._residuals - self._machine.intercept
-        tableau = svm_walk.sweep(self._square, (start > low) & (start < high), balanced)
+        tableau = svm_walk.sweep(self._square, (start > low) & (start < high), self._margins.costs.max(), balanced)
         full_residuals = signs - self._square @ start
 
         def visit(block: slice) -> Array:

@@ -16,19 +16,21 @@ from rankone._types import Array
 
 MOST_CHANGED, MOST_STEPS = 256, 2000
 # A little stiffness, relative to the kernel, keeps a pivot where rows are dependent or none is free.
-RIDGE, INTERCEPT_GIVE = 1e-10, 1e-8
+RIDGE, INTERCEPT_GIVE = 1e-6, 1e-8
+# The ridge is lowered until it moves no score by more than this.
+RIDGE_ERROR = 2e-7
 # A β this close to a limit, relative to its cost, is on it.
 SNAP = 1e-7
 INDEX_MASK = 2**12 - 1
 MAX_ROWS = INDEX_MASK
 
 
-def sweep(square: Array, free: Array, fit_intercept: bool) -> Array:
+def sweep(square: Array, free: Array, largest_cost: float, fit_intercept: bool) -> Array:
     """The symmetric map from (Δβ of fixed rows, Δscore of free ones) to (Δscore of fixed, −Δβ of free)."""
     n, scale = len(square), float(np.abs(square.diagonal()).mean()) or 1.0
     tableau = np.full((n + 1, n + 1), float(fit_intercept))
     tableau[:n, :n] = square
-    tableau.flat[:: n + 2] += RIDGE * scale
+    tableau.flat[:: n + 2] += min(RIDGE * scale, RIDGE_ERROR / largest_cost)
     tableau[n, n] = -INTERCEPT_GIVE / scale
     basis = np.flatnonzero(np.r_[free, True])
     fixed, rows = np.flatnonzero(~free), tableau[basis]

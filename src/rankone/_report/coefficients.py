@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rankone._report.study import Study
 from rankone.basis import Polynomial
@@ -33,3 +34,27 @@ def coefficient_record(study: Study) -> dict[str, Any]:
             for k, j in zip(*order, strict=True)
         ],
     }
+
+
+def per_deviation(study: Study, record: dict[str, Any]) -> pd.DataFrame:
+    """The effects of one standard deviation that are not zero, with intervals if the model has them."""
+    estimator, data = study.estimator, study.data
+    entries = [entry for entry in record["coefficients"] if entry["value"]]
+    by_class = len(record["classes"] or ()) > 2
+    names = [f"{entry['column']} ({entry['class']})" if by_class else entry["column"] for entry in entries]
+    table = pd.DataFrame({"coef": [entry["per_sd"] for entry in entries]}, index=names)
+    if not entries or not hasattr(estimator, "summary"):
+        return table
+    try:
+        summary = estimator.summary(*[] if data.target.is_numeric else [data.features.X, data.target.values])
+    except ValueError:
+        # The Hessian is too large to factor.
+        return table
+    if "lower" in summary:
+        summary = summary[summary.index.get_level_values(-1) != "intercept"]
+        X = data.features.X if getattr(estimator, "basis_", None) is None else estimator.basis_._expand(data.features.X)
+        scaled = summary[["coef", "lower", "upper"]].mul(np.resize(X.std(axis=0), len(summary)), axis=0)
+        order = np.argsort(-scaled["coef"].abs().to_numpy(), kind="stable")[: len(table)]
+        table = scaled.iloc[order].set_axis(table.index)
+        table.attrs["level"] = summary.attrs["level"]
+    return table

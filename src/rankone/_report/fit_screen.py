@@ -10,6 +10,7 @@ from rankone._report.text import amount, grid, percent, plain
 from rankone._tables.table import counted
 
 STRONGEST = 8
+NO_GAIN = 0.95
 # With more classes than this, the confusion table gives way to each class's commonest mistake.
 WIDEST_CONFUSION = 10
 GAUSSIAN_TITLES = {"lda": "Linear discriminant", "qda": "Quadratic discriminant", "naive-bayes": "Gaussian naive Bayes"}
@@ -28,6 +29,26 @@ def fit_screen(record: Record) -> Iterator[RenderableType]:
         if wanted:
             yield ""
             yield from section(record)
+
+
+def verdict(record: Record) -> Iterator[str]:
+    """The result in a few sentences, for a reader who knows no statistics."""
+    loo, baseline = record["loo"], record["loo"]["baseline"]
+    if not record["classes"]:
+        ours, guessed = loo["rmse"], baseline["rmse"]
+        yield f"On rows that it has not seen, the model typically misses by {amount(ours)}."
+        yield f"Always guessing the mean misses by {amount(guessed)}."
+    else:
+        balanced, guess = "balanced_loss" in loo, repr(baseline["class"])
+        ours = loo["balanced_error_rate" if balanced else "error_rate"]
+        guessed = 1 - 1 / len(record["classes"]) if balanced else baseline["error_rate"]
+        weighing = ", with the classes weighted equally" * balanced
+        yield f"On rows that it has not seen, the model is wrong {percent(ours)} of the time{weighing}."
+        yield f"Always guessing {guess} is wrong {percent(guessed)} of the time."
+    if ours > NO_GAIN * guessed:
+        yield "The model does little or no better than that."
+    if record["certificate"] and record["certificate"]["status"] != "optimal":
+        yield certificate_in_words(record["certificate"])
 
 
 def title(record: Record) -> str:
@@ -56,9 +77,7 @@ def settings_in_words(record: Record) -> str:
     if params.get("l1_ratio"):
         used = {entry["column"] for entry in record["coefficients"] if entry["value"]}
         every = {entry["column"] for entry in record["coefficients"]}
-        source += (
-            f". With l1_ratio = {params['l1_ratio']:g}, it keeps {len(used)} of {counted(len(every), 'encoded column')}"
-        )
+        source += f". L1 keeps {len(used)} of {counted(len(every), 'column')}"
     return f"{settings}, {source}." + " Classes are weighted equally." * bool(params.get("class_weight"))
 
 

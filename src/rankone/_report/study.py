@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,10 @@ class Study:
     is_exact: bool
     balance: Array | None
     notes: list[str]
+
+    @cached_property
+    def column_means(self) -> Array:
+        return self.data.features.X.mean(axis=0)
 
     @property
     def pipeline(self) -> Pipeline:

@@ -166,8 +166,8 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[str]) -> pd.DataFra
                 kept[place] = False
                 notes.append(f"Row {frame.index[place]} repeats the column names, and is not read.")
     # Only the first row and the last few can be decoration.
-    places = np.flatnonzero(kept)
-    places = (np.r_[places[:2], places[-2:]] if len(places) > 4 else places).tolist()
+    every = np.flatnonzero(kept)
+    places = (np.r_[every[:2], every[-2:]] if len(every) > 4 else every).tolist()
     if places and frame.iloc[places[-1]].dropna().astype(str).tolist() == ["```"]:
         # The end of a code block that the table was copied from.
         kept[places.pop()] = False

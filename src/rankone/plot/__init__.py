@@ -1,5 +1,22 @@
 """Figures. Each function draws on `ax`, or on the current axes, and returns them. None calls `show`."""
 
+from rankone.plot._band import predictive_band
 from rankone.plot._boundary import boundary
+from rankone.plot._curves import coefficient_path, learning_curves, search_curves, solver_history
+from rankone.plot._held_out import calibration, confusion, residuals, suspects
+from rankone.plot._intervals import coefficients, comparison
 
-__all__ = ["boundary"]
+__all__ = [
+    "boundary",
+    "calibration",
+    "coefficient_path",
+    "coefficients",
+    "comparison",
+    "confusion",
+    "learning_curves",
+    "predictive_band",
+    "residuals",
+    "search_curves",
+    "solver_history",
+    "suspects",
+]

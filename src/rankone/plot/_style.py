@@ -8,12 +8,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 
 # Okabe and Ito's colours, then some of Paul Tol's, all chosen for colour-blind readers.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#332288", "#882255", "#999933"]
 MARKERS = "os^Dvp<h>d"
 INK = "#222222"
+GREY = "#8a8a8a"
 MOST_IN_LEGEND = 20
 
 
@@ -53,3 +55,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **options: Any) -> N
     box = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), fontsize="small", **options)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
         text.set(text=short(name), parse_math=False)
+
+
+def label_ticks(axis: Axis, names: Sequence[object], width: int = 30, **options: Any) -> None:
+    axis.set_ticks(range(len(names)), [short(name, width) for name in names], parse_math=False, **options)

@@ -1,0 +1,67 @@
+"""Each function returns X and y."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.datasets import load_digits
+from sklearn.utils import check_random_state
+
+from rankone._inputs import require_count, require_number
+from rankone._models.gaussian import GaussianClassifier
+from rankone._types import Array
+
+
+def wave(X: ArrayLike) -> Array:
+    """The smooth function of one column, on [-1, 1], that `make_wave` measures."""
+    x = np.ravel(np.asarray(X, dtype=np.float64))
+    return np.sin(2 * np.pi * x) * np.exp(-x / 2)
+
+
+def make_wave(n_rows: int = 100, *, noise: float = 0.2, random_state: Any = None) -> tuple[Array, Array]:
+    """One column, uniform on [-1, 1], and `wave` of it plus normal noise of this standard deviation."""
+    require_number("noise", noise, minimum=0, inclusive=True)
+    random = check_random_state(random_state)
+    X = random.uniform(-1, 1, (require_count("n_rows", n_rows, minimum=1), 1))
+    return X, wave(X) + noise * random.standard_normal(len(X))
+
+
+def make_logistic(
+    n_rows: int, coef: ArrayLike, *, intercept: float = 0.0, random_state: Any = None
+) -> tuple[Array, Array]:
+    """Columns uniform on [-1, 1], and labels 0 or 1 drawn from the logistic model with these weights."""
+    weights, random = np.asarray(coef, dtype=np.float64), check_random_state(random_state)
+    if weights.ndim != 1 or not weights.size or not np.isfinite(np.r_[weights, intercept]).all():
+        raise ValueError(f"coef must hold one finite weight for each column; got {coef!r}.")
+    X = random.uniform(-1, 1, (require_count("n_rows", n_rows, minimum=1), len(weights)))
+    return X, (random.random_sample(len(X)) < expit(X @ weights + intercept)).astype(int)
+
+
+def make_gaussians(
+    n_rows: int = 100,
+    means: ArrayLike = ((-1, -1), (1, 1)),
+    covariances: ArrayLike | None = None,
+    *,
+    priors: ArrayLike | None = None,
+    random_state: Any = None,
+) -> tuple[Array, Array]:
+    """Gaussian classes 0, 1, ..., as `GaussianClassifier.from_parameters` takes them; unit variances by default."""
+    covariances = np.eye(np.shape(means)[-1]) if covariances is None else covariances
+    X, y = GaussianClassifier.from_parameters(means, covariances, priors).sample(n_rows, random_state=random_state)
+    return X, y
+
+
+def load_binary_digits(digits: Sequence[int] | None = None) -> tuple[Array, Array]:
+    """8 x 8 images of these digits, or of all ten, as rows of 64 pixels: 1 where at least half is ink, else 0.
+
+    They are the test set of Alpaydin and Kaynak's Optical Recognition of Handwritten Digits (UCI, CC BY 4.0),
+    which scikit-learn bundles.
+    """
+    wanted = list(range(10) if digits is None else digits)
+    if not wanted or not set(wanted) <= set(range(10)):
+        raise ValueError(f"digits must be some of 0 to 9; got {digits!r}.")
+    X, y = load_digits(return_X_y=True)
+    kept = np.isin(y, wanted)
+    return (X[kept] >= 8).astype(np.float64), y[kept]

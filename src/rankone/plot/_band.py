@@ -1,0 +1,71 @@
+"""A regression on one column, with its uncertainty."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from rankone._models.regression import BasisRegression
+from rankone._types import Array
+from rankone._validation.pipelines import flatten
+from rankone.plot._style import INK, PALETTE, axes_or_current, label_axes, legend, short
+
+GRID = 300
+
+
+def predictive_band(
+    model: Any,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    picks: ArrayLike | None = None,
+    box: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a fitted regression on one column, in a band of two standard errors.
+
+    Parameters
+    ----------
+    model : a BasisRegression, or a Pipeline or search that ends in one
+    X, y : labelled rows to draw
+    picks : rows that are to be labelled next, such as `pool[learner.ask(3)]`
+    box : (left, right); by default, the range of X and the picks
+    ax : Axes, optional
+    """
+    model = getattr(model, "best_estimator_", model)
+    if not isinstance(final := flatten(model)[1], BasisRegression):
+        raise TypeError(f"A band needs a BasisRegression; got {type(final).__name__}.")
+    check_is_fitted(final)
+    if model.n_features_in_ != 1:
+        raise ValueError(f"A band is drawn along one column, but the model takes {model.n_features_in_}.")
+    known, asked, labels = (_values(given) for given in (X, picks, y))
+    if len(known) != len(labels):
+        raise ValueError(f"y has {len(labels)} labels, but X has {len(known)} values.")
+    if not len(ends := np.r_[known, asked] if box is None else _values(box)):
+        raise ValueError("Give X and y, or box, to say where to draw.")
+    grid, names = np.linspace(ends.min(), ends.max(), GRID), getattr(model, "feature_names_in_", None)
+    mean, std = model.predict(grid[:, None] if names is None else pd.DataFrame({names[0]: grid}), return_std=True)
+    # Where the rows do not determine the function, the band runs off the axes.
+    reach = np.minimum(2 * std, far := 1e3 * (np.ptp(np.r_[mean, labels]) or 1.0))
+    ax = axes_or_current(ax)
+    entries: list[tuple[Artist, str]] = [
+        (ax.plot(grid, mean, color=PALETTE[0])[0], "fit"),
+        (ax.fill_between(grid, mean - reach, mean + reach, color=PALETTE[0], alpha=0.2, lw=0), "two standard errors"),
+    ]
+    if len(known):
+        entries.append((ax.scatter(known, labels, 14, color=INK, zorder=3, rasterized=len(known) > 2000), "labelled"))
+    lines = [ax.axvline(place, color=PALETTE[5], linestyle="--", linewidth=1) for place in asked]
+    entries += [(line, "label next") for line in lines[:1]]
+    if reach.max() >= far:
+        ax.set_ylim(min(np.r_[mean, labels]) - far / 1e3, max(np.r_[mean, labels]) + far / 1e3)
+    label_axes(ax, "x" if names is None else short(names[0]), short(getattr(y, "name", None) or "y"))
+    legend(ax, entries)
+    return ax
+
+
+def _values(given: ArrayLike | None) -> Array:
+    return np.ravel(np.asarray([] if given is None else given, dtype=np.float64))

@@ -1,0 +1,151 @@
+"""How a model changes with its penalty, its rows or its epochs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from rankone._models.path import LogisticPath
+from rankone._models.regression import BasisRegression
+from rankone._models.svm import SVC
+from rankone._validation.pipelines import flatten
+from rankone.plot._style import (
+    GREY,
+    INK,
+    PALETTE,
+    axes_or_current,
+    class_colours,
+    label_axes,
+    label_ticks,
+    legend,
+    marker,
+    short,
+)
+
+NAMED_PATHS = 8
+
+
+def search_curves(search: Any, *, param: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a fitted `LooSearchCV`'s training and leave-one-out loss along one parameter.
+
+    `param` is by default the one with most values. Any others stay at their best.
+    """
+    check_is_fitted(search, "cv_results_")
+    results, best = search.cv_results_, search.best_params_
+    tried = {name: len({repr(params.get(name)) for params in results["params"]}) for name in best}
+    name = max(tried, key=tried.__getitem__, default=None) if param is None else param
+    if name is None or name not in tried:
+        raise ValueError(f"param must be one of those searched, {list(tried)}; got {param!r}.")
+    others = {other: value for other, value in best.items() if other != name}
+    along = [
+        place
+        for place, params in enumerate(results["params"])
+        if params.keys() == best.keys() and all(repr(params[other]) == repr(value) for other, value in others.items())
+    ]
+    values, ax = [results["params"][place][name] for place in along], axes_or_current(ax)
+    if all(isinstance(value, int | float | np.number) and np.isfinite(value) for value in values):
+        along, places = [along[place] for place in np.argsort(values)], np.sort(values)
+        ax.set_xscale("log" if places[0] > 0 and places[-1] > 30 * places[0] else "linear")
+    else:
+        places = np.arange(len(values))
+        label_ticks(ax.xaxis, values, rotation=45 * (len(values) > 6))
+    entries: list[tuple[Artist, str]] = []
+    for code, (key, words) in enumerate((("mean_test_score", "leave-one-out"), ("mean_train_score", "training"))):
+        entries.append(
+            (ax.plot(places, -results[key][along], color=PALETTE[code], marker=marker(code), ms=4)[0], words)
+        )
+    entries.append((ax.axvline(places[along.index(search.best_index_)], color=GREY, linestyle=":"), "chosen"))
+    final = flatten(search.best_estimator_)[1]
+    loss = (
+        "error rate"
+        if isinstance(final, SVC)
+        else "squared error"
+        if isinstance(final, BasisRegression)
+        else "log-loss"
+    )
+    held = ", ".join(f"{other} = {short(value)}" for other, value in others.items())
+    label_axes(ax, f"{name}, at {held}" if held else name, loss)
+    legend(ax, entries)
+    return ax
+
+
+def coefficient_path(
+    path: LogisticPath, *, names: Sequence[Any] | None = None, label: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each coefficient of a `logistic_path` against C, and name the largest.
+
+    With more than two classes, `label` says whose coefficients to draw.
+    """
+    classes, order = path.classes.tolist(), np.argsort(path.Cs)
+    if len(classes) > 2 and label not in classes:
+        raise ValueError(f"label must be one of the classes, {classes}; got {label!r}.")
+    coefs = path.coefs[order, classes.index(label) if len(classes) > 2 else 0]
+    names = [f"x{place}" for place in range(coefs.shape[1])] if names is None else list(names)
+    if len(names) != coefs.shape[1]:
+        raise ValueError(f"There are {len(names)} names for {coefs.shape[1]} columns.")
+    sizes, ax = np.abs(coefs).max(axis=0), axes_or_current(ax)
+    ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    ax.axhline(0, color=INK, linewidth=0.6)
+    ax.plot(path.Cs[order], coefs[:, ranked[NAMED_PATHS:]], color=GREY, linewidth=0.6)
+    entries: list[tuple[Artist, str]] = [
+        (ax.plot(path.Cs[order], coefs[:, column], color=colour)[0], str(names[column]))
+        for column, colour in zip(ranked[:NAMED_PATHS], PALETTE, strict=False)
+    ]
+    ax.set_xscale("log")
+    label_axes(ax, "C", "coefficient" + f" for {short(label)}" * (len(classes) > 2))
+    if entries:
+        legend(ax, entries)
+    return ax
+
+
+def learning_curves(
+    sizes: ArrayLike, curves: Mapping[Any, ArrayLike], *, measure: str = "error", ax: Axes | None = None
+) -> Axes:
+    """Draw some `measure` against the number of labelled rows, for each named method.
+
+    A curve has a value for each of `sizes`. If it has a row of them for each repeated run, their mean is
+    drawn in a band of two standard errors.
+    """
+    places, ax = np.ravel(sizes), axes_or_current(ax)
+    entries: list[tuple[Artist, str]] = []
+    for code, ((name, curve), colour) in enumerate(zip(curves.items(), class_colours(len(curves)), strict=True)):
+        runs = np.array(curve, dtype=np.float64, ndmin=2)
+        if runs.ndim != 2 or runs.shape[1] != len(places):
+            raise ValueError(f"The curve {name!r} has the shape {runs.shape}, but there are {len(places)} sizes.")
+        mean = runs.mean(axis=0)
+        entries.append((ax.plot(places, mean, color=colour, marker=marker(code), ms=4)[0], str(name)))
+        if len(runs) > 1:
+            reach = 2 * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+            ax.fill_between(places, mean - reach, mean + reach, color=colour, alpha=0.2, linewidth=0)
+    label_axes(ax, "labelled rows", measure)
+    legend(ax, entries)
+    return ax
+
+
+def solver_history(models: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the objective after each epoch of a fitted ascent, or of several under their names.
+
+    A model fitted by Newton's method has no epochs, and is drawn as the level that it reached.
+    """
+    named = models if isinstance(models, Mapping) else {flatten(models)[1].solver: models}
+    entries: list[tuple[Artist, str]] = []
+    ax = axes_or_current(ax)
+    for (name, given), colour in zip(named.items(), class_colours(len(named)), strict=True):
+        check_is_fitted(model := flatten(given)[1], "certificate_")
+        if hasattr(model, "history_"):
+            objective = model.history_["objective"]
+            line = ax.plot(np.arange(1, len(objective) + 1), objective, color=colour, marker="o", ms=4, markevery=[-1])[
+                0
+            ]
+        else:
+            line = ax.axhline(model.certificate_.objective, color=colour, linestyle="--")
+        entries.append((line, str(name)))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    label_axes(ax, "epoch", "objective")
+    legend(ax, entries)
+    return ax

@@ -1,0 +1,117 @@
+"""Held-out predictions against the labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from scipy.stats import beta
+
+from rankone._inputs import require_count
+from rankone._types import Array
+from rankone._validation.result import LooResult
+from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
+
+# Past these, counts are not written in a confusion table's cells, nor its classes named.
+WRITTEN_CLASSES, NAMED_CLASSES = 15, 40
+# Past this many, points are stored as an image, so that a vector file stays small.
+VECTOR_POINTS = 2000
+NUMBERED_SUSPECTS = 5
+
+
+def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None = None) -> Axes:
+    """Draw how often the held-out probabilities came true, in `bins` of equal width, with 95% intervals.
+
+    With two classes the probability is the second's; with more it is the predicted class's.
+    """
+    if loo.proba is None or loo.classes is None:
+        raise ValueError("Calibration needs probabilities. For an SVC, set probability=True.")
+    codes, scored = _codes(y, loo), np.isfinite(loo.loss)
+    is_binary = len(loo.classes) == 2
+    claimed = np.ones(len(codes), dtype=int) if is_binary else loo.proba.argmax(axis=1)
+    chances, hits = loo.proba[np.arange(len(codes)), claimed][scored], (codes == claimed)[scored]
+    places = np.minimum((chances * require_count("bins", bins, minimum=1)).astype(int), bins - 1)
+    counts, said, seen = (np.bincount(places, values)[np.unique(places)] for values in (None, chances, hits))
+    # Jeffreys' interval, which reaches the end of the scale when every row agrees.
+    low, high = beta.ppf([[0.025], [0.975]], seen + 0.5, counts - seen + 0.5)
+    ax = axes_or_current(ax)
+    ax.axline((0, 0), (1, 1), color=GREY, linestyle=":")
+    ax.vlines(said / counts, low * (seen > 0), np.where(seen < counts, high, 1.0), color=PALETTE[0], linewidth=1)
+    ax.scatter(said / counts, seen / counts, 12 + 110 * np.sqrt(counts / counts.max()), color=PALETTE[0], zorder=3)
+    ax.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
+    subject = short(loo.classes[1]) if is_binary else "the predicted class"
+    label_axes(ax, f"held-out probability of {subject}", "share of rows where it was so")
+    return ax
+
+
+def confusion(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
+    """Draw the count of rows for each true and held-out class, shaded by their share of the true class."""
+    if loo.classes is None:
+        raise ValueError("A confusion table needs classes. For regression, draw the residuals.")
+    size, truth = len(loo.classes), _codes(y, loo)
+    counts = np.bincount((truth * size + _codes(loo.predicted, loo))[truth >= 0], minlength=size**2).reshape(size, size)
+    shares, ax = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), axes_or_current(ax)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    if size <= WRITTEN_CLASSES:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.6 else INK if count else GREY
+            ax.text(column, row, f"{count:,}", color=colour, ha="center", va="center", size=12 - size / 3)
+    if size <= NAMED_CLASSES:
+        names = loo.classes.tolist()
+        crowded = size * max(len(short(name, 20)) for name in names) > 44
+        label_ticks(ax.xaxis, names, 20, **({"rotation": 45, "ha": "right"} if crowded else {}))
+        label_ticks(ax.yaxis, names, 20)
+    label_axes(ax, "predicted when left out", "labelled")
+    return ax
+
+
+def residuals(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
+    """Draw a regression's held-out misses against its predictions. A curve or a funnel is a fault of the model."""
+    if loo.classes is not None:
+        raise ValueError("Residuals need a regression. For classes, draw the confusion table.")
+    misses, ax = _one_each(y, loo).astype(np.float64) - loo.predicted, axes_or_current(ax)
+    ax.axhline(0, color=INK, linewidth=0.6)
+    ax.scatter(loo.predicted, misses, 12, color=PALETTE[0], alpha=0.6, lw=0, rasterized=len(misses) > VECTOR_POINTS)
+    label_axes(ax, "predicted when left out", "label less prediction")
+    return ax
+
+
+def suspects(rows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw each row of an `audit` by its held-out loss and its influence, and number those that stand out."""
+    rows, ax = rows[np.isfinite(rows["loss"])], axes_or_current(ax)
+    kinds = {
+        "ordinary": (~rows["contradicted"] & ~rows["influential"], GREY),
+        "contradicted": (rows["contradicted"] & ~rows["influential"], PALETTE[1]),
+        "influential": (~rows["contradicted"] & rows["influential"], PALETTE[0]),
+        "both": (rows["contradicted"] & rows["influential"], PALETTE[5]),
+    }
+    entries: list[tuple[Artist, str]] = []
+    for code, (name, (chosen, colour)) in enumerate(kinds.items()):
+        if len(some := rows[chosen]):
+            style: dict[str, Any] = {"color": colour, "marker": marker(code), "rasterized": len(some) > VECTOR_POINTS}
+            entries.append((ax.scatter(some["loss"], some["influence"], 20 if code else 8, lw=0, **style), name))
+    flagged = rows[rows["contradicted"] | rows["influential"]]
+    worst = pd.concat(flagged.nlargest(NUMBERED_SUSPECTS, key) for key in ("loss", "influence")).drop_duplicates("row")
+    spots, taken = worst[["loss", "influence"]].to_numpy(), np.empty((0, 2))
+    for number, spot in zip(worst["row"], spots, strict=True):
+        # A number that would lie on another is left out.
+        if not (np.abs(taken - spot) <= [0.07, 0.04] * spots.max(axis=0)).all(axis=1).any():
+            ax.annotate(str(number), tuple(spot), xytext=(4, 3), textcoords="offset points", size="small")
+            taken = np.vstack([taken, spot])
+    ax.margins(0.08)
+    label_axes(ax, "held-out loss", "influence on the fit")
+    legend(ax, entries)
+    return ax
+
+
+def _one_each(y: ArrayLike, loo: LooResult) -> Array:
+    labels = np.ravel(y)
+    if len(labels) != len(loo.loss):
+        raise ValueError(f"y has {len(labels)} labels, but {len(loo.loss)} rows were left out.")
+    return labels
+
+
+def _codes(y: ArrayLike, loo: LooResult) -> Array:
+    return pd.Index(np.asarray(loo.classes), dtype=object).get_indexer(pd.Index(_one_each(y, loo), dtype=object))

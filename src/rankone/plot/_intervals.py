@@ -1,0 +1,61 @@
+"""Named estimates, each with its interval."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from rankone._inputs import require_count
+from rankone._types import Array
+from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend
+
+
+def coefficients(model: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
+    """Draw the `most` largest coefficients, with their intervals where there are any.
+
+    `model` is a fitted model that has a `summary`, or such a table: a data frame with the column `coef`,
+    and perhaps `lower` and `upper`. Sizes compare only if the columns were standardised.
+    """
+    table = model
+    if not hasattr(model, "columns"):
+        table = model.summary()
+        table = table[table.index.get_level_values(-1) != "intercept"]
+    table = table.iloc[
+        np.argsort(-table["coef"].abs().to_numpy(), kind="stable")[: require_count("most", most, minimum=1)]
+    ]
+    names = [f"{name[-1]} ({name[0]})" if isinstance(name, tuple) else name for name in table.index]
+    ends = table.reindex(columns=["lower", "upper"]).to_numpy(dtype=np.float64)
+    ax = _draw(axes_or_current(ax), names, table["coef"].to_numpy(), ends, [PALETTE[0]] * len(names))
+    level = table.attrs.get("level")
+    label_axes(ax, "coefficient" + (f", with its {level:.0%} interval" if level and "lower" in table else ""), "")
+    return ax
+
+
+def comparison(record: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
+    """Draw how far each family is behind the best, from what `rankone compare --json` prints."""
+    ranked = [entry for entry in record["models"] if entry["error"] is None]
+    behind, ends = (np.array([entry[key] for entry in ranked], dtype=np.float64) for key in ("behind", "interval"))
+    colours = [PALETTE[0] if entry["tied"] else GREY for entry in ranked]
+    ax = _draw(axes_or_current(ax), [entry["name"] for entry in ranked], behind, ends, colours)
+    is_rate = record["measure"] != "rmse"
+    if is_rate:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    label_axes(ax, f"{'error rate' if is_rate else 'RMS error'} above the best, with its paired interval", "")
+    meanings = {PALETTE[0]: "best, or tied", GREY: "worse"}
+    legend(ax, [(Line2D([], [], color=colour, marker="o"), meanings[colour]) for colour in dict.fromkeys(colours)])
+    return ax
+
+
+def _draw(ax: Axes, names: Sequence[Any], values: Array, ends: Array, colours: list[str]) -> Axes:
+    places, bounded = np.arange(len(names)), np.isfinite(ends).all(axis=1)
+    ax.axvline(0, color=INK, linewidth=0.6)
+    ax.hlines(places[bounded], ends[bounded, 0], ends[bounded, 1], colors=np.array(colours)[bounded].tolist())
+    ax.scatter(values, places, c=colours, zorder=3)
+    for place in places[np.isinf(ends).any(axis=1)]:
+        ax.axhline(place, color=colours[place], linestyle=":")
+    label_ticks(ax.yaxis, names, 36)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    return ax

@@ -1,0 +1,33 @@
+"""Each example runs, prints what its picture claims, and has that picture in the manual."""
+
+import runpy
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PRINTS = {
+    "active_learning": "'variance_reduction': [0.1",
+    "choosing_the_penalty": "50 rows, leave-one-out: best at C = 2\n",
+    "feature_maps": "Boundary at x² = 2.5, margin 1.5\ntraining error 0%",
+    "gaussian_boundaries": "parabola\nparallel_lines\ncircle\nellipse\nhyperbola\nnone\ntie\nline, line, line\n",
+    "lda_and_paths": "Skewed columns {'LDA': [0.2",
+    "margins": "C = inf, less an ordinary row: margin 0.60, 3 support vectors",
+    "newton_and_ascent": "-0.0657] Newton: -0.0657",
+}
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.stem)
+def test_example(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    try:
+        runpy.run_path(str(script))
+    finally:
+        matplotlib.pyplot.close("all")
+    assert PRINTS[script.stem] in capsys.readouterr().out
+    assert Path(f"{script.stem}.png").stat().st_size > 10_000
+    assert (ROOT / f"docs/gallery/{script.stem}.png").exists()
+    assert f"gallery/{script.stem}.png" in (ROOT / "docs/gallery.md").read_text("utf-8")
+    assert "rankone._" not in script.read_text("utf-8")
