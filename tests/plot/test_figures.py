@@ -88,7 +88,9 @@ def test_the_band_and_its_picks():
     assert [line.get_xdata()[0] for line in ax.lines[1:]] == [0.5, 2.0]
     with pytest.warns(LinAlgWarning, match="rank"):
         model.fit(WAVE[0][:3], WAVE[1][:3])
-    assert np.ptp(drawn(plot.predictive_band, model, box=(-1, 1)).get_ylim()) < 100
+    ax = drawn(plot.predictive_band, model, box=(-1, 1))
+    # An infinite band leaves the curve readable.
+    assert np.ptp(ax.get_ylim()) == pytest.approx(3 * np.ptp(ax.lines[0].get_ydata()))
 
 
 def test_learning_curves_and_history():
