@@ -86,10 +86,11 @@ def test_a_tie_reads_as_a_tie(rankone):
 
 
 def test_a_family_that_fails_is_a_line(rankone, monkeypatch):
-    save(*datasets.make_gaussians(40, random_state=0), site=np.arange(40) // 4)
+    save(*datasets.make_gaussians(40, random_state=0), site=np.arange(40) // 4, half=np.arange(40) % 2)
     monkeypatch.setitem(contest.FOR_CLASSES, "linear SVM", contest.Settings("svm", C=np.inf, kernel="delta", gamma=1.0))
     found = record(rankone, "compare", *ON_TABLE, "--group", "site", "--balanced")
     assert (found["measure"], found["models"][-1]["name"]) == ("balanced_error_rate", "linear SVM")
+    assert "only 2 groups" in rankone("compare", *ON_TABLE, "--group", "half").stdout
     assert found["models"][-1].keys() == found["models"][0].keys()
     assert "linear SVM was not fitted: --gamma" in rankone("compare", *ON_TABLE).stdout
 
@@ -100,6 +101,7 @@ def test_amounts_compare_regressions(rankone):
     found = record(rankone, "compare", *ON_TABLE)
     assert (found["measure"], found["advised"]) == ("rmse", "radial")
     assert found["models"][0]["score"] == pytest.approx(0.2, abs=0.05)
+    assert "The lowest RMS error is 0.2" in rankone("compare", *ON_TABLE, "--report", "r.html").stdout
     assert "--balanced is for classes" in rankone("compare", *ON_TABLE, "--balanced", status=2).stderr
     save(np.random.default_rng(0).normal(size=(100, 30)), np.arange(100) % 3)
     found = record(rankone, "compare", *ON_TABLE, "--kind", "amounts")

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -285,6 +286,7 @@ def test_a_libsvm_file_may_lack_a_column_that_the_model_has(rankone):
     ("name", "line", "flags", "message"),
     [
         ("sparse", "1 3:1 2:1", [], "row 7 is not a LIBSVM line"),
+        ("sparse", "1,2 1:1", [], "row 7 has several labels"),
         ("sparse", "1 1:one", [], "row 7 is not a LIBSVM line"),
         ("x.dat", "1 2 3", ["--labels", "y.dat"], "row 7 has 3 values, but row 1 has 4"),
         ("x.dat", "1 2 oops 4", ["--labels", "y.dat"], "row 7, column 'x3': 'oops' is not a number"),
@@ -326,3 +328,83 @@ def test_a_dat_file_with_no_labels_is_copied(rankone):
 def test_the_published_libsvm_file(rankone, public_data):
     found = record(rankone, "fit", public_data / "libsvm/heart_scale")
     assert (found["rows"], len(found["columns"]), found["classes"]) == (270, 13, [-1, 1])
+
+
+def small_sheet(change, formats=None):
+    """40 rows of a, b and y, saved after `change` has had the sheet."""
+    rng = np.random.default_rng(0)
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["a", "b", "y"])
+        for row in range(1, 41):
+            sheet.write_row(row, 0, rng.random(2).round(2))
+        change(sheet, formats and book.add_format(formats))
+
+
+def test_rows_of_totals_and_merged_cells(rankone):
+    def change(sheet, _):
+        for row in range(1, 41, 2):
+            sheet.merge_range(row, 2, row + 1, 2, ["no", "yes", ""][row % 3] if row > 1 else "")
+        sheet.write_formula("A42", "=SUM(A2:A41)", None, 20)
+        sheet.write_formula("C42", "=SUBTOTAL(103,C2:C41)", None, 13)
+
+    small_sheet(change)
+    found = record(rankone, "fit", "t.xlsx", "--target", "y")
+    assert (found["rows"], found["unlabelled_rows"], found["classes"]) == (26, 14, ["no", "yes"])
+    assert "Row 42 sums up the others, and is not read." in found["notes"]
+    assert "is merged with the one above" in rankone("label", "t.xlsx", "--target", "y", input="no\n" * 14).stdout
+
+
+def test_formulas_that_were_never_computed(rankone):
+    small_sheet(lambda sheet, _: [sheet.write_formula(row, 1, f"=A{row + 1}^2") for row in range(1, 41)])
+    assert "cell B2 holds a formula with no saved" in rankone("next", "t.xlsx", "--target", "y", status=2).stderr
+
+
+def test_a_failed_formula_is_no_class(rankone):
+    clinic().replace({"outcome": {"": "#DIV/0!"}}).to_csv("t.csv", index=False)
+    assert "row 7, column 'outcome': '#DIV/0!' is a failed" in rankone("fit", "t.csv", *OUTCOME, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "number_format", "typed_in", "stored"),
+    [(np.linspace(0.1, 0.9, 9), "0%", "45\n45%\n", 0.45), ([True, False] * 4, "General", "true\n", True)],
+)
+def test_an_answer_is_stored_as_its_column_is(rankone, labels, number_format, typed_in, stored):
+    small_sheet(lambda sheet, style: sheet.write_column(1, 2, labels, style), {"num_format": number_format})
+    row = int(re.search(r"Row (\d+)", rankone("label", "t.xlsx", "--target", "y", input=typed_in).stdout)[1])
+    cell = openpyxl.load_workbook("t.xlsx").active.cell(row, 3)
+    assert (cell.value, type(cell.value), cell.number_format) == (stored, type(stored), number_format)
+    assert record(rankone, "next", "t.xlsx", "--target", "y")["labelled"] == len(labels) + 1
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
+def test_a_duration_is_an_amount(rankone, name):
+    table = typed().assign(stay=pd.to_timedelta(np.arange(60) ** 1.5, "h").round("s"))
+    if name == "t.parquet":
+        table.to_parquet(name)
+    else:
+        book = openpyxl.Workbook()
+        for row in [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]:
+            book.active.append(row)
+        book.save(name)
+    assert "stay" in record(rankone, "fit", name, *OUTCOME)["columns"]
+    assert record(rankone, "fit", name, "--target", "stay")["model"] == "regression"
+
+
+def test_parquet_columns_pass_through_predict_and_next(rankone):
+    vectors = [None, *np.random.default_rng(0).normal(size=(59, 2)).tolist()]
+    table = typed(40).assign(code=[str(k) for k in range(1000, 1060)], raw=b"\0", nested=[{"k": 1}] * 60, v=vectors)
+    table.set_axis([f"pt{k}" for k in range(60)]).to_parquet("t.parquet")
+    assert "v[1]" in record(rankone, "fit", "t.parquet", *OUTCOME, "--drop", "code", "--out", "m")["columns"]
+    rankone("predict", "m", "t.parquet", "--out", "out.parquet")
+    rankone("next", "t.parquet", *OUTCOME, "--out", "next.parquet")
+    original, picks = pq.read_table("t.parquet"), pq.read_table("next.parquet")
+    assert pq.read_table("out.parquet").select(original.column_names).equals(original)
+    assert picks.drop_columns("row").equals(original.take(picks[0].to_numpy() - 2))
+
+
+def test_an_enum_takes_only_its_own_values(rankone):
+    labels = pl.Series(["well", "sick"] * 10 + [None] * 40, dtype=pl.Enum(["well", "sick", "dead"]))
+    pl.DataFrame({"x": np.arange(60.0) ** 2, "outcome": labels}).write_parquet("t.parquet")
+    assert "is an Enum" in rankone("label", "t.parquet", *OUTCOME, input="maybe\ndead\n").stdout
+    assert pl.read_parquet("t.parquet")["outcome"].drop_nulls().to_list()[20:] == ["dead"]

@@ -50,6 +50,7 @@ def test_coefficients_are_the_summarys():
     ax, summary = drawn(plot.coefficients, model, most=2), model.summary()
     assert [tick.get_text() for tick in ax.get_yticklabels()] == ["$a_^$", "b"]
     np.testing.assert_allclose(np.array(ax.collections[0].get_segments())[:, :, 0], summary[["lower", "upper"]][1:3])
+    assert len(drawn(plot.coefficients, SVC(kernel="linear").fit(X, Y)).get_yticklabels()) == 3
     assert "interval" not in drawn(plot.coefficients, LogisticRegression(l1_ratio=1).fit(X, Y)).get_xlabel()
 
 
@@ -98,6 +99,7 @@ def test_learning_curves_and_history():
     assert (ax.lines[0].get_ydata().tolist(), len(ax.collections), legend(ax)) == ([2, 3], 1, ["a", "b"])
     models = {solver: LogisticRegression(solver=solver).fit(X, Y) for solver in ("gradient", "newton")}
     ascent, level = drawn(plot.solver_history, models).lines
+    assert legend(drawn(plot.solver_history, list(models.values()))) == list(models)
     np.testing.assert_array_equal(ascent.get_ydata(), models["gradient"].history_["objective"])
     assert level.get_ydata()[0] == models["newton"].certificate_.objective
 
@@ -107,6 +109,7 @@ def test_learning_curves_and_history():
     [
         (lambda ax: plot.calibration(Y, leave_one_out(SVC(), X, Y), ax=ax), "probability=True"),
         (lambda ax: plot.confusion(Y[:5], leave_one_out(SVC(), X, Y), ax=ax), "5 labels"),
+        (lambda ax: plot.confusion(Y + 2, leave_one_out(SVC(), X, Y), ax=ax), "but the classes are"),
         (lambda ax: plot.predictive_band(BasisRegression().fit(X, Y), ax=ax), "one column"),
         (lambda ax: plot.learning_curves([1, 2], {"a": [1]}, ax=ax), "2 sizes"),
         (lambda ax: plot.coefficient_path(logistic_path(X, np.arange(80) % 3, [1]), ax=ax), "one of the classes"),

@@ -67,6 +67,7 @@ def test_regression_tells_a_bad_label_from_a_lever():
 def test_an_exact_fit_has_no_suspects():
     X = np.arange(20.0)[:, None]
     assert (audit(BasisRegression(), X, 3 * X[:, 0] + 0.1).reason == "").all()
+    assert (audit(LooSearchCV(BasisRegression()), X**3, X[:, 0] ** 3).reason == "").all()
 
 
 @pytest.mark.parametrize("estimator", [LogisticRegression(), SVC(), GaussianClassifier()], ids=repr)

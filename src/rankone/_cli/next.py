@@ -49,7 +49,7 @@ def next_rows(
                 notes.add([*editor.notes, f"The sample is marked {RANDOM!r} under {name!r} in {editor.path}."])
         record = picks_record(pool, picks, cells)
         if out is not None:
-            write_table(picks_table(picks, cells), out, pool.table.options)
+            write_table(picks_table(picks, cells), out, pool.table)
         if as_json:
             terminal.show_json(record | {"notes": notes.said})
         else:

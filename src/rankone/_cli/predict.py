@@ -44,4 +44,4 @@ def predict(
         if out is None:
             sys.stdout.write(csv_text(result.frame))
         else:
-            write_table(result.frame, out, result.options)
+            write_table(result.frame, out, result)

@@ -79,7 +79,7 @@ def run_contest(data: Dataset, *, balanced: bool) -> Contest:
     def against_best(losses: Array, optimism: float) -> Record:
         score = float(np.average(losses, weights=weights)) + optimism
         ends = paired_interval(losses - best.losses, weights, data.groups, len(ranked) - 1, are_errors=not is_numeric)
-        low, high = (max(expected(best) + optimism - best.optimism + end, 0.0) for end in ends)
+        low, high = np.clip(expected(best) + optimism - best.optimism + np.array(ends), 0, None if is_numeric else 1)
         if losses is best.losses:
             low = high = score
         return {
@@ -105,6 +105,7 @@ def run_contest(data: Dataset, *, balanced: bool) -> Contest:
         "columns": list(data.features.encoder.kinds),
         "classes": best.fit["classes"],
         "group": data.group,
+        "groups": None if data.groups is None else len(np.unique(data.groups)),
         "measure": "rmse" if is_numeric else "balanced_error_rate" if balanced else "error_rate",
         "best": best.name,
         "advised": advised.name,

@@ -8,6 +8,7 @@ from rankone._report.record import Record
 from rankone._report.text import amount, grid, percent, plain
 from rankone._tables.table import counted
 
+FEW_GROUPS = 10
 MEASURES = {"error_rate": "error rate", "balanced_error_rate": "balanced error", "rmse": "RMS error"}
 
 
@@ -60,6 +61,8 @@ def footnotes(record: Record) -> Iterator[str]:
     scheme = f"leaving one {record['group']!r} out" if record["group"] else "leave-one-out"
     yield f"Scores are by {scheme}, and allow for tuning."
     yield "The intervals are paired, and hold together at about 95%."
+    if record["group"] and record["groups"] < FEW_GROUPS:
+        yield f"With only {record['groups']} groups, they are too wide to tell much."
     for line in record["models"]:
         if line["error"]:
             yield f"{line['name']} was not fitted: {line['error']}"
@@ -72,4 +75,4 @@ def _guess(record: Record) -> str:
 
 
 def _shown(record: Record, value: float, *, signed: bool = False) -> str:
-    return "+" * (signed and value > 0) + (percent(value) if record["classes"] else amount(value))
+    return ("+" if signed and value > 0 else "") + (percent(value) if record["classes"] else amount(value))

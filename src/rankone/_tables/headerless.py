@@ -53,6 +53,8 @@ def is_spaced(text: str) -> bool:
 def read_libsvm(path: Path, text: str, options: ReadOptions, expected: Sequence[str]) -> Table:
     lines = {number: line for number, line in enumerate(LINE.findall(text), 1) if _is_data(line)}
     starts = {number: LIBSVM_LABEL.split(line, maxsplit=1)[1:] for number, line in lines.items()}
+    if several := [number for number, (label, _) in starts.items() if "," in label]:
+        raise ValueError(f"row {several[0]} has several labels, {starts[several[0]][0]!r}. A model predicts one.")
     matrix = _sparse_rows({number: f"0 {rest.strip()}\n" for number, (_, rest) in starts.items()})
     # A column that a model needs, and that no line mentions, holds zeros.
     needed = [int(found[1]) for name in expected if (found := _COLUMN_NAME.fullmatch(name))]

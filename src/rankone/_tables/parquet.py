@@ -1,8 +1,9 @@
 """A Parquet file. Its rows are numbered as they would be under a header in a spreadsheet."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,12 @@ def _plain_columns(name: str, column: Any, *, as_typed: bool) -> Iterator[tuple[
     if pa.types.is_dictionary(kind):
         column = column.cast(kind := kind.value_type)
     if _holds_vectors(column):
-        vectors = pc.list_flatten(column).to_numpy().reshape(len(column), -1)
+        present = column.is_valid().to_numpy()
+        known = pc.list_flatten(column).to_numpy().reshape(present.sum(), -1)
+        vectors = np.full((len(column), known.shape[1]), np.nan)
+        vectors[present] = known
         yield from ((f"{name}[{place}]", pd.Series(entries)) for place, entries in enumerate(vectors.T))
-    elif pa.types.is_duration(kind) and not as_typed:
+    elif pa.types.is_duration(kind):
         yield name, column.to_pandas().dt.total_seconds() / 86_400
     elif pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         yield name, pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()], dtype=object)
@@ -66,6 +70,15 @@ def _holds_vectors(column: Any) -> bool:
     kind = column.type
     if not (pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)):
         return False
-    lengths = pc.unique(pc.list_value_length(column)).to_pylist()
+    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
     numbers = pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
     return numbers and len(lengths) == 1 and bool(lengths[0])
+
+
+def with_columns(stored: Any, frame: pd.DataFrame, own: Collection[str]) -> Any:
+    """An Arrow table, with those columns of `frame` that are not its `own` before or after it, as they are there."""
+    leading = len(list(takewhile(lambda name: name not in own, frame.columns)))
+    for place, name in enumerate(frame.columns):
+        if name not in own:
+            stored = stored.add_column(place if place < leading else stored.num_columns, name, pa.array(frame[name]))
+    return stored

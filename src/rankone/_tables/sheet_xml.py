@@ -8,12 +8,15 @@ import io
 import posixpath
 import re
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 from xml.etree import ElementTree
 
 from openpyxl.utils import column_index_from_string, get_column_letter
 
-_UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>')
+_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"([^>]*)><f\b[^>]*?(?:/>|>([^<]*)</f>)(?:<v>([^<]*)</v>)?')
+_TOTAL = rb"SUBTOTAL\(|(?:SUM|AVERAGE|COUNTA?)\(\$?%s\$?\d+:\$?%s\$?\d+\)$"
 _CELL = re.compile(r"<(?:\w+:)?c\b([^>]*?)(?:/>|>.*?</(?:\w+:)?c>)", re.DOTALL)
 _ROW = re.compile(r'<(\w+:|)row\b([^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</\1row>)', re.DOTALL)
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -22,8 +25,12 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 Values = dict[int, dict[int, str | float]]
 
 
-class FormulaError(ValueError):
-    """A cell that would be changed holds a formula."""
+class Percentage(float):
+    """A number that the sheet shows as a percentage."""
+
+
+class FixedCellError(ValueError):
+    """A cell cannot take a value."""
 
 
 def sheet_member(archive: zipfile.ZipFile, title: str) -> str:
@@ -39,12 +46,41 @@ def sheet_member(archive: zipfile.ZipFile, title: str) -> str:
     return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
 
 
-def first_uncomputed_cell(path: Path, title: str) -> str | None:
-    """A program can write a formula without its result, and the cell would then read as empty."""
-    with zipfile.ZipFile(path) as archive:
-        xml = archive.read(sheet_member(archive, title))
-    found = _UNCOMPUTED.search(xml) if b"<f" in xml else None
-    return found[1].decode() if found else None
+@dataclass(frozen=True)
+class Layout:
+    """What a sheet says beyond its values.
+
+    `uncomputed` is a cell whose formula was written by a program, without its result. `merges` are
+    (column, first row, last row), and `total_rows` have formulas that sum up their own columns.
+    """
+
+    uncomputed: str | None
+    merges: list[tuple[int, int, int]]
+    total_rows: set[int]
+
+    @classmethod
+    def of(cls, path: Path, title: str) -> Self:
+        with zipfile.ZipFile(path) as archive:
+            xml = archive.read(sheet_member(archive, title))
+            is_stale = any(
+                b"fullCalcOnLoad" in archive.read(n) for n in archive.namelist() if n.endswith("/workbook.xml")
+            )
+        formulas = _FORMULA.findall(xml) if b"<f" in xml else []
+        uncomputed = [
+            column + row
+            for column, row, attributes, _, result in formulas
+            if not result and b't="str"' not in attributes
+        ]
+        # Some programs write 0 for every result, and ask for the workbook to be recalculated.
+        if is_stale and len(formulas) > 2 and all(result == b"0" for *_, result in formulas):
+            uncomputed = [formulas[0][0] + formulas[0][1]]
+        totals = {int(row) for column, row, _, text, _ in formulas if re.match(_TOTAL % (column, column), text)}
+        return cls(uncomputed[0].decode() if uncomputed else None, _merges(xml), totals)
+
+
+def _merges(xml: bytes) -> list[tuple[int, int, int]]:
+    found = re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', xml)
+    return [(column_index_from_string(column.decode()) - 1, int(first), int(last)) for column, first, last in found]
 
 
 def has_addresses(workbook: bytes, title: str) -> bool:
@@ -67,7 +103,10 @@ def with_values(workbook: bytes, title: str, values: Values) -> bytes:
         if int(number) not in values:
             return found[0]
         for place, value in values[int(number)].items():
-            cells = _with_cell(cells, prefix, int(number), place, value)
+            if any(place == column and first < int(number) <= last for column, first, last in merges):
+                raise FixedCellError(f"Cell {get_column_letter(place + 1)}{number} is merged with the one above it.")
+            style = _number_style(xml, place) if isinstance(value, Percentage) else ""
+            cells = _with_cell(cells, prefix, int(number), place, value, style)
         attributes = re.sub(r'\sspans="[^"]*"', "", attributes)
         return f"<{prefix}row{attributes}>{cells}</{prefix}row>"
 
@@ -82,6 +121,7 @@ def with_values(workbook: bytes, title: str, values: Values) -> bytes:
             content = source.read(member)
             if member.filename == name:
                 xml = re.sub(r'(dimension ref="\w+:)([A-Z]+)', dimension, content.decode(), count=1)
+                merges = _merges(content)
                 content = _ROW.sub(row, xml).encode()
             elif member.filename.endswith("/workbook.xml") and b"fullCalcOnLoad" not in content:
                 content = re.sub(rb"(<(?:\w+:)?calcPr)\b", rb'\1 fullCalcOnLoad="1"', content)
@@ -89,8 +129,14 @@ def with_values(workbook: bytes, title: str, values: Values) -> bytes:
     return result.getvalue()
 
 
-def _with_cell(cells: str, prefix: str, row: int, place: int, value: str | float) -> str:
-    address, style = f"{get_column_letter(place + 1)}{row}", ""
+def _number_style(xml: str, place: int) -> str:
+    """That of the column's first number."""
+    found = re.search(rf'c r="{get_column_letter(place + 1)}\d+"( s="\d+")(?: t="n")?><(?:\w+:)?[vf]\b', xml)
+    return found[1] if found else ""
+
+
+def _with_cell(cells: str, prefix: str, row: int, place: int, value: str | float, style: str) -> str:
+    address = f"{get_column_letter(place + 1)}{row}"
     start = end = 0
     for found in _CELL.finditer(cells):
         column = column_index_from_string(re.findall(r'\br="([A-Z]+)', found[1])[0]) - 1
@@ -98,11 +144,13 @@ def _with_cell(cells: str, prefix: str, row: int, place: int, value: str | float
             start = end = found.end()
         elif column == place:
             if re.search(r"<(?:\w+:)?f\b", found[0]):
-                raise FormulaError(f"Cell {address} holds a formula, which an answer would replace.")
-            (start, end), style = found.span(), "".join(re.findall(r'\ss="\d+"', found[1]))
+                raise FixedCellError(f"Cell {address} holds a formula, which an answer would replace.")
+            (start, end), style = found.span(), style or "".join(re.findall(r'\ss="\d+"', found[1]))
     if isinstance(value, str):
         # An inline string is never run as a formula.
         kind, inner = ' t="inlineStr"', f"<{prefix}is><{prefix}t>{html.escape(escaped(value))}</{prefix}t></{prefix}is>"
+    elif isinstance(value, Percentage) and not style:
+        return _with_cell(cells, prefix, row, place, f"{100 * value:.15g}%", style)
     else:
-        kind, inner = "", f"<{prefix}v>{value!r}</{prefix}v>"
+        kind, inner = ' t="b"' * isinstance(value, bool), f"<{prefix}v>{value + 0!r}</{prefix}v>"
     return f'{cells[:start]}<{prefix}c r="{address}"{style}{kind}>{inner}</{prefix}c>{cells[end:]}'

@@ -11,6 +11,7 @@ from rankone._tables.table import counted, list_of
 from rankone._types import Array
 
 MAX_CLASSES = 1000
+_FAILED_FORMULA = re.compile(r"#(div/0|ref|value|num|null|spill|calc)!|#name\?")
 # Whole numbers with more distinct values than this are amounts, not the names of classes.
 MOST_NUMBERED_CLASSES = 20
 
@@ -47,6 +48,11 @@ def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) ->
     else:
         codes, spellings = cells.categories(column)
         labelled = codes >= 0
+        for code, key in enumerate(spellings):
+            if _FAILED_FORMULA.fullmatch(key):
+                raise cells.CellError(
+                    column, int((codes == code).argmax()), "is a failed formula. Correct or empty it."
+                )
         values = _class_names(name, spellings, notes)[codes[labelled]]
     if spelled := sorted({cells.tidy(cell) for cell in column[~labelled].dropna().unique()} - {""}):
         notes.append(f"In {name!r}, {list_of(spelled)} counts as no label.")

@@ -15,7 +15,7 @@ import openpyxl
 import pandas as pd
 from openpyxl.utils.escape import unescape
 
-from rankone._tables.sheet_xml import first_uncomputed_cell
+from rankone._tables.sheet_xml import Layout, Percentage
 from rankone._tables.table import (
     HEAD_ROWS,
     ReadOptions,
@@ -38,20 +38,28 @@ def read_workbook(
         sheet = _choose_sheet(book, options.sheet, expected)
         rows = list(_rows(sheet))
         notes = [f"Reading the sheet {sheet.title!r}."] * (options.sheet is None and len(book.sheetnames) > 1)
-        uncomputed = first_uncomputed_cell(path, sheet.title)
-    if uncomputed:
+        layout = Layout.of(path, sheet.title)
+    if layout.uncomputed:
         raise ValueError(
-            f"cell {uncomputed} holds a formula with no saved result. Open the workbook in a spreadsheet and save it."
+            f"cell {layout.uncomputed} holds a formula with no saved result. "
+            "Open the workbook in a spreadsheet and save it."
         )
     head = [["" if cell is None else cell for cell in row] for row in rows[:HEAD_ROWS]]
     position = header_position(head, expected)
-    header = head[position]
-    width = max(map(len, rows))
-    padded = [row + [None] * (width - len(row)) for row in rows[position + 1 :]]
-    body = pd.DataFrame(padded, columns=range(width), dtype=object)
-    as_typed = {header.index(name) for name in find_columns(header, text_columns or []) if name is not None}
+    header, width = head[position], max(map(len, rows))
+    rows = [row + [None] * (width - len(row)) for row in rows]
+    for column, first, last in layout.merges:
+        for row in rows[first:last] if first > position + 1 and column < width else []:
+            row[column] = rows[first - 1][column]
+    # A column that has such a formula in every row is data.
+    if len(layout.total_rows) < (len(rows) - position) / 3:
+        for number in sorted(row for row in layout.total_rows if position + 1 < row <= len(rows)):
+            rows[number - 1] = [None] * width
+            notes.append(f"Row {number} sums up the others, and is not read.")
+    body = pd.DataFrame(rows[position + 1 :], columns=range(width), dtype=object)
     if text_columns is not None:
-        body = pd.DataFrame({place: cells if place in as_typed else _typed(cells) for place, cells in body.items()})
+        as_text = {header.index(name) for name in find_columns(header, text_columns) if name is not None}
+        body = pd.DataFrame({place: _as_read(cells, as_text=place in as_text) for place, cells in body.items()})
     table = assemble(path, header, position + 1, body, replace(options, sheet=sheet.title), empty_rows(body))
     return replace(table, form="workbook", notes=notes + table.notes)
 
@@ -102,8 +110,8 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
     # The size that a sheet declares is often wrong.
     sheet.reset_dimensions()
     width = 0
-    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-        row = [cell if type(cell) in (float, int) else _plain(cell) for cell in cells]
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        row = [_value(cell) for cell in cells]
         while row and row[-1] is None:
             row.pop()
         width = max(width, len(row))
@@ -115,17 +123,25 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield row
 
 
-def _plain(cell: Any) -> Any:
-    """A number, a date, text or None. Truth values and times become the text that a spreadsheet shows."""
-    if isinstance(cell, str):
-        return unescape(cell) if cell.strip() else None
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return cell.date()
-    return cell if cell is None or isinstance(cell, datetime.date) else str(cell)
+def _value(cell: Any) -> Any:
+    value = cell.value
+    if type(value) in (float, int):
+        return Percentage(value) if cell.number_format.endswith("%") else value
+    if isinstance(value, str):
+        return unescape(value) if value.strip() else None
+    return value.date() if isinstance(value, datetime.datetime) and value.time() == datetime.time() else value
 
 
-def _typed(cells: pd.Series) -> pd.Series:
+def _as_read(cells: pd.Series, *, as_text: bool) -> pd.Series:
+    """Numbers, dates or text. Durations are days, and a truth value is the word that the sheet shows."""
+
+    def plain(cell: Any) -> Any:
+        if isinstance(cell, bool | datetime.time):
+            return str(cell).upper()
+        if isinstance(cell, Percentage) and as_text:
+            return f"{100 * cell:.15g}%"
+        return cell.total_seconds() / 86_400 if isinstance(cell, datetime.timedelta) else cell
+
+    cells = pd.Series([plain(cell) for cell in cells], dtype=object)
     numbers = pd.api.types.infer_dtype(cells) in ("integer", "floating", "mixed-integer-float", "empty")
-    return cells.astype(float) if numbers else cells
+    return cells.astype(float) if numbers and not as_text else cells

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rankone._files import replacing
 from rankone._tables.cells import exact_number, read_number
-from rankone._tables.table import PARQUET_SUFFIXES, ReadOptions
+from rankone._tables.table import PARQUET_SUFFIXES, Table
 
 _SHEET_LIMITS = (1_048_575, 16_384, 32_767)
 
@@ -32,19 +32,23 @@ def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".") -> str:
     return guarded.to_csv(index=False, sep=sep, decimal=decimal, lineterminator="\n")
 
 
-def write_table(frame: pd.DataFrame, path: Path, like: ReadOptions) -> None:
+def write_table(frame: pd.DataFrame, path: Path, like: Table) -> None:
     content = table_bytes(frame, path.suffix, like)
     with replacing(path) as stream:
         stream.write(content)
 
 
-def table_bytes(frame: pd.DataFrame, suffix: str, like: ReadOptions) -> bytes:
-    """Text keeps the separator and decimal mark of the table that was read, which the user's tools expect."""
-    suffix = suffix.lower()
-    if suffix == ".xlsx":
-        return _workbook(_with_numbers(frame, like.decimal))
-    if suffix in PARQUET_SUFFIXES:
-        return _parquet(_with_numbers(frame, like.decimal))
+def table_bytes(frame: pd.DataFrame, suffix: str, source: Table) -> bytes:
+    """`frame` holds rows of `source` as they were typed, and more columns.
+
+    Text keeps the source's separator and decimal mark, which the user's tools expect.
+    """
+    suffix, like = suffix.lower(), source.options
+    if suffix in PARQUET_SUFFIXES and source.form == "parquet":
+        return _extended_parquet(frame, source)
+    if suffix in (".xlsx", *PARQUET_SUFFIXES):
+        typed = frame if source.form in ("workbook", "parquet") else _with_numbers(frame, like.decimal)
+        return _workbook(typed) if suffix == ".xlsx" else _parquet(typed)
     sep = {".tsv": "\t", ".csv": ";" if like.sep == ";" else ","}.get(suffix, like.sep or ",")
     text = csv_text(frame, sep=sep, decimal="," if like.decimal == "," and sep != "," else ".")
     # Without a byte-order mark Excel garbles any accent.
@@ -61,6 +65,17 @@ def _with_numbers(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
             if None not in numbers.values() and len(set(numbers.values())) == len(numbers):
                 frame[name] = column.map(numbers)
     return frame
+
+
+def _extended_parquet(frame: pd.DataFrame, source: Table) -> bytes:
+    """The source's own columns pass through untouched, whatever their types."""
+    import pyarrow.parquet as pq
+
+    from rankone._tables.parquet import FIRST_ROW, with_columns
+
+    stored = pq.ParquetFile(io.BytesIO(source.path.read_bytes())).read().take(frame.index.to_numpy() - FIRST_ROW)
+    pq.write_table(with_columns(stored, frame, source.places), stream := io.BytesIO())
+    return stream.getvalue()
 
 
 def _parquet(frame: pd.DataFrame) -> bytes:
@@ -92,7 +107,7 @@ def _workbook(frame: pd.DataFrame) -> bytes:
         if pd.isna(value):
             return None
         # A sheet has no time zones, no infinity, and only 15 digits for a whole number.
-        is_date = isinstance(value, datetime.date) and getattr(value, "tzinfo", None) is None
+        is_date = isinstance(value, datetime.date | datetime.timedelta) and getattr(value, "tzinfo", None) is None
         if is_date or (
             isinstance(value, int | float | Decimal)
             and math.fabs(value) < (1e15 if isinstance(value, int) else math.inf)

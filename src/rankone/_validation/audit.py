@@ -25,8 +25,8 @@ from rankone._validation.search import LooSearchCV
 
 # An amount is contradicted if it is missed by this many standard deviations, judged from the median miss.
 OUTLYING = 3.5
-# A row is influential at this many times the mean influence, or at this share of all of it.
-INFLUENTIAL_TIMES, INFLUENTIAL_SHARE = 10, 0.25
+# A row is influential at this share of all the influence, kept within these multiples of the mean.
+INFLUENTIAL_SHARE, INFLUENTIAL_TIMES = 0.25, (3, 10)
 # Less than this many nats is no influence, even if every other row has less still.
 LEAST_INFLUENCE = 0.01
 
@@ -88,7 +88,7 @@ def audit_rows(fitted: Any, loo: LooResult, X: Any, y: Array, weights: Array) ->
         is_svm = isinstance(flatten(fitted)[1], SVC)
         doubts = _doubt_classes(loo, fitted.decision_function(X), y, weights * scored, is_svm)
     influence = np.where(scored, np.maximum(doubts.influence, 0.0), 0.0)
-    bar = min(INFLUENTIAL_TIMES / scored.sum(), INFLUENTIAL_SHARE) * influence.sum()
+    bar = np.clip(INFLUENTIAL_SHARE * scored.sum(), *INFLUENTIAL_TIMES) * influence[scored].mean()
     influential = influence >= max(bar, LEAST_INFLUENCE)
     reasons = np.full(len(y), "", dtype=object)
     reasons[doubts.contradicted] = doubts.reasons
@@ -134,8 +134,8 @@ def _doubt_classes(loo: LooResult, trained: Array, y: Array, weights: Array, is_
 
 def _doubt_amounts(loo: LooResult, trained: Array, y: Array, scored: Array) -> _Doubts:
     misses = np.abs(y - loo.predicted)
-    # The median miss of a normal error is 0.6745 of its standard deviation. An exact fit misses by rounding.
-    spread = max(np.median(misses[scored]) / 0.6745, 1e-9 * y[scored].std(), 100 * EPS * np.abs(y).max()) or 1.0
+    # The median miss of a normal error is 0.6745 of its standard deviation. An exact fit still misses a little.
+    spread = max(np.median(misses[scored]) / 0.6745, 1e-5 * y[scored].std(), 100 * EPS * np.abs(y).max()) or 1.0
     contradicted = misses > OUTLYING * spread
     reasons = [
         f"Labelled {y[row]:.6g}, but the other rows say {loo.predicted[row]:.6g}: "

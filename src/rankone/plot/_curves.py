@@ -128,14 +128,15 @@ def learning_curves(
 
 
 def solver_history(models: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the objective after each epoch of a fitted ascent, or of several under their names.
+    """Draw the objective after each epoch of a fitted ascent, or of a list or dict of them.
 
     A model fitted by Newton's method has no epochs, and is drawn as the level that it reached.
     """
-    named = models if isinstance(models, Mapping) else {flatten(models)[1].solver: models}
+    listed = models if isinstance(models, list | tuple) else [models]
+    named = models.items() if isinstance(models, Mapping) else [(flatten(model)[1].solver, model) for model in listed]
     entries: list[tuple[Artist, str]] = []
     ax = axes_or_current(ax)
-    for (name, given), colour in zip(named.items(), class_colours(len(named)), strict=True):
+    for (name, given), colour in zip(named, class_colours(len(named)), strict=True):
         check_is_fitted(model := flatten(given)[1], "certificate_")
         if hasattr(model, "history_"):
             objective = model.history_["objective"]

@@ -114,4 +114,8 @@ def _one_each(y: ArrayLike, loo: LooResult) -> Array:
 
 
 def _codes(y: ArrayLike, loo: LooResult) -> Array:
-    return pd.Index(np.asarray(loo.classes), dtype=object).get_indexer(pd.Index(_one_each(y, loo), dtype=object))
+    labels, classes = _one_each(y, loo).tolist(), np.asarray(loo.classes).tolist()
+    codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
+    if len(strays := np.flatnonzero((codes < 0) & np.isfinite(loo.loss))):
+        raise ValueError(f"y holds {labels[strays[0]]!r}, but the classes are {classes}.")
+    return codes

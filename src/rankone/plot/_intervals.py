@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from rankone._inputs import require_count
+from rankone._inputs import feature_names, require_count
 from rankone._types import Array
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend
 
@@ -16,13 +17,12 @@ from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes,
 def coefficients(model: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
     """Draw the `most` largest coefficients, with their intervals where there are any.
 
-    `model` is a fitted model that has a `summary`, or such a table: a data frame with the column `coef`,
+    `model` is a fitted linear model, or a table like its `summary`: a data frame with the column `coef`,
     and perhaps `lower` and `upper`. Sizes compare only if the columns were standardised.
     """
     table = model
     if not hasattr(model, "columns"):
-        table = model.summary()
-        table = table[table.index.get_level_values(-1) != "intercept"]
+        table = _table_of(getattr(model, "best_estimator_", model))
     table = table.iloc[
         np.argsort(-table["coef"].abs().to_numpy(), kind="stable")[: require_count("most", most, minimum=1)]
     ]
@@ -47,6 +47,17 @@ def comparison(record: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     meanings = {PALETTE[0]: "best, or tied", GREY: "worse"}
     legend(ax, [(Line2D([], [], color=colour, marker="o"), meanings[colour]) for colour in dict.fromkeys(colours)])
     return ax
+
+
+def _table_of(model: Any) -> pd.DataFrame:
+    if hasattr(model, "summary"):
+        table: pd.DataFrame = model.summary()
+        return table[table.index.get_level_values(-1) != "intercept"]
+    if len(getattr(model, "coef_", ())) != 1:
+        raise TypeError(
+            f"Coefficients need a fitted model with a summary, or a linear one of two classes; got {model!r}."
+        )
+    return pd.DataFrame({"coef": model.coef_[0]}, index=feature_names(model))
 
 
 def _draw(ax: Axes, names: Sequence[Any], values: Array, ends: Array, colours: list[str]) -> Axes:

@@ -16,4 +16,4 @@ class CopyEditor(Editor):
         cells = self._cells.reindex(columns=list(self._places(changes))).astype(object)
         for (row, name), text in changes.items():
             cells.loc[row, name] = text
-        return table_bytes(cells, self.path.suffix, self._table.options)
+        return table_bytes(cells, self.path.suffix, self._table)

@@ -1,8 +1,10 @@
 """Change cells of a Parquet file. Its other columns, their types and its compression stay as they are."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rankone._tables.cells import exact_number, tidy
@@ -19,6 +21,7 @@ class ParquetEditor(Editor):
             texts = {row - FIRST_ROW: text for (row, column), text in changes.items() if column == name}
             if name in names:
                 place = names.index(name)
+                _check_enum(stored.field(place), texts.values())
                 column = _with_cells(stored.column(place), texts, name)
                 stored = stored.set_column(place, stored.field(place).with_type(column.type), column)
             else:
@@ -44,4 +47,17 @@ def _with_cells(column: Any, texts: dict[int, str], name: str) -> Any:
                 ) from None
             # A column with nothing in it has a type only by accident.
             return pa.array([texts.get(row) for row in range(len(cells))], pa.string())
-    return pa.array(cells, kind)
+    if not pa.types.is_dictionary(kind):
+        return pa.array(cells, kind)
+    # The categories keep their order, and a new one goes last.
+    known = [value for chunk in column.chunks for value in chunk.dictionary.to_pylist()]
+    values = pa.array(list(dict.fromkeys([*known, *(cell for cell in cells if cell is not None)])), plain_kind)
+    codes = pc.index_in(pa.array(cells, plain_kind), values).cast(kind.index_type)
+    return pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered)
+
+
+def _check_enum(field: Any, texts: Iterable[str]) -> None:
+    """Polars lists an Enum's values beside the column, as length;value, and reads any other as null."""
+    for listed in (value for key, value in (field.metadata or {}).items() if key.startswith(b"_PL_ENUM_VALUES")):
+        if strays := [text for text in texts if b"%d;%s" % (len(text.encode()), text.encode()) not in listed]:
+            raise UnwritableError(f"The column {field.name!r} is an Enum, and {strays[0]!r} is not one of its values.")

@@ -33,9 +33,16 @@ class WorkbookEditor(Editor):
         for name in places.keys() - table.places.keys():
             values[table.header_row][places[name]] = name
         for (row, name), text in changes.items():
-            number = exact_number(text, table.options.decimal)
-            values[row][places[name]] = text if number is None else number
+            values[row][places[name]] = _as_entered(text, table.options.decimal)
         try:
             return sheet_xml.with_values(self._original, str(table.options.sheet), values)
-        except sheet_xml.FormulaError as error:
+        except sheet_xml.FixedCellError as error:
             raise UnwritableError(str(error)) from None
+
+
+def _as_entered(text: str, decimal: str | None) -> str | float:
+    """What a spreadsheet would store for this text, where that loses nothing."""
+    number = exact_number(text.removesuffix("%"), decimal)
+    if number is None:
+        return {"TRUE": True, "FALSE": False}.get(text, text)
+    return sheet_xml.Percentage(number / 100) if text.endswith("%") else number
