@@ -19,6 +19,7 @@ FLOATS = [np.float64, np.float32]
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True) -> tuple[Array, Array]:
     """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
+    refuse_dask(estimator, X, y)
     _refuse_text_columns(X)
     _refuse_missing_labels(y)
     if hasattr(y, "dtype") and hasattr(y.dtype, "numpy_dtype") and y.dtype.kind in "biu" and not y.hasnans:  # type: ignore[union-attr]
@@ -30,13 +31,31 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = T
 
 def unlabelled_data(estimator: Any, X: ArrayLike, *, reset: bool = True) -> Array:
     """X as floats. With `reset` its columns are recorded on the estimator, and otherwise checked."""
+    refuse_dask(estimator, X)
     _refuse_text_columns(X)
     return _checked(validate_data(estimator, X, reset=reset, **_accepted(estimator, X)), estimator)
 
 
+def is_dask(given: Any) -> bool:
+    return hasattr(type(given), "__dask_graph__")
+
+
+def refuse_dask(asker: Any, *given: Any) -> None:
+    """NumPy would gather a Dask collection without a word."""
+    if any(map(is_dask, given)):
+        name = asker if isinstance(asker, str) else type(asker).__name__
+        raise TypeError(
+            f"{name} needs all its rows in memory here, and will not gather a Dask collection. Call .compute() on it, "
+            "or on a sample, first. What runs on a Dask X is the fit of LogisticRegression, GaussianClassifier and "
+            "BasisRegression, their leave_one_out, any prediction, and ActiveLearner."
+        )
+
+
 def _accepted(estimator: Any, X: Any) -> dict[str, Any]:
     takes_sparse = not isinstance(X, np.ndarray) and get_tags(estimator).input_tags.sparse
-    return {"dtype": FLOATS, "ensure_all_finite": False, "accept_sparse": takes_sparse and "csr"}
+    # A memory map is cast a block at a time, like float32.
+    is_mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf" and getattr(estimator, "_streams", False)
+    return {"dtype": None if is_mapped else FLOATS, "ensure_all_finite": False, "accept_sparse": takes_sparse and "csr"}
 
 
 def _checked(X: Stored, estimator: Any) -> Stored:
@@ -110,7 +129,7 @@ def _refuse_missing_labels(y: Any) -> None:
 
 def require_finite(X: Array, estimator: Any = None) -> None:
     """Name the first cell that is NaN or infinite."""
-    if (cell := _first_bad_cell(X)) is not None:
+    if (cell := first_bad_cell(X)) is not None:
         raise ValueError(
             f"X contains {'NaN' if np.isnan(X[cell]) else 'infinity'} at row {cell[0]}, "
             f"column {column_name(estimator, cell[1])}. "
@@ -118,13 +137,15 @@ def require_finite(X: Array, estimator: Any = None) -> None:
         )
 
 
-def _first_bad_cell(X: Stored) -> tuple[int, int] | None:
+def first_bad_cell(X: Stored) -> tuple[int, int] | None:
     if sparse.issparse(X):
         if np.isfinite(X.data).all():
             return None
         entry = int(np.isfinite(X.data).argmin())
         return int(np.searchsorted(X.indptr, entry, side="right")) - 1, int(X.indices[entry])
-    ones = np.ones(X.shape[1], dtype=X.dtype)
+    if X.dtype.kind != "f":
+        return None
+    ones = np.ones(X.shape[1], dtype=np.promote_types(X.dtype, np.float32))
     parts = blocks(len(X), 4 * BLOCK_CELLS // X.shape[1])
     # A product reads memory faster than `isfinite`, and any bad cell spoils its sum.
     with np.errstate(all="ignore"):
@@ -140,10 +161,15 @@ def column_name(estimator: Any, column: int) -> str:
     return str(column) if names is None else repr(str(names[column]))
 
 
+def column_names(estimator: Any) -> list[str]:
+    return [column_name(estimator, column) for column in range(estimator.n_features_in_)]
+
+
 def row_weights(sample_weight: ArrayLike | None, n_rows: int, *, some_weight: bool = True) -> Array:
     """One weight a row: finite, none negative, and with `some_weight` not all zero."""
     if sample_weight is None:
         return np.ones(n_rows)
+    refuse_dask("A fit on an X in memory", sample_weight)
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")

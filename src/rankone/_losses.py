@@ -13,6 +13,7 @@ import functools
 import numpy as np
 from scipy.linalg import helmert
 
+from rankone._matrix.lazy import row_wise
 from rankone._types import Array
 
 
@@ -39,6 +40,7 @@ def softmax(logits: Array) -> Array:
     return odds
 
 
+@row_wise
 def probabilities(scores: Array) -> Array:
     """The probability of every class."""
     if len(scores) > 1:
@@ -90,6 +92,7 @@ def curvature_roots(proba: Array) -> Array:
     return np.sqrt(proba.T)[:, :, None] * (basis - (proba.T @ basis)[:, None, :])
 
 
+@row_wise
 def mean_curvature(proba: Array) -> Array:
     """The mean eigenvalue of each row's second derivative."""
     if len(proba) == 2:

@@ -8,6 +8,8 @@ from scipy import special
 from rankone._types import Array
 from rankone._validation.result import LooResult
 
+LISTED_ROWS = 1_000_000
+
 
 @dataclass(frozen=True)
 class PoolError:
@@ -37,6 +39,20 @@ def pool_error(loo: LooResult, labels: Array, sampled: Array) -> PoolError:
     low = special.betaincinv(wrong, n_rows - wrong + 1, 0.025) if wrong else 0.0
     high = special.betaincinv(wrong + 1, n_rows - wrong, 0.975) if wrong < n_rows else 1.0
     return PoolError(wrong / n_rows, (float(low), float(high)), n_rows)
+
+
+def draw_numbers(n_rows: int, excluded: Array, labelled: Array, count: int, random: np.random.RandomState) -> Array:
+    """`draw_sample` for rows given by number. From a vast pool it draws without listing the rows."""
+    if n_rows <= max(LISTED_ROWS, 4 * (len(excluded) + len(labelled) + count)):
+        rows = np.arange(n_rows)
+        return draw_sample(~np.isin(rows, excluded), ~np.isin(rows, labelled), count, random)
+    drawn, seen, known = [], set(excluded.tolist()), set(labelled.tolist())
+    while count:
+        if (row := int(random.randint(n_rows, dtype=np.int64))) not in seen:
+            drawn.append(row)
+            seen.add(row)
+            count -= row not in known
+    return np.array(drawn, dtype=np.intp)
 
 
 def draw_sample(undrawn: Array, needs_label: Array, count: int, random: np.random.RandomState) -> Array:

@@ -1,12 +1,14 @@
 """What an active learner needs to know about each kind of estimator."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from rankone import _inputs
-from rankone._active.space import Space
 from rankone._models.decisions import logits_behind
 from rankone._models.feature_maps import apply_basis, fit_basis, polynomial_origin
 from rankone._models.gaussian import GaussianClassifier
@@ -25,35 +27,49 @@ LANDMARKS = 200
 HOPELESS = 1e12
 
 
-def model_space(estimator: Any, pool: Array) -> Space:
-    """The pool's features. A basis is fitted to the pool and fixed on the estimator, so that labels never move it."""
+@dataclass(frozen=True)
+class FeatureMap:
+    """From rows to the space where the model is linear, and the `ridge` that it adds to their information."""
+
+    apply: Callable[[Array], Array]
+    fit_intercept: bool
+    ridge: float
+
+
+def feature_map(estimator: Any, pool: Array, spreads: Array | None = None) -> FeatureMap:
+    """A basis is fitted to the pool and fixed on the estimator, so that labels never move it.
+
+    If `pool` is only a sample, `spreads` are the standard deviations of the whole.
+    """
     if isinstance(estimator, BasisRegression):
         _inputs.require_number("alpha", estimator.alpha, minimum=0, inclusive=True)
         basis = fit_basis(estimator.basis, pool)
         estimator.set_params(basis=_fixed(basis))
         origin = polynomial_origin(basis, pool, shift_free=estimator.fit_intercept and not estimator.alpha)
-        return Space(apply_basis(basis, pool, origin), fit_intercept=estimator.fit_intercept, ridge=estimator.alpha)
+        return FeatureMap(partial(apply_basis, basis, origin=origin), estimator.fit_intercept, estimator.alpha)
     if isinstance(estimator, LogisticRegression):
         _inputs.require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)
-        return Space(pool, fit_intercept=estimator.fit_intercept, ridge=1 / estimator.C)
+        return FeatureMap(_unchanged, estimator.fit_intercept, 1 / estimator.C)
     if isinstance(estimator, SVC):
         _inputs.require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)
-        return Space(
-            _kernel_features(estimator, pool), fit_intercept=estimator.fit_intercept, ridge=1 / min(estimator.C, 1e3)
-        )
+        return FeatureMap(_kernel_features(estimator, pool), estimator.fit_intercept, 1 / min(estimator.C, 1e3))
     if isinstance(estimator, GaussianClassifier):
         # The model ignores units, so the prior that stands in for its shrinkage must too.
-        spreads = pool.std(axis=0, dtype=np.float64)
-        return Space(pool / np.where(np.ptp(pool, axis=0) > 0, spreads, 1.0), fit_intercept=True, ridge=1.0)
+        spreads = pool.std(axis=0, dtype=np.float64) * (np.ptp(pool, axis=0) > 0) if spreads is None else spreads
+        return FeatureMap(partial(np.multiply, 1 / np.where(spreads > 0, spreads, 1.0)), True, 1.0)
     if isinstance(estimator, ThresholdClassifier):
-        return Space(pool, fit_intercept=True, ridge=0.0)
+        return FeatureMap(_unchanged, True, 0.0)
     raise TypeError(
         "ActiveLearner needs one of rankone's estimators, or a Pipeline that ends in one; "
         f"got {type(estimator).__module__}.{type(estimator).__name__}."
     )
 
 
-def _kernel_features(svc: SVC, pool: Array) -> Array:
+def _unchanged(rows: Array) -> Array:
+    return rows
+
+
+def _kernel_features(svc: SVC, pool: Array) -> Callable[[Array], Array]:
     """Features whose products are nearly the kernel's, from its values against some rows (Nyström's method)."""
     if svc.kernel in ("rbf", "poly"):
         svc.set_params(gamma=resolve_gamma(svc.gamma, pool, np.ones(pool.shape[0])))
@@ -61,11 +77,11 @@ def _kernel_features(svc: SVC, pool: Array) -> Array:
     if kernel is None:
         raise ValueError("ActiveLearner needs the pool's rows, so it cannot use kernel='precomputed'.")
     if isinstance(kernel, Linear):
-        return pool
+        return _unchanged
     landmarks = pool[np.random.default_rng(0).permutation(pool.shape[0])[:LANDMARKS]].astype(np.float64)
     values, vectors = np.linalg.eigh(kernel(landmarks))
     kept = values > 1e-8 * values[-1]
-    return Gram(landmarks, kernel._against).times(vectors[:, kept] / np.sqrt(values[kept]), pool)
+    return partial(Gram(landmarks, kernel._against).times, vectors[:, kept] / np.sqrt(values[kept]))
 
 
 def _fixed(basis: Any) -> Any:

@@ -3,7 +3,6 @@
 import numbers
 import warnings
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 
-from rankone import _inputs, _losses
-from rankone._active.estimate import PoolError, draw_sample, pool_error
-from rankone._active.families import class_logits, model_space
-from rankone._active.information import UNDETERMINED, Information, Tracker
-from rankone._active.shelf import Shelf
-from rankone._active.strategies import STRATEGIES, Situation
+from rankone import _inputs
+from rankone._active.estimate import PoolError, draw_numbers, pool_error
+from rankone._active.partitioned import PartitionedPool
+from rankone._active.pool import Pool, Request
+from rankone._active.strategies import STRATEGIES
 from rankone._matrix.threads import own_threads
 from rankone._models.gaussian_inputs import TooFewRowsError
 from rankone._types import Array
@@ -37,7 +35,7 @@ class ActiveLearner:
     ----------
     estimator : a rankone estimator, or a Pipeline that ends in one
         It is not changed. Preprocessing and any basis are fitted once, to the whole pool.
-    pool : array, data frame or sparse matrix of shape (n_rows, n_features)
+    pool : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_features)
     strategy : "auto", "variance", "variance_reduction", "margin" or "random"
     costs : array of shape (n_rows,), optional
         Rows are then ranked by what they gain for each unit of cost.
@@ -77,17 +75,15 @@ class ActiveLearner:
         if strategy == "margin" and not self._classifies:
             raise ValueError("strategy='margin' needs a classifier. For regression, use 'auto' or 'variance'.")
         with own_threads():
-            self._given = preprocess(steps, pool, None)
-            self._pool = _inputs.unlabelled_data(clone(self._final), self._given)
-            self._space = model_space(self._final, self._pool)
-        self._n_rows = self._pool.shape[0]
-        self._given = self._given if hasattr(self._given, "columns") else self._pool
-        self._costs = None if costs is None else _checked_costs(costs, self._n_rows)
+            given = preprocess(steps, pool, None)
+            self._pool = (PartitionedPool if _inputs.is_dask(given) else Pool)(self._final, given, costs)
         self._random = check_random_state(random_state)
         self._told: list[tuple[int, Any]] = []
         self._pending: list[int] = []
-        self._skipped, self._sampled = np.zeros((2, self._n_rows), dtype=bool)
+        self._skipped: set[int] = set()
+        self._sampled: set[int] = set()
         self._fitted: Any = None
+        self._n_rows = self._pool.n_rows
         self.scores_, self.variance_left_ = np.empty(0), np.empty(0)
 
     @property
@@ -104,13 +100,13 @@ class ActiveLearner:
 
     @property
     def random_rows_(self) -> Array:
-        return np.flatnonzero(self._sampled)
+        return _numbers(self._sampled)
 
     @property
     def estimator_(self) -> Any:
         labels = self.labels_
         if self._fitted is None and len(np.unique(labels)) >= (2 if self._classifies else 1):
-            rows = getattr(self._given, "iloc", self._given)[self.labelled_]
+            rows = self._pool.given(self.labelled_)
             with warnings.catch_warnings(), suppress(TooFewRowsError):
                 # Few labels are the norm here, and `shrinkage_` still tells.
                 warnings.filterwarnings("ignore", "The covariance is singular|The fit ignores constant")
@@ -120,25 +116,22 @@ class ActiveLearner:
     def ask(self, n: int = 1) -> Array:
         """The `n` rows to label next, best first; fewer if the pool runs out."""
         _inputs.require_count("n", n, minimum=0)
+        fitted = self.estimator_ if self._classifies else None
+        known = self.labelled_, self.pending_, _numbers(self._skipped), int(self._random.randint(2**31))
+        request = Request(self.strategy, n, self._classifies, self.repeats, fitted and flatten(fitted)[1], *known)
         with own_threads():
-            now = self._situation(n)
-            rows, scores, left = [], [], []
-            for row, score in islice(STRATEGIES[self.strategy](now), n):
-                now.tracker.add(row, now.weights[row])
-                rows.append(row)
-                scores.append(score)
-                left.append(now.tracker.total if now.tracker.total < UNDETERMINED else np.inf)
-        self._pending += rows
-        self.scores_, self.variance_left_ = np.array(scores), np.array(left)
-        return np.array(rows, dtype=np.intp)
+            batch = self._pool.pick(request, self._random)
+        self._pending += batch.rows.tolist()
+        self.scores_, self.variance_left_ = batch.scores, batch.variance_left
+        return batch.rows
 
     def ask_random(self, n: int = 1) -> Array:
         """`n` rows to label for a random sample of the whole pool, which `pool_error` uses."""
         _inputs.require_count("n", n, minimum=0)
-        needs_label = self._untouched()
-        drawn = draw_sample(~self._sampled & ~self._skipped, needs_label, n, self._random)
-        self._sampled[drawn] = True
-        rows = drawn[needs_label[drawn]]
+        touched = np.r_[self.labelled_, self.pending_]
+        drawn = draw_numbers(self._pool.n_rows, _numbers(self._sampled | self._skipped), touched, n, self._random)
+        self._sampled.update(drawn.tolist())
+        rows = drawn[~np.isin(drawn, touched)]
         self._pending += rows.tolist()
         return rows
 
@@ -149,61 +142,40 @@ class ActiveLearner:
         for row, _ in told:
             if row in self._pending:
                 self._pending.remove(row)
-            self._skipped[row] = False
+            self._skipped.discard(row)
         self._fitted = None
 
     def skip(self, rows: ArrayLike) -> None:
         """Never ask for these rows again, as when they cannot be labelled."""
-        skipped = self._checked_rows(rows)
-        self._skipped[skipped] = True
-        self._pending = [row for row in self._pending if not self._skipped[row]]
+        self._skipped.update(self._checked_rows(rows))
+        self._pending = [row for row in self._pending if row not in self._skipped]
 
     def forget(self, rows: ArrayLike) -> None:
         """Put rows back in the pool, whether they were pending, skipped or labelled."""
         forgotten = set(self._checked_rows(rows))
-        self._skipped[list(forgotten)] = False
+        self._skipped -= forgotten
         self._pending = [row for row in self._pending if row not in forgotten]
         self._told, self._fitted = [(row, label) for row, label in self._told if row not in forgotten], None
 
     def pool_error(self) -> PoolError:
         """The model's error over the whole pool, by leave-one-out on the rows from `ask_random`."""
         rows = self.labelled_
-        if not self._sampled[rows].any():
+        if not (sampled := np.isin(rows, self.random_rows_)).any():
             raise ValueError(
                 "Leave-one-out on actively chosen rows does not estimate the pool's error. "
                 "Label some rows from ask_random first."
             )
-        if waiting := sorted(
-            set(self.random_rows_.tolist()) - set(rows.tolist()) - set(np.flatnonzero(self._skipped).tolist())
-        ):
+        if waiting := sorted(self._sampled - set(rows.tolist()) - self._skipped):
             raise ValueError(
                 f"The random sample is biased until all of it is labelled or skipped; "
                 f"rows {_inputs.listing(waiting)} are not."
             )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The loss is infinite")
-            loo = leave_one_out(self._final, self._pool[rows], self.labels_, groups=rows if self.repeats else None)
-        return pool_error(loo, self.labels_, self._sampled[rows])
-
-    def _untouched(self) -> Array:
-        untouched = ~self._skipped
-        untouched[np.r_[self.labelled_, self.pending_]] = False
-        return untouched
-
-    def _situation(self, batch_size: int) -> Situation:
-        logits = proba = None
-        weights = np.full(self._n_rows, 0.25 if self._classifies else 1.0)
-        if self._classifies and (model := self.estimator_) is not None:
-            logits = class_logits(flatten(model)[1], self._given)
-            proba = _losses.softmax(logits)
-            weights = _losses.mean_curvature(proba)
-        counted = np.r_[self.labelled_, self.pending_]
-        tracker = Tracker(Information(self._space, counted, weights[counted]))
-        available = ~self._skipped if self.repeats else self._untouched()
-        shelf = Shelf(self._pool, available, self.pending_, repeats=self.repeats)
-        return Situation(
-            self._space, tracker, shelf, weights, self._costs, logits, proba, counted, batch_size, self._random
-        )
+            loo = leave_one_out(
+                self._final, self._pool.given(rows), self.labels_, groups=rows if self.repeats else None
+            )
+        return pool_error(loo, self.labels_, sampled)
 
     def _checked_rows(self, rows: ArrayLike) -> list[int]:
         positions = np.atleast_1d(rows)
@@ -237,10 +209,5 @@ def _with_final(template: Any, final: Any) -> Any:
     return type(template)([*steps, (name, _with_final(last, final))])
 
 
-def _checked_costs(costs: ArrayLike, n_rows: int) -> Array:
-    checked = np.array(costs, dtype=np.float64)
-    if checked.shape != (n_rows,):
-        raise ValueError(f"costs has shape {checked.shape}, but the pool has {n_rows} rows.")
-    if len(bad := np.flatnonzero(~(np.isfinite(checked) & (checked > 0)))):
-        raise ValueError(f"Every cost must be finite and above zero; row {bad[0]} costs {checked[bad[0]]}.")
-    return checked
+def _numbers(rows: set[int]) -> Array:
+    return np.array(sorted(rows), dtype=np.intp)

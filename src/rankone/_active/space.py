@@ -1,6 +1,8 @@
 """The pool's rows in the space where the model is linear."""
 
+import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg import qr
@@ -11,25 +13,43 @@ from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix, typical_row
 from rankone._matrix.sparse import SparseMatrix, sparse_centre
 from rankone._matrix.threads import parallel_map
-from rankone._matrix.whitener import MAX_ORDER, triangular_factor, whiten_gram
+from rankone._matrix.whitener import MAX_ORDER, factor_of, whiten_gram
 from rankone._solvers.spectrum import Spectrum
 from rankone._types import Array, Stored
 
 # Where the model has no penalty, this much of an average row keeps the information matrix invertible.
 VAGUE = 1e-12
+STEP_ROWS = 5000
 
 
 class Space:
     """Features φ, with the intercept last, and the `ridge` that the model adds to their information."""
 
+    _centre: Array | None
+
     def __init__(self, features: Stored, *, fit_intercept: bool, ridge: float) -> None:
         self.fit_intercept, self.ridge = fit_intercept, ridge
         self.matrix = (_sparse_matrix if issparse(features) else _dense_matrix)(features, fit_intercept)
 
+    @classmethod
+    def summarising(cls, matrix: Matrix, sample: Array, centre: Array, *, fit_intercept: bool, ridge: float) -> Self:
+        """A space that knows a partitioned pool, and holds none of it until `with_rows`."""
+        space = cls.__new__(cls)
+        space.fit_intercept, space.ridge, space.matrix = fit_intercept, ridge, matrix
+        space._centre = centre if fit_intercept else None
+        vars(space).update(_factors=space._factors, _typical_step=space.with_rows(sample)._typical_step)
+        return space.with_rows(sample[:1])
+
+    def with_rows(self, features: Array) -> Self:
+        """Other rows, measured against the same pool."""
+        space = copy.copy(self)
+        space.matrix = DenseMatrix(features, ones=self.fit_intercept, centre=self._centre)
+        return space
+
     @cached_property
     def second_moment(self) -> Array:
         """The mean of φφᵀ."""
-        return self.matrix.gram(np.ones(self.matrix.n_rows)) / self.matrix.n_rows
+        return self.matrix.gram(self.matrix.ones()) / self.matrix.n_rows
 
     @property
     def whitening(self) -> Array:
@@ -46,7 +66,7 @@ class Space:
         whitener = whiten_gram(self.second_moment.copy())
         if whitener is not None and whitener.error < 1e-9:
             return whitener.matrix, whitener.matrix @ self.second_moment
-        upper = triangular_factor(self.matrix.rows(block) for block in self.matrix.blocks)
+        upper = factor_of(self.matrix)
         spectrum = Spectrum(np.pad(upper, ((0, 0), (0, 1))), 0, unit_columns=True)
         if not len(spectrum.values):
             raise ValueError("Every feature is zero on every row, so no row tells the model anything.")
@@ -76,7 +96,7 @@ class Space:
     @cached_property
     def _typical_step(self) -> Array:
         """For each feature, the mean size of the values that differ from its centre."""
-        sample = np.abs(self.matrix.rows(slice(None, None, self.matrix.n_rows // 5000 + 1)))
+        sample = np.abs(self.matrix.rows(slice(None, None, self.matrix.n_rows // STEP_ROWS + 1)))
         return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[
             : self.matrix.width - self.fit_intercept
         ]

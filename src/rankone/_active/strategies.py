@@ -8,6 +8,7 @@ import numpy as np
 from rankone._active.information import UNDETERMINED, Information, Tracker
 from rankone._active.shelf import Shelf
 from rankone._active.space import Space
+from rankone._lots import lots_of
 from rankone._types import Array
 
 Picks = Iterator[tuple[int, float]]
@@ -22,6 +23,31 @@ OUTLIER_NOISE = 20.0
 # Within the band, a gain is discounted by this power of the row's closeness to the boundary.
 CLOSENESS_POWER = 10
 REGRESSION_OUTLIER_NOISE = 2.0
+
+
+class Overview:
+    """Facts about the whole pool, and draws from it. Here, all of it is at hand."""
+
+    def __init__(self, random: np.random.RandomState, seed: int) -> None:
+        self.random, self._seed = random, seed
+
+    def numbers(self, n_at_hand: int) -> Array:
+        return np.arange(n_at_hand)
+
+    def size(self, n_at_hand: int) -> int:
+        return n_at_hand
+
+    def mean_probabilities(self, proba: Array) -> tuple[float, Array]:
+        """That of each row's likeliest class, and that of each class."""
+        return proba.max(axis=0).mean(), proba.mean(axis=1)
+
+    def reference(self, n_at_hand: int) -> Array:
+        """Rows that stand for the pool."""
+        n_rows = self.size(n_at_hand)
+        return np.arange(n_rows) if n_rows <= REFERENCE_ROWS else self.random.randint(n_rows, size=REFERENCE_ROWS)
+
+    def lots(self, n_at_hand: int, lap: int = 0) -> Array:
+        return lots_of(self.numbers(n_at_hand), self._seed + lap)
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,7 @@ class Situation:
     proba: Array | None
     counted: Array
     batch_size: int
-    random: np.random.RandomState
+    pool: Overview
 
     def per_cost(self, gains: Array) -> Array:
         return gains if self.costs is None else gains / self.costs
@@ -48,11 +74,10 @@ class Situation:
 
 def at_random(now: Situation) -> Picks:
     """Uniformly, whatever the costs."""
-    while len(rows := np.flatnonzero(now.shelf.available)):
-        for row in now.random.permutation(rows).tolist():
+    rows = np.flatnonzero(now.shelf.available)
+    for lap in range(now.batch_size if now.shelf.repeats else 1):
+        for row in rows[np.argsort(-now.pool.lots(len(now.weights), lap)[rows])].tolist():
             yield row, np.nan
-        if not now.shelf.repeats:
-            return
 
 
 def variance(now: Situation) -> Picks:
@@ -87,7 +112,7 @@ def margin(now: Situation) -> Picks:
     if now.proba is None:
         yield from _explore(now)
         return
-    doubts = _doubts(now.proba)
+    doubts = doubts_of(now.proba)
     ranks = now.per_cost(doubts)
     while (row := now.shelf.take_best(ranks)) is not None:
         yield row, float(doubts[row])
@@ -97,36 +122,38 @@ def auto(now: Situation) -> Picks:
     if now.proba is None or now.logits is None:
         yield from _explore(now)
         return
-    doubts = now.per_cost(_doubts(now.proba))
+    doubts = now.per_cost(doubts_of(now.proba))
     # The more labels there are for each unknown, the more the boundary can be trusted, and the narrower the band.
     unknowns = now.space.matrix.width * (len(now.proba) - 1)
     share = BAND_SHARE * (30 / len(now.counted)) * (unknowns / 30) ** 0.3
-    n_chosen = now.batch_size - now.random.binomial(
-        now.batch_size, _random_share(now.proba, len(now.counted) / unknowns)
+    n_chosen = now.batch_size - now.pool.random.binomial(
+        now.batch_size, _random_share(*now.pool.mean_probabilities(now.proba), len(now.counted) / unknowns)
     )
     for start in range(0, n_chosen, WIDEST_BAND // 2):
         count = min(n_chosen - start, WIDEST_BAND // 2)
-        band = now.shelf.shortlist(doubts, int(np.clip(share * len(doubts), max(10, 2 * count), WIDEST_BAND)))
+        band = now.shelf.shortlist(
+            doubts, int(np.clip(share * now.pool.size(len(doubts)), max(10, 2 * count), WIDEST_BAND))
+        )
         if len(band):
             yield from _spread_over(band, count, now, now.logits, now.proba)
-    lots = now.per_cost(now.random.exponential(size=len(doubts)))
+    lots = now.per_cost(now.pool.lots(len(doubts)))
     while (row := now.shelf.take_best(lots)) is not None:
         yield row, np.nan
 
 
-def _random_share(proba: Array, labels_per_unknown: float) -> float:
+def _random_share(confidence: float, shares: Array, labels_per_unknown: float) -> float:
     """A model that has had enough labels, yet expects many errors and little gain over guessing, is the wrong model.
 
     Its boundary is then a poor guide, and rows from anywhere teach it more. The level of error matters
     too: with a rare class a good model also gains little over guessing, and its boundary finds that class.
     """
-    error = 1 - proba.max(axis=0).mean()
-    weakness = error / max(1 - proba.mean(axis=1).max(), 1e-12)
+    error = 1 - confidence
+    weakness = error / max(1 - shares.max(), 1e-12)
     signs = np.clip([(weakness - 0.4) / 0.4, (error - 0.15) / 0.1, labels_per_unknown / 2], 0, 1)
     return MOST_RANDOM * float(signs.prod())
 
 
-def _doubts(proba: Array) -> Array:
+def doubts_of(proba: Array) -> Array:
     """1 less the gap between the two highest probabilities, without cancellation."""
     ordered = np.sort(proba, axis=0) if len(proba) > 2 else np.array([proba.min(axis=0), proba.max(axis=0)])
     return ordered[-2] + ordered[:-1].sum(axis=0)
@@ -144,8 +171,7 @@ def _spread_over(band: Array, count: int, now: Situation, logits: Array, proba: 
     Each row stands for the log-odds between its two likeliest classes. Labelling one lowers the
     variance of the others by their squared covariance, and a row matters by its chance of flipping.
     """
-    n_rows = proba.shape[1]
-    reference = np.arange(n_rows) if n_rows <= REFERENCE_ROWS else now.random.randint(n_rows, size=REFERENCE_ROWS)
+    reference = now.pool.reference(proba.shape[1])
     rows, in_band = np.r_[band, reference], slice(len(band))
     first, second = np.argsort(-logits[:, rows], axis=0)[:2]
     covariances, variances = _log_odds_covariances(now, proba, rows, first, second, len(band))

@@ -29,7 +29,7 @@ def leave_each_out(problem: Problem, weights: Array, rows: Array, tolerances: Ca
     """The held-out logits of `rows`. `tolerances` sees the one-step values, and sets each row's goal."""
     with own_threads(), np.errstate(all="ignore"):
         optimum = Optimum(problem, problem.evaluate(weights))
-        changes, bounds, stretch = _one_step(optimum, rows)
+        changes, bounds, stretch = one_step(optimum, rows)
         logits = _losses.logits_of(optimum.point.scores[:, rows] + changes.T)
         wanted = tolerances(HeldOut(logits, bounds))
         alone = np.bincount(problem.labels)[problem.labels[rows]] == 1
@@ -73,7 +73,7 @@ def leave_each_out(problem: Problem, weights: Array, rows: Array, tolerances: Ca
     return HeldOut(logits, bounds)
 
 
-def _one_step(optimum: Optimum, rows: Array) -> tuple[Array, Array, Array]:
+def one_step(optimum: Optimum, rows: Array) -> tuple[Array, Array, Array]:
     """Each row's change of scores after one Newton step, its bound, and its stretch."""
 
     def visit(block: slice) -> tuple[Array, Array, Array]:

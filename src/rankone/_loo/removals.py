@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rankone import _losses
 from rankone._matrix.threads import parallel_map
+from rankone._matrix.whitener import Whitener
 from rankone._solvers import reach
 from rankone._solvers.problem import Point, Problem
 from rankone._types import EPS, Array
@@ -28,15 +29,39 @@ RUNG = 4.0
 TOP_RUNG = 6
 
 
-class Optimum:
-    """The full fit, and how sensitive each row is to steps away from it."""
+@dataclass(frozen=True)
+class Whole:
+    """What the rows share: the Hessian's factor, and in its units the gradient and its rounding.
 
-    def __init__(self, problem: Problem, point: Point) -> None:
+    For partitioned rows, `drifts` holds the total of `drift_sums` for each rung up to `top_rung`.
+    """
+
+    whitener: Whitener
+    noise: float
+    gradient: Array
+    largest_reach: float = 0.0
+    top_rung: int = TOP_RUNG
+    drifts: tuple[tuple[float, Array], ...] = ()
+
+    def rung(self, lengths: Array) -> Array:
+        """The lowest rung whose radius holds steps of these lengths, with room for their error."""
+        return np.ceil(np.log(np.maximum(1.25 * lengths / self.radius(0), 1.0)) / np.log(RUNG))
+
+    def radius(self, rung: float) -> float:
+        return float(0.25 * RUNG**rung / max(self.largest_reach, 1e-300))
+
+
+class Optimum:
+    """The full fit, and how sensitive each row is to steps away from it. With `whole`, the rows are a partition's."""
+
+    def __init__(self, problem: Problem, point: Point, whole: Whole | None = None) -> None:
         self.problem, self.point = problem, point
         self.proba = _losses.probabilities(point.scores)
-        self.whitener = problem.whitener(self.proba)
-        self.noise = reach.gradient_noise(problem, point, self.whitener)
-        self.gradient = self.whitener.matrix @ point.gradient.ravel()
+        if whole is None:
+            whitener = problem.whitener(self.proba)
+            noise = reach.gradient_noise(problem, point, whitener)
+            whole = Whole(whitener, noise, whitener.matrix @ point.gradient.ravel())
+        self.whitener, self.noise, self.gradient = whole.whitener, whole.noise, whole.gradient
         self.slopes = _losses.loss_and_slope(point.scores, problem.labels)[1] * problem.costs
         self.covariances = np.empty((problem.matrix.n_rows, problem.n_classes - 1, problem.n_classes - 1))
         self.reaches = np.empty(problem.matrix.n_rows)
@@ -45,8 +70,10 @@ class Optimum:
         parallel_map(self._measure, reach.row_blocks(problem))
         # A leverage that underflowed must not hide a row whose curvature could grow.
         self.leverages = np.maximum(self.class_leverages.sum(axis=0) / 2, 1e-300)
-        self._largest_reach = self.reaches.max(initial=1e-300)
+        self.whole = replace(whole, largest_reach=whole.largest_reach or self.reaches.max(initial=0))
         self._memory: dict[tuple[str, float], Any] = {}
+        for rung, (squared_slope, form) in enumerate(whole.drifts):
+            self._memory |= {("slope", whole.radius(rung)): squared_slope, ("form", whole.radius(rung)): form}
         self._locks: dict[tuple[str, float], threading.Lock] = {}
 
     def _measure(self, block: slice) -> None:
@@ -60,18 +87,15 @@ class Optimum:
         """Whitened steps as (rows, scores, width) changes of the weights."""
         return (steps @ self.whitener.matrix).reshape(len(steps), *self.problem.shape)
 
-    def rung(self, lengths: Array) -> Array:
-        """The lowest rung whose radius holds steps of these lengths, with room for their error."""
-        return np.ceil(np.log(np.maximum(1.25 * lengths / self.radius(0), 1.0)) / np.log(RUNG))
-
-    def radius(self, rung: float) -> float:
-        return float(0.25 * RUNG**rung / self._largest_reach)
-
     def drift_slope(self, radius: float) -> float:
         """η such that, within `radius`, a step u moves the Hessian by at most η·‖u‖ in norm."""
-        return self._remembered(
-            ("slope", radius), lambda: float(np.sqrt(self._drift_weights(radius) @ self.reaches**2))
-        )
+        return float(np.sqrt(self._remembered(("slope", radius), lambda: self._squared_slope(radius))))
+
+    def drift_sums(self, radius: float) -> tuple[float, Array]:
+        return self._squared_slope(radius), self._drift_form(radius)
+
+    def _squared_slope(self, radius: float) -> float:
+        return float(self._drift_weights(radius) @ self.reaches**2)
 
     def drifts(self, steps: Array, radius: float) -> Array:
         """The same bound for given steps, and far tighter: √(ΔᵀEΔ), for their changes Δ of the weights."""
@@ -166,11 +190,11 @@ def contraction_bound(
     `slack` bounds the error of a gradient that is only approximate.
     """
     lengths = np.sqrt(np.maximum(np.vecdot(steps, steps), np.vecdot(stepped, stepped)))
-    rungs = optimum.rung(lengths)
+    rungs = optimum.whole.rung(lengths)
     noise = (optimum.noise + slack) * np.sqrt(removals.stretch)
     bounds = np.full(len(steps), np.inf)
-    for rung in np.unique(rungs[rungs <= TOP_RUNG]):
-        radius = optimum.radius(rung)
+    for rung in np.unique(rungs[rungs <= optimum.whole.top_rung]):
+        radius = optimum.whole.radius(rung)
         bends = removals.stretch**1.5 * optimum.drift_slope(radius) / 2
         members = np.flatnonzero((rungs == rung) & (bends * sizes < 1))
         if not len(members):
@@ -195,5 +219,5 @@ def curvature_bound(optimum: Optimum, removals: Removals, sizes: Array, floors: 
     floors = floors * (1 - removals.stretch * optimum.whitener.error)
     root_stretch = np.sqrt(removals.stretch)
     distance = (sizes + optimum.noise * root_stretch) / floors
-    swing = np.maximum(distance * optimum.reaches.max() * root_stretch, EPS)
+    swing = np.maximum(distance * optimum.whole.largest_reach * root_stretch, EPS)
     return np.where((floors > 0) & (swing < 1), distance * -np.log1p(-swing) / swing, np.inf)

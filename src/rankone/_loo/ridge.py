@@ -5,26 +5,30 @@ what the ridge takes away, so neither cancels when a wide fit nearly interpolate
 rounding alone: they are first-order perturbation bounds for the factorisation's backward error.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.linalg import qr
 
 from rankone._loo.held_out import HeldOut
-from rankone._solvers.least_squares import stack
+from rankone._solvers.least_squares import Factor, stack
 from rankone._solvers.spectrum import Spectrum
 from rankone._types import EPS, Array
 
 # A group larger than this, and than the number of unknowns, is quicker to refit.
 LARGEST_BLOCK = 100
+# From a factor alone, 1 − h is a subtraction, and a row with less left than this is refitted.
+LEAST_SLACK = 1e-4
 
 
 class RidgeLoo:
-    """`data` has the rows (aᵢ, yᵢ) of `least_squares.py`, all with weight."""
+    """`data` has the rows (aᵢ, yᵢ) of `least_squares.py`, all with weight. They may stand for `n_rows` others."""
 
-    def __init__(self, data: Array, weights: Array, n_free: int) -> None:
+    def __init__(self, data: Array, weights: Array, n_free: int, n_rows: int = 0) -> None:
         self._data, self._roots, self._n_free = data, np.sqrt(weights), n_free
         self._scaled = data * self._roots[:, None]
         self._orthogonal, self._upper = qr(self._scaled, mode="economic", check_finite=False)
-        self._backward_error = EPS * (8 + np.sqrt(data.size) / 4)
+        self._backward_error = _backward_error(max(n_rows, len(data)), data.shape[1])
         self._directions: dict[bool, tuple[Spectrum, Array, Array, Array]] = {}
 
     def _directions_for(self, alpha: float) -> tuple[Spectrum, Array, Array, Array]:
@@ -94,6 +98,35 @@ class RidgeLoo:
             sizes = np.abs(queries[:, slopes]) + spectrum.lengths / np.linalg.norm(self._roots)
             bounds += np.linalg.norm(sizes / spectrum.units, axis=1) * np.linalg.norm(beta[slopes] * spectrum.units)
         return HeldOut((queries @ beta)[None], self._backward_error * spectrum.unevenness * bounds)
+
+
+def leave_each_out_of(
+    factor: Factor, beta: Array, n_rows: int, blocks: Iterable[tuple[Array, Array]]
+) -> tuple[Array, Array]:
+    """Predictions and bounds for some rows and weights, from the factor of all `n_rows`. NaN marks a need to refit."""
+    spectrum, alpha = factor.spectrum()
+    backward_error = _backward_error(n_rows, len(beta) + 1) * spectrum.unevenness
+    condition = spectrum.condition(alpha)
+    error = _sizes(factor.upper, beta) + condition * float(np.linalg.norm(factor.upper @ np.r_[beta, -1.0]))
+
+    def visit(data: Array, weights: Array) -> tuple[Array, Array]:
+        rows, variances = data[:, :-1], spectrum.variances(data[:, :-1], alpha)
+        leverage = np.where(weights > 0, weights * variances, 0.0)
+        misses, slack_error = (
+            (data[:, -1] - rows @ beta) / (1 - leverage),
+            backward_error * (2 * condition * leverage + 1),
+        )
+        fit_error = backward_error * (np.sqrt(variances) * max(error, 1e-300) + np.abs(data) @ np.abs(np.r_[beta, 1.0]))
+        bounds = (fit_error + np.abs(misses) * slack_error) / (1 - leverage - slack_error)
+        bounds = np.where(1 - leverage > 2 * slack_error, bounds, np.inf)
+        return data[:, -1] - misses, np.where(1 - leverage > LEAST_SLACK, bounds, np.nan)
+
+    values, bounds = zip(*(visit(*block) for block in blocks), strict=True)
+    return np.concatenate(values), np.concatenate(bounds)
+
+
+def _backward_error(n_rows: int, width: int) -> float:
+    return float(EPS * (8 + np.sqrt(n_rows * width) / 4))
 
 
 def _sizes(upper: Array, beta: Array) -> float:

@@ -37,7 +37,7 @@ class Series:
         """The gradients at `steps`, and a bound on the length of each one's error."""
         optimum, left_out = self._optimum, removals.rows
         lengths = np.sqrt(np.vecdot(steps, steps))
-        radius = optimum.radius(float(optimum.rung(lengths.max())))
+        radius = optimum.whole.radius(float(optimum.whole.rung(lengths.max())))
         tail_weights = optimum.leverages / optimum.reaches * np.exp(optimum.reaches * lengths.max()) / 24
         tail_weights = np.where(optimum.reaches > 0, tail_weights, 0.0)
         scaled_weights = (tail_weights * self._unit).astype(np.float32)

@@ -7,7 +7,9 @@ along contiguous rows.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from rankone._types import Array, Stored
 
@@ -26,6 +28,19 @@ class Matrix(ABC):
     is_sparse: bool
     pass_cost: float
     gram_cost: float
+    # Where the rows are, if they are not in this process.
+    parts: Any = None
+
+    def ones(self) -> Array:
+        """A weight of 1 for every row."""
+        return np.ones(self.n_rows)
+
+    def combined(self, weights: Array, *, ones: bool) -> "Matrix":
+        """The matrix whose columns are the scores of these weights."""
+        from rankone._matrix.dense import DenseMatrix
+
+        scores = self.dot(weights).T if len(weights) else np.empty((self.n_rows, 0))
+        return DenseMatrix(np.ascontiguousarray(scores), ones=ones)
 
     @abstractmethod
     def rows(self, index: slice | Array) -> Array:

@@ -20,11 +20,12 @@ class DenseMatrix(Matrix):
 
     is_sparse = False
 
-    def __init__(self, X: Array, *, ones: bool = False, centre: Array | None = None) -> None:
+    def __init__(self, X: Array, *, ones: bool = False, centre: Array | None = None, is_brief: bool = False) -> None:
+        """A matrix that `is_brief` serves one pass, which does not repay a copy."""
         self.n_rows, self.width = X.shape[0], X.shape[1] + ones
         self.pass_cost, self.gram_cost = float(self.n_rows * self.width), float(self.n_rows * self.width**2)
         self._data, self._ones, self._centre = X, ones, centre
-        if X.size <= COPY_CELLS:
+        if X.size <= COPY_CELLS and not is_brief:
             self._data, self._ones, self._centre = self.rows(slice(None)), False, None
         self._multiplies_in_place = (
             self._data.dtype == np.float64 and self._data.flags.forc and self._offsets_are_harmless()
@@ -34,9 +35,9 @@ class DenseMatrix(Matrix):
         self.blocks = blocks(self.n_rows, self.n_rows if is_short else max(256, BLOCK_CELLS // max(1, self.width)))
 
     def _offsets_are_harmless(self) -> bool:
-        if self._centre is None:
+        if self._centre is None or not self.n_rows:
             return True
-        spread = np.abs(_probe(self._data) - self._centre).mean(axis=0)
+        spread = np.abs(self._data[:: probe_stride(self.n_rows)] - self._centre).mean(axis=0)
         return bool((np.abs(self._centre) <= HARMLESS_OFFSET * spread).all())
 
     def rows(self, index: slice | Array) -> Array:
@@ -137,11 +138,12 @@ class DenseMatrix(Matrix):
         return np.max(parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0)
 
 
-def typical_row(X: Array) -> Array:
+def typical_row(X: Array, stride: int | None = None) -> Array:
     """A centre for the columns. Any will do; a median ignores outliers and zeroes a constant exactly."""
-    probe = np.sort(_probe(X), axis=0)
+    probe = np.sort(X[:: stride or probe_stride(len(X))], axis=0)
     return probe[len(probe) // 2].astype(np.float64)
 
 
-def _probe(X: Array) -> Array:
-    return X[:: max(1, len(X) // 101) | 1]
+def probe_stride(n_rows: int) -> int:
+    """About a hundred rows, at an odd step so that rows which alternate are both seen."""
+    return max(1, n_rows // 101) | 1

@@ -123,6 +123,17 @@ def parallel_map(task: Callable[[Item], Result], items: Sequence[Item]) -> list[
     return [results[index] for index in range(len(items))]
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For a task that someone else runs beside others."""
+    token = _inside_a_task.set(_inside_a_task.get() or threading.Event())
+    try:
+        with own_threads():
+            yield
+    finally:
+        _inside_a_task.reset(token)
+
+
 def stop_if_abandoned() -> None:
     """Ctrl-C reaches only the main thread, so a long task on another one asks from time to time."""
     if (abandoned := _inside_a_task.get()) is not None and abandoned.is_set():

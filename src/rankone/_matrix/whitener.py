@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from rankone._matrix.threads import blas_threads
+from rankone._matrix.base import Matrix
+from rankone._matrix.lazy import over_rows
+from rankone._matrix.threads import blas_threads, blocks
 from rankone._types import EPS, Array
 
 # The largest matrix that is factored: 800 MB in float64.
@@ -79,6 +81,17 @@ def triangular_factor(row_blocks: Iterable[Array]) -> Array:
         with blas_threads(when=width > THREADED_ORDER):
             upper = qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
     return np.pad(upper, ((0, upper.shape[1] - len(upper)), (0, 0)))
+
+
+def stacked(one: Array, other: Array) -> Array:
+    """The factor of two factors' rows together."""
+    return triangular_factor([np.vstack([one, other])])
+
+
+@over_rows(stacked)
+def factor_of(matrix: Matrix, centre: Array | float = 0.0) -> Array:
+    """The triangular factor of a matrix's rows, less `centre`."""
+    return triangular_factor(matrix.rows(b) - centre for b in blocks(matrix.n_rows, max(2000, 2 * matrix.width)))
 
 
 def column_lengths(matrix: Array) -> Array:

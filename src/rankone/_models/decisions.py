@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs, _losses
 from rankone._matrix.threads import own_threads
+from rankone._models.lazily import lazily
 from rankone._types import Array
 
 
@@ -20,21 +21,25 @@ class LogitClassifier(ABC):
     def _decision(self, rows: Array) -> Array:
         """The decision for rows that are already checked."""
 
+    @lazily
     def decision_function(self, X: ArrayLike) -> Array:
         """The log-odds of the second class, or for more classes one logit each."""
         check_is_fitted(self, "classes_")
         with own_threads():
             return self._decision(_inputs.new_data(self, X))
 
+    @lazily
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
         choices = choose_classes(self.decision_function(X))
         return self.classes_[choices]
 
+    @lazily
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
         return class_probabilities(self.decision_function(X))
 
+    @lazily
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Logarithms of the probabilities, accurate even where those underflow."""
         return class_log_probabilities(self.decision_function(X))

@@ -20,6 +20,12 @@ def fit_basis(basis: Any, rows: Array) -> Any:
     raise ValueError(f"basis must be None, a function of X, or a transformer such as Polynomial(3); got {basis!r}.")
 
 
+def learns_from_rows(basis: Any) -> bool:
+    if isinstance(basis, Radial):
+        return np.ndim(basis.centers) == 0 or (basis.spread is None and len(np.unique(basis.centers, axis=0)) < 2)
+    return hasattr(basis, "fit") and not isinstance(basis, Polynomial)
+
+
 def polynomial_origin(basis: Any, rows: Array, *, shift_free: bool) -> Array | None:
     """Where to expand a polynomial. Raw powers of years are nearly collinear; powers of their changes are not.
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgWarning
 from scipy.special import logsumexp
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,14 +26,16 @@ from rankone._models.gaussian_inputs import (
     finite_array,
 )
 from rankone._models.labels import Labels, encode_batch, encode_labels, given_classes
+from rankone._models.lazily import Classifier, lazily
+from rankone._models.survey import Survey, partitions_of, survey
 from rankone._solvers.gaussian import DivisorError, Gaussians, Recipe, SingularError, estimate
-from rankone._solvers.moments import Moments
+from rankone._solvers.moments import Moments, moments_of_part
 from rankone._types import Array
 
 KINDS = ["tied", "full", "diag"]
 
 
-class GaussianClassifier(LogitClassifier, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class GaussianClassifier(LogitClassifier, Classifier, BaseEstimator):  # type: ignore[misc]
     """One Gaussian for each class, and Bayes' rule. No result depends on the columns' units.
 
     Parameters
@@ -61,6 +64,7 @@ class GaussianClassifier(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
 
     _moments: Moments | None
     _gaussians: Gaussians | None
+    _streams = True
 
     def __init__(
         self,
@@ -110,14 +114,27 @@ class GaussianClassifier(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit in closed form. A weight of k equals k copies of the row, and 0 equals no row."""
         with own_threads():
-            rows, targets = _inputs.training_data(self, X, y)
-            labels = encode_labels(targets, _inputs.row_weights(sample_weight, len(rows)), self.class_weight)
-            recipe, moments = self._checked_recipe(len(labels.classes)), self._measure(rows, labels)
-            self._gaussians = self._estimate(labels.classes, moments, recipe)
-        self.classes_, self._moments, self._recipe = labels.classes, moments, recipe
+            if _inputs.is_dask(X):
+                self._fit_survey(survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=True))
+            else:
+                rows, targets = _inputs.training_data(self, X, y)
+                labels = encode_labels(targets, _inputs.row_weights(sample_weight, len(rows)), self.class_weight)
+                self._adopt(labels.classes, self._checked_recipe(len(labels.classes)), self._measure(rows, labels))
         if report := self._report():
             warnings.warn(report, LinAlgWarning, stacklevel=2)
         return self
+
+    def _fit_survey(self, found: Survey) -> None:
+        recipe = self._checked_recipe(len(found.counts))
+        if self.covariance != "diag" and self.n_features_in_ > MAX_ORDER:
+            raise ValueError(f"A Dask X may have at most {MAX_ORDER:,} columns, unless covariance='diag'.")
+        moments = found.fitted.reduce(partial(moments_of_part, self.covariance, len(found.counts)))
+        self._check_range(moments, found.sample.X, np.arange(len(found.sample.X)))
+        self._adopt(found.classes, recipe, moments)
+
+    def _adopt(self, classes: Array, recipe: Recipe, moments: Moments) -> None:
+        self._gaussians = self._estimate(classes, moments, recipe)
+        self.classes_, self._moments, self._recipe = classes, moments, recipe
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -140,6 +157,7 @@ class GaussianClassifier(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
         self.classes_, self._moments, self._recipe, self._gaussians = labels.classes, moments, recipe, None
         return self
 
+    @lazily
     def log_density(self, X: ArrayLike) -> Array:
         """log p(x | class), as (n_rows, n_classes)."""
         fit = self._fit()
@@ -149,6 +167,7 @@ class GaussianClassifier(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
             shared = ((rows[:, constant] - fit.means[0, constant]) ** 2 + np.log(2 * np.pi)).sum(axis=1) / 2
             return np.ascontiguousarray((fit.log_densities(rows) - shared).T)
 
+    @lazily
     def score_samples(self, X: ArrayLike) -> Array:
         """log p(x), over all classes. It is low for a row unlike any of them."""
         return logsumexp(self.log_density(X) + self.log_priors_, axis=1)
@@ -227,13 +246,16 @@ class GaussianClassifier(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
             )
         rows = np.flatnonzero(labels.weights)
         moments = Moments.of(self.covariance, len(labels.classes), X, labels.codes, labels.weights, rows)
+        self._check_range(moments, X, rows)
+        return moments
+
+    def _check_range(self, moments: Moments, X: Array, rows: Array) -> None:
         variances = moments.column_variances() if len(rows) else np.ones(1)
         for column in np.flatnonzero(~((variances > 1e-305) & (variances < np.inf))).tolist():
             if (X[rows, column] != X[rows[0], column]).any():
                 raise ValueError(
                     f"The variance of column {_inputs.column_name(self, column)} is beyond float64's range. Rescale it."
                 )
-        return moments
 
     def _estimate(self, classes: Array, moments: Moments, recipe: Recipe, variances: Array | None = None) -> Gaussians:
         try:

@@ -22,11 +22,11 @@ class Labels:
 
 
 def encode_labels(y: Array, sample_weights: Array, class_weight: Any) -> Labels:
-    classes, codes = _distinct(y)
+    classes, codes = distinct_labels(y)
     # The kind of target shows in its distinct values, but "too many classes" needs all the rows.
     check_classification_targets(y if len(classes) > 20 else classes)
     totals = np.bincount(codes, sample_weights, len(classes))
-    factors = _class_factors(class_weight, classes, totals)
+    factors = class_factors(class_weight, classes, totals)
     present = totals * factors > 0
     if present.sum() < 2:
         weighted = "" if present.all() else " with a weight above zero"
@@ -44,8 +44,8 @@ def encode_batch(y: Array, sample_weights: Array, class_weight: Any, known: list
     """Labels for `partial_fit`, whose classes are those `known` so far and any new ones with weight."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         raise ValueError("partial_fit cannot know the balance of rows to come. Give class_weight as a dict.")
-    lists = [np.ravel(names) for names in known if names is not None] + [_distinct(y[sample_weights > 0])[0]]
-    _distinct(np.concatenate(lists, dtype=object))
+    lists = [np.ravel(names) for names in known if names is not None] + [distinct_labels(y[sample_weights > 0])[0]]
+    distinct_labels(np.concatenate(lists, dtype=object))
     classes = np.unique(np.concatenate(lists))
     check_classification_targets(classes[:20])
     if len(classes) < 2:
@@ -53,7 +53,7 @@ def encode_batch(y: Array, sample_weights: Array, class_weight: Any, known: list
             f"A classifier needs at least two classes, but y has one class: {classes.tolist()}. Pass classes."
         )
     codes = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
-    return Labels(classes, codes, sample_weights * _class_factors(class_weight, classes, np.empty(0))[codes])
+    return Labels(classes, codes, sample_weights * class_factors(class_weight, classes, np.empty(0))[codes])
 
 
 def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
@@ -64,16 +64,17 @@ def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
     return names
 
 
-def _distinct(y: Array) -> tuple[Array, Array]:
+def distinct_labels(y: Array) -> tuple[Array, Array]:
     try:
-        classes = np.unique(y)
+        # Sorting every row's text is slow.
+        classes = np.unique(np.array(list(set(y.tolist())), dtype=object) if y.dtype == object else y)
     except TypeError:
         kinds = sorted({type(label).__name__ for label in y})
         raise ValueError(f"The labels in y must be of one type, but they mix {' and '.join(kinds)}.") from None
     return classes, np.searchsorted(classes, y)
 
 
-def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -20,8 +21,9 @@ from rankone._matrix.threads import own_threads
 from rankone._matrix.whitener import MAX_ORDER
 from rankone._models.decisions import LogitClassifier
 from rankone._models.labels import encode_batch, given_classes
+from rankone._models.lazily import Classifier
 from rankone._models.logistic_fits import fit_by_ascent, fit_by_newton, step_limit
-from rankone._models.logistic_setup import Posed, advice, check_settings, pose, pose_labels
+from rankone._models.logistic_setup import Posed, advice, check_settings, pose_given, pose_labels
 from rankone._models.summary import MAXIMUM_LIKELIHOOD, POSTERIOR, summary_table
 from rankone._solvers.ascent import Schedule
 from rankone._solvers.lasso.problem import by_score
@@ -35,7 +37,7 @@ _STREAMED = ("part of a stream", None, None)
 HISTORY = ("objective", "mean_loss", "learning_rate", "step")
 
 
-class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LogisticRegression(LogitClassifier, Classifier, BaseEstimator):  # type: ignore[misc]
     """Logistic regression for two classes and softmax for more, with a proof of optimality.
 
     Minimises `C * sum(weight * log_loss) + (1 - l1_ratio) / 2 * ||coef||^2 + l1_ratio * ||coef||_1`.
@@ -89,6 +91,7 @@ class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
     coef_: Array
     intercept_: Array
     history_: dict[str, Array]
+    _streams = True
 
     def __init__(
         self,
@@ -146,8 +149,7 @@ class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit and certify. A weight of k equals k copies of the row, and 0 equals no row."""
         with own_threads():
-            rows, targets = _inputs.training_data(self, X, y)
-            posed = pose(self, rows, targets, _inputs.row_weights(sample_weight, len(targets)))
+            posed = pose_given(self, X, y, sample_weight)
             start, limit = self._last_weights(posed) if self.warm_start else None, step_limit(self, posed)
             if self.solver == "newton":
                 solution = fit_by_newton(posed, start, tol=self.tol, max_iter=limit, firth=self.firth)
@@ -204,13 +206,7 @@ class LogisticRegression(LogitClassifier, ClassifierMixin, BaseEstimator):  # ty
             if y is None:
                 raise ValueError("summary needs y along with X.")
             with own_threads():
-                rows, targets = _inputs.training_data(self, X, y, reset=False)
-                posed = pose(
-                    clone(self).set_params(solver="newton"),
-                    rows,
-                    targets,
-                    _inputs.row_weights(sample_weight, len(targets)),
-                )
+                posed = pose_given(copy(self).set_params(solver="newton"), X, y, sample_weight, reset=False)
                 if (weights := self._last_weights(posed)) is None or not self._has_objective(posed, weights):
                     raise ValueError("These are not the rows, labels and weights that the model was fitted to.")
                 if (measured := self._measure(posed, weights, 1e300)) is None:

@@ -14,6 +14,7 @@ from rankone._solvers.lasso.duality import dual_point, gap, pulls_of
 from rankone._solvers.lasso.problem import by_class, by_score
 from rankone._solvers.lasso.solve import solve_lasso
 from rankone._solvers.logistic import solve
+from rankone._solvers.sampled import ROWS_PER_UNKNOWN, START_TOL
 from rankone._solvers.solution import Certificate, Solution, Status
 from rankone._types import Array
 
@@ -30,6 +31,9 @@ def step_limit(model: Any, posed: Posed) -> int:
 def fit_by_newton(posed: Posed, start: Array | None, *, tol: float, max_iter: int, firth: bool = False) -> Solution:
     if firth:
         return solve_firth(posed.problem, posed.C, tol=tol, max_iter=max_iter)
+    if start is None and posed.sample is not None and len(posed.rows) >= ROWS_PER_UNKNOWN * posed.problem.n_unknowns:
+        rough = fit_by_newton(posed.sample, None, tol=START_TOL / 100, max_iter=30)
+        start = rough.weights if rough.certificate.status == "optimal" else None
     if posed.l1_ratio:
         return solve_lasso(posed.lasso(), start, tol=tol, max_iter=max_iter)
     solution = solve(posed.problem, None if start is None else by_score(start), tol=tol, max_iter=max_iter)

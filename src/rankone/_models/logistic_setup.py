@@ -1,13 +1,19 @@
 """A `LogisticRegression`'s settings and data as a solver's problem, and the solution in the caller's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from rankone import _inputs
 from rankone._matrix.design import centre_of, design_matrix
+from rankone._matrix.lazy import THE_PART, RowValues
+from rankone._matrix.partitioned import PartitionedMatrix
+from rankone._matrix.partitions import Partitions
+from rankone._matrix.whitener import MAX_ORDER
 from rankone._models.labels import Labels, encode_labels
+from rankone._models.survey import SLICE_CELLS, Survey, partitions_of, survey
 from rankone._solvers.lasso.problem import Lasso
 from rankone._solvers.problem import Problem
 from rankone._solvers.solution import Solution
@@ -15,13 +21,15 @@ from rankone._types import Array, Stored
 
 SOLVERS = ["newton", "gradient", "sga"]
 NEWTON_STEPS = 200
+MAPPED_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
 class Posed:
     """`problem` has all of the penalty as L2, and holds only the `rows` that have weight, which are `X`.
 
-    `centre` has an entry for each column of the matrix. `C` is the factor in the costs.
+    `centre` has an entry for each column of the matrix. `C` is the factor in the costs. For partitioned
+    rows, `labels`, `rows` and `X` are those of a `sample`, which is posed in the same way.
     """
 
     problem: Problem
@@ -31,6 +39,7 @@ class Posed:
     rows: Array
     X: Stored
     centre: Array
+    sample: "Posed | None" = None
 
     def lasso(self) -> Lasso:
         return Lasso.of(self.problem, self.l1_ratio)
@@ -90,6 +99,42 @@ def pose_labels(model: Any, X: Stored, labels: Labels) -> Posed:
     )
     padded = np.zeros(matrix.width) if centre is None else np.r_[centre, 0.0]
     return Posed(problem, float(model.l1_ratio) * penalised, C, labels, rows, X, padded)
+
+
+def pose_survey(model: Any, found: Survey, parts: Partitions) -> Posed:
+    """The problem on some partitions of a survey."""
+    check_settings(model)
+    if model.firth or model.solver != "newton":
+        raise ValueError("On a Dask collection, LogisticRegression needs solver='newton' and firth=False.")
+    sample = pose_labels(model, found.sample.X, Labels(found.classes, found.sample.y, found.sample.weights))
+    problem, n_columns = sample.problem, found.sample.X.shape[1]
+    if (order := problem.n_classes * problem.matrix.width if model.l1_ratio else problem.n_unknowns) > MAX_ORDER:
+        raise ValueError(f"A partitioned fit sums a Hessian, here of order {order:,}; the limit is {MAX_ORDER:,}.")
+    centre = sample.centre[:n_columns] if problem.free_intercept else None
+    matrix = PartitionedMatrix.of(parts, n_columns, ones=bool(model.fit_intercept), centre=centre)
+    codes, weights = (RowValues(parts, attrgetter(name), THE_PART) for name in ("y", "weights"))
+    # A class with no weight has the code −1.
+    labels = codes if parts is found.fitted else np.maximum(codes, 0)
+    return replace(
+        sample, problem=replace(problem, matrix=matrix, labels=labels, costs=weights * sample.C), sample=sample
+    )
+
+
+def pose_given(model: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True) -> Posed:
+    """From whatever a caller gives."""
+    if streams(model, X):
+        found = survey(model, partitions_of(model, X, y, sample_weight, reset=reset, labelled=True), classifies=True)
+        return pose_survey(model, found, found.fitted)
+    rows, targets = _inputs.training_data(model, X, y, reset=reset)
+    return pose(model, rows, targets, _inputs.row_weights(sample_weight, len(targets)))
+
+
+def streams(model: Any, X: Any) -> bool:
+    """A tall memory map is taken as partitions too: in memory, the solvers copy samples, columns and weighted rows."""
+    if not isinstance(X, np.memmap):
+        return _inputs.is_dask(X)
+    is_tall = X.ndim == 2 and X.size > SLICE_CELLS and X.shape[1] <= min(MAPPED_COLUMNS, len(X) // 20)
+    return is_tall and model.solver == "newton" and not model.firth
 
 
 def advice(model: Any, posed: Posed, solution: Solution, max_iter: int) -> str | None:

@@ -9,20 +9,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgWarning
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs
 from rankone._matrix.base import BLOCK_CELLS
-from rankone._matrix.dense import typical_row
+from rankone._matrix.dense import probe_stride, typical_row
+from rankone._matrix.partitions import Part
 from rankone._matrix.threads import blocks, own_threads
-from rankone._models.feature_maps import apply_basis, fit_basis, polynomial_origin
+from rankone._matrix.whitener import MAX_ORDER
+from rankone._models.feature_maps import apply_basis, fit_basis, learns_from_rows, polynomial_origin
+from rankone._models.lazily import Regressor, lazily
 from rankone._models.summary import POSTERIOR, summary_table
-from rankone._solvers.least_squares import Block, Factor, refined
+from rankone._models.survey import Survey, partitions_of, survey
+from rankone._solvers.least_squares import Block, Factor, descents_of, joined_descents, refined
 from rankone._types import Array
 
 
-class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class BasisRegression(Regressor, BaseEstimator):  # type: ignore[misc]
     """A linear model in the features that a basis makes, with the variance of its predictions.
 
     Minimises `sum(weight * residual^2) + alpha * ||coef||^2`, by QR with iterative refinement.
@@ -49,6 +53,7 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     _beta: Array
     _factor: Factor
+    _streams = True
 
     def __init__(self, basis: Any = None, *, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.basis = basis
@@ -57,16 +62,47 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit from scratch. A weight of k equals k copies of the row, and 0 equals no row."""
+        if _inputs.is_dask(X):
+            self._fit_survey(survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=False))
+            return self
         rows, targets = _inputs.training_data(self, X, y)
-        weights = _inputs.row_weights(sample_weight, len(rows))
-        rows, targets, weights = _with_weight(rows, _inputs.amounts(targets), weights)
+        targets, weights = _inputs.amounts(targets), _inputs.row_weights(sample_weight, len(rows))
         with own_threads():
-            self._set_frame(rows, targets)
+            # A basis that learns from the rows sees only those with weight; the others need only a sample.
+            kept = np.flatnonzero(weights)
+            kept = kept if learns_from_rows(self.basis) or len(kept) < 2000 else kept[:: probe_stride(len(kept))]
+            self._set_frame(*((rows, targets) if len(kept) == len(rows) else (rows[kept], targets[kept])))
             parts = self._blocks(rows, targets, weights)
-            empty = Factor.empty(len(self._centre) - 1, int(self.fit_intercept), float(self.alpha))
-            self._adopt(empty.with_blocks(parts))
-            self._beta = refined(self._factor, self._beta, parts)
+            self._adopt(self._empty(self.alpha).with_blocks(parts))
+            self._beta = refined(self._factor, self._beta, partial(descents_of, parts), is_small=len(parts) == 1)
         return self
+
+    def _fit_survey(self, found: Survey) -> None:
+        if learns_from_rows(self.basis):
+            raise ValueError(
+                f"The basis {self.basis!r} would be fitted to the rows, which Dask does not bring together. "
+                "Give Radial its centres and spread, or fit a transformer on a sample and pass its transform."
+            )
+        self._set_frame(found.sample.X, _inputs.amounts(found.sample.y))
+        if len(self._centre) > MAX_ORDER:
+            raise ValueError(f"On a Dask collection, a basis may have at most {MAX_ORDER:,} features.")
+
+        def descents(beta: Array) -> Array:
+            return found.fitted.reduce(partial(self._descents_of_part, beta), joined_descents)
+
+        self._adopt(
+            self._empty(self.alpha).with_factors(found.fitted.reduce(self._factor_of_part, Factor.with_factors))
+        )
+        self._beta = refined(self._factor, self._beta, descents, is_small=found.fitted.n_rows <= self._block_rows())
+
+    def _empty(self, alpha: float) -> Factor:
+        return Factor.empty(len(self._centre) - 1, int(self.fit_intercept), float(alpha))
+
+    def _factor_of_part(self, part: Part) -> Factor:
+        return self._empty(0.0).with_blocks(self._blocks(part.X, _inputs.amounts(part.y), part.weights))
+
+    def _descents_of_part(self, beta: Array, part: Part) -> Array:
+        return descents_of(self._blocks(part.X, _inputs.amounts(part.y), part.weights), beta)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Add rows to the fit, at O(m²) each for m features. The first call also fits the basis."""
@@ -78,11 +114,10 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         weights = _inputs.row_weights(sample_weight, len(rows), some_weight=False)
         if weights.any():
             with own_threads():
-                self._adopt(
-                    self._factor.with_blocks(self._blocks(*_with_weight(rows, _inputs.amounts(targets), weights)))
-                )
+                self._adopt(self._factor.with_blocks(self._blocks(rows, _inputs.amounts(targets), weights)))
         return self
 
+    @lazily
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The fitted function, and with `return_std` its standard error.
 
@@ -162,7 +197,7 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         _inputs.require_flags(self, "fit_intercept")
         self.basis_ = fit_basis(self.basis, rows)
         self._origin = polynomial_origin(self.basis_, rows, shift_free=self.fit_intercept and not self.alpha)
-        some = slice(None, None, max(1, len(rows) // 101) | 1)
+        some = slice(None, None, probe_stride(len(rows)))
         centre = typical_row(np.column_stack([apply_basis(self.basis_, rows[some], self._origin), targets[some]]))
         self._centre = np.r_[0.0, centre] if self.fit_intercept else np.zeros(len(centre))
 
@@ -181,11 +216,15 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _block_rows(self) -> int:
         return max(2 * len(self._centre), BLOCK_CELLS // (2 * len(self._centre)))
 
+    def _slices(self, n_rows: int) -> list[slice]:
+        return blocks(n_rows, self._block_rows())
+
     def _blocks(self, rows: Array, targets: Array, weights: Array) -> list[Block]:
         def make(block: slice) -> tuple[Array, Array]:
-            return self._design(rows[block], targets[block]), weights[block]
+            kept = block if weights[block].all() else block.start + np.flatnonzero(weights[block])
+            return self._design(rows[kept], targets[kept]), weights[kept]
 
-        return [partial(make, block) for block in blocks(len(rows), self._block_rows())]
+        return [partial(make, block) for block in self._slices(len(rows)) if weights[block].any()]
 
     def _adopt(self, factor: Factor) -> None:
         self._factor, (self._beta, undetermined) = factor, factor.solve()
@@ -204,8 +243,3 @@ class BasisRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_factor")
-
-
-def _with_weight(rows: Array, targets: Array, weights: Array) -> tuple[Array, Array, Array]:
-    kept = slice(None) if weights.all() else weights > 0
-    return rows[kept], targets[kept], weights[kept]

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +18,7 @@ from rankone import _inputs, kernels
 from rankone._matrix.design import centred
 from rankone._matrix.threads import own_threads, parallel_map
 from rankone._models.decisions import choose_classes, class_log_probabilities, class_probabilities
+from rankone._models.lazily import Classifier, lazily
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
 from rankone._models.svm_setup import Pair, Setup, set_up
 from rankone._models.voting import calibrate, decide
@@ -32,7 +33,7 @@ POSITIONS = np.array(["outside", "on", "inside", "wrong side"])
 ON_MARGIN = 1e-6
 
 
-class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class SVC(Classifier, BaseEstimator):  # type: ignore[misc]
     """A support vector classifier with a proof of optimality. Several classes vote, one against one.
 
     Minimises `||w||^2 / 2 + C * sum(weight * slack)`.
@@ -137,23 +138,27 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return self
 
+    @lazily
     def decision_function(self, X: ArrayLike) -> Array:
         """Positive for the second class. For more classes, each one's votes plus a tie-break under 1/3."""
         check_is_fitted(self, "dual_coef_")
         with own_threads():
             return decide(self._pair_scores(_inputs.new_data(self, X)), len(self.classes_))
 
+    @lazily
     def predict(self, X: ArrayLike) -> Array:
         """The class with the highest decision."""
         choices = choose_classes(self.decision_function(X))
         return self.classes_[choices]
 
     @available_if(lambda svc: svc.probability)  # type: ignore[untyped-decorator]
+    @lazily
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
         return class_probabilities(self._logits(X))
 
     @available_if(lambda svc: svc.probability)  # type: ignore[untyped-decorator]
+    @lazily
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Logarithms of the probabilities."""
         return class_log_probabilities(self._logits(X))

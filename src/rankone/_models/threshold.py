@@ -4,15 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs
 from rankone._models.labels import encode_labels
+from rankone._models.lazily import Classifier, lazily
 from rankone._types import Array
 
 
-class ThresholdClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ThresholdClassifier(Classifier, BaseEstimator):  # type: ignore[misc]
     """Two classes told apart by one cut on one column, with the fewest errors, in O(n log n) a column.
 
     Attributes
@@ -39,6 +40,7 @@ class ThresholdClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.error_, self.threshold_, self.direction_ = cuts[self.feature_]
         return self
 
+    @lazily
     def predict(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         above = _inputs.new_data(self, X)[:, self.feature_] >= np.float64(self.threshold_)

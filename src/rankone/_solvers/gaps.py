@@ -11,6 +11,7 @@ order. That q is a probability while t ≤ 1, and then KL ≤ ½·(1 + max t)·�
 import numpy as np
 
 from rankone import _losses
+from rankone._matrix.lazy import over_rows
 from rankone._matrix.whitener import Whitener
 from rankone._solvers.problem import Point, Problem
 from rankone._types import Array
@@ -26,10 +27,15 @@ def newton_gap(problem: Problem, proba: Array, gradient: Array, whitener: Whiten
     """
     whitened = whitener.matrix @ gradient.ravel()
     step = (whitened @ whitener.matrix).reshape(gradient.shape)
-    change = float(_losses.centred_change(proba, problem.matrix.dot(step))[proba > 0].max())
+    change = _largest_change(proba, problem.matrix.dot(step))
     if not (change <= LARGEST_CHANGE and whitener.error < 0.5):
         return np.inf
     return float(whitened @ whitened) * (1 + max(change, 0)) / (2 * (1 - whitener.error))
+
+
+@over_rows(np.maximum)
+def _largest_change(proba: Array, score_changes: Array) -> float:
+    return float(_losses.centred_change(proba, score_changes)[proba > 0].max(initial=-np.inf))
 
 
 def penalty_gap(problem: Problem, point: Point, proba: Array) -> float:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
@@ -64,6 +65,10 @@ class Factor:
             return self.with_rows(*blocks[0]())
         with own_threads() as count:
             lanes = parallel_map(factor_lane, [blocks[first::count] for first in range(min(count, len(blocks)))])
+        return self.with_factors(*lanes)
+
+    def with_factors(self, *lanes: Factor) -> Factor:
+        """Add the rows of other factors, which have no ridge."""
         upper = stack(self.upper, np.vstack([lane.upper for lane in lanes]))
         weight = self.total_weight + sum(lane.total_weight for lane in lanes)
         return replace(self, upper=upper, total_weight=weight)._squared_if_affordable()
@@ -136,27 +141,21 @@ def stack(upper: Array, rows: Array) -> Array:
     return qr(np.vstack([upper, rows]), mode="raw", overwrite_a=True, check_finite=False)[1]
 
 
-def refined(factor: Factor, beta: Array, blocks: Sequence[Block]) -> Array:
+def refined(factor: Factor, beta: Array, descents: Callable[[Array], Array], *, is_small: bool) -> Array:
     """Correct β from residuals in twice the precision, where rounding could have cost it digits.
 
     A large residual multiplies the error of any float64 factorisation by the condition number again.
+    `descents` gives `descents_of` all the rows.
     """
     condition, triangle = factor.condition(), factor.upper[:-1, :-1]
     fitted = float(np.abs(factor.upper[:-1, -1]).max())
     accurate = EPS * condition * (fitted + condition * abs(factor.upper[-1, -1])) <= REFINE_ABOVE * fitted
-    if not factor.is_regular() or (accurate and len(blocks) > 1):
+    if not factor.is_regular() or (accurate and not is_small):
         return beta
-
-    def descent_of(block: Block) -> list[Array]:
-        rows, weights = block()
-        residuals, small = accurate_dot(np.r_[-beta, 1.0], rows.T)
-        pulls, lost = two_product(weights, residuals)
-        return [*accurate_dot(pulls, rows[:, :-1]), (lost + weights * small) @ rows[:, :-1]]
-
     size_before = fitted
     for _ in range(4):
         ridge = two_product(np.r_[np.zeros(factor.n_free), -beta[factor.n_free :]], np.float64(factor.alpha))
-        descent = sum(accurate_sum(np.vstack([*parallel_map(descent_of, blocks), ridge])))
+        descent = sum(accurate_sum(np.vstack([descents(beta), ridge])))
         whitened = solve_triangular(triangle, descent, trans="T", check_finite=False)
         size = float(np.abs(whitened).max())
         if not size < size_before / 2:
@@ -165,3 +164,19 @@ def refined(factor: Factor, beta: Array, blocks: Sequence[Block]) -> Array:
         if size * condition**2 <= 1e-3 * fitted:
             break
     return beta
+
+
+def descents_of(blocks: Sequence[Block], beta: Array) -> Array:
+    """Σ weight·residual·a, as two rows whose sum has twice the precision."""
+
+    def descent_of(block: Block) -> list[Array]:
+        rows, weights = block()
+        residuals, small = accurate_dot(np.r_[-beta, 1.0], rows.T)
+        pulls, lost = two_product(weights, residuals)
+        return [*accurate_dot(pulls, rows[:, :-1]), (lost + weights * small) @ rows[:, :-1]]
+
+    return joined_descents(*parallel_map(descent_of, blocks))
+
+
+def joined_descents(*parts: Any) -> Array:
+    return np.array(accurate_sum(np.vstack(parts)))

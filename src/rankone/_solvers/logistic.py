@@ -39,6 +39,9 @@ def factored_order(problem: Problem) -> int:
 
 
 def _solve_from(problem: Problem, start: Array | None, tol: float, max_iter: int) -> Solution:
+    # Conjugate gradients take hundreds of passes, which partitioned rows cannot afford.
+    if problem.parts is not None:
+        return _solve_factored(problem, start, tol, max_iter, 0)
     order = factored_order(problem)
     n_rows = problem.matrix.n_rows
     if order < problem.n_unknowns:

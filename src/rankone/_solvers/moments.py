@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankone._matrix.base import BLOCK_CELLS
+from rankone._matrix.partitions import Part
 from rankone._matrix.threads import blocks, parallel_map
 from rankone._types import Array
 
@@ -79,6 +80,10 @@ class Moments:
         if self.kind == "tied":
             scatters = dict.fromkeys(present[:1], self.scatters[0])
         return [(k, self.counts[k], self.centres[k], scatters.get(k, self.centres[k, :0])) for k in present]
+
+
+def moments_of_part(kind: str, n_classes: int, part: Part) -> Moments:
+    return Moments.of(kind, n_classes, part.X, part.y, part.weights, np.flatnonzero(part.weights))
 
 
 def class_chunks(codes: Array, rows: Array, size: int) -> list[Array]:

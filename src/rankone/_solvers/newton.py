@@ -8,6 +8,7 @@ rounding floor, or on finding that the classes are separated.
 import numpy as np
 
 from rankone import _losses
+from rankone._matrix.lazy import over_rows
 from rankone._matrix.whitener import Whitener
 from rankone._solvers.descent import ROUNDING, bfgs, line_search
 from rankone._solvers.gaps import newton_gap
@@ -74,24 +75,35 @@ def optimum_is_finite(problem: Problem, point: Point, whitener: Whitener) -> boo
     """Whether a short Newton step can be believed: far out on an endless tail, it is short by rounding."""
     if problem.is_penalised:
         return True
-    reach = row_reaches(problem, whitener)[np.count_nonzero(_losses.probabilities(point.scores), axis=0) > 1].max(
-        initial=0
-    )
-    return bool(gradient_noise(problem, point, whitener) * reach < 0.25)
+    return bool(gradient_noise(problem, point, whitener) * _largest_reach(problem, point, whitener) < 0.25)
+
+
+@over_rows(np.maximum)
+def _largest_reach(problem: Problem, point: Point, whitener: Whitener) -> float:
+    """Among the rows that are still in any doubt."""
+    in_doubt = np.count_nonzero(_losses.probabilities(point.scores), axis=0) > 1
+    return float(row_reaches(problem, whitener)[in_doubt].max(initial=0))
 
 
 def _escape(problem: Problem, point: Point, step: Array, decrement: float) -> Array | None:
     """A direction that raises some row's margin and lowers none, once the rest of the fit has settled."""
-    if point.objective < NEGLIGIBLE_LOSS * problem.costs.min():
+    if point.objective < NEGLIGIBLE_LOSS * problem.least_cost:
         return point.weights
     if not decrement < NEGLIGIBLE_LOSS * point.objective:
         return None
     pull = np.abs(step).max(axis=0) * problem.matrix.column_peaks()
     direction = np.where(pull > NEGLIGIBLE_PULL * pull.max(), -step, 0.0)
+    best_gain, some_lose = _gains(problem, direction)
+    return direction if best_gain > 0.5 and not some_lose else None
+
+
+@over_rows(np.maximum)
+def _gains(problem: Problem, direction: Array) -> Array:
+    """The most that a row's margin rises along `direction`, and whether any falls."""
     logits = _losses.logits_of(problem.matrix.dot(direction))
     gains = logits[problem.labels, np.arange(len(problem.labels))] - logits
     # Each row is judged on its own scale, or one far outlier would make every other look unmoved.
     sizes = np.concatenate(
         [np.abs(problem.matrix.rows(b)) @ np.abs(direction).max(axis=0) for b in problem.matrix.blocks]
     )
-    return direction if gains.max() > 0.5 and (gains >= -NEGLIGIBLE_PULL * sizes).all() else None
+    return np.array([gains.max(), not (gains >= -NEGLIGIBLE_PULL * sizes).all()])

@@ -7,16 +7,18 @@ The aᵢ are the rows of the matrix, W is (classes − 1, width), and a cost is 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from rankone import _losses
 from rankone._matrix.base import BLOCK_CELLS, Matrix
+from rankone._matrix.lazy import over_rows, parts_of
 from rankone._matrix.threads import blocks, parallel_sum
-from rankone._matrix.whitener import Whitener, whiten
+from rankone._matrix.whitener import Whitener, stacked, triangular_factor, whiten
 from rankone._types import Array
 
 
@@ -29,6 +31,10 @@ class Point:
     objective: float
     gradient: Array
 
+    @property
+    def parts(self) -> Any:
+        return parts_of([self.scores])
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -40,6 +46,21 @@ class Problem:
     penalty: Array
     n_classes: int
     free_intercept: bool
+
+    @property
+    def parts(self) -> Any:
+        """The partitions, if the rows are in some. Labels, costs and scores are then `RowValues`."""
+        return self.matrix.parts
+
+    @cached_property
+    @over_rows()
+    def class_totals(self) -> Array:
+        return np.bincount(self.labels, self.costs, self.n_classes)
+
+    @cached_property
+    @over_rows(min)
+    def least_cost(self) -> float:
+        return float(self.costs.min())
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -63,12 +84,24 @@ class Problem:
     def null_weights(self) -> Array:
         """The best weights that ignore the columns."""
         weights = np.zeros(self.shape)
-        totals = np.bincount(self.labels, self.costs, self.n_classes)
+        totals = self.class_totals
         if self.free_intercept and totals.all():
             weights[:, -1] = _losses.scores_of(np.log(totals / totals.sum()))
         return weights
 
     def evaluate(self, weights: Array) -> Point:
+        if self.parts is None:
+            loss, gradient, scores = self._one_pass(weights)
+        else:
+            (loss, gradient), scores = self._loss_and_gradient(weights), self.matrix.dot(weights)
+        shrinkage = self.penalty * weights
+        return Point(weights, scores, float(loss + np.vdot(shrinkage, weights) / 2), gradient + shrinkage)
+
+    @over_rows()
+    def _loss_and_gradient(self, weights: Array) -> tuple[float, Array]:
+        return self._one_pass(weights)[:2]
+
+    def _one_pass(self, weights: Array) -> tuple[float, Array, Array]:
         scores = np.empty((len(weights), self.matrix.n_rows))
         losses = np.empty(self.matrix.n_rows)
 
@@ -78,19 +111,20 @@ class Problem:
             slopes *= self.costs[block]
             return slopes
 
-        shrinkage = self.penalty * weights
-        gradient = self.matrix.round_trip(weights, respond) + shrinkage
-        objective = float(losses @ self.costs + np.vdot(shrinkage, weights) / 2)
-        return Point(weights, scores, objective, gradient)
+        gradient = self.matrix.round_trip(weights, respond)
+        return float(losses @ self.costs), gradient, scores
 
     def hessian(self, proba: Array) -> Array:
         """The Hessian over the flattened weights, where the classes have these probabilities."""
-        if self.n_classes == 2:
-            hessian = self.matrix.gram(self.costs * proba[0] * proba[1])
-        else:
-            hessian = self._softmax_hessian(proba)
+        hessian = self._loss_hessian(proba)
         hessian.flat[:: len(hessian) + 1] += np.tile(self.penalty, self.n_classes - 1)
         return hessian
+
+    @over_rows()
+    def _loss_hessian(self, proba: Array) -> Array:
+        if self.n_classes == 2:
+            return self.matrix.gram(self.costs * proba[0] * proba[1])
+        return self._softmax_hessian(proba)
 
     def _softmax_hessian(self, proba: Array) -> Array:
         classes, width = self.n_classes, self.matrix.width
@@ -108,7 +142,7 @@ class Problem:
         classes, width = self.n_classes, self.matrix.width
         roots = (proba * np.sqrt(self.costs)).T
         # Products of vanishing probabilities are subnormal, and those slow a processor a hundredfold.
-        roots[roots < 1e-100 * roots.max()] = 0.0
+        roots[roots < 1e-100 * roots.max(initial=0)] = 0.0
         if self.matrix.gram_cost < self.matrix.n_rows * width**2:
             pairs = np.empty((classes, width, classes, width))
             for one, other in combinations(range(classes), 2):
@@ -125,12 +159,17 @@ class Problem:
     def whitener(self, proba: Array) -> Whitener:
         """The inverse factor of the Hessian."""
 
-        def root_blocks() -> Iterator[Array]:
-            size = max(4 * self.matrix.width, BLOCK_CELLS // (self.n_unknowns * (self.n_classes - 1)))
-            for block in blocks(self.matrix.n_rows, size):
-                rows = self.matrix.rows(block) * np.sqrt(self.costs[block, None])
-                roots = _losses.curvature_roots(proba[:, block])
-                yield (roots[..., None] * rows[:, None, None, :]).reshape(-1, self.n_unknowns)
-            yield np.diag(np.sqrt(np.tile(self.penalty, self.n_classes - 1)))
+        def roots() -> list[Array]:
+            return [self._loss_factor(proba), np.diag(np.sqrt(np.tile(self.penalty, self.n_classes - 1)))]
 
-        return whiten(self.hessian(proba), root_blocks)
+        return whiten(self.hessian(proba), roots)
+
+    @over_rows(stacked)
+    def _loss_factor(self, proba: Array) -> Array:
+        def roots_of(block: slice) -> Array:
+            rows = self.matrix.rows(block) * np.sqrt(self.costs[block, None])
+            roots = _losses.curvature_roots(proba[:, block])
+            return (roots[..., None] * rows[:, None, None, :]).reshape(-1, self.n_unknowns)
+
+        size = max(4 * self.matrix.width, BLOCK_CELLS // (self.n_unknowns * (self.n_classes - 1)))
+        return triangular_factor(map(roots_of, blocks(self.matrix.n_rows, size)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from rankone import _losses
 from rankone._matrix.base import BLOCK_CELLS
+from rankone._matrix.lazy import over_rows
 from rankone._matrix.threads import blocks, parallel_map
 from rankone._matrix.whitener import Whitener
 from rankone._solvers.problem import Point, Problem
@@ -56,6 +57,13 @@ def gradient_noise(problem: Problem, point: Point, whitener: Whitener) -> float:
 
     One part comes from summing the rows' terms, and one from the scores that those terms start from.
     """
+    sums, squares = _rounded_sizes(problem, point)
+    summed = sums + problem.penalty * np.abs(point.weights)
+    return 4 * EPS * float(np.linalg.norm(whitener.matrix * summed.ravel()) + np.sqrt(squares))
+
+
+@over_rows()
+def _rounded_sizes(problem: Problem, point: Point) -> tuple[Array, float]:
     curvature = problem.costs * _losses.mean_curvature(_losses.probabilities(point.scores))
 
     def visit(block: slice) -> tuple[Array, float]:
@@ -66,5 +74,4 @@ def gradient_noise(problem: Problem, point: Point, whitener: Whitener) -> float:
         return terms @ sizes, float((score_sizes**2 @ curvature[block]).sum())
 
     sums, squares = zip(*parallel_map(visit, problem.matrix.blocks), strict=True)
-    summed = sum(sums) + problem.penalty * np.abs(point.weights)
-    return 4 * EPS * float(np.linalg.norm(whitener.matrix * summed.ravel()) + np.sqrt(sum(squares)))
+    return sum(sums), sum(squares)

@@ -8,6 +8,7 @@ they mislead, as with a column that few rows use, Newton's method takes over.
 import numpy as np
 
 from rankone import _losses
+from rankone._matrix.lazy import row_wise
 from rankone._matrix.whitener import whiten_gram
 from rankone._solvers.descent import Descent, bfgs
 from rankone._solvers.gaps import newton_gap
@@ -33,6 +34,8 @@ def _sample_size(problem: Problem) -> int:
 
 
 def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_iter: int) -> Solution:
+    if start is None and problem.parts is not None:
+        start = problem.null_weights()
     point = _first_point(problem) if start is None else problem.evaluate(start)
     # The certifying rows hold only part of the curvature, so their bound is looser by about this much.
     looseness = problem.matrix.n_rows / _sample_size(problem)
@@ -50,7 +53,7 @@ def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_ite
 
 def _first_point(problem: Problem) -> Point:
     """The optimum of a sample, unless it is worse than ignoring the columns."""
-    totals = np.bincount(problem.labels, problem.costs, problem.n_classes)
+    totals = problem.class_totals
     # Half of the sample is shared equally among the classes, so that a rare one is not missed.
     importance = problem.costs * (1 / totals.sum() + 1 / (problem.n_classes * totals))[problem.labels]
     sample = _draw(problem, importance)[0]
@@ -67,7 +70,7 @@ def _first_point(problem: Problem) -> Point:
 def _descend(problem: Problem, point: Point, tol: float, max_steps: int) -> Descent:
     proba = _losses.probabilities(point.scores)
     sample, rows = _draw(problem, problem.costs * _losses.mean_curvature(proba))
-    whitener = whiten_gram(sample.hessian(proba[:, rows])) if len(rows) else None
+    whitener = whiten_gram(sample.hessian(proba[:, rows]))
     if whitener is None:
         return Descent(point, 0, arrived=False)
     return bfgs(problem, point, whitener, tol=tol, max_steps=max_steps)
@@ -75,9 +78,17 @@ def _descend(problem: Problem, point: Point, tol: float, max_steps: int) -> Desc
 
 def _draw(problem: Problem, importance: Array) -> tuple[Problem, Array]:
     """Rows drawn in proportion to their importance, and weighted to stand for all rows."""
-    chances = np.minimum(1.0, importance * (_sample_size(problem) / importance.sum()))
+    drawn = _lottery(importance, _sample_size(problem) / problem.matrix.n_rows)
+    rows, chances = drawn[0], drawn[1]
+    return problem.take(rows, problem.costs[rows] / chances), rows
+
+
+@row_wise
+def _lottery(importance: Array, share: float) -> tuple[Array, Array]:
+    """About this share of the rows, and the chance that each had. A partition draws from its own."""
+    chances = np.minimum(1.0, importance * (share * len(importance) / importance.sum()))
     rows = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
-    return problem.take(rows, problem.costs[rows] / chances[rows]), rows
+    return rows, chances[rows]
 
 
 def _subset_gap(problem: Problem, point: Point) -> float:

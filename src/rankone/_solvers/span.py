@@ -15,8 +15,9 @@ from scipy.linalg import lapack, qr, solve_triangular, svd
 
 from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix
-from rankone._matrix.threads import blas_threads, blocks
-from rankone._matrix.whitener import column_lengths, triangular_factor, whiten_gram
+from rankone._matrix.lazy import over_rows
+from rankone._matrix.threads import blas_threads
+from rankone._matrix.whitener import column_lengths, factor_of, whiten_gram
 from rankone._solvers.problem import Problem
 from rankone._types import Array
 
@@ -69,7 +70,7 @@ def reduce_to_span(problem: Problem) -> Span | None:
         span = _sparse_row_span(problem, width)
         return span if problem.is_penalised else span.then(reduce_to_span)
     if problem.is_penalised:
-        return _row_span(problem, width) if width > 1.2 * n_rows else None
+        return _row_span(problem, width) if width > 1.2 * n_rows and problem.parts is None else None
     return None if _has_full_rank(problem) else _independent_span(problem, width)
 
 
@@ -78,8 +79,8 @@ def _in_basis(problem: Problem, basis: Array, units: Array) -> Span:
     width, rank = basis.shape
 
     def coordinates(matrix: Matrix) -> Matrix:
-        rows = matrix.rows(slice(None))
-        return DenseMatrix(np.hstack([(rows[:, :width] / units) @ basis, rows[:, width:]]))
+        padding = np.zeros((rank, matrix.width - width))
+        return matrix.combined(np.hstack([basis.T / units, padding]), ones=matrix.width > width)
 
     return Span(
         problem,
@@ -145,7 +146,7 @@ def _has_full_rank(problem: Problem) -> bool:
     if matrix.n_rows < matrix.width:
         return False
     some = matrix.take(np.arange(0, matrix.n_rows, max(1, matrix.n_rows // (20 * matrix.width)) | 1))
-    return any(whiten_gram(rows.gram(np.ones(rows.n_rows))) for rows in (some, matrix))
+    return any(whiten_gram(rows.gram(rows.ones())) for rows in (some, matrix))
 
 
 def _independent_span(problem: Problem, width: int) -> Span | None:
@@ -153,9 +154,8 @@ def _independent_span(problem: Problem, width: int) -> Span | None:
     # With a free intercept, columns that add up to a constant are dependent too.
     mean: Array = np.zeros(matrix.width)
     if problem.free_intercept:
-        mean = sum(matrix.rows(block).sum(axis=0) for block in matrix.blocks) / np.float64(matrix.n_rows)
-    centred = ((matrix.rows(b) - mean)[:, :width] for b in blocks(matrix.n_rows, max(2000, 2 * width)))
-    upper = triangular_factor(centred) if matrix.n_rows > width else next(centred)
+        mean = _column_sums(matrix) / matrix.n_rows
+    upper = (factor_of(matrix, mean) if matrix.n_rows > width else matrix.rows(slice(None)) - mean)[:, :width]
     units = column_lengths(upper)
     _, singular_values, directions = svd(upper / units, full_matrices=False, lapack_driver="gesvd")
     rank = int((singular_values > RANK_TOLERANCE * np.sqrt(width)).sum())
@@ -166,8 +166,12 @@ def _independent_span(problem: Problem, width: int) -> Span | None:
         return _independent_columns(problem, basis, units, mean[:width])
     to_coordinates = np.zeros((basis.shape[1], matrix.width))
     to_coordinates[:, :width] = basis.T / units
-    coordinates = matrix.dot(to_coordinates).T if basis.size else np.empty((matrix.n_rows, 0))
-    return _in_basis(_on_columns(problem, coordinates), basis, units)
+    return _in_basis(_on_matrix(problem, matrix.combined(to_coordinates, ones=problem.free_intercept)), basis, units)
+
+
+@over_rows()
+def _column_sums(matrix: Matrix) -> Array:
+    return sum(matrix.rows(block).sum(axis=0) for block in matrix.blocks)
 
 
 def _independent_columns(problem: Problem, basis: Array, units: Array, mean: Array) -> Span:
@@ -187,7 +191,10 @@ def _independent_columns(problem: Problem, basis: Array, units: Array, mean: Arr
 
 
 def _on_columns(problem: Problem, coordinates: Array) -> Problem:
-    matrix = DenseMatrix(np.ascontiguousarray(coordinates), ones=problem.free_intercept)
+    return _on_matrix(problem, DenseMatrix(np.ascontiguousarray(coordinates), ones=problem.free_intercept))
+
+
+def _on_matrix(problem: Problem, matrix: Matrix) -> Problem:
     penalty = np.zeros(matrix.width)
-    penalty[: coordinates.shape[1]] = problem.penalty[0]
+    penalty[: matrix.width - problem.free_intercept] = problem.penalty[0]
     return replace(problem, matrix=matrix, penalty=penalty)

@@ -52,7 +52,7 @@ def variances(problem: Problem, weights: Array, centre: Array) -> tuple[Array, A
 
 
 def _with_open_weights(problem: Problem, span: Span, own: Array, centre: Array, share: float) -> tuple[Array, Array]:
-    lengths = np.sqrt(problem.matrix.column_squares(np.ones(problem.matrix.n_rows)))
+    lengths = np.sqrt(problem.matrix.column_squares(problem.matrix.ones()))
     lengths[lengths == 0] = 1.0
     units = np.diag(1 / lengths)
     idle = units - span.expand(span.project(units))

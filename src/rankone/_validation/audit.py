@@ -58,6 +58,7 @@ def audit(
         contradicted, influential : whether it stands out in each way
         reason : that in words; empty for an ordinary row
     """
+    _inputs.refuse_dask("audit", X, y)
     if isinstance(estimator, LooSearchCV):
         fitted = clone(estimator).fit(X, y, sample_weight, groups=groups).best_estimator_
         loo = leave_one_out(fitted, X, y, sample_weight=sample_weight, groups=groups)

@@ -1,6 +1,7 @@
 """Leave-one-out for `GaussianClassifier`, in the caller's rows and labels."""
 
 import copy
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +15,9 @@ from rankone._loo.held_out import HeldOut
 from rankone._models.gaussian import KINDS, GaussianClassifier
 from rankone._models.gaussian_inputs import TooFewRowsError
 from rankone._models.labels import Labels, encode_labels
+from rankone._solvers.gaussian import Gaussians
 from rankone._solvers.moments import Moments
+from rankone._types import Array
 from rankone._validation.logits import log_losses, logit_result
 from rankone._validation.scorer import Accuracy, NoOptimumError, Scored, Scorer
 
@@ -47,10 +50,7 @@ class GaussianScorer(Scorer):
             downdates = Downdates(moments, recipe, model._estimate(labels.classes, moments, recipe))
         except TooFewRowsError as error:
             raise NoOptimumError(str(error)) from None
-        held_out = self._hold_out(model, labels, downdates)
-        if moments.kind == "tied":
-            possible = np.isfinite(held_out.values)
-            held_out = replace(held_out, values=held_out.values - held_out.values.mean(axis=0, where=possible))
+        held_out = centred_if_tied(moments.kind, self._hold_out(model, labels, downdates))
         result, train_loss = logit_result(self, labels, held_out), np.nan
         # Only a search shows the training loss.
         if accuracy.of != "rows":
@@ -68,19 +68,39 @@ class GaussianScorer(Scorer):
             return held_out
         measure = partial(Moments.of, moments.kind, len(labels.classes), self.X, labels.codes, labels.weights)
         outside = measure(np.delete(fitted, np.concatenate([places for _, places in batches])))
-        remaining = moments_without_each(outside, [fitted[places] for _, places in batches], measure)
-        shrinks = any(covariance.shrinkage for covariance in downdates.fit.covariances)
-        variances = moments.column_variances() if shrinks else None
-        for (rows, _), others in zip(batches, remaining, strict=True):
-            if not others.counts.any():
-                raise ValueError("One group holds all the weight, so leaving it out leaves nothing to fit.")
-            try:
-                fit = model._estimate(labels.classes, others, downdates.recipe, variances)
-            except TooFewRowsError as error:
-                raise NoOptimumError(
-                    f"No fit exists without row{'s' * (len(rows) > 1)} {listing(rows)}. {error}"
-                ) from None
+        groups, named = [fitted[places] for _, places in batches], [rows for rows, _ in batches]
+        for rows, fit in zip(
+            named, refits(model, labels.classes, downdates, outside, groups, named, measure), strict=True
+        ):
             predicted = predict_with_bounds(fit, self.X[rows])
             held_out.values[:, rows], held_out.bound[rows] = predicted.values, predicted.bound
             _progress.advance(1 / len(batches))
         return held_out
+
+
+def centred_if_tied(kind: str, held_out: HeldOut) -> HeldOut:
+    if kind != "tied":
+        return held_out
+    return replace(held_out, values=held_out.values - held_out.values.mean(axis=0, where=np.isfinite(held_out.values)))
+
+
+def refits(
+    model: GaussianClassifier,
+    classes: Array,
+    downdates: Downdates,
+    outside: Moments | None,
+    groups: list[Array],
+    named: list[Array],
+    measure: Callable[[Array], Moments],
+) -> Iterator[Gaussians]:
+    """The fit without each of the `groups`, whose rows the caller knows as `named`."""
+    shrinks = any(covariance.shrinkage for covariance in downdates.fit.covariances)
+    variances = downdates.moments.column_variances() if shrinks else None
+    remaining = moments_without_each(outside or measure(groups[0][:0]), groups, measure)
+    for rows, others in zip(named, remaining, strict=True):
+        if not others.counts.any():
+            raise ValueError("One group holds all the weight, so leaving it out leaves nothing to fit.")
+        try:
+            yield model._estimate(classes, others, downdates.recipe, variances)
+        except TooFewRowsError as error:
+            raise NoOptimumError(f"No fit exists without row{'s' * (len(rows) > 1)} {listing(rows)}. {error}") from None

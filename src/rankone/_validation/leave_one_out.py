@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from rankone._inputs import listing, require_number
+from rankone._inputs import is_dask, listing, require_number
 from rankone._matrix.threads import own_threads
 from rankone._types import Array
 from rankone._validation.families import make_scorer
+from rankone._validation.partitioned import leave_partitions_out
 from rankone._validation.result import LooResult
 from rankone._validation.scorer import RATIONED_WORK, Accuracy, Scorer
 
@@ -33,6 +34,7 @@ def leave_one_out(
         It is not changed, and need not be fitted. A Pipeline's earlier steps are fitted once, on all
         rows and with no labels. Balanced class weights also keep their full-data values.
     X, y : the rows and their labels
+        For a Dask X, the result's arrays are lazy, and a logistic model's rows keep their one-step values.
     sample_weight : array of shape (n_rows,), optional
         A row leaves with its whole weight.
     groups : array of shape (n_rows,), optional
@@ -47,6 +49,8 @@ def leave_one_out(
     LooResult
     """
     require_number("tol", tol, minimum=0, inclusive=False, infinite=True)
+    if is_dask(X):
+        return _on_partitions(estimator, X, y, sample_weight, groups, tol)
     with own_threads():
         scorer = make_scorer(clone(estimator), X, y, sample_weight, groups)
         result = scorer.score({}, Accuracy(tol, max_work=RATIONED_WORK if tol == np.inf else np.inf)).result
@@ -61,6 +65,27 @@ def leave_one_out(
             stacklevel=2,
         )
     return result
+
+
+def _on_partitions(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, tol: float) -> LooResult:
+    if groups is not None:
+        raise ValueError("On a Dask collection, rows leave one at a time: each group would need passes of its own.")
+    with own_threads():
+        found = leave_partitions_out(estimator, X, y, sample_weight)
+    if len(unscored := found.result.unscored_rows):
+        warnings.warn(
+            f"The loss is infinite for {name_rows(unscored)}, which no other row can predict. "
+            "The mean loss leaves such rows out.",
+            stacklevel=3,
+        )
+    if not found.worst_bound <= tol:
+        warnings.warn(
+            f"error_bound is above tol={tol:g}, and at most {found.worst_bound:.2g}. On a Dask collection, rows keep "
+            "their closed-form or one-step values; pass tol=numpy.inf to accept them.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return found.result
 
 
 def warn_of_unscored_rows(scorer: Scorer, rows: Array) -> None:

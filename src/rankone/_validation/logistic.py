@@ -31,6 +31,7 @@ from rankone._validation.scorer import Accuracy, NoOptimumError, Scored, Scorer,
 # What is left of the full fit's gradient widens every row's bound, so that fit is tight.
 FULL_FIT_TOL = 1e-10
 FULL_FIT_MAX_ITER = 500
+SEPARATED = "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
 # Held-out L1 problems each gather their own columns, so a matrix up to this size is copied by columns.
 COPIED_CELLS = 2e7
 
@@ -175,9 +176,7 @@ def _reduced(posed: Posed) -> Span:
 def _fit_l2(problem: Problem, start: Array | None) -> _Fit:
     solution = solve(problem, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
     if solution.certificate.status == "separated":
-        raise NoOptimumError(
-            "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
-        )
+        raise NoOptimumError(SEPARATED)
     weights = solution.weights
     each, without = partial(l2.leave_each_out, problem, weights), partial(refit_without, problem, weights)
     return _Fit(weights, problem.matrix.dot(weights), each, without)

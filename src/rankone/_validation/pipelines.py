@@ -5,6 +5,8 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from rankone._inputs import refuse_dask
+
 
 def flatten(estimator: Any) -> tuple[list[tuple[str, Any]], Any, str]:
     """The named steps before the final estimator, that estimator, and the prefix of its parameters."""
@@ -20,6 +22,7 @@ def preprocess(steps: list[tuple[str, Any]], X: Any, y: Any) -> Any:
     for name, step in steps:
         if step is None or step == "passthrough":
             continue
+        refuse_dask(f"The step {name!r}", X)
         try:
             X = _fit_transform(step, X, None)
         except Exception as error:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from rankone._inputs import refuse_dask
 from rankone._models.regression import BasisRegression
 from rankone._types import Array
 from rankone._validation.pipelines import flatten
@@ -68,4 +69,5 @@ def predictive_band(
 
 
 def _values(given: ArrayLike | None) -> Array:
+    refuse_dask("A figure", given)
     return np.ravel(np.asarray([] if given is None else given, dtype=np.float64))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy.stats import beta
 
-from rankone._inputs import require_count
+from rankone._inputs import refuse_dask, require_count
 from rankone._types import Array
 from rankone._validation.result import LooResult
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
@@ -107,6 +107,7 @@ def suspects(rows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def _one_each(y: ArrayLike, loo: LooResult) -> Array:
+    refuse_dask("A figure", y, loo.loss)
     labels = np.ravel(y)
     if len(labels) != len(loo.loss):
         raise ValueError(f"y has {len(labels)} labels, but {len(loo.loss)} rows were left out.")

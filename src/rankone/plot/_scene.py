@@ -24,6 +24,7 @@ class Scene:
     """`places` are the given rows in the view, and `codes` their classes: −1 where no label is known."""
 
     def __init__(self, model: Any, X: Any, y: Any, features: Sequence[Any] | None) -> None:
+        _inputs.refuse_dask("A figure", X, y)
         self.model = getattr(model, "best_estimator_", model)
         self._steps, self.final, _ = flatten(self.model)
         check_is_fitted(self.final)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankone import _losses
+from rankone._matrix.lazy import over_rows, row_wise
 from rankone._solvers.lasso.problem import Lasso, by_class, by_score
-from rankone._solvers.problem import Point
+from rankone._solvers.problem import Point, Problem
 from rankone._types import Array
 
 
@@ -25,32 +26,50 @@ class Dual:
 def dual_point(lasso: Lasso, point: Point, step: Array | None = None, model_proba: Array | None = None) -> Dual:
     """q after a `step`, by the curvature at `model_proba`, and after one more that balances the intercepts."""
     loss, proba = lasso.loss, _losses.probabilities(point.scores)
-    slopes = _losses.loss_and_slope(point.scores, loss.labels)[1] * loss.costs
-    basis, change = _losses.contrasts(len(proba)), np.zeros_like(proba)
+    slopes, basis, change = _slopes(loss, point.scores), _losses.contrasts(loss.n_classes), 0.0 * proba
     if step is not None and model_proba is not None:
         change = _probability_change(model_proba, lasso.matrix.dot(by_score(step)))
     balanced = True
     if loss.free_intercept:
-        pairs = (proba * loss.costs) @ proba.T
+        pairs, imbalance = _intercept_sums(loss.costs, proba, slopes, change)
         np.fill_diagonal(pairs, 0.0)
         values, vectors = np.linalg.eigh(basis.T @ (np.diag(pairs.sum(axis=1)) - pairs) @ basis)
         if balanced := bool(values[0] > 1e-13 * values[-1] and values[0] > 1e-290):
-            imbalance = slopes.sum(axis=1) + basis.T @ (change @ loss.costs)
-            change -= _probability_change(proba, (vectors @ (imbalance @ vectors / values))[:, None])
-    relative = np.divide(change, proba, out=np.zeros_like(change), where=change != 0)
-    fall = max(0.0, -float(relative.min()))
-    divergence = (
-        (1 + fall) / 2 * float((relative * change).sum(axis=0) @ loss.costs) if balanced and fall <= 1 else np.inf
-    )
+            change = change - _probability_change(proba, (vectors @ (imbalance @ vectors / values))[:, None])
+    fall, spread = _change_sizes(loss.costs, proba, change)
+    divergence = (1 + fall) / 2 * spread if balanced and fall <= 1 else np.inf
     return Dual(slopes + loss.costs * (basis.T @ change), divergence)
 
 
+@row_wise
+def _slopes(loss: Problem, scores: Array) -> Array:
+    return _losses.loss_and_slope(scores, loss.labels)[1] * loss.costs
+
+
+@over_rows()
+def _intercept_sums(costs: Array, proba: Array, slopes: Array, change: Array) -> tuple[Array, Array]:
+    return (proba * costs) @ proba.T, slopes.sum(axis=1) + _losses.contrasts(len(proba)).T @ (change @ costs)
+
+
+def _worst_and_total(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
+    return np.maximum(one[0], other[0]), one[1] + other[1]
+
+
+@over_rows(_worst_and_total)
+def _change_sizes(costs: Array, proba: Array, change: Array) -> tuple[float, float]:
+    """The largest relative fall of a probability, and Σ cost·change²/p."""
+    relative = np.divide(change, proba, out=np.zeros_like(change), where=change != 0)
+    return max(0.0, -float(relative.min())), float((relative * change).sum(axis=0) @ costs)
+
+
+@row_wise
 def _probability_change(proba: Array, score_change: Array) -> Array:
     if len(proba) == 2:
         return np.array([[-1.0], [1.0]]) * (proba[0] * proba[1] * score_change)
     return proba * _losses.centred_change(proba, np.broadcast_to(score_change, (len(proba) - 1, proba.shape[1])))
 
 
+@over_rows()
 def pulls_of(lasso: Lasso, responses: Array) -> Array:
     """The loss's gradient with q in place of p, for one dual point's responses or a stack of them."""
     flat = lasso.matrix.pull(responses.reshape(-1, responses.shape[-1]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rankone._matrix.lazy import over_rows
 from rankone._solvers.lasso.active_set import Quadratics
 from rankone._solvers.lasso.problem import Lasso
 from rankone._solvers.problem import Point
@@ -9,6 +10,11 @@ from rankone._types import Array
 
 # A Hessian costs about one step for every so many entries.
 ENTRIES_PER_STEP = 25
+
+
+@over_rows()
+def _cross_curvature(lasso: Lasso, added: Lasso, proba: Array) -> Array:
+    return lasso.matrix.pull(added.matrix.rows(slice(None)).T * (lasso.loss.costs * proba[0] * proba[1]))
 
 
 class Factored:
@@ -22,8 +28,7 @@ class Factored:
 
     def widen(self, lasso: Lasso, added: Lasso) -> None:
         """For two classes, whose matrix now ends with the `added` columns."""
-        curved = added.matrix.rows(slice(None)).T * (lasso.loss.costs * self.proba[0] * self.proba[1])
-        rows = lasso.matrix.pull(curved)
+        rows = _cross_curvature(lasso, added, self.proba)
         rows[:, -len(rows) :] += lasso.l2 * np.eye(len(rows))
         self._quadratics = self._quadratics.bordered(rows)
 

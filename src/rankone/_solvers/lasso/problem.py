@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
 from rankone import _losses
 from rankone._matrix.base import BLOCK_CELLS, Matrix
+from rankone._matrix.lazy import over_rows, row_wise
 from rankone._matrix.threads import blocks, parallel_sum
 from rankone._solvers.problem import Point, Problem
 from rankone._types import EPS, Array
@@ -34,12 +36,16 @@ class Lasso:
         loss = replace(problem, penalty=np.zeros(problem.matrix.width))
         return cls(loss, float(l1_ratio), 1.0 - l1_ratio, problem.penalty > 0)
 
+    @property
+    def parts(self) -> Any:
+        return self.loss.parts
+
     @cached_property
     def lengths(self) -> Array:
         """The columns' norms."""
         if self.known_lengths is not None:
             return self.known_lengths
-        return np.sqrt(self.matrix.column_squares(np.ones(self.matrix.n_rows)))
+        return np.sqrt(self.matrix.column_squares(self.matrix.ones()))
 
     def weakened(self, factor: float) -> Lasso:
         """With the penalty divided by `factor`."""
@@ -78,21 +84,34 @@ class Lasso:
 
     def noise(self, responses: Array) -> Array:
         """For each column, an allowance for the rounding in `responses · A`."""
-        if 4 * EPS * np.linalg.norm(responses) * self.lengths.max() <= NEGLIGIBLE_NOISE * self.l1:
+        if 4 * EPS * np.sqrt(_sum_of_squares(responses)) * self.lengths.max() <= NEGLIGIBLE_NOISE * self.l1:
             return np.zeros(self.matrix.width)
-        return 4 * EPS * np.sqrt(self.matrix.n_rows * self.matrix.column_squares(np.square(responses).sum(axis=0)))
+        return 4 * EPS * np.sqrt(self.matrix.n_rows * self.matrix.column_squares(_row_squares(responses)))
 
     def hessian(self, proba: Array, costs: Array, entries: Array) -> Array:
         """That of the smooth part, among some entries in rising order."""
+        hessian = self._loss_hessian(proba, costs, entries)
+        hessian.flat[:: len(hessian) + 1] += self.l2 * self.penalised[entries % self.matrix.width]
+        return hessian
+
+    @over_rows()
+    def _loss_hessian(self, proba: Array, costs: Array, entries: Array) -> Array:
         classes, columns = np.divmod(entries, self.matrix.width)
         used, places = (columns, columns) if len(proba) == 2 else np.unique(columns, return_inverse=True)
         matrix = self.matrix if len(used) == self.matrix.width else self.matrix.columns(used)
         if len(proba) == 2:
-            hessian = matrix.gram(costs * proba[0] * proba[1])
-        else:
-            hessian = _softmax_hessian(matrix, proba, costs, classes, places)
-        hessian.flat[:: len(hessian) + 1] += self.l2 * self.penalised[columns]
-        return hessian
+            return matrix.gram(costs * proba[0] * proba[1])
+        return _softmax_hessian(matrix, proba, costs, classes, places)
+
+
+@over_rows()
+def _sum_of_squares(responses: Array) -> float:
+    return float(np.vdot(responses, responses))
+
+
+@row_wise
+def _row_squares(responses: Array) -> Array:
+    return np.square(responses).sum(axis=0)
 
 
 def by_score(weights: Array) -> Array:

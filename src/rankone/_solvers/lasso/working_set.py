@@ -62,6 +62,9 @@ class WorkingSet:
     @property
     def is_factored(self) -> bool:
         size = len(self._entries)
+        # Coordinate descent would make a pass over partitioned rows for each entry.
+        if self.lasso.parts is not None:
+            return True
         return size <= (LAST_RESORT if self._must_factor else ALWAYS_FACTORED) or (
             size <= MAX_FACTORED and size**3 < 3000 * self.part.matrix.pass_cost
         )
