@@ -18,17 +18,36 @@ def _open(
     path: Path, reading: options.Reading, target: str | None, columns: options.Columns, *naming: str | None
 ) -> tuple[Table, str, ColumnChoices]:
     """`naming` are columns that name rows, and so must stay as typed."""
-    choices = ColumnChoices(**{name: given or () for name, given in vars(columns).items()})
+    choices = column_choices(columns)
     name = target or ReadOptions.label_name
     as_text = [name, *choices.categorical, *filter(None, naming)]
     expected = [target] if target and not reading.labels else []
     table = read_table(path, ReadOptions(**vars(reading), label_name=name), expected=expected, text_columns=as_text)
     if target is None and table.label_lines is None:
-        raise ValueError(
-            "name the column to predict with --target, or a file of labels with --labels. "
-            f"The columns are {list_of(list(table.places), 20)}."
-        )
+        raise missing_target(table)
     return table, name, choices
+
+
+def column_choices(columns: options.Columns) -> ColumnChoices:
+    return ColumnChoices(**{name: given or () for name, given in vars(columns).items()})
+
+
+def missing_target(table: Table) -> ValueError:
+    otherwise = "" if table.path.is_dir() else ", or a file of labels with --labels"
+    return ValueError(
+        f"name the column to predict with --target{otherwise}. The columns are {list_of(list(table.places), 20)}."
+    )
+
+
+def check_new_target(table: Table, target: str, notes: Notes) -> None:
+    """A pool need not have its column of labels yet, but a near miss is more likely a slip."""
+    if not find_columns(table.places, [target])[0]:
+        if close := difflib.get_close_matches(target, list(table.places)[:2000], n=1, cutoff=0.75):
+            raise ValueError(
+                f"there is no column {target!r} for --target. Did you mean {close[0]!r}? "
+                "If it is new, add it as an empty column."
+            )
+        notes.add([f"There is no column {target!r} yet, so every row counts as unlabelled."])
 
 
 def open_labelled(
@@ -62,13 +81,7 @@ def open_pool(
     notes: Notes,
 ) -> Labelling:
     table, target, choices = _open(path, reading, target, columns, choosing.id_column)
-    if not find_columns(table.places, [target])[0]:
-        if close := difflib.get_close_matches(target, list(table.places)[:2000], n=1, cutoff=0.75):
-            raise ValueError(
-                f"there is no column {target!r} for --target. Did you mean {close[0]!r}? "
-                "If it is new, add it as an empty column."
-            )
-        notes.add([f"There is no column {target!r} yet, so every row counts as unlabelled."])
+    check_new_target(table, target, notes)
     pool = Labelling(
         table,
         target,
@@ -82,15 +95,15 @@ def open_pool(
     return pool
 
 
-def refuse_to_replace_labels(out: Path, pool: Labelling) -> None:
+def refuse_to_replace_labels(out: Path, target: str) -> None:
     """An earlier list of picks may since have been filled in."""
     try:
-        earlier = read_table(out, ReadOptions(), expected=[pool.target_name], text_columns=None).frame
+        earlier = read_table(out, ReadOptions(), expected=[target], text_columns=None).frame
     except ValueError:
         earlier = None
     if earlier is None and not out.stat().st_size:
         return
-    name = None if earlier is None else find_columns(earlier.columns, [pool.target_name])[0]
+    name = None if earlier is None else find_columns(earlier.columns, [target])[0]
     if earlier is None or (name and earlier[name].notna().any()):
         raise ValueError(
             f"--out {out} may hold labels, which writing there would erase. Remove it, or choose another name."

@@ -73,6 +73,13 @@ def _column(help: str, *names: str) -> Any:
 
 
 TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, xlsx, Parquet, LIBSVM or .dat file.")]
+TableOrFolder = Annotated[
+    Path,
+    typer.Argument(metavar="TABLE", help="A CSV, xlsx, Parquet, LIBSVM or .dat file, or a folder of Parquet files."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="For a folder: a running Dask scheduler. Default: this machine.")
+]
 TargetName = Annotated[
     str | None, _column("The column to predict. An empty cell means no label. LIBSVM files need none.", "--target")
 ]

@@ -110,11 +110,17 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def check_output(out: Path | None, *inputs: Path | None) -> None:
+def check_output(out: Path | None, *inputs: Path | None, may_be_folder: bool = False) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace an input."""
     if out is None:
         return
-    if out.is_dir() or not out.absolute().parent.is_dir():
+    if may_be_folder and out.is_dir() and any(out.iterdir()):
+        raise ValueError(f"{out}: this folder is not empty. Remove it, or choose another name.")
+    if out.suffix.lower() in ("", ".parquet", ".pq", ".parq") and any(
+        source and source.resolve() in out.resolve().parents for source in inputs
+    ):
+        raise ValueError(f"{out}: written here, it would be read as part of the folder. Choose a place outside it.")
+    if (out.is_dir() and not may_be_folder) or not out.absolute().parent.is_dir():
         raise ValueError(f"{out}: {'this is a folder' if out.is_dir() else 'its folder does not exist'}.")
     if out.exists() and any(source and source.exists() and out.samefile(source) for source in inputs):
         raise ValueError(f"{out}: writing here would replace the input. Choose another name.")

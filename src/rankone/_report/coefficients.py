@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankone._report.study import Study
+from rankone._report.study import Outcome, Study
 from rankone.basis import Polynomial
 
 
-def coefficient_record(study: Study) -> dict[str, Any]:
+def coefficient_record(study: Outcome) -> dict[str, Any]:
     """Strongest first, by `per_sd`: the effect of one standard deviation. Empty if columns have none."""
-    estimator, encoder, X = study.estimator, study.data.features.encoder, study.data.features.X
+    estimator, encoder = study.estimator, study.data.features.encoder
     basis = getattr(estimator, "basis_", None)
     by_pair = study.family == "svm" and len(estimator.classes_) > 2
     if by_pair or not hasattr(estimator, "coef_") or not (basis is None or isinstance(basis, Polynomial)):
@@ -23,9 +23,9 @@ def coefficient_record(study: Study) -> dict[str, Any]:
     else:
         centred = np.r_[estimator.intercept_, standardised[0] / basis._expand(encoder.scale_[None])[0]]
         intercept, own_units = np.split(basis._unshift(centred, encoder.centre_), [1])
-        own_units, names, X = own_units[None], basis.get_feature_names_out(names).tolist(), basis._expand(X)
+        own_units, names = own_units[None], basis.get_feature_names_out(names).tolist()
     classes = [None] if study.data.target.is_numeric else estimator.classes_.tolist()[-len(standardised) :]
-    per_sd = standardised * X.std(axis=0)
+    per_sd = standardised * study.tally.spreads
     order = np.unravel_index(np.argsort(-np.abs(per_sd), axis=None, kind="stable"), per_sd.shape)
     return {
         "intercept": intercept.tolist(),
@@ -52,8 +52,7 @@ def per_deviation(study: Study, record: dict[str, Any]) -> pd.DataFrame:
         return table
     if "lower" in summary:
         summary = summary[summary.index.get_level_values(-1) != "intercept"]
-        X = data.features.X if getattr(estimator, "basis_", None) is None else estimator.basis_._expand(data.features.X)
-        scaled = summary[["coef", "lower", "upper"]].mul(np.resize(X.std(axis=0), len(summary)), axis=0)
+        scaled = summary[["coef", "lower", "upper"]].mul(np.resize(study.tally.spreads, len(summary)), axis=0)
         order = np.argsort(-scaled["coef"].abs().to_numpy(), kind="stable")[: len(table)]
         table = scaled.iloc[order].set_axis(table.index)
         table.attrs["level"] = summary.attrs["level"]

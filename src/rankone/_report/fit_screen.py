@@ -74,6 +74,8 @@ def settings_in_words(record: Record) -> str:
     if "shrinkage" in params:
         settings = f"shrinkage = {params['shrinkage']}"
     source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
+    if search and search["rows"] < record["rows"]:
+        source += f" on a sample of {search['rows']:,} rows"
     if params.get("l1_ratio"):
         used = {entry["column"] for entry in record["coefficients"] if entry["value"]}
         every = {entry["column"] for entry in record["coefficients"]}
@@ -130,7 +132,7 @@ def caveats(record: Record) -> Iterator[str]:
         middle, low, high = (shown(loss, as_number) for loss in (value, *interval))
         return f"{name if record['classes'] else 'RMS error'} {middle} (95%: {low} to {high})"
 
-    if search and not math.isnan(search["corrected_loss"]):
+    if search and search["rows"] == record["rows"] and not math.isnan(search["corrected_loss"]):
         name, as_number = ("error rate", percent) if record["model"] == "svm" else ("loss", amount)
         name = "balanced " * ("balanced_loss" in loo) + name
         expected = estimate(name, search["corrected_loss"], search["corrected_loss_interval"], as_number)

@@ -1,6 +1,7 @@
 """Which rows of a table to label next."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,8 +13,10 @@ from rankone._active.estimate import draw_sample
 from rankone._active.learner import ActiveLearner
 from rankone._report.families import Settings, choose_family, implied_numeric
 from rankone._tables import cells
-from rankone._tables.dataset import ColumnChoices, encode_features
-from rankone._tables.marks import RANDOM, SKIPPED, read_marks
+from rankone._tables.dataset import ColumnChoices, Features, encode_features
+from rankone._tables.encoder import TableEncoder
+from rankone._tables.marks import RANDOM, SKIPPED, Census, read_marks
+from rankone._tables.summaries import Numbers
 from rankone._tables.table import Table, find_columns
 from rankone._tables.target import Target, read_target
 from rankone._types import Array
@@ -24,7 +27,10 @@ UNUSUAL = 1.5
 
 @dataclass(frozen=True)
 class Pick:
-    """A row to label, at `place` among the table's rows. `unlike` names the column where it stands out."""
+    """A row to label, at `place` among the table's rows. `unlike` names the column where it stands out.
+
+    In a folder, `source` gives its `file` and `row_in_file`.
+    """
 
     place: int
     row: int
@@ -33,6 +39,7 @@ class Pick:
     prediction: Any = None
     unlike: str | None = None
     random: bool = False
+    source: dict[str, Any] | None = None
 
 
 class Labelling:
@@ -74,58 +81,93 @@ class Labelling:
         self.marks[drawn] = RANDOM
         return drawn
 
+    def census(self) -> Census:
+        numbers = self.table.frame.index.to_numpy()
+        return Census.among(len(numbers), numbers[self.target().labelled], numbers, self.marks)
+
     def picks(self, count: int, seed: int | None) -> list[Pick]:
-        """First any rows of the random sample that still need a label, then the strategy's choices."""
-        target, numbers = self.target(), self.table.frame.index
-        family = choose_family(self._settings, is_numeric=target.is_numeric)
-        learner = ActiveLearner(
-            family.estimator(self._settings),
-            self.features.X,
-            strategy=self._strategy,
-            costs=self._costs,
-            random_state=seed,
-        )
-        sampled = np.flatnonzero(self.open_rows(target) & (self.marks == RANDOM))
-        learner.skip(np.r_[np.flatnonzero(self.marks == SKIPPED), sampled])
-        learner.tell(np.flatnonzero(target.labelled), target.values)
-        picks = [Pick(place, int(numbers[place]), random=True) for place in sampled[:count].tolist()]
-        with warnings.catch_warnings():
-            # With few labels, an undetermined model is the reason to label more.
-            warnings.filterwarnings("ignore", "The design has rank")
-            places = learner.ask(count - len(picks)).tolist()
-            model = learner.estimator_
-        chosen = zip(places, learner.scores_.tolist(), learner.variance_left_.tolist(), strict=True)
-        picks += [Pick(place, int(numbers[place]), score, left) for place, score, left in chosen]
-        if not picks:
-            return picks
-        rows = self.features.X[[pick.place for pick in picks]]
-        predictions = [None] * len(picks) if model is None else model.predict(rows).tolist()
-        standouts = self._standouts(rows, self.features.X[target.labelled])
-        return [replace(pick, prediction=p, unlike=u) for pick, p, u in zip(picks, predictions, standouts, strict=True)]
+        target, numbers, X = self.target(), self.table.frame.index.to_numpy(), self.features.X
+        labelled = np.flatnonzero(target.labelled)
+        skipped, waiting = (np.flatnonzero(~target.labelled & (self.marks == mark)) for mark in (SKIPPED, RANDOM))
+        pool = PlacedRows(X, self._costs, labelled, skipped, waiting, lambda places: (numbers[places], X[places]))
+        return choose(pool, target, self.features, self._settings, self._strategy, count, seed)
 
-    def _standouts(self, rows: Array, labelled: Array) -> list[str | None]:
-        if len(labelled) < 3:
-            return [None] * len(rows)
-        probes = labelled[:: len(labelled) // 200 + 1]
-        usual = np.quantile([np.partition(cdist([probe], labelled)[0], 1)[1] for probe in probes], 0.9)
-        encoder = self.features.encoder
-        unseen = np.array([name not in encoder.kinds for name in encoder.encoded_names_]) & (
-            np.ptp(labelled, axis=0) == 0
-        )
 
-        def standout(row: Array) -> str | None:
-            gaps = np.abs(row - labelled[cdist([row], labelled).argmin()])
-            if np.linalg.norm(gaps) > max(UNUSUAL * usual, 1.0):
-                return encoder.source_columns()[int(gaps.argmax())]
-            return encoder.source_columns()[int((gaps * unseen).argmax())] if (gaps * unseen).any() else None
+@dataclass(frozen=True)
+class PlacedRows:
+    """An encoded pool, and the places in it of some rows. `look_up` gives any places' row numbers and values."""
 
-        return [standout(row) for row in rows]
+    X: Any
+    costs: Any
+    labelled: Array
+    skipped: Array
+    waiting: Array
+    look_up: Callable[[Array], tuple[Array, Array]]
+
+
+def choose(
+    pool: PlacedRows,
+    target: Target,
+    features: Features,
+    settings: Settings,
+    strategy: str,
+    count: int,
+    seed: int | None,
+) -> list[Pick]:
+    """First any rows of the random sample that still need a label, then the strategy's choices."""
+    estimator = choose_family(settings, is_numeric=target.is_numeric).estimator(settings)
+    learner = ActiveLearner(estimator, pool.X, strategy=strategy, costs=pool.costs, random_state=seed)
+    learner.skip(np.r_[pool.skipped, pool.waiting])
+    learner.tell(pool.labelled, target.values)
+    picks = [Pick(place, 0, random=True) for place in pool.waiting[:count].tolist()]
+    with warnings.catch_warnings():
+        # With few labels, an undetermined model is the reason to label more.
+        warnings.filterwarnings("ignore", "The design has rank")
+        places = learner.ask(count - len(picks)).tolist()
+        model = learner.estimator_
+    chosen = zip(places, learner.scores_.tolist(), learner.variance_left_.tolist(), strict=True)
+    picks += [Pick(place, 0, score, left) for place, score, left in chosen]
+    if not picks:
+        return picks
+    numbers, rows = pool.look_up(np.array([pick.place for pick in picks]))
+    predictions = [None] * len(picks) if model is None else model.predict(rows).tolist()
+    standouts = _standouts(features.encoder, rows, features.X[target.labelled])
+    return [
+        replace(pick, row=row, prediction=prediction, unlike=unlike)
+        for pick, row, prediction, unlike in zip(picks, numbers.tolist(), predictions, standouts, strict=True)
+    ]
+
+
+def _standouts(encoder: TableEncoder, rows: Array, labelled: Array) -> list[str | None]:
+    if len(labelled) < 3:
+        return [None] * len(rows)
+    probes = labelled[:: len(labelled) // 200 + 1]
+    usual = np.quantile([np.partition(cdist([probe], labelled)[0], 1)[1] for probe in probes], 0.9)
+    unseen = np.array([name not in encoder.kinds for name in encoder.encoded_names_]) & (np.ptp(labelled, axis=0) == 0)
+
+    def standout(row: Array) -> str | None:
+        gaps = np.abs(row - labelled[cdist([row], labelled).argmin()])
+        if np.linalg.norm(gaps) > max(UNUSUAL * usual, 1.0):
+            return encoder.source_columns()[int(gaps.argmax())]
+        return encoder.source_columns()[int((gaps * unseen).argmax())] if (gaps * unseen).any() else None
+
+    return [standout(row) for row in rows]
+
+
+def checked_costs(column: pd.Series, decimal: str | None) -> Array:
+    costs = cells.to_numbers(column, decimal)
+    if (bad := costs <= 0).any():
+        raise cells.CellError(column, int(bad.argmax()), "is not a cost above zero.")
+    return costs
+
+
+def usual_cost(name: str, summary: Numbers) -> float:
+    """What a row costs if its cell is empty."""
+    if not summary.n_filled:
+        raise ValueError(f"column {name!r} holds no costs.")
+    return summary.median
 
 
 def _costs(table: Table, name: str) -> Array:
-    costs = cells.to_numbers(table.frame[name], table.options.decimal)
-    if (bad := costs <= 0).any():
-        raise cells.CellError(table.frame[name], int(bad.argmax()), "is not a cost above zero.")
-    if np.isnan(costs).all():
-        raise ValueError(f"column {name!r} holds no costs.")
-    return np.where(np.isnan(costs), np.nanmedian(costs), costs)
+    costs = checked_costs(table.frame[name], table.options.decimal)
+    return np.nan_to_num(costs, nan=usual_cost(name, Numbers.of(costs)))

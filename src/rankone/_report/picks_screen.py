@@ -2,25 +2,38 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pandas as pd
 from rich.console import RenderableType
 
-from rankone._report.picks import Labelling, Pick
+from rankone._report.picks import Pick
 from rankone._report.record import Record
 from rankone._report.text import amount, grid, plain
 from rankone._tables.cells import as_shown
-from rankone._tables.table import counted
+from rankone._tables.marks import Census
+from rankone._tables.table import Table, counted
 
 
-def picks_record(pool: Labelling, picks: list[Pick], cells: pd.DataFrame) -> Record:
-    target = pool.target()
-    ids = [as_shown(cell) for cell in cells[pool.id_column]] if pool.id_column else [None] * len(picks)
+@dataclass(frozen=True)
+class Listing:
+    """Picks, and their `rows` as they were typed."""
+
+    target: str
+    id_column: str | None
+    census: Census
+    picks: list[Pick]
+    rows: Table
+
+
+def picks_record(listing: Listing) -> Record:
+    picks, id_column = listing.picks, listing.id_column
+    ids = [as_shown(cell) for cell in listing.rows.frame[id_column]] if id_column else [None] * len(picks)
     return {
-        "target": target.name,
-        "id_column": pool.id_column,
-        "labelled": len(target.values),
-        "unlabelled": int(pool.open_rows(target).sum()),
+        "target": listing.target,
+        "id_column": id_column,
+        "labelled": listing.census.n_labelled,
+        "unlabelled": listing.census.n_open,
         "rows": [
             {
                 "row": pick.row,
@@ -32,6 +45,7 @@ def picks_record(pool: Labelling, picks: list[Pick], cells: pd.DataFrame) -> Rec
                 "stands_out_in": pick.unlike,
                 "random": pick.random,
             }
+            | (pick.source or {})
             for pick, name in zip(picks, ids, strict=True)
         ],
     }
@@ -55,11 +69,13 @@ def picks_screen(record: Record) -> Iterator[RenderableType]:
         value = pick["prediction"]
         return "-" if value is None else amount(value) if isinstance(value, float) else value
 
-    named = [record["id_column"]] if record["id_column"] else []
+    shown = {"file": "file", "row_in_file": "row in file"} if "file" in record["rows"][0] else {}
+    shown |= {"id": record["id_column"]} if record["id_column"] else {}
+    named = list(shown.values())
     rows = [
         [
             pick["row"],
-            *[pick["id"]] * len(named),
+            *(pick[field] for field in shown),
             finite(pick["score"]),
             finite(pick["variance_left"]),
             guess(pick),
@@ -67,14 +83,14 @@ def picks_screen(record: Record) -> Iterator[RenderableType]:
         ]
         for pick in record["rows"]
     ]
-    yield grid(
-        ["row", *named, "score", "variance left", "best guess", ""], rows, left=[1] * len(named) + [len(named) + 4]
-    )
+    left = [place for place, field in enumerate(shown, 1) if field != "row_in_file"]
+    yield grid(["row", *named, "score", "variance left", "best guess", ""], rows, left=[*left, len(named) + 4])
 
 
-def picks_table(picks: list[Pick], cells: pd.DataFrame) -> pd.DataFrame:
-    """The chosen rows as they were typed, after their row numbers."""
-    name = "row"
-    while name in cells:
-        name = f"source_{name}"
-    return pd.concat([pd.Series([pick.row for pick in picks], index=cells.index, name=name), cells], axis=1)
+def picks_table(listing: Listing) -> pd.DataFrame:
+    """The chosen rows as they were typed, after their row numbers and any files."""
+    picks, cells = listing.picks, listing.rows.frame
+    leading = pd.DataFrame([{"row": pick.row} | (pick.source or {}) for pick in picks] or {"row": []}, cells.index)
+    while taken := [name for name in leading if name in cells]:
+        leading = leading.rename(columns={name: f"source_{name}" for name in taken})
+    return pd.concat([leading, cells], axis=1)

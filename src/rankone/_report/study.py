@@ -12,7 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
 from rankone import _progress
+from rankone._active.estimate import PoolError, pool_error
 from rankone._report.families import Family, Settings
+from rankone._report.tally import Tally
 from rankone._tables.dataset import Dataset
 from rankone._tables.table import list_of, rows_named
 from rankone._types import Array
@@ -25,32 +27,45 @@ TOL = 1e-6
 
 
 @dataclass(frozen=True)
-class Study:
-    """A fitted model with its held-out results. `balance` weights the rows if the classes were balanced."""
+class Outcome:
+    """A fitted model, and what holding its rows out adds up to. `data` may be only a sample of them."""
 
     family: str
     data: Dataset
     estimator: Any
     search: LooSearchCV | None
-    loo: LooResult
     is_exact: bool
-    balance: Array | None
+    mean_loss: float
+    mean_loss_bound: float
+    worst_bound: float
+    unscored_rows: list[int]
+    pool_error: PoolError | None
+    tally: Tally
     notes: list[str]
-
-    @cached_property
-    def column_means(self) -> Array:
-        return self.data.features.X.mean(axis=0)
 
     @property
     def pipeline(self) -> Pipeline:
         return Pipeline([("encode", self.data.features.encoder), ("model", self.estimator)])
 
 
-def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
+@dataclass(frozen=True)
+class Study(Outcome):
+    """With every row's held-out results. `balance` weights the rows if the classes were balanced."""
+
+    loo: LooResult
+    balance: Array | None
+
+    @cached_property
+    def column_means(self) -> Array:
+        return self.data.features.X.mean(axis=0)
+
+
+def tune(family: Family, settings: Settings, data: Dataset) -> tuple[Any, LooSearchCV | None]:
+    """An unfitted estimator, in which a search has chosen the settings that were not given."""
     estimator, balanced = family.estimator(settings), bool(settings.balanced)
     X, y = data.features.X, data.target.values
     balance = compute_sample_weight("balanced", y) if balanced else None
-    search, notes = None, []
+    search = None
     grid = (
         make_scorer(clone(estimator), X, y, balance, None).default_grid()
         if set(family.tuned) - set(settings.given())
@@ -66,15 +81,20 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
             # As sample weights, the balance also enters the loss that picks the winner.
             search = LooSearchCV(estimator, grid, tol=TOL).fit(X, y, balance, groups=data.groups)
         estimator = clone(estimator).set_params(**search.best_params_)
-        notes += _edge_notes(search)
     if balanced:
         estimator = clone(estimator).set_params(class_weight="balanced")
     if "probability" in estimator.get_params():
         estimator = clone(estimator).set_params(probability=True)
-    with _progress.part(0.25 if grid else 1.0):
+    return estimator, search
+
+
+def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
+    (estimator, search), X, y = tune(family, settings, data), data.features.X, data.target.values
+    notes = _edge_notes(search) if search else []
+    with _progress.part(0.25 if search else 1.0):
         with warnings.catch_warnings(record=True, action="always") as caught:
             estimator.fit(X, y)
-        notes += [_with_column_names(str(warning.message), data) for warning in caught]
+        notes += [with_column_names(str(warning.message), data) for warning in caught]
         scorer = make_scorer(clone(estimator), X, y, None, data.groups)
         is_exact = scorer.work() <= LARGE_WORK
         loo = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK)).result
@@ -93,10 +113,25 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
             f"The held-out scores of {rows_named(data.row_numbers[loose])} are not proved"
             + (f" to within {allowed:.1g}. {scorer.loose_reason(loo.error_bound[loose].max())}" if is_exact else ".")
         )
-    return Study(family.name, data, estimator, search, loo, is_exact, balance, notes)
+    return Study(
+        family.name,
+        data,
+        estimator,
+        search,
+        is_exact,
+        loo.mean_loss,
+        loo.mean_loss_bound,
+        loo.error_bound[np.isfinite(loo.loss)].max(),
+        data.row_numbers[loo.unscored_rows].tolist(),
+        pool_error(loo, y, np.isin(data.row_numbers, data.census.answered)) if data.census.is_answered else None,
+        Tally.of(estimator, y.mean() if family.is_numeric else 0.0, X, y, loo.predicted, loo.loss),
+        notes,
+        loo,
+        compute_sample_weight("balanced", y) if settings.balanced else None,
+    )
 
 
-def _with_column_names(message: str, data: Dataset) -> str:
+def with_column_names(message: str, data: Dataset) -> str:
     """The estimator sees an array, and numbers its columns."""
     names = data.features.encoder.encoded_names_
     return re.sub(

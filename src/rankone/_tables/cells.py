@@ -33,6 +33,10 @@ class CellError(ValueError):
         shown = str(value) if len(str(value)) <= 60 else f"{str(value)[:57]}..."
         super().__init__(f"row {column.index[position]}, column {column.name!r}: {shown!r} {problem}")
 
+    def __reduce__(self) -> Any:
+        # Only the message returns from a worker.
+        return ValueError, self.args
+
 
 def tidy(value: Any) -> str:
     """A cell's text, without the stray spaces or the guarding apostrophe that a spreadsheet hides."""

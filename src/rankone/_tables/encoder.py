@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._tables import cells
-from rankone._tables.dates import to_days
-from rankone._tables.kinds import CATEGORY, DATE
+from rankone._tables.kinds import CATEGORY, as_numbers, summarise
+from rankone._tables.summaries import Numbers, Summary
 from rankone._tables.table import MAX_CELLS, MAX_COLUMNS, counted, find_columns, list_of
 from rankone._types import Array
+
+# How many rows hold each category that training lacked, by its column and spelling.
+Unseen = Counter[tuple[str, str]]
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -34,27 +38,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.percentages = percentages
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        return self._adopt({name: summarise(column, self.kinds[name]) for name, column in self._columns(X)}, len(X))
+
+    def _adopt(self, summaries: dict[str, Summary], n_rows: int) -> Self:
+        """`n_rows` are to be encoded in this process."""
         self.levels_: dict[str, dict[str, str]] = {}
         names, statistics = [], []
-        for name, column in self._columns(X):
-            if self.kinds[name] != CATEGORY:
-                values = self._numbers(name, column)
-                fill = np.nanmedian(values)
-                values = np.where(np.isnan(values), fill, values)
+        for name in self.kinds:
+            if isinstance(summary := summaries[name], Numbers):
+                filled = summary.filled_in()
                 names.append(name)
-                statistics.append((fill, values.mean(), (values - fill).std() or 1.0))
+                statistics.append((summary.median, filled.mean, np.sqrt(filled.squares / filled.n_rows) or 1.0))
                 continue
-            codes, spellings = cells.categories(column)
-            levels = {"": "(missing)"} if (codes < 0).any() else {}
-            self.levels_[name] = levels = levels | {key: cells.tidy(seen[0]) for key, seen in spellings.items()}
-            shares = np.bincount(codes + ("" in levels)) / len(codes)
-            for shown, share in list(zip(levels.values(), shares, strict=True))[len(levels) == 2 :]:
+            n_missing = summary.n_rows - summary.n_filled
+            levels = ({"": ("(missing)", n_missing)} if n_missing else {}) | summary.levels
+            self.levels_[name] = {key: shown for key, (shown, _) in levels.items()}
+            for shown, count in list(levels.values())[len(levels) == 2 :]:
                 names.append(f"{name}={shown}")
-                statistics.append((share, 0.0, 1.0))
-        if len(names) > MAX_COLUMNS or len(names) * len(X) > MAX_CELLS:
+                statistics.append((count / summary.n_rows, 0.0, 1.0))
+        if len(names) > MAX_COLUMNS or len(names) * n_rows > MAX_CELLS:
             widest = max(self.levels_, key=lambda name: len(self.levels_[name]), default=None)
             raise ValueError(
-                f"the table encodes to {len(X):,} rows by {len(names):,} columns; the limits are "
+                f"the table encodes to {n_rows:,} rows by {len(names):,} columns; the limits are "
                 f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
                 + (f" {widest!r} has {len(self.levels_[widest]):,} categories: --drop it." if widest else "")
             )
@@ -64,15 +69,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: pd.DataFrame) -> Array:
+        encoded, unseen = self._encode(X)
+        for note in unseen_notes(unseen):
+            warnings.warn(note, stacklevel=2)
+        return encoded
+
+    def _encode(self, X: pd.DataFrame) -> tuple[Array, Unseen]:
         check_is_fitted(self)
-        encoded, start = np.empty((len(X), len(self.fill_)), order="F"), 0
+        encoded, start, unseen = np.empty((len(X), len(self.fill_)), order="F"), 0, Unseen()
         for name, column in self._columns(X):
-            block = self._one_hot(name, column) if name in self.levels_ else self._numbers(name, column)[:, None]
+            kind = self.kinds[name]
+            block = self._one_hot(name, column, unseen) if kind == CATEGORY else as_numbers(column, kind)[:, None]
             span = slice(start, start := start + block.shape[1])
             encoded[:, span] = np.where(np.isnan(block), self.fill_[span], block)
         encoded -= self.centre_
         encoded /= self.scale_
-        return encoded
+        return encoded, unseen
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         return np.array(self.encoded_names_, dtype=object)
@@ -89,10 +101,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame({name: list(X[name]) for name in found})
         return [(name, frame[own]) for name, own in zip(self.kinds, found, strict=True)]
 
-    def _numbers(self, name: str, column: pd.Series) -> Array:
-        return to_days(column) if self.kinds[name] == DATE else cells.to_numbers(column)
-
-    def _one_hot(self, name: str, column: pd.Series) -> Array:
+    def _one_hot(self, name: str, column: pd.Series, unseen: Unseen) -> Array:
         codes, spellings = cells.categories(column)
         places = {key: place for place, key in enumerate(self.levels_[name])}
         if cells.is_numeric(column):
@@ -100,13 +109,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             places = {cells.category_key(cells.read_number(key).point): place for key, place in places.items()} | places
         n_levels = len(self.levels_[name])
         levels = np.array([*(places.get(key, -1) for key in spellings), places.get("", -1)])[codes]
-        if unseen := [cells.tidy(seen[0]) for key, seen in spellings.items() if key not in places]:
-            n_rows = counted(int(((levels < 0) & (codes >= 0)).sum()), "row")
-            warnings.warn(
-                f"Column {name!r} has categories that the model never saw, in {n_rows}: {list_of(unseen)}. "
-                "They count as the average category.",
-                stacklevel=2,
-            )
+        counts = np.bincount(codes[codes >= 0], minlength=len(spellings)).tolist()
+        for (key, seen), count in zip(spellings.items(), counts, strict=True):
+            if key not in places:
+                unseen[name, cells.tidy(seen[0])] = count
         return np.where(levels[:, None] < 0, np.nan, levels[:, None] == np.arange(n_levels == 2, n_levels))
 
 
@@ -117,20 +123,25 @@ def match_columns(present: list[Any], wanted: list[str]) -> list[Any]:
     return found
 
 
-def missing_cell_notes(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
-    """Say what becomes of the missing cells of a parsed frame."""
-    numbers = frame[[name for name, kind in kinds.items() if kind != CATEGORY]].isna().sum()
-    texts = pd.Series({name: (cells.categories(frame[name])[0] < 0).sum() for name in kinds if kinds[name] == CATEGORY})
-    fates = [
-        (numbers, "number", "filled in with the training median"),
-        (
-            texts,
-            "text cell",
-            "counted as a category of their own, or as the average one if training had none",
-        ),
-    ]
+def unseen_notes(unseen: Unseen) -> list[str]:
+    by_column: dict[str, dict[str, int]] = {}
+    for (name, spelling), count in unseen.items():
+        by_column.setdefault(name, {})[spelling] = count
     return [
-        f"{counted(int(counts.sum()), f'missing {noun}')} in {list_of(list(counts.index[counts > 0]))}: {fate}."
-        for counts, noun, fate in fates
-        if counts.sum()
+        f"Column {name!r} has categories that the model never saw, in {counted(sum(counts.values()), 'row')}: "
+        f"{list_of(sorted(filter(None, counts), key=cells.name_key))}. They count as the average category."
+        for name, counts in by_column.items()
     ]
+
+
+def missing_cell_notes(n_missing: Mapping[str, int], kinds: dict[str, str]) -> list[str]:
+    """Say what becomes of each column's missing cells."""
+    notes = []
+    for are_text, noun, fate in (
+        (False, "number", "filled in with the training median"),
+        (True, "text cell", "counted as a category of their own, or as the average one if training had none"),
+    ):
+        if names := [name for name, kind in kinds.items() if n_missing[name] and (kind == CATEGORY) == are_text]:
+            total = sum(n_missing[name] for name in names)
+            notes.append(f"{counted(total, f'missing {noun}')} in {list_of(names)}: {fate}.")
+    return notes

@@ -1,13 +1,14 @@
 """Decide what each column holds, and whether a model can use it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from rankone._tables import cells
-from rankone._tables.dates import looks_like_date, to_dates
+from rankone._tables.dates import looks_like_date, to_dates, to_days
+from rankone._tables.summaries import Levels, Numbers, Summary
 from rankone._tables.table import ReadOptions, list_of
 from rankone._types import Array
 
@@ -20,35 +21,61 @@ _IDENTIFIER_NAME = re.compile(
 FEW_CATEGORIES = 12
 
 
-def survey(
+def parse_columns(
     frame: pd.DataFrame, options: ReadOptions, *, categorical: Collection[str], keep: Collection[str]
-) -> tuple[dict[str, str], pd.DataFrame, list[str]]:
-    """The kind of each usable column, those columns with numbers and dates parsed, and notes on the rest."""
+) -> tuple[dict[str, str], dict[str, pd.Series]]:
+    """Each column's kind, and its cells with numbers and dates parsed. Identifiers that do not parse are absent."""
     kinds, parsed = {}, {}
-    left_out: dict[str, list[str]] = {}
     for name in frame.columns:
-        column = frame[name]
-        kind = CATEGORY if name in categorical else _kind(column)
+        kind = CATEGORY if name in categorical else _kind(frame[name])
         try:
-            values = parse(column, kind, options)
+            parsed[name], kinds[name] = parse(frame[name], kind, options), kind
         except cells.CellError as error:
-            if _IDENTIFIER_NAME.fullmatch(name) and name not in keep:
-                left_out.setdefault("identifiers", []).append(name)
-                continue
-            remedy = "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
-            raise ValueError(f"{error}{remedy}") from None
-        reason = _unusable(values, kind, forced=name in keep or name in categorical, alone=frame.shape[1] == 1)
+            if not _IDENTIFIER_NAME.fullmatch(name) or name in keep:
+                remedy = "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
+                raise ValueError(f"{error}{remedy}") from None
+    return kinds, parsed
+
+
+def sort_out(
+    names: Sequence[str],
+    kinds: dict[str, str],
+    parsed: dict[str, pd.Series],
+    summaries: dict[str, Summary],
+    forced: Collection[str],
+) -> tuple[dict[str, str], list[str]]:
+    """The usable columns' kinds, and notes on the rest. `parsed` may be a sample of the rows in `summaries`."""
+    usable = {}
+    left_out: dict[str, list[str]] = {}
+    for name in names:
+        reason: str | None = "identifiers"
+        if isinstance(summary := summaries.get(name), Levels):
+            reason = _unusable_levels(name, summary, forced=name in forced)
+        elif summary is not None and summary.low >= summary.high:
+            reason = "constant" if summary.n_filled else "empty"
+        elif summary is not None and (
+            kinds[name] == DATE or name in forced or len(names) == 1 or not _identifies_rows(parsed[name], summary)
+        ):
+            reason = None
         if reason:
             left_out.setdefault(reason, []).append(name)
         else:
-            kinds[name], parsed[name] = kind, values
+            usable[name] = kinds[name]
     notes = [
         f"Left out as {reason}: {list_of(names)}." + (" --keep overrules this." if reason.startswith("id") else "")
         for reason, names in left_out.items()
     ]
-    if dates := [name for name, kind in kinds.items() if kind == DATE]:
+    if dates := [name for name, kind in usable.items() if kind == DATE]:
         notes.append(f"Dates are counted in days: {list_of(dates)}.")
-    return kinds, pd.DataFrame(parsed, index=frame.index), notes
+    return usable, notes
+
+
+def summarise(column: pd.Series, kind: str) -> Summary:
+    return Levels.of(column) if kind == CATEGORY else Numbers.of(as_numbers(column, kind))
+
+
+def as_numbers(column: pd.Series, kind: str) -> Array:
+    return to_days(column) if kind == DATE else cells.to_numbers(column)
 
 
 def parse(column: pd.Series, kind: str, options: ReadOptions) -> pd.Series:
@@ -75,29 +102,25 @@ def _kind(column: pd.Series) -> str:
     return DATE if counts[dates].sum() > counts[known].sum() / 2 else CATEGORY
 
 
-def _unusable(column: pd.Series, kind: str, *, forced: bool, alone: bool) -> str | None:
-    named_as_id = bool(_IDENTIFIER_NAME.fullmatch(str(column.name)))
-    if kind == CATEGORY:
-        codes, spellings = cells.categories(column)
-        n_filled = int((codes >= 0).sum())
-        if len(spellings) + (n_filled < len(codes)) < 2:
-            return "constant" if spellings else "empty"
-        all_differ = len(spellings) == n_filled and (named_as_id or n_filled == len(codes) > 5)
-        if not forced and (all_differ or len(spellings) > max(FEW_CATEGORIES, n_filled / 2)):
-            return "identifiers or free text"
-        return None
-    values = column.to_numpy() if kind == NUMBER else column.dropna().astype("int64").to_numpy()
-    values = values[~np.isnan(values)]
-    if not len(values) or values.min() == values.max():
-        return "constant" if len(values) else "empty"
-    if kind == NUMBER and not forced and not alone and _identifies_rows(values, named_as_id):
-        return "identifiers"
+def _unusable_levels(name: str, summary: Levels, *, forced: bool) -> str | None:
+    if summary.spellings is None:
+        if forced:
+            raise ValueError(f"column {name!r} has over {summary.most:,} categories, which is the limit: --drop it.")
+        return "identifiers or free text"
+    n_levels, n_filled = len(summary.levels), summary.n_filled
+    if n_levels + (n_filled < summary.n_rows) < 2:
+        return "constant" if n_levels else "empty"
+    all_differ = n_levels == n_filled and (_IDENTIFIER_NAME.fullmatch(name) or n_filled == summary.n_rows > 5)
+    if not forced and (all_differ or n_levels > max(FEW_CATEGORIES, n_filled / 2)):
+        return "identifiers or free text"
     return None
 
 
-def _identifies_rows(values: Array, named_as_id: bool) -> bool:
-    counts_rows = len(values) >= 30 and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
-    if not (named_as_id or counts_rows) or (values % 1).any():
+def _identifies_rows(column: pd.Series, summary: Numbers) -> bool:
+    named_as_id = bool(_IDENTIFIER_NAME.fullmatch(str(column.name)))
+    count = summary.n_filled
+    counts_rows = count >= 30 and summary.low in (0, 1) and summary.high - summary.low == count - 1
+    if not (named_as_id or counts_rows) or ((values := column.dropna().to_numpy()) % 1).any():
         return False
     n_distinct = len(np.unique(values))
     return n_distinct == len(values) or (named_as_id and n_distinct > FEW_CATEGORIES)

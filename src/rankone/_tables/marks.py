@@ -1,5 +1,7 @@
 """The column in which the command remembers skipped rows and the random sample."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -19,9 +21,48 @@ def read_marks(table: Table) -> Array:
     """Each row's mark, or an empty string."""
     if (name := marks_column(table)) not in table.places:
         return np.full(len(table.frame), "", dtype=object)
-    marks: pd.Series = table.frame[name].map(name_key, na_action="ignore").astype(object).fillna("")
+    return marks_of(table.frame[name])
+
+
+def marks_of(column: pd.Series) -> Array:
+    marks: pd.Series = column.map(name_key, na_action="ignore").astype(object).fillna("")
     if len(strays := marks[~marks.isin(["", SKIPPED, RANDOM])]):
         raise ValueError(
-            f"row {strays.index[0]}, column {name!r}: {strays.iloc[0]!r} should be {SKIPPED}, {RANDOM} or empty."
+            f"row {strays.index[0]}, column {column.name!r}: {strays.iloc[0]!r} should be {SKIPPED}, {RANDOM} or empty."
         )
     return marks.to_numpy(dtype=object, copy=True)
+
+
+@dataclass(frozen=True)
+class Census:
+    """The state of a table's rows. By number: those `skipped`, and the random sample's `answered` and `waiting`."""
+
+    n_rows: int
+    n_labelled: int
+    skipped: Array
+    answered: Array
+    waiting: Array
+
+    @classmethod
+    def of(cls, table: Table, labelled: Array) -> "Census":
+        numbers = table.frame.index.to_numpy()
+        return cls.among(len(numbers), numbers[labelled], numbers, read_marks(table))
+
+    @classmethod
+    def among(cls, n_rows: int, labelled: Array, marked: Array, marks: Array) -> "Census":
+        has_label = np.isin(marked, labelled)
+        masks = (marks == SKIPPED) & ~has_label, (marks == RANDOM) & has_label, (marks == RANDOM) & ~has_label
+        return cls(n_rows, len(labelled), *(marked[mask] for mask in masks))
+
+    def __add__(self, other: "Census") -> "Census":
+        lists = (np.r_[getattr(self, name), getattr(other, name)] for name in ("skipped", "answered", "waiting"))
+        return Census(self.n_rows + other.n_rows, self.n_labelled + other.n_labelled, *lists)
+
+    @property
+    def n_open(self) -> int:
+        return self.n_rows - self.n_labelled - len(self.skipped)
+
+    @property
+    def is_answered(self) -> bool:
+        """Until the random sample is complete, it is mostly rows that were labelled for being hard."""
+        return bool(len(self.answered)) and not len(self.waiting)

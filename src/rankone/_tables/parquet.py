@@ -38,13 +38,17 @@ def columns_of(stored: Any, text_columns: Sequence[str] | None) -> tuple[list[st
     columns = [
         part
         for name, column in zip(stored.column_names, stored.columns, strict=True)
-        # pandas stores an unnamed index like this.
-        if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name)
+        if not is_unnamed_index(name)
         for part in _plain_columns(name, column, as_typed=name in as_typed)
     ]
     if not columns:
         raise ValueError("the file is empty.")
     return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
+
+
+def is_unnamed_index(name: str) -> bool:
+    """As pandas and Dask store one."""
+    return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
 
 
 def _plain_columns(name: str, column: Any, *, as_typed: bool) -> Iterator[tuple[str, pd.Series]]:

@@ -24,6 +24,8 @@ def read_table(
 
 
 def _read(path: Path, options: ReadOptions, expected: Sequence[str], text_columns: Sequence[str] | None) -> Table:
+    if path.is_dir():
+        raise ValueError("this is a folder. Only fit, predict and next read a folder of Parquet files; name one file.")
     suffix = path.suffix.lower()
     if suffix in _OTHER_SPREADSHEETS:
         raise ValueError(f"{suffix} files are not read. Save the sheet as xlsx or CSV.")

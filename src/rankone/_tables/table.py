@@ -47,6 +47,7 @@ class Table:
 
     `places` gives each column's position in the file, where empty columns also count. If each label
     starts a line, of a LIBSVM file or of a file of labels, `label_lines` gives that line for each row.
+    Rows that were taken from a folder keep the Arrow table that they were `stored` as.
     """
 
     path: Path
@@ -57,6 +58,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     form: Literal["delimited", "workbook", "parquet", "libsvm", "spaced"] = "delimited"
     label_lines: list[int] | None = None
+    stored: Any = None
 
     def column(self, name: str, flag: str) -> str:
         """The table's own spelling of a column that the user named with `flag`."""

@@ -24,12 +24,12 @@ def as_text_cell(value: object) -> object:
     return f"'{value}" if math.isnan(point) and math.isnan(comma) and value.strip("-+") else value
 
 
-def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".") -> str:
+def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".", header: bool = True) -> str:
     guarded = frame.rename(columns=as_text_cell)
     for name, column in guarded.select_dtypes(exclude="number").items():
         if column.astype(str).str.match(r"\s*[=+\-@]").any():
             guarded[name] = column.map(as_text_cell)
-    return guarded.to_csv(index=False, sep=sep, decimal=decimal, lineterminator="\n")
+    return guarded.to_csv(index=False, header=header, sep=sep, decimal=decimal, lineterminator="\n")
 
 
 def write_table(frame: pd.DataFrame, path: Path, like: Table) -> None:
@@ -73,7 +73,8 @@ def _extended_parquet(frame: pd.DataFrame, source: Table) -> bytes:
 
     from rankone._tables.parquet import FIRST_ROW, with_columns
 
-    stored = pq.ParquetFile(io.BytesIO(source.path.read_bytes())).read().take(frame.index.to_numpy() - FIRST_ROW)
+    if (stored := source.stored) is None:
+        stored = pq.ParquetFile(io.BytesIO(source.path.read_bytes())).read().take(frame.index.to_numpy() - FIRST_ROW)
     pq.write_table(with_columns(stored, frame, source.places), stream := io.BytesIO())
     return stream.getvalue()
 

@@ -41,11 +41,15 @@ Refit = Callable[[Part, Array], Iterator[HeldOut]]
 
 @dataclass(frozen=True)
 class LazyLoo:
-    """The fit to all rows, its held-out results, and the largest bound among the rows that are scored."""
+    """The fit to all rows, its held-out results, and the largest bound among the rows that are scored.
+
+    `tally` makes a pass, and adds up a function of each partition's X, y, predictions and losses.
+    """
 
     model: Any
     result: LooResult
     worst_bound: float
+    tally: Callable[[Callable[..., Any]], Any]
 
 
 def leave_partitions_out(estimator: Any, X: Any, y: Any, sample_weight: Any) -> LazyLoo:
@@ -82,7 +86,7 @@ def leave_partitions_out(estimator: Any, X: Any, y: Any, sample_weight: Any) -> 
         classes=found.classes,
         unscored_rows=np.array(unscored, dtype=np.intp),
     )
-    return LazyLoo(model, result, float(worst))
+    return LazyLoo(model, result, float(worst), lambda task: found.given.reduce(partial(rows.shown_to, task)))
 
 
 def _merged(one: Any, other: Any) -> Any:
@@ -122,6 +126,9 @@ class _Rows:
         decision, loss = decision_of(values), log_losses(values, part.y)
         errors = loss_errors(loss, bound, len(values))
         return decision, self.classes[choose_classes(decision)], loss, bound, errors, class_probabilities(decision)
+
+    def shown_to(self, task: Callable[..., Any], given: Part) -> Any:
+        return task(given.X, given.y, *self.outputs(given)[1:3])
 
     def sums(self, given: Part) -> Any:
         _, _, loss, bound, errors, *_ = self.outputs(given)

@@ -1,0 +1,93 @@
+"""Which of a folder's rows are labelled, a sample of those, and every piece's labels."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._lots import lots_of
+from rankone._tables import cells, kinds
+from rankone._tables.folder.folder import Folder
+from rankone._tables.folder.parser import Parser
+from rankone._tables.folder.pieces import Piece
+from rankone._tables.marks import Census, marks_column, marks_of
+from rankone._tables.table import ReadOptions
+from rankone._tables.target import MAX_CLASSES, Target
+from rankone._types import Array
+
+# The sample has this many rows of each spelling in the target, however rare it is.
+EACH_SPELLING = 10
+
+
+def draw_labelled(folder: Folder, name: str, numeric: bool | None) -> tuple[Array, int]:
+    """The numbers of a sample that does not depend on the pieces, and how many rows seem labelled."""
+    size = folder.sample_size
+    drawn, n_labelled = folder.reduce(partial(_draw, name, bool(numeric), size), partial(_joined, size))
+    return np.sort(drawn.index.to_numpy()), n_labelled
+
+
+def _draw(name: str, numeric: bool, size: int, piece: Piece) -> tuple[pd.DataFrame, int]:
+    column = piece.filled(name)
+    labelled = np.ones(len(column), dtype=bool)
+    if not cells.is_numeric(column):
+        codes, values = cells.distinct(column)
+        blanks = cells.MISSING_NUMBER if numeric else cells.MISSING
+        labelled = np.array([cells.name_key(value) not in blanks for value in values], dtype=bool)[codes]
+    rows = pd.DataFrame({"cell": column, "labelled": labelled, "lot": lots_of(column.index.to_numpy(), 0)})
+    return _thinned(rows, size), int(labelled.sum())
+
+
+def _joined(size: int, one: tuple[pd.DataFrame, int], other: tuple[pd.DataFrame, int]) -> tuple[pd.DataFrame, int]:
+    return _thinned(pd.concat([one[0], other[0]]), size), one[1] + other[1]
+
+
+def _thinned(rows: pd.DataFrame, size: int) -> pd.DataFrame:
+    rows = rows.sort_values("lot")
+    kept = rows["labelled"] & (rows["labelled"].cumsum() <= size)
+    if rows["cell"].nunique() <= 2 * MAX_CLASSES:
+        kept |= rows.groupby("cell", sort=False).cumcount() < EACH_SPELLING
+    return rows[kept]
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Reads labels as a sample's were read: amounts by its `parser`, and `classes` by their keys."""
+
+    name: str
+    parser: Parser | None
+    classes: dict[str, Any]
+    dtype: Any
+
+    @classmethod
+    def of(cls, target: Target, column: pd.Series, options: ReadOptions) -> "Labeller":
+        if target.is_numeric:
+            return cls(target.name, Parser.of({target.name: kinds.NUMBER}, options, column.to_frame()), {}, np.float64)
+        codes, spellings = cells.categories(column)
+        firsts = np.unique(codes[target.labelled], return_index=True)[1]
+        return cls(target.name, None, dict(zip(spellings, target.values[firsts], strict=True)), target.values.dtype)
+
+    def __call__(self, piece: Piece) -> tuple[Array, Array]:
+        """The labelled rows' numbers, and their labels."""
+        column = piece.filled(self.name)
+        numbers = column.index.to_numpy()
+        if self.parser is not None:
+            amounts = self.parser.column(column).to_numpy()
+            return numbers[~np.isnan(amounts)], amounts[~np.isnan(amounts)]
+        codes, spellings = cells.categories(column)
+        if not spellings.keys() <= self.classes.keys():
+            raise ValueError(f"column {self.name!r} has too many classes; the limit is {MAX_CLASSES:,}.")
+        classes = np.array([self.classes[key] for key in spellings], dtype=self.dtype)
+        return numbers[codes >= 0], classes[codes[codes >= 0]]
+
+    def numbers(self, piece: Piece) -> Array:
+        return self(piece)[0]
+
+    def census(self, folder: Folder) -> Census:
+        census: Census = folder.reduce(partial(self._count, marks_column(folder.header)))
+        return census
+
+    def _count(self, marks: str, piece: Piece) -> Census:
+        marked = piece.filled(marks)
+        return Census.among(piece.n_rows, self.numbers(piece), marked.index.to_numpy(), marks_of(marked))
