@@ -6,13 +6,16 @@ from importlib.metadata import version
 
 import active
 import analyst
+import cluster
 import gaussian
 import lasso
 import logistic
 import svm
 from threadpoolctl import threadpool_info
 
-JOBS = {job.__name__: job for module in (logistic, lasso, active, svm, gaussian, analyst) for job in module.JOBS}
+JOBS = {
+    job.__name__: job for module in (logistic, lasso, active, svm, gaussian, analyst, cluster) for job in module.JOBS
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(JOBS):

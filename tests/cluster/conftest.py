@@ -13,7 +13,7 @@ from distributed import Client
 
 @contextmanager
 def dask_command(*args, folder):
-    # Workers unpickle this folder's helpers by name.
+    # Workers unpickle the tests' helpers by name.
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     command = [sys.executable, "-m", "dask", *args, "--host", "127.0.0.1", "--no-dashboard"]
     with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL, process_group=0) as process:

@@ -32,6 +32,8 @@ class DaskSource(Source):
         keys = []
         for given in collections:
             ready = next(arrays) if isinstance(given, da.Array) else given.optimize()
+            # Optimising drops the futures of a persisted array, though its tasks still name them.
+            graph |= {key: value for key, value in given.__dask_graph__().items() if hasattr(value, "client")}
             graph |= ready.__dask_graph__()
             keys.append([key[0] if isinstance(key, list) else key for key in ready.__dask_keys__()])
         return cls(graph, list(zip(*keys, strict=True)))

@@ -27,7 +27,8 @@ def add(one: Any, other: Any) -> Any:
 def merged(merge: Merge, *results: Any) -> Any:
     """A partition with no rows gives None."""
     given = [result for result in results if result is not None]
-    return reduce(merge, given) if given else None
+    with np.errstate(all="ignore"):
+        return reduce(merge, given) if given else None
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ def _run(
     with one_thread(), np.errstate(all="ignore"):
         part = Part(number, first, *blocks)
         for step in steps:
-            part = step(part) if len(part.X) or step is steps[0] else part
+            part = step(part) if step is steps[0] or len(part.X) else part
         if length is not None and len(part.X) != length:
             raise ValueError(
                 f"Partition {number} has {len(part.X):,} rows, where {length:,} were expected. "

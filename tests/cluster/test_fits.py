@@ -1,0 +1,215 @@
+"""A fit on a Dask collection is the fit in memory, whatever the partitions."""
+
+import pickle
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask.callbacks import Callback
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import rankone
+from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, ThresholdClassifier
+from rankone.basis import Polynomial, Radial
+
+from chunks import chunked, die_once, uneven
+from twins import SlowLogistic, noisy_classes, random_case
+
+MODELS = {
+    "logistic": (LogisticRegression(tol=1e-12, class_weight="balanced"), 2),
+    "softmax": (LogisticRegression(np.inf, tol=1e-12), 3),
+    "elastic net": (LogisticRegression(0.02, l1_ratio=0.7, tol=1e-12), 3),
+    "lda": (GaussianClassifier(), 3),
+    "qda": (GaussianClassifier("full", shrinkage=0.1), 2),
+    "naive bayes": (GaussianClassifier("diag"), 3),
+    "ridge": (BasisRegression(Polynomial(2), alpha=0.5), 0),
+    "least squares": (BasisRegression(), 0),
+}
+
+
+def problem(name, n_rows=600):
+    """Sorted by the label, so that most partitions hold one class."""
+    model, n_classes = MODELS[name]
+    X, codes = noisy_classes(n_rows, 4, n_classes or 2)
+    X, codes = X[np.argsort(codes)] * [1, 30, 0.1, 1] + [0, 0, 0, 100], np.sort(codes)
+    y = np.array(["a", "b", "c"])[codes] if n_classes else codes + np.sin(X[:, 0])
+    return model, X, y, np.random.default_rng(0).integers(0, 3, n_rows).astype(float)
+
+
+def scores(model, X):
+    return getattr(model, "predict_log_proba", model.predict)(X)
+
+
+def assert_same_model(found, expected, X):
+    np.testing.assert_allclose(scores(found, X), scores(expected, X), atol=2e-5)
+    if hasattr(expected, "certificate_"):
+        assert found.certificate_.status == "optimal"
+        assert found.certificate_.objective == pytest.approx(expected.certificate_.objective, rel=1e-11)
+        np.testing.assert_array_equal(found.coef_ == 0, expected.coef_ == 0)
+
+
+def of_unknown_size(X, y, weights):
+    X, y, weights = chunked(X, y, weights)
+    return X[weights > 0], y[weights > 0], weights[weights > 0]
+
+
+def as_frames(X, y, weights):
+    frame = dd.from_pandas(pd.DataFrame(X, columns=list("abcd")).assign(y=y, weight=weights), npartitions=4)
+    frame = frame[frame["weight"] > 0]
+    return frame[list("abcd")], frame["y"], frame["weight"]
+
+
+LAYOUTS = {
+    "uneven and empty": chunked,
+    "unknown": of_unknown_size,
+    "frames": as_frames,
+    "unaligned": lambda X, y, weights: (da.from_array(X, (250, 3)), da.from_array(y, 170), weights),
+    "persisted": lambda *arrays: [array[::-1] for array in dask.persist(*chunked(*arrays))],
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_model_in_every_layout(name, layout):
+    model, X, y, weights = problem(name)
+    probe = pd.DataFrame(X, columns=list("abcd")) if layout == "frames" else X
+    assert_same_model(clone(model).fit(*LAYOUTS[layout](X, y, weights)), clone(model).fit(probe, y, weights), probe)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"), list(zip(MODELS, [*LAYOUTS, "persisted", "unknown", "frames"], strict=True))
+)
+def test_on_worker_processes(client, name, layout):
+    model, X, y, weights = problem(name)
+    probe = pd.DataFrame(X, columns=list("abcd")) if layout == "frames" else X
+    lazy = LAYOUTS[layout](X, y, weights)
+    found, expected = clone(model).fit(*lazy), clone(model).fit(probe, y, weights)
+    assert_same_model(found, expected, probe)
+    np.testing.assert_allclose(scores(found, lazy[0]).compute(), scores(found, lazy[0].compute()), atol=1e-12)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**31))
+def test_certificates_are_true(seed):
+    case = random_case(seed)
+    X, y, weights = chunked(case.X, case.y, case.weights, lengths=uneven(len(case.y), seed, 2))
+    model = LogisticRegression(**case.params, tol=1e-4).fit(X, y, weights)
+    slow, certificate = SlowLogistic(case.X, case.y, case.weights, **case.params), model.certificate_
+    assert certificate.status == "optimal"
+    assert slow.objective_of(model) - slow.optimum <= certificate.gap + 1e-10 * slow.optimum
+
+
+def test_a_killed_worker_changes_nothing(client, tmp_path):
+    model, X, y, _ = problem("logistic")
+    lazy, labels = chunked(X, y)
+    expected = clone(model).fit(lazy, labels)
+    found = clone(model).fit(lazy.map_blocks(die_once, tmp_path, 3, meta=X[:0]), labels)
+    assert (tmp_path / "3").read_text() != (tmp_path / "4").read_text()
+    np.testing.assert_array_equal(found.coef_, expected.coef_)
+    assert found.certificate_ == expected.certificate_
+    client.wait_for_workers(2, timeout=60)
+
+
+def test_tall_data_takes_few_passes_and_only_small_results_return():
+    X, y = noisy_classes(200_000, 20)
+    reads, sizes = [], []
+    lazy, labels = chunked(X, y, lengths=(20_000,) * 10)
+    lazy = lazy.map_blocks(lambda block: reads.append(1) or block, meta=X[:0])
+
+    def measure(key, result, *state):
+        sizes.append(len(pickle.dumps(result)) if key[0].startswith("merge") else 0)
+
+    with Callback(posttask=measure):
+        model = LogisticRegression().fit(lazy, labels)
+    assert model.certificate_.status == "optimal"
+    assert len(reads) <= 12 * 10
+    sample, *sums = filter(None, sizes)
+    assert sample < X.nbytes / 10
+    assert max(sums) < 10_000
+
+
+def test_predictions_stay_lazy_and_keep_their_model():
+    model, X, y, weights = problem("softmax")
+    model, regression = clone(model).fit(X, y), BasisRegression().fit(X, weights)
+    lazy, labels = chunked(X, y)
+    with dask.config.set(scheduler=lambda *args, **options: pytest.fail("something was computed")):
+        outputs = [model.predict(lazy), model.predict_proba(lazy), *regression.predict(lazy, return_std=True)]
+    expected = [model.predict(X), model.predict_proba(X), *regression.predict(X, return_std=True)]
+    assert model.score(lazy, labels, weights) == pytest.approx(model.score(X, y, weights))
+    assert regression.score(lazy, weights) == pytest.approx(regression.score(X, weights))
+    model.fit(X, y[::-1])
+    assert [output.shape for output in outputs] == [array.shape for array in expected]
+    np.testing.assert_array_equal(outputs[0].compute(), expected[0])
+    for output, array in zip(outputs[1:], expected[1:], strict=True):
+        np.testing.assert_allclose(output.compute(), array, atol=1e-12)
+
+
+def test_summaries_and_model_files(tmp_path):
+    model, X, y, _ = problem("logistic")
+    found = clone(model).fit(*chunked(X, y))
+    pd.testing.assert_frame_equal(found.summary(*chunked(X, y)), clone(model).fit(X, y).summary(X, y), rtol=1e-4)
+    rankone.save(found, tmp_path / "model")
+    np.testing.assert_array_equal(scores(rankone.load(tmp_path / "model"), X), scores(found, X))
+
+
+def test_separation_is_found():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    with pytest.warns(ConvergenceWarning, match="separated along column"):
+        assert LogisticRegression(np.inf).fit(*chunked(X, X[:, 1] > 0)).certificate_.status == "separated"
+
+
+def test_a_bad_partition_is_named(client):
+    model, X, y, weights = problem("logistic")
+    lengths, holed = (200,) * 3, X.copy()
+    holed[407, 2] = np.nan
+    lazy, labels = chunked(X, y, lengths=lengths)
+
+    def third(change):
+        return da.concatenate([lazy[:400], da.from_delayed(dask.delayed(change)(X[400:]), (200, 4), float)])
+
+    for arguments, message in (
+        (chunked(holed, y, lengths=lengths), r"X contains NaN at row 407 \(partition 2\), column 2"),
+        (chunked(X, holed[:, 2] * 0, lengths=lengths), r"y is missing, or is not a label, at row 407"),
+        ((lazy, labels, weights - (np.arange(600) == 250) * 5), r"sample_weight is negative or not finite at row 250"),
+        ((third(np.transpose), labels), r"Partition 2 of X has the shape \(4, 200\)"),
+        ((third(lambda block: block[1:]), labels), "Partition 2 of X has 199 rows, but that of y has 200"),
+        ((third(sparse.csr_array), labels), "Partition 2 of X is sparse"),
+        ((third(lambda block: np.full(block.shape, "x")), labels), "Partition 2 holds something that is not a number"),
+        ((lazy, labels[1:]), "y has 599 values, but X has 600 rows"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            clone(model).fit(*arguments)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        SVC().fit,
+        SVC(kernel="linear").fit,
+        ThresholdClassifier().fit,
+        LogisticRegression(firth=True).fit,
+        LogisticRegression(solver="sga").fit,
+        LooSearchCV(LogisticRegression()).fit,
+        BasisRegression(Radial(5)).fit,
+        lambda X, y: GaussianClassifier().partial_fit(X, y, classes=[0, 1]),
+        lambda X, y: rankone.audit(LogisticRegression(), X, y),
+        lambda X, y: rankone.logistic_path(X, y, [1.0]),
+        lambda X, y: rankone.optimal_design(X, 5),
+        lambda X, y: rankone.leave_one_out(SVC(), X, y),
+        lambda X, y: rankone.leave_one_out(LogisticRegression(), X, y, groups=y),
+        lambda X, y: rankone.leave_one_out(make_pipeline(StandardScaler(), LogisticRegression()), X, y),
+        lambda X, y: rankone.ActiveLearner(make_pipeline(StandardScaler(), LogisticRegression()), X),
+    ],
+)
+def test_what_would_gather_the_rows_says_so(use):
+    with pytest.raises((TypeError, ValueError), match="Dask"):
+        use(*chunked(*noisy_classes(50, 2)))
