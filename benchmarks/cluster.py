@@ -5,8 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import nullcontext
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 import dask.array as da
@@ -58,32 +58,45 @@ def dask_ml(solver, X, y, tol):
     return linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=300).fit(X, y)
 
 
+def on_both_schedulers(X, y, n_blocks):
+    """The rows as Dask arrays in memory: here, and then on two workers."""
+    yield "threads", [da.from_array(array, (len(y) // n_blocks, *array.shape[1:]), name=False) for array in (X, y)]
+    with two_workers(6e9) as cluster, Client(cluster) as client:
+        workers = list(client.scheduler_info()["workers"])
+
+        def scattered(place, block):
+            return da.from_delayed(client.scatter(block, workers[place % 2], hash=False), block.shape, block.dtype)
+
+        arrays = [da.concatenate(list(starmap(scattered, enumerate(np.split(array, n_blocks))))) for array in (X, y)]
+        yield "2 worker processes", client.persist(arrays)
+
+
+def certified_time(arrays, X, y, goal):
+    seconds, model = best_time(lambda: LogisticRegression().fit(*arrays), budget=60)
+    assert model.certificate_.status == "optimal" and objective(model, X, y) <= goal
+    return seconds
+
+
 def cluster_tall():
     X, y = correlated(5_000_000, 50)
-    in_memory, best = best_time(lambda: LogisticRegression().fit(X, y))
-    goal = best.certificate_.objective * (1 + ACCURACY)
-    for name, cluster in (("threads", nullcontext), ("2 worker processes", partial(two_workers, 6e9))):
-        with cluster() as running, Client(running) if running else nullcontext() as client:
-            blocks = [np.array_split(array, 10) for array in (X, y)]
-            if client:
-                futures = [[client.scatter(block, hash=False) for block in own] for own in blocks]
-                arrays = [
-                    da.concatenate([da.from_delayed(f, b.shape, b.dtype) for f, b in zip(*pair, strict=True)]).persist()
-                    for pair in zip(futures, blocks, strict=True)
-                ]
-            else:
-                arrays = [da.from_array(array, chunks=(500_000, *array.shape[1:]), name=False) for array in (X, y)]
-            fit = partial(LogisticRegression().fit, *arrays)
-            ours, model = best_time(fit, budget=20)
-            assert model.certificate_.status == "optimal" and objective(model, X, y) <= goal
-            report(f"5,000,000 x 50 on {name}", ours, {"2 x in memory": 2 * in_memory}, 1, f"{passes_of(fit)} passes.")
-            found = {
-                f"dask-ml {solver}": loosest_that_counts(
-                    partial(dask_ml, solver, *arrays), lambda peer: objective(peer, X, y) <= goal, patience=60
-                )
-                for solver in ("lbfgs", "newton", "admm")
-            }
-            report("    The same", ours, {solver: timed and timed[0] for solver, timed in found.items()}, 5)
+    in_memory, best = best_time(lambda: LogisticRegression().fit(X, y), budget=60)
+    for name, arrays in on_both_schedulers(X, y, 10):
+        ours = certified_time(arrays, X, y, best.certificate_.objective * (1 + ACCURACY))
+        passes = passes_of(partial(LogisticRegression().fit, *arrays))
+        report(f"5,000,000 x 50 on {name}", ours, {"2 x in memory": 2 * in_memory}, 1, f"{passes} passes; target 12.")
+
+
+def cluster_peer():
+    X, y = correlated(1_000_000, 50)
+    goal = LogisticRegression().fit(X, y).certificate_.objective * (1 + ACCURACY)
+    for name, arrays in on_both_schedulers(X, y, 4):
+        ours, peers = certified_time(arrays, X, y, goal), {}
+        for solver in ("lbfgs", "newton", "admm"):
+            timed = loosest_that_counts(
+                partial(dask_ml, solver, *arrays), lambda peer: objective(peer, X, y) <= goal, patience=40
+            )
+            peers[f"dask-ml's {solver}"] = timed and timed[0]
+        report(f"1,000,000 x 50 on {name}", ours, peers, 5)
 
 
 def client_run(script, *args):
@@ -121,4 +134,4 @@ def cluster_beyond_memory(n_files=100, n_rows=100_000, width=50):
         print(f"    rankone next: {cost}")
 
 
-JOBS = [cluster_tall, cluster_beyond_memory]
+JOBS = [cluster_tall, cluster_peer, cluster_beyond_memory]

@@ -161,6 +161,16 @@ def test_summaries_and_model_files(tmp_path):
     np.testing.assert_array_equal(scores(rankone.load(tmp_path / "model"), X), scores(found, X))
 
 
+def test_columns_of_parquet_files_stay_aligned(tmp_path):
+    model, X, y, weights = problem("lda")
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    dd.from_pandas(frame.assign(y=y, unused="text " * 20), npartitions=12).to_parquet(tmp_path)
+    rows, expected = dd.read_parquet(tmp_path), clone(model).fit(frame, y, weights)
+    for labels in (rows["y"], y, da.from_array(y, 77), dd.read_parquet(tmp_path, columns=["y"])):
+        assert_same_model(clone(model).fit(rows[list("abcd")], labels, weights), expected, frame)
+    assert_same_model(clone(model).fit(rows[list("abcd")], rows["y"]), clone(model).fit(frame, y), frame)
+
+
 def test_separation_is_found():
     X = np.random.default_rng(0).normal(size=(300, 3))
     with pytest.warns(ConvergenceWarning, match="separated along column"):

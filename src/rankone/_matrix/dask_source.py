@@ -11,7 +11,7 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.optimization import cull
 
-from rankone._matrix.partitions import Merge, Source, merged
+from rankone._matrix.partitions import Merge, Source, add, merged
 from rankone._types import Array
 
 FAN_IN = 16
@@ -31,9 +31,11 @@ class DaskSource(Source):
         graph: dict[Any, Any] = {}
         keys = []
         for given in collections:
-            ready = next(arrays) if isinstance(given, da.Array) else given.optimize()
+            # A frame's full optimisation joins its partitions, by a factor that depends on its columns.
+            ready = next(arrays) if isinstance(given, da.Array) else given.simplify()
             # Optimising drops the futures of a persisted array, though its tasks still name them.
-            graph |= {key: value for key, value in given.__dask_graph__().items() if hasattr(value, "client")}
+            if isinstance(given, da.Array):
+                graph |= {key: value for key, value in given.dask.items() if hasattr(value, "client")}
             graph |= ready.__dask_graph__()
             keys.append([key[0] if isinstance(key, list) else key for key in ready.__dask_keys__()])
         return cls(graph, list(zip(*keys, strict=True)))
@@ -101,7 +103,12 @@ def _known_lengths(given: Any) -> tuple[int, ...] | None:
 
 
 def _counted_lengths(given: Any) -> tuple[int, ...]:
-    return tuple(map(int, dask.compute(*map(dask.delayed(len), np.ravel(given.to_delayed())))))
+    source = DaskSource.of([given])
+    return tuple(source.reduce(dict.fromkeys(range(source.count), _length), add))
+
+
+def _length(block: Any) -> list[int]:
+    return [len(block)]
 
 
 def _in_partitions(vector: Any, name: str, lengths: tuple[int, ...]) -> Any:
