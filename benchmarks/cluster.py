@@ -106,7 +106,7 @@ def client_run(script, *args):
     return done.stdout, f"{time.perf_counter() - start:.0f} s, client {int(done.stderr.split()[-1]) / 1024:.0f} MiB"
 
 
-def cluster_beyond_memory(n_files=100, n_rows=100_000, width=50):
+def cluster_beyond_memory(n_files=80, n_rows=100_000, width=50):
     rng = np.random.default_rng(0)
     weights = rng.normal(size=width) * 2 / np.sqrt(width)
     with tempfile.TemporaryDirectory() as scratch, two_workers(WORKER_BYTES) as cluster:

@@ -15,7 +15,7 @@ from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.labels import Labeller, draw_labelled
 from rankone._tables.folder.parser import Parser
 from rankone._tables.folder.pieces import Piece
-from rankone._tables.folder.rows import Rows
+from rankone._tables.folder.rows import Rows, Select
 from rankone._tables.summaries import Numbers
 from rankone._tables.table import find_columns
 from rankone._tables.target import read_target
@@ -68,7 +68,7 @@ class FolderPool:
             summary = Rows(folder).measure({name: kinds.NUMBER}, self._sample)[name]
             assert isinstance(summary, Numbers)
             parser = Parser.of({name: kinds.NUMBER}, folder.header.options, self._sample)
-            costs = partial(_costs, parser, name, usual_cost(name, summary))
+            costs = partial(_costs, rows.select, parser, name, usual_cost(name, summary))
         X, costs = keep(rows.encoded(features.encoder, self._sample, costs, np.float64))
         told, skipped, waiting = map(rows.places_of, (labelled, self.census.skipped, self.census.waiting))
         pool = PlacedRows(X, costs, told, skipped, waiting, partial(self._look_up, rows))
@@ -88,5 +88,6 @@ def _open_or_among(labeller: Labeller, kept: Array, piece: Piece) -> Array:
     return np.setdiff1d(piece.numbers(), np.setdiff1d(labeller.numbers(piece), kept), assume_unique=True)
 
 
-def _costs(parser: Parser, name: str, usual: float, piece: Piece, numbers: Array) -> Array:
-    return np.nan_to_num(checked_costs(parser.column(piece.frame([name], numbers)[name]), None), nan=usual)
+def _costs(select: Select, parser: Parser, name: str, usual: float, piece: Piece) -> tuple[Array, Array]:
+    column = parser.column(piece.frame([name], numbers := select(piece))[name])
+    return numbers, np.nan_to_num(checked_costs(column, None), nan=usual)

@@ -17,11 +17,9 @@ from rankone._report.tally import Tally
 from rankone._tables.dataset import ColumnChoices, Dataset, feature_columns, labelled_dataset
 from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.labels import Labeller, draw_labelled
-from rankone._tables.folder.pieces import Piece
 from rankone._tables.folder.rows import Rows
 from rankone._tables.table import counted, rows_named
 from rankone._tables.target import read_target
-from rankone._types import Array
 from rankone._validation.partitioned import leave_partitions_out
 
 # Given Dask arrays, the same arrays, held in memory if there is room.
@@ -69,10 +67,10 @@ def run_folder_study(family: Family, settings: Settings, found: FolderData, keep
         raise ValueError("a radial basis is placed among all the rows in one process. Use --basis polynomial.")
     with _progress.part(0.3):
         estimator, search = tune(family, settings, data)
-    labels = partial(_labels, found.labeller)
-    X, y = keep(rows.encoded(data.features.encoder, data.table.frame, labels, data.target.values.dtype))
+    mean = found.labeller.mean(rows.folder) if family.is_numeric else 0.0
+    X, y = keep(rows.encoded(data.features.encoder, data.table.frame, found.labeller, data.target.values.dtype))
     with _progress.part(0.6), warnings.catch_warnings(record=True, action="always") as caught:
-        held_out = leave_partitions_out(estimator, X, y, None)
+        held_out = leave_partitions_out(estimator, X, y, None, partial(Tally.of, mean=mean))
     loo, notes = held_out.result, [with_column_names(str(warning.message), data) for warning in caught]
     if not np.isfinite(loo.mean_loss):
         raise ValueError("no row can be scored: none is predicted by the others.")
@@ -83,7 +81,6 @@ def run_folder_study(family: Family, settings: Settings, found: FolderData, keep
         places = rows.places_of(data.census.answered)
         truth, predicted, loss = dask.compute(y[places], loo.predicted[places], loo.loss[places])
         estimate = pool_error(replace(loo, predicted=predicted, loss=loss), truth, np.ones(len(places), dtype=bool))
-    mean = float(y.mean().compute()) if family.is_numeric else 0.0
     return Outcome(
         family.name,
         data,
@@ -95,10 +92,6 @@ def run_folder_study(family: Family, settings: Settings, found: FolderData, keep
         held_out.worst_bound,
         unscored.tolist(),
         estimate,
-        held_out.tally(partial(Tally.of, held_out.model, mean)),
+        held_out.tally,
         notes,
     )
-
-
-def _labels(labeller: Labeller, piece: Piece, numbers: Array) -> Array:
-    return labeller(piece)[1]

@@ -124,7 +124,7 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
         loo.error_bound[np.isfinite(loo.loss)].max(),
         data.row_numbers[loo.unscored_rows].tolist(),
         pool_error(loo, y, np.isin(data.row_numbers, data.census.answered)) if data.census.is_answered else None,
-        Tally.of(estimator, y.mean() if family.is_numeric else 0.0, X, y, loo.predicted, loo.loss),
+        Tally.of(estimator, X, y, loo.predicted, loo.loss, mean=y.mean() if family.is_numeric else 0.0),
         notes,
         loo,
         compute_sample_weight("balanced", y) if settings.balanced else None,

@@ -25,7 +25,7 @@ class Tally:
     misses: Array = 0
 
     @classmethod
-    def of(cls, estimator: Any, mean: float, X: Array, y: Array, predicted: Array, loss: Array) -> "Tally":
+    def of(cls, estimator: Any, X: Array, y: Array, predicted: Array, loss: Array, *, mean: float) -> "Tally":
         """`mean` is that of all the amounts."""
         basis = getattr(estimator, "basis_", None)
         features = basis._expand(X) if isinstance(basis, Polynomial) else X

@@ -125,7 +125,7 @@ def to_numbers(column: pd.Series, decimal: str | None = None) -> Array:
         numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
     else:
         numbers = _parse_numbers(column, decimal)
-    if (huge := np.abs(numbers) > 1e150).any():
+    if (huge := (numbers > 1e150) | (numbers < -1e150)).any():
         raise CellError(column, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell.")
     return numbers
 

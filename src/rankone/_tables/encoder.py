@@ -81,9 +81,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             kind = self.kinds[name]
             block = self._one_hot(name, column, unseen) if kind == CATEGORY else as_numbers(column, kind)[:, None]
             span = slice(start, start := start + block.shape[1])
-            encoded[:, span] = np.where(np.isnan(block), self.fill_[span], block)
-        encoded -= self.centre_
-        encoded /= self.scale_
+            # A column at a time, while it is in the cache.
+            own = np.subtract(block, self.centre_[span], out=encoded[:, span])
+            if (gaps := np.isnan(own)).any():
+                np.copyto(own, self.fill_[span] - self.centre_[span], where=gaps)
+            own /= self.scale_[span]
         return encoded, unseen
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

@@ -41,18 +41,18 @@ Refit = Callable[[Part, Array], Iterator[HeldOut]]
 
 @dataclass(frozen=True)
 class LazyLoo:
-    """The fit to all rows, its held-out results, and the largest bound among the rows that are scored.
-
-    `tally` makes a pass, and adds up a function of each partition's X, y, predictions and losses.
-    """
+    """The fit to all rows, its held-out results, and the largest bound among the rows that are scored."""
 
     model: Any
     result: LooResult
     worst_bound: float
-    tally: Callable[[Callable[..., Any]], Any]
+    tally: Any
 
 
-def leave_partitions_out(estimator: Any, X: Any, y: Any, sample_weight: Any) -> LazyLoo:
+def leave_partitions_out(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, tally: Callable[..., Any] | None = None
+) -> LazyLoo:
+    """`tally(model, X, y, predicted, loss)` is added up over the partitions, in the same pass as the losses."""
     family = next((prepare for kind, prepare in _FAMILIES.items() if isinstance(estimator, kind)), None)
     if family is None:
         _inputs.refuse_dask(estimator, X)
@@ -61,8 +61,8 @@ def leave_partitions_out(estimator: Any, X: Any, y: Any, sample_weight: Any) -> 
     parts = partitions_of(model, X, y, sample_weight, labelled=True)
     found = survey(model, parts, classifies=not isinstance(model, BasisRegression))
     holder, refit = family(model, found)
-    rows = _Rows(holder, found.encode, found.classes, found.counts == 1, {})
-    (total, errors, mass, unscored, hard), worst = found.given.reduce(rows.sums, _merged)
+    rows = _Rows(holder, found.encode, found.classes, found.counts == 1, {}, tally and partial(tally, model))
+    (total, errors, mass, tallied, unscored, hard), worst = found.given.reduce(rows.sums, _merged)
     if hard:
         if len(hard) > MOST_NAMED:
             raise ValueError(
@@ -71,7 +71,7 @@ def leave_partitions_out(estimator: Any, X: Any, y: Any, sample_weight: Any) -> 
             )
         fits = refit(found.encode(found.given.fetch(np.array(hard))), np.array(hard))
         rows = replace(rows, refitted=dict(zip(hard, fits, strict=True)))
-        (total, errors, mass, unscored, _), worst = found.given.reduce(rows.sums, _merged)
+        (total, errors, mass, tallied, unscored, _), worst = found.given.reduce(rows.sums, _merged)
     with np.errstate(all="ignore"):
         like = rows.outputs(found.given.fetch(np.array([0])))
     decision, predicted, loss, bound, _, *proba = found.given.arrays(rows.outputs, like)
@@ -86,7 +86,7 @@ def leave_partitions_out(estimator: Any, X: Any, y: Any, sample_weight: Any) -> 
         classes=found.classes,
         unscored_rows=np.array(unscored, dtype=np.intp),
     )
-    return LazyLoo(model, result, float(worst), lambda task: found.given.reduce(partial(rows.shown_to, task)))
+    return LazyLoo(model, result, float(worst), tallied)
 
 
 def _merged(one: Any, other: Any) -> Any:
@@ -103,6 +103,7 @@ class _Rows:
     classes: Array | None
     is_lone: Array
     refitted: dict[int, HeldOut]
+    tally: Callable[..., Any] | None
 
     def outputs(self, given: Part) -> tuple[Array, ...]:
         """Decision, prediction, loss, bound, the loss's error, and any probabilities. NaN bounds await a refit."""
@@ -127,16 +128,14 @@ class _Rows:
         errors = loss_errors(loss, bound, len(values))
         return decision, self.classes[choose_classes(decision)], loss, bound, errors, class_probabilities(decision)
 
-    def shown_to(self, task: Callable[..., Any], given: Part) -> Any:
-        return task(given.X, given.y, *self.outputs(given)[1:3])
-
     def sums(self, given: Part) -> Any:
-        _, _, loss, bound, errors, *_ = self.outputs(given)
+        _, predicted, loss, bound, errors, *_ = self.outputs(given)
         weights, scored = given.weights, np.isfinite(loss) & (given.weights > 0)
         named = (np.isinf(loss) & (weights > 0), np.isnan(bound))
         unscored, hard = ((given.first + np.flatnonzero(mask)[: MOST_NAMED + 1]).tolist() for mask in named)
         sums = weights[scored] @ loss[scored], weights[scored] @ errors[scored], weights[scored].sum()
-        return (*sums, unscored, hard), bound[scored].max(initial=0.0)
+        tallied = self.tally(given.X, given.y, predicted, loss) if self.tally else 0
+        return (*sums, tallied, unscored, hard), bound[scored].max(initial=0.0)
 
 
 def _logistic(model: LogisticRegression, found: Survey) -> tuple[Holder, Refit]:

@@ -29,13 +29,14 @@ class File:
 
     def read(self, schema: Any, groups: Sequence[int]) -> Any:
         with self.opened() as file:
-            held = [name for name in schema.names if name in file.schema_arrow.names]
+            held = sorted(set(schema.names) & set(file.schema_arrow.names))
             return self.conformed(file.read_row_groups(groups, held, use_threads=False), schema)
 
     def conformed(self, stored: Any, schema: Any) -> Any:
+        held = set(stored.column_names)
         columns = [
             stored[field.name].cast(field.type)
-            if field.name in stored.column_names
+            if field.name in held
             else pa.repeat(pa.scalar(self.keys.get(field.name)), stored.num_rows).cast(field.type)
             for field in schema
         ]
@@ -45,7 +46,7 @@ class File:
     def opened(self) -> Iterator[Any]:
         if not self.path.is_file():
             raise ValueError(f"{self.name} is not found. Every worker must see it as {self.path}.")
-        with self.path.open("rb") as stream:
+        with pa.OSFile(os.fspath(self.path)) as stream:
             try:
                 yield pq.ParquetFile(stream, page_checksum_verification=True)
             except pa.ArrowMemoryError:

@@ -13,6 +13,7 @@ from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.parser import Parser
 from rankone._tables.folder.pieces import Piece
 from rankone._tables.marks import Census, marks_column, marks_of
+from rankone._tables.summaries import Numbers
 from rankone._tables.table import ReadOptions
 from rankone._tables.target import MAX_CLASSES, Target
 from rankone._types import Array
@@ -83,6 +84,12 @@ class Labeller:
 
     def numbers(self, piece: Piece) -> Array:
         return self(piece)[0]
+
+    def mean(self, folder: Folder) -> float:
+        return float(folder.reduce(self._summary).mean)
+
+    def _summary(self, piece: Piece) -> Numbers:
+        return Numbers.of(self(piece)[1], median=False)
 
     def census(self, folder: Folder) -> Census:
         census: Census = folder.reduce(partial(self._count, marks_column(folder.header)))

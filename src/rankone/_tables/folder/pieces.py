@@ -63,10 +63,10 @@ class Piece:
     def frame(self, names: Sequence[str], numbers: Array) -> pd.DataFrame:
         """The rows with these numbers, which are sorted."""
         stored = self.stored(names)
-        return self.layout.frame(stored if len(numbers) == self.n_rows else self.among(stored, numbers), numbers, names)
+        return self.layout.frame(self.among(stored, numbers), numbers, names)
 
     def among(self, stored: Any, numbers: Array) -> Any:
-        return stored.take(numbers - self.first)
+        return stored if len(numbers) == self.n_rows else stored.take(numbers - self.first)
 
     def filled(self, name: str) -> pd.Series:
         """A column's cells that are not null. A column that the folder lacks has none."""

@@ -24,39 +24,39 @@ MOST_CATEGORIES = 5000
 # The bins of one pass, shared among the columns.
 BINS = 200_000
 
-# The sorted numbers of a piece's chosen rows; and a value for each of some rows.
+# The sorted numbers of a piece's chosen rows; or the same with a value for each.
 Select = Callable[[Piece], Array]
-Vector = Callable[[Piece, Array], Array]
+Vector = Callable[[Piece], tuple[Array, Array]]
 
 
 class Rows:
     """The rows that `select` chooses. A row's place is its position among them."""
 
     def __init__(self, folder: Folder, select: Select = Piece.numbers) -> None:
-        self._folder, self._select = folder, select
+        self.folder, self.select = folder, select
 
     @cached_property
     def _lengths(self) -> list[int]:
-        return list(self._folder.reduce(partial(_length, self._select)))
+        return list(self.folder.reduce(partial(_length, self.select)))
 
     def places_of(self, numbers: Array) -> Array:
         """`numbers` are sorted."""
-        holders, starts = self._folder.holders(numbers), np.cumsum([0, *self._lengths])
-        found = self._folder.reduce(partial(_places, self._select, numbers), only=holders) or []
+        holders, starts = self.folder.holders(numbers), np.cumsum([0, *self._lengths])
+        found = self.folder.reduce(partial(_places, self.select, numbers), only=holders) or []
         return np.concatenate([numbers[:0], *(starts[k] + own for k, own in zip(holders, found, strict=True))])
 
     def numbers_at(self, places: Array) -> Array:
-        starts, pieces = np.cumsum([0, *self._lengths]), self._folder.pieces
+        starts, pieces = np.cumsum([0, *self._lengths]), self.folder.pieces
         wanted, order = np.unique(places, return_inverse=True)
         holders = np.searchsorted(starts, wanted, side="right") - 1
         own = {pieces[k].first: wanted[holders == k] - starts[k] for k in np.unique(holders).tolist()}
-        found = self._folder.reduce(partial(_numbers, self._select, own), only=np.unique(holders).tolist()) or []
+        found = self.folder.reduce(partial(_numbers, self.select, own), only=np.unique(holders).tolist()) or []
         return np.concatenate([wanted[:0], *found])[order]
 
     def measure(self, found: dict[str, str], sample: pd.DataFrame) -> dict[str, Summary]:
         """The columns' summaries, with exact medians. The sample says where to look for those."""
-        self._folder.require(found)
-        parser = Parser.of(found, self._folder.header.options, sample)
+        self.folder.require(found)
+        parser = Parser.of(found, self.folder.header.options, sample)
         summaries: dict[str, Any] = {}
         windows: dict[str, Window | None] = {}
         for name, kind in found.items():
@@ -68,9 +68,9 @@ class Rows:
                 windows[name] = None
         while windows:
             task = partial(
-                _summaries, self._select, replace(parser, kinds={name: found[name] for name in windows}), windows
+                _summaries, self.select, replace(parser, kinds={name: found[name] for name in windows}), windows
             )
-            results, windows = zip(windows, self._folder.reduce(task), strict=True), {}
+            results, windows = zip(windows, self.folder.reduce(task), strict=True), {}
             for name, (summary, bins) in results:
                 if found[name] != kinds.CATEGORY and summary.n_filled:
                     low, high = bins.narrowed(summary)
@@ -81,12 +81,12 @@ class Rows:
 
     def encoded(self, encoder: TableEncoder, sample: pd.DataFrame, vector: Vector | None, dtype: Any) -> list[Any]:
         """X and any vector, in blocks. A piece is read once, however many blocks its categories widen it to."""
-        parser, width = Parser.of(encoder.kinds, self._folder.header.options, sample), len(encoder.fill_)
+        parser, width = Parser.of(encoder.kinds, self.folder.header.options, sample), len(encoder.fill_)
         read, encode, values = (f"{job}-{uuid.uuid4().hex}" for job in ("read", "encode", "values"))
         pieces, X, y, lengths = {}, {}, {}, list[int]()
-        for k, (piece, length) in enumerate(zip(self._folder.pieces, self._lengths, strict=True)):
+        for k, (piece, length) in enumerate(zip(self.folder.pieces, self._lengths, strict=True)):
             if length:
-                pieces[read, k] = (partial(alone, _parsed, self._select, parser, vector, piece),)
+                pieces[read, k] = (partial(alone, _parsed, self.select, parser, vector, piece),)
                 for block in blocks(length, PIECE_CELLS // width):
                     X[encode, len(lengths), 0] = (partial(_encoded, encoder, block), (read, k))
                     y[values, len(lengths)] = (partial(_values, block), (read, k))
@@ -124,8 +124,8 @@ def _summaries(select: Select, parser: Parser, windows: dict[str, Window | None]
 
 
 def _parsed(select: Select, parser: Parser, vector: Vector | None, piece: Piece) -> tuple[pd.DataFrame, Array | None]:
-    numbers = select(piece)
-    return parser(piece.frame(list(parser.kinds), numbers)), vector(piece, numbers) if vector else None
+    numbers, values = vector(piece) if vector else (select(piece), None)
+    return parser(piece.frame(list(parser.kinds), numbers)), values
 
 
 def _encoded(encoder: TableEncoder, block: slice, parsed: Sequence[Any]) -> Array:
