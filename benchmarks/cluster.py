@@ -68,7 +68,7 @@ def on_both_schedulers(X, y, n_blocks):
             return da.from_delayed(client.scatter(block, workers[place % 2], hash=False), block.shape, block.dtype)
 
         arrays = [da.concatenate(list(starmap(scattered, enumerate(np.split(array, n_blocks))))) for array in (X, y)]
-        yield "2 worker processes", client.persist(arrays)
+        yield "2 worker processes", client.persist([array.map_blocks(np.copy) for array in arrays])
 
 
 def certified_time(arrays, X, y, goal):
@@ -91,10 +91,10 @@ def cluster_peer():
     goal = LogisticRegression().fit(X, y).certificate_.objective * (1 + ACCURACY)
     for name, arrays in on_both_schedulers(X, y, 4):
         ours, peers = certified_time(arrays, X, y, goal), {}
-        for solver in ("lbfgs", "newton", "admm"):
-            timed = loosest_that_counts(
-                partial(dask_ml, solver, *arrays), lambda peer: objective(peer, X, y) <= goal, patience=40
-            )
+        # Its default, ADMM, is several times slower than either.
+        for solver, tolerances in (("lbfgs", (10, 1, 0.1, 1e-2)), ("newton", (0.1, 1e-2, 1e-3, 1e-4))):
+            fit = partial(dask_ml, solver, *arrays)
+            timed = loosest_that_counts(fit, lambda peer: objective(peer, X, y) <= goal, tolerances, patience=60)
             peers[f"dask-ml's {solver}"] = timed and timed[0]
         report(f"1,000,000 x 50 on {name}", ours, peers, 5)
 

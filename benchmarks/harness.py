@@ -25,6 +25,8 @@ def loosest_that_counts(fit, is_accurate, tolerances=(1e-1, 1e-2, 1e-3, 1e-4, 1e
     """The time of `fit(tol)` at the loosest accurate tolerance, and that tolerance; or None."""
     for tol in tolerances:
         seconds, model = best_time(lambda tol=tol: fit(tol), repeats=1)
+        if is_accurate(model) and seconds > 20:
+            return seconds, tol
         if is_accurate(model):
             return min(seconds, best_time(lambda tol=tol: fit(tol), repeats=3)[0]), tol
         if seconds > patience:

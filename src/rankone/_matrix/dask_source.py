@@ -11,6 +11,7 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.optimization import cull
 
+from rankone._matrix.heap import reusing_memory
 from rankone._matrix.partitions import Merge, Source, add, merged
 from rankone._types import Array
 
@@ -42,7 +43,7 @@ class DaskSource(Source):
 
     def reduce(self, tasks: Mapping[int, Callable[..., Any]], merge: Merge) -> Any:
         name, join = uuid.uuid4().hex, partial(merged, merge)
-        added = {(f"pass-{name}", number): (task, *self._keys[number]) for number, task in tasks.items()}
+        added = {(f"pass-{name}", k): (partial(reusing_memory, task), *self._keys[k]) for k, task in tasks.items()}
         level = list(added)
         while len(level) > 1:
             groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]

@@ -27,9 +27,9 @@ class DenseMatrix(Matrix):
         self._data, self._ones, self._centre = X, ones, centre
         if X.size <= COPY_CELLS and not is_brief:
             self._data, self._ones, self._centre = self.rows(slice(None)), False, None
-        self._multiplies_in_place = (
-            self._data.dtype == np.float64 and self._data.flags.forc and self._offsets_are_harmless()
-        )
+        # An array that came over the network may be unaligned, which BLAS cannot take.
+        is_plain = self._data.dtype == np.float64 and self._data.flags.forc and self._data.flags.aligned
+        self._multiplies_in_place = is_plain and self._offsets_are_harmless()
         # Handing a block to another thread costs more than a short pass.
         is_short = self.n_rows <= SHORT_ROWS and X.size <= COPY_CELLS
         self.blocks = blocks(self.n_rows, self.n_rows if is_short else max(256, BLOCK_CELLS // max(1, self.width)))

@@ -63,7 +63,7 @@ class Folder:
     def reduce(self, task: Callable[[Piece], Any], merge: Merge = add, only: Iterable[int] | None = None) -> Any:
         """One pass: `task` on each piece, with the results that are not None merged in order."""
         wanted = range(len(self.pieces)) if only is None else only
-        tasks = {place: partial(alone, task, self.pieces[place]) for place in wanted}
+        tasks = {place: partial(_alone, task, self.pieces[place]) for place in wanted}
         return DaskSource({}, [()] * len(self.pieces)).reduce(tasks, merge)
 
     def holders(self, numbers: Array) -> list[int]:
@@ -100,7 +100,7 @@ class Folder:
             raise
 
 
-def alone(task: Callable[..., Any], *args: Any) -> Any:
+def _alone(task: Callable[..., Any], *args: Any) -> Any:
     """The scheduler already runs a task on each core."""
     with one_thread():
         return task(*args)

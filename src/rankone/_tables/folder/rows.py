@@ -10,10 +10,11 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 
+from rankone._matrix.heap import reusing_memory
 from rankone._matrix.threads import blocks
 from rankone._tables import kinds
 from rankone._tables.encoder import TableEncoder
-from rankone._tables.folder.folder import Folder, alone
+from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.medians import Bins, Window, first_window
 from rankone._tables.folder.parser import Parser
 from rankone._tables.folder.pieces import PIECE_CELLS, Piece
@@ -86,9 +87,9 @@ class Rows:
         pieces, X, y, lengths = {}, {}, {}, list[int]()
         for k, (piece, length) in enumerate(zip(self.folder.pieces, self._lengths, strict=True)):
             if length:
-                pieces[read, k] = (partial(alone, _parsed, self.select, parser, vector, piece),)
+                pieces[read, k] = (partial(reusing_memory, _parsed, self.select, parser, vector, piece),)
                 for block in blocks(length, PIECE_CELLS // width):
-                    X[encode, len(lengths), 0] = (partial(_encoded, encoder, block), (read, k))
+                    X[encode, len(lengths), 0] = (partial(reusing_memory, _encoded, encoder, block), (read, k))
                     y[values, len(lengths)] = (partial(_values, block), (read, k))
                     lengths.append(block.stop - block.start)
         return [
