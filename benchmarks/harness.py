@@ -2,6 +2,7 @@
 
 import os
 import time
+import timeit
 import warnings
 from pathlib import Path
 
@@ -21,6 +22,12 @@ def best_time(job, *, repeats=5, budget=6.0):
     return min(times), result
 
 
+def best_times(jobs, rounds):
+    """For quick jobs: each one's best time, taking turns, so that a busy spell slows them all alike."""
+    times = [[timeit.timeit(job, number=1) for job in jobs] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
 def loosest_that_counts(fit, is_accurate, tolerances=(1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10), patience=15):
     """The time of `fit(tol)` at the loosest accurate tolerance, and that tolerance; or None."""
     for tol in tolerances:
@@ -38,8 +45,8 @@ def report(job, ours, peers, target, note=""):
     """Print one result. `peers` maps a name to its seconds, or to None if it never became accurate."""
     name = min((name for name in peers if peers[name] is not None), key=peers.get)
     ratio = peers[name] / ours
-    verdict = "met" if ratio >= target else "MISSED"
-    print(f"{job}: ours {ours:.3f} s, {ratio:.1f}x {name}; target {target:g}x {verdict}. {note}".strip())
+    verdict = f"; target {target:g}x {'met' if ratio >= target else 'MISSED'}" if target else ""
+    print(f"{job}: ours {ours:.3f} s, {ratio:.1f}x {name}{verdict}. {note}".strip())
     for name, seconds in peers.items():
         print(f"    {name}: {'not accurate in time' if seconds is None else f'{seconds:.3f} s'}", flush=True)
 

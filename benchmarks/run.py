@@ -10,11 +10,14 @@ import cluster
 import gaussian
 import lasso
 import logistic
+import scale
 import svm
 from threadpoolctl import threadpool_info
 
 JOBS = {
-    job.__name__: job for module in (logistic, lasso, active, svm, gaussian, analyst, cluster) for job in module.JOBS
+    job.__name__: job
+    for module in (logistic, lasso, active, svm, gaussian, analyst, cluster, scale)
+    for job in module.JOBS
 }
 
 if __name__ == "__main__":

@@ -19,6 +19,11 @@ FLOATS = [np.float64, np.float32]
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True) -> tuple[Array, Array]:
     """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
+    if reset and _is_plain(X, y):
+        # On a small table, scikit-learn's checks take a fifth of the fit's time.
+        vars(estimator).pop("feature_names_in_", None)
+        estimator.n_features_in_ = np.shape(X)[1]
+        return _checked(X, estimator), y
     refuse_dask(estimator, X, y)
     _refuse_text_columns(X)
     _refuse_missing_labels(y)
@@ -27,6 +32,13 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = T
         y = np.asarray(y, dtype=y.dtype.numpy_dtype)
     rows, targets = validate_data(estimator, X, y, reset=reset, **_accepted(estimator, X))
     return _checked(rows, estimator), targets
+
+
+def _is_plain(X: Any, y: Any) -> bool:
+    """Whether these are arrays that scikit-learn would pass on as they are."""
+    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and X.size and y.shape == X.shape[:1]):
+        return False
+    return X.dtype in FLOATS and (y.dtype.kind in "biuU" or (y.dtype.kind == "f" and bool(np.isfinite(y).all())))
 
 
 def unlabelled_data(estimator: Any, X: ArrayLike, *, reset: bool = True) -> Array:

@@ -46,7 +46,9 @@ def probabilities(scores: Array) -> Array:
     if len(scores) > 1:
         return softmax(logits_of(scores))
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(np.concatenate([scores, -scores])))
+        proba = np.exp(np.concatenate([scores, -scores]))
+    proba += 1
+    return np.divide(1, proba, out=proba)
 
 
 def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
@@ -55,7 +57,8 @@ def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
         against = 1.0 - 2.0 * labels
         wrongness = against * scores[0]
         odds = np.exp(-np.abs(wrongness))
-        miss = np.where(wrongness < 0, odds, 1.0) / (1 + odds)
+        # The odds where the row is right, and 1 where it is wrong. `where` would mispredict its branch.
+        miss = np.maximum(odds, wrongness >= 0) / (1 + odds)
         return np.log1p(odds) + np.maximum(wrongness, 0), (against * miss)[None]
     logits = logits_of(scores)
     logits -= logits.max(axis=0)

@@ -10,11 +10,19 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
+# Dask's own monitoring would take more time than these small tasks do.
+QUIET = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED": "False",
+}
+
 
 @contextmanager
 def dask_command(*args, folder):
     # Workers unpickle the tests' helpers by name.
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | QUIET
     command = [sys.executable, "-m", "dask", *args, "--host", "127.0.0.1", "--no-dashboard"]
     with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL, process_group=0) as process:
         try:

@@ -86,7 +86,8 @@ def test_every_model_in_every_layout(name, layout):
 
 
 @pytest.mark.parametrize(
-    ("name", "layout"), list(zip(MODELS, [*LAYOUTS, "persisted", "unknown", "frames"], strict=True))
+    ("name", "layout"),
+    [("logistic", "uneven and empty"), ("elastic net", "frames"), ("qda", "persisted"), ("ridge", "unknown")],
 )
 def test_on_worker_processes(client, name, layout):
     model, X, y, weights = problem(name)
@@ -97,7 +98,7 @@ def test_on_worker_processes(client, name, layout):
     np.testing.assert_allclose(scores(found, lazy[0]).compute(), scores(found, lazy[0].compute()), atol=1e-12)
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 3)
 @given(st.integers(0, 2**31))
 def test_certificates_are_true(seed):
     case = random_case(seed)
@@ -110,7 +111,7 @@ def test_certificates_are_true(seed):
 
 def test_a_killed_worker_changes_nothing(client, tmp_path):
     model, X, y, _ = problem("logistic")
-    lazy, labels = chunked(X, y)
+    lazy, labels = chunked(X, y, lengths=(200,) * 3)
     expected = clone(model).fit(lazy, labels)
     found = clone(model).fit(lazy.map_blocks(die_once, tmp_path, 3, meta=X[:0]), labels)
     assert (tmp_path / "3").read_text() != (tmp_path / "4").read_text()

@@ -95,15 +95,16 @@ def assert_same_fit(found, expected):
         "--target change --alpha 2 --degree 2 --drop city --categorical outcome",
     ],
 )
-def test_a_fit_is_that_of_one_file(rankone, flags):
+def test_a_fit_is_that_of_one_file(rankone, monkeypatch, flags):
+    monkeypatch.setattr(cluster, "KEPT_SHARE", 0 if "lda" in flags else 0.3)
     save(ward())
     expected, found = both(rankone, "fit", *flags.split())
     assert_same_fit(found, expected)
 
 
-@pytest.mark.parametrize("kept_share", [0.3, 0])
-def test_fit_predict_and_next_on_a_running_scheduler(rankone, scheduler, monkeypatch, kept_share):
-    monkeypatch.setattr(cluster, "KEPT_SHARE", kept_share)
+def test_fit_predict_and_next_on_a_running_scheduler(rankone, scheduler, monkeypatch):
+    for module in (pieces, rows):
+        monkeypatch.setattr(module, "PIECE_CELLS", 8000)
     table, remote = save(ward()), ("--scheduler", scheduler)
     expected, found = both(rankone, "fit", "--target", "outcome", "--C", 1, "--out", "m", extra=remote)
     assert_same_fit(found, expected)

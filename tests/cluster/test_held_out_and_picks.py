@@ -15,7 +15,7 @@ from chunks import chunked, uneven
 from twins import noisy_classes, random_case, refit_decisions, row_errors
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 3)
 @given(st.integers(0, 2**31))
 def test_one_step_bounds_are_true(seed):
     case = random_case(seed, max_rows=26)
@@ -43,7 +43,7 @@ def test_a_rare_category_leaves_every_bound_finite(C, l1_ratio, n_classes):
 def test_one_step_values_are_tight_on_tall_data_and_say_what_they_are(client):
     X, y = noisy_classes(20_000, 4)
     with pytest.warns(ConvergenceWarning, match="pass tol=numpy.inf"):
-        result = leave_one_out(LogisticRegression(), *chunked(X, y), tol=1e-9)
+        result = leave_one_out(LogisticRegression(), *chunked(X, y, lengths=(15_000, 5000)), tol=1e-9)
     assert isinstance(result.proba, da.Array)
     assert result.mean_loss_bound < 1e-5
     assert result.mean_loss == pytest.approx(result.loss.mean().compute(), rel=1e-12)
@@ -108,11 +108,12 @@ def test_picks_are_those_in_memory(model, n_classes, strategy):
     assert_same_picks(model, strategy, n_classes, priced=n_classes == 3)
 
 
-@pytest.mark.parametrize(
-    ("model", "n_classes"), [(LogisticRegression(), 3), (BasisRegression(Polynomial(2)), 0)], ids=repr
-)
-def test_picks_from_worker_processes(client, model, n_classes):
-    assert_same_picks(model, "auto", n_classes)
+def test_picks_for_regression():
+    assert_same_picks(BasisRegression(Polynomial(2)), "auto", 0)
+
+
+def test_picks_from_worker_processes(client):
+    assert_same_picks(LogisticRegression(), "auto", 3)
 
 
 def test_a_pool_runs_out_with_no_repeats():

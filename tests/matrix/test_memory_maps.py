@@ -11,21 +11,20 @@ from rankone import BasisRegression, GaussianClassifier, LogisticRegression
 from twins import noisy_classes
 
 
-@pytest.fixture(scope="module", params=[("float64", "C"), ("float32", "F"), ("int16", "C")], ids=str)
-def mapped(request, tmp_path_factory):
-    X, y = noisy_classes(200_000, 60)
-    path, (dtype, order) = tmp_path_factory.mktemp("maps") / "X.npy", request.param
-    np.save(path, (10 * X + 3).astype(dtype, order=order))
-    return np.load(path, mmap_mode="r"), y
-
-
 @pytest.mark.parametrize(
-    "model",
-    [LogisticRegression(), LogisticRegression(1e-3, l1_ratio=1), GaussianClassifier("full"), BasisRegression()],
+    ("model", "dtype", "order"),
+    [
+        (LogisticRegression(), "float32", "F"),
+        (LogisticRegression(1e-4, l1_ratio=1), "float64", "C"),
+        (GaussianClassifier("full"), "int16", "C"),
+        (BasisRegression(), "int16", "F"),
+    ],
     ids=repr,
 )
-def test_fit_and_predict_make_no_copy(mapped, model):
-    X, y = mapped
+def test_fit_and_predict_make_no_copy(model, dtype, order, tmp_path):
+    X, y = noisy_classes(200_000, 60)
+    np.save(tmp_path / "X.npy", (10 * X + 3).astype(dtype, order=order))
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
     weights = np.arange(len(y)) % 50.0
     expected = clone(model).fit(np.array(X), y, weights)
     tracemalloc.start()

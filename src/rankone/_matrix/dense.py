@@ -32,7 +32,9 @@ class DenseMatrix(Matrix):
         self._multiplies_in_place = is_plain and self._offsets_are_harmless()
         # Handing a block to another thread costs more than a short pass.
         is_short = self.n_rows <= SHORT_ROWS and X.size <= COPY_CELLS
-        self.blocks = blocks(self.n_rows, self.n_rows if is_short else max(256, BLOCK_CELLS // max(1, self.width)))
+        # With no copy to keep in the cache, longer blocks spend less of their time holding the GIL.
+        cells = BLOCK_CELLS * (3 if self._multiplies_in_place and X.size > 20 * BLOCK_CELLS else 1)
+        self.blocks = blocks(self.n_rows, self.n_rows if is_short else max(256, cells // max(1, self.width)))
 
     def _offsets_are_harmless(self) -> bool:
         if self._centre is None or not self.n_rows:
@@ -100,7 +102,8 @@ class DenseMatrix(Matrix):
         return parallel_sum(visit, self.blocks)
 
     def _block_pull(self, rows: Array, responses: Array) -> Array:
-        product = responses @ rows
+        # With so small a result @ keeps the GIL. dot lets it go, but would copy a strided block.
+        product = np.dot(responses, rows) if rows.flags.forc else responses @ rows
         if not self._multiplies_in_place or (self._centre is None and not self._ones):
             return product
         total = responses.sum(axis=1, keepdims=True)
@@ -126,7 +129,7 @@ class DenseMatrix(Matrix):
 
         def visit(block: slice) -> Array:
             scaled = self.rows(block) * roots[block, None]
-            return scaled.T @ scaled
+            return np.dot(scaled.T, scaled)
 
         return parallel_sum(visit, blocks(self.n_rows, max(1024, BLOCK_CELLS // self.width)))
 

@@ -24,7 +24,8 @@ class Labels:
 def encode_labels(y: Array, sample_weights: Array, class_weight: Any) -> Labels:
     classes, codes = distinct_labels(y)
     # The kind of target shows in its distinct values, but "too many classes" needs all the rows.
-    check_classification_targets(y if len(classes) > 20 else classes)
+    if len(classes) > 20 or classes.dtype.kind not in "biuU":
+        check_classification_targets(y if len(classes) > 20 else classes)
     totals = np.bincount(codes, sample_weights, len(classes))
     factors = class_factors(class_weight, classes, totals)
     present = totals * factors > 0
@@ -65,6 +66,10 @@ def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
 
 
 def distinct_labels(y: Array) -> tuple[Array, Array]:
+    if y.dtype.kind in "biu" and len(y) > 1000 and y.min() >= 0 and y.max() < 1000:
+        numbers = y.astype(np.intp, copy=False)
+        present = np.bincount(numbers) > 0
+        return np.flatnonzero(present).astype(y.dtype), (np.cumsum(present) - 1)[numbers]
     try:
         # Sorting every row's text is slow.
         classes = np.unique(np.array(list(set(y.tolist())), dtype=object) if y.dtype == object else y)

@@ -199,11 +199,12 @@ def _fault(names: list[str], classifies: bool, part: Part) -> tuple[int, str] | 
 
 def _encoded(every: Array, codes: Array, factors: Array, part: Part) -> Part:
     y = part.y
-    places = (
-        pd.Index(every, dtype=object).get_indexer(pd.Index(y, dtype=object))
-        if y.dtype == object
-        else np.searchsorted(every, y)
-    )
+    if y.dtype == object:
+        places = pd.Index(every, dtype=object).get_indexer(pd.Index(y, dtype=object))
+    elif y.dtype.kind in "biu" and np.array_equal(every, np.arange(len(every))):
+        places = y.astype(np.intp, copy=False)
+    else:
+        places = np.searchsorted(every, y)
     weights = part.weights if (factors == 1).all() else part.weights * factors[places]
     return replace(part, y=places if codes.min() >= 0 else codes[places], weights=weights)
 
