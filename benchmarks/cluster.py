@@ -22,6 +22,8 @@ from rankone._matrix.dask_source import DaskSource
 from harness import best_time, loosest_that_counts, report
 
 WORKER_BYTES = 800e6
+# dask-ml's default, ADMM, is several times slower than either of these.
+TOLERANCES = {"newton": (0.1, 1e-2, 1e-3, 1e-4), "lbfgs": (10, 1, 0.1, 1e-2)}
 # The client runs alone in a process, which reports its own peak.
 CLIENT = """
 import atexit, re, sys
@@ -77,26 +79,32 @@ def certified_time(arrays, X, y, goal):
     return seconds
 
 
+def dask_ml_times(solvers, arrays, X, y, goal):
+    timed = {
+        solver: loosest_that_counts(
+            partial(dask_ml, solver, *arrays), lambda peer: objective(peer, X, y) <= goal, TOLERANCES[solver], 120
+        )
+        for solver in solvers
+    }
+    return {f"dask-ml's {solver}": found and found[0] for solver, found in timed.items()}
+
+
 def cluster_tall():
     X, y = correlated(5_000_000, 50)
     in_memory, best = best_time(lambda: LogisticRegression().fit(X, y), budget=60)
+    goal = best.certificate_.objective * (1 + ACCURACY)
     for name, arrays in on_both_schedulers(X, y, 10):
-        ours = certified_time(arrays, X, y, best.certificate_.objective * (1 + ACCURACY))
-        passes = passes_of(partial(LogisticRegression().fit, *arrays))
+        ours, passes = certified_time(arrays, X, y, goal), passes_of(partial(LogisticRegression().fit, *arrays))
         report(f"5,000,000 x 50 on {name}", ours, {"2 x in memory": 2 * in_memory}, 1, f"{passes} passes; target 12.")
+        report("The same", ours, dask_ml_times(["newton"], arrays, X, y, goal), 5)
 
 
 def cluster_peer():
     X, y = correlated(1_000_000, 50)
     goal = LogisticRegression().fit(X, y).certificate_.objective * (1 + ACCURACY)
     for name, arrays in on_both_schedulers(X, y, 4):
-        ours, peers = certified_time(arrays, X, y, goal), {}
-        # Its default, ADMM, is several times slower than either.
-        for solver, tolerances in (("lbfgs", (10, 1, 0.1, 1e-2)), ("newton", (0.1, 1e-2, 1e-3, 1e-4))):
-            fit = partial(dask_ml, solver, *arrays)
-            timed = loosest_that_counts(fit, lambda peer: objective(peer, X, y) <= goal, tolerances, patience=60)
-            peers[f"dask-ml's {solver}"] = timed and timed[0]
-        report(f"1,000,000 x 50 on {name}", ours, peers, 5)
+        ours = certified_time(arrays, X, y, goal)
+        report(f"1,000,000 x 50 on {name}", ours, dask_ml_times(TOLERANCES, arrays, X, y, goal), 5)
 
 
 def client_run(script, *args):
@@ -130,8 +138,6 @@ def cluster_beyond_memory(n_files=80, n_rows=100_000, width=50):
         print(f"    rankone fit: {record['certificate']['status']}, {bound}, {cost}", flush=True)
         cost = client_run(COMMAND, "predict", model, folder, "--out", Path(scratch, "predicted"), *remote)[1]
         print(f"    rankone predict: {cost}", flush=True)
-        cost = client_run(COMMAND, "next", folder, "--target", "unknown", "--drop", "y", *remote)[1]
-        print(f"    rankone next: {cost}")
 
 
 JOBS = [cluster_tall, cluster_peer, cluster_beyond_memory]

@@ -116,7 +116,9 @@ def pose_survey(model: Any, found: Survey, parts: Partitions) -> Posed:
     # A class with no weight has the code −1.
     labels = codes if parts is found.fitted else np.maximum(codes, 0)
     return replace(
-        sample, problem=replace(problem, matrix=matrix, labels=labels, costs=weights * sample.C), sample=sample
+        sample,
+        problem=replace(problem, matrix=matrix, labels=labels, costs=weights * sample.C, sample=problem),
+        sample=sample,
     )
 
 

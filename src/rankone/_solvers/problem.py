@@ -7,7 +7,7 @@ The aᵢ are the rows of the matrix, W is (classes − 1, width), and a cost is 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -38,7 +38,10 @@ class Point:
 
 @dataclass(frozen=True)
 class Problem:
-    """`free_intercept` says that the last column is all ones and has no penalty."""
+    """`free_intercept` says that the last column is all ones and has no penalty.
+
+    Partitioned rows may come with a `sample` in this process that stands for them. It decides only the speed.
+    """
 
     matrix: Matrix
     labels: Array
@@ -46,6 +49,7 @@ class Problem:
     penalty: Array
     n_classes: int
     free_intercept: bool
+    sample: Problem | None = field(default=None, kw_only=True)
 
     @property
     def parts(self) -> Any:

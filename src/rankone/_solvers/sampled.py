@@ -40,8 +40,12 @@ def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_ite
     # The certifying rows hold only part of the curvature, so their bound is looser by about this much.
     looseness = problem.matrix.n_rows / _sample_size(problem)
     n_iter = 0
-    for _ in range(3):
-        descent = _descend(problem, point, tol / looseness, max_iter - n_iter)
+    # A sample that is at hand saves the pass that would draw one.
+    at_hand = problem.sample if problem.sample and problem.sample.shape == problem.shape else None
+    if at_hand and at_hand.matrix.n_rows < 5 * ROWS_PER_UNKNOWN * problem.n_unknowns:
+        at_hand = None
+    for attempt in range(3):
+        descent = _descend(problem, point, tol / looseness, max_iter - n_iter, None if attempt else at_hand)
         point, n_iter = descent.point, n_iter + descent.n_steps
         if descent.arrived and (gap := _subset_gap(problem, point)) <= tol * point.objective:
             return Solution(point.weights, Certificate("optimal", point.objective, gap, n_iter))
@@ -67,10 +71,12 @@ def _first_point(problem: Problem) -> Point:
     return problem.evaluate(problem.null_weights())
 
 
-def _descend(problem: Problem, point: Point, tol: float, max_steps: int) -> Descent:
-    proba = _losses.probabilities(point.scores)
-    sample, rows = _draw(problem, problem.costs * _losses.mean_curvature(proba))
-    whitener = whiten_gram(sample.hessian(proba[:, rows]))
+def _descend(problem: Problem, point: Point, tol: float, max_steps: int, sample: Problem | None = None) -> Descent:
+    proba = _losses.probabilities(sample.matrix.dot(point.weights) if sample else point.scores)
+    if sample is None:
+        sample, rows = _draw(problem, problem.costs * _losses.mean_curvature(proba))
+        proba = proba[:, rows]
+    whitener = whiten_gram(sample.hessian(proba))
     if whitener is None:
         return Descent(point, 0, arrived=False)
     return bfgs(problem, point, whitener, tol=tol, max_steps=max_steps)
