@@ -8,7 +8,7 @@ demo: .venv-demo/ready
 	.venv-demo/bin/rankone fit examples/breast_cancer.csv --target diagnosis
 
 test: .venv-dev/ready
-	.venv-dev/bin/pytest -q -n 2
+	.venv-dev/bin/pytest -q -n 2 --dist loadgroup
 
 lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .

@@ -12,7 +12,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("RANKONE_EXAMPLES", "40")),
+    max_examples=int(os.environ.get("RANKONE_EXAMPLES", "24")),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -19,11 +19,8 @@ FLOATS = [np.float64, np.float32]
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True) -> tuple[Array, Array]:
     """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
-    if reset and _is_plain(X, y):
-        # On a small table, scikit-learn's checks take a fifth of the fit's time.
-        vars(estimator).pop("feature_names_in_", None)
-        estimator.n_features_in_ = np.shape(X)[1]
-        return _checked(X, estimator), y
+    if _is_plain_vector(y) and _is_plain(estimator, X, reset) and np.shape(y) == np.shape(X)[:1]:
+        return unlabelled_data(estimator, X, reset=reset), y
     refuse_dask(estimator, X, y)
     _refuse_text_columns(X)
     _refuse_missing_labels(y)
@@ -34,15 +31,26 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = T
     return _checked(rows, estimator), targets
 
 
-def _is_plain(X: Any, y: Any) -> bool:
-    """Whether these are arrays that scikit-learn would pass on as they are."""
-    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and X.size and y.shape == X.shape[:1]):
+def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
+    """Whether scikit-learn would pass X on as it is. On a small table, its checks take a third of a fit's time."""
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS):
         return False
-    return X.dtype in FLOATS and (y.dtype.kind in "biuU" or (y.dtype.kind == "f" and bool(np.isfinite(y).all())))
+    state = vars(estimator)
+    return "feature_names_in_" not in state and (reset or state.get("n_features_in_") == X.shape[1])
+
+
+def _is_plain_vector(y: Any) -> bool:
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.size):
+        return False
+    return y.dtype.kind in "biuU" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
 
 
 def unlabelled_data(estimator: Any, X: ArrayLike, *, reset: bool = True) -> Array:
     """X as floats. With `reset` its columns are recorded on the estimator, and otherwise checked."""
+    if _is_plain(estimator, X, reset):
+        if reset:
+            estimator.n_features_in_ = np.shape(X)[1]
+        return _checked(X, estimator)
     refuse_dask(estimator, X)
     _refuse_text_columns(X)
     return _checked(validate_data(estimator, X, reset=reset, **_accepted(estimator, X)), estimator)
@@ -103,6 +111,8 @@ def feature_names(estimator: Any, given: Any = None) -> list[str]:
 
 def amounts(y: Array) -> Array:
     """A regression target as finite floats."""
+    if _is_plain_vector(y) and y.dtype.kind != "U":
+        return y.astype(np.float64, copy=False)
     try:
         return check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite=True, input_name="y")
     except (TypeError, ValueError) as error:
@@ -184,7 +194,9 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int, *, some_weight: bo
     refuse_dask("A fit on an X in memory", sample_weight)
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weights: Any = sample_weight
+    if not (_is_plain_vector(weights) and weights.dtype == np.float64):
+        weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0:

@@ -21,7 +21,7 @@ from rankone._types import Array
 
 # The sample that comes to this process: at most this many cells, and beyond a few rows at most this share of them.
 SAMPLE_CELLS, SAMPLE_SHARE, FEW_ROWS = 4_000_000, 1 / 16, 8
-SLICE_CELLS = 2_000_000
+SLICE_CELLS = 1_000_000
 MAX_CLASSES = 1000
 
 
