@@ -2,6 +2,7 @@
 
 import pickle
 
+import cloudpickle
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -126,7 +127,9 @@ def test_tall_data_takes_few_passes_and_only_small_results_return():
     lazy, labels = chunked(X, y, lengths=(20_000,) * 10)
     lazy = lazy.map_blocks(lambda block: reads.append(1) or block, meta=X[:0])
 
-    def measure(key, result, *state):
+    def measure(key, result, graph, *state):
+        if key[0].startswith("pass"):
+            assert len(cloudpickle.dumps(graph[key])) < 20_000
         sizes.append(len(pickle.dumps(result)) if key[0].startswith("merge") else 0)
 
     with Callback(posttask=measure):

@@ -51,6 +51,10 @@ class Problem:
     free_intercept: bool
     sample: Problem | None = field(default=None, kw_only=True)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A problem travels with every pass, and the workers have no use for the sample.
+        return vars(self) | {"sample": None}
+
     @property
     def parts(self) -> Any:
         """The partitions, if the rows are in some. Labels, costs and scores are then `RowValues`."""
