@@ -14,6 +14,7 @@ lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy src
+	.venv-dev/bin/lint-imports --no-cache
 
 # `make bench ONLY="tall search"` runs some of the jobs.
 bench: .venv-bench/ready .venv-adelie/bin/python

@@ -29,6 +29,8 @@ from rankone._tables.table import (
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 50_000_000
+# What the zip, the XML parser and openpyxl raise.
+_DAMAGE = zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError, LookupError, SyntaxError, TypeError
 
 
 def read_workbook(
@@ -66,24 +68,25 @@ def read_workbook(
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_UNPACKED_BYTES:
+    with path.open("rb") as stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            if size > MAX_UNPACKED_BYTES:
+                raise ValueError(
+                    f"the workbook unpacks to {size / 2**20:,.0f} MB; the limit is {MAX_UNPACKED_BYTES >> 20:,} MB. "
+                    "Save the sheet as CSV."
+                )
+            # The warnings are about styles and extensions, which are not read.
+            with (
+                warnings.catch_warnings(action="ignore"),
+                closing(openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book,
+            ):
+                yield book
+        except _DAMAGE:
             raise ValueError(
-                f"the workbook unpacks to {size / 2**20:,.0f} MB; the limit is {MAX_UNPACKED_BYTES / 2**20:,.0f} MB. "
-                "Save the sheet as CSV."
-            )
-        # The warnings are about styles and extensions, which are not read.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
-        ):
-            yield book
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError):
-        raise ValueError(
-            "this is not an xlsx workbook, or it is damaged or has a password. Save it again as xlsx or CSV."
-        ) from None
+                "this is not an xlsx workbook, or it is damaged or has a password. Save it again as xlsx or CSV."
+            ) from None
 
 
 def _choose_sheet(book: Any, asked: str | None, expected: Sequence[str]) -> Any:

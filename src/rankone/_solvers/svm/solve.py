@@ -20,6 +20,7 @@ from rankone._types import Array
 MAX_FACTORED = 3000
 # A margin thinner than this, beside the spread of the rows, cannot be told from none.
 THINNEST_MARGIN = 1e-6
+CLEARANCE = 1e-9
 
 
 class InseparableError(ValueError):
@@ -52,7 +53,11 @@ def solve(rows: Rows, margins: Margins, effort: Effort, start: Array | None = No
     with np.errstate(all="ignore"):
         if np.isinf(margins.costs).any():
             return _solve_hard(rows, margins, effort)
-        return _solve_soft(rows, margins, effort, start)
+        machine = _solve_soft(rows, margins, effort, start)
+        # A huge cost magnifies the rounding in scores that lie on the margin, unless they are lifted clear of it.
+        if machine.certificate.status != "optimal" and (lifted := _lifted(machine, margins, effort.tol, CLEARANCE)):
+            return lifted if lifted.certificate.status == "optimal" else machine
+        return machine
 
 
 def _solve_soft(rows: Rows, margins: Margins, effort: Effort, start: Array | None) -> Machine:
@@ -79,6 +84,22 @@ def _solve_soft(rows: Rows, margins: Margins, effort: Effort, start: Array | Non
     return replace(best, certificate=replace(best.certificate, n_iter=n_steps))
 
 
+def _lifted(machine: Machine, margins: Margins, tol: float, clearance: float = 0.0) -> Machine | None:
+    """Scaled so that every row clears the margin, w has no slack, and its norm is the objective."""
+    positive, before = margins.signs > 0, machine.certificate
+    lowest, highest = machine.scores[positive].min(), machine.scores[~positive].max()
+    intercept = -(lowest + highest) / 2 if margins.fit_intercept else 0.0
+    narrowest = float(min(lowest + intercept, -highest - intercept)) / (1 + clearance)
+    if not (narrowest > 0.5 and (np.abs(machine.beta) / narrowest <= margins.costs).all()):
+        return None
+    objective = machine.squared_norm / narrowest**2 / 2
+    gap = max(objective - (before.objective - before.gap), 0.0)
+    certificate = Certificate("optimal" if gap <= tol * objective else "not_converged", objective, gap, before.n_iter)
+    weights = None if machine.weights is None else machine.weights / narrowest
+    beta, scores = machine.beta / narrowest, machine.scores / narrowest
+    return Machine(beta, scores, intercept / narrowest, 2 * objective, certificate, weights)
+
+
 def _solve_hard(rows: Rows, margins: Margins, effort: Effort) -> Machine:
     """Raise a finite cost until no α reaches it. Any feasible α bounds the margin by ‖w‖/Σα on the way."""
     some = rows.gram.points[:: len(rows.gram) // 200 + 1]
@@ -89,27 +110,9 @@ def _solve_hard(rows: Rows, margins: Margins, effort: Effort) -> Machine:
         soft = replace(margins, costs=np.full(len(margins.signs), cost))
         machine = _solve_soft(rows, soft, replace(effort, tol=effort.tol / 10), start)
         n_steps += machine.certificate.n_iter
-        alphas, positive = np.abs(machine.beta), margins.signs > 0
-        lowest, highest = machine.scores[positive].min(), machine.scores[~positive].max()
-        intercept = -(lowest + highest) / 2 if margins.fit_intercept else 0.0
-        narrowest = float(min(lowest + intercept, -highest - intercept))
-        if narrowest > 0.5 and (alphas.max() < cost or machine.certificate.status != "optimal"):
-            # Scaled so that every row clears the margin, w is feasible, and its norm is the objective.
-            objective = machine.squared_norm / narrowest**2 / 2
-            dual = machine.certificate.objective - machine.certificate.gap
-            gap = max(objective - dual, 0.0)
-            certificate = Certificate(
-                "optimal" if gap <= effort.tol * objective else "not_converged", objective, gap, n_steps
-            )
-            weights = None if machine.weights is None else machine.weights / narrowest
-            return Machine(
-                machine.beta / narrowest,
-                machine.scores / narrowest,
-                intercept / narrowest,
-                2 * objective,
-                certificate,
-                weights,
-            )
+        alphas, lifted = np.abs(machine.beta), _lifted(machine, margins, effort.tol)
+        if lifted and (alphas.max() < cost or machine.certificate.status != "optimal"):
+            return replace(lifted, certificate=replace(lifted.certificate, n_iter=n_steps))
         widest = min(widest, np.sqrt(machine.squared_norm) / alphas.sum())
         thinnest = THINNEST_MARGIN * np.sqrt(spread) * (1e-6 if rows.features is not None else 1.0)
         if widest < thinnest or machine.certificate.status != "optimal":

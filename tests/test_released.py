@@ -1,0 +1,168 @@
+"""What has been released stays: its names, signatures and flags, and its model files.
+
+`python tests/test_released.py` records additions to the interface, and the files of a new format. It removes nothing.
+"""
+
+import dataclasses
+import inspect
+import json
+import tempfile
+import warnings
+import zipfile
+from enum import EnumType
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from typer.main import get_command
+from typer.testing import CliRunner
+
+import rankone
+from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, _storage, basis, kernels
+from rankone._cli import options
+from rankone._cli.app import app
+
+from samples import clinic
+
+RELEASED = Path(__file__).parent / "released"
+INTERFACE = RELEASED / "interface.txt"
+COMMANDS = {
+    "fit": "fit t.csv --target outcome",
+    "fit amounts": "fit t.csv --target change",
+    "fit svm": "fit t.csv --target outcome --model svm --C 1 --gamma 0.1",
+    "next": "next t.csv --target outcome",
+    "audit": "audit t.csv --target outcome -n 1",
+    "compare": "compare t.csv --target change --drop city --drop seen",
+}
+
+
+def parameters(name, function):
+    """A line for each, so that a new one at the end, with a default, changes no other line."""
+    yield name
+    for place, given in enumerate(inspect.signature(function).parameters.values()):
+        position = "keyword" if given.kind is given.KEYWORD_ONLY else place
+        yield f"{name}({position}: {given.replace(annotation=given.empty)})"
+
+
+def library():
+    for module in (rankone, *(getattr(rankone, name) for name in ("basis", "datasets", "geometry", "kernels", "plot"))):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if dataclasses.is_dataclass(value):
+                yield path
+                yield from (f"{path}.{field.name}" for field in dataclasses.fields(value) if field.name[0] != "_")
+            else:
+                yield from parameters(path, value)
+            for owner in getattr(value, "__mro__", ()):
+                for member in vars(owner) if owner.__module__.startswith("rankone") else ():
+                    if member[0] != "_" and not member.endswith("_request"):
+                        found = getattr(value, member)
+                        yield from parameters(f"{path}.{member}", found) if callable(found) else [f"{path}.{member}"]
+
+
+def flags():
+    for name, command in get_command(app).commands.items():
+        yield from (f"rankone {name} {flag}" for parameter in command.params for flag in parameter.opts)
+    for kind in vars(options).values():
+        if isinstance(kind, EnumType) and kind.__module__ == options.__name__:
+            yield from (f"a flag's {kind.__name__} may be {choice}" for choice in kind)
+
+
+def fields(value, path):
+    yield path
+    if isinstance(value, list) and value:
+        yield from fields(value[0], path)
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield from fields(item, f"{path}.{key}")
+
+
+def run(command, folder):
+    clinic().to_csv(folder / "t.csv", index=False)
+    result = CliRunner().invoke(app, command.replace("t.csv", str(folder / "t.csv")).split(), catch_exceptions=False)
+    assert not result.exit_code, result.output
+    return result.stdout
+
+
+def interface(folder):
+    lines = {*library(), *flags()}
+    for name, command in COMMANDS.items():
+        lines.update(fields(json.loads(run(f"{command} --json", folder)), f"{name} --json "))
+    for path in RELEASED.glob("*/*.rankone"):
+        model = rankone.load(path)
+        lines.update(f"rankone.{type(model).__name__}.{key}" for key in vars(model) if key[0] != "_" and key[-1] == "_")
+    return {line for line in lines if not line.startswith("rankone.Pipeline")}
+
+
+def test_the_interface_is_as_recorded(tmp_path):
+    recorded, found = set(INTERFACE.read_text("utf-8").splitlines()), interface(tmp_path)
+    assert not recorded - found, "A released name has gone or changed."
+    assert not found - recorded, "If these are to stay for good, record them: python tests/test_released.py"
+
+
+def saved_rows(folder):
+    return pd.DataFrame(json.loads((folder / "rows.json").read_text()))
+
+
+def outputs(model, rows):
+    methods = [name for name in ("predict", "predict_proba", "decision_function") if hasattr(model, name)]
+    found = {name: getattr(model, name)(rows[model.feature_names_in_]).tolist() for name in methods}
+    return found | ({"summary": model.summary().iloc[:, :2].to_numpy().tolist()} if hasattr(model, "summary") else {})
+
+
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/*.rankone")), ids=lambda path: f"{path.parent.name} {path.stem}"
+)
+def test_a_released_model_file_opens_whole(path, tmp_path):
+    rows, model = saved_rows(path.parent), rankone.load(path)
+    rankone.save(model, tmp_path / "again")
+    for found in (outputs(model, rows), outputs(rankone.load(tmp_path / "again"), rows)):
+        for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
+            exact = isinstance(expected[0], str)
+            assert found[name] == expected if exact else np.allclose(found[name], expected, 1e-9, equal_nan=True)
+    if hasattr(model, "partial_fit"):
+        labels = rows["age"] if isinstance(model, BasisRegression) else model.classes_[[0, 1, 0, 1]]
+        assert outputs(model.partial_fit(rows[model.feature_names_in_], labels), rows) != found
+
+
+def test_every_class_of_the_current_format_has_a_file():
+    files = (RELEASED / f"format-{_storage.FORMAT}").glob("*.rankone")
+    text = "".join(zipfile.Path(path, "model.json").read_text() for path in files)
+    assert [name for name in _storage._CLASSES if f'"{name}"' not in text and "Scaler" not in name] == []
+
+
+def record_models(folder, scratch):
+    table = clinic().dropna().query("outcome != ''").assign(income=lambda table: np.log(table["income"]))
+    X, sums = table[["age", "income", "change"]], 2 * kernels.RBF(0.01) + kernels.Polynomial(2, 1e-4) * kernels.Linear()
+    models = {
+        "logistic": (LogisticRegression(), "outcome"),
+        "softmax-l1": (LogisticRegression(l1_ratio=0.5), "city"),
+        "ascent": (LogisticRegression(solver="sga", random_state=0, max_iter=3), "outcome"),
+        "search": (LooSearchCV(make_pipeline(StandardScaler(), LogisticRegression())), "outcome"),
+        "svm": (SVC(probability=True), "city"),
+        "svm-linear": (SVC(kernel="linear"), "outcome"),
+        "svm-kernels": (SVC(0.01, kernel=sums + kernels.Delta()), "outcome"),
+        "threshold": (rankone.ThresholdClassifier(), "outcome"),
+        **{f"gaussian-{kind}": (GaussianClassifier(kind), "city") for kind in ("tied", "full", "diag")},
+        "polynomial": (BasisRegression(basis.Polynomial(2)), "age"),
+        "radial": (BasisRegression(basis.Radial(4), alpha=0.1), "age"),
+    }
+    folder.mkdir()
+    table[:4].to_json(folder / "rows.json", orient="records")
+    run(f"{COMMANDS['fit']} --out {folder / 'command.rankone'}", scratch)
+    for name, (model, target) in models.items():
+        with warnings.catch_warnings(action="ignore"):
+            rankone.save(model.fit(X, table[target]), folder / f"{name}.rankone")
+    for path in folder.glob("*.rankone"):
+        found = outputs(rankone.load(path), saved_rows(folder))
+        path.with_suffix(".json").write_text(json.dumps(found) + "\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        if not (current := RELEASED / f"format-{_storage.FORMAT}").exists():
+            record_models(current, Path(scratch))
+        lines = interface(Path(scratch)) | set(INTERFACE.read_text("utf-8").splitlines())
+    INTERFACE.write_text("".join(f"{line}\n" for line in sorted(lines)), "utf-8")
