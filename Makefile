@@ -1,14 +1,17 @@
 # Each target builds the virtual environment that it needs. Only Python 3.11 or newer is required.
 PYTHON ?= python3
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-slow lint bench clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
 	.venv-demo/bin/rankone fit examples/breast_cancer.csv --target diagnosis
 
 test: .venv-dev/ready
-	.venv-dev/bin/pytest -q -n 2 --dist loadgroup
+	.venv-dev/bin/pytest -q -n 2 --dist worksteal -m "not slow"
+
+test-slow: .venv-dev/ready
+	.venv-dev/bin/pytest -q -n 2 --dist worksteal -m slow
 
 lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .

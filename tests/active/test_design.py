@@ -27,6 +27,7 @@ def test_the_quadratic_puts_half_its_runs_in_the_middle(criterion):
 @pytest.mark.parametrize("repeats", [True, False])
 @pytest.mark.parametrize("n_made", [0, 2])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_efficiency_is_a_lower_bound(criterion, repeats, n_made, seed):
     points = np.random.default_rng(seed).normal(size=(9 + n_made, 2)) * [1, 5] + 2
     rows = np.c_[np.ones(len(points)), points]

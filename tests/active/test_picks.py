@@ -18,6 +18,7 @@ def dense_variances(design, weights, ridge):
 
 
 @pytest.mark.parametrize("ridge", [0.0, 0.5])
+@pytest.mark.slow
 def test_every_update_matches_dense_algebra_after_ten_thousand(ridge):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 4)) * [1, 10, 0.1, 1]

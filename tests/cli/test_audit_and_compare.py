@@ -85,6 +85,7 @@ def test_a_tie_reads_as_a_tie(rankone):
     assert "worse" not in said
 
 
+@pytest.mark.slow
 def test_a_family_that_fails_is_a_line(rankone, monkeypatch):
     save(*datasets.make_gaussians(40, random_state=0), site=np.arange(40) // 4, half=np.arange(40) % 2)
     monkeypatch.setitem(contest.FOR_CLASSES, "linear SVM", contest.Settings("svm", C=np.inf, kernel="delta", gamma=1.0))

@@ -261,6 +261,7 @@ def test_written_tables_keep_text_as_text_and_numbers_as_numbers(rankone, name):
         ["features.csv", "--labels", "y.dat"],
     ],
 )
+@pytest.mark.slow
 def test_headerless_files_give_the_result_of_the_csv(rankone, args):
     X, y = numbers()
     text = Path("x.dat").read_text()

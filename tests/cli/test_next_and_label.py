@@ -159,6 +159,7 @@ def test_a_file_changed_by_another_program_is_not_overwritten():
     assert Path("t.csv").read_text() == "edited elsewhere"
 
 
+@pytest.mark.slow
 def test_label_at_a_real_terminal_loses_nothing_when_killed():
     ours, theirs = os.openpty()
     command = [sys.executable, "-m", "rankone", "label", *ON_TABLE]

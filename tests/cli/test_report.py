@@ -45,6 +45,7 @@ def hostile_table():
         (["--target", "income"], [*COMMON, "Coefficients", "Held-out misses"]),
     ],
 )
+@pytest.mark.slow
 def test_the_page_of_each_family(rankone, flags, titles):
     clinic().to_csv("t.csv", index=False)
     rankone("fit", "t.csv", "--target", "outcome", *flags, "--report", "r.html")
@@ -89,6 +90,7 @@ onload = () => { const page = frames[0].document;
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 @pytest.mark.parametrize("width", [400, 1200])
+@pytest.mark.slow
 def test_the_page_in_a_browser(rankone, tmp_path, width):
     rankone("compare", *hostile_table())
     Path("probe.html").write_text(PROBE % width)

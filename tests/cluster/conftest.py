@@ -63,11 +63,3 @@ def client(scheduler):
 def lone_scheduler(tmp_path):
     with running_scheduler(tmp_path) as address:
         yield address
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """One test process starts the cluster, and runs all that need it."""
-    for item in items:
-        if "scheduler" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("cluster"))

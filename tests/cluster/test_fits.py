@@ -90,6 +90,7 @@ def test_every_model_in_every_layout(name, layout):
     ("name", "layout"),
     [("logistic", "uneven and empty"), ("elastic net", "frames"), ("qda", "persisted"), ("ridge", "unknown")],
 )
+@pytest.mark.slow
 def test_on_worker_processes(client, name, layout):
     model, X, y, weights = problem(name)
     probe = pd.DataFrame(X, columns=list("abcd")) if layout == "frames" else X

@@ -55,6 +55,7 @@ def test_many_rows_where_one_step_and_the_series_finish(n_classes, C):
 @pytest.mark.parametrize(
     ("load", "n_classes", "C"), [(load_breast_cancer, 2, 1), (load_digits, 2, 1e3), (load_digits, 3, 1)]
 )
+@pytest.mark.slow
 def test_the_hardest_rows_of_real_tables(load, n_classes, C):
     X, y = load(return_X_y=True)
     X, y = X[:700], y[:700] % n_classes

@@ -21,6 +21,7 @@ from twins import noisy_classes
     ],
     ids=repr,
 )
+@pytest.mark.slow
 def test_fit_and_predict_make_no_copy(model, dtype, order, tmp_path):
     X, y = noisy_classes(200_000, 60)
     np.save(tmp_path / "X.npy", (10 * X + 3).astype(dtype, order=order))

@@ -71,6 +71,7 @@ def test_the_delta_rule_is_the_log_likelihoods_derivative(n_classes):
 
 @pytest.mark.parametrize("solver", ["gradient", "sga"])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.slow
 def test_a_smaller_threshold_comes_nearer_to_newton_and_the_gap_says_how_near(solver, l1_ratio):
     X, y = threes_and_fives()
     model = LogisticRegression(l1_ratio=l1_ratio, penalize_intercept=True, random_state=0)

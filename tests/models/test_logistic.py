@@ -157,6 +157,7 @@ def test_data_frames(frame):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.slow
 def test_a_tall_fit_does_not_copy_the_data(dtype, order):
     X, y = noisy_classes(120_000, 100)
     X = np.asarray(X + 1e3, dtype=dtype, order=order)

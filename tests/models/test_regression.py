@@ -125,6 +125,7 @@ def test_ridge_against_dense_algebra(shape):
     np.testing.assert_allclose(std**2, noise * np.sum(queries @ inverse * queries, axis=1), rtol=1e-8)
 
 
+@pytest.mark.slow
 def test_ten_thousand_updates_do_not_drift_and_no_variance_rises():
     X, y = noisy_plane(10_010, 3)
     X = X * [1, 1e4, 1e-3] + [0, 1e9, 5]

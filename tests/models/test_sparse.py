@@ -120,6 +120,7 @@ def test_a_timestamp_among_wide_sparse_columns():
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.slow
 def test_problems_too_large_to_factor_meet_the_optimality_conditions(n_classes, l1_ratio):
     X, y = wide_text(5_000, 50_000)
     y[::7] = n_classes - 1
@@ -178,6 +179,7 @@ def test_a_learner_picks_the_same_rows(estimator, strategy, width):
     assert len(set(picks[1])) == 8
 
 
+@pytest.mark.slow
 def test_nothing_makes_wide_rows_dense():
     X, y = wide_text(300)
     tracemalloc.start()

@@ -61,6 +61,7 @@ def test_heart_scale(public_data):
 @pytest.mark.parametrize(
     ("scaled", "C", "gamma", "right"), [(False, 1, 0.25, 2677), (True, 1, 0.25, 3845), (True, 2, 2, 3875)]
 )
+@pytest.mark.slow
 def test_svmguide1(public_data, scaled, C, gamma, right):
     train, test = (
         np.loadtxt(public_data / f"libsvm/svmguide1{end}.csv", delimiter=",", skiprows=1) for end in ("", ".t")
@@ -282,6 +283,7 @@ def test_the_best_threshold_equals_trying_them_all(seed):
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("n_repeated", [0, 10])
+@pytest.mark.slow
 def test_walks_end_where_smo_does_and_seldom_need_it(monkeypatch, C, kernel, fit_intercept, n_repeated):
     X, y = noisy_classes(150, 4)
     X[150 - n_repeated :] = X[:n_repeated]

@@ -38,6 +38,7 @@ def of_kind(ax, kind):
     ids=lambda model: type(model).__name__,
 )
 @pytest.mark.parametrize(("width", "n_classes"), [(1, 2), (1, 3), (2, 3), (4, 2)])
+@pytest.mark.slow
 def test_regions_are_named_and_text_stays_text(model, width, n_classes):
     X, codes = noisy_classes(80, width, 2 if isinstance(model, ThresholdClassifier) else n_classes, strength=5)
     frame, y = pd.DataFrame(X).add_prefix("$\\bad_"), np.array(["$a_$", "_b", "c"])[codes]

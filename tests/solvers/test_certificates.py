@@ -99,6 +99,7 @@ TALL = {
 
 
 @pytest.mark.parametrize("change", TALL)
+@pytest.mark.slow
 def test_tall_data_is_certified_whatever_the_sample_misses(change):
     X, y = TALL[change](*noisy_classes(30_000, 36))
     model = LogisticRegression().fit(X, y)

@@ -76,6 +76,7 @@ def tables(tmp_path_factory):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet", "dat", "svm"])
 @given(seed=seeds)
+@pytest.mark.slow
 def test_tables(tables, suffix, seed):
     rng, content, path = np.random.default_rng(seed), (tables / f"t.{suffix}").read_bytes(), tables / f"bad.{suffix}"
     inside = suffix == "xlsx" and seed % 4

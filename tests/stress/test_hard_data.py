@@ -78,6 +78,7 @@ def test_awkward_columns_and_rows(name, change):
 
 
 @every_family
+@pytest.mark.slow
 def test_one_positive_in_a_hundred_thousand(name):
     X = noisy_classes(100_000, 3)[0]
     y = (np.arange(len(X)) == 54_321) * 1
@@ -89,6 +90,7 @@ def test_one_positive_in_a_hundred_thousand(name):
 
 
 @pytest.mark.parametrize("name", list(FAMILIES)[:-1])
+@pytest.mark.slow
 def test_many_classes(name):
     # An SVM solves every pair of classes apart, so 200 take most of a minute.
     rng, y = np.random.default_rng(0), np.arange(800) % 200 if name not in ("rbf", "linear svm") else np.arange(88) % 22

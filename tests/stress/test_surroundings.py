@@ -50,6 +50,7 @@ def test_every_family_in_threads_and_forked_children():
         np.testing.assert_allclose(pool.map_async(held_out, MODELS).get(120), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_every_classifier_under_a_parallel_grid_search():
     X, y = noisy_classes(200, 4)
     searches = [
@@ -104,6 +105,7 @@ def test_ctrl_c_stops_the_work_and_restores_the_threads(job):
     assert LogisticRegression().fit(*noisy_classes(3000, 5)).certificate_.status == "optimal"
 
 
+@pytest.mark.slow
 def test_compiled_loops_run_where_nothing_can_be_cached(tmp_path):
     package = shutil.copytree(Path(rankone.__file__).parent, tmp_path / "rankone", ignore=lambda *_: ["__pycache__"])
     # A file where each cache folder would go stops even root.

@@ -34,6 +34,7 @@ def test_a_class_of_one_row_does_not_stop_a_search():
     assert np.isfinite([*search.cv_results_["mean_test_score"], search.corrected_score_]).all()
 
 
+@pytest.mark.slow
 def test_a_large_search_finds_the_exact_winner_and_proves_that_the_rest_lose():
     X, y = load_digits(return_X_y=True)
     grid = np.logspace(-4, 3, 12)
@@ -115,6 +116,7 @@ def test_one_hard_row_does_not_blow_up_the_correction():
     assert -search.corrected_score_ == pytest.approx(log_loss(y[40:], search.predict_proba(X[40:])), abs=0.25)
 
 
+@pytest.mark.slow
 def test_the_correction_removes_the_luck_of_the_winner():
     # Every candidate's true loss is 1, so whatever the winner gains is luck.
     random = np.random.RandomState(0)
