@@ -10,7 +10,7 @@ import numpy as np
 
 from rankone._cli import options, terminal
 from rankone._cli.cluster import workers
-from rankone._cli.inputs import check_new_target, column_choices, missing_target
+from rankone._cli.inputs import asking_of, check_new_target, column_choices, missing_target
 from rankone._report.families import Settings, choose_family
 from rankone._report.picks_screen import Listing
 from rankone._report.study import Outcome, run_study
@@ -89,17 +89,9 @@ def list_folder(
             raise missing_target(folder.header)
         check_new_target(folder.header, target, notes)
         with terminal.progress("Reading the folder"):
-            pool = FolderPool(
-                folder,
-                target,
-                choices,
-                settings=Settings(**vars(modelling)),
-                strategy=choosing.strategy,
-                id_column=choosing.id_column,
-                cost_column=choosing.cost,
-            )
+            pool = FolderPool(folder, choices, asking_of(target, modelling, choosing))
         notes.add(pool.notes)
         with terminal.progress("Choosing rows"):
             picks = pool.picks(count, choosing.seed, keep)
         rows = folder.take(np.array([pick.row for pick in picks], dtype=np.int64), as_typed=True)
-        return Listing(pool.target_name, pool.id_column, pool.census, picks, rows)
+        return Listing(pool.asking.target, pool.asking.id_column, pool.census, picks, rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 from rankone._cli import options
 from rankone._cli.terminal import Notes
 from rankone._report.families import Settings, implied_numeric
-from rankone._report.picks import Labelling
+from rankone._report.picks import Asking, Labelling
 from rankone._tables.dataset import ColumnChoices, Dataset, labelled_dataset
 from rankone._tables.read import read_table
 from rankone._tables.table import ReadOptions, Table, find_columns, list_of
@@ -30,6 +30,10 @@ def _open(
 
 def column_choices(columns: options.Columns) -> ColumnChoices:
     return ColumnChoices(**{name: given or () for name, given in vars(columns).items()})
+
+
+def asking_of(target: str, modelling: options.Modelling, choosing: options.Choosing) -> Asking:
+    return Asking(target, Settings(**vars(modelling)), choosing.strategy, choosing.id_column, choosing.cost)
 
 
 def missing_target(table: Table) -> ValueError:
@@ -82,15 +86,7 @@ def open_pool(
 ) -> Labelling:
     table, target, choices = _open(path, reading, target, columns, choosing.id_column)
     check_new_target(table, target, notes)
-    pool = Labelling(
-        table,
-        target,
-        choices,
-        settings=Settings(**vars(modelling)),
-        strategy=choosing.strategy,
-        id_column=choosing.id_column,
-        cost_column=choosing.cost,
-    )
+    pool = Labelling(table, choices, asking_of(target, modelling, choosing))
     notes.add(table.notes + pool.target().notes + pool.features.notes)
     return pool
 

@@ -51,7 +51,6 @@ class Source(ABC):
     """Where the partitions are. A task is called with one's blocks: X, then any y and weights."""
 
     count: int
-    n_passes = 0
 
     @abstractmethod
     def reduce(self, tasks: Mapping[int, Callable[..., Any]], merge: Merge) -> Any:
@@ -104,7 +103,6 @@ class Partitions:
         """One pass: `task` on each partition that has rows."""
         tasks = self._tasks(task)
         wanted = range(len(tasks)) if only is None else only
-        self.source.n_passes += only is None
         return self.source.reduce({k: tasks[k] for k in wanted if self.lengths is None or self.lengths[k]}, merge)
 
     def arrays(self, task: Callable[[Part], Sequence[Array]], like: Sequence[Array]) -> list[Any]:

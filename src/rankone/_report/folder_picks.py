@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from rankone._report.families import Settings, implied_numeric
+from rankone._report.families import implied_numeric
 from rankone._report.folder_study import Keep
-from rankone._report.picks import Pick, PlacedRows, checked_costs, choose, usual_cost
+from rankone._report.picks import Asking, Pick, PlacedRows, checked_costs, choose, usual_cost
 from rankone._tables import kinds
 from rankone._tables.dataset import ColumnChoices, encode_features, feature_columns
 from rankone._tables.folder.folder import Folder
@@ -17,7 +16,6 @@ from rankone._tables.folder.parser import Parser
 from rankone._tables.folder.pieces import Piece
 from rankone._tables.folder.rows import Rows, Select
 from rankone._tables.summaries import Numbers
-from rankone._tables.table import find_columns
 from rankone._tables.target import read_target
 from rankone._types import Array
 
@@ -25,31 +23,18 @@ from rankone._types import Array
 class FolderPool:
     """A folder's rows as a pool. If many are labelled, a sample of those stands for them, and the rest are left out."""
 
-    def __init__(
-        self,
-        folder: Folder,
-        target: str,
-        choices: ColumnChoices,
-        *,
-        settings: Settings,
-        strategy: str,
-        id_column: str | None,
-        cost_column: str | None,
-    ) -> None:
-        self._folder, self._settings, self._strategy, header = folder, settings, strategy, folder.header
-        self.target_name: str = find_columns(header.places, [target])[0] or target
-        self.id_column = id_column and header.column(id_column, "--id")
-        self._cost_column = cost_column and header.column(cost_column, "--cost")
-        own = [name for name in (self.target_name, self._cost_column) if name in header.places]
-        reserved = [*own, *filter(None, [self.id_column])]
+    def __init__(self, folder: Folder, choices: ColumnChoices, asking: Asking) -> None:
+        self._folder, header = folder, folder.header
+        self.asking = asking = asking.in_table(header)
+        reserved, numeric = asking.reserved(header), implied_numeric(asking.settings)
+        own = [name for name in (asking.target, asking.cost_column) if name in header.places]
         names = feature_columns(header, choices, reserved)
         folder.require(names)
-        self._drawn, n_labelled = draw_labelled(folder, self.target_name, implied_numeric(settings))
-        table = folder.take(np.union1d(self._drawn, folder.drawn_numbers()), [*names, *own])
+        drawn, n_labelled = draw_labelled(folder, asking.target, numeric)
+        table = folder.take(np.union1d(drawn, folder.drawn_numbers()), [*names, *own])
         self._sample = table.frame
-        empty = pd.Series(None, index=table.frame.index, name=self.target_name, dtype=object)
-        answers = table.frame.get(self.target_name, empty).astype(object).where(table.frame.index.isin(self._drawn))
-        self._target = read_target(answers, header.options.decimal, implied_numeric(settings))
+        answers = asking.answers(table).where(table.frame.index.isin(drawn))
+        self._target = read_target(answers, header.options.decimal, numeric)
         self._labeller = Labeller.of(self._target, answers, header.options)
         self.census = self._labeller.census(folder)
         every = np.ones(len(table.frame), dtype=bool)
@@ -64,7 +49,7 @@ class FolderPool:
         folder, features, labelled = self._folder, self._features, self._sample.index.to_numpy()[self._target.labelled]
         rows = Rows(folder) if self._is_whole else Rows(folder, partial(_open_or_among, self._labeller, labelled))
         costs = None
-        if name := self._cost_column:
+        if name := self.asking.cost_column:
             summary = Rows(folder).measure({name: kinds.NUMBER}, self._sample)[name]
             assert isinstance(summary, Numbers)
             parser = Parser.of({name: kinds.NUMBER}, folder.header.options, self._sample)
@@ -72,7 +57,7 @@ class FolderPool:
         X, costs = keep(rows.encoded(features.encoder, self._sample, costs, np.float64))
         told, skipped, waiting = map(rows.places_of, (labelled, self.census.skipped, self.census.waiting))
         pool = PlacedRows(X, costs, told, skipped, waiting, partial(self._look_up, rows))
-        picks = choose(pool, self._target, features, self._settings, self._strategy, count, seed)
+        picks = choose(pool, self._target, features, self.asking, count, seed)
         return [
             replace(pick, source=dict(zip(("file", "row_in_file"), folder.locate(pick.row), strict=True)))
             for pick in picks

@@ -42,33 +42,46 @@ class Pick:
     source: dict[str, Any] | None = None
 
 
+@dataclass(frozen=True)
+class Asking:
+    """How rows are to be chosen, and the columns that are set aside for that."""
+
+    target: str
+    settings: Settings
+    strategy: str
+    id_column: str | None
+    cost_column: str | None
+
+    def in_table(self, table: Table) -> "Asking":
+        """With the table's own spellings. It need not have the target yet."""
+        return replace(
+            self,
+            target=find_columns(table.places, [self.target])[0] or self.target,
+            id_column=self.id_column and table.column(self.id_column, "--id"),
+            cost_column=self.cost_column and table.column(self.cost_column, "--cost"),
+        )
+
+    def reserved(self, table: Table) -> list[str]:
+        return [name for name in (self.target, self.id_column, self.cost_column) if name in table.places]
+
+    def answers(self, table: Table) -> pd.Series:
+        empty = pd.Series(None, index=table.frame.index, name=self.target, dtype=object)
+        return table.frame.get(self.target, empty).astype(object)
+
+
 class Labelling:
     """A table's rows as a pool, with the labels and marks that they have so far."""
 
-    def __init__(
-        self,
-        table: Table,
-        target: str,
-        choices: ColumnChoices,
-        *,
-        settings: Settings,
-        strategy: str,
-        id_column: str | None,
-        cost_column: str | None,
-    ) -> None:
-        self.table, self._settings, self._strategy = table, settings, strategy
-        self.target_name: str = find_columns(table.places, [target])[0] or target
-        self.id_column = id_column and table.column(id_column, "--id")
-        cost_column = cost_column and table.column(cost_column, "--cost")
-        self._costs = _costs(table, cost_column) if cost_column else None
-        empty = pd.Series(None, index=table.frame.index, name=self.target_name, dtype=object)
-        self.answers = table.frame.get(self.target_name, empty).astype(object)
+    def __init__(self, table: Table, choices: ColumnChoices, asking: Asking) -> None:
+        self._asking = asking = asking.in_table(table)
+        self.table, self.target_name, self.id_column = table, asking.target, asking.id_column
+        self._costs = _costs(table, asking.cost_column) if asking.cost_column else None
+        self.answers = asking.answers(table)
         self.marks = read_marks(table)
-        reserved = [name for name in (self.target_name, self.id_column, cost_column) if name in table.places]
-        self.features = encode_features(table, np.ones(len(table.frame), dtype=bool), choices, reserved)
+        self.features = encode_features(table, np.ones(len(table.frame), dtype=bool), choices, asking.reserved(table))
 
     def target(self) -> Target:
-        return read_target(self.answers, self.table.options.decimal, implied_numeric(self._settings))
+        return read_target(self.answers, self.table.options.decimal, implied_numeric(self._asking.settings))
 
     def open_rows(self, target: Target) -> Array:
         return ~target.labelled & (self.marks != SKIPPED)
@@ -90,7 +103,7 @@ class Labelling:
         labelled = np.flatnonzero(target.labelled)
         skipped, waiting = (np.flatnonzero(~target.labelled & (self.marks == mark)) for mark in (SKIPPED, RANDOM))
         pool = PlacedRows(X, self._costs, labelled, skipped, waiting, lambda places: (numbers[places], X[places]))
-        return choose(pool, target, self.features, self._settings, self._strategy, count, seed)
+        return choose(pool, target, self.features, self._asking, count, seed)
 
 
 @dataclass(frozen=True)
@@ -106,17 +119,11 @@ class PlacedRows:
 
 
 def choose(
-    pool: PlacedRows,
-    target: Target,
-    features: Features,
-    settings: Settings,
-    strategy: str,
-    count: int,
-    seed: int | None,
+    pool: PlacedRows, target: Target, features: Features, asking: Asking, count: int, seed: int | None
 ) -> list[Pick]:
     """First any rows of the random sample that still need a label, then the strategy's choices."""
-    estimator = choose_family(settings, is_numeric=target.is_numeric).estimator(settings)
-    learner = ActiveLearner(estimator, pool.X, strategy=strategy, costs=pool.costs, random_state=seed)
+    estimator = choose_family(asking.settings, is_numeric=target.is_numeric).estimator(asking.settings)
+    learner = ActiveLearner(estimator, pool.X, strategy=asking.strategy, costs=pool.costs, random_state=seed)
     learner.skip(np.r_[pool.skipped, pool.waiting])
     learner.tell(pool.labelled, target.values)
     picks = [Pick(place, 0, random=True) for place in pool.waiting[:count].tolist()]
