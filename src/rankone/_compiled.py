@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -59,7 +60,15 @@ def _compile(function: Callable[..., Any], liberties: tuple[str, ...]) -> Any:
     _teach_prefetch()
     options = {"nogil": True, "error_model": "numpy", "fastmath": set(liberties)}
     try:
-        return jit(cache=True, **options)(function)
+        loop = jit(cache=True, **options)(function)
     except RuntimeError:
         # No folder is writable.
-        return jit(**options)(function)
+        loop = jit(**options)(function)
+    loop.compile = functools.partial(_on_another_thread, loop.compile)
+    return loop
+
+
+def _on_another_thread(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """LLVM calls back into Python, where a Ctrl-C would be lost. Only the main thread receives one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(compile_for, signature).result()

@@ -1,4 +1,3 @@
-import signal
 import tracemalloc
 
 import cvxpy as cp
@@ -227,19 +226,6 @@ def test_a_warm_start_and_probabilities(n_classes):
     np.testing.assert_array_equal(proba.argmax(axis=1), model.predict(X[400:]))
     assert proba.max(axis=1).mean() == pytest.approx(model.score(X[400:], y[400:]), abs=0.07)
     assert model.fit(X[:400], y[:400]).certificate_.n_iter < cold / 3
-
-
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_ctrl_c_stops_a_fit(kernel):
-    X, y = noisy_classes(200_000, 60)
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.3)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            SVC(kernel=kernel).fit(X, y)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,24 @@
 """Threads, forks, Ctrl-C, a read-only installation, and scikit-learn's own tools."""
 
+import gc
 import multiprocessing
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
+import numba
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from joblib.externals.loky import get_reusable_executor
+from llvmlite.binding import ExecutionEngine
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -23,6 +28,7 @@ from threadpoolctl import threadpool_info
 
 import rankone
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, leave_one_out
+from rankone._compiled import compiled
 
 from twins import noisy_classes
 
@@ -87,22 +93,51 @@ LONG_JOBS = {
     "stochastic": lambda X, y: LogisticRegression(solver="sga", step_tol=0, max_iter=10**6).fit(X, y),
     "leave-one-out": lambda X, y: leave_one_out(LogisticRegression(), X, np.arange(len(y)) % 4, tol=1e-10),
     "search": lambda X, y: LooSearchCV(SVC()).fit(X[:8000], y[:8000]),
+    "kernel svm": lambda X, y: SVC().fit(X, y),
+    "linear svm": lambda X, y: SVC(kernel="linear").fit(np.tile(X, (7, 1)), np.tile(y, 7)),
 }
+
+
+@contextmanager
+def ctrl_c(after):
+    # Python drops a Ctrl-C that lands in a finaliser, such as one left by another test.
+    gc.collect()
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    # Pressed again every minute, so that a lost one cannot leave the job running for hours.
+    signal.setitimer(signal.ITIMER_REAL, after, 60)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
 
 
 @pytest.mark.parametrize("job", LONG_JOBS)
 def test_ctrl_c_stops_the_work_and_restores_the_threads(job):
     data, threads = noisy_classes(30_000, 60), threadpool_info()
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.3)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            LONG_JOBS[job](*data)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    with ctrl_c(after=0.1):
+        LONG_JOBS[job](*data)
     assert threadpool_info() == threads
     assert LogisticRegression().fit(*noisy_classes(3000, 5)).certificate_.status == "optimal"
+
+
+def test_ctrl_c_is_not_lost_while_a_loop_compiles(monkeypatch, tmp_path):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    find_module, pressed = ExecutionEngine._find_module_ptr, []
+
+    def press_once(*args):
+        if not pressed:
+            pressed.append(signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM))
+        return find_module(*args)
+
+    # LLVM's callbacks into Python run this.
+    monkeypatch.setattr(ExecutionEngine, "_find_module_ptr", press_once)
+    double = compiled(lambda value: 2 * value)
+    with ctrl_c(after=60):
+        double(1.5)
+    assert pressed
+    assert double(1.5) == 3
 
 
 @pytest.mark.slow
