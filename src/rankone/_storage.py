@@ -38,10 +38,8 @@ _CLASSES = {
     "Moments": "rankone._solvers.moments",
     "SVC": "rankone._models.svm",
     "ThresholdClassifier": "rankone._models.threshold",
-    **{
-        f"kernels.{name}": "rankone.kernels"
-        for name in ("Delta", "Linear", "Polynomial", "Product", "RBF", "Scaled", "Sum")
-    },
+    **{f"kernels.{name}": "rankone.kernels" for name in ("Delta", "Linear", "Polynomial", "RBF")},
+    **{f"kernels.{name}": "rankone.kernels._base" for name in ("Product", "Scaled", "Sum")},
     "TableEncoder": "rankone._tables.encoder",
     "Pipeline": "sklearn.pipeline",
     "MaxAbsScaler": "sklearn.preprocessing",

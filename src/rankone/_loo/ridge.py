@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from rankone._loo.held_out import HeldOut
+from rankone._matrix.threads import blocks
 from rankone._solvers.least_squares import Factor, stack
 from rankone._solvers.spectrum import Spectrum
 from rankone._types import EPS, Array
@@ -19,6 +20,7 @@ from rankone._types import EPS, Array
 LARGEST_BLOCK = 100
 # From a factor alone, 1 − h is a subtraction, and a row with less left than this is refitted.
 LEAST_SLACK = 1e-4
+BLOCK_ROWS = 2048
 
 
 class RidgeLoo:
@@ -26,22 +28,24 @@ class RidgeLoo:
 
     def __init__(self, data: Array, weights: Array, n_free: int, n_rows: int = 0) -> None:
         self._data, self._roots, self._n_free = data, np.sqrt(weights), n_free
-        self._scaled = data * self._roots[:, None]
-        self._orthogonal, self._upper = qr(self._scaled, mode="economic", check_finite=False)
+        self._upper = np.empty((0, data.shape[1]))
         self._backward_error = _backward_error(max(n_rows, len(data)), data.shape[1])
         self._directions: dict[bool, tuple[Spectrum, Array, Array, Array]] = {}
 
     def _directions_for(self, alpha: float) -> tuple[Spectrum, Array, Array, Array]:
         """The spectrum, its directions over the rows, and the y and 1 − h that lie outside them."""
         if (plain := alpha == 0) not in self._directions:
-            spectrum = Spectrum(self._upper, self._n_free, unit_columns=plain)
-            basis = np.hstack(
-                [self._orthogonal[:, : self._n_free], self._orthogonal[:, self._n_free :] @ spectrum.left]
-            )
-            y = self._scaled[:, -1]
+            # One copy of the rows becomes Q, and then the directions, in place.
+            basis, n_free = np.multiply(self._data, self._roots[:, None], order="F"), self._n_free
+            basis, self._upper = qr(basis, mode="economic", overwrite_a=True, check_finite=False)
+            spectrum = Spectrum(self._upper, n_free, unit_columns=plain)
+            rank = n_free + len(spectrum.values)
+            for block in blocks(len(basis), BLOCK_ROWS):
+                basis[block, n_free:rank] = basis[block, n_free:] @ spectrum.left
+            basis, y = basis[:, :rank], self._data[:, -1] * self._roots
             # Directions that fill the space leave exactly nothing outside.
             leaves = float(basis.shape[1] < len(basis))
-            y_outside, slack_outside = y - basis @ (y @ basis), 1 - np.vecdot(basis, basis)
+            y_outside, slack_outside = y - basis @ (y @ basis), 1 - np.einsum("ij,ij->i", basis, basis)
             self._directions[plain] = spectrum, basis, leaves * y_outside, leaves * slack_outside
         return self._directions[plain]
 
@@ -55,7 +59,8 @@ class RidgeLoo:
         """The prediction for each row. A row of leverage 1 gets an infinite bound, and needs a refit."""
         _, basis, _, slack_outside = self._directions_for(alpha)
         residuals, taken = self.fit(alpha)
-        slack = slack_outside + basis[:, self._n_free :] ** 2 @ taken
+        parts = [basis[block, self._n_free :] ** 2 @ taken for block in blocks(len(basis), BLOCK_ROWS)]
+        slack = slack_outside + np.concatenate(parts)
         errors = residuals / slack
         bounds = self._bounds(alpha, residuals, slack, np.abs(errors), np.abs(1 - slack))
         return HeldOut((self._data[:, -1] - errors / self._roots)[None], bounds / self._roots)
@@ -86,7 +91,8 @@ class RidgeLoo:
 
     def refit_without(self, alpha: float, left_out: Array, queries: Array) -> HeldOut:
         """Predictions for rows of the design. One outside the other rows' span has no bound."""
-        upper = stack(np.empty((0, self._data.shape[1])), np.delete(self._scaled, left_out, axis=0))
+        kept = np.delete(self._data, left_out, axis=0) * np.delete(self._roots, left_out)[:, None]
+        upper = stack(np.empty((0, self._data.shape[1])), kept)
         spectrum = Spectrum(upper, self._n_free, unit_columns=alpha == 0)
         beta = spectrum.solve(alpha)
         residual = np.linalg.norm(upper @ np.r_[beta, -1.0])
@@ -101,7 +107,7 @@ class RidgeLoo:
 
 
 def leave_each_out_of(
-    factor: Factor, beta: Array, n_rows: int, blocks: Iterable[tuple[Array, Array]]
+    factor: Factor, beta: Array, n_rows: int, parts: Iterable[tuple[Array, Array]]
 ) -> tuple[Array, Array]:
     """Predictions and bounds for some rows and weights, from the factor of all `n_rows`. NaN marks a need to refit."""
     spectrum, alpha = factor.spectrum()
@@ -121,7 +127,7 @@ def leave_each_out_of(
         bounds = np.where(1 - leverage > 2 * slack_error, bounds, np.inf)
         return data[:, -1] - misses, np.where(1 - leverage > LEAST_SLACK, bounds, np.nan)
 
-    values, bounds = zip(*(visit(*block) for block in blocks), strict=True)
+    values, bounds = zip(*(visit(*part) for part in parts), strict=True)
     return np.concatenate(values), np.concatenate(bounds)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rankone._compiled import compiled_sums
+from rankone._matrix.threads import blocks, parallel_map
 from rankone._types import Array
 
 MOST_CHANGED, MOST_STEPS = 256, 2000
@@ -21,7 +22,7 @@ RIDGE, INTERCEPT_GIVE = 1e-6, 1e-8
 RIDGE_ERROR = 2e-7
 # A β this close to a limit, relative to its cost, is on it.
 SNAP = 1e-7
-INDEX_MASK = 2**12 - 1
+INDEX_MASK = 2**14 - 1
 MAX_ROWS = INDEX_MASK
 
 
@@ -37,7 +38,11 @@ def sweep(square: Array, free: Array, largest_cost: float, fit_intercept: bool) 
     factors, pivots, _ = lapack.dgetrf(rows[:, basis])
     solved = np.zeros_like(rows)
     solved[:, fixed] = lapack.dgetrs(factors, pivots, rows[:, fixed])[0]
-    tableau[fixed] -= rows[:, fixed].T @ solved
+
+    def eliminate(block: slice) -> None:
+        tableau[fixed[block]] -= rows[:, fixed[block]].T @ solved
+
+    parallel_map(eliminate, blocks(len(fixed), 512))
     tableau[np.ix_(fixed, basis)] = solved[:, fixed].T
     solved[:, basis] = -lapack.dgetri(factors, pivots, lwork=64 * len(basis))[0]
     tableau[basis] = solved

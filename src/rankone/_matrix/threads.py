@@ -12,7 +12,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller finds it)
@@ -78,12 +78,13 @@ def own_threads() -> Iterator[int]:
                 threads.set_blas(threaded=True)
 
 
-@contextmanager
-def blas_threads(*, when: bool) -> Iterator[None]:
+def blas_threads(*, when: bool) -> AbstractContextManager[None]:
     """Lend the threads back to BLAS, for a factorisation large enough to use them."""
-    if not when:
-        yield
-        return
+    return _lent_threads() if when else nullcontext()
+
+
+@contextmanager
+def _lent_threads() -> Iterator[None]:
     with own_threads() as count:
         _threads.set_blas(threaded=count > 1)
         try:
@@ -167,5 +168,7 @@ def shared_blocks(length: int, size: int) -> list[slice]:
 
 def blocks(length: int, size: int) -> list[slice]:
     """Nearly equal slices that cover `range(length)`, none longer than `size`."""
+    if length <= size:
+        return [slice(0, length)]
     count = max(1, -(-length // max(1, size)))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

@@ -51,7 +51,7 @@ def whiten_gram(gram: Array) -> Whitener | None:
         if failed:
             return None
         inverse, _ = lapack.dtrtri(lower, lower=True, overwrite_c=True)
-    condition = float(np.linalg.norm(inverse))
+    condition = float(np.vdot(inverse.T, inverse.T)) ** 0.5
     if not condition**2 < CHOLESKY_CONDITION:
         return None
     inverse /= lengths

@@ -97,7 +97,7 @@ def pose_labels(model: Any, X: Stored, labels: Labels) -> Posed:
     problem = Problem(
         matrix, labels.codes[rows], labels.weights[rows] * C, penalty, len(labels.classes), free_intercept
     )
-    padded = np.zeros(matrix.width) if centre is None else np.r_[centre, 0.0]
+    padded = np.zeros(matrix.width) if centre is None else np.append(centre, 0.0)
     return Posed(problem, float(model.l1_ratio) * penalised, C, labels, rows, X, padded)
 
 

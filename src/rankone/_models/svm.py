@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, Self
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankone import _inputs, kernels
 from rankone._matrix.design import centred
-from rankone._matrix.threads import own_threads, parallel_map
+from rankone._matrix.threads import one_thread, own_threads, parallel_map
 from rankone._models.decisions import choose_classes, class_log_probabilities, class_probabilities
 from rankone._models.lazily import Classifier, lazily
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
@@ -31,6 +32,7 @@ from rankone._types import Array
 POSITIONS = np.array(["outside", "on", "inside", "wrong side"])
 # A row at a limit of α counts as on the margin within this distance of it.
 ON_MARGIN = 1e-6
+THREADED_CLASS = 100
 
 
 class SVC(Classifier, BaseEstimator):  # type: ignore[misc]
@@ -124,7 +126,9 @@ class SVC(Classifier, BaseEstimator):  # type: ignore[misc]
                     first, second = setup.labels.classes[[pair.first, pair.second]].tolist()
                     raise ValueError(f"The classes {first!r} and {second!r} {error}") from None
 
-            machines = parallel_map(solve_pair, range(len(setup.pairs)))
+            # Tiny pairs are mostly Python, which a second thread would only wait for.
+            with one_thread() if len(targets) < THREADED_CLASS * len(setup.labels.classes) else nullcontext():
+                machines = parallel_map(solve_pair, range(len(setup.pairs)))
             self._adopt(setup, rows, machines)
             self._describe(setup, rows, weights, machines)
             self._sharpness = None if square is None else _calibrated(setup, square, weights, machines)
@@ -239,7 +243,8 @@ class SVC(Classifier, BaseEstimator):  # type: ignore[misc]
 
     def _describe(self, setup: Setup, X: Array, weights: Array, machines: list[Machine]) -> None:
         codes = setup.labels.codes
-        shortfalls, influential = np.where(codes < 0, np.inf, -np.inf), np.isin(np.arange(len(codes)), self.support_)
+        shortfalls, influential = np.where(codes < 0, np.inf, -np.inf), np.zeros(len(codes), dtype=bool)
+        influential[self.support_] = True
         weightless = np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))
         unseen = self._pair_scores(X[weightless]) if len(weightless) else np.empty((0, len(machines)))
         for pair, machine, scores in zip(setup.pairs, machines, unseen.T, strict=True):
@@ -247,11 +252,12 @@ class SVC(Classifier, BaseEstimator):  # type: ignore[misc]
             # An α strictly between its limits puts the row on the margin, whatever the tolerance left over.
             own[(alphas > 0) & (alphas < pair.margins.costs) & (np.abs(own) < 0.01) | (np.abs(own) < ON_MARGIN)] = 0.0
             shortfalls[pair.members] = np.maximum(shortfalls[pair.members], own)
-            for code, sign in ((pair.first, -1), (pair.second, 1)):
+            for code, sign in ((pair.first, -1), (pair.second, 1)) if len(weightless) else ():
                 rows = weightless[mine := codes[weightless] == code]
                 shortfalls[rows] = np.maximum(shortfalls[rows], 1 - sign * scores[mine])
             low, high = pair.margins.intercept_range(machine.scores)
-            influential[pair.members] |= (high - low > 1) & np.isin(pair.margins.signs - machine.scores, [low, high])
+            if high - low > 1:
+                influential[pair.members] |= np.isin(pair.margins.signs - machine.scores, [low, high])
         self.slack_ = np.maximum(shortfalls, 0)
         self.position_ = POSITIONS[(shortfalls >= 0).astype(int) + (shortfalls > 0) + (shortfalls > 1)]
         with np.errstate(divide="ignore"):

@@ -17,6 +17,8 @@ from rankone._solvers.svm.solve import Rows, solve
 from rankone._types import Array
 
 TIGHT = 1e-10
+# So many pairs keep the threads busier side by side than the rows of one pair do.
+MANY_PAIRS = 6
 
 
 def whole_gram(setup: Setup) -> Array:
@@ -36,18 +38,22 @@ def hold_out(
     n_rows, n_classes = len(square), len(setup.labels.classes)
     groups = np.arange(n_rows) if groups is None else groups
     scores, trained, bounds = np.empty((3, n_rows, len(setup.pairs)))
-    betas, effort = [], replace(setup.effort, tol=1e-7 if signs_only else TIGHT, max_steps=None)
-    for place, pair in enumerate(setup.pairs):
+    effort = replace(setup.effort, tol=1e-7 if signs_only else TIGHT, max_steps=None)
+
+    def visit(place: int) -> Array:
+        pair = setup.pairs[place]
         own = square if len(pair.members) == n_rows else square[np.ix_(pair.members, pair.members)]
         rows = Rows(Gram.of_matrix(own), setup.rows[pair.members].features if setup.rows.features else None)
         machine = solve(rows, pair.margins, effort, None if starts is None else starts[place])
         loo = PairLoo(rows, own, pair.margins, machine, effort)
-        trained[:, place] = scores[:, place] = _scores(setup, square, pair.members, machine, np.arange(n_rows))
+        trained[:, place] = scores[:, place] = _scores(setup, square, pair.members, machine, slice(None))
         bounds[:, place] = loo.bound(machine, np.sqrt(np.abs(square.diagonal())))
         with _progress.part(1 / len(setup.pairs)):
             _hold_out_pair(setup, square, pair, loo, groups, scores[:, place], bounds[:, place], signs_only)
-        betas.append(machine.beta)
+        return machine.beta
 
+    places = range(len(setup.pairs))
+    betas = parallel_map(visit, places) if len(places) >= MANY_PAIRS else list(map(visit, places))
     decision, bound = decide(scores, n_classes), bounds[:, 0]
     if n_classes > 2:
         # A score within its bound of zero could change a vote.
@@ -57,11 +63,14 @@ def hold_out(
     return HeldOut(decision.reshape(n_rows, -1).T, bound), decide(trained, n_classes), betas
 
 
-def _scores(setup: Setup, square: Array, members: Array, machine: Machine, queries: Array) -> Array:
+def _scores(setup: Setup, square: Array, members: Array, machine: Machine, queries: Array | slice) -> Array:
     if machine.weights is not None and setup.centre is not None:
         return centred(setup.rows.gram.points[queries], setup.centre) @ machine.weights + machine.intercept
-    support = machine.beta != 0
-    return square[np.ix_(queries, members[support])] @ machine.beta[support] + machine.intercept
+    beta = np.zeros(len(square))
+    beta[members] = machine.beta
+    # Unless the pair is a small part of the rows, gathering its columns costs more than multiplying by zeros.
+    used = np.flatnonzero(beta) if 20 * np.count_nonzero(beta) < len(beta) else slice(None)
+    return square[queries][:, used] @ beta[used] + machine.intercept
 
 
 def _hold_out_pair(

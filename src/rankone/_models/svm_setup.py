@@ -63,10 +63,9 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
             raise ValueError(
                 "The kernel is not symmetric and positive semi-definite on these rows, so no fit can be proved optimal."
             )
-    pairs = []
+    pairs, by_class = [], [weighted[labels.codes[weighted] == code] for code in range(len(labels.classes))]
     for first, second in combinations(range(len(labels.classes)), 2):
-        members = np.flatnonzero((labels.codes == first) | (labels.codes == second))
-        members = members[labels.weights[members] > 0]
+        members = np.sort(np.concatenate([by_class[first], by_class[second]]), kind="stable")
         signs = np.where(labels.codes[members] == second, 1.0, -1.0)
         pairs.append(
             Pair(first, second, members, Margins(signs, svc.C * labels.weights[members], bool(svc.fit_intercept)))

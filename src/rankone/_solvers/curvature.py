@@ -46,7 +46,9 @@ class _DenseRows:
             scaled = part[1] * np.sqrt(weights[part[0]])[:, None]
             return scaled.T @ scaled
 
-        return parallel_sum(visit, self._parts)
+        # In pieces, so that the weighted rows are not a third copy.
+        pieces = [(share[b], rows[b]) for share, rows in self._parts for b in blocks(len(share), 4096)]
+        return parallel_sum(visit, pieces)
 
     def round_trip(self, direction: Array, respond: Respond) -> Array:
         def visit(part: tuple[Array, Array]) -> Array:

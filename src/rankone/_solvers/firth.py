@@ -6,7 +6,7 @@ I is the Fisher information, and I₀ its largest value, where every probability
 convex, so the solver stops at a stationary point: once a Newton step would gain under tol·objective.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -58,9 +58,8 @@ def solve_firth(problem: Problem, C: float, *, tol: float, max_iter: int) -> Sol
         span = span.then(reduce_to_span)
         plain = replace(span.problem, penalty=np.zeros_like(span.problem.penalty))
         independent = reduce_to_span(plain)
-        firth = _Firth(
-            **vars(span.problem), information=independent.problem if independent else plain, C=C, largest_log_det=0
-        )
+        parts = {field.name: getattr(span.problem, field.name) for field in fields(Problem)}
+        firth = _Firth(**parts, information=independent.problem if independent else plain, C=C, largest_log_det=0)
         firth = replace(firth, largest_log_det=firth.measure(np.full((2, plain.matrix.n_rows), 0.5))[0])
         point, n_iter = firth.evaluate(np.zeros(plain.shape)), 0
         while True:

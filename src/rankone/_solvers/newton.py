@@ -54,11 +54,14 @@ def newton(problem: Problem, point: Point, *, tol: float, max_iter: int, n_iter:
             gap = np.inf
         if n_iter >= max_iter or at_floor:
             break
-        max_steps = min(max_iter - n_iter, _steps_per_factor(problem))
-        descent = bfgs(problem, point, whitener, tol=tol / 2, max_steps=max_steps)
-        if not descent.n_steps:
+        if (max_steps := min(max_iter - n_iter, _steps_per_factor(problem))) == 1:
+            lower, n_steps = line_search(problem, point, step), 1
+        else:
+            descent = bfgs(problem, point, whitener, tol=tol / 2, max_steps=max_steps)
+            lower, n_steps = descent.point, descent.n_steps
+        if lower is None or not n_steps:
             break
-        point, n_iter, decrement_before = descent.point, n_iter + descent.n_steps, decrement
+        point, n_iter, decrement_before = lower, n_iter + n_steps, decrement
     return Solution(point.weights, _certificate("not_converged", point, gap, n_iter))
 
 

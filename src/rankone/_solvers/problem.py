@@ -78,7 +78,7 @@ class Problem:
     def n_unknowns(self) -> int:
         return (self.n_classes - 1) * self.matrix.width
 
-    @property
+    @cached_property
     def is_penalised(self) -> bool:
         return bool(self.penalty.any())
 
@@ -125,8 +125,12 @@ class Problem:
     def hessian(self, proba: Array) -> Array:
         """The Hessian over the flattened weights, where the classes have these probabilities."""
         hessian = self._loss_hessian(proba)
-        hessian.flat[:: len(hessian) + 1] += np.tile(self.penalty, self.n_classes - 1)
+        hessian.flat[:: len(hessian) + 1] += self._ridge
         return hessian
+
+    @cached_property
+    def _ridge(self) -> Array:
+        return np.concatenate([self.penalty] * (self.n_classes - 1))
 
     @over_rows()
     def _loss_hessian(self, proba: Array) -> Array:
@@ -168,7 +172,7 @@ class Problem:
         """The inverse factor of the Hessian."""
 
         def roots() -> list[Array]:
-            return [self._loss_factor(proba), np.diag(np.sqrt(np.tile(self.penalty, self.n_classes - 1)))]
+            return [self._loss_factor(proba), np.diag(np.sqrt(self._ridge))]
 
         return whiten(self.hessian(proba), roots)
 

@@ -7,6 +7,7 @@ The intercept's error is that of the caller's intercept, before the columns were
 import numpy as np
 
 from rankone import _losses
+from rankone._matrix.threads import blocks
 from rankone._matrix.whitener import MAX_ORDER, whiten_gram
 from rankone._solvers.lasso.problem import Lasso, by_class, by_score
 from rankone._solvers.logistic import factored_order
@@ -32,7 +33,7 @@ def variances(problem: Problem, weights: Array, centre: Array) -> tuple[Array, A
     roots = span.problem.whitener(proba).matrix.reshape(-1, n_scores, width)
     own, inside = np.zeros((len(by_class(weights)), problem.matrix.width)), np.zeros(problem.matrix.width)
     size = max(1, 2_000_000 // own.size)
-    for part in np.array_split(roots, -(-len(roots) // size)):
+    for part in (roots[block] for block in blocks(len(roots), size)):
         expanded = by_class(span.expand(part.reshape(-1, width)).reshape(len(part), n_scores, -1))
         expanded[..., -1] -= expanded @ centre
         own += np.square(expanded).sum(axis=0)

@@ -21,7 +21,7 @@ FEWEST_ROWS, WORKING_ROWS = 160, 512
 SHRINK_ABOVE = 6000
 # Steps in one compiled call, for each row of its working set.
 STEPS_A_ROW = 20
-# A problem this small is solved to rounding, which costs little.
+# A problem this small is one working set, and is solved to rounding, which costs little.
 SMALL = 300
 # A working set is solved until its violation is this share of the whole problem's.
 LOCAL_SHARE = 0.01
@@ -87,12 +87,11 @@ class Decomposition:
                     continue
             n_free = np.count_nonzero(np.minimum(up, down) > -np.inf)
             size = min(max(int(n_free), n // 40, FEWEST_ROWS), WORKING_ROWS)
-            rows = np.arange(n) if n <= SMALL else _working_set(up, down, recent[: size // 2], size)
+            rows = _working_set(up, down, recent[: size // 2], size)
             part = dual[rows]
-            local_eps = eps if n <= SMALL else max(eps, violation * LOCAL_SHARE)
             n_steps = part.step(
                 self.cache.square(rows),
-                0.9 * local_eps,
+                0.9 * max(eps, violation * LOCAL_SHARE),
                 min(STEPS_A_ROW * WORKING_ROWS, self._max_steps - self.n_steps),
             )
             changes = part.beta - dual.beta[rows]
@@ -131,10 +130,12 @@ def solve_by_smo(
     gram: Gram, margins: Margins, start: Array | None, *, tol: float, max_steps: int, cache_bytes: float
 ) -> Machine:
     n = len(gram)
-    # Pages that are never touched take no memory.
-    solver = Decomposition(gram, np.empty(int(min(n * n, max(cache_bytes / 8, 2 * n)))), max_steps)
     beta = np.zeros(n) if start is None else margins.feasible(start)
     dual = Dual(beta, margins.signs.copy(), *margins.limits(), margins.fit_intercept)
+    if n <= SMALL:
+        return _solve_whole(np.ascontiguousarray(gram.against(gram.points)(gram.points)), margins, dual, tol, max_steps)
+    # Pages that are never touched take no memory.
+    solver = Decomposition(gram, np.empty(int(min(n * n, max(cache_bytes / 8, 2 * n)))), max_steps)
     solver.cache.subtract(np.flatnonzero(beta), beta[beta != 0], dual.residuals)
     eps = float(np.clip(100 * tol, FINEST, 1e-2))
     while True:
@@ -142,11 +143,17 @@ def solve_by_smo(
         machine = certify(margins, dual.beta.copy(), margins.signs - dual.residuals, tol, solver.n_steps)
         certificate = machine.certificate
         if certificate.status == "optimal" or eps <= FINEST or solver.n_steps >= max_steps:
-            break
+            return machine
         eps = max(FINEST, eps * float(np.clip(0.7 * tol * certificate.objective / certificate.gap, 0.01, 0.5)))
-    if n <= SMALL and solver.n_steps < max_steps:
-        square = solver.cache.square(np.arange(n))
-        n_steps = dual.step(square, FINEST, min(200 * n, max_steps - solver.n_steps))
-        finer = certify(margins, dual.beta, square @ dual.beta, tol, solver.n_steps + n_steps)
-        return min(finer, machine, key=lambda candidate: candidate.certificate.gap)
-    return machine
+
+
+def _solve_whole(square: Array, margins: Margins, dual: Dual, tol: float, max_steps: int) -> Machine:
+    scores, n_steps = square @ dual.beta, 0
+    while True:
+        stop_if_abandoned()
+        dual.residuals, allowed = margins.signs - scores, min(200 * len(square), max_steps - n_steps)
+        taken = dual.step(square, FINEST, allowed)
+        scores, n_steps = square @ dual.beta, n_steps + taken
+        machine = certify(margins, dual.beta, scores, tol, n_steps)
+        if machine.certificate.status == "optimal" or taken < allowed or n_steps >= max_steps:
+            return machine
