@@ -119,3 +119,21 @@ def test_model_files(tables, source, seed):
         assert "bad.rankone" in str(error)
     result = CliRunner().invoke(app, ["predict", str(path), str(tables / "t.csv")], catch_exceptions=False)
     assert result.exit_code == 2 or len(pd.read_csv(io.StringIO(result.stdout))) == 60
+
+
+def test_a_number_too_long_for_an_integer_reads_as_its_float(rankone):
+    table = clinic().astype({"age": object})
+    for name, number in (("whole.csv", 10**25), ("float.csv", 1e25)):
+        table.loc[3, "age"] = number
+        table.to_csv(name, index=False)
+    whole, rounded = (
+        rankone("fit", name, "--target", "outcome", "--C", 1).stdout for name in ("whole.csv", "float.csv")
+    )
+    assert whole == rounded
+
+
+def test_broken_text_in_parquet_is_named(rankone):
+    Path("parts").mkdir()
+    Path("parts/t.parquet").write_bytes(clinic().to_parquet(compression=None).replace(b"sick", b"si\xffk"))
+    for path in ("parts/t.parquet", "parts"):
+        assert "it is damaged" in rankone("fit", path, "--target", "outcome", status=2).stderr

@@ -76,7 +76,9 @@ class Reading(NamedTuple):
 
 def read_number(value: Any) -> Reading:
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return Reading(value, value)
+        # A whole number of twenty digits or more comes as Python's own, which may not fit a float.
+        number = float(min(max(value, -1e308), 1e308))
+        return Reading(number, number)
     match = _NUMBER.fullmatch(str(value).translate(_PLAIN).strip(" \t\r\n\0"))
     signs = [match[name] for name in ("open", "sign", "late_sign", "minus") if match[name]] if match else []
     if match is None or len(signs) > 1:

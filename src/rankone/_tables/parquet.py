@@ -21,10 +21,11 @@ FIRST_ROW = 2
 def read_parquet(path: Path, options: ReadOptions, text_columns: Sequence[str] | None) -> Table:
     with path.open("rb") as stream:
         try:
-            file = pq.ParquetFile(stream)
+            file = pq.ParquetFile(stream, page_checksum_verification=True)
             if (n_cells := file.metadata.num_rows * file.metadata.num_columns) > MAX_CELLS:
                 raise ValueError(f"the file holds {n_cells:,} cells; the limit is {MAX_CELLS:,}.")
             stored = file.read()
+            stored.validate(full=True)
         except (pa.ArrowException, OSError):
             raise ValueError("this is not a Parquet file, or it is damaged.") from None
     names, body = columns_of(stored, text_columns)

@@ -30,7 +30,9 @@ class File:
     def read(self, schema: Any, groups: Sequence[int]) -> Any:
         with self.opened() as file:
             held = sorted(set(schema.names) & set(file.schema_arrow.names))
-            return self.conformed(file.read_row_groups(groups, held, use_threads=False), schema)
+            stored = file.read_row_groups(groups, held, use_threads=False)
+            stored.validate(full=True)
+            return self.conformed(stored, schema)
 
     def conformed(self, stored: Any, schema: Any) -> Any:
         held = set(stored.column_names)
