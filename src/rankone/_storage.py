@@ -152,7 +152,7 @@ def _encode(value: Any, arrays: list[Array], where: str) -> Any:
         return _encode(value.function, arrays, where)
     if name not in _CLASSES or type(value) is not _known_class(name):
         raise TypeError(
-            f"Cannot save {getattr(value, '__qualname__', name)} (in {where}): a model file holds only data, "
+            f"Cannot save {getattr(value, '__name__', name)} (in {where}): a model file holds only data, "
             "rankone's own classes, and scikit-learn's Pipeline and scalers."
         )
     params = value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)

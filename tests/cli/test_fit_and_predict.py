@@ -213,3 +213,26 @@ def test_l1_drops_columns_and_says_how_many(rankone):
     assert f"keeps {n_used} of 30" in " ".join(rankone(*demo, "--C", record["params"]["C"]).stdout.split())
     assert "--l1-ratio is for --model logistic" in rankone(*demo, "--model", "lda", status=2).stderr
     assert "from 0 to 1" in rankone(*FIT, "--l1-ratio", "nan", status=2).stderr
+
+
+def test_a_repeating_identifier_suggests_leaving_out_groups(rankone):
+    clinic().assign(patient_id=np.arange(60) // 3).to_csv("t.csv", index=False)
+    assert "give --group 'patient_id'" in rankone(*FIT, "--C", 1).stderr
+    assert "--group" not in rankone(*FIT, "--C", 1, "--group", "patient_id").stderr
+
+
+def test_a_model_replaces_only_another_model(rankone):
+    clinic().to_excel("other.xlsx")
+    clinic().to_csv("other.csv")
+    for name in ("other.xlsx", "other.csv"):
+        before = Path(name).read_bytes()
+        assert "not a model file" in rankone(*FIT, "--out", name, status=2).stderr
+        assert Path(name).read_bytes() == before
+    for C in (1, 2):
+        rankone(*FIT, "--C", C, "--out", "m")
+    assert load("m")[-1].C == 2
+
+
+def test_amounts_taken_as_classes_get_a_note(rankone):
+    pd.DataFrame({"x": np.arange(40) % 7, "outcome": np.arange(40) % 25 / 4}).to_csv("t.csv", index=False)
+    assert "looks like an amount" in rankone(*FIT, "--model", "logistic", "--C", 1).stderr

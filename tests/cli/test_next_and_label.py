@@ -79,6 +79,13 @@ def test_rows_unlike_any_labelled_one_are_flagged(rankone):
     assert sum(map(bool, flags.values())) <= 4
 
 
+def test_a_common_category_is_not_blamed_for_an_unusual_number(rankone):
+    ages = [*np.linspace(20, 25, 10), *np.linspace(60, 65, 10), 62]
+    table = pd.DataFrame({"sex": list("f" * 10 + "m" * 10 + "f"), "age": ages, "outcome": [*"ab" * 10, ""]})
+    table.to_csv("t.csv", index=False)
+    assert [pick["stands_out_in"] for pick in picks(rankone)] == ["age"]
+
+
 def test_a_row_that_holds_the_new_targets_name_is_not_the_header(rankone):
     Path("t.csv").write_text("status,x\nidle,1.5\nidle,2.5\noutcome,3.1\ngone,4.2\n")
     assert sorted(pick["row"] for pick in picks(rankone)) == [2, 3, 4, 5]

@@ -1,5 +1,6 @@
 """rankone fit"""
 
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def fit(
     with terminal.running() as notes:
         terminal.check_output(out, table, reading.labels)
         terminal.check_output(report, table, reading.labels)
+        _refuse_to_replace_other_files(out)
         if out is not None and report is not None and out.resolve() == report.resolve():
             raise ValueError(f"{out}: --out and --report need different files.")
         from rankone._cli.folders import fit_folder
@@ -66,3 +68,11 @@ def fit(
             terminal.show_json(record | {"notes": notes.said})
         else:
             terminal.show(fit_screen(record))
+
+
+def _refuse_to_replace_other_files(out: Path | None) -> None:
+    """`--out` names a table in the other commands, so a slip here could erase one."""
+    if out is None or not out.is_file() or not out.stat().st_size:
+        return
+    if not (zipfile.is_zipfile(out) and (zipfile.Path(out) / "model.json").exists()):
+        raise ValueError(f"{out}: this is not a model file, and saving would erase it. Choose another name.")

@@ -34,7 +34,7 @@ def verdict(record: Record) -> Iterator[str]:
     else:
         yield f"{lead}, which is clearly ahead." if others else f"{lead}, the only family that could be fitted."
     advised = next(line for line in record["models"] if line["name"] == record["advised"])
-    yield f"To fit it, run rankone fit with {advised['flags']}"
+    yield f"To fit it, run rankone fit with the same columns and {advised['flags']}"
 
 
 def standings(record: Record) -> list[list[str]]:

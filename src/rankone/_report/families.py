@@ -45,7 +45,8 @@ class Family:
 
     def estimator(self, settings: Settings) -> Any:
         if strays := [name for name in settings.given() if name not in self.flags]:
-            takers = " or ".join(family.name for family in FAMILIES.values() if strays[0] in family.flags)
+            *others, last = (family.name for family in FAMILIES.values() if strays[0] in family.flags)
+            takers = f"{', '.join(others)} or {last}" if others else last
             raise ValueError(f"--{strays[0].replace('_', '-')} is for --model {takers}, but the model is {self.name}.")
         return self.build(settings)
 

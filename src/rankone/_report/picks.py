@@ -150,11 +150,15 @@ def _standouts(encoder: TableEncoder, rows: Array, labelled: Array) -> list[str 
         return [None] * len(rows)
     probes = labelled[:: len(labelled) // 200 + 1]
     usual = np.quantile([np.partition(cdist([probe], labelled)[0], 1)[1] for probe in probes], 0.9)
-    unseen = np.array([name not in encoder.kinds for name in encoder.encoded_names_]) & (np.ptp(labelled, axis=0) == 0)
+    is_level = np.array([name not in encoder.kinds for name in encoder.encoded_names_])
+    unseen = is_level & (np.ptp(labelled, axis=0) == 0)
 
     def standout(row: Array) -> str | None:
         gaps = np.abs(row - labelled[cdist([row], labelled).argmin()])
         if np.linalg.norm(gaps) > max(UNUSUAL * usual, 1.0):
+            # If labelled rows share its categories, what is new is a number, whichever row is nearest.
+            if len(alike := labelled[(labelled[:, is_level] == row[is_level]).all(axis=1)]):
+                gaps = np.abs(row - alike[cdist([row], alike).argmin()])
             return encoder.source_columns()[int(gaps.argmax())]
         return encoder.source_columns()[int((gaps * unseen).argmax())] if (gaps * unseen).any() else None
 

@@ -85,6 +85,8 @@ def picks_screen(record: Record) -> Iterator[RenderableType]:
     ]
     left = [place for place, field in enumerate(shown, 1) if field != "row_in_file"]
     yield grid(["row", *named, "score", "variance left", "best guess", ""], rows, left=[*left, len(named) + 4])
+    if any(math.isnan(pick["score"]) and not pick["random"] for pick in record["rows"]):
+        yield plain("A row with no score is drawn at random.")
 
 
 def picks_table(listing: Listing) -> pd.DataFrame:

@@ -104,7 +104,7 @@ def run_study(family: Family, settings: Settings, data: Dataset) -> Study:
         apart = "outside its group " if data.group else ""
         notes.append(
             f"The loss leaves out {rows_named(data.row_numbers[loo.unscored_rows])} "
-            f"({list_of(y[loo.unscored_rows].tolist())}): {apart}{scorer.unscored_reason}."
+            f"({list_of(list(dict.fromkeys(y[loo.unscored_rows].tolist())))}): {apart}{scorer.unscored_reason}."
         )
     allowed = TOL * (np.std(y) if family.is_numeric else 1.0)
     loose = np.flatnonzero(~(loo.error_bound <= (allowed if is_exact else 1e300)) & np.isfinite(loo.loss))

@@ -116,5 +116,17 @@ def labelled_dataset(
         f"On its own, {'each of ' * (len(leaks) > 1)}{list_of(leaks)} gives {target.name!r} away. "
         "If it is not known until the label is, the scores mean nothing: --drop it."
     ] * bool(leaks)
-    notes = table.notes + target.notes + unlabelled + features.notes + warned
+    subjects = [] if group else _subject_notes(table, target, features)
+    notes = table.notes + target.notes + unlabelled + features.notes + subjects + warned
     return Dataset(table, target, features, group, groups, leaks, census, notes)
+
+
+def _subject_notes(table: Table, target: Target, features: Features) -> list[str]:
+    """Rows of one patient predict each other, so leaving out one at a time flatters the model."""
+    return [
+        f"{name!r} repeats. If rows that share it are one subject, the scores are too good: give --group {name!r}."
+        for name in table.frame.columns
+        if kinds.is_named_as_identifier(name)
+        and name not in (target.name, *features.encoder.kinds)
+        and 1 < (values := table.frame[name][target.labelled].dropna()).nunique() < 0.9 * len(values)
+    ]

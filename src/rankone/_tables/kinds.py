@@ -21,6 +21,10 @@ _IDENTIFIER_NAME = re.compile(
 FEW_CATEGORIES = 12
 
 
+def is_named_as_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.fullmatch(name))
+
+
 def parse_columns(
     frame: pd.DataFrame, options: ReadOptions, *, categorical: Collection[str], keep: Collection[str]
 ) -> tuple[dict[str, str], dict[str, pd.Series]]:
@@ -31,7 +35,7 @@ def parse_columns(
         try:
             parsed[name], kinds[name] = parse(frame[name], kind, options), kind
         except cells.CellError as error:
-            if not _IDENTIFIER_NAME.fullmatch(name) or name in keep:
+            if not is_named_as_identifier(name) or name in keep:
                 remedy = "" if "--" in str(error) else " For the whole column, there are --drop and --categorical."
                 raise ValueError(f"{error}{remedy}") from None
     return kinds, parsed
@@ -110,14 +114,14 @@ def _unusable_levels(name: str, summary: Levels, *, forced: bool) -> str | None:
     n_levels, n_filled = len(summary.levels), summary.n_filled
     if n_levels + (n_filled < summary.n_rows) < 2:
         return "constant" if n_levels else "empty"
-    all_differ = n_levels == n_filled and (_IDENTIFIER_NAME.fullmatch(name) or n_filled == summary.n_rows > 5)
+    all_differ = n_levels == n_filled and (is_named_as_identifier(name) or n_filled == summary.n_rows > 5)
     if not forced and (all_differ or n_levels > max(FEW_CATEGORIES, n_filled / 2)):
         return "identifiers or free text"
     return None
 
 
 def _identifies_rows(column: pd.Series, summary: Numbers) -> bool:
-    named_as_id = bool(_IDENTIFIER_NAME.fullmatch(str(column.name)))
+    named_as_id = is_named_as_identifier(str(column.name))
     count = summary.n_filled
     counts_rows = count >= 30 and summary.low in (0, 1) and summary.high - summary.low == count - 1
     if not (named_as_id or counts_rows) or ((values := column.dropna().to_numpy()) % 1).any():

@@ -51,7 +51,7 @@ class Predictor:
         classes = self._model.classes_ if hasattr(self._model, "predict_proba") else ()
         found = match_columns(list(table.places), list(self.needs))
         if taken := [name for name in ("prediction", *(f"p_{name}" for name in classes)) if name in table.places]:
-            raise ValueError(f"the table already has {list_of(taken)}. Rename or remove it, so that it is not lost.")
+            raise ValueError(f"the table already has {list_of(taken)}. Rename or remove each, so that nothing is lost.")
         return dict(zip(self.needs, found, strict=True))
 
     def check_percentages(self, name: str, typed: pd.Series, parsed: pd.Series) -> None:

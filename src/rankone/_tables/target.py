@@ -34,6 +34,8 @@ def read_target(column: pd.Series, decimal: str | None, numeric: bool | None) ->
         numeric = _holds_amounts(column)
         if numeric:
             notes.append(f"{name!r} is taken as an amount, for regression. If it names classes, give --model logistic.")
+    elif not numeric and _is_mostly_distinct_amounts(column):
+        notes.append(f"{name!r} looks like an amount, but each value is taken as a class. Try --model regression.")
     if numeric:
         try:
             amounts = cells.to_numbers(column, decimal)
@@ -76,6 +78,10 @@ def _holds_amounts(column: pd.Series) -> bool:
         len(values) <= MOST_NUMBERED_CLASSES
         and (len(numbers) >= 5 * len(values) or np.ptp(values) < min(10, len(values) + 2))
     )
+
+
+def _is_mostly_distinct_amounts(column: pd.Series) -> bool:
+    return column.nunique() > max(MOST_NUMBERED_CLASSES, column.count() / 2) and _holds_amounts(column)
 
 
 def _class_names(name: str, spellings: dict[str, list[str]], notes: list[str]) -> Array:

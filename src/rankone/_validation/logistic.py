@@ -207,8 +207,12 @@ def _tolerances(
         errors = loss_errors(loss, one_step.bound, n_classes)
         errors = (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
+        left, shortfall = allowed / 2, errors.sum() - allowed
+        if allowed > accuracy.tol and shortfall > 0:
+            # A candidate that is far behind needs only its few worst rows to prove it.
+            left = np.fmax(left, errors.sum() - accuracy.caution * shortfall)
         order = np.argsort(errors)
-        refined = order[~(np.cumsum(errors[order]) <= allowed / 2)]
+        refined = order[~(np.cumsum(errors[order]) <= left)]
         share = weights[refined].sum() / weights.sum() if len(refined) else 1.0
         tol = min(allowed, 1e-2) / (2 * share * min(2, n_classes - 1))
     if len(refined) * work_a_row > accuracy.max_work:

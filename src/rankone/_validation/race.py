@@ -21,6 +21,7 @@ SMALL_WORK = 1e9
 # Otherwise each mean loss is bounded from below this well, and contenders more tightly in each round.
 FIRST_TOL = 2e-3
 TIGHTENING = 30
+FIRST_CAUTION = 1.3
 SMALL_CELLS = 1_000_000
 
 
@@ -83,7 +84,7 @@ class Race:
         exact = Accuracy(tol, "mean", RATIONED_WORK if work > LARGE_WORK else np.inf)
         in_rounds = work * len(entries) > SMALL_WORK and work <= LARGE_WORK and tol < FIRST_TOL
         with _progress.part(0.8 if in_rounds else 1.0):
-            self._score(ordered, Accuracy(FIRST_TOL, "lowest mean") if in_rounds else exact)
+            self._score(ordered, Accuracy(FIRST_TOL, "lowest mean", caution=FIRST_CAUTION) if in_rounds else exact)
         fitted = [entry for entry in ordered if not entry.failure]
         if not fitted:
             raise ValueError(f"No candidate can be fitted. {entries[0].failure}")
@@ -95,7 +96,7 @@ class Race:
                 ceiling = leader.mean_loss + leader.bound
                 contenders = [entry for entry in fitted if entry.tol > tol and entry.lowest_loss <= ceiling]
                 level /= TIGHTENING
-                accuracy = Accuracy(level, "lowest mean") if level > 10 * tol else exact
+                accuracy = Accuracy(level, "lowest mean", rival_loss=ceiling) if level > 10 * tol else exact
             if not contenders:
                 break
             with _progress.part(0.05):

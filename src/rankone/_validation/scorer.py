@@ -27,13 +27,14 @@ class Accuracy:
     """What `tol` limits: the error of every row's decision, of the mean loss, or of its lower bound.
 
     Refining stops short of it once `max_work` multiplications are spent, and a lower bound need
-    only be tight enough to lie above `rival_loss`.
+    only be tight enough to lie above `rival_loss`. It aims to rise by `caution` times what that takes.
     """
 
     tol: float
     of: Literal["rows", "mean", "lowest mean"] = "rows"
     max_work: float = np.inf
     rival_loss: float = np.inf
+    caution: float = np.inf
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,10 @@ class File:
     def read(self, schema: Any, groups: Sequence[int]) -> Any:
         with self.opened() as file:
             held = sorted(set(schema.names) & set(file.schema_arrow.names))
-            stored = file.read_row_groups(groups, held, use_threads=False)
-            stored.validate(full=True)
-            return self.conformed(stored, schema)
+            return self.conformed(file.read_row_groups(groups, held, use_threads=False), schema)
 
     def conformed(self, stored: Any, schema: Any) -> Any:
+        stored.validate(full=True)
         held = set(stored.column_names)
         columns = [
             stored[field.name].cast(field.type)
