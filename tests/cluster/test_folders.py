@@ -6,11 +6,13 @@ import socket
 from itertools import pairwise
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from distributed import default_client
 
 from rankone import load
 from rankone._cli import cluster
@@ -330,6 +332,10 @@ def test_a_scheduler_that_is_absent_or_has_no_workers(rankone, lone_scheduler, m
             (lone_scheduler, "has no workers"),
         ):
             assert message in rankone("fit", "parts", "--target", "y", "--scheduler", address, status=2).stderr
+            # A half-made client that stayed Dask's default would make later work wait for ever.
+            with pytest.raises(ValueError, match="No clients"):
+                default_client()
+            assert dask.config.get("scheduler", None) is None
 
 
 def test_without_dask_a_folder_names_the_extra(rankone, monkeypatch):

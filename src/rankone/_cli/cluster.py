@@ -35,7 +35,7 @@ def workers(scheduler: str | None) -> Iterator[Callable[[list[Any]], list[Any]]]
         return
     # Whatever goes wrong is raised here too.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    with _connect(scheduler) as client:
+    with _connect(scheduler) as client, client.as_current():
         try:
             yield partial(_keep, _checked_memory(client, scheduler))
         except KilledWorker:
@@ -50,7 +50,8 @@ def _connect(address: str) -> Any:
     from distributed import Client
 
     try:
-        return Client(address, timeout=PATIENCE_SECONDS)
+        # As the default, a client that failed to start would catch the process's later work.
+        return Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except OSError:
         raise ValueError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give its address."
