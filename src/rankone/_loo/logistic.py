@@ -26,7 +26,7 @@ BATCH_CELLS = 400_000
 
 
 def leave_each_out(problem: Problem, weights: Array, rows: Array, tolerances: Callable[[HeldOut], Array]) -> HeldOut:
-    """The held-out logits of `rows`. `tolerances` sees the one-step values, and sets each row's goal."""
+    """The held-out logits of `rows`. `tolerances` sees the values so far, and sets each row's goal."""
     with own_threads(), np.errstate(all="ignore"):
         optimum = Optimum(problem, problem.evaluate(weights))
         changes, bounds, stretch = one_step(optimum, rows)
@@ -64,12 +64,22 @@ def leave_each_out(problem: Problem, weights: Array, rows: Array, tolerances: Ca
             fit = refit_without(problem, starts.get(int(row[0]), weights), row, problem.matrix.rows(row), wanted[place])
             if not fit.bound[0] > bounds[place]:
                 logits[:, place], bounds[place] = fit.values[:, 0], fit.bound[0]
-            _progress.advance(0.1 / len(stalled))
+            _progress.advance(0.1 / n_stalled)
 
         # A refit cannot beat the rounding in the row's own scores.
         floor = 10 * optimum.noise * optimum.reaches[rows]
-        stalled = np.flatnonzero((bounds > wanted) & (np.isinf(bounds) | (bounds > floor))).tolist()
-        parallel_map(refit, stalled)
+        stalled = (bounds > wanted) & (np.isinf(bounds) | (bounds > floor))
+        n_stalled = stalled.sum()
+        # A search may need only some of them, to prove that a candidate loses.
+        for is_last in (False, False, True):
+            if not stalled.any():
+                break
+            needed = lost | np.isfinite(tolerances(HeldOut(logits, bounds)))
+            if not needed.any():
+                break
+            chosen = np.flatnonzero(stalled if is_last else stalled & needed)
+            parallel_map(refit, chosen.tolist())
+            stalled[chosen] = False
     return HeldOut(logits, bounds)
 
 

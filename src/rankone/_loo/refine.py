@@ -109,8 +109,9 @@ class _Batch:
 
     def record(self, stepped: Array, errors: Array) -> Array:
         """Keep the answers with better bounds, and say which problems are still unfinished."""
-        bounds = errors * self.removals.own_reach
-        better = bounds < self.bounds[self.places]
+        bounds = np.fmin(errors * self.removals.own_reach, np.inf)
+        # While nothing is proved, a step that lowers the gradient is the better guess.
+        better = (bounds < self.bounds[self.places]) | (np.isinf(self.bounds[self.places]) & (self.rates < 1))
         self.bounds[self.places[better]] = bounds[better]
         self.changes[self.places[better]] = self.removals.score_changes(stepped)[better]
         return self.bounds[self.places] > self.tolerances[self.places]
@@ -171,11 +172,11 @@ def _steer(batch: _Batch, sweep: Sweep) -> None:
 def _prove(batch: _Batch, sweep: Sweep) -> None:
     optimum = batch.optimum
     hessian_work = optimum.problem.matrix.n_rows * optimum.problem.n_unknowns**2
+    # Even a slow row soon meets a loose tolerance.
+    patience = 10 if batch.tolerances.min() > 1e-3 else 3
     for n_sweeps in range(MAX_SWEEPS):
-        few_and_slow = (
-            n_sweeps >= 3 and len(batch.places) * hessian_work < QUICK_REFITS and batch.rates.max(initial=0) > 0.15
-        )
-        if few_and_slow or not len(batch.places):
+        few_and_slow = len(batch.places) * hessian_work < QUICK_REFITS and batch.rates.max(initial=0) > 0.15
+        if (few_and_slow and n_sweeps >= patience) or not len(batch.places):
             return
         removals = batch.removals
         watch = bool((batch.gains > 0.2).any())

@@ -208,9 +208,9 @@ def _tolerances(
         errors = (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
         left, shortfall = allowed / 2, errors.sum() - allowed
-        if allowed > accuracy.tol and shortfall > 0:
-            # A candidate that is far behind needs only its few worst rows to prove it.
-            left = np.fmax(left, errors.sum() - accuracy.caution * shortfall)
+        if allowed > accuracy.tol:
+            # A candidate that is far behind needs only its few worst rows to prove it, if any.
+            left = np.inf if shortfall < 0 else np.fmax(left, errors.sum() - accuracy.caution * shortfall)
         order = np.argsort(errors)
         refined = order[~(np.cumsum(errors[order]) <= left)]
         share = weights[refined].sum() / weights.sum() if len(refined) else 1.0
