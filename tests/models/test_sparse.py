@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
 
 from rankone import SVC, ActiveLearner, LogisticRegression, LooSearchCV, leave_one_out, load, logistic_path, save
@@ -108,6 +109,36 @@ def test_no_penalty_on_dependent_columns_gives_the_same_shortest_weights(n_class
     groups = np.arange(300) // 30
     one, other = (leave_one_out(dense, rows, y, groups=groups).decision for rows in (X, sparse.csr_array(X)))
     np.testing.assert_allclose(one, other, atol=2e-6)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_columns_reordered_for_the_cache_get_their_own_weights(n_classes, l1_ratio, fit_intercept):
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(40, 12)) * (rng.random((40, 12)) < np.linspace(0.1, 1, 12))
+    y, places = np.arange(40) % n_classes, np.r_[np.sort(rng.choice(150_000, 11, replace=False)), 199_999]
+    narrow = sparse.csr_array(dense)
+    X = sparse.csr_array((narrow.data, places[narrow.indices], narrow.indptr), shape=(40, 200_000))
+    model = LogisticRegression(3, l1_ratio=l1_ratio, fit_intercept=fit_intercept, tol=1e-12, warm_start=True)
+    twin = clone(model).fit(dense, y)
+    for _ in ("cold", "warm"):
+        model.fit(X, y)
+        np.testing.assert_allclose(model.coef_[:, places], twin.coef_, atol=1e-5)
+        np.testing.assert_allclose(model.intercept_, twin.intercept_, atol=1e-5)
+        assert not np.delete(model.coef_, places, axis=1).any()
+    for groups in (None, np.arange(40) // 4):
+        found, expected = (leave_one_out(model, rows, y, groups=groups).loss for rows in (X, dense))
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [5, 200_000])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_matrix_with_no_entry_gets_the_intercept_alone(width, l1_ratio):
+    X, y = sparse.csr_array((4, width)), [0, 1, 1, 1]
+    for fit_intercept, chance in ((True, 0.75), (False, 0.5)):
+        model = LogisticRegression(l1_ratio=l1_ratio, fit_intercept=fit_intercept).fit(X, y)
+        np.testing.assert_allclose(model.predict_proba(X)[:, 1], chance, atol=1e-6)
 
 
 def test_a_timestamp_among_wide_sparse_columns():

@@ -53,6 +53,18 @@ def raise_peaks(values: Array, columns: Array, peaks: Array) -> None:
 
 
 @compiled
+def count_columns(values: Array, columns: Array, counts: Array, met: Array) -> None:
+    """Count each column's entries, as far as 255, and list the columns as they are first met."""
+    n_met = 0
+    for k in range(len(values)):
+        column, is_entry = columns[k], values[k] != 0
+        count = counts[column]
+        met[n_met] = column
+        n_met += is_entry & (count == 0)
+        counts[column] = count + (is_entry & (count < 255))
+
+
+@compiled
 def add_half_gram(values: Array, columns: Array, ends: Array, row_weights: Array, ones: bool, half: Array) -> None:
     """Each pair of a row's entries once, on either side of the diagonal."""
     for i in range(len(row_weights)):

@@ -77,6 +77,16 @@ class SparseMatrix(Matrix):
         )
         return SparseMatrix(kept)
 
+    def columns_by_use(self) -> Array:
+        """The columns with entries, commonest first, and rare ones in the order of their rows. The ones stay last."""
+        counts, met = np.zeros(self.width, dtype=np.uint8), np.empty(self.width + 1, dtype=np.intp)
+        csr.count_columns(*self._entries, counts, met)
+        met = met[: np.count_nonzero(counts)]
+        met = met[np.argsort(~counts[met], kind="stable")]
+        # An intercept may be stored among the entries.
+        last = self.width - 1
+        return np.append(met[met != last], last) if self._ones or counts[last] else met
+
     def in_units(self, units: Array) -> SparseMatrix:
         """A float32 copy with each column divided by its unit."""
         X = self._data if units[-1] == 1 else self.slab(slice(None))

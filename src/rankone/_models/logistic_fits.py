@@ -11,11 +11,12 @@ from rankone._solvers.ascent import Climb, Schedule, ascend
 from rankone._solvers.firth import solve_firth
 from rankone._solvers.gaps import penalty_gap
 from rankone._solvers.lasso.duality import dual_point, gap, pulls_of
-from rankone._solvers.lasso.problem import by_class, by_score
+from rankone._solvers.lasso.problem import Lasso, by_class, by_score
 from rankone._solvers.lasso.solve import solve_lasso
 from rankone._solvers.logistic import solve
 from rankone._solvers.sampled import ROWS_PER_UNKNOWN, START_TOL
 from rankone._solvers.solution import Certificate, Solution, Status
+from rankone._solvers.span import used_columns
 from rankone._types import Array
 
 # A close bound on an ascent's gap takes a Newton fit, which is spent on small data, or after this many epochs.
@@ -35,7 +36,10 @@ def fit_by_newton(posed: Posed, start: Array | None, *, tol: float, max_iter: in
         rough = fit_by_newton(posed.sample, None, tol=START_TOL / 100, max_iter=30)
         start = rough.weights if rough.certificate.status == "optimal" else None
     if posed.l1_ratio:
-        return solve_lasso(posed.lasso(), start, tol=tol, max_iter=max_iter)
+        span = used_columns(posed.problem)
+        start = None if start is None else span.project(start)
+        solution = solve_lasso(Lasso.of(span.problem, posed.l1_ratio), start, tol=tol, max_iter=max_iter)
+        return replace(solution, weights=span.expand(solution.weights))
     solution = solve(posed.problem, None if start is None else by_score(start), tol=tol, max_iter=max_iter)
     return replace(solution, weights=by_class(solution.weights))
 

@@ -16,6 +16,7 @@ from scipy.linalg import lapack, qr, solve_triangular, svd
 from rankone._matrix.base import Matrix
 from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.lazy import over_rows
+from rankone._matrix.sparse import SparseMatrix
 from rankone._matrix.threads import blas_threads
 from rankone._matrix.whitener import column_lengths, factor_of, whiten_gram
 from rankone._solvers.problem import Problem
@@ -25,6 +26,8 @@ from rankone._types import Array
 RANK_TOLERANCE = 1e-13
 # Beside the median column, one this large would drown the others in the rows' inner products.
 HUGE_COLUMN = 100.0
+# More weights than this overflow the processor's cache, so those in most use are brought together.
+CACHED_WIDTH = 100_000
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,14 @@ class Span:
 
 def used_columns(problem: Problem) -> Span:
     """Without the columns of a sparse matrix that hold no entry. Their weights are zero."""
-    width = problem.matrix.width
-    used = np.flatnonzero(problem.matrix.column_peaks()) if problem.matrix.is_sparse else np.arange(width)
+    matrix, width = problem.matrix, problem.matrix.width
+    if isinstance(matrix, SparseMatrix) and width > CACHED_WIDTH:
+        used = matrix.columns_by_use()
+    else:
+        used = np.flatnonzero(matrix.column_peaks()) if matrix.is_sparse else np.arange(width)
+        if len(used) >= 0.9 * width:
+            return Span(problem, lambda weights: weights, lambda weights: weights, lambda rows: rows)
     used = used if len(used) else np.array([0])
-    if len(used) >= 0.9 * width:
-        return Span(problem, lambda weights: weights, lambda weights: weights, lambda rows: rows)
 
     def expand(weights: Array) -> Array:
         expanded = np.zeros((len(weights), width))
