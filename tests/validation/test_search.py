@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.datasets import load_breast_cancer, load_digits, make_classification
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectFromModel, SelectKBest
@@ -45,6 +45,18 @@ def test_a_large_search_finds_the_exact_winner_and_proves_that_the_rest_lose():
     assert search.best_score_ == pytest.approx(exact.max(), abs=2e-6)
     assert (exact <= ceilings + 1e-6).all()
     assert np.delete(ceilings, search.best_index_).max() < search.best_score_
+    np.testing.assert_allclose(search.cv_results_["mean_test_score"], exact, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_an_l1_search_on_dependent_columns_finds_the_exact_winner(n_classes):
+    X, y = make_classification(800, 10, n_informative=5, n_classes=n_classes, flip_y=0.1, random_state=0)
+    grid = [0.003, 0.01, 0.03, 0.1, 0.3, 1, 10]
+    search = LooSearchCV(LogisticRegression(l1_ratio=1), {"C": grid}).fit(X, y)
+    exact = -np.array([leave_one_out(LogisticRegression(C, l1_ratio=1), X, y).mean_loss for C in grid])
+    assert search.best_index_ == exact.argmax()
+    assert search.best_score_ == pytest.approx(exact.max(), abs=2e-6)
+    assert (exact <= search.cv_results_["test_score_ceiling"] + 1e-6).all()
     np.testing.assert_allclose(search.cv_results_["mean_test_score"], exact, atol=1e-3)
 
 

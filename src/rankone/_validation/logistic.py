@@ -95,6 +95,11 @@ class LogisticScorer(Scorer):
         n_rows, width = self.X.shape
         return float(n_rows**2 * (min(width, n_rows) + 20) * max(1, self._n_labels - 1))
 
+    @property
+    def slowness(self) -> float:
+        # Under L1 each row factors a Hessian of its own.
+        return 10.0 if self.estimator.l1_ratio else 1.0
+
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         prepared, problem = self._prepare(params)
         warm = start[1] if start is not None and start[0] == prepared.key else None

@@ -80,9 +80,10 @@ class Race:
         """Every candidate's entry, in the order given."""
         entries = [Entry(params) for params in candidates]
         ordered = sorted(entries, key=self._warm_order)
-        work = self.prepare(ordered[0].params)[1].work()
+        scorer = self.prepare(ordered[0].params)[1]
+        work = scorer.work()
         exact = Accuracy(tol, "mean", RATIONED_WORK if work > LARGE_WORK else np.inf)
-        in_rounds = work * len(entries) > SMALL_WORK and work <= LARGE_WORK and tol < FIRST_TOL
+        in_rounds = work * scorer.slowness * len(entries) > SMALL_WORK and work <= LARGE_WORK and tol < FIRST_TOL
         with _progress.part(0.8 if in_rounds else 1.0):
             self._score(ordered, Accuracy(FIRST_TOL, "lowest mean", caution=FIRST_CAUTION) if in_rounds else exact)
         fitted = [entry for entry in ordered if not entry.failure]

@@ -80,6 +80,11 @@ class Scorer(ABC):
     def work(self) -> float:
         """Roughly the multiplications that one exact score takes."""
 
+    @property
+    def slowness(self) -> float:
+        """How many times longer a score takes on a small table than its `work` suggests."""
+        return 1.0
+
     def loose_reason(self, worst: float) -> str:
         """Why some error bounds, the largest of them `worst`, stay above the tolerance."""
         if np.isfinite(worst):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
@@ -44,12 +45,19 @@ class Ties:
         links = (mix != 0) & lasso.penalised[columns[basis], None]
         return cls(basis, dependent, mix * units[dependent] / units[basis, None], links)
 
-    def room(self, weights: Array, errors: Array) -> Array:
-        """How far each entry can move among the optima: no further than its tied set has weight in all."""
-        graph = np.zeros((len(weights), len(weights)), dtype=bool)
+    @cached_property
+    def _sets(self) -> tuple[Array, Array]:
+        """Each entry's tied set, and whether it has company there."""
+        size = len(self.basis) + len(self.dependent)
+        graph = np.zeros((size, size), dtype=bool)
         graph[np.ix_(self.basis, self.dependent)] = self.links
         sets = connected_components(graph, directed=False)[1]
-        return (np.bincount(sets, np.abs(weights) + errors)[sets] + np.abs(weights)) * (np.bincount(sets)[sets] > 1)
+        return sets, np.bincount(sets)[sets] > 1
+
+    def room(self, weights: Array, errors: Array) -> Array:
+        """How far each entry can move among the optima: no further than its tied set has weight in all."""
+        (sets, tied), sizes = self._sets, np.abs(weights)
+        return (np.bincount(sets, sizes + errors)[sets] + sizes) * tied
 
     def unseen(self, queries: Array) -> Array:
         """How much each dependent entry moves each query, beyond what it does through the basis."""
