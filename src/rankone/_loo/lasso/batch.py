@@ -101,7 +101,8 @@ class Batch:
         classes, columns = np.divmod(start.entries, lasso.matrix.width)
         proba, own = start.proba[:, omitted], rows[:, columns] * np.sqrt(lasso.loss.costs[omitted, None])
         spread = variances(proba).T
-        hessians = np.einsum("ij,ik->ijk", own * spread if len(proba) == 2 else own, own)
+        # In any other order, the loops over these are compiled again, and do not vectorise.
+        hessians = np.einsum("ij,ik->ijk", own * spread if len(proba) == 2 else own, own, order="C")
         if len(proba) > 2:
             pairs = -proba.T[:, :, None] * proba.T[:, None, :]
             pairs[:, range(len(proba)), range(len(proba))] = spread
