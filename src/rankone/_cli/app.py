@@ -1,5 +1,7 @@
 """The `rankone` command. Subcommands import their heavy dependencies when they run, so help is quick."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -40,3 +42,5 @@ def main(
     ] = False,
 ) -> None:
     """Certified models and exact leave-one-out scores, for tables whose labels are expensive."""
+    # On its way out, Python would spend half a second searching the imported libraries for garbage.
+    atexit.register(gc.freeze)
