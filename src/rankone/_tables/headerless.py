@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_svmlight_file
 
 from rankone._tables import marks
 from rankone._tables.cells import name_key, read_number
@@ -74,6 +73,9 @@ def read_libsvm(path: Path, text: str, options: ReadOptions, expected: Sequence[
 
 
 def _sparse_rows(lines: dict[int, str]) -> Any:
+    # Slow to import, and few tables need it.
+    from sklearn.datasets import load_svmlight_file
+
     def parse(some: list[int]) -> Any:
         return load_svmlight_file(io.BytesIO("".join(lines[number] for number in some).encode()), zero_based=True)[0]
 
