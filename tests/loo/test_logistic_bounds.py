@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer, load_digits
 
@@ -66,6 +66,7 @@ def test_the_hardest_rows_of_real_tables(load, n_classes, C):
 
 
 @given(seeds, st.sampled_from([1e-4, 0.03, 0.5]))
+@example(17274, 0.03)
 def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, swing):
     case = random_case(seed)
     problem = pose(LogisticRegression(**case.params), case.X, case.y, case.weights).problem
@@ -80,7 +81,9 @@ def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, swing):
             others = np.delete(np.arange(len(case.y)), row)
             gradient = problem.take(others, problem.costs[others]).evaluate(optimum.point.weights + change).gradient
             exact.append(optimum.whitener.matrix @ gradient.ravel())
-        assert np.linalg.norm(swept - exact, axis=1).max() <= 10 * optimum.noise
+        # These steps can be far longer than real ones, and the twin's gradient then has its own last digit.
+        last_digit = np.finfo(float).eps * np.linalg.norm(exact, axis=1)
+        assert (np.linalg.norm(swept - exact, axis=1) <= 10 * optimum.noise + last_digit).all()
         if problem.n_classes == 2:
             summed, slack = Series(optimum)(removals, steps)
             assert (np.linalg.norm(summed - exact, axis=1) <= slack + 10 * optimum.noise).all()
