@@ -4,6 +4,7 @@ import io
 import json
 import socket
 from itertools import pairwise
+import os
 from pathlib import Path
 
 import dask
@@ -285,6 +286,23 @@ def test_a_bad_file_is_named(rankone, scheduler, damage, message):
     assert message in rankone("next", "parts", "--target", "outcome", status=2).stderr
     for out in ("predicted", "predicted.parquet"):
         assert message in rankone("predict", "m", "parts", "--out", out, status=2).stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["m", "parts", "whole.parquet"]
+
+
+def test_a_task_that_writes_during_the_clean_up_leaves_no_draft(rankone, monkeypatch):
+    save(ward())
+    rankone("fit", "whole.parquet", "--target", "outcome", "--C", 1, "--out", "m")
+    spoil(lambda part: part.assign(change=part["change"].mask(part.index == 704, np.inf)))(Path("parts/part.8.parquet"))
+    rmdir, late = os.rmdir, []
+
+    def rmdir_after_a_late_write(path, **options):
+        if not late and Path(path).name.startswith(".predicted"):
+            late.append(Path(path, "late.parquet").touch())
+        rmdir(path, **options)
+
+    monkeypatch.setattr(os, "rmdir", rmdir_after_a_late_write)
+    rankone("predict", "m", "parts", "--out", "predicted", status=2)
+    assert late
     assert sorted(path.name for path in Path().iterdir()) == ["m", "parts", "whole.parquet"]
 
 

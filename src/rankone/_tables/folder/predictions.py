@@ -27,6 +27,7 @@ from rankone._tables.write import csv_text
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 # Pieces that are on their way to one file, and so in this process together.
 PIECES_AT_ONCE = 2
+REMOVAL_TRIES = 50
 
 
 def is_one_file(out: Path) -> bool:
@@ -133,5 +134,7 @@ def _to_folder(folder: Folder, job: _Job, out: Path) -> Gaps:
         gaps: Gaps = folder.reduce(partial(job.saved, draft, len(str(folder.pieces[-1].first))))
         draft.replace(out)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        # After an error, tasks that are still running can add files until the folder is gone.
+        for _ in range(REMOVAL_TRIES):
+            shutil.rmtree(draft, ignore_errors=True)
     return gaps
