@@ -2,9 +2,9 @@
 
 import io
 import json
+import os
 import socket
 from itertools import pairwise
-import os
 from pathlib import Path
 
 import dask
