@@ -120,7 +120,8 @@ class _Replay(Shelf):
         self.seen: list[tuple[Array, Array]] = []
         self._script, self._alike = iter(range(len(pool) - n_scripted, len(pool))), _digests(pool)
         if not repeats:
-            self.available &= ~np.isin(self._alike, self._alike[in_hand])
+            # The lookup table that NumPy 2.0 would choose overflows on digests above 2⁶³.
+            self.available &= ~np.isin(self._alike, self._alike[in_hand], kind="sort")
 
     def take_best(self, scores: Array) -> int | None:
         best = _best(scores, self.available, RUNNERS_UP)
