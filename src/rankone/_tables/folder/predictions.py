@@ -136,5 +136,7 @@ def _to_folder(folder: Folder, job: _Job, out: Path) -> Gaps:
     finally:
         # After an error, tasks that are still running can add files until the folder is gone.
         for _ in range(REMOVAL_TRIES):
+            if not draft.exists():
+                break
             shutil.rmtree(draft, ignore_errors=True)
     return gaps
