@@ -51,7 +51,7 @@ class Span:
 
 
 def used_columns(problem: Problem) -> Span:
-    """Without the columns of a sparse matrix that hold no entry. Their weights are zero."""
+    """Without a sparse matrix's empty columns, whose weights are zero. The rest may change order."""
     matrix, width = problem.matrix, problem.matrix.width
     if isinstance(matrix, SparseMatrix) and width > CACHED_WIDTH:
         used = matrix.columns_by_use()
