@@ -13,7 +13,12 @@ TUNING = ["breast cancer", "digits", "spam", "vowel", "svmguide1", "churn", "ora
 TUNING += ["usps", "adult", "cells", "credit", "email", "election", "college", "parabolic"]
 TUNING += ["attrition", "telephones", "leaves", "mortgages", "fishing", "swiss labour", "credit cards", "insurance"]
 UNSEEN = ["biopsy", "developers", "wives", "dengue", "kakadu", "benefits", "doctors", "crackers"]
-REGRESSION = ["diabetes", "concrete", "computers", "wages", "house prices"]
+CLASSIFICATION = sorted([*TUNING, *UNSEEN, "titanic"])
+REGRESSION = ["biomass", "body weight", "boston", "car prices", "chicks", "computers", "concrete", "deliveries"]
+REGRESSION += ["diabetes", "diamonds", "earnings", "hotel rates", "house prices", "quakes", "race times", "saratoga"]
+REGRESSION += ["school scores", "wages"]
+# Every third table, in the order of their names, had no part in the design of the automatic models.
+SET_ASIDE = CLASSIFICATION[2::3] + REGRESSION[2::3]
 
 _FROM_R = {
     "churn": ("modeldata", "mlc_churn", "churn", ["state"]),
@@ -41,6 +46,20 @@ _FROM_R = {
     "benefits": ("Ecdat", "Benefits", "ui", ["state"]),
     "doctors": ("AER", "NMES1988", "insurance", []),
     "crackers": ("Ecdat", "Cracker", "choice", ["id"]),
+    "titanic": ("carData", "TitanicSurvival", "survived", []),
+    "biomass": ("modeldata", "biomass", "HHV", ["sample", "dataset"]),
+    "body weight": ("openintro", "bdims", "wgt", []),
+    "boston": ("MASS", "Boston", "medv", []),
+    "car prices": ("modeldata", "car_prices", "Price", []),
+    "chicks": ("datasets", "ChickWeight", "weight", ["Chick"]),
+    "deliveries": ("modeldata", "deliveries", "time_to_delivery", []),
+    "diamonds": ("ggplot2", "diamonds", "price", []),
+    "earnings": ("AER", "CPSSW8", "earnings", []),
+    "hotel rates": ("modeldata", "hotel_rates", "avg_price_per_room", ["country", "agent", "company", "arrival_date"]),
+    "quakes": ("datasets", "quakes", "depth", []),
+    "race times": ("mosaicData", "TenMileRace", "net", ["state", "time"]),
+    "saratoga": ("mosaicData", "SaratogaHouses", "price", []),
+    "school scores": ("MASS", "nlschools", "lang", ["class"]),
     "concrete": ("modeldata", "concrete", "compressive_strength", []),
     "computers": ("Ecdat", "Computers", "price", []),
     "wages": ("Ecdat", "Wages", "lwage", []),
