@@ -14,9 +14,14 @@ if TYPE_CHECKING:
     from rankone._active.estimate import PoolError as PoolError
     from rankone._active.learner import ActiveLearner as ActiveLearner
     from rankone._active.strategies import Strategy as Strategy
+    from rankone._auto.effects import Effect as Effect
+    from rankone._auto.estimators import AutoClassifier as AutoClassifier
+    from rankone._auto.estimators import AutoRegressor as AutoRegressor
     from rankone._messages import InputError as InputError
     from rankone._messages import Note as Note
     from rankone._models.gaussian import GaussianClassifier as GaussianClassifier
+    from rankone._models.kernel_logistic import KernelLogisticRegression as KernelLogisticRegression
+    from rankone._models.kernel_regression import KernelRegression as KernelRegression
     from rankone._models.logistic import LogisticRegression as LogisticRegression
     from rankone._models.path import LogisticPath as LogisticPath
     from rankone._models.path import logistic_path as logistic_path
@@ -43,14 +48,19 @@ __version__ = "0.1.0"
 # Names load on first use: scikit-learn takes over a second to import, and `rankone --help` needs none of it.
 _HOMES = {
     "ActiveLearner": "_active.learner",
+    "AutoClassifier": "_auto.estimators",
+    "AutoRegressor": "_auto.estimators",
     "BasisRegression": "_models.regression",
     "Campaign": "_workflow.campaign",
     "Certificate": "_solvers.solution",
     "Comparison": "_workflow.compare",
     "Design": "_active.design",
+    "Effect": "_auto.effects",
     "FitResult": "_workflow.fit_result",
     "GaussianClassifier": "_models.gaussian",
     "InputError": "_messages",
+    "KernelLogisticRegression": "_models.kernel_logistic",
+    "KernelRegression": "_models.kernel_regression",
     "LogisticPath": "_models.path",
     "LogisticRegression": "_models.logistic",
     "LooResult": "_scorers.result",

@@ -16,6 +16,8 @@ STRATEGIES: Registry[type[Strategy]] = Registry(
         "variance_reduction": "strategies.VarianceReduction",
         "margin": "strategies.Margin",
         "random": "strategies.Random",
+        "maximize": "optimise.Maximize",
+        "minimize": "optimise.Minimize",
     },
     __name__,
 )

@@ -15,12 +15,18 @@ MOST_RANDOM = 0.6
 OUTLIER_NOISE = 20.0
 # Within the band, a gain is discounted by this power of the row's closeness to the boundary.
 CLOSENESS_POWER = 10
+CURVED_UNKNOWNS, CURVED_SHARE, CP, RD = 30, 0.05, 0, 0
 
 
 class Auto(Margin):
     """For regression, and until there are two classes, it explores."""
 
     needs_classifier, needs_model, needs_variances = False, False, True
+
+    uses_process = True
+
+    def scores(self, context: QueryContext) -> Array:
+        return np.zeros(len(context.weights)) if context.proba is None else super().scores(context)
 
     def is_greedy(self, *, has_model: bool) -> bool:
         return not has_model
@@ -29,13 +35,22 @@ class Auto(Margin):
         return count + WIDEST_BAND
 
     def picks(self, context: QueryContext) -> Picks:
-        if context.proba is None or context.logits is None:
-            yield from explore(context)
-            return
+        if context.proba is not None:
+            yield from self._near_the_boundary(context)
+        else:
+            yield from (_across_the_pool if context.has_process else explore)(context)
+        keys = context.per_cost(context.pool.random_keys(len(context.weights)))
+        while (row := context.candidates.take_best(keys)) is not None:
+            yield row, np.nan
+
+    def _near_the_boundary(self, context: QueryContext) -> Picks:
+        assert context.proba is not None and context.logits is not None
         uncertainty = context.per_cost(self.scores(context))
         # The more labels there are for each unknown, the more the boundary can be trusted, and the narrower the band.
         unknowns = context.space.matrix.width * (len(context.proba) - 1)
         share = BAND_SHARE * (30 / len(context.counted)) * (unknowns / 30) ** 0.3
+        if context.has_process:
+            unknowns, share = CURVED_UNKNOWNS, CURVED_SHARE * (30 / len(context.counted)) ** CP
         n_chosen = context.batch_size - context.pool.random.binomial(
             context.batch_size,
             _random_share(*context.pool.mean_probabilities(context.proba), len(context.counted) / unknowns),
@@ -47,9 +62,28 @@ class Auto(Margin):
             )
             if len(band):
                 yield from _spread_over(band, count, context, context.logits, context.proba)
-        keys = context.per_cost(context.pool.random_keys(len(uncertainty)))
-        while (row := context.candidates.take_best(keys)) is not None:
-            yield row, np.nan
+
+
+def _across_the_pool(context: QueryContext) -> Picks:
+    """Of some rows drawn at random, take those that most lower a Gaussian process's mean variance."""
+    n_rows = len(context.weights)
+    while True:
+        drawn, reference = np.zeros(n_rows), context.pool.reference(n_rows)
+        drawn[context.pool.reference(n_rows)] = 1.0
+        if not len(band := context.candidates.shortlist(drawn, min(WIDEST_BAND, int(drawn.sum())))):
+            return
+        covariances = context.covariances(np.r_[band, reference], len(band))[0]
+        noise, stakes = np.ones(len(band)), np.full(len(reference), 1 / len(reference))
+        yield from _greedily(
+            band,
+            -(-len(band) // 2),
+            context,
+            covariances,
+            stakes,
+            noise,
+            RD * context.space.outlier_scores(band),
+            noise,
+        )
 
 
 def _random_share(confidence: float, shares: Array, labels_per_unknown: float) -> float:
@@ -82,29 +116,46 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     stakes = (curvatures * softening)[len(band) :] / len(reference)
     noise, distrust = 1 / curvatures[in_band], OUTLIER_NOISE * context.space.outlier_scores(band)
     gaps = (logits[first, rows] - logits[second, rows])[in_band]
-    costs = np.cosh(np.minimum(gaps, 30) / 2) ** (2 * CLOSENESS_POWER) * (
-        1.0 if context.costs is None else context.costs[band]
-    )
-    left = np.ones(len(band), dtype=bool)
+    remoteness = np.cosh(np.minimum(gaps, 30) / 2) ** (2 * CLOSENESS_POWER)
+    return _greedily(band, count, context, covariances, stakes, noise, distrust, remoteness)
+
+
+def _greedily(
+    band: Array,
+    count: int,
+    context: QueryContext,
+    covariances: Array,
+    stakes: Array,
+    noise: Array,
+    distrust: Array,
+    discounts: Array,
+) -> Picks:
+    """`covariances` has a column for each row of the band, and rows for those and then for the ones with `stakes`."""
+    in_band, left = slice(len(band)), np.ones(len(band), dtype=bool)
+    costs = discounts if context.costs is None else discounts * context.costs[band]
     for _ in range(min(count, len(band))):
         variances = np.maximum(covariances[in_band].diagonal(), 0)
         gains = stakes @ covariances[len(band) :] ** 2 / (noise + distrust + variances)
         best = int(np.where(left, gains / costs, -np.inf).argmax())
         left[best] = context.candidates.repeats
-        column = covariances[:, best].copy()
-        covariances -= np.outer(column, column[in_band] / (noise[best] + variances[best]))
         context.candidates.take(band[best])
         yield int(band[best]), float(gains[best])
+        column = covariances[:, best].copy()
+        covariances -= np.outer(column, column[in_band] / (noise[best] + variances[best]))
 
 
 def _log_odds_covariances(
     context: QueryContext, proba: Array, rows: Array, first: Array, second: Array, n_columns: int
 ) -> tuple[Array, Array]:
     """Covariances with the leading `n_columns` rows, and variances. Each class's weights count as independent."""
-    features = context.space.matrix.rows(rows)
+    if context.has_process:
+        # Its classes share one covariance. A label on the boundary has the noise 4, in log-odds.
+        covariances, variances = context.covariances(rows, n_columns)
+        signs = (first[:, None] == np.arange(len(proba))) * 1.0 - (second[:, None] == np.arange(len(proba)))
+        return 2 * covariances * (signs @ signs[:n_columns].T), 4 * variances
     if len(proba) == 2:
-        whitened = context.tracker.information.whiten(features)
-        return whitened @ whitened[:n_columns].T, np.vecdot(whitened, whitened)
+        return context.covariances(rows, n_columns)
+    features = context.space.matrix.rows(rows)
     covariances, variances = np.zeros((len(rows), n_columns)), np.zeros(len(rows))
     for k, own in enumerate(proba[:, context.counted]):
         signs = (first == k) * 1.0 - (second == k)

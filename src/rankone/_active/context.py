@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from rankone import _losses
 from rankone._active.candidates import Candidates
@@ -16,6 +17,8 @@ from rankone._random_keys import random_keys
 from rankone._types import Array
 
 REFERENCE_ROWS = 500
+# A Gaussian process allows for so many pending rows, the latest.
+MOST_WAITING = 2000
 
 
 class PoolStatistics:
@@ -56,6 +59,7 @@ class Request:
     pending: Array
     skipped: Array
     seed: int
+    labels: Array
 
     @property
     def counted(self) -> Array:
@@ -90,8 +94,10 @@ class QueryContext:
         """`information` is given the weight with which each row would join it."""
         self.X, self.model, self.costs, self.candidates, self.pool = X, request.model, costs, candidates, pool
         self.counted, self.batch_size, self._information = request.counted, request.count, information
-        self.has_variances = information is not None
+        self.has_variances, self.labels, self._request = information is not None, request.labels, request
+        self.has_process = request.picking.has_process and request.model is not None
         self.logits = self.proba = None
+        self.taken: list[int] = []
         self.weights = np.full(X.shape[0], 0.25 if request.classifies else 1.0)
         if request.classifies and request.model is not None:
             # Both are (classes, rows).
@@ -116,6 +122,30 @@ class QueryContext:
     @property
     def space(self) -> Space:
         return self.tracker.information.space
+
+    def predictions(self) -> tuple[Array, Array]:
+        """A regression's amounts, and their variances in units of the noise's."""
+        picking, model = self._request.picking, self.model
+        variances = picking.process(model).variances(np.asarray(self.X)) if self.has_process else self.variances
+        return picking.amounts(model, self.X), variances
+
+    def covariances(self, rows: Array, n_columns: int) -> tuple[Array, Array]:
+        """Those between the rows and the leading `n_columns` of them, and the rows' variances.
+
+        They allow for the pending rows, and for the batch so far.
+        """
+        if not self.has_process:
+            whitened = self.tracker.information.whiten(self.space.matrix.rows(rows))
+            return whitened @ whitened[:n_columns].T, np.vecdot(whitened, whitened)
+        X, waiting = np.asarray(self.X), np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_WAITING:]
+        process, count = self._request.picking.process(self.model), len(waiting)
+        covariances, variances = process.covariances(X[np.r_[waiting, rows]], count + n_columns)
+        if count:
+            lower = np.linalg.cholesky(covariances[:count, :count] + np.eye(count))
+            explained = solve_triangular(lower, covariances[:, :count].T, lower=True).T
+            covariances -= explained @ explained[: count + n_columns].T
+            variances -= np.vecdot(explained, explained)
+        return covariances[count:, count:], variances[count:]
 
     def per_cost(self, gains: Array) -> Array:
         return gains if self.costs is None else gains / self.costs

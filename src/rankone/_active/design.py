@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from rankone import _inputs
+from rankone._active.factors import coded, distinct_terms
 from rankone._active.information import UNDETERMINED, Information, Tracker
 from rankone._active.space import Space
 from rankone._matrix.threads import own_threads
@@ -58,6 +59,7 @@ def optimal_design(
     Parameters
     ----------
     candidates : array or data frame of shape (n_candidates, n_features)
+        A frame's columns of text are categories.
     n : int
         The number of new runs.
     basis : as for `BasisRegression`
@@ -73,13 +75,13 @@ def optimal_design(
     """
     n = _inputs.require_count("n", n, minimum=1)
     _inputs.require_choice("criterion", criterion, ["D", "A", "I"])
-    columns = BasisRegression()
+    columns, (candidates, existing, categories) = BasisRegression(), coded(candidates, existing)
     points = _inputs.unlabelled_data(columns, candidates)
     made = points[:0] if existing is None or not np.size(existing) else _inputs.new_data(columns, existing)
     if n > len(points) and not repeats:
         raise ValueError(f"Without repeats, {len(points)} candidates cannot give {n} runs.")
     with own_threads():
-        problem = _DesignProblem(points, made, fit_basis(basis, points), criterion, repeats, fit_intercept)
+        problem = _DesignProblem(points, made, fit_basis(basis, points), categories, criterion, repeats, fit_intercept)
         random = check_random_state(random_state)
         n_starts = int(np.clip(RESTART_WORK / (n * problem.rows.size * problem.rows.shape[1]), 1, MAX_STARTS))
         firsts: list[list[int]] = [[], *(random.choice(len(points), 1).tolist() for _ in range(n_starts - 1))]
@@ -94,16 +96,23 @@ def optimal_design(
 
 class _DesignProblem:
     def __init__(
-        self, points: Array, made: Array, basis: Any, criterion: str, repeats: bool, fit_intercept: bool
+        self,
+        points: Array,
+        made: Array,
+        basis: Any,
+        categories: Array | None,
+        criterion: str,
+        repeats: bool,
+        fit_intercept: bool,
     ) -> None:
         # Only A depends on how the coefficients are defined.
         origin = polynomial_origin(basis, points, shift_free=fit_intercept and criterion != "A")
-        features = apply_basis(basis, np.vstack([points, made]), origin)
+        features = apply_basis(basis, np.vstack([points, made]), origin)[:, distinct_terms(basis, categories)]
         self._space = space = Space(features, fit_intercept=fit_intercept, ridge=0.0)
         if len(space.whitening) < (width := features.shape[1] + fit_intercept):
             raise ValueError(
                 f"The candidates span {len(space.whitening)} of the model's {width} coefficients, so no design "
-                "determines them all. Add candidates, or drop features that repeat others."
+                "determines them all. Add candidates, lower the degree, or drop columns that repeat others."
             )
         whitened = space.matrix.dot(space.whitening).T
         self.rows, self._repeats, self._is_d = np.ascontiguousarray(whitened[: len(points)]), repeats, criterion == "D"

@@ -41,10 +41,11 @@ class ActiveLearner:
     Parameters
     ----------
     estimator : a rankone estimator, any scikit-learn classifier, or a Pipeline that ends in one
-        It is not changed. Preprocessing and any basis are fitted once, to the whole pool.
+        It is not changed. Preprocessing and any basis are fitted once, to the whole pool. An automatic
+        model is tuned again whenever the labels have grown by 15%, and is updated by rank one in between.
         Another library's classifier gives no variances, so it takes "margin", "random" or your own strategy.
     pool : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_features)
-    strategy : "auto", "variance", "variance_reduction", "margin", "random", or a `Strategy`
+    strategy : "auto", "variance", "variance_reduction", "margin", "random", "maximize", "minimize", or a `Strategy`
     costs : array of shape (n_rows,), optional
         Rows are then ranked by what they gain for each unit of cost.
     repeats : bool, default=False
@@ -83,9 +84,11 @@ class ActiveLearner:
         self._template = clone(estimator)
         steps, self._final, _ = flatten(self._template)
         self._classifies = is_classifier(self._final)
-        self._picking = family_of(self._final) or picking_without_family(self._final)
+        self._picking = (family_of(self._final) or picking_without_family(self._final)).for_learner()
         if self._strategy.needs_classifier and not self._classifies:
             raise OptionError("strategy", "{option:{name}} needs a classifier. Use {option:auto}.", name=name)
+        if self._strategy.needs_amounts and self._classifies:
+            raise OptionError("strategy", "{option:{name}} needs a regression.", name=name)
         with own_threads():
             given = preprocess(steps, pool, None)
             if _inputs.is_dask(given) and not self._strategy.row_wise:
@@ -96,13 +99,17 @@ class ActiveLearner:
                 f"strategy={name!r} needs the variances of one of rankone's estimators, which "
                 f"{type(self._final).__name__} does not give. Use strategy='margin'."
             )
+        self._n_rows = self._pool.n_rows
+        self._restart(random_state)
+
+    def _restart(self, random_state: Any) -> None:
+        """Forget every answer. What was learned from the pool stays."""
         self._random = check_random_state(random_state)
         self._told: list[tuple[int, Any]] = []
         self._pending: list[int] = []
         self._skipped: set[int] = set()
         self._sampled: set[int] = set()
         self._fitted: Any = None
-        self._n_rows = self._pool.n_rows
         self.scores_, self.variance_left_ = np.empty(0), np.empty(0)
 
     @property
@@ -128,15 +135,17 @@ class ActiveLearner:
             rows = self._pool.given(self.labelled_)
             # Few labels are the norm here, and `shrinkage_` still tells.
             with warnings.catch_warnings(action="ignore", category=CovarianceWarning), suppress(TooFewRowsError):
-                self._fitted = _with_final(self._template, clone(self._final).fit(rows, labels))
+                final = self._picking.refit(self._final, self.labelled_, rows, labels)
+                self._fitted = _with_final(self._template, final)
         return self._fitted
 
     def ask(self, n: int = 1) -> Array:
         """The `n` rows to label next, best first; fewer if the pool runs out."""
         _inputs.require_count("n", n, minimum=0)
-        fitted = self.estimator_ if self._classifies or self._strategy.needs_model else None
+        needs_model = self._classifies or self._strategy.needs_model
+        fitted = self.estimator_ if needs_model or (self._picking.has_process and self._strategy.uses_process) else None
         known = self.labelled_, self.pending_, _numbers(self._skipped), int(self._random.randint(2**31))
-        request = Request(self._picking, n, self._classifies, self.repeats, flatten(fitted)[1], *known)
+        request = Request(self._picking, n, self._classifies, self.repeats, flatten(fitted)[1], *known, self.labels_)
         with own_threads():
             batch = self._pool.pick(self._strategy, request, self._random)
         self._pending += batch.rows.tolist()

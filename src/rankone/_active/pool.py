@@ -59,7 +59,7 @@ def query_context(
 
 
 def pick(strategy: Strategy, context: QueryContext) -> Batch:
-    rows, scores, left = [], [], []
+    rows, scores, left = context.taken, [], []
     for row, score in islice(strategy.picks(context), context.batch_size):
         rows.append(row)
         scores.append(score)

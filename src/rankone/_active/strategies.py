@@ -21,8 +21,8 @@ class Strategy:
     ----------
     needs_model : bool, default=True
         Until the labels are enough to fit one, rows are then spread over the pool without `scores`.
-    needs_classifier, needs_variances : bool, default=False
-        An estimator that is not one, or gives none, is then refused.
+    needs_classifier, needs_amounts, needs_variances : bool, default=False
+        An estimator that is not a classifier, is not a regression, or gives no variances is then refused.
     row_wise : bool, default=False
         Set this if a row's score depends on no other row of the pool. Otherwise a Dask pool is refused.
 
@@ -36,7 +36,7 @@ class Strategy:
     """
 
     needs_model = uses_costs = True
-    needs_classifier = needs_variances = row_wise = False
+    needs_classifier = needs_amounts = needs_variances = uses_process = row_wise = False
 
     def scores(self, context: QueryContext) -> Array:
         """What a label for each row of `context.X` would be worth. Any costs divide it, so none may be negative.

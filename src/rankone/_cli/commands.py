@@ -85,6 +85,40 @@ def label(
     Prompt(Campaign(table, target, **given)).run(count)
 
 
+@command(Printing, Columns, Reading)
+def design(
+    table: options.TablePath,
+    count: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many runs to choose.")],
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="The results so far. The new runs extend the rows that have one.")
+    ] = None,
+    degree: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The polynomial's degree. 2 adds curves and interactions.")
+    ] = 1,
+    criterion: Annotated[
+        options.Criterion,
+        typer.Option(help="Make the coefficients tightest jointly (D) or on average (A), or the predictions (I)."),
+    ] = options.Criterion.D,
+    no_repeats: Annotated[bool, typer.Option("--no-repeats", help="Run no row more than once.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Also write the runs here.")] = None,
+    id: options.IdColumn = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    **given: Any,
+) -> Any:
+    """Choose all the runs of an experiment at once, from a table of the settings that could be run."""
+    from rankone._workflow.design import design
+
+    choices: dict[str, Any] = {
+        "degree": degree,
+        "criterion": criterion,
+        "repeats": not no_repeats,
+        "id": id,
+        "seed": seed,
+    }
+    return design(table, target, n=count, out=out, force=force, **choices, **given)
+
+
 @command(Printing, Scoring, Modelling, Columns, Reading)
 def audit(
     table: options.TablePath,
@@ -104,6 +138,10 @@ def audit(
 def compare(
     table: options.TablePath,
     target: options.TargetName = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="MODEL", help="Compare only these, such as logistic,auto.")
+    ] = None,
+    skip: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="Leave these out, such as svm.")] = None,
     report: options.Report = None,
     force: options.Force = False,
     **given: Any,
@@ -111,7 +149,7 @@ def compare(
     """Tune every family of models by leave-one-out, rank them, and say which of them tie."""
     from rankone._workflow.compare import compare
 
-    return compare(table, target, report=report, force=force, **given)
+    return compare(table, target, only=only, skip=skip, report=report, force=force, **given)
 
 
 @command(Printing, Columns, Reading)

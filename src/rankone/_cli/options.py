@@ -23,6 +23,8 @@ class Model(StrEnum):
     lda = "lda"
     qda = "qda"
     naive_bayes = "naive-bayes"
+    kernel = "kernel"
+    auto = "auto"
 
 
 class BasisKind(StrEnum):
@@ -35,7 +37,15 @@ class KernelName(StrEnum):
     linear = "linear"
     poly = "poly"
     rbf = "rbf"
+    laplace = "laplace"
+    additive = "additive"
     delta = "delta"
+
+
+class Criterion(StrEnum):
+    D = "D"
+    A = "A"
+    I = "I"  # noqa: E741
 
 
 class Kind(StrEnum):
@@ -69,6 +79,7 @@ TargetName = Annotated[
     str | None, _column("The column to predict. An empty cell means no label. LIBSVM files need none.", "--target")
 ]
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier output like this one.")]
 Report = Annotated[Path | None, _option("HTML", "Also write the result as one page, with figures.")]
 
@@ -129,15 +140,16 @@ class Modelling:
         str | None,
         typer.Option(
             metavar=f"[{'|'.join(Model)}]",
-            help="The kind of model. Default: logistic for classes, regression for amounts.",
+            help="The kind of model. Default: auto to choose rows; otherwise logistic, or regression for amounts.",
         ),
     ] = None
     C: Annotated[
         float | None, typer.Option("--C", metavar="X", help="The penalty's inverse strength; inf for none.")
     ] = None
     l1_ratio: Annotated[float | None, _option("X", "Logistic: the penalty's share of L1, which drops columns.")] = None
-    kernel: Annotated[KernelName | None, typer.Option(help="SVM: the kernel. Default: rbf.")] = None
-    gamma: Annotated[float | None, _option("X", "SVM: the kernel's scale, on standardised columns.")] = None
+    kernel: Annotated[KernelName | None, typer.Option(help="SVM and kernel models: the kernel. Default: rbf.")] = None
+    gamma: Annotated[float | None, _option("X", "The kernel's scale, on standardised columns.")] = None
+    landmarks: Annotated[int | None, _option("N", "Kernel models: the most rows that the function is built on.")] = None
     shrinkage: Annotated[float | None, _option("X", "LDA, QDA, naive Bayes: the covariance's shrinkage.")] = None
     alpha: Annotated[float | None, _option("X", "Regression: the ridge penalty; 0 for none.")] = None
     basis: Annotated[BasisKind | None, typer.Option(help="Regression: the features made from the columns.")] = None
@@ -150,5 +162,11 @@ class Modelling:
 class Choosing:
     id: IdColumn = None
     cost: Annotated[str | None, _column("What each row costs to label.")] = None
+    maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (
+        False
+    )
+    minimize: Annotated[bool, typer.Option("--minimize", help="Choose the rows that promise the lowest target.")] = (
+        False
+    )
     strategy: Annotated[str, typer.Option(metavar=f"[{'|'.join(Strategy)}]", help="How rows are chosen.")] = "auto"
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")] = 0
+    seed: Seed = 0

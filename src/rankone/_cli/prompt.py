@@ -7,6 +7,7 @@ from rich.console import Console
 from rankone._cli.terminal import in_words
 from rankone._messages import counted, list_of, naming
 from rankone._render.blocks import Grid, Heading, amount, print_blocks, printable
+from rankone._render.picks import interval
 from rankone._tables import cells
 from rankone._tables.editors.base import UnwritableError
 from rankone._tables.marks import marks_column
@@ -94,6 +95,9 @@ class Prompt:
         print_blocks(["", heading, Grid(["column", "value"], values, left=(0, 1))], Console())
         if len(names) > MOST_COLUMNS:
             _say(f"...and {counted(len(names) - MOST_COLUMNS, 'more column')}.")
+        if shown.aim and pick.prediction is not None and not pick.random:
+            ends = f" (95%: {words})" if (words := interval(vars(pick))) != "-" else ""
+            _say(f"Predicted: {amount(pick.prediction)}{ends}.")
         if pick.stands_out_in:
             _say(f"This row is unlike any labelled one in {pick.stands_out_in!r}.")
 

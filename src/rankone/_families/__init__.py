@@ -18,14 +18,27 @@ FAMILIES: Registry[Family] = Registry(
         "qda": "gaussian.QDA",
         "naive-bayes": "gaussian.NAIVE_BAYES",
         "regression": "regression.REGRESSION",
+        "kernel": "kernel.KERNEL",
+        "auto": "auto.AUTO",
     },
     __name__,
 )
 
 
+def families() -> list[Family]:
+    """Every family, with those for classes and for amounts that share a name."""
+    return [own for family in FAMILIES.values() for own in (family, family.counterpart) if own]
+
+
+def family_named(name: str, *, is_numeric: bool) -> Family:
+    """The one for this kind of target, if the name has one for each."""
+    family = FAMILIES[name]
+    return family.counterpart if family.counterpart and family.is_numeric != is_numeric else family
+
+
 def family_of(estimator: Any) -> Family | None:
     """The family that has the estimator's class, or else its nearest base class."""
-    owners = {family.estimator: family for family in FAMILIES.values()}
+    owners = {family.estimator: family for family in families()}
     return next((owners[kind] for kind in type(estimator).__mro__ if kind in owners), None)
 
 

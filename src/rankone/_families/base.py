@@ -1,11 +1,12 @@
 """What a family of models tells the rest of rankone. Each default claims nothing, so it is safe for a new family."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from rankone._auto.effects import Effect, Source
 from rankone._families.picking import Picking
 from rankone._messages import InputError
 from rankone._models.survey import Survey
@@ -45,11 +46,13 @@ class Family(Picking):
     estimator : its class, which has `to_state` and `from_state`
     scorer : its leave-one-out
     loss : what the scorer measures. With `LOG_LOSS`, its decisions are logits.
+    counterpart : a family of the same name for the other kind of target
     options : the keywords that it takes. "balanced" needs a `class_weight` parameter.
     implied_by : those that choose this family when no model is named
     tuned : the parameters that a search chooses if they are not given
     penalty : the tuned parameter that is a penalty, and whether `min` or `max` gives its strongest value
     decisions : "linear" logits, pairwise "votes" with margins, or "gaussian" classes; None has no closed form
+    scoring : what its leave-one-out is called, if it is neither "exact" nor "one-step"
     predicts_variance : whether `predict` takes `return_std`
     on_partitions : fits a model to a Dask collection and says how to score it
     """
@@ -58,11 +61,13 @@ class Family(Picking):
     estimator: type
     scorer: type[Scorer]
     loss: str
+    counterpart: "Family | None" = None
     options: Sequence[str] = ()
     implied_by: Sequence[str] = ()
     tuned: Sequence[str] = ()
     penalty: tuple[str, Callable[..., Any]] | None = None
     decisions: Literal["linear", "votes", "gaussian"] | None = None
+    scoring: str | None = None
     predicts_variance = False
     on_partitions: Callable[[Any, Survey], PartitionScorer] | None = None
 
@@ -82,6 +87,9 @@ class Family(Picking):
     def for_final_fit(self, estimator: Any) -> Any:
         """The estimator with anything that a search can do without."""
         return estimator
+
+    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None) -> None:
+        estimator.fit(X, y)
 
     def candidates(self) -> list[Candidate]:
         return [Candidate(self.name, {})]
@@ -112,6 +120,14 @@ class Family(Picking):
 
     def summary(self, fitted: Any, X: Array, y: Array) -> Any:
         """The table of its terms' intervals, if it has one."""
+        return None
+
+    def landmarks(self, fitted: Any) -> int | None:
+        """How many rows its function is built on, if that is not all of them."""
+        return None
+
+    def effects(self, fitted: Any, X: Array, sources: Iterable[Source]) -> list[Effect] | None:
+        """What each of the table's columns does, if the model has no terms to show that."""
         return None
 
     def margin(self, fitted: Any) -> dict[str, Any] | None:

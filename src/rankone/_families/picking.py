@@ -12,11 +12,16 @@ from sklearn.utils.validation import check_array
 
 from rankone import _inputs
 from rankone._models.decisions import logits_behind
+from rankone._models.kernel_choice import WITH_GAMMA, kernel_on
 from rankone._models.threshold import ThresholdClassifier
+from rankone._solvers.gaussian_process import GaussianProcess
 from rankone._types import Array, Stored
+from rankone.kernels import Kernel, Linear
+from rankone.kernels._factor import KernelFactor, landmark_rows
 
 # A logit this far behind stands for any further, such as that of a class with the prior 0.
 HOPELESS = 1e12
+LANDMARKS = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Linearisation:
 class Picking(ABC):
     """`ranks_partitions` says that a row's logits depend on no other row, so that a pool can stay on Dask."""
 
-    ranks_partitions = False
+    ranks_partitions = has_process = False
 
     @abstractmethod
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation | None:
@@ -46,6 +51,38 @@ class Picking(ABC):
     def logits(self, fitted: Any, pool: Any) -> Array:
         """A score for each class and row, whose softmax says how sure the model is."""
         return _floored(fitted.decision_function(pool))
+
+    def for_learner(self) -> "Picking":
+        """The one that a single learner uses, which may remember things between its picks."""
+        return self
+
+    def refit(self, estimator: Any, numbers: Array, X: Any, y: Array) -> Any:
+        """A copy of the estimator, fitted to the labels so far. `numbers` are their rows' places in the pool."""
+        return clone(estimator).fit(X, y)
+
+    def amounts(self, fitted: Any, pool: Any) -> Array:
+        return fitted.predict(pool)
+
+    def process(self, fitted: Any) -> GaussianProcess:
+        """The model's own posterior, if it `has_process`. Otherwise its linearisation stands for that."""
+        raise TypeError(f"{type(fitted).__name__} is not a Gaussian process.")
+
+
+def nystrom_features(kernel: Kernel, pool: Stored, count: int = LANDMARKS) -> KernelFactor:
+    """Features whose products are nearly the kernel's, from its values against some of the pool's rows."""
+    rows, is_exact = landmark_rows(pool.__getitem__, pool.shape[0], count)
+    return KernelFactor.of(kernel, rows, is_exact=is_exact, tolerance=1e-8)
+
+
+def kernel_linearisation(estimator: Any, pool: Stored, ridge: float, *, fit_intercept: bool = True) -> Linearisation:
+    """For an estimator with a `kernel`, whose gamma is fixed at what suits the pool."""
+    if (kernel := kernel_on(estimator, pool, np.ones(pool.shape[0]))) is None:
+        raise ValueError("ActiveLearner needs the pool's rows, so it cannot use kernel='precomputed'.")
+    if estimator.kernel in WITH_GAMMA:
+        estimator.set_params(gamma=kernel.gamma)
+    if isinstance(kernel, Linear):
+        return Linearisation(ridge, fit_intercept)
+    return Linearisation(ridge, fit_intercept, nystrom_features(kernel, pool))
 
 
 class _Threshold(Picking):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from rankone._families import FAMILIES
+from rankone._families import FAMILIES, families, family_named
 from rankone._messages import Option, OptionError, one_of
 
 if TYPE_CHECKING:
@@ -21,12 +21,13 @@ _RANGES: dict[str, tuple[type, str, Callable[[Any], bool]]] = {
     **dict.fromkeys(("l1_ratio", "shrinkage"), _SHARE),
     "alpha": (float, "0 or more", lambda value: value >= 0),
     "degree": (int, "a whole number from 1", lambda value: value >= 1 and value % 1 == 0),
+    "landmarks": (int, "a whole number from 1 to 5,000", lambda value: value in range(1, 5001)),
     "centers": (int, "a whole number from 1 to 5,000", lambda value: value in range(1, 5001)),
 }
 _CHOICES = {
     "model": FAMILIES,
     "kind": ("classes", "amounts"),
-    "kernel": ("linear", "poly", "rbf", "delta"),
+    "kernel": ("linear", "poly", "rbf", "laplace", "additive", "delta"),
     "basis": ("linear", "polynomial", "radial"),
 }
 
@@ -50,19 +51,36 @@ class Settings:
         if self.kind is not None:
             return self.kind == "amounts"
         family = self._named_family()
+        if family is not None and family.counterpart is not None:
+            # An option that only one of the two takes says which is meant.
+            takers = [own for own in (family, family.counterpart) if set(self.options) <= set(own.options)]
+            family = takers[0] if len(takers) == 1 else None
         return family.is_numeric if family else None
 
     @property
     def is_firm(self) -> bool:
         """Whether the user said what the target holds, and did not only give some family's option."""
-        return self.model is not None or self.kind is not None
+        return self.kind is not None or (self.model is not None and self.is_numeric is not None)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the model is left to rankone."""
+        return self.model is None and not self.options.keys() - {"balanced"}
+
+    def or_auto(self) -> Settings:
+        return replace(self, model="auto") if self.is_plain else self
 
     def family(self, *, is_numeric: bool) -> Family:
         family = self._named_family() or next(own for own in FAMILIES.values() if own.is_numeric == is_numeric)
-        if family.is_numeric != is_numeric:
+        if (family := family_named(family.name, is_numeric=is_numeric)).is_numeric != is_numeric:
             raise OptionError("kind", "{kind=:{kind}} does not suit {model=:{name}}.", kind=self.kind, name=family.name)
-        takers = {name: [own.name for own in FAMILIES.values() if name in own.options] for name in self.options}
-        require_owner(self.options, "model", family.name, **takers)
+        takers = {name: [own.name for own in families() if name in own.options] for name in self.options}
+        require_owner(
+            self.options, "model", family.name, **{name: list(dict.fromkeys(own)) for name, own in takers.items()}
+        )
+        for name in self.options.keys() - set(family.options):
+            kinds = ("classes", "amounts") if is_numeric else ("amounts", "classes")
+            raise OptionError(name, "{option} is for {kinds[0]}, but the target holds {kinds[1]}.", kinds=kinds)
         return family
 
     def _named_family(self) -> Family | None:

@@ -1,6 +1,5 @@
 """Support vector machines."""
 
-from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -8,16 +7,11 @@ import numpy as np
 
 from rankone import _inputs
 from rankone._families.base import ERROR_RATE, Candidate, Family, Options, Terms
-from rankone._families.picking import Linearisation
-from rankone._families.settings import require_owner
+from rankone._families.kernel import kernel_options
+from rankone._families.picking import Linearisation, kernel_linearisation
 from rankone._models.svm import SVC
-from rankone._models.svm_setup import resolve_gamma, resolve_kernel
 from rankone._scorers.svm import SvmScorer
-from rankone._solvers.svm.gram import Gram
 from rankone._types import Array
-from rankone.kernels import Linear
-
-LANDMARKS = 200
 
 
 class Svm(Family):
@@ -28,10 +22,7 @@ class Svm(Family):
     ranks_partitions = True
 
     def build(self, options: Options) -> SVC:
-        kernel = options.get("kernel", "poly" if "degree" in options else "rbf")
-        require_owner(options, "kernel", kernel, degree=["poly"], gamma=["rbf", "poly"])
-        gamma, degree = options.get("gamma", "scale"), options.get("degree", 3)
-        return SVC(options.get("C", 1.0), kernel=kernel, gamma=gamma, degree=degree, coef0=1.0)
+        return SVC(options.get("C", 1.0), **kernel_options(options), coef0=1.0)
 
     def for_final_fit(self, estimator: Any) -> Any:
         return estimator.set_params(probability=True)
@@ -43,20 +34,8 @@ class Svm(Family):
         return 2e-7 * n_rows**2 + 1.5e-3 * n_classes**2
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
-        """Features whose products are nearly the kernel's, from its values against some rows (Nyström's method)."""
         _inputs.require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)
-        if estimator.kernel in ("rbf", "poly"):
-            estimator.set_params(gamma=resolve_gamma(estimator.gamma, pool, np.ones(pool.shape[0])))
-        kernel, ridge = resolve_kernel(estimator, pool, np.ones(pool.shape[0])), 1 / min(estimator.C, 1e3)
-        if kernel is None:
-            raise ValueError("ActiveLearner needs the pool's rows, so it cannot use kernel='precomputed'.")
-        if isinstance(kernel, Linear):
-            return Linearisation(ridge, estimator.fit_intercept)
-        landmarks = pool[np.random.default_rng(0).permutation(pool.shape[0])[:LANDMARKS]].astype(np.float64)
-        values, vectors = np.linalg.eigh(kernel(landmarks))
-        kept = values > 1e-8 * values[-1]
-        features = partial(Gram(landmarks, kernel._against).times, vectors[:, kept] / np.sqrt(values[kept]))
-        return Linearisation(ridge, estimator.fit_intercept, features)
+        return kernel_linearisation(estimator, pool, 1 / min(estimator.C, 1e3), fit_intercept=estimator.fit_intercept)
 
     def logits(self, fitted: Any, pool: Any) -> Array:
         """Each class's score in its worst pair. Votes are too coarse to say how close a call is."""

@@ -160,19 +160,22 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
                 prepared = prepare_given(self, X, y, sample_weight)
             except OneClassError as lone:
                 return self._adopt_constant(lone.named, np.isin(lone.named, lone.classes))
-            start, limit = self._last_weights(prepared) if self.warm_start else None, step_limit(self, prepared)
-            if self.solver == "newton":
-                solution = fit_by_newton(prepared, start, tol=self.tol, max_iter=limit, firth=self.firth)
-                for name in ("history_", "_stream"):
-                    self.__dict__.pop(name, None)
-            else:
-                solution = self._ascend(prepared, start, limit, whole=True)
-            self._adopt(prepared, solution, self._measure(prepared, solution.weights, SUMMARY_WORK))
-            if len(prepared.labels.named) > len(self.classes_):
-                self._widen(prepared.labels.named)
-        if warning := shortfall(self, prepared, solution, limit):
-            warnings.warn(warning, stacklevel=2)
+            self._solve(prepared)
         return self
+
+    def _solve(self, prepared: PreparedProblem) -> None:
+        start, limit = self._last_weights(prepared) if self.warm_start else None, step_limit(self, prepared)
+        if self.solver == "newton":
+            solution = fit_by_newton(prepared, start, tol=self.tol, max_iter=limit, firth=self.firth)
+            for name in ("history_", "_stream"):
+                self.__dict__.pop(name, None)
+        else:
+            solution = self._ascend(prepared, start, limit, whole=True)
+        self._adopt(prepared, solution, self._measure(prepared, solution.weights, SUMMARY_WORK))
+        if len(prepared.labels.named) > len(self.classes_):
+            self._widen(prepared.labels.named)
+        if warning := shortfall(self, prepared, solution, limit):
+            warnings.warn(warning, stacklevel=3)
 
     @available_if(lambda model: model.solver != "newton")  # type: ignore[untyped-decorator]
     def partial_fit(

@@ -9,21 +9,19 @@ from scipy.sparse import issparse
 
 from rankone import _inputs, kernels
 from rankone._matrix.design import centre_of, centred, design_matrix
-from rankone._matrix.threads import blocks
+from rankone._models.kernel_choice import kernel_on
 from rankone._models.labels import Labels, encode_labels
 from rankone._solvers.svm.duality import Margins
 from rankone._solvers.svm.gram import Gram
 from rankone._solvers.svm.solve import SvmOptions, SvmRows
 from rankone._types import Array, Stored
 from rankone.kernels._base import is_gram_matrix
+from rankone.kernels._factor import CHECKED_ROWS
 from rankone.kernels._products import products_against
 
-NAMES = ["linear", "poly", "rbf", "delta", "precomputed"]
 # The most features for which a kernel other than the linear one is solved through its map.
 SMALL_MAP = 300
 WIDEST_LINEAR = 3000
-# A kernel that is not one by construction is checked on this many rows.
-CHECKED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
     _inputs.require_count("max_iter", svc.max_iter, minimum=-1)
     _inputs.require_flags(svc, "fit_intercept", "probability", "warm_start")
     labels = encode_labels(y, weights, svc.class_weight)
-    kernel, weighted = resolve_kernel(svc, X, weights), np.flatnonzero(labels.weights)
+    kernel, weighted = kernel_on(svc, X, weights), np.flatnonzero(labels.weights)
     rows, centre = _rows(kernel, X, weighted, len(weighted) * 2 / len(labels.classes), svc.fit_intercept)
     if kernel is None or not kernel._is_surely_a_kernel():
         points = rows.gram.points[weighted[:: len(weighted) // CHECKED_ROWS + 1]]
@@ -72,37 +70,6 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
         )
     effort = SvmOptions(svc.tol, None if svc.max_iter < 0 else svc.max_iter, svc.cache_size * 2**20)
     return Setup(kernel, labels, rows, centre, pairs, effort)
-
-
-def resolve_kernel(svc: Any, X: Array, weights: Array) -> kernels.Kernel | None:
-    if isinstance(svc.kernel, kernels.Kernel):
-        return svc.kernel.__sklearn_clone__()  # type: ignore[no-any-return]
-    if callable(svc.kernel):
-        return kernels.Function(svc.kernel)
-    _inputs.require_choice("kernel", svc.kernel, NAMES)
-    if svc.kernel in ("rbf", "poly"):
-        gamma = resolve_gamma(svc.gamma, X, weights)
-        return kernels.RBF(gamma) if svc.kernel == "rbf" else kernels.Polynomial(svc.degree, gamma, svc.coef0)
-    return {"linear": kernels.Linear(), "delta": kernels.Delta()}.get(svc.kernel)
-
-
-def resolve_gamma(gamma: Any, X: Stored, weights: Array) -> float:
-    if not isinstance(gamma, str):
-        _inputs.require_number("gamma", gamma, minimum=0, inclusive=False)
-        return float(gamma)
-    _inputs.require_choice("gamma", gamma, ["scale", "auto"])
-    if gamma == "auto":
-        return float(1 / X.shape[1])
-    # The variance of all the cells, with each row counted as often as its weight says.
-    mean = weights @ X.sum(axis=1, dtype=np.float64) / (weights.sum() * X.shape[1])
-    if issparse(X):
-        counts = np.diff(X.indptr)
-        squares = np.repeat(weights, counts) @ (X.data - mean) ** 2 + weights @ (X.shape[1] - counts) * mean**2
-    else:
-        deviations = ((X[block] - mean, weights[block]) for block in blocks(len(X), 100_000 // X.shape[1]))
-        squares = sum(share @ np.vecdot(part, part) for part, share in deviations)
-    squares /= weights.sum()
-    return float(1 / squares) if squares > 0 else 1.0
 
 
 def _rows(

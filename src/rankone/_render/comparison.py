@@ -30,7 +30,7 @@ def verdict(record: Record, wording: Wording) -> Iterator[str]:
         yield f"{lead}, in a tie with {counted(len(tied), 'other')}."
         yield f"These rows cannot tell those apart. The simplest is {record['advised']}."
     else:
-        yield f"{lead}, which is clearly ahead." if others else f"{lead}, the only family that could be fitted."
+        yield f"{lead}, which is clearly ahead." if others else f"{lead}, the only family that was fitted."
     advised = next(line for line in record["models"] if line["name"] == record["advised"])
     yield wording.words("To fit it, {fit_call} with the same columns and {options:options}", options=advised["options"])
 

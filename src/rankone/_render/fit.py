@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 
-from rankone._families import FAMILIES
-from rankone._families.base import ERROR_RATE, LOG_LOSS
+from rankone._families import family_named
+from rankone._families.base import ERROR_RATE, LOG_LOSS, Family
 from rankone._messages import Wording, counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
+from rankone._render.effects import effects_blocks
 from rankone._types import Record
 
 STRONGEST = 8
@@ -21,7 +22,7 @@ def fit_screen(record: Record, wording: Wording) -> Iterator[Block]:
     yield Heading(f"{title(record)} for {record['target']!r}: {size}{classes}")
     yield settings_in_words(record)
     if record["certificate"]:
-        yield certificate_in_words(record["certificate"])
+        yield certificate_in_words(record)
     if margin := record["margin"]:
         yield f"{counted(margin['support_vectors'], 'support vector')}; the margin is {amount(margin['width'])}."
     header, *rows = score_rows(record)
@@ -31,6 +32,8 @@ def fit_screen(record: Record, wording: Wording) -> Iterator[Block]:
         yield from ("", _confusion(record))
     if strongest := [entry for entry in record["coefficients"][:STRONGEST] if entry["value"]]:
         yield from ("", _coefficients(record, strongest))
+    if record["effects"]:
+        yield from ("", *effects_blocks(record))
 
 
 def verdict(record: Record) -> Iterator[str]:
@@ -50,22 +53,28 @@ def verdict(record: Record) -> Iterator[str]:
     if ours > NO_GAIN * guessed:
         yield "The model does little or no better than that."
     if record["certificate"] and record["certificate"]["status"] != "optimal":
-        yield certificate_in_words(record["certificate"])
+        yield certificate_in_words(record)
+
+
+def _family(record: Record) -> Family:
+    return family_named(record["model"], is_numeric=not record["classes"])
 
 
 def title(record: Record) -> str:
-    return FAMILIES[record["model"]].title(record["params"], len(record["classes"] or ()))
+    return _family(record).title(record["params"], len(record["classes"] or ()))
 
 
 def decision_name(record: Record) -> str:
     """What a classifier's coefficients add to."""
-    return "log-odds" if FAMILIES[record["model"]].loss == LOG_LOSS else "score"
+    return "log-odds" if _family(record).loss == LOG_LOSS else "score"
 
 
 def settings_in_words(record: Record) -> str:
     params, search = record["params"], record["search"]
-    settings = FAMILIES[record["model"]].settings_in_words(params) or "Its settings"
+    settings = _family(record).settings_in_words(params) or "Its settings"
     source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
+    if record["loo"]["method"] == "nested":
+        source = "tuned on the labels"
     if search and search["rows"] < record["rows"]:
         source += f" on a sample of {search['rows']:,} rows"
     if params.get("l1_ratio"):
@@ -75,10 +84,12 @@ def settings_in_words(record: Record) -> str:
     return f"{settings}, {source}." + (" Classes are weighted equally." if params.get("class_weight") else "")
 
 
-def certificate_in_words(certificate: Record) -> str:
+def certificate_in_words(record: Record) -> str:
+    certificate, landmarks = record["certificate"], record["landmarks"]
     if certificate["status"] == "separated":
         return "No optimum exists: the classes are separated."
     verdict = "Proved optimal" if certificate["status"] == "optimal" else "Not proved optimal"
+    verdict += f" among the functions of {counted(landmarks, 'landmark row')}" if landmarks else ""
     return (
         f"{verdict}: the objective, {certificate['objective']:.6g}, is within {certificate['gap']:.1e} of its minimum."
     )
@@ -100,7 +111,7 @@ def score_rows(record: Record) -> list[tuple[str, str, str]]:
         ("log-loss", f"{loo['mean_loss']:.4f}", f"{baseline['mean_loss']:.4f}"),
         ("error rate", percent(loo["error_rate"]), percent(baseline["error_rate"])),
     ]
-    if FAMILIES[record["model"]].loss != LOG_LOSS:
+    if _family(record).loss != LOG_LOSS:
         del rows[1]
     if "balanced_loss" in loo:
         chance = 1 - 1 / len(record["classes"])
@@ -110,7 +121,9 @@ def score_rows(record: Record) -> list[tuple[str, str, str]]:
 
 def caveats(record: Record, wording: Wording) -> Iterator[str]:
     loo, search, pool = record["loo"], record["search"], record["pool_error"]
-    if loo["method"] != "exact":
+    if loo["method"] == "nested":
+        yield "These scores allow for the tuning: each row was predicted with settings that never saw its label."
+    elif loo["method"] != "exact":
         yield "The table is too large for exact leave-one-out in seconds, so these are one-step values" + (
             f"; the loss is within {loo['mean_loss_bound']:.1e} of the exact one."
             if loo["mean_loss_bound"] < math.inf
@@ -125,7 +138,7 @@ def caveats(record: Record, wording: Wording) -> Iterator[str]:
         return f"{name if record['classes'] else 'RMS error'} {middle} (95%: {low} to {high})"
 
     if search and search["rows"] == record["rows"] and not math.isnan(search["corrected_loss"]):
-        name, as_number = ("error rate", percent) if FAMILIES[record["model"]].loss == ERROR_RATE else ("loss", amount)
+        name, as_number = ("error rate", percent) if _family(record).loss == ERROR_RATE else ("loss", amount)
         name = f"balanced {name}" if "balanced_loss" in loo else name
         expected = estimate(name, search["corrected_loss"], search["corrected_loss_interval"], as_number)
         yield f"Allowing for the search, expect {expected}."

@@ -76,7 +76,7 @@ def _page(report: Report, wording: Wording, **parts: Any) -> str:
         leaks=list_of(report.leaks),
         model=fit.title(record),
         settings=fit.settings_in_words(record),
-        certificate=record["certificate"] and fit.certificate_in_words(record["certificate"]),
+        certificate=record["certificate"] and fit.certificate_in_words(record),
         scores=fit.score_rows(record),
         caveats=list(fit.caveats(record, wording)),
         pictures=map(_drawn, report.pictures),

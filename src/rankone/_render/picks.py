@@ -8,12 +8,17 @@ from rankone._render.blocks import Block, Grid, Heading, amount
 from rankone._types import Record
 
 
+def interval(pick: Record) -> str:
+    return f"{amount(pick['low'])} to {amount(pick['high'])}" if math.isfinite(pick["low"]) else "-"
+
+
 def picks_screen(record: Record) -> Iterator[Block]:
     if not record["rows"]:
         yield f"No row is left to label: {counted(record['labelled'], 'row')} already have {record['target']!r}."
         return
     counts = f"{record['labelled']:,} labelled, {record['unlabelled']:,} to choose from"
-    yield Heading(f"Rows to label next for {record['target']!r} ({counts})")
+    aim = record.get("aim")
+    yield Heading(f"Rows to label next {f'to {aim}' if aim else 'for'} {record['target']!r} ({counts})")
 
     def finite(value: float) -> str:
         return amount(value) if math.isfinite(value) else "-"
@@ -34,11 +39,19 @@ def picks_screen(record: Record) -> Iterator[Block]:
     named = list(shown.values())
 
     def cells(pick: Record) -> list[object]:
-        figures = finite(pick["score"]), finite(pick["variance_left"])
-        return [pick["row"], *(pick[field] for field in shown), *figures, guess(pick), remark(pick)]
+        if aim:
+            figures = [guess(pick), interval(pick), finite(pick["score"]) if math.isfinite(pick["low"]) else "-"]
+        else:
+            figures = [finite(pick["score"]), finite(pick["variance_left"]), guess(pick)]
+        return [pick["row"], *(pick[field] for field in shown), *figures, remark(pick)]
 
     rows = list(map(cells, record["rows"]))
     left = [place for place, field in enumerate(shown, 1) if field != "row_in_file"]
-    yield Grid(["row", *named, "score", "variance left", "best guess", ""], rows, left=[*left, len(named) + 4])
-    if any(math.isnan(pick["score"]) and not pick["random"] for pick in record["rows"]):
+    measures = ("prediction", "95% interval", "expected gain") if aim else ("score", "variance left", "best guess")
+    yield Grid(["row", *named, *measures, ""], rows, left=[*left, len(named) + 4])
+    if aim and not math.isfinite(record["rows"][0]["low"]):
+        yield "The results so far are too few, or too alike, for an interval."
+    elif aim:
+        yield "An interval is for one run. It trusts the model, and can miss where the results so far show no warning."
+    elif any(math.isnan(pick["score"]) and not pick["random"] for pick in record["rows"]):
         yield "A row with no score is drawn at random."

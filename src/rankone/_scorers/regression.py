@@ -54,18 +54,12 @@ class RegressionScorer(Scorer):
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         prepared, alpha = self._prepare(params), float(params.get("alpha", self.estimator.alpha))
-        fitted, y = np.flatnonzero(self.weights), _inputs.amounts(self.y)
         with np.errstate(all="ignore"):
-            predictions, bounds = self._hold_out(prepared, alpha, fitted, accuracy.tol)
+            predictions, bounds = self._hold_out(prepared, alpha, np.flatnonzero(self.weights), accuracy.tol)
             predictions += prepared.level
-            bounds += np.spacing(np.abs(predictions))
-            misses = np.abs(predictions - y)
-            loss = np.where(np.isnan(misses), np.inf, misses**2)
-            mean_loss, mean_bound = self.mean(loss, loss), self.mean(bounds * (2 * misses + bounds), loss)
+            result = amounts_result(self, predictions, bounds + np.spacing(np.abs(predictions)))
         train_loss = float(np.sum(prepared.loo.fit(alpha)[0] ** 2) / self.weights.sum())
-        unscored = np.flatnonzero(np.isinf(loss))
-        result = LooResult(mean_loss, mean_bound, predictions, None, predictions, loss, bounds, None, unscored)
-        return Scored(result, max(0.0, mean_loss - mean_bound), train_loss)
+        return Scored(result, max(0.0, result.mean_loss - result.mean_loss_bound), train_loss)
 
     def _prepare(self, params: dict[str, Any]) -> _Prepared:
         alpha = params.get("alpha", self.estimator.alpha)
@@ -103,6 +97,16 @@ class RegressionScorer(Scorer):
             _progress.advance(1 / len(batches))
         predictions[np.isinf(predictions)] = np.nan
         return predictions, bounds
+
+
+def amounts_result(scorer: Scorer, predictions: Array, bounds: Array) -> LooResult:
+    """Held-out predictions as a result, with their squared errors."""
+    with np.errstate(all="ignore"):
+        misses = np.abs(predictions - _inputs.amounts(scorer.y))
+        loss = np.where(np.isnan(misses), np.inf, misses**2)
+        mean_loss, mean_bound = scorer.mean(loss, loss), scorer.mean(bounds * (2 * misses + bounds), loss)
+    unscored = np.flatnonzero(np.isinf(loss))
+    return LooResult(mean_loss, mean_bound, predictions, None, predictions, loss, bounds, None, unscored)
 
 
 def regression_on_partitions(model: BasisRegression, found: Survey) -> PartitionScorer:

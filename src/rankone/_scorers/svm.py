@@ -7,9 +7,10 @@ from sklearn.base import clone
 
 from rankone._models.decisions import choose_classes, class_probabilities
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
-from rankone._models.svm_setup import resolve_gamma, set_up
+from rankone._models.svm_setup import set_up
 from rankone._models.voting import calibrate
 from rankone._scorers.base import Accuracy, NoOptimumError, Scored, Scorer, half_decades
+from rankone._scorers.kernel import gamma_grid
 from rankone._scorers.result import LooResult
 from rankone._solvers.svm.solve import InseparableError
 from rankone._types import Array
@@ -28,10 +29,7 @@ class SvmScorer(Scorer):
         # C matters in proportion to the rows' variance in feature space.
         spread = float(square.diagonal().mean() - square.mean() * svc.fit_intercept) or 1.0
         grid = {"C": half_decades(0.1 / spread, 100 / spread)}
-        if svc.kernel == "rbf" and isinstance(svc.gamma, str):
-            gamma = resolve_gamma(svc.gamma, self.X, self.weights)
-            grid["gamma"] = half_decades(gamma / 10, gamma * 3)
-        return grid
+        return grid | gamma_grid(svc, self.X, self.weights)
 
     def work(self) -> float:
         return 0.0

@@ -20,10 +20,12 @@ from scipy.linalg import lapack, qr, solve_triangular
 from rankone._matrix.compensated import accurate_dot, accurate_sum, two_product
 from rankone._matrix.threads import own_threads, parallel_map
 from rankone._matrix.whitener import column_lengths
+from rankone._solvers.solution import Certificate
 from rankone._solvers.spectrum import RANK_TOLERANCE, Spectrum
 from rankone._types import EPS, Array
 
-# A wider factor stays a trapezoid, with its ridge kept apart, until it has as many rows as columns.
+# A wider factor stays a trapezoid, with its ridge kept apart, until it has as many rows as columns; with a
+# ridge, half as many.
 WIDEST_SQUARE = 1000
 # A small fit is always refined, and a large one if its relative error could be above this.
 REFINE_ABOVE = 1e-11
@@ -76,8 +78,11 @@ class Factor:
 
     def _squared_if_affordable(self) -> Factor:
         n_rows, width = self.upper.shape
-        if self.folded or (n_rows < width and width > WIDEST_SQUARE):
-            return self
+        is_wide = width > WIDEST_SQUARE and width > n_rows * (2 if self.alpha else 1)
+        return self if self.folded or is_wide else self._squared()
+
+    def _squared(self) -> Factor:
+        n_rows, width = self.upper.shape
         upper = np.diag(np.r_[np.zeros(self.n_free), np.full(width - 1 - self.n_free, np.sqrt(self.alpha)), 0.0])
         return replace(self, upper=stack(upper, self.upper) if n_rows else upper, folded=True)
 
@@ -119,6 +124,13 @@ class Factor:
             squares -= self.alpha * float(beta[self.n_free :] @ beta[self.n_free :])
         freedom = self.total_weight - self.effective_parameters()
         return max(squares, 0.0) / freedom if freedom > 1e-9 else np.inf
+
+    def certificate(self, beta: Array) -> Certificate:
+        """The objective is a sum of squares, of which all but the factor's last row could be made zero."""
+        residuals = (self if self.folded else self._squared()).upper @ np.r_[beta, -1.0]
+        objective, gap = float(residuals @ residuals), float(residuals[:-1] @ residuals[:-1])
+        at_floor = gap <= (1e3 * EPS * np.linalg.norm(self.upper[:, -1])) ** 2
+        return Certificate("optimal" if gap <= 1e-8 * objective or at_floor else "not_converged", objective, gap, 1)
 
     def effective_parameters(self) -> float:
         """The trace of the hat matrix."""

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from rankone._families import FAMILIES
+from rankone._families import families
 from rankone._files import replacing
 from rankone._registry import Registry
 from rankone._storage import archive, format_1, scikit_learn
 from rankone._storage.archive import RefusedError, Saved
 
 FORMAT = 2
+_KERNELS = ("Additive", "Delta", "Laplace", "Linear", "Polynomial", "RBF")
 
 # The names are part of the format. Only these classes, and the families' estimators, are ever built from a file.
 _CLASSES: Registry[Any] = Registry(
@@ -22,7 +23,8 @@ _CLASSES: Registry[Any] = Registry(
         "LooSearchCV": "rankone._validation.search.LooSearchCV",
         "ThresholdClassifier": "rankone._models.threshold.ThresholdClassifier",
         **{name: f"rankone.basis.{name}" for name in ("Polynomial", "Radial")},
-        **{f"kernels.{name}": f"rankone.kernels.{name}" for name in ("Delta", "Linear", "Polynomial", "RBF")},
+        **{f"kernels.{name}": f"rankone.kernels.{name}" for name in _KERNELS},
+        "kernels.Mixture": "rankone.kernels._mixture.Mixture",
         **{f"kernels.{name}": f"rankone.kernels._base.{name}" for name in ("Product", "Scaled", "Sum")},
         **{name: f"rankone._tables.encoder.{name}" for name in ("TableEncoder", "TablePipeline")},
         "Pipeline": "sklearn.pipeline.Pipeline",
@@ -68,7 +70,7 @@ def _read(path: str | os.PathLike[str], revive: Callable[[int, Saved], Any], is_
 
 
 def _known_class(name: str) -> Any:
-    estimators = (family.estimator for family in FAMILIES.values())
+    estimators = (family.estimator for family in families())
     return _CLASSES.get(name) or next((kind for kind in estimators if kind.__name__ == name), None)
 
 

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from rankone._families import FAMILIES, family_of
+from rankone._families import families, family_of
 from rankone._inputs import refuse_dask
 from rankone._scorers.base import Scorer
 
@@ -66,7 +66,7 @@ def make_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any)
     """A scorer for the estimator or Pipeline, whose preprocessing is fitted in place."""
     steps, final, _ = flatten(estimator)
     if (family := family_of(final)) is None:
-        names = ", ".join(dict.fromkeys(family.estimator.__name__ for family in FAMILIES.values()))
+        names = ", ".join(dict.fromkeys(family.estimator.__name__ for family in families()))
         raise TypeError(
             f"Exact leave-one-out needs one of rankone's estimators ({names}), "
             f"or a Pipeline that ends in one; got {type(final).__module__}.{type(final).__name__}."

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from rankone import _progress
 from rankone._active.estimate import draw_sample
-from rankone._active.learner import checked_rows
+from rankone._active.learner import ActiveLearner, checked_rows
 from rankone._active.strategies import Strategy
 from rankone._inputs import require_count
 from rankone._messages import InputError, naming
@@ -24,17 +24,18 @@ from rankone._tables.columns.number import Number
 from rankone._tables.dataset import TooFewLabelsError, encode_features
 from rankone._tables.editors.base import UnwritableError
 from rankone._tables.encoder import TablePipeline
-from rankone._tables.marks import RANDOM, SKIPPED, marks_column
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column
 from rankone._tables.numbers import read_number, split_unit
 from rankone._tables.read import path_of
 from rankone._tables.table import Changes, Table
 from rankone._types import Array
-from rankone._workflow.fit import fit_table
+from rankone._workflow.fit import fit_table, labelled
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.ledger import ConflictError, Ledger, fingerprint
 from rankone._workflow.notes import Notes, SampleMarked
 from rankone._workflow.options import Options
-from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, usual_cost
+from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
+from rankone._workflow.study import pipeline_of, tune_and_fit
 
 
 class Campaign:
@@ -47,7 +48,8 @@ class Campaign:
     ----------
     table : a path, or a pandas or Polars frame
     target : the column of labels, which may be new. An empty cell means no label.
-    model : the family that picks, as for `fit`. "auto" takes logistic for classes and regression for amounts.
+    model : the family that picks, as for `fit`. It is "auto" unless another one's options are given, such as `C`.
+    maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
     strategy : as for `ActiveLearner`
     id, cost : columns that name each row, and say what it costs to label
     random_state : int, default 0
@@ -71,6 +73,8 @@ class Campaign:
         target: str | None = None,
         *,
         model: str | None = "auto",
+        maximize: bool = False,
+        minimize: bool = False,
         strategy: str | Strategy = "auto",
         id: str | None = None,
         cost: str | None = None,
@@ -81,18 +85,24 @@ class Campaign:
         given = Options.of(options | {"model": None if model == "auto" else model})
         with naming(path := path_of(table)), _progress.stage("Reading the table"):
             stamp, (opened, name) = fingerprint(path, given.reading.labels), given.open(table, target)
-            self._asking = asking = Asking(name, given.settings, strategy, id, cost).in_table(opened, self.notes)
-            self._given = replace(given, columns=given.columns.without(asking.cost_column))
+            asking = Asking.of(
+                name, given.settings, strategy=strategy, id=id, cost=cost, maximize=maximize, minimize=minimize
+            )
+            self._asking = asking = asking.in_table(opened, self.notes)
+            self._given = replace(given, columns=given.columns.without(asking.cost_column), settings=asking.settings)
             self._numbers = opened.frame.index.to_numpy()
             self._costs = _costs(opened, asking.cost_column) if asking.cost_column else None
             self._features = encode_features(opened, given.columns, asking.reserved)
             self._ledger = Ledger(
-                opened, asking.target, given.settings, partial(given.open, path, target), stamp, self.notes
+                opened, asking.target, asking.settings, partial(given.open, path, target), stamp, self.notes
             )
         self.notes.add(opened.notes + self._ledger.target.notes + self._features.notes)
         self._undoings: list[Changes] = []
         self._pending = np.zeros(len(self._numbers), dtype=bool)
         self._fitted: tuple[Table, FitResult] | None = None
+        self._model: tuple[Table, TablePipeline | None] | None = None
+        # The kind of target may only show as labels come.
+        self._learners: dict[bool, ActiveLearner] = {}
 
     def __repr__(self) -> str:
         counts = self._ledger.counts
@@ -108,16 +118,20 @@ class Campaign:
 
     @property
     def model(self) -> TablePipeline | None:
-        """The model of `fit()`, or None until the labels are enough for one."""
-        with suppress(TooFewLabelsError):
-            return self.fit().model
-        return None
+        """The model of `fit()`, without the time that scoring it takes. None until the labels are enough for one."""
+        table, asking, given = self._ledger.table, self._asking, self._given
+        if self._model is None or self._model[0] is not table:
+            model = None
+            with suppress(TooFewLabelsError):
+                data = labelled(self._labelled_table(), asking.target, given, None, asking.id_column, Notes())
+                family = given.settings.family(is_numeric=data.target.is_numeric)
+                model = pipeline_of(data, tune_and_fit(family, given.settings.options, data, [])[0])
+            self._model = table, model
+        return self._model[1]
 
     def fit(self) -> FitResult:
         """What `rankone.fit` gives for the labels so far. With a complete random sample, it has a `pool_error`."""
-        table, asking = self._ledger.table, self._asking
-        if not self._ledger.target.labelled.any():
-            raise TooFewLabelsError("no row has a label yet.")
+        table, asking = self._labelled_table(), self._asking
         if self._fitted is None or self._fitted[0] is not table:
             self._fitted = table, fit_table(table, asking.target, self._given, None, asking.id_column, Notes())
         return self._fitted[1]
@@ -168,6 +182,11 @@ class Campaign:
             self._undoings.pop()
         return np.searchsorted(self._numbers, [row for row, _ in undoing])
 
+    def _labelled_table(self) -> Table:
+        if not self._ledger.target.labelled.any():
+            raise TooFewLabelsError("no row has a label yet.")
+        return self._ledger.table
+
     @property
     def _needs_asking(self) -> Array:
         return ~self._ledger.target.labelled & (self._ledger.marks != SKIPPED) & ~self._pending
@@ -198,18 +217,24 @@ class Campaign:
                 ~is_open,
                 is_open & (ledger.marks == SKIPPED),
                 is_open & (ledger.marks == RANDOM),
-                is_open & self._pending,
+                is_open & (self._pending | (ledger.marks == PENDING)),
             )
-            labelled, skipped, waiting, pending = map(np.flatnonzero, masks)
-            pool = EncodedPool(X, self._costs, labelled, skipped, waiting, pending, look_up)
-            return choose(pool, ledger.target, self._features, self._asking, ledger.counts, count, seed, self.notes)
+            if (is_numeric := ledger.target.is_numeric) not in self._learners:
+                self._learners[is_numeric] = learner_for(X, self._costs, self._asking, is_numeric=is_numeric)
+            told, skipped, waiting, pending = map(np.flatnonzero, masks)
+            learner, pool = self._learners[is_numeric], EncodedPool(told, skipped, waiting, pending, look_up)
+            return choose(
+                learner, pool, ledger.target, self._features, self._asking, ledger.counts, count, seed, self.notes
+            )
 
     def _draw(self, count: int) -> None:
         """Mark rows as the random sample, until `count` of the marked ones are still to be asked for."""
         require_count("n", count, minimum=0)
         with naming((ledger := self._ledger).table.path), ledger.editing():
             lacking = max(0, count - int((self._needs_asking & (ledger.marks == RANDOM)).sum()))
-            drawn = draw_sample(ledger.marks == "", self._needs_asking, lacking, np.random.RandomState(self._seed))
+            drawn = draw_sample(
+                np.isin(ledger.marks, ["", PENDING]), self._needs_asking, lacking, np.random.RandomState(self._seed)
+            )
             if len(drawn):
                 name = marks_column(ledger.table)
                 ledger.write({(row, name): RANDOM for row in self._numbers[drawn].tolist()})

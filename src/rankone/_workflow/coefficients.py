@@ -1,11 +1,15 @@
-"""A fitted model's coefficients in the table's own units."""
+"""A fitted model's coefficients, or its columns' effects, in the table's own units."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankone._auto.effects import Effect, Source
+from rankone._tables.cells import as_shown, tidy
+from rankone._tables.columns.amounts import Amount
 from rankone._workflow.study import Study
 
 
@@ -38,6 +42,26 @@ def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]
     return intercepts.tolist(), [
         Coefficient(names[j], classes[k], float(own_units[k, j]), float(per_sd[k, j])) for k, j in order
     ]
+
+
+def effects_of(study: Study) -> list[Effect] | None:
+    """With each column's values as a reader would know them."""
+    features, sources = study.data.features, {}
+    columns, owners = {own.name: own for own in features.encoder.columns_}, np.array(features.encoder.source_columns())
+
+    def each_source() -> Iterator[Source]:
+        for name, column in columns.items():
+            sources[name] = column.numbers(features.parsed[name])
+            yield name, np.flatnonzero(owners == name), sources[name], column.is_ordered
+
+    def shown(name: str, number: float) -> Any:
+        if isinstance(column := columns[name], Amount):
+            return column.shown(number)
+        return tidy(as_shown(features.parsed[name].iloc[int((sources[name] == number).argmax())]))
+
+    if (effects := study.family.effects(study.estimator, features.X, each_source())) is None:
+        return None
+    return [replace(own, values=[shown(own.column, number) for number in own.values]) for own in effects]
 
 
 def per_deviation(study: Study) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Every family on one table: each is tuned by leave-one-out, and all are ranked on one measure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from rankone import _progress
-from rankone._families import FAMILIES
-from rankone._families.base import LOG_LOSS, Family
-from rankone._messages import InputError, Message, Note, OptionError, Wording, naming
+from rankone._families import families
+from rankone._families.base import LOG_LOSS, Candidate, Family
+from rankone._messages import InputError, Message, Note, OptionError, Wording, list_of, naming
 from rankone._render.blocks import Block
 from rankone._render.comparison import comparison_screen
 from rankone._solvers.solution import Certificate
@@ -95,6 +95,8 @@ def compare(
     balanced: bool = False,
     group: str | None = None,
     id: str | None = None,
+    only: Sequence[str] | None = None,
+    skip: Sequence[str] | None = None,
     report: Place | None = None,
     force: bool = False,
     **options: Any,
@@ -102,6 +104,7 @@ def compare(
     """Tune every family of models by leave-one-out, rank them, and say which of them tie.
 
     It takes what `fit` takes, but for the options of one model. `balanced` gives every class the same weight.
+    `only` and `skip` name models, such as "svm", or lines of the result, such as "L1 logistic".
 
     Examples
     --------
@@ -118,9 +121,10 @@ def compare(
                 "balanced", "{option} is for classes, but {target!r} holds amounts.", target=data.target.name
             )
         weights = compute_sample_weight("balanced", data.target.values) if balanced else np.ones(len(data.row_numbers))
+        candidates = _candidates(only, skip, is_numeric=data.target.is_numeric)
         with _progress.stage("Tuning each family"):
-            entrants, failures = _enter_all(data, weights, notes, balanced=balanced)
-    result = _ranked(entrants, failures, weights, notes, balanced=balanced)
+            entrants, failures = _enter_all(candidates, data, weights, notes, balanced=balanced)
+            result = _ranked(entrants, failures, weights, notes, balanced=balanced)
     if report is not None:
         result.to_html(report, force=force)
     return result
@@ -136,17 +140,40 @@ class _Entrant:
     optimism: float
 
 
-def _enter_all(data: Dataset, weights: Array, notes: Notes, *, balanced: bool) -> tuple[list[_Entrant], list[Standing]]:
+def _candidates(
+    only: Sequence[str] | None, skip: Sequence[str] | None, *, is_numeric: bool
+) -> list[tuple[Family, Candidate]]:
+    every = [(family, own) for family in families() for own in family.candidates()]
+
+    def named(option: str, given: Sequence[str]) -> list[tuple[Family, Candidate]]:
+        names = [name.strip() for own in ([given] if isinstance(given, str) else given) for name in own.split(",")]
+        known = {name.casefold(): name for family, own in every for name in (own.name, family.name)}
+        if strays := [name for name in names if name.casefold() not in known]:
+            template = "{option} does not know {name!r}. Choose from {known}."
+            raise OptionError(
+                option, template, name=strays[0], known=list_of(sorted(known.values(), key=str.casefold), 99)
+            )
+        keys = set(map(str.casefold, names))
+        return [(family, own) for family, own in every if keys & {family.name.casefold(), own.name.casefold()}]
+
+    wanted, unwanted = named("only", only) if only else every, named("skip", skip or ())
+    if not (chosen := [pair for pair in wanted if pair not in unwanted and pair[0].is_numeric == is_numeric]):
+        kind = "amounts" if is_numeric else "classes"
+        raise OptionError("only" if only else "skip", "{option} leaves no model for {kind} to compare.", kind=kind)
+    return chosen
+
+
+def _enter_all(
+    candidates: list[tuple[Family, Candidate]], data: Dataset, weights: Array, notes: Notes, *, balanced: bool
+) -> tuple[list[_Entrant], list[Standing]]:
     """Those that can be fitted, simplest first, and the rest."""
-    families = (family for family in FAMILIES.values() if family.is_numeric == data.target.is_numeric)
-    candidates = [(family, candidate) for family in families for candidate in family.candidates()]
     times = (
         expected_seconds(family, own.options, data)
         for family, own in candidates
         if _is_compared(family, own.options, data)
     )
     notes.add(
-        duration_notes(min(sum(times), MOST_SECONDS), Message("To skip the slow families, {fit_call} with {model=}."))
+        duration_notes(min(sum(times), MOST_SECONDS), Message("{skip=} or {only=} leaves out the slow families."))
     )
     entrants, failures = [], []
     for family, (name, own, _) in sorted(candidates, key=lambda pair: pair[1].complexity):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rankone._families import FAMILIES
+from rankone._families import families
 from rankone._families.base import Family, Options
 from rankone._messages import InputError, Message, Note
 from rankone._tables.dataset import Dataset
@@ -41,7 +41,7 @@ def fit_duration_notes(family: Family, options: Options, data: Dataset) -> Itera
 def _fit_remedy(family: Family, options: Options, data: Dataset, seconds: float) -> Message:
     fixing = " and ".join(f"{{{name}=}}" for name in family.tuned if name not in options)
     search = f"Giving {fixing} skips the search. " if fixing else ""
-    rivals = [own for own in FAMILIES.values() if own.is_numeric == family.is_numeric]
+    rivals = [own for own in families() if own.is_numeric == family.is_numeric]
     quick = [own.name for own in rivals if 0 < expected_seconds(own, {}, data) < seconds / 10]
     others = "{model=:{name}} is far quicker." if quick else "Fewer columns, by {drop=}, are quicker."
     return Message(search + others, name=quick[0] if quick else None)

@@ -11,6 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from rankone import plot
+from rankone._auto.effects import Effect
+from rankone._render.effects import shown_effects
 from rankone._render.fit import decision_name
 from rankone._render.page import Picture
 from rankone._types import Record
@@ -20,7 +22,9 @@ from rankone._workflow.study import Study
 DRAWN_ROWS = 1500
 
 
-def study_pictures(study: Study, record: Record, audit: pd.DataFrame) -> Iterator[Picture]:
+def study_pictures(
+    study: Study, record: Record, audit: pd.DataFrame, effects: list[Effect] | None
+) -> Iterator[Picture]:
     y, loo = study.data.target.values, study.loo
     if study.search is not None:
         caption = "Training loss flatters a flexible model. Leave-one-out does not, and chose the setting."
@@ -32,6 +36,14 @@ def study_pictures(study: Study, record: Record, audit: pd.DataFrame) -> Iterato
             else "This model gives no intervals."
         )
         yield Picture("Coefficients", caption, partial(plot.coefficients, table))
+    if effects:
+        caption = "How far the predictions move when a column's values are shuffled among the rows."
+        yield Picture("Importance", caption, partial(plot.importances, effects))
+        caption = "The mean prediction if every row had this value. It describes the model, and need not be a cause."
+        for effect in effects[: len(shown_effects(record))]:
+            yield Picture(
+                f"Effect of {effect.column!r}", caption, partial(plot.effect, effect, classes=record["classes"])
+            )
     if study.data.target.is_numeric:
         caption = "A curve or a funnel here is a pattern that the model has missed."
         yield Picture("Held-out misses", caption, partial(plot.residuals, y, loo))

@@ -10,6 +10,7 @@ from rankone._tables.dataset import Dataset, labelled_dataset
 from rankone._tables.read import path_of
 from rankone._tables.table import Table
 from rankone._tables.target import read_target
+from rankone._workflow.advice import curvature_notes
 from rankone._workflow.audit import AuditResult
 from rankone._workflow.cluster import is_folder, opened_folder
 from rankone._workflow.duration import fit_duration_notes
@@ -42,8 +43,8 @@ def fit(
     table : a path, or a pandas or Polars frame
         It may hold text categories, dates and gaps. A folder of Parquet files is read with Dask.
     target : the column to predict. An empty cell means no label.
-    model : "logistic", "svm", "lda", "qda", "naive-bayes" or "regression"
-        By default, logistic for classes and regression for amounts.
+    model : "auto", "logistic", "regression", "kernel", "svm", "lda", "qda" or "naive-bayes"
+        By default, logistic for classes and regression for amounts. A note says if "auto" is clearly better.
     group : a column. Rows that share a value in it are left out together.
     id : a column that names each row. It is not used to predict.
     out, report : paths for the model file and the HTML report
@@ -71,7 +72,7 @@ def fit(
             result = fit_folder(folder, keep, target, given, group, notes, reports=report is not None)
     else:
         with naming(path):
-            result = fit_table(*given.open(table, target), given, group, id, notes)
+            result = fit_table(*given.open(table, target), given, group, id, notes, advises=given.settings.is_plain)
     if out is not None:
         save(result.model, out)
     if report is not None:
@@ -88,15 +89,18 @@ def audit(
         return fit_table(*given.open(table, target), given, group, id, Notes()).audit(n)
 
 
-def fit_table(table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes) -> FitResult:
+def fit_table(
+    table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes, *, advises: bool = False
+) -> FitResult:
+    """If it `advises`, it says when the automatic model would be better."""
     id_column = id and table.column(id, "id")
     data = labelled(table, target, given, group, id_column, notes)
     family, options = given.settings.family(is_numeric=data.target.is_numeric), given.settings.options
     notes.add(fit_duration_notes(family, options, data))
     with _progress.stage("Fitting and leaving rows out"):
         study = run_study(family, options, data)
-    notes.add(study.notes)
-    return FitResult._of(study, notes, id_column)
+        notes.add(study.notes + (curvature_notes(study) if advises else []))
+        return FitResult._of(study, notes, id_column)
 
 
 def labelled(table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes) -> Dataset:

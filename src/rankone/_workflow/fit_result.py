@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankone import _progress
 from rankone._active.estimate import PoolError
+from rankone._auto.effects import Effect
 from rankone._messages import InputError, Note, Wording
 from rankone._render.blocks import Block
 from rankone._render.fit import fit_screen
@@ -17,10 +18,10 @@ from rankone._solvers.solution import Certificate
 from rankone._tables.encoder import TablePipeline
 from rankone._tables.notes import Leakage
 from rankone._workflow.audit import AuditResult, audited, suspects
-from rankone._workflow.coefficients import Coefficient, coefficients_of
+from rankone._workflow.coefficients import Coefficient, coefficients_of, effects_of
 from rankone._workflow.result import HIDDEN, Reported
 from rankone._workflow.scores import AmountScores, ClassScores, Search, scores_of, search_of
-from rankone._workflow.study import Study
+from rankone._workflow.study import Study, pipeline_of
 
 if TYPE_CHECKING:
     from rankone._render.page import Report
@@ -37,10 +38,12 @@ class FitResult(Reported):
     family, params : the kind of model, and its settings
     target, n_rows, columns, classes : what it was fitted to
     certificate : Certificate, or None for a fit in closed form
+    landmarks : if a kernel model is built on only some of the rows, how many
     search : the settings that were tried, or None if all were given
     loo : the held-out `mean_loss`, with `error_rate`, `confusion`, `precision` and `recall`, or `rmse`, `mae` and `r2`
     pool_error : PoolError, if the table has a random sample and all of it is labelled
     intercept, coefficients : in the table's own units, strongest first
+    effects : for the automatic model, a list of `Effect`, the most important column first
     notes : list of Note
     """
 
@@ -52,6 +55,7 @@ class FitResult(Reported):
     classes: list[Any] | None
     params: dict[str, Any]
     certificate: Certificate | None
+    landmarks: int | None
     margin: dict[str, Any] | None
     search: Search | None
     loo: ClassScores | AmountScores
@@ -60,6 +64,7 @@ class FitResult(Reported):
     pool_error: PoolError | None
     intercept: list[float] | None
     coefficients: list[Coefficient]
+    effects: list[Effect] | None
     _study: Study = field(metadata=HIDDEN)
     _id_column: str | None = field(metadata=HIDDEN)
 
@@ -67,7 +72,7 @@ class FitResult(Reported):
     def _of(cls, study: Study, notes: list[Note], id_column: str | None = None) -> FitResult:
         data, estimator, (intercept, coefficients) = study.data, study.estimator, coefficients_of(study)
         return cls(
-            model=study.pipeline(),
+            model=pipeline_of(data, estimator),
             family=study.family.name,
             target=data.target.name,
             n_rows=study.metrics.n_rows,
@@ -75,6 +80,7 @@ class FitResult(Reported):
             classes=None if data.target.is_numeric else estimator.classes_.tolist(),
             params=study.family.params(estimator),
             certificate=getattr(estimator, "certificate_", None),
+            landmarks=study.family.landmarks(estimator),
             margin=study.family.margin(estimator),
             search=search_of(study),
             loo=scores_of(study),
@@ -83,6 +89,7 @@ class FitResult(Reported):
             pool_error=study.pool_error,
             intercept=intercept,
             coefficients=coefficients,
+            effects=effects_of(study),
             notes=list(notes),
             _study=study,
             _id_column=id_column,
@@ -131,7 +138,7 @@ class FitResult(Reported):
 
         record, rows, path = self._record(wording), self._audited(), self._study.data.table.path
         leaks = [name for note in self.notes if isinstance(note, Leakage) for name in note.columns]
-        pictures = study_pictures(self._study, record, rows)
+        pictures = study_pictures(self._study, record, rows, self.effects)
         return Report(
             record, self._audit(rows, None)._record(wording), pictures, path.name if path else "A frame", leaks
         )

@@ -20,7 +20,7 @@ from rankone._tables.target import read_target
 from rankone._types import Array
 from rankone._workflow.cluster import Keep
 from rankone._workflow.notes import LabelsSampled, Notes
-from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, usual_cost
+from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
 
 
 def pick_from_folder(
@@ -56,9 +56,12 @@ def pick_from_folder(
             usual = usual_cost(name, Selection(folder).measure([column], {name: parsed})[name])
             priced = partial(_costs, rows.select, column, usual)
         X, costs = keep(rows.encoded(features.encoder, priced, np.float64))
-        told, skipped, waiting = map(rows.places_of, (labelled, counts.skipped, counts.waiting))
-        pool = EncodedPool(X, costs, told, skipped, waiting, told[:0], look_up)
-        picks = choose(pool, target, features, asking, counts, count, seed, notes)
+        told, skipped, waiting, pending = map(
+            rows.places_of, (labelled, counts.skipped, counts.waiting, counts.pending)
+        )
+        pool = EncodedPool(told, skipped, waiting, pending, look_up)
+        learner = learner_for(X, costs, asking, is_numeric=target.is_numeric)
+        picks = choose(learner, pool, target, features, asking, counts, count, seed, notes)
     sources = ((pick, *folder.locate(pick._number)) for pick in picks.rows)
     return replace(picks, rows=[replace(pick, file=file, row_in_file=row) for pick, file, row in sources])
 

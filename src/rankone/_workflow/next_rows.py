@@ -9,6 +9,7 @@ import pandas as pd
 from rankone._messages import InputError
 from rankone._tables.table import Table, find_columns
 from rankone._tables.write import check_writable, write_table
+from rankone._types import Record
 from rankone._workflow.campaign import Campaign
 from rankone._workflow.cluster import is_folder, opened_folder
 from rankone._workflow.earlier_tables import are_picks
@@ -44,25 +45,23 @@ def next_rows(
     elif random:
         raise InputError("{random=} marks its sample in the table, and a folder is only read.", source=path)
     else:
-        strategy, id_column, cost, seed = (options.pop(name) for name in ("strategy", "id", "cost", "seed"))
+        choosing = {name: options.pop(name) for name in ("strategy", "id", "cost", "maximize", "minimize")}
+        seed = options.pop("seed")
         given = Options.of(options)
         with opened_folder(path, given.reading, scheduler) as (folder, keep):
             from rankone._workflow.folder_picks import pick_from_folder
 
-            asking = Asking(named_target(folder.header, target), given.settings, strategy, id_column, cost)
+            asking = Asking.of(named_target(folder.header, target), given.settings, **choosing)
             check_out(folder.header, find_columns(folder.header.places, [asking.target])[0] or asking.target)
             picks = pick_from_folder(folder, keep, asking, given.columns, n, seed)
     if out is not None:
-        write_table(_with_row_numbers(picks), out, picks._table)
+        write_table(with_row_numbers(picks._table.frame, picks.to_dict()["rows"]), out, picks._table)
     return picks
 
 
-def _with_row_numbers(picks: Picks) -> pd.DataFrame:
+def with_row_numbers(cells: pd.DataFrame, rows: list[Record]) -> pd.DataFrame:
     """The chosen rows as they were typed, after their row numbers and any files."""
-    cells = picks._table.frame
-    entries = [
-        {key: own[key] for key in ("row", "file", "row_in_file") if key in own} for own in picks.to_dict()["rows"]
-    ]
+    entries = [{key: own[key] for key in ("row", "file", "row_in_file") if key in own} for own in rows]
     leading = pd.DataFrame(entries or {"row": []}, cells.index)
     while taken := [name for name in leading if name in cells]:
         leading = leading.rename(columns={name: f"source_{name}" for name in taken})

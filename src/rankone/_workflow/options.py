@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-from rankone._families import FAMILIES
+from rankone._families import families
 from rankone._families.settings import Settings
 from rankone._messages import InputError, list_of
 from rankone._tables.options import ColumnChoices, ReadOptions
@@ -24,7 +24,7 @@ class Options:
         """A keyword that is None or False counts as not given."""
         given = {name: value for name, value in keywords.items() if value is not None and value is not False}
         reading, columns = ([field.name for field in fields(kind)] for kind in (ReadOptions, ColumnChoices))
-        models = ["model", *(name for family in FAMILIES.values() for name in family.options)] if takes_model else []
+        models = ["model", *(name for family in families() for name in family.options)] if takes_model else []
         if unknown := [name for name in keywords if name not in (known := [*reading, *columns, "kind", *models])]:
             hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(unknown[0], known, n=1))
             raise TypeError(f"There is no option {unknown[0]!r} here.{hint}")

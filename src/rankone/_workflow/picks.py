@@ -11,9 +11,10 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from rankone._active.learner import ActiveLearner
+from rankone._active.optimise import run_intervals
 from rankone._active.strategies import Strategy
 from rankone._families.settings import Settings
-from rankone._messages import InputError, OptionError, Wording
+from rankone._messages import InputError, Option, OptionError, Wording
 from rankone._render.blocks import Block
 from rankone._render.picks import picks_screen
 from rankone._tables.cells import CellError, as_shown
@@ -35,7 +36,10 @@ UNUSUAL = 1.5
 
 @dataclass(frozen=True)
 class Pick:
-    """A row to label, with its `score` by the strategy's measure, and the pool's mean `variance_left` after it."""
+    """A row to label, with its `score` by the strategy's measure, and the pool's mean `variance_left` after it.
+
+    In a search for the best value, `low` and `high` are a 95% interval for its label; NaN while labels are too few.
+    """
 
     position: int = field(metadata=HIDDEN)
     _number: int = field(metadata={"name": "row"}, repr=False)
@@ -46,15 +50,18 @@ class Pick:
     unlike_labelled: bool
     stands_out_in: str | None
     random: bool
+    low: float | None = field(default=None, metadata=OPTIONAL)
+    high: float | None = field(default=None, metadata=OPTIONAL)
     file: str | None = field(default=None, metadata=OPTIONAL)
     row_in_file: int | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Picks(Result):
-    """The `rows` to label next, best first."""
+    """The `rows` to label next, best first. The `aim` is "maximize", "minimize", or None for a good model."""
 
     target: str
+    aim: str | None = field(metadata=OPTIONAL)
     id_column: str | None
     labelled: int
     unlabelled: int
@@ -75,6 +82,34 @@ class Asking:
     id_column: str | None
     cost_column: str | None
 
+    @classmethod
+    def of(
+        cls,
+        target: str,
+        settings: Settings,
+        *,
+        strategy: str | Strategy = "auto",
+        id: str | None = None,
+        cost: str | None = None,
+        maximize: bool = False,
+        minimize: bool = False,
+    ) -> "Asking":
+        """From the user's options. Unless they describe another model, the automatic one picks."""
+        if maximize and minimize:
+            raise OptionError("minimize", "{option} and {maximize=} contradict each other.")
+        if aim := "maximize" if maximize else "minimize" if minimize else None:
+            if strategy not in ("auto", aim):
+                raise OptionError("strategy", "{aim} chooses the rows, so it takes no {option}.", aim=Option(aim))
+            strategy = aim
+        asking = cls(target, settings.or_auto(), strategy, id, cost)
+        if asking.aim and settings.is_numeric is False:
+            raise OptionError(asking.aim, "{option} is for amounts, and the other options are for classes.")
+        return replace(asking, settings=replace(asking.settings, kind="amounts")) if asking.aim else asking
+
+    @property
+    def aim(self) -> str | None:
+        return str(self.strategy) if self.strategy in ("maximize", "minimize") else None
+
     def in_table(self, table: Table, notes: Notes) -> "Asking":
         """The same, with its columns spelled as the table spells them. The target may be a new one."""
         if (target := find_columns(table.places, [self.target])[0]) is None:
@@ -93,10 +128,8 @@ class Asking:
 
 @dataclass(frozen=True)
 class EncodedPool:
-    """A pool, and the places in it of some rows. `look_up` gives some places' table, positions and X."""
+    """The places of some rows in a learner's pool. `look_up` gives some places' table, positions and X."""
 
-    X: Any
-    costs: Any
     labelled: Array
     skipped: Array
     waiting: Array
@@ -104,7 +137,15 @@ class EncodedPool:
     look_up: Callable[[Array], tuple[Table, Array, Array]]
 
 
+def learner_for(X: Any, costs: Any, asking: Asking, *, is_numeric: bool) -> ActiveLearner:
+    estimator = asking.settings.family(is_numeric=is_numeric).build(asking.settings.options)
+    if asking.settings.options.get("balanced"):
+        estimator.set_params(class_weight="balanced")
+    return ActiveLearner(estimator, X, strategy=asking.strategy, costs=costs)
+
+
 def choose(
+    learner: ActiveLearner,
     pool: EncodedPool,
     target: Target,
     features: Features,
@@ -115,10 +156,7 @@ def choose(
     notes: Notes,
 ) -> Picks:
     """First any rows of the random sample that still need a label, then the strategy's choices."""
-    estimator = asking.settings.family(is_numeric=target.is_numeric).build(asking.settings.options)
-    if asking.settings.options.get("balanced"):
-        estimator.set_params(class_weight="balanced")
-    learner = ActiveLearner(estimator, pool.X, strategy=asking.strategy, costs=pool.costs, random_state=seed)
+    learner._restart(seed)
     learner.skip(np.r_[pool.skipped, pool.waiting])
     learner.tell(pool.labelled, target.values)
     learner.mark_pending(np.setdiff1d(pool.pending, pool.waiting))
@@ -138,8 +176,12 @@ def choose(
     unlike = _standouts(features.encoder, X, features.X[target.labelled])
     is_random, is_unlike = (np.arange(len(places)) < len(sampled)).tolist(), map(bool, unlike)
     rows = list(map(Pick, positions.tolist(), numbers, ids, scores, left, predictions, is_unlike, unlike, is_random))
+    if asking.aim:
+        ends = run_intervals(model, X, len(target.values)).tolist()
+        rows = [replace(pick, low=low, high=high) for pick, (low, high) in zip(rows, ends, strict=True)]
     return Picks(
         target=asking.target,
+        aim=asking.aim,
         id_column=asking.id_column,
         labelled=counts.n_labelled,
         unlabelled=counts.n_open,

@@ -13,7 +13,10 @@ from rankone._workflow.study import Study
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """`method` is "exact" or "one-step". `baseline` has the same measures for always guessing."""
+    """`method` is "exact", "one-step", or "nested" if each row was also kept out of the tuning.
+
+    `baseline` has the same measures for always guessing.
+    """
 
     method: str
     group: str | None
@@ -71,7 +74,7 @@ def scores_of(study: Study) -> Any:
     )
     own = {name: value.item() if isinstance(value, np.generic) else value for name, value in own.items()}
     return kind(
-        method="exact" if study.is_exact else "one-step",
+        method=study.family.scoring or ("exact" if study.is_exact else "one-step"),
         group=study.data.group,
         mean_loss=study.loo.mean_loss,
         mean_loss_bound=study.loo.mean_loss_bound,

@@ -52,23 +52,22 @@ class Study:
     metrics: Metrics
     notes: list[Note]
 
-    def pipeline(self) -> TablePipeline:
-        data, model = self.data, copy.copy(self.estimator)
-        if data.table.path is None and not data.target.is_numeric:
-            # A frame's labels come back as they went in: True, and not "True"; "1", and not 1.
-            cells = data.table.frame[data.target.name][data.target.labelled].tolist()
-            given = np.array(
-                [cells[place] for place in np.unique(data.target.values, return_index=True)[1]], dtype=object
-            )
-            kind = pd.api.types.infer_dtype(given)
-            if (kind == "boolean" or (kind == "string" and model.classes_.dtype != object)) and list(given) == sorted(
-                given
-            ):
-                model.classes_ = given.astype(bool) if kind == "boolean" else given
-        pipeline = TablePipeline([("encode", data.features.encoder), ("model", model)])
-        pipeline.target = data.target.name
-        name_encoded_columns(pipeline)
-        return pipeline
+
+def pipeline_of(data: Dataset, estimator: Any) -> TablePipeline:
+    """The fitted estimator behind the table's encoder."""
+    model = copy.copy(estimator)
+    if data.table.path is None and not data.target.is_numeric:
+        # A frame's labels come back as they went in: True, and not "True"; "1", and not 1.
+        cells = data.table.frame[data.target.name][data.target.labelled].tolist()
+        given = np.array([cells[place] for place in np.unique(data.target.values, return_index=True)[1]], dtype=object)
+        kind = pd.api.types.infer_dtype(given)
+        is_restored = kind == "boolean" or (kind == "string" and model.classes_.dtype != object)
+        if is_restored and list(given) == sorted(given):
+            model.classes_ = given.astype(bool) if kind == "boolean" else given
+    pipeline = TablePipeline([("encode", data.features.encoder), ("model", model)])
+    pipeline.target = data.target.name
+    name_encoded_columns(pipeline)
+    return pipeline
 
 
 def tune(family: Family, options: Options, data: Dataset, notes: list[Note]) -> tuple[Any, LooSearchCV | None]:
@@ -90,13 +89,18 @@ def tune(family: Family, options: Options, data: Dataset, notes: list[Note]) -> 
     return family.for_final_fit(clone(estimator)), search
 
 
+def tune_and_fit(family: Family, options: Options, data: Dataset, notes: list[Note]) -> tuple[Any, LooSearchCV | None]:
+    estimator, search = tune(family, options, data, notes)
+    notes += _edge_notes(family, search) if search else []
+    with _progress.part(0.05 if search else 0.25), warnings_into(notes, data.features.encoder.encoded_names_):
+        family.fit(estimator, data.features.X, data.target.values, data.groups)
+    return estimator, search
+
+
 def run_study(family: Family, options: Options, data: Dataset) -> Study:
     notes: list[Note] = []
-    (estimator, search), X, y = tune(family, options, data, notes), data.features.X, data.target.values
-    notes += _edge_notes(family, search) if search else []
-    with _progress.part(0.25 if search else 1.0):
-        with warnings_into(notes, data.features.encoder.encoded_names_):
-            estimator.fit(X, y)
+    (estimator, search), X, y = tune_and_fit(family, options, data, notes), data.features.X, data.target.values
+    with _progress.part(0.2 if search else 0.75):
         scorer = family.scorer(clone(estimator), X, y, None, data.groups)
         is_exact = scorer.work() <= LARGE_WORK
         loo = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK)).result

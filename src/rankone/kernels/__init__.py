@@ -1,6 +1,6 @@
-"""Kernels for `SVC`. Sums, products and positive multiples of kernels are kernels: `2 * RBF(0.5) + Linear()`."""
+"""Kernels. Their sums, products and positive multiples are kernels too: `2 * RBF(0.5) + Linear()`."""
 
 from rankone.kernels._base import Kernel
-from rankone.kernels._standard import RBF, Delta, FeatureMap, Function, Linear, Polynomial
+from rankone.kernels._standard import RBF, Additive, Delta, FeatureMap, Function, Laplace, Linear, Polynomial
 
-__all__ = ["RBF", "Delta", "FeatureMap", "Function", "Kernel", "Linear", "Polynomial"]
+__all__ = ["RBF", "Additive", "Delta", "FeatureMap", "Function", "Kernel", "Laplace", "Linear", "Polynomial"]

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from rankone._inputs import canonical, require_number
+from rankone._matrix.threads import blocks
 from rankone._state import Stateful
 from rankone._types import EPS, Array, Stored
 
@@ -85,6 +86,11 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
             return checked
 
         return rows, against
+
+    def _diagonal(self, rows: Stored) -> Array:
+        """Each row against itself."""
+        parts = (rows[block] for block in blocks(rows.shape[0], 100))
+        return np.concatenate([self._against(part)(part).diagonal() for part in parts])
 
     def _is_surely_a_kernel(self) -> bool:
         """Whether it is positive semi-definite by construction."""

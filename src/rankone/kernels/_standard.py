@@ -12,6 +12,7 @@ from rankone._inputs import require_count, require_number
 from rankone._matrix.design import centre_of, centred
 from rankone._types import Array, Stored
 from rankone.kernels._base import Against, Kernel
+from rankone.kernels._columnwise import LARGEST_EXPONENT, Coordinates, pair_sums
 from rankone.kernels._gaussian import gaussian_in_place
 from rankone.kernels._products import distances, products_against, stored_like
 
@@ -19,6 +20,9 @@ from rankone.kernels._products import distances, products_against, stored_like
 _COMPILED_CELLS = 20_000
 # ‖x‖² + ‖z‖² − 2x·z is off by rounding times the lengths. Rows longer than this are subtracted directly.
 _LONGEST = 1e4
+# exp(−230) stands for anything smaller, whose products would be subnormal, and slow.
+_VANISHING = 230.0
+_FURTHEST = LARGEST_EXPONENT + _VANISHING
 
 
 class Linear(Kernel):
@@ -148,6 +152,49 @@ def _gaussian_block(products: Array, row_halves: Array, column_halves: Array) ->
         return np.exp(np.minimum(products - row_halves[:, None] - column_halves, 0.0))
     gaussian_in_place(products, row_halves.copy(), column_halves.copy())
     return products
+
+
+class Laplace(Kernel):
+    """`exp(-gamma * sum(|x - z|))`. It is rougher than `RBF`, and follows steps and corners better."""
+
+    def __init__(self, gamma: float = 1.0) -> None:
+        self.gamma = gamma
+
+    def _against(self, columns: Stored) -> Against:
+        require_number("gamma", self.gamma, minimum=0, inclusive=False)
+        return lambda rows: np.exp(-np.minimum(self.gamma * distances(rows, columns, squared=False), _VANISHING))
+
+    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+        return 2, 2 * rows.shape[1] - 1
+
+
+class Additive(Kernel):
+    """`mean(exp(-gamma * |x - z|))` over the columns: a curve in each column, and no interactions."""
+
+    def __init__(self, gamma: float = 1.0) -> None:
+        self.gamma = gamma
+
+    def _against(self, columns: Stored) -> Against:
+        require_number("gamma", self.gamma, minimum=0, inclusive=False)
+        dense = columns.toarray() if sparse.issparse(columns) else columns
+        centre = centre_of(dense)
+        others = self.gamma * (dense - centre)
+        # Rows are compared in the compiled loop where its exponentials cannot overflow.
+        is_tame = np.abs(others).max(axis=0) < LARGEST_EXPONENT
+        tame, shares = Coordinates.of(others[:, is_tame], 1.0), np.full(is_tame.sum(), 1 / len(centre))
+
+        def block(rows: Stored) -> Array:
+            own = self.gamma * (stored_like(dense, rows) - centre)
+            near = Coordinates.of(own[:, is_tame].clip(-_FURTHEST, _FURTHEST), 1.0)
+            values = pair_sums(near, tame, 0 * shares, shares)[1]
+            for j in np.flatnonzero(~is_tame):
+                values += np.exp(-np.minimum(np.abs(own[:, [j]] - others[:, j]), _VANISHING)) / len(centre)
+            return values
+
+        return block
+
+    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+        return 2 * rows.shape[1] + 1, 2 * rows.shape[1] - 1
 
 
 class Delta(Kernel):

@@ -3,6 +3,7 @@
 from rankone.plot._band import predictive_band
 from rankone.plot._boundary import boundary
 from rankone.plot._curves import coefficient_path, learning_curves, search_curves, solver_history
+from rankone.plot._effects import effect, importances
 from rankone.plot._held_out import calibration, confusion, residuals, suspects
 from rankone.plot._intervals import coefficients, comparison
 
@@ -13,6 +14,8 @@ __all__ = [
     "coefficients",
     "comparison",
     "confusion",
+    "effect",
+    "importances",
     "learning_curves",
     "predictive_band",
     "residuals",

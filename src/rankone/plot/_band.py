@@ -31,7 +31,7 @@ def predictive_band(
 
     Parameters
     ----------
-    model : a BasisRegression, or a Pipeline or search that ends in one
+    model : one of rankone's regressions, or a Pipeline or search that ends in one
     X, y : labelled rows to draw
     picks : rows that are to be labelled next, such as `pool[learner.ask(3)]`
     box : (left, right); by default, the range of X and the picks
@@ -39,7 +39,9 @@ def predictive_band(
     """
     model = getattr(model, "best_estimator_", model)
     if (family := family_of(final := flatten(model)[1])) is None or not family.predicts_variance:
-        raise TypeError(f"A band needs a BasisRegression; got {type(final).__name__}.")
+        raise TypeError(
+            f"A band needs a BasisRegression, KernelRegression or AutoRegressor; got {type(final).__name__}."
+        )
     check_is_fitted(final)
     if model.n_features_in_ != 1:
         raise ValueError(f"A band is drawn along one column, but the model takes {model.n_features_in_}.")

@@ -1,0 +1,201 @@
+"""The automatic classifier and regressor, as scikit-learn estimators."""
+
+from abc import abstractmethod
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from rankone import _inputs
+from rankone._auto.blend import Blend
+from rankone._auto.effects import Effect, effects_of
+from rankone._auto.members import Members
+from rankone._auto.rows import Rows, weighted_rows
+from rankone._matrix.threads import own_threads
+from rankone._models.decisions import LogitClassifier, decision_of
+from rankone._models.index_order import order_checked
+from rankone._models.labels import class_factors, encode_labels
+from rankone._models.lazily import Classifier, Regressor, lazily
+from rankone._scorers.base import group_codes
+from rankone._solvers.gaussian_process import GaussianProcess
+from rankone._solvers.solution import Certificate, certificate_from
+from rankone._state import Fields, State, Stateful
+from rankone._types import Array
+from rankone.kernels._factor import KernelFactor
+
+
+class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
+    """What the two automatic estimators share."""
+
+    _members: Members
+
+    @abstractmethod
+    def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
+        """The rows as the members take them. A classifier records its classes."""
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Self:
+        """Tune and fit.
+
+        Whole weights are counts of copies; any others say only how much each row matters beside the rest.
+        With `groups`, it is tuned to predict groups that it has not seen.
+        """
+        with order_checked(X, y, sample_weight, groups), own_threads():
+            values, targets = _inputs.training_data(self, X, y)
+            weights = _inputs.row_weights(sample_weight, len(targets))
+            self._members = Members.tuned(self._rows(values, targets, weights, group_codes(groups, len(targets))))
+        return self
+
+    def explain(self, X: ArrayLike) -> list[Effect]:
+        """Each column's importance and effect on rows like these, the most important first."""
+        check_is_fitted(self)
+        rows = _inputs.new_data(self, X)
+        columns = [(name, np.array([j]), rows[:, j], True) for j, name in enumerate(_inputs.feature_names(self))]
+        return effects_of(self._members, rows, columns)
+
+    @property
+    def shares_(self) -> dict[str, float]:
+        blend = self._members.blend
+        total = blend.curved_share + blend.linear_share or 1.0
+        return {"linear": blend.linear_share / total, "curved": blend.curved_share / total}
+
+    @property
+    def landmarks_(self) -> Array:
+        return self._members.process.factor.landmarks
+
+    @property
+    def is_exact_(self) -> bool:
+        return self._members.process.factor.is_exact
+
+    @property
+    def certificate_(self) -> Certificate | None:
+        members, found = self._members, []
+        if members.blend.linear_share:
+            linear = members.linear
+            found.append(
+                linear.certificate_ if hasattr(linear, "classes_") else linear._factor.certificate(linear._beta)
+            )
+        if members.blend.curved_share or not found:
+            found.append(members.process.certificate)
+        if None in found:
+            return None
+        sums = (sum(getattr(own, name) for own in found) for name in ("objective", "gap", "n_iter"))
+        return Certificate("optimal" if all(own.status == "optimal" for own in found) else "not_converged", *sums)
+
+    def _fitted_state(self) -> State:
+        members, process = self._members, self._members.process
+        return {
+            "factor": process.factor.to_state(),
+            "noise": process.noise,
+            "weights": process.beta,
+            "inverse_factor": process.root,
+            "certificate": process.certificate and asdict(process.certificate),
+            "linear_model": members.linear,
+            "linear_C": members.C,
+            "noise_variance": members.noise_variance,
+            **asdict(members.blend),
+        }
+
+    def _restore(self, fitted: Fields) -> None:
+        factor, certificate = KernelFactor.restored(fitted.part("factor", optional=False)), fitted.part("certificate")
+        arrays = (
+            fitted.array("weights", len(factor) + 1, "targets"),
+            fitted.array("inverse_factor", *[len(factor) + 1] * 2),
+        )
+        proof = certificate and certificate_from(certificate)
+        process = GaussianProcess(factor, fitted.take("noise", float), *arrays, np.nan, np.nan, proof)
+        shares = (fitted.take(name, float) for name in ("curved_share", "linear_share", "temperature"))
+        blend = Blend(*shares, offsets=fitted.array("offsets", "classes", optional=True))  # type: ignore[misc]
+        linear, C = fitted.take("linear_model", BaseEstimator, optional=True), fitted.take("linear_C", float)
+        self._members = Members(process, linear, C, blend, fitted.take("noise_variance", float))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_members")
+
+
+class AutoClassifier(LogitClassifier, Classifier, AutoModel):
+    """A curved classifier that tunes itself, for any number of classes and columns in any units.
+
+    It blends logistic regression with a Gaussian process whose kernel has linear, additive and full terms, and is
+    linear alone where that is as good. Its `leave_one_out` allows for all that it chooses by looking at the labels.
+
+    Parameters
+    ----------
+    class_weight : dict, "balanced" or None, default=None
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    shares_ : dict
+        How much of the blend is "linear", and how much "curved".
+    certificate_ : Certificate
+        For the sum of the members' objectives, at the settings that were chosen.
+    landmarks_, is_exact_ : as for `KernelLogisticRegression`
+
+    Examples
+    --------
+    >>> model = AutoClassifier().fit(X, y)
+    >>> model.predict_proba(X), model.explain(X)[0].column
+    """
+
+    def __init__(self, *, class_weight: dict[Any, float] | str | None = None) -> None:
+        self.class_weight = class_weight
+
+    def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
+        labels = encode_labels(y, weights, self.class_weight, keep_weightless=True)
+        self.classes_ = labels.classes
+        factors = class_factors(self.class_weight, labels.classes, np.bincount(labels.codes, weights))
+        return weighted_rows(X, labels.codes, weights, groups, factors)
+
+    def _decision(self, rows: Array) -> Array:
+        return decision_of(self._members.outputs(rows).T)
+
+    def _fitted_state(self) -> State:
+        return super()._fitted_state() | {"classes": self.classes_}
+
+    def _restore(self, fitted: Fields) -> None:
+        self.classes_ = fitted.labels("classes")
+        super()._restore(fitted)
+
+
+class AutoRegressor(Regressor, AutoModel):
+    """A curved regression that tunes itself, for columns in any units.
+
+    It blends ridge regression with a Gaussian process whose kernel has linear, additive and full terms, and is
+    linear alone where that is as good. Its `leave_one_out` allows for all that it chooses by looking at the labels.
+
+    Attributes
+    ----------
+    shares_, certificate_, landmarks_, is_exact_ : as for `AutoClassifier`
+    noise_variance_ : float
+        Estimated from the held-out misses; infinite until two labels differ.
+
+    Examples
+    --------
+    >>> mean, std = AutoRegressor().fit(X, y).predict(X, return_std=True)
+    """
+
+    @lazily
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The fitted function, and with `return_std` the standard error that the Gaussian process gives it.
+
+        That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
+        """
+        check_is_fitted(self)
+        rows = _inputs.new_data(self, X)
+        with own_threads():
+            means = self._members.outputs(rows)[:, 0]
+            return (
+                (means, np.sqrt(self.noise_variance_ * self._members.process.variances(rows))) if return_std else means
+            )
+
+    @property
+    def noise_variance_(self) -> float:
+        return self._members.noise_variance
+
+    def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
+        return weighted_rows(X, _inputs.amounts(y), weights, groups, None)
