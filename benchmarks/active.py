@@ -1,22 +1,21 @@
 """Active learning: labels saved, and the time that picks take."""
 
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import real_tables
 from sklearn import linear_model
 from threadpoolctl import threadpool_limits
 
-from rankone import ActiveLearner, BasisRegression, LogisticRegression
+from rankone import ActiveLearner, AutoClassifier, AutoRegressor, BasisRegression, LogisticRegression
 
-from harness import best_time, report
+from harness import best_time, check, in_parallel, report
 
 FIRST, BATCH, LAST = 10, 5, 150
 COUNTS = np.arange(FIRST, LAST + 1, BATCH)
 SEEDS = range(20)
-# BADGE takes most of the time.
-BADGE_SEEDS = range(10)
+# BADGE and the automatic models take most of the time.
+BADGE_SEEDS = CURVED_SEEDS = range(10)
 
 
 def badge(X, y, labelled, count, seed):
@@ -31,11 +30,17 @@ def badge(X, y, labelled, count, seed):
 
 
 def curve(job):
-    """Test accuracy in points, or test RMSE over the target's spread, after each batch."""
-    name, strategy, seed = job
+    """Test accuracy in points, or test RMSE over the target's spread, after each batch.
+
+    A strategy picks for the linear model, or with "curved" before its name, for the automatic one.
+    """
+    name, (kind, _, strategy), seed = job[0], job[1].rpartition(" "), job[2]
     numeric = name in real_tables.REGRESSION
     X, y, test_X, test_y = real_tables.split(name, seed)
-    model = BasisRegression(alpha=1.0) if numeric else LogisticRegression()
+    if kind == "curved":
+        model = AutoRegressor() if numeric else AutoClassifier()
+    else:
+        model = BasisRegression(alpha=1.0) if numeric else LogisticRegression()
     rows, scores = np.random.default_rng(seed).choice(len(y), FIRST, replace=False), []
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         learner = ActiveLearner(model, X, strategy=strategy.replace("badge", "random"), random_state=seed)
@@ -49,10 +54,9 @@ def curve(job):
     return scores
 
 
-def mean_curves(name, strategies):
-    with ProcessPoolExecutor(2) as pool:
-        jobs = {s: [(name, s, seed) for seed in (BADGE_SEEDS if s == "badge" else SEEDS)] for s in strategies}
-        return {s: np.mean(list(pool.map(curve, jobs[s])), axis=0) for s in strategies}
+def mean_curves(name, strategies, seeds=SEEDS):
+    jobs = {s: [(name, s, seed) for seed in (BADGE_SEEDS if s == "badge" else seeds)] for s in strategies}
+    return {s: in_parallel(curve, jobs[s]).mean(axis=0) for s in strategies}
 
 
 def labels_to_reach(reached):
@@ -85,12 +89,45 @@ def labels_unseen():
     classification("Tables that auto was not chosen on", real_tables.UNSEEN, ["badge"])
 
 
-def labels_regression():
-    print("Regression: mean RMSE over the curve (final), as a share of the target's spread")
-    for name in real_tables.REGRESSION:
-        curves = mean_curves(name, ["auto", "variance_reduction", "variance", "random"])
-        shown = "  ".join(f"{strategy} {c.mean():.3f} ({c[-1]:.3f})" for strategy, c in curves.items())
-        print(f"    {name:15}{shown}  labels {labels_to_reach(curves['auto'] <= curves['random'][-1]):g}", flush=True)
+def curved_labels(is_wanted):
+    print(
+        "Mean accuracy over the curve (final); labels for the automatic model to reach the linear one's on 150 random"
+    )
+    needed, leads, endings = [], [], []
+    for name in filter(real_tables.load, filter(is_wanted, real_tables.CLASSIFICATION)):
+        curves = mean_curves(name, ["curved auto", "curved random", "margin", "random"], CURVED_SEEDS)
+        ours = curves["curved auto"]
+        needed.append(labels_to_reach(ours >= curves["random"][-1]))
+        leads.append((ours - curves["margin"]).mean())
+        endings.append(ours[-1] - curves["curved random"][-1])
+        shown = "  ".join(f"{strategy} {c.mean():.2f} ({c[-1]:.1f})" for strategy, c in curves.items())
+        print(f"    {name:15}{shown}  labels {needed[-1]:g}", flush=True)
+    check("median labels", np.median(needed), most=50)
+    check("lead over linear margin sampling", np.mean(leads), least=2)
+    check("worst ending against random labels", min(endings), least=-1)
+    print("Regression: RMSE of chosen labels over that of random ones, mean over the curve (final)")
+    ratios = {"curved auto": [], "auto": []}
+    for name in filter(is_wanted, real_tables.REGRESSION):
+        curves = mean_curves(name, ["curved auto", "curved random"], CURVED_SEEDS) | mean_curves(
+            name, ["auto", "random"]
+        )
+        for ours, found in ratios.items():
+            found.append(curves[ours] / curves[ours.replace("auto", "random")])
+        print(
+            f"    {name:15}" + "  ".join(f"{s} {r[-1].mean():.3f} ({r[-1][-1]:.3f})" for s, r in ratios.items()),
+            flush=True,
+        )
+    for ours, found in ratios.items():
+        endings = np.array(found)[:, -1]
+        check(f"{ours}: worst ending {endings.max():.3f}; their geometric mean", np.exp(np.log(endings).mean()), most=1)
+
+
+def labels_curved_tuning():
+    curved_labels(lambda name: name not in real_tables.SET_ASIDE)
+
+
+def labels_curved_set_aside():
+    curved_labels(lambda name: name in real_tables.SET_ASIDE)
 
 
 def picks():
@@ -112,4 +149,4 @@ def picks():
     report("100 auto picks from 200,000 x 50", best_time(auto)[0], {"BADGE": theirs}, 5)
 
 
-JOBS = [picks, labels_tuning, labels_unseen, labels_regression]
+JOBS = [picks, labels_tuning, labels_unseen, labels_curved_tuning, labels_curved_set_aside]

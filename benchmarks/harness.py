@@ -4,7 +4,10 @@ import os
 import time
 import timeit
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 # OpenBLAS and OpenMP threads spin for a while after their work, and would slow whoever runs next.
 SETTLE_SECONDS = 0.3
@@ -49,6 +52,16 @@ def report(job, ours, peers, target, note=""):
     print(f"{job}: ours {ours:.3f} s, {ratio:.1f}x {name}{verdict}. {note}".strip())
     for name, seconds in peers.items():
         print(f"    {name}: {'not accurate in time' if seconds is None else f'{seconds:.3f} s'}", flush=True)
+
+
+def check(measure, value, *, most=np.inf, least=-np.inf):
+    target = f"at most {most:g}" if most < np.inf else f"at least {least:g}"
+    print(f"    {measure}: {value:.3f}; target {target} {'met' if least <= value <= most else 'MISSED'}", flush=True)
+
+
+def in_parallel(task, jobs):
+    with ProcessPoolExecutor(2) as pool:
+        return np.array(list(pool.map(task, jobs)))
 
 
 def public_file(name):

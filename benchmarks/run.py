@@ -8,6 +8,7 @@ import ablations
 import active
 import analyst
 import cluster
+import curved
 import gaussian
 import lasso
 import logistic
@@ -17,7 +18,7 @@ from threadpoolctl import threadpool_info
 
 JOBS = {
     job.__name__: job
-    for module in (logistic, lasso, active, svm, gaussian, analyst, cluster, scale, ablations)
+    for module in (logistic, lasso, active, curved, svm, gaussian, analyst, cluster, scale, ablations)
     for job in module.JOBS
 }
 

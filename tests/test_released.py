@@ -1,6 +1,6 @@
 """What has been released stays: its names, signatures and flags, and its model files.
 
-`python tests/test_released.py` records additions to the interface, and the files of a new format. It removes nothing.
+`python tests/test_released.py` records additions to the interface, and the files of new models. It removes nothing.
 """
 
 import dataclasses
@@ -37,6 +37,9 @@ COMMANDS = {
     "next": "next t.csv --target outcome",
     "audit": "audit t.csv --target outcome -n 1",
     "compare": "compare t.csv --target change --drop city --drop seen",
+    "fit auto": "fit t.csv --target outcome --model auto",
+    "next maximize": "next t.csv --target change --maximize",
+    "design": "design t.csv -n 8 --drop outcome --drop seen",
 }
 
 
@@ -137,6 +140,7 @@ def test_every_class_of_the_current_format_has_a_file():
 
 
 def record_models(folder, scratch):
+    """Only those that the folder lacks."""
     table = clinic().dropna().query("outcome != ''").assign(income=lambda table: np.log(table["income"]))
     X, sums = table[["age", "income", "change"]], 2 * kernels.RBF(0.01) + kernels.Polynomial(2, 1e-4) * kernels.Linear()
     models = {
@@ -151,21 +155,26 @@ def record_models(folder, scratch):
         **{f"gaussian-{kind}": (GaussianClassifier(kind), "city") for kind in ("tied", "full", "diag")},
         "polynomial": (BasisRegression(basis.Polynomial(2)), "age"),
         "radial": (BasisRegression(basis.Radial(4), alpha=0.1), "age"),
+        "kernel-softmax": (rankone.KernelLogisticRegression(kernel="laplace"), "city"),
+        "kernel-regression": (rankone.KernelRegression(kernel="additive", n_landmarks=20), "age"),
+        "auto-classes": (rankone.AutoClassifier(), "outcome"),
+        "auto-amounts": (rankone.AutoRegressor(), "age"),
     }
-    folder.mkdir()
-    table[:4].to_json(folder / "rows.json", orient="records")
-    run(f"{COMMANDS['fit']} --out {folder / 'command.rankone'}", scratch)
+    if not folder.exists():
+        folder.mkdir()
+        table[:4].to_json(folder / "rows.json", orient="records")
+        run(f"{COMMANDS['fit']} --out {folder / 'command.rankone'}", scratch)
     for name, (model, target) in models.items():
-        with warnings.catch_warnings(action="ignore"):
-            rankone.save(model.fit(X, table[target]), folder / f"{name}.rankone")
+        if not (path := folder / f"{name}.rankone").exists():
+            with warnings.catch_warnings(action="ignore"):
+                rankone.save(model.fit(X, table[target]), path)
     for path in folder.glob("*.rankone"):
-        found = outputs(rankone.load(path), saved_rows(folder))
-        path.with_suffix(".json").write_text(json.dumps(found) + "\n")
+        if not (record := path.with_suffix(".json")).exists():
+            record.write_text(json.dumps(outputs(rankone.load(path), saved_rows(folder))) + "\n")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        if not (current := RELEASED / f"format-{_storage.FORMAT}").exists():
-            record_models(current, Path(scratch))
+        record_models(RELEASED / f"format-{_storage.FORMAT}", Path(scratch))
         lines = interface(Path(scratch)) | set(INTERFACE.read_text("utf-8").splitlines())
     INTERFACE.write_text("".join(f"{line}\n" for line in sorted(lines)), "utf-8")

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from rankone import LogisticRegression, LooSearchCV, _storage, load, save
-from rankone._families import FAMILIES
+from rankone._families import families
 
 from twins import noisy_classes
 
@@ -170,4 +170,4 @@ def test_every_family_has_a_released_file():
     text = "".join(
         zipfile.Path(path, "model.json").read_text() for path in RELEASED.glob(f"format-{_storage.FORMAT}/*.rankone")
     )
-    assert all(f'"{family.estimator.__name__}"' in text for family in FAMILIES.values())
+    assert all(f'"{family.estimator.__name__}"' in text for family in families())

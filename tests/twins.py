@@ -195,3 +195,13 @@ def gaussian_refits(X, y, weights, groups=None, **params):
     params["variances"] = full.variances if full.shrinks else None
     fits = {g: SlowGaussian(X[groups != g], y[groups != g], weights[groups != g], **params) for g in set(groups)}
     return np.array([fits[g].decision(row[None])[0] for g, row in zip(groups, X, strict=True)])
+
+
+def slow_gaussian_process(kernel, noise, X, y, weights, new):
+    """Ordinary kriging: the means at `new`, their covariances over the noise, and the ridge objective."""
+    system = np.pad(kernel(X, X) + np.diag(noise / weights), (0, 1), constant_values=1.0)
+    system[-1, -1] = 0.0
+    dual = np.linalg.solve(system, np.concatenate([y, np.zeros_like(y[:1])]))
+    across = np.column_stack([kernel(new, X), np.ones(len(new))])
+    covariances = (kernel(new, new) - across @ np.linalg.solve(system, across.T)) / noise
+    return across @ dual, covariances, noise * np.vdot(dual[:-1], y)

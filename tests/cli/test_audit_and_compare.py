@@ -68,8 +68,8 @@ def test_a_curved_boundary_has_clear_winners(rankone):
     save(*datasets.make_gaussians(200, [(0, 0), (0, 0)], [np.eye(2), 25 * np.eye(2)], random_state=0))
     found = record(rankone, "compare", *ON_TABLE)
     lines = {line["name"]: line for line in found["models"]}
-    assert {name for name, line in lines.items() if line["tied"]} == {"QDA", "naive Bayes", "RBF SVM"}
-    assert (len(lines), found["advised"], found["baseline"]["tied"]) == (7, "naive Bayes", False)
+    assert {name for name, line in lines.items() if line["tied"]} == {"QDA", "naive Bayes", "RBF SVM", "auto"}
+    assert (len(lines), found["advised"], found["baseline"]["tied"]) == (8, "naive Bayes", False)
     assert [line["score"] for line in lines.values()] == sorted(line["score"] for line in lines.values())
     for name in ("L1 logistic", "RBF SVM"):
         alone = record(rankone, "fit", *ON_TABLE, *lines[name]["flags"].split())
@@ -82,7 +82,7 @@ def test_a_tie_reads_as_a_tie(rankone):
     save(rng.normal(size=(80, 3)), rng.integers(0, 2, 80))
     said = rankone("compare", *ON_TABLE).stdout
     assert "No family is clearly better than always" in said
-    assert "in a tie with 6 others" in said
+    assert "in a tie with 7 others" in said
     assert "worse" not in said
 
 

@@ -48,7 +48,7 @@ def test_a_frame_is_never_changed_and_pending_rows_are_not_asked_twice(frame):
     campaign.tell(rows, TRUTH[rows])
     pd.testing.assert_frame_equal(frame, before)
     assert campaign.labels.tolist() == TRUTH.tolist()
-    expected = fit(frame.assign(outcome=TRUTH), "outcome").model.predict_proba(frame)
+    expected = fit(frame.assign(outcome=TRUTH), "outcome", model="auto").model.predict_proba(frame)
     np.testing.assert_array_equal(campaign.model.predict_proba(frame), expected)
 
 

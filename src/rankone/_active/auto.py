@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankone._active.context import QueryContext
+from rankone._active.covering import lower_the_variance, reduce_greedily, stand_for_the_pool
 from rankone._active.information import Information
 from rankone._active.strategies import Margin, Picks, explore
 from rankone._types import Array
@@ -15,14 +16,16 @@ MOST_RANDOM = 0.6
 OUTLIER_NOISE = 20.0
 # Within the band, a gain is discounted by this power of the row's closeness to the boundary.
 CLOSENESS_POWER = 10
-CURVED_UNKNOWNS, CURVED_SHARE, CP, RD = 30, 0.05, 0, 0
+# A Gaussian process's boundary can move anywhere, so its band stays wide, and closeness counts for less.
+CURVED_SHARE, CURVED_CLOSENESS_POWER = 0.15, 3
+# It has no fixed number of unknowns, and is trusted as a linear model with this many would be.
+CURVED_UNKNOWNS = 30
 
 
 class Auto(Margin):
-    """For regression, and until there are two classes, it explores."""
+    """Until there is a model it explores. For regression it then covers the pool."""
 
     needs_classifier, needs_model, needs_variances = False, False, True
-
     uses_process = True
 
     def scores(self, context: QueryContext) -> Array:
@@ -37,8 +40,10 @@ class Auto(Margin):
     def picks(self, context: QueryContext) -> Picks:
         if context.proba is not None:
             yield from self._near_the_boundary(context)
+        elif context.has_model:
+            yield from (lower_the_variance if context.has_process else stand_for_the_pool)(context)
         else:
-            yield from (_across_the_pool if context.has_process else explore)(context)
+            yield from explore(context)
         keys = context.per_cost(context.pool.random_keys(len(context.weights)))
         while (row := context.candidates.take_best(keys)) is not None:
             yield row, np.nan
@@ -50,7 +55,7 @@ class Auto(Margin):
         unknowns = context.space.matrix.width * (len(context.proba) - 1)
         share = BAND_SHARE * (30 / len(context.counted)) * (unknowns / 30) ** 0.3
         if context.has_process:
-            unknowns, share = CURVED_UNKNOWNS, CURVED_SHARE * (30 / len(context.counted)) ** CP
+            unknowns, share = CURVED_UNKNOWNS, CURVED_SHARE
         n_chosen = context.batch_size - context.pool.random.binomial(
             context.batch_size,
             _random_share(*context.pool.mean_probabilities(context.proba), len(context.counted) / unknowns),
@@ -62,28 +67,6 @@ class Auto(Margin):
             )
             if len(band):
                 yield from _spread_over(band, count, context, context.logits, context.proba)
-
-
-def _across_the_pool(context: QueryContext) -> Picks:
-    """Of some rows drawn at random, take those that most lower a Gaussian process's mean variance."""
-    n_rows = len(context.weights)
-    while True:
-        drawn, reference = np.zeros(n_rows), context.pool.reference(n_rows)
-        drawn[context.pool.reference(n_rows)] = 1.0
-        if not len(band := context.candidates.shortlist(drawn, min(WIDEST_BAND, int(drawn.sum())))):
-            return
-        covariances = context.covariances(np.r_[band, reference], len(band))[0]
-        noise, stakes = np.ones(len(band)), np.full(len(reference), 1 / len(reference))
-        yield from _greedily(
-            band,
-            -(-len(band) // 2),
-            context,
-            covariances,
-            stakes,
-            noise,
-            RD * context.space.outlier_scores(band),
-            noise,
-        )
 
 
 def _random_share(confidence: float, shares: Array, labels_per_unknown: float) -> float:
@@ -116,32 +99,9 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     stakes = (curvatures * softening)[len(band) :] / len(reference)
     noise, distrust = 1 / curvatures[in_band], OUTLIER_NOISE * context.space.outlier_scores(band)
     gaps = (logits[first, rows] - logits[second, rows])[in_band]
-    remoteness = np.cosh(np.minimum(gaps, 30) / 2) ** (2 * CLOSENESS_POWER)
-    return _greedily(band, count, context, covariances, stakes, noise, distrust, remoteness)
-
-
-def _greedily(
-    band: Array,
-    count: int,
-    context: QueryContext,
-    covariances: Array,
-    stakes: Array,
-    noise: Array,
-    distrust: Array,
-    discounts: Array,
-) -> Picks:
-    """`covariances` has a column for each row of the band, and rows for those and then for the ones with `stakes`."""
-    in_band, left = slice(len(band)), np.ones(len(band), dtype=bool)
-    costs = discounts if context.costs is None else discounts * context.costs[band]
-    for _ in range(min(count, len(band))):
-        variances = np.maximum(covariances[in_band].diagonal(), 0)
-        gains = stakes @ covariances[len(band) :] ** 2 / (noise + distrust + variances)
-        best = int(np.where(left, gains / costs, -np.inf).argmax())
-        left[best] = context.candidates.repeats
-        context.candidates.take(band[best])
-        yield int(band[best]), float(gains[best])
-        column = covariances[:, best].copy()
-        covariances -= np.outer(column, column[in_band] / (noise[best] + variances[best]))
+    power = CURVED_CLOSENESS_POWER if context.has_process else CLOSENESS_POWER
+    discounts = np.cosh(np.minimum(gaps, 30) / 2) ** (2 * power)
+    return reduce_greedily(band, count, context, covariances, stakes, noise, distrust, discounts)
 
 
 def _log_odds_covariances(

@@ -17,6 +17,8 @@ from rankone._random_keys import random_keys
 from rankone._types import Array
 
 REFERENCE_ROWS = 500
+# So many labels for each unknown determine a regression amply.
+AMPLE = 1.5
 # A Gaussian process allows for so many pending rows, the latest.
 MOST_WAITING = 2000
 
@@ -60,6 +62,12 @@ class Request:
     skipped: Array
     seed: int
     labels: Array
+    n_unknowns: int
+
+    @property
+    def has_model(self) -> bool:
+        """Whether there is one, or the labels would amply determine a regression that no strategy has needed fitted."""
+        return self.model is not None or (not self.classifies and len(self.labelled) >= AMPLE * self.n_unknowns)
 
     @property
     def counted(self) -> Array:
@@ -95,6 +103,7 @@ class QueryContext:
         self.X, self.model, self.costs, self.candidates, self.pool = X, request.model, costs, candidates, pool
         self.counted, self.batch_size, self._information = request.counted, request.count, information
         self.has_variances, self.labels, self._request = information is not None, request.labels, request
+        self.has_model = request.has_model
         self.has_process = request.picking.has_process and request.model is not None
         self.logits = self.proba = None
         self.taken: list[int] = []

@@ -145,7 +145,16 @@ class ActiveLearner:
         needs_model = self._classifies or self._strategy.needs_model
         fitted = self.estimator_ if needs_model or (self._picking.has_process and self._strategy.uses_process) else None
         known = self.labelled_, self.pending_, _numbers(self._skipped), int(self._random.randint(2**31))
-        request = Request(self._picking, n, self._classifies, self.repeats, flatten(fitted)[1], *known, self.labels_)
+        request = Request(
+            self._picking,
+            n,
+            self._classifies,
+            self.repeats,
+            flatten(fitted)[1],
+            *known,
+            self.labels_,
+            self._pool.n_unknowns,
+        )
         with own_threads():
             batch = self._pool.pick(self._strategy, request, self._random)
         self._pending += batch.rows.tolist()

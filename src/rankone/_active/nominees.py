@@ -93,7 +93,7 @@ class PartitionTask:
         keys = keys / costs if costs is not None and strategy.uses_costs else keys
         lucky = _best(keys, available, 2 * request.count)
         lists: dict[Any, Shortlist] = {"random": shortlist(2 * request.count, lucky, keys[lucky])}
-        is_greedy = strategy.is_greedy(has_model=request.model is not None)
+        is_greedy = strategy.is_greedy(has_model=request.has_model)
         candidates = Candidates(rows, available, in_hand, repeats=request.repeats)
         if is_greedy:
             candidates = replay = _Replay(rows, available, in_hand, len(self.script), repeats=request.repeats)

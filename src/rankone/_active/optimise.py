@@ -1,28 +1,26 @@
-"""Strategies that look for the best value: expected improvement, in batches that allow for their own picks.
+"""Strategies that look for the best value: an upper confidence bound, in batches that allow for their own picks.
 
-A pick, like a pending run, lowers the variance around it and leaves the means alone (the "kriging believer" of
-Ginsbourger, Le Riche and Carraro, 2010), so the next pick tends to lie elsewhere.
+A pick, like a pending run, lowers the variance around it and leaves the means alone (GP-BUCB, of Desautels, Krause
+and Burdick), so the next pick tends to lie elsewhere.
 """
 
 from typing import Any
 
 import numpy as np
-from scipy.special import erfcx, stdtrit
+from scipy.special import stdtrit
 
 from rankone._active.context import QueryContext
 from rankone._active.strategies import Picks, Strategy, explore
 from rankone._types import Array
 
 SHORTLIST = 600
-# The value to improve on, as a quantile of the labels. The very best may have been luck.
-BAR = 0.9
-BOLD = 1.0
+# The bound is the mean plus 1 + EARLY_BOLDNESS/labels standard errors, since a few labels understate the errors.
+EARLY_BOLDNESS = 25.0
 FEWEST_FOR_INTERVAL = 10
-UCB = False
 
 
 class Maximize(Strategy):
-    """The row whose value is expected to rise furthest above the best labels."""
+    """The row that may lie furthest above the typical label, for its cost."""
 
     needs_amounts = needs_variances = row_wise = True
     sign = 1.0
@@ -31,44 +29,42 @@ class Maximize(Strategy):
         return count + SHORTLIST
 
     def scores(self, context: QueryContext) -> Array:
-        return self._improvements(context, *context.predictions())
+        return self._promise(context, *context.predictions())
 
     def picks(self, context: QueryContext) -> Picks:
         if context.model is None:
             yield from explore(context)
             return
         means, variances = context.predictions()
-        ranks, candidates = context.per_cost(self._improvements(context, means, variances)), context.candidates
+        ranks, candidates = context.per_cost(self._promise(context, means, variances)), context.candidates
         while len(rows := candidates.shortlist(ranks, SHORTLIST)):
             covariances, left = context.covariances(rows, len(rows))[0], np.ones(len(rows), dtype=bool)
             for _ in range(-(-len(rows) // 2)):
-                gains = self._improvements(context, means[rows], covariances.diagonal())
+                gains = self._promise(context, means[rows], covariances.diagonal())
                 best = int(np.where(left, gains if context.costs is None else gains / context.costs[rows], -1).argmax())
-                left[best], column = candidates.repeats, covariances[:, best].copy()
-                covariances -= np.outer(column, column / (1 + max(column[best], 0.0)))
                 candidates.take(rows[best])
                 yield int(rows[best]), float(gains[best])
+                left[best], column = candidates.repeats, covariances[:, best].copy()
+                covariances -= np.outer(column, column / (1 + max(column[best], 0.0)))
         # Only copies of the rows in hand are left.
         while (row := candidates.take_best(ranks)) is not None:
             yield row, np.nan
 
-    def _improvements(self, context: QueryContext, means: Array, variances: Array) -> Array:
-        """In the target's units. Until the labels say how noisy they are, the least known row is the most promising."""
-        noise, spreads = context.model.noise_variance_, np.sqrt(np.maximum(variances, 1e-12))
-        if not 0 < noise < np.inf or not np.ptp(context.labels):
-            return spreads
-        spreads = spreads * np.sqrt(noise) * BOLD
-        if UCB:
-            return np.maximum(self.sign * means + spreads - (self.sign * context.labels).min(), 0)
-        shortfalls = (np.quantile(self.sign * context.labels, BAR) - self.sign * means) / spreads
-        # E max(Z − s, 0), in a form that does not cancel far out. Past 30 it falls only slowly, to keep the order.
-        far = np.abs(shortfalls).clip(max=30)
-        tail = np.exp(-(far**2) / 2) * (1 / np.sqrt(2 * np.pi) - far * erfcx(far / np.sqrt(2)) / 2)
-        return spreads * (np.maximum(-shortfalls, 0) + tail / np.maximum(shortfalls - 29, 1))
+    def _promise(self, context: QueryContext, means: Array, variances: Array) -> Array:
+        """How far the bound is above the median label.
+
+        If no bound is, as when a hill has been used up, or if the labels are all alike, the least known row leads.
+        """
+        noise, labels, errors = context.model.noise_variance_, context.labels, np.sqrt(np.maximum(variances, 0.0))
+        if not 0 < noise < np.inf or not np.ptp(labels):
+            return errors
+        errors = np.sqrt(noise) * errors
+        rises = self.sign * (means - np.median(labels)) + (1 + EARLY_BOLDNESS / len(labels)) * errors
+        return np.maximum(rises, errors / 100)
 
 
 class Minimize(Maximize):
-    """The row whose value is expected to fall furthest below the best labels."""
+    """The row that may lie furthest below the typical label, for its cost."""
 
     sign = -1.0
 

@@ -63,6 +63,8 @@ class PartitionedPool:
             matrix, features.apply(sample), centre, fit_intercept=features.fit_intercept, ridge=features.ridge
         )
 
+        self.n_unknowns = matrix.width
+
     def given(self, rows: Array) -> Any:
         values = self._rows(rows)[0]
         return values if self._names is None else pd.DataFrame(values, columns=self._names)
@@ -109,7 +111,7 @@ class PartitionedPool:
                 if not statistics.lacking:
                     break
                 self._rows(np.array(statistics.lacking))
-            if not strategy.is_greedy(has_model=request.model is not None) or not len(batch.rows):
+            if not strategy.is_greedy(has_model=request.has_model) or not len(batch.rows):
                 break
         return batch
 

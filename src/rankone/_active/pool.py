@@ -38,6 +38,7 @@ class Pool:
         self._space = None
         if features is not None:
             self._space = Space(features.apply(self._rows), fit_intercept=features.fit_intercept, ridge=features.ridge)
+        self.n_unknowns = self._space.matrix.width if self._space else 0
         self._costs = None if costs is None else _checked_costs(costs, self.n_rows)
 
     def given(self, rows: Array) -> Any:

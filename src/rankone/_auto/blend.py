@@ -23,6 +23,8 @@ LEAST_TEMPERATURE = 2.0
 SHARE_PRIOR = 20.0
 # For the same reason, the blend must gain this many nats on the linear member, which otherwise stands alone.
 LEAST_GAIN = 2.0
+# Fewer rows than this cannot show that curves gain nothing.
+ENOUGH_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,17 @@ class Blend:
     offsets: Array | None = None
 
     @classmethod
-    def of(cls, rows: Rows, curved: Array, linear: Array | None, linear_losses: Array | None) -> Self:
-        """From each member's held-out outputs. The linear one may be lacking."""
+    def of(
+        cls, rows: Rows, curved: Array, linear: Array | None, linear_losses: Array | None, *, falls_back: bool
+    ) -> Self:
+        """From each member's held-out outputs. The linear one may be lacking, or if it `falls_back`, stand alone."""
         blend = cls(1.0, 0.0) if rows.class_factors is None else cls(1.0, 0.0, *_calibrated(rows, curved))
         if linear is None or linear_losses is None or not (scored := np.isfinite(linear_losses)).any():
             return blend
         rows, members = rows[scored], np.array([blend.calibrated(curved[scored]), linear[scored]])
         shares, blended = (_amount_shares if rows.class_factors is None else _class_shares)(rows, members)
-        if nats(linear_losses[scored], rows) - nats(blended, rows) < LEAST_GAIN:
+        gain = nats(linear_losses[scored], rows) - nats(blended, rows)
+        if falls_back and rows.counts.sum() >= ENOUGH_ROWS and gain < LEAST_GAIN:
             shares = 0.0, 1.0
         return replace(blend, curved_share=float(shares[0]), linear_share=float(shares[1]))
 

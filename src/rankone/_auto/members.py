@@ -30,7 +30,7 @@ class Members:
     noise_variance: float
 
     @classmethod
-    def tuned(cls, given: Rows, scaling: Scaling | None = None) -> Self:
+    def tuned(cls, given: Rows, scaling: Scaling | None = None, *, falls_back: bool = True) -> Self:
         """Everything that is chosen by looking at the labels is chosen here."""
         rows = given[given.costs > 0].merged()
         scaling = scaling or Scaling.of(rows.X, rows.weights)
@@ -44,7 +44,7 @@ class Members:
             if is_affordable(rows):
                 C, outputs, losses = tune_linear(rows, scaling)
                 linear = fit_linear(rows, scaling, C)
-        blend = Blend.of(rows, curved, outputs, losses)
+        blend = Blend.of(rows, curved, outputs, losses, falls_back=falls_back)
         if rows.class_factors is None and np.ptp(rows.y):
             squares = (curved[:, 0] - rows.y) ** 2 / (rows.counts / rows.weights + variances)
             variance = float(np.average(squares, weights=rows.counts))

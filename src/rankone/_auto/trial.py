@@ -12,7 +12,7 @@ from rankone._auto.scorer import hold_fold_out
 from rankone._types import Array
 from rankone.kernels._mixture import RANK_RANGE, Scaling
 
-FEWEST_ROWS, TESTED_ROWS, TRIED_ROWS, TUNING_ROWS = 60, 500, 900, 200
+FEWEST_ROWS, TESTED_ROWS, TRIED_ROWS, TUNING_ROWS = 60, 500, 900, 150
 MOST_COLUMNS, MOST_CLASSES = 100, 20
 # A pattern is worth a trial at this many standard deviations.
 PATTERN = 2.5

@@ -56,7 +56,8 @@ class AutoPicking(Picking):
             values, targets = _inputs.training_data(model, X, y)
             rows, new = model._rows(values, targets, np.ones(len(y)), None), self._additions(model, told)
             if new is None:
-                model._members, self._n_tuned = Members.tuned(rows, self._scaling), len(told)
+                # Picked rows are the hard ones, on which every model looks alike.
+                model._members, self._n_tuned = Members.tuned(rows, self._scaling, falls_back=False), len(told)
             else:
                 model._members = self._model._members.extended(rows, new) if len(new) else self._model._members
         self._model, self._told = model, told

@@ -40,15 +40,15 @@ def picks_screen(record: Record) -> Iterator[Block]:
 
     def cells(pick: Record) -> list[object]:
         if aim:
-            figures = [guess(pick), interval(pick), finite(pick["score"]) if math.isfinite(pick["low"]) else "-"]
+            figures = [guess(pick), interval(pick)]
         else:
             figures = [finite(pick["score"]), finite(pick["variance_left"]), guess(pick)]
         return [pick["row"], *(pick[field] for field in shown), *figures, remark(pick)]
 
     rows = list(map(cells, record["rows"]))
     left = [place for place, field in enumerate(shown, 1) if field != "row_in_file"]
-    measures = ("prediction", "95% interval", "expected gain") if aim else ("score", "variance left", "best guess")
-    yield Grid(["row", *named, *measures, ""], rows, left=[*left, len(named) + 4])
+    measures = ("prediction", "95% interval") if aim else ("score", "variance left", "best guess")
+    yield Grid(["row", *named, *measures, ""], rows, left=[*left, len(named) + len(measures) + 1])
     if aim and not math.isfinite(record["rows"][0]["low"]):
         yield "The results so far are too few, or too alike, for an interval."
     elif aim:
