@@ -44,6 +44,15 @@ def test_between_tunings_it_is_the_fit_with_the_same_settings(model, labels):
     assert run(learner, labels, 1, 1).estimator_._members.process.factor.kernel is not tuned.factor.kernel
 
 
+@pytest.mark.parametrize("repeats", [False, True])
+def test_the_remembered_variances_are_the_process_own(repeats):
+    learner = told(AutoRegressor(), HILLS + np.sin(np.arange(400)) / 9, 60, strategy="maximize", repeats=repeats)
+    for size in (1, 3, 2, 9, 2):
+        model = run(learner, HILLS, 1, size).estimator_
+        remembered = learner._picking.variances(model, learner._pool._given)
+        np.testing.assert_allclose(remembered, model._members.process.variances(POOL), rtol=1e-6)
+
+
 def test_a_corrected_or_forgotten_label_leaves_no_trace():
     learner, labels = (
         told(AutoClassifier(), RING, 41),

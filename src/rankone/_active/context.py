@@ -135,7 +135,7 @@ class QueryContext:
     def predictions(self) -> tuple[Array, Array]:
         """A regression's amounts, and their variances in units of the noise's."""
         picking, model = self._request.picking, self.model
-        variances = picking.process(model).variances(np.asarray(self.X)) if self.has_process else self.variances
+        variances = picking.variances(model, self.X) if self.has_process else self.variances
         return picking.amounts(model, self.X), variances
 
     def covariances(self, rows: Array, n_columns: int) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from rankone import _progress
 from rankone._auto.members import Members
-from rankone._matrix.threads import own_threads
+from rankone._matrix.threads import own_threads, parallel_map
 from rankone._types import Array
 from rankone.kernels._mixture import Shape
 
@@ -73,16 +73,19 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
     weights = Shape(*kernel.shape).weights
     relevance = (weights / weights.sum(axis=1, keepdims=True)).sum(axis=0)
     order = np.argsort([-relevance[places].sum() for _, places, _, _ in sources], kind="stable")
-    examined, found = order[: max(FEWEST_COLUMNS, int(affordable / (2 * size)))], {}
+    examined = order[: max(FEWEST_COLUMNS, int(affordable / (2 * size)))].tolist()
+
+    def examine(place: int) -> tuple[float, list[Any], Array]:
+        _, places, numbers, is_ordered = sources[place]
+        grid = _representatives(numbers, is_ordered=is_ordered)
+        curve = with_column(np.tile(background, len(grid)), places, np.repeat(grid, len(background)))
+        change = np.sum((with_column(rows, places, donors) - before) ** 2)
+        _progress.advance(1 / len(examined))
+        return change, numbers[grid].tolist(), curve.reshape(len(grid), len(background), -1).mean(axis=1)
+
     with own_threads():
         before = predicted(X[rows])
-        for place in examined:
-            _, places, numbers, is_ordered = sources[place]
-            grid = _representatives(numbers, is_ordered=is_ordered)
-            curve = with_column(np.tile(background, len(grid)), places, np.repeat(grid, len(background)))
-            change = np.sum((with_column(rows, places, donors) - before) ** 2)
-            found[place] = change, numbers[grid].tolist(), curve.reshape(len(grid), len(background), -1).mean(axis=1)
-            _progress.advance(1 / len(examined))
+        found = dict(zip(examined, parallel_map(examine, examined), strict=True))
     total, effects = sum(change for change, _, _ in found.values()) or 1.0, []
     for place in order:
         change, values, curve = found.get(place, (np.nan, [], np.empty((0, before.shape[1]))))

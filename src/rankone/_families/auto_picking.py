@@ -38,6 +38,7 @@ class AutoPicking(Picking):
         self._told: list[tuple[int, Any]] = []
         self._n_tuned = 0
         self._gram: _PoolGram | None = None
+        self._added: list[Array] = []
 
     def __reduce__(self) -> Any:
         # A partition is sent the model, and has other rows.
@@ -58,8 +59,10 @@ class AutoPicking(Picking):
             if new is None:
                 # Picked rows are the hard ones, on which every model looks alike.
                 model._members, self._n_tuned = Members.tuned(rows, self._scaling, falls_back=False), len(told)
+                self._added = []
             else:
                 model._members = self._model._members.extended(rows, new) if len(new) else self._model._members
+                self._added += list(rows.X[new])
         self._model, self._told = model, told
         return model
 
@@ -83,14 +86,24 @@ class AutoPicking(Picking):
     def process(self, fitted: Any) -> GaussianProcess:
         return fitted._members.process  # type: ignore[no-any-return]
 
+    def variances(self, fitted: Any, pool: Any) -> Array:
+        if fitted is self._model and (gram := self._gram_for(process := self.process(fitted), pool)):
+            return gram.variances(process, self._added)
+        return super().variances(fitted, pool)
+
     def _outputs(self, members: Members, pool: Any) -> Array:
-        process, rows = members.process, np.asarray(pool)
-        if not members.blend.curved_share or len(rows) * len(process.factor) * GROWTH > MOST_CELLS:
-            return members.outputs(rows)
+        process = members.process
+        gram = self._gram_for(process, pool) if members.blend.curved_share else None
+        return members.outputs(np.asarray(pool), gram and gram.values(process, process.beta))
+
+    def _gram_for(self, process: GaussianProcess, pool: Any) -> "_PoolGram | None":
+        """None if it would be too large."""
+        if len(pool) * len(process.factor) * GROWTH > MOST_CELLS:
+            return None
         if self._gram is None or self._gram.pool is not pool or self._gram.kernel is not process.factor.kernel:
             self._gram = None
             self._gram = _PoolGram(pool, process)
-        return members.outputs(rows, self._gram.predictions(process))
+        return self._gram
 
 
 class _PoolGram:
@@ -100,13 +113,25 @@ class _PoolGram:
         self.pool, self.kernel = pool, process.factor.kernel
         self._first = by_blocks(process.factor.against, np.asarray(pool), len(process.factor))
         self._later = np.empty((0, len(pool)))
+        self._variances: Array | None = None
+        self._n_added = 0
 
     @cached_property
     def _against(self) -> Against:
         return self.kernel._against(np.asarray(self.pool, dtype=np.float64))
 
-    def predictions(self, process: GaussianProcess) -> Array:
-        count = self._first.shape[1]
+    def values(self, process: GaussianProcess, beta: Array) -> Array:
+        """Those of the functions that have these intercepts and weights on the process's features."""
+        count, dual_coef = self._first.shape[1], process.factor.whitening.T @ beta[1:]
         if len(new := process.factor.landmarks[count + len(self._later) :]):
             self._later = np.vstack([self._later, self._against(new)])
-        return self._first @ process.dual_coef[:count] + self._later.T @ process.dual_coef[count:] + process.beta[0]
+        return self._first @ dual_coef[:count] + self._later.T @ dual_coef[count:] + beta[0]
+
+    def variances(self, process: GaussianProcess, added: list[Array]) -> Array:
+        """`added` are the rows that the process has taken since it was tuned. Only the new ones cost any time."""
+        if self._variances is None:
+            self._variances = process.variances(np.asarray(self.pool))
+        elif new := added[self._n_added :]:
+            self._variances = self._variances - (self.values(process, process.gains_from(np.array(new))) ** 2).sum(1)
+        self._n_added = len(added)
+        return self._variances

@@ -63,6 +63,10 @@ class Picking(ABC):
     def amounts(self, fitted: Any, pool: Any) -> Array:
         return fitted.predict(pool)
 
+    def variances(self, fitted: Any, pool: Any) -> Array:
+        """Those of its `process`."""
+        return self.process(fitted).variances(np.asarray(pool))
+
     def process(self, fitted: Any) -> GaussianProcess:
         """The model's own posterior, if it `has_process`. Otherwise its linearisation stands for that."""
         raise TypeError(f"{type(fitted).__name__} is not a Gaussian process.")

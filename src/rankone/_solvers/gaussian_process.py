@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from rankone._matrix.threads import blas_threads, parallel_sum, shared_blocks
+from rankone._matrix.threads import blas_threads, parallel_map, parallel_sum, shared_blocks
 from rankone._solvers.solution import Certificate
 from rankone._types import EPS, Array
 from rankone.kernels import Kernel
@@ -85,12 +85,15 @@ class GaussianProcess:
 
     def covariances(self, rows: Array, n_columns: int) -> tuple[Array, Array]:
         """Those of the function between the rows and the leading `n_columns` of them, and the rows' variances."""
-        features = self.factor(rows)
+        features, against = self.factor(rows), self.factor.kernel._against(rows[:n_columns])
         whitened = by_blocks(lambda own: own @ self.root[:, 1:].T + self.root[:, 0], features, len(self.root))
-        outside = by_blocks(self.factor.kernel._against(rows[:n_columns]), rows, n_columns)
-        outside -= features @ features[:n_columns].T
+
+        def visit(block: slice) -> Array:
+            outside = against(rows[block]) - features[block] @ features[:n_columns].T
+            return whitened[block] @ whitened[:n_columns].T + outside / self.noise
+
         variances = np.vecdot(whitened, whitened) + self.factor.unspanned(rows, features) / self.noise
-        return whitened @ whitened[:n_columns].T + outside / self.noise, variances
+        return np.vstack(parallel_map(visit, shared_blocks(len(rows), BLOCK_ROWS))), variances
 
     def with_row(self, row: Array, targets: Array) -> Self:
         """The fit with one more row, in O(features²)."""
@@ -106,6 +109,12 @@ class GaussianProcess:
         beta = beta + np.outer(solved / growth, targets - design @ beta)
         root = root - np.outer(whitened / (growth + np.sqrt(growth)), solved)
         return replace(self, factor=factor, beta=beta, root=root, certificate=None)
+
+    def gains_from(self, rows: Array) -> Array:
+        """For training rows of weight 1, the weights of functions whose squares add up to the variance they removed."""
+        whitened = _design(self.factor, rows) @ self.root.T
+        values, vectors = np.linalg.eigh(np.eye(len(rows)) - whitened @ whitened.T)
+        return self.root.T @ (whitened.T @ (vectors / np.sqrt(values.clip(EPS))))
 
     def leave_each_out(self, X: Array, Y: Array, weights: Array) -> tuple[Array, Array, Array]:
         """For training rows that each take these `weights` out with them: the predictions, the variances that the

@@ -51,7 +51,7 @@ def read_target(column: pd.Series, options: ReadOptions, numeric: bool | None, *
     Unless it `is_firm`, it only follows from a model's options, and may not overrule the values in silence.
     """
     name, notes = str(column.name), list[Note]()
-    if column.dtype == object:
+    if column.dtype == object and cells.Percentage in set(map(type, column.to_numpy())):
         # So that an answer of 45 is refused beside 45%.
         column = column.map(lambda cell: str(cell) if isinstance(cell, cells.Percentage) else cell)
     filled = without_codes(column, options.codes_for(name)).dropna()
