@@ -80,8 +80,8 @@ def refuse_dask(asker: Any, *given: Any) -> None:
         name = asker if isinstance(asker, str) else type(asker).__name__
         raise TypeError(
             f"{name} needs all its rows in memory here, and will not gather a Dask collection. Call .compute() on it, "
-            "or on a sample, first. What runs on a Dask X is the fit of LogisticRegression, GaussianClassifier and "
-            "BasisRegression, their leave_one_out, any prediction, and ActiveLearner."
+            "or on a sample, first. What runs on a Dask X is the fit of LogisticRegression, GaussianClassifier, "
+            "BasisRegression and the kernel models, their leave_one_out, any prediction, and ActiveLearner."
         )
 
 

@@ -136,3 +136,10 @@ def test_a_dask_pool_gives_the_same_picks(model, labels, strategy):
 def test_classes_have_no_best_value():
     with pytest.raises(ValueError, match="needs a regression"):
         ActiveLearner(AutoClassifier(), POOL, strategy="maximize")
+
+
+def test_the_seed_chooses_the_first_runs_also_on_dask():
+    def first(pool, seed):
+        return ActiveLearner(AutoRegressor(), pool, strategy="maximize", random_state=seed).ask(4).tolist()
+
+    assert first(POOL, 1) == first(*chunked(POOL), 1) != first(POOL, 2)

@@ -33,7 +33,8 @@ class Maximize(Strategy):
 
     def picks(self, context: QueryContext) -> Picks:
         if context.model is None:
-            yield from explore(context)
+            # A grid has many first batches that are as good as each other, and the seed chooses among them.
+            yield from explore(context, 1 + context.pool.random_keys(len(context.weights)))
             return
         means, variances = context.predictions()
         ranks, candidates = context.per_cost(self._promise(context, means, variances)), context.candidates

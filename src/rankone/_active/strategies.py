@@ -123,21 +123,23 @@ class VarianceReduction(Variance):
         return _reduce_variance(context, context.weights)
 
 
-def explore(context: QueryContext) -> Picks:
-    """Picks that need no labels: variance reduction that trusts outliers less, or without variances, random rows."""
+def explore(context: QueryContext, favour: Array | float = 1.0) -> Picks:
+    """Picks that need no labels: variance reduction that trusts outliers less, or without variances, random rows.
+
+    Each row's rank is multiplied by its `favour`.
+    """
     if not context.has_variances:
         return Random().picks(context)
     outlier_scores = np.concatenate([context.space.outlier_scores(block) for block in context.space.matrix.blocks])
-    return _reduce_variance(
-        context, context.weights / (1 + EXPLORING_OUTLIER_NOISE * np.maximum(outlier_scores - 1, 0))
-    )
+    weights = context.weights / (1 + EXPLORING_OUTLIER_NOISE * np.maximum(outlier_scores - 1, 0))
+    return _reduce_variance(context, weights, favour)
 
 
-def _reduce_variance(context: QueryContext, weights: Array) -> Picks:
+def _reduce_variance(context: QueryContext, weights: Array, favour: Array | float = 1.0) -> Picks:
     while True:
         variances = np.maximum(context.tracker.variances, 0)
         gains = context.tracker.influences * weights / (1 + weights * variances)
-        ranks = context.per_cost(gains)
+        ranks = context.per_cost(gains * favour)
         if variances.max() > UNDETERMINED:
             # Every row that widens the span ties; the one that widens it most keeps the design well conditioned.
             ranks = ranks * (1 + 1e-3 * weights * variances / variances.max())

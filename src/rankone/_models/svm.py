@@ -46,7 +46,8 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
     ----------
     C : float, default=1.0
         `numpy.inf` is the hard margin, and raises ValueError if the classes cannot be separated.
-    kernel : "linear", "poly", "rbf", "delta", "precomputed", a `rankone.kernels.Kernel`, or a function of (X, Z)
+    kernel : "linear", "poly", "rbf", "laplace", "additive", "delta", "precomputed", a `rankone.kernels.Kernel`,
+        or a function of (X, Z)
     gamma : "scale", "auto" or float, default="scale"
         "scale" is 1 / (n_features * variance of X's cells), with the rows weighted.
     degree, coef0 : for "poly"

@@ -59,8 +59,11 @@ class GaussianProcess:
         beta = root.T @ (root @ moments)
         gradient = normal @ beta - moments
         objective = max(float(np.trace(sums[order:, order:]) + np.vdot(beta, gradient - moments)), 0.0)
-        gap, error = float(np.sum((root @ gradient) ** 2)), EPS * (8 + np.sqrt(len(X) * order) / 4) * np.trace(normal)
-        is_optimal = gap <= 1e-8 * objective or gap <= EPS * np.trace(sums[order:, order:])
+        rounding, squares = EPS * (8 + np.sqrt(len(X) * order) / 4), np.trace(sums[order:, order:])
+        error = rounding * np.trace(normal)
+        doubt = error * np.linalg.norm(beta) * np.sqrt(_square_norm(root))
+        gap = float((np.linalg.norm(root @ gradient) + doubt) ** 2 + rounding * squares)
+        is_optimal = gap <= 1e-8 * objective or gap <= 1e3 * rounding * squares
         size = float(np.linalg.norm(beta, axis=0).max())
         beta[0] += level
         certificate = Certificate("optimal" if is_optimal else "not_converged", objective, gap, 1)
@@ -145,14 +148,18 @@ class GaussianProcess:
 
     def _bounds(self, variances: Array, slack: Array, pull: Array, Y: Array) -> Array:
         """A change E of A moves a held-out prediction by aᵀ·A₋⁻¹·E·β₋, where ‖β₋ − β‖ ≤ `pull`·√(variance·‖A⁻¹‖)."""
-        inverse_norm = min(np.sum(self.root**2), np.prod([np.linalg.norm(self.root, p) for p in (1, np.inf)]))
-        lengths = np.sqrt(variances * inverse_norm)
+        lengths = np.sqrt(variances * _square_norm(self.root))
         rounding = np.spacing(np.abs(Y).max(axis=1) + np.abs(self.beta[0]).max())
         return (self.error * lengths * (self.size + pull * lengths) + 4 * rounding) / slack
 
 
 def landmark_count(n_rows: int) -> int:
     return n_rows if n_rows <= EXACT_ROWS else int(np.clip((PRODUCT_WORK / n_rows) ** 0.5, *LANDMARK_RANGE))
+
+
+def _square_norm(matrix: Array) -> float:
+    """A bound on the square of its largest singular value."""
+    return float(min(np.vdot(matrix, matrix), np.linalg.norm(matrix, 1) * np.linalg.norm(matrix, np.inf)))
 
 
 def _design(factor: KernelFactor, rows: Array) -> Array:
