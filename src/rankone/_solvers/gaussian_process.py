@@ -159,7 +159,7 @@ def landmark_count(n_rows: int) -> int:
 
 def _square_norm(matrix: Array) -> float:
     """A bound on the square of its largest singular value."""
-    return float(min(np.vdot(matrix, matrix), np.linalg.norm(matrix, 1) * np.linalg.norm(matrix, np.inf)))
+    return min(float(np.vdot(matrix, matrix)), float(np.linalg.norm(matrix, 1) * np.linalg.norm(matrix, np.inf)))
 
 
 def _design(factor: KernelFactor, rows: Array) -> Array:
