@@ -20,13 +20,19 @@ lint: .venv-dev/ready
 	.venv-dev/bin/lint-imports --no-cache
 
 # `make bench ONLY="tall search"` runs some of the jobs.
-bench: .venv-bench/ready .venv-adelie/bin/python
-	ADELIE_PYTHON=.venv-adelie/bin/python .venv-bench/bin/python benchmarks/run.py $(ONLY)
+bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python
+	ADELIE_PYTHON=.venv-adelie/bin/python ASREVIEW_PYTHON=.venv-asreview/bin/python \
+		.venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 # This peer needs NumPy 1.
 .venv-adelie/bin/python:
 	$(PYTHON) -m venv .venv-adelie
 	$@ -m pip install --quiet adelie
+
+# And this one pandas 2.
+.venv-asreview/bin/python:
+	$(PYTHON) -m venv .venv-asreview
+	$@ -m pip install --quiet asreview buscarpy
 
 GROUPS_dev = --group test --group lint
 GROUPS_bench = --group peers
@@ -38,4 +44,4 @@ GROUPS_bench = --group peers
 	touch $@
 
 clean:
-	rm -rf .venv-demo .venv-dev .venv-bench .venv-adelie
+	rm -rf .venv-demo .venv-dev .venv-bench .venv-adelie .venv-asreview

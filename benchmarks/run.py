@@ -14,11 +14,12 @@ import lasso
 import logistic
 import scale
 import svm
+import text
 from threadpoolctl import threadpool_info
 
 JOBS = {
     job.__name__: job
-    for module in (logistic, lasso, active, curved, svm, gaussian, analyst, cluster, scale, ablations)
+    for module in (logistic, lasso, active, curved, text, svm, gaussian, analyst, cluster, scale, ablations)
     for job in module.JOBS
 }
 

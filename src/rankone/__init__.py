@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from rankone._models.gaussian import GaussianClassifier as GaussianClassifier
     from rankone._models.kernel_logistic import KernelLogisticRegression as KernelLogisticRegression
     from rankone._models.kernel_regression import KernelRegression as KernelRegression
+    from rankone._models.l2_svm import L2SVC as L2SVC
+    from rankone._models.l2_svm import L2SVR as L2SVR
     from rankone._models.logistic import LogisticRegression as LogisticRegression
     from rankone._models.path import LogisticPath as LogisticPath
     from rankone._models.path import logistic_path as logistic_path
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from rankone._workflow.fit import fit as fit
     from rankone._workflow.fit_result import FitResult as FitResult
     from rankone._workflow.read import read_table as read_table
+    from rankone._workflow.status import Status as Status
 
 __version__ = "0.1.0"
 
@@ -61,6 +64,8 @@ _HOMES = {
     "InputError": "_messages",
     "KernelLogisticRegression": "_models.kernel_logistic",
     "KernelRegression": "_models.kernel_regression",
+    "L2SVC": "_models.l2_svm",
+    "L2SVR": "_models.l2_svm",
     "LogisticPath": "_models.path",
     "LogisticRegression": "_models.logistic",
     "LooResult": "_scorers.result",
@@ -68,6 +73,7 @@ _HOMES = {
     "Note": "_messages",
     "PoolError": "_active.estimate",
     "SVC": "_models.svm",
+    "Status": "_workflow.status",
     "Strategy": "_active.strategies",
     "TableEncoder": "_tables.encoder",
     "ThresholdClassifier": "_models.threshold",

@@ -19,6 +19,9 @@ class Observer:
     def stage(self, description: str) -> AbstractContextManager[None]:
         return nullcontext()
 
+    def restart(self, description: str) -> None:
+        pass
+
     def note(self, note: Note) -> None:
         pass
 
@@ -28,6 +31,11 @@ observer = contextvars.ContextVar("observer", default=Observer())  # noqa: B039
 
 def stage(description: str) -> AbstractContextManager[None]:
     return observer.get().stage(description)
+
+
+def restart(description: str) -> None:
+    """Say that the rest of this stage is another piece of work, which is reported from 0."""
+    observer.get().restart(description)
 
 
 def advance(share: float) -> None:

@@ -31,6 +31,9 @@ class Fields:
         self._lengths = {} if lengths is None else lengths
         self._parts: list[Fields] = []
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._left
+
     def take(self, name: str, kind: Any = object, *, optional: bool = False) -> Any:
         """A value of some type. Whole numbers do for floats."""
         if name not in self._left:
@@ -87,6 +90,8 @@ class Stateful:
     """An estimator that a model file can hold. If it learns anything, it defines the two private methods."""
 
     n_features_in_: int
+    # Those that an older file lacks.
+    _added_params: tuple[str, ...] = ()
 
     def to_state(self) -> State:
         """Its settings, and all that it has learned, as named numbers, arrays, text and other estimators."""
@@ -102,7 +107,8 @@ class Stateful:
         """The estimator whose `to_state` this is. A missing, unknown or misshapen field raises ValueError."""
         fields = Fields(state, cls.__name__)
         params = fields.part("params", optional=False)
-        model = cls(**{name: params.take(name) for name in inspect.signature(cls).parameters})
+        names = [name for name in inspect.signature(cls).parameters if name in params or name not in cls._added_params]
+        model = cls(**{name: params.take(name) for name in names})
         restore_inputs(model, fields)
         if (fitted := fields.part("fitted", optional="n_features_in_" not in vars(model))) is not None:
             model._restore(fitted)

@@ -20,6 +20,7 @@ CLOSENESS_POWER = 10
 CURVED_SHARE, CURVED_CLOSENESS_POWER = 0.15, 3
 # It has no fixed number of unknowns, and is trusted as a linear model with this many would be.
 CURVED_UNKNOWNS = 30
+MANY_CLASSES, MANY_SHARE = 12, 0.3
 
 
 class Auto(Margin):
@@ -38,7 +39,9 @@ class Auto(Margin):
         return count + WIDEST_BAND
 
     def picks(self, context: QueryContext) -> Picks:
-        if context.proba is not None:
+        if context.proba is not None and context.has_process and len(context.proba) > MANY_CLASSES:
+            yield from self._among_the_closest(context)
+        elif context.proba is not None:
             yield from self._near_the_boundary(context)
         elif context.has_model:
             yield from (lower_the_variance if context.has_process else stand_for_the_pool)(context)
@@ -47,6 +50,15 @@ class Auto(Margin):
         keys = context.per_cost(context.pool.random_keys(len(context.weights)))
         while (row := context.candidates.take_best(keys)) is not None:
             yield row, np.nan
+
+    def _among_the_closest(self, context: QueryContext) -> Picks:
+        """With many classes, a close call is mostly a row like none that is labelled, so the best stand for most."""
+        uncertainty = context.per_cost(self.scores(context))
+        width = int(np.clip(MANY_SHARE * context.pool.size(len(uncertainty)), 2 * context.batch_size, WIDEST_BAND))
+        while len(band := context.candidates.shortlist(uncertainty, width)):
+            covariances, ones = context.covariances(band, len(band))[0], np.ones(len(band))
+            both, stakes = np.vstack([covariances, covariances]), ones / len(band)
+            yield from reduce_greedily(band, -(-len(band) // 2), context, both, stakes, ones, 0 * ones, ones)
 
     def _near_the_boundary(self, context: QueryContext) -> Picks:
         assert context.proba is not None and context.logits is not None

@@ -146,7 +146,10 @@ class QueryContext:
         if not self.has_process:
             whitened = self.tracker.information.whiten(self.space.matrix.rows(rows))
             return whitened @ whitened[:n_columns].T, np.vecdot(whitened, whitened)
-        X, waiting = np.asarray(self.X), np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_WAITING:]
+        X, waiting = (
+            self._request.picking.rows(self.X),
+            np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_WAITING:],
+        )
         process, count = self._request.picking.process(self.model), len(waiting)
         covariances, variances = process.covariances(X[np.r_[waiting, rows]], count + n_columns)
         if count:

@@ -20,9 +20,11 @@ from rankone._active.pool import Pool
 from rankone._active.strategies import Strategy
 from rankone._families import family_of
 from rankone._families.picking import picking_without_family
+from rankone._losses import softmax
 from rankone._matrix.threads import own_threads
 from rankone._messages import OptionError
 from rankone._models.gaussian_inputs import TooFewRowsError
+from rankone._models.labels import MOSTLY_DISTINCT
 from rankone._types import Array
 from rankone._validation.leave_one_out import leave_one_out
 from rankone._validation.pipelines import flatten, preprocess
@@ -135,9 +137,18 @@ class ActiveLearner:
             rows = self._pool.given(self.labelled_)
             # Few labels are the norm here, and `shrinkage_` still tells.
             with warnings.catch_warnings(action="ignore", category=CovarianceWarning), suppress(TooFewRowsError):
+                warnings.filterwarnings("ignore", MOSTLY_DISTINCT)
                 final = self._picking.refit(self._final, self.labelled_, rows, labels)
                 self._fitted = _with_final(self._template, final)
         return self._fitted
+
+    def _probabilities(self, label: Any) -> Array | None:
+        """Each row's chance of having this label, once there is a model."""
+        if (fitted := flatten(self.estimator_)[1]) is None:
+            return None
+        with own_threads():
+            logits = self._picking.logits(fitted, self._pool.given(slice(None)))
+        return softmax(logits)[fitted.classes_.tolist().index(label)]
 
     def ask(self, n: int = 1) -> Array:
         """The `n` rows to label next, best first; fewer if the pool runs out."""

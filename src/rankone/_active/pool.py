@@ -41,7 +41,7 @@ class Pool:
         self.n_unknowns = self._space.matrix.width if self._space else 0
         self._costs = None if costs is None else _checked_costs(costs, self.n_rows)
 
-    def given(self, rows: Array) -> Any:
+    def given(self, rows: Array | slice) -> Any:
         return getattr(self._given, "iloc", self._given)[rows]
 
     def pick(self, strategy: Strategy, request: Request, random: np.random.RandomState) -> Batch:

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from rankone._cli import options
-from rankone._cli.options import Choosing, Columns, Modelling, Printing, Reading, Scoring
+from rankone._cli.options import Choosing, Columns, Embedding, Finding, Modelling, Printing, Reading, Scoring
 from rankone._cli.shared import command
 
 
-@command(Printing, Scoring, Modelling, Columns, Reading)
+@command(Printing, Scoring, Modelling, Columns, Embedding, Reading)
 def fit(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -41,6 +41,9 @@ def predict(
         float | None,
         typer.Option(metavar="P", help="With two classes, predict the second when its probability is above this."),
     ] = None,
+    embed: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Where to get the model's embeddings, if they are not here.")
+    ] = None,
     force: options.Force = False,
     scheduler: options.Scheduler = None,
     **given: Any,
@@ -49,10 +52,19 @@ def predict(
     from rankone._cli.terminal import binary_stdout
     from rankone._workflow.predict import predict
 
-    predict(model, table, out or binary_stdout(), threshold=threshold, force=force, scheduler=scheduler, **given)
+    predict(
+        model,
+        table,
+        out or binary_stdout(),
+        threshold=threshold,
+        embed=embed,
+        force=force,
+        scheduler=scheduler,
+        **given,
+    )
 
 
-@command(Printing, Choosing, Modelling, Columns, Reading)
+@command(Printing, Finding, Choosing, Modelling, Columns, Embedding, Reading)
 def next_rows(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -71,7 +83,7 @@ def next_rows(
     return next_rows(table, target, n=count, random=at_random, out=out, force=force, scheduler=scheduler, **given)
 
 
-@command(Choosing, Modelling, Columns, Reading)
+@command(Finding, Choosing, Modelling, Columns, Embedding, Reading)
 def label(
     table: options.TablePath,
     target: options.TargetName = None,
@@ -83,6 +95,24 @@ def label(
     from rankone._workflow.campaign import Campaign
 
     Prompt(Campaign(table, target, **given)).run(count)
+
+
+@command(Printing, Finding, Modelling, Columns, Embedding, Reading)
+def status(
+    table: options.TablePath,
+    target: options.TargetName = None,
+    id: options.IdColumn = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="With --find: write the rows found here, as RIS or a table.")
+    ] = None,
+    report: options.Report = None,
+    force: options.Force = False,
+    **given: Any,
+) -> Any:
+    """Say how far the labelling has got, and what can be said of the whole table."""
+    from rankone._workflow.status_command import status
+
+    return status(table, target, id=id, out=out, report=report, force=force, **given)
 
 
 @command(Printing, Columns, Reading)
@@ -119,7 +149,7 @@ def design(
     return design(table, target, n=count, out=out, force=force, **choices, **given)
 
 
-@command(Printing, Scoring, Modelling, Columns, Reading)
+@command(Printing, Scoring, Modelling, Columns, Embedding, Reading)
 def audit(
     table: options.TablePath,
     target: options.TargetName = None,
@@ -134,7 +164,7 @@ def audit(
     return audit(table, target, n=count, **given)
 
 
-@command(Printing, Scoring, Columns, Reading)
+@command(Printing, Scoring, Columns, Embedding, Reading)
 def compare(
     table: options.TablePath,
     target: options.TargetName = None,

@@ -24,6 +24,7 @@ class Model(StrEnum):
     qda = "qda"
     naive_bayes = "naive-bayes"
     kernel = "kernel"
+    l2_svm = "l2-svm"
     auto = "auto"
 
 
@@ -132,6 +133,14 @@ class Columns:
     categorical: Annotated[list[str] | None, _column("Read this column as categories, even if it holds numbers.")] = (
         None
     )
+    text: Annotated[list[str] | None, _column("Read this column as text, even if it is short or repeats.")] = None
+
+
+@dataclass(frozen=True)
+class Embedding:
+    embed: Annotated[
+        str | None, _option("MODEL", "Add sentence embeddings of the text: a Hugging Face name, or a folder.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -140,7 +149,7 @@ class Modelling:
         str | None,
         typer.Option(
             metavar=f"[{'|'.join(Model)}]",
-            help="The kind of model. Default: auto to choose rows; otherwise logistic, or regression for amounts.",
+            help="The kind of model. Default: auto to choose rows; else logistic, regression, or for text l2-svm.",
         ),
     ] = None
     C: Annotated[
@@ -159,7 +168,14 @@ class Modelling:
 
 
 @dataclass(frozen=True)
+class Finding:
+    find: Annotated[str | None, _option("CLASS", "Seek every row of this class, and say when to stop.")] = None
+    recall: Annotated[float, _option("SHARE", "With --find: the share of them that is enough.")] = 0.95
+
+
+@dataclass(frozen=True)
 class Choosing:
+    query: Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")] = None
     id: IdColumn = None
     cost: Annotated[str | None, _column("What each row costs to label.")] = None
     maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (

@@ -1,19 +1,19 @@
 """The conversation behind `rankone label`."""
 
-import math
-
 from rich.console import Console
 
-from rankone._cli.terminal import in_words
+from rankone._cli.terminal import Flags, in_words
 from rankone._messages import counted, list_of, naming
 from rankone._render.blocks import Grid, Heading, amount, print_blocks, printable
 from rankone._render.picks import interval
+from rankone._render.recall import recall_caveats, stopping_statement
 from rankone._tables import cells
 from rankone._tables.editors.base import UnwritableError
 from rankone._tables.marks import marks_column
 from rankone._workflow.campaign import Campaign
 from rankone._workflow.ledger import ConflictError
 from rankone._workflow.picks import Picks
+from rankone._workflow.result import as_record
 
 COMMANDS = {"s": "skip", "u": "undo", "q": "quit", "skip": "skip", "undo": "undo", "quit": "quit"}
 MOST_COLUMNS = 40
@@ -38,6 +38,10 @@ class Prompt:
                     shown = self._ask(shown)
             except (EOFError, KeyboardInterrupt):
                 _say("")
+            if campaign._search:
+                recall = as_record(campaign._search.recall(), Flags())
+                for sentence in (stopping_statement(recall), *recall_caveats(recall)):
+                    _say(sentence)
         n_skips = len(self._answers) - self._n_labels
         _say(f"Saved {counted(self._n_labels, 'label')} and {counted(n_skips, 'skip')} in {path}.")
 
@@ -83,21 +87,22 @@ class Prompt:
             return None
 
     def _show(self, shown: Picks) -> None:
-        pick, table, used = shown.rows[0], shown._table, self._campaign._features.parsed
+        pick, table, used = shown.rows[0], shown._table, self._campaign._features.encoder.source_columns()
         status = [f"{shown.labelled:,} labelled", f"{shown.unlabelled:,} left"]
-        status += [f"variance {amount(pick.variance_left)}"] if math.isfinite(pick.variance_left) else []
         status += ["random sample"] if pick.random else []
         names = [name for name in table.places if name not in (shown.target, marks_column(table))]
-        # Text that the model cannot use is often what the person needs to read.
+        # Text, and what the model cannot use, are often what the person needs to read.
         names.sort(key=lambda name: (name != shown.id_column, name in used))
         values = [(name, cells.as_shown(table.frame[name].iloc[0])) for name in names[:MOST_COLUMNS]]
         heading = Heading(f"Row {pick._number} ({', '.join(status)})")
         print_blocks(["", heading, Grid(["column", "value"], values, left=(0, 1))], Console())
         if len(names) > MOST_COLUMNS:
             _say(f"...and {counted(len(names) - MOST_COLUMNS, 'more column')}.")
-        if shown.aim and pick.prediction is not None and not pick.random:
+        if shown.aim and not shown.recall and pick.prediction is not None and not pick.random:
             ends = f" (95%: {words})" if (words := interval(vars(pick))) != "-" else ""
             _say(f"Predicted: {amount(pick.prediction)}{ends}.")
+        if shown.recall:
+            _say(stopping_statement(as_record(shown.recall, Flags())))
         if pick.stands_out_in:
             _say(f"This row is unlike any labelled one in {pick.stands_out_in!r}.")
 

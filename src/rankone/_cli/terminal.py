@@ -45,7 +45,11 @@ def in_words(message: object) -> str:
 
 class Terminal(_progress.Observer):
     wording = Flags
-    _is_in_stage = False
+    _bar: Progress | None = None
+
+    def restart(self, description: str) -> None:
+        if self._bar is not None:
+            self._bar.update(self._bar.task_ids[0], description=printable(description), completed=0)
 
     def note(self, note: object) -> None:
         _warn(f"Note: {in_words(note)}", "yellow")
@@ -53,7 +57,7 @@ class Terminal(_progress.Observer):
     @contextmanager
     def stage(self, description: str) -> Iterator[None]:
         """A bar on a terminal; elsewhere, lines. A stage inside another counts as part of it."""
-        if self._is_in_stage:
+        if self._bar is not None:
             yield
             return
         console, is_over = Console(stderr=True), threading.Event()
@@ -67,16 +71,16 @@ class Terminal(_progress.Observer):
                 if console.is_terminal:
                     return bar.start()
                 done, seconds = bar.tasks[0], LINE_SECONDS
-                console.print(Text(f"{description}: {done.percentage:.0f}% after {done.elapsed:.0f} s"))
+                console.print(Text(f"{done.description}: {done.percentage:.0f}% after {done.elapsed:.0f} s"))
             return None
 
         (watcher := threading.Thread(target=watch, daemon=True)).start()
-        self._is_in_stage = True
+        self._bar = bar
         try:
             with _progress.listening(partial(bar.advance, task)):
                 yield
         finally:
-            self._is_in_stage = False
+            self._bar = None
             is_over.set()
             watcher.join()
             if bar.live.is_started:

@@ -19,6 +19,7 @@ FAMILIES: Registry[Family] = Registry(
         "naive-bayes": "gaussian.NAIVE_BAYES",
         "regression": "regression.REGRESSION",
         "kernel": "kernel.KERNEL",
+        "l2-svm": "l2_svm.L2_SVM",
         "auto": "auto.AUTO",
     },
     __name__,

@@ -22,11 +22,15 @@ Options = Mapping[str, Any]
 
 
 class Candidate(NamedTuple):
-    """One line of `compare`. Of those that tie, the one with the least `complexity` is advised."""
+    """One line of `compare`. Of those that tie, the one with the least `complexity` is advised.
+
+    One that `stands_in` is entered only for text or very many classes, unless it is asked for.
+    """
 
     name: str
     options: Options
     complexity: float = np.inf
+    stands_in: bool = False
 
 
 class Terms(NamedTuple):
@@ -83,6 +87,18 @@ class Family(Picking):
     @abstractmethod
     def title(self, params: Options, n_classes: int) -> str:
         """What to call a model with these `params`."""
+
+    def build_for_picks(self, options: Options, pool: Any) -> Any:
+        """The same, with the settings that were not given at values that suit picking from this pool."""
+        return self.build(options)
+
+    def refuses_text(self, options: Options, n_rows: int, n_classes: int) -> str | None:
+        """Why it cannot be fitted and scored on sparse columns, far more than the rows."""
+        return "this kind of model cannot take it"
+
+    def has_too_many_classes(self, n_rows: int, width: int, n_classes: int) -> bool:
+        """Whether those make it too slow to be the default."""
+        return False
 
     def for_final_fit(self, estimator: Any) -> Any:
         """The estimator with anything that a search can do without."""

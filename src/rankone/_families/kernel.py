@@ -33,6 +33,9 @@ class _Kernel(Family):
         # The automatic model stands for these.
         return []
 
+    def refuses_text(self, options: Options, n_rows: int, n_classes: int) -> None:
+        return None
+
     def params(self, fitted: Any) -> dict[str, Any]:
         return super().params(fitted) | {"gamma": getattr(fitted.kernel_, "gamma", fitted.gamma)}
 

@@ -9,6 +9,9 @@ from rankone._models.logistic import LogisticRegression
 from rankone._scorers.logistic import LogisticScorer, logistic_on_partitions
 from rankone._types import Array
 
+# The order of a Hessian with which a search takes many minutes.
+MOST_ORDER = 6000
+
 
 class Logistic(Family):
     name, estimator, scorer, loss = "logistic", LogisticRegression, LogisticScorer, LOG_LOSS
@@ -29,6 +32,14 @@ class Logistic(Family):
         # With many classes and few rows for each unknown, many rows take a refit of their own.
         refits = 0.2 * n_rows * min(1, order / n_rows) ** 2 if n_classes > 10 else 0
         return newton * (1 + refits)
+
+    def refuses_text(self, options: Options, n_rows: int, n_classes: int) -> str | None:
+        if options.get("C") == float("inf"):
+            return "it needs a penalty"
+        return "this model is too slow with it on so many rows" if (n_classes - 1) * n_rows > MOST_ORDER else None
+
+    def has_too_many_classes(self, n_rows: int, width: int, n_classes: int) -> bool:
+        return n_classes > 10 and (n_classes - 1) * (min(width, n_rows) + 1) > MOST_ORDER
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)

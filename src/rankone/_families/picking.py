@@ -14,6 +14,7 @@ from rankone import _inputs
 from rankone._models.decisions import logits_behind
 from rankone._models.kernel_choice import WITH_GAMMA, kernel_on
 from rankone._models.threshold import ThresholdClassifier
+from rankone._solvers.dual_process import DualProcess
 from rankone._solvers.gaussian_process import GaussianProcess
 from rankone._types import Array, Stored
 from rankone.kernels import Kernel, Linear
@@ -65,9 +66,13 @@ class Picking(ABC):
 
     def variances(self, fitted: Any, pool: Any) -> Array:
         """Those of its `process`."""
-        return self.process(fitted).variances(np.asarray(pool))
+        return self.process(fitted).variances(self.rows(pool))
 
-    def process(self, fitted: Any) -> GaussianProcess:
+    def rows(self, pool: Any) -> Stored:
+        """The pool as its `process` takes it."""
+        return np.asarray(pool)
+
+    def process(self, fitted: Any) -> GaussianProcess | DualProcess:
         """The model's own posterior, if it `has_process`. Otherwise its linearisation stands for that."""
         raise TypeError(f"{type(fitted).__name__} is not a Gaussian process.")
 

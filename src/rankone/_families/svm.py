@@ -33,6 +33,9 @@ class Svm(Family):
     def seconds(self, options: Options, n_rows: int, width: int, n_classes: int) -> float:
         return 2e-7 * n_rows**2 + 1.5e-3 * n_classes**2
 
+    def refuses_text(self, options: Options, n_rows: int, n_classes: int) -> None:
+        return None
+
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         _inputs.require_number("C", estimator.C, minimum=0, inclusive=False, infinite=True)
         return kernel_linearisation(estimator, pool, 1 / min(estimator.C, 1e3), fit_intercept=estimator.fit_intercept)

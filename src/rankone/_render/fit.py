@@ -8,6 +8,7 @@ from rankone._families.base import ERROR_RATE, LOG_LOSS, Family
 from rankone._messages import Wording, counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
 from rankone._render.effects import effects_blocks
+from rankone._render.words import words_blocks
 from rankone._types import Record
 
 STRONGEST = 8
@@ -32,6 +33,8 @@ def fit_screen(record: Record, wording: Wording) -> Iterator[Block]:
         yield from ("", _confusion(record))
     if strongest := [entry for entry in record["coefficients"][:STRONGEST] if entry["value"]]:
         yield from ("", _coefficients(record, strongest))
+    if record["words"]:
+        yield from ("", *words_blocks(record))
     if record["effects"]:
         yield from ("", *effects_blocks(record))
 
@@ -72,7 +75,8 @@ def decision_name(record: Record) -> str:
 def settings_in_words(record: Record) -> str:
     params, search = record["params"], record["search"]
     settings = _family(record).settings_in_words(params) or "Its settings"
-    source = f"the best of {len(search['candidates'])} by leave-one-out" if search else "as given"
+    judge = "cross-validation" if record["loo"]["method"].endswith("-fold") else "leave-one-out"
+    source = f"the best of {len(search['candidates'])} by {judge}" if search else "as given"
     if record["loo"]["method"] == "nested":
         source = "tuned on the labels"
     if search and search["rows"] < record["rows"]:
@@ -99,6 +103,7 @@ def score_rows(record: Record) -> list[tuple[str, str, str]]:
     """Each measure, for the model and for the baseline, under a row of headings."""
     loo, baseline = record["loo"], record["loo"]["baseline"]
     scheme = (f"Leave one {loo['group']!r} out" if loo["group"] else "Leave-one-out") + f", {loo['method']}"
+    scheme = f"Cross-validation, {loo['method']}" if loo["method"].endswith("-fold") else scheme
     if not record["classes"]:
         return [
             (scheme, "this model", "always the mean"),
@@ -123,10 +128,12 @@ def caveats(record: Record, wording: Wording) -> Iterator[str]:
     loo, search, pool = record["loo"], record["search"], record["pool_error"]
     if loo["method"] == "nested":
         yield "These scores allow for the tuning: each row was predicted with settings that never saw its label."
+    elif loo["method"].endswith("-fold"):
+        yield f"Leave-one-out would take too long here, so these come from {loo['method']} cross-validation."
     elif loo["method"] != "exact":
         yield "The table is too large for exact leave-one-out in seconds, so these are one-step values" + (
             f"; the loss is within {loo['mean_loss_bound']:.1e} of the exact one."
-            if loo["mean_loss_bound"] < math.inf
+            if loo["mean_loss_bound"] < loo["mean_loss"]
             else "."
         )
 

@@ -43,10 +43,12 @@ def model_screen(record: Record) -> Iterator[Block]:
     yield (
         f"It predicts the classes {list_of(record['classes'], 20)}." if record["classes"] else "It predicts an amount."
     )
+    if embedding := record.get("embedding"):
+        yield f"Its text needs the embeddings {embedding['name']!r}, whose hash starts {embedding['sha256'][:12]}."
     rows = [(own["name"], own["kind"], _values(own, named=True), _conventions(own)) for own in columns[:MOST_COLUMNS]]
     yield from ("", Grid(["Column", "kind", "in training", "read with"], rows, left=range(4)))
     yield from _more(columns)
-    if any(own["kind"] != "category" and own["low"] is None for own in columns):
+    if any(own["kind"] not in ("category", "text") and own["low"] is None for own in columns):
         yield "Ranges are saved only by a TableEncoder, and not in format 1."
 
 

@@ -5,7 +5,6 @@ import io
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
@@ -14,9 +13,10 @@ from matplotlib.figure import Figure
 
 from rankone import __version__, plot
 from rankone._messages import Wording, counted, list_of
-from rankone._render import comparison, fit
+from rankone._render import comparison, fit, status
 from rankone._render.audit import audit_in_words, shown_rows
 from rankone._render.blocks import printable
+from rankone._render.words import word_rows
 from rankone._types import Record
 
 # Text stays text, so that the browser's own fonts draw any script.
@@ -66,12 +66,27 @@ def comparison_page(record: Record, advised: Report, wording: Wording) -> str:
     )
 
 
+def status_page(record: Record, source: str) -> str:
+    pictures = []
+    if record["recall"]:
+        caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
+        pictures.append(Picture("Recall", caption, partial(plot.recall_curve, record["recall"])))
+    return _rendered(
+        "status.html",
+        heading=f"Status of {record['target']!r}",
+        source=f"{source}: {status.counts_in_words(record)}",
+        verdict=list(status.verdict(record)),
+        tables=[],
+        pictures=map(_drawn, pictures),
+        methods=record["methods"],
+        notes=record["notes"],
+    )
+
+
 def _page(report: Report, wording: Wording, **parts: Any) -> str:
     record = report.fit
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    # As on a terminal, a control character in a user's text is spelled out.
-    environment.finalize = lambda value: printable(value) if type(value) is str else value
-    return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8")).render(
+    return _rendered(
+        "fit.html",
         source=f"{report.source}: {counted(record['rows'], 'row')}, {counted(len(record['columns']), 'column')}",
         leaks=list_of(report.leaks),
         model=fit.title(record),
@@ -79,12 +94,20 @@ def _page(report: Report, wording: Wording, **parts: Any) -> str:
         certificate=record["certificate"] and fit.certificate_in_words(record),
         scores=fit.score_rows(record),
         caveats=list(fit.caveats(record, wording)),
+        words=record["words"] and word_rows(record),
         pictures=map(_drawn, report.pictures),
         audit=audit_in_words(report.audit),
         suspects=shown_rows(report.audit, None),
-        version=__version__,
         **parts,
     )
+
+
+def _rendered(template: str, **parts: Any) -> str:
+    loader = jinja2.PackageLoader(str(__package__))
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    # As on a terminal, a control character in a user's text is spelled out.
+    environment.finalize = lambda value: printable(value) if type(value) is str else value
+    return environment.get_template(template).render(version=__version__, **parts)
 
 
 def _drawn(picture: Picture) -> dict[str, str]:

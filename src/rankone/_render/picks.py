@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rankone._messages import counted
 from rankone._render.blocks import Block, Grid, Heading, amount
+from rankone._render.recall import recall_caveats, stopping_statement
 from rankone._types import Record
 
 
@@ -13,6 +14,9 @@ def interval(pick: Record) -> str:
 
 
 def picks_screen(record: Record) -> Iterator[Block]:
+    if recall := record.get("recall"):
+        yield from _likeliest(record, recall)
+        return
     if not record["rows"]:
         yield f"No row is left to label: {counted(record['labelled'], 'row')} already have {record['target']!r}."
         return
@@ -43,7 +47,7 @@ def picks_screen(record: Record) -> Iterator[Block]:
             figures = [guess(pick), interval(pick)]
         else:
             figures = [finite(pick["score"]), finite(pick["variance_left"]), guess(pick)]
-        return [pick["row"], *(pick[field] for field in shown), *figures, remark(pick)]
+        return [pick["row"], *(pick[field] for field in shown), *figures, remark(pick) or pick.get("text", "")]
 
     rows = list(map(cells, record["rows"]))
     left = [place for place, field in enumerate(shown, 1) if field != "row_in_file"]
@@ -55,3 +59,26 @@ def picks_screen(record: Record) -> Iterator[Block]:
         yield "An interval is for one run. It trusts the model, and can miss where the results so far show no warning."
     elif any(math.isnan(pick["score"]) and not pick["random"] for pick in record["rows"]):
         yield "A row with no score is drawn at random."
+
+
+def _likeliest(record: Record, recall: Record) -> Iterator[Block]:
+    if picks := record["rows"]:
+        yield Heading(
+            f"Rows likeliest to be {recall['class']!r} ({recall['read']:,} read, {recall['unread']:,} unread)"
+        )
+        named = [record["id_column"]] if record["id_column"] else []
+        rows = [
+            [
+                pick["row"],
+                *[pick["id"]] * len(named),
+                amount(pick["score"]),
+                "random sample" if pick["random"] else "",
+                pick.get("text", ""),
+            ]
+            for pick in picks
+        ]
+        yield Grid(["row", *named, "score", "", ""], rows, left=[*[1] * len(named), len(named) + 2, len(named) + 3])
+        if any(math.isnan(pick["score"]) and not pick["random"] for pick in picks):
+            yield "A row with no score is drawn at random, or was picked earlier and still needs its answer."
+    yield stopping_statement(recall)
+    yield from recall_caveats(recall)

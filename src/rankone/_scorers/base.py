@@ -39,12 +39,16 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Scored:
-    """A result, a proven floor under its mean loss, and whatever lets a similar fit start warm."""
+    """A result, a proven floor under its mean loss, and whatever lets a similar fit start warm.
+
+    It names its `method`, if that need not be the one that was asked for.
+    """
 
     result: LooResult
     lowest_loss: float
     train_loss: float
     start: Any = None
+    method: str | None = None
 
 
 class Scorer(ABC):

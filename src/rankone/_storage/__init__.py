@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from rankone._families import families
 from rankone._files import replacing
+from rankone._messages import OptionError
 from rankone._registry import Registry
 from rankone._storage import archive, format_1, scikit_learn
 from rankone._storage.archive import RefusedError, Saved
@@ -45,9 +47,25 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         archive.write(model, FORMAT, stream, _describe)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model file. It runs no code from the file; a damaged or newer one raises ValueError."""
-    return _read(path, _revive, lambda model: hasattr(model, "predict"))
+def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
+    """Read a model file. It runs no code from the file; a damaged or newer one raises ValueError.
+
+    It downloads nothing. For embeddings that are not on this machine, give their name or folder as `embed`.
+    """
+
+    def revive(format: int, saved: Saved) -> Any:
+        built = _revive(format, saved)
+        if saved.name == "TableEncoder" and built._text and built._text.embedding:
+            encoders.append(built)
+        return built
+
+    encoders: list[Any] = []
+    model = _read(path, revive, lambda model: hasattr(model, "predict"))
+    if embed and not encoders:
+        raise OptionError("embed", "{option} is for a model that was fitted with embeddings, and this one was not.")
+    for encoder in encoders if embed else ():
+        encoder._text = replace(encoder._text, embedding=encoder._text.embedding.moved_to(embed))
+    return model
 
 
 def outline(path: str | os.PathLike[str]) -> Saved:

@@ -1,21 +1,23 @@
 """A table and the user's choices about its columns, as arrays for a model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
+from sklearn.base import clone
 
 from rankone._messages import InputError, Note
 from rankone._tables import cells
 from rankone._tables.columns.category import Category
 from rankone._tables.columns.choose import Measure, choose_columns, feature_names, read_columns
-from rankone._tables.encoder import TableEncoder
+from rankone._tables.encoder import TableEncoder, text_names
 from rankone._tables.leakage import leaking_columns
 from rankone._tables.marks import LabelCounts
 from rankone._tables.notes import Leakage, RepeatedSubjects, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table
 from rankone._tables.target import Target
-from rankone._types import Array
+from rankone._types import Array, Stored
 
 # With more classes than this, nearly all of one row each, the target is an identifier.
 MOST_LONE_CLASSES = 100
@@ -27,12 +29,28 @@ class TooFewLabelsError(InputError):
 
 @dataclass(frozen=True)
 class Features:
-    """Some rows of a table, parsed and encoded."""
+    """Some rows of a table, parsed and encoded. It `needs_text` if that was asked for, or is all that there is."""
 
     parsed: dict[str, pd.Series]
     encoder: TableEncoder
-    X: Array
+    X: Stored
     notes: list[Note]
+    needs_text: bool = False
+
+    @property
+    def has_text(self) -> bool:
+        return self.encoder._text is not None
+
+    @cached_property
+    def plain(self) -> Array:
+        """X without its text."""
+        return self.encoder._plain(self.X)
+
+    def without_text(self) -> "Features":
+        columns = [column for column in self.encoder.columns_ if column.kind != "text"]
+        encoder = clone(self.encoder).set_params(kinds={column.name: column.kind for column in columns})
+        parsed = {column.name: self.parsed[column.name] for column in columns}
+        return Features(parsed, encoder, encoder._fit(columns, parsed), self.notes)
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,11 @@ class Dataset:
     def row_numbers(self) -> Array:
         return self.table.frame.index.to_numpy()[self.target.labelled]
 
+    @cached_property
+    def n_classes(self) -> int:
+        """0 for amounts."""
+        return 0 if self.target.is_numeric else len(set(self.target.values.tolist()))
+
 
 def encode_features(
     table: Table,
@@ -61,8 +84,9 @@ def encode_features(
 ) -> Features:
     """Encode the `rows` (a mask) in every column that is usable and not `reserved` for another purpose."""
     chosen = choose_columns(table, read_columns(table, choices, feature_names(table, choices, reserved), rows, measure))
-    encoder = TableEncoder._of(chosen.columns, table.options, len(table.frame) if rows is None else int(rows.sum()))
-    return Features(chosen.parsed, encoder, encoder._encode(chosen.parsed)[0], chosen.notes)
+    encoder = TableEncoder._for(chosen.columns, table.options, choices.embed)
+    needs_text = bool(choices.text or choices.embed) or text_names(chosen.columns) == list(chosen.parsed)
+    return Features(chosen.parsed, encoder, encoder._fit(chosen.columns, chosen.parsed), chosen.notes, needs_text)
 
 
 def labelled_dataset(

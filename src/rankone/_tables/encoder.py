@@ -5,27 +5,30 @@ from __future__ import annotations
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._inputs import name_features, refuse_dask
-from rankone._messages import InputError, Note
+from rankone._messages import InputError, Note, OptionError
 from rankone._state import Fields, State, Stateful
 from rankone._tables.cells import name_key
 from rankone._tables.columns import KINDS
 from rankone._tables.columns.base import Column
 from rankone._tables.columns.choose import choose_columns, feature_names, read_columns
 from rankone._tables.frames import table_of_frame
-from rankone._tables.notes import UnseenCategories
+from rankone._tables.notes import AbsentText, UnseenCategories
 from rankone._tables.options import ColumnChoices, ReadOptions
-from rankone._tables.table import MAX_CELLS, MAX_COLUMNS, Table, match_columns
-from rankone._types import Array
+from rankone._tables.prose.encoding import TextEncoding
+from rankone._tables.table import MAX_CELLS, MAX_COLUMNS, Table, find_columns, match_columns
+from rankone._types import Array, Stored
 
 # How many rows hold each category that training lacked, by its column and spelling.
 Unseen = Counter[tuple[str, str]]
@@ -36,15 +39,19 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
     """A transformer from a raw pandas or Polars frame to numbers, which reads each column as the command does.
 
     Numbers and dates are standardised, and a gap among them takes the median. Categories are one-hot
-    encoded. Identifiers, free text and constant columns are left out. Columns are matched by name.
+    encoded. Text becomes the TF-IDF of its words and character n-grams, and makes the result sparse.
+    Identifiers and constant columns are left out. Columns are matched by name.
 
     Parameters
     ----------
     drop : names of columns to leave out
     keep : names of columns to use, though they look like identifiers
     categorical : names of columns to read as categories, though they hold numbers
+    text : names of columns to read as text, though they are short or repeat
+    embed : a Hugging Face name or a folder, optional
+        A model in ONNX form, whose sentence embeddings are added to the text. It needs the extra `text`.
     kinds : dict, optional
-        Use exactly these columns, each as a "number", "date", "time" or "category".
+        Use exactly these columns, each as a "number", "date", "time", "category" or "text".
     decimal : "." or ",", optional
         The decimal mark, if text such as 1,234 leaves it open.
     dates : "dmy", "mdy" or "ymd", optional
@@ -65,11 +72,15 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         What `fit` left out and filled in.
     encoded_names_, fill_, centre_, scale_
         Each encoded column is `(value − centre_) / scale_`, with `fill_` for a value that is not known.
+        Those of text come after these, and `get_feature_names_out` names them too.
 
     Examples
     --------
     >>> make_pipeline(TableEncoder(drop=["name"]), LogisticRegression()).fit(frame, y)
     """
+
+    _added_params = ("text", "embed")
+    _text: TextEncoding | None = None
 
     def __init__(
         self,
@@ -77,6 +88,8 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         drop: Sequence[str] = (),
         keep: Sequence[str] = (),
         categorical: Sequence[str] = (),
+        text: Sequence[str] = (),
+        embed: str | None = None,
         kinds: Mapping[str, str] | None = None,
         decimal: str | None = None,
         dates: str | None = None,
@@ -86,45 +99,62 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         times: str | None = None,
     ) -> None:
         self.drop, self.keep, self.categorical = drop, keep, categorical
+        self.text, self.embed = text, embed
         self.kinds, self.decimal, self.dates = kinds, decimal, dates
         self.missing, self.spellings, self.years_from, self.times = missing, spellings, years_from, times
 
     @classmethod
-    def _of(cls, columns: list[Column], options: ReadOptions, n_rows: int) -> Self:
-        """A fitted encoder, whose clones use the same columns. `n_rows` are to be encoded in this process."""
-        kinds = {column.name: column.kind for column in columns}
-        return cls(kinds=kinds, **{name: getattr(options, name) for name in _CONVENTIONS if name != "decimal"})._adopt(
-            columns, n_rows
-        )
+    def _for(cls, columns: list[Column], options: ReadOptions, embed: str | None) -> Self:
+        """An unfitted encoder of exactly these columns."""
+        conventions = {name: getattr(options, name) for name in _CONVENTIONS if name != "decimal"}
+        return cls(kinds={column.name: column.kind for column in columns}, embed=embed, **conventions)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide how to read each column, and which to use."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Stored:
+        """`fit`, and the encoded rows."""
         table = self._table(X)
         kinds = self.kinds and dict(zip(match_columns(table, self.kinds), self.kinds.values(), strict=True))
-        choices = ColumnChoices(self.drop, self.keep, self.categorical)
+        choices = ColumnChoices(self.drop, self.keep, self.categorical, self.text)
         names = list(kinds or feature_names(table, choices, ()))
         chosen = choose_columns(table, read_columns(table, choices, names, kinds=kinds))
         self.notes_ = chosen.notes
-        return self._adopt(chosen.columns, len(table.frame))
+        return self._fit(chosen.columns, chosen.parsed)
 
-    def transform(self, X: Any) -> Array:
+    def _fit(self, columns: list[Column], parsed: Mapping[str, pd.Series]) -> Stored:
+        plain = self._adopt(columns, len(parsed[columns[0].name]))._encode_plain(parsed)[0]
+        self._text = None
+        if not (texts := {name: parsed[name] for name in text_names(columns)}):
+            if self.embed:
+                raise OptionError("embed", "{option} needs a column of text, and none is used. Name one with {text=}.")
+            return plain
+        # The text weighs as much as all the other columns together.
+        self._text, blocks = TextEncoding.fitted(texts, self.embed, max(1, len(columns) - len(texts)))
+        if not (X := _beside(plain, blocks)).shape[1]:
+            raise InputError("no words are shared by the rows of {columns:columns}.", columns=list(texts))
+        return X
+
+    def transform(self, X: Any) -> Stored:
         """The encoded rows. A category that `fit` never saw counts as the average one, with a warning."""
         check_is_fitted(self)
-        table = self._table(X)
+        table, absent = with_empty_text(self._table(X), self.columns_)
         parsed = {
             column.name: column.adapted(table.frame[own], table.options).read(table.frame[own])
             for column, own in zip(self.columns_, match_columns(table, self.feature_names_in_), strict=True)
         }
         encoded, unseen = self._encode(parsed)
-        for note in unseen_notes(unseen):
+        for note in [*absent, *unseen_notes(unseen)]:
             warnings.warn(note, stacklevel=2)
         return encoded
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        return np.array(self.encoded_names_, dtype=object)
+        return np.array([*self.encoded_names_, *(self._text.names() if self._text else ())], dtype=object)
 
     def source_columns(self) -> list[str]:
-        """The table's column behind each encoded one."""
+        """The table's column behind each encoded one that is not text."""
         return [column.name for column in self.columns_ for _ in column.features]
 
     @property
@@ -151,11 +181,25 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
                 column=widest.name,
             )
         self.columns_, self.encoded_names_ = columns, [feature.name for feature in features]
-        self.fill_, self.centre_, self.scale_ = np.array([feature[1:] for feature in features], dtype=float).T.copy()
+        numbers = np.array([feature[1:] for feature in features], dtype=float).reshape(-1, 3)
+        self.fill_, self.centre_, self.scale_ = numbers.T.copy()
         self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
         return self
 
-    def _encode(self, parsed: Mapping[str, pd.Series]) -> tuple[Array, Unseen]:
+    def _encode(self, parsed: Mapping[str, pd.Series]) -> tuple[Stored, Unseen]:
+        plain, unseen = self._encode_plain(parsed)
+        return _beside(plain, self._text.blocks(parsed)) if self._text else plain, unseen
+
+    def _of_text(self, parsed: Mapping[str, pd.Series]) -> Stored:
+        """One row of text, with zeros for every other column."""
+        assert self._text is not None
+        return _beside(np.zeros((1, len(self.fill_))), self._text.blocks(parsed))
+
+    def _plain(self, X: Stored) -> Array:
+        """The part of some encoded rows that is not text."""
+        return X[:, : len(self.fill_)].toarray().astype(np.float64) if self._text else X
+
+    def _encode_plain(self, parsed: Mapping[str, pd.Series]) -> tuple[Array, Unseen]:
         n_rows = len(parsed[self.columns_[0].name])
         encoded, start, unseen = np.empty((n_rows, len(self.fill_)), order="F"), 0, Unseen()
         for column in self.columns_:
@@ -169,10 +213,13 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return encoded, unseen
 
     def _fitted_state(self) -> State:
-        return {"columns": [column.to_state() for column in self.columns_]}
+        text = {"text": self._text.to_state()} if self._text else {}
+        return {"columns": [column.to_state() for column in self.columns_], **text}
 
     def _restore(self, fitted: Fields) -> None:
         self._adopt([KINDS[own.choice("kind", *KINDS)].restored(own) for own in fitted.parts("columns")], 0)
+        if text_names(self.columns_):
+            self._text = TextEncoding.restored(fitted.part("text", optional=False))
 
 
 class TablePipeline(Pipeline):  # type: ignore[misc]
@@ -200,9 +247,27 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
 
 def name_encoded_columns(pipeline: Any) -> Any:
     """Tell a Pipeline's model the names of its columns, if they come from a fitted `TableEncoder`."""
-    if len(pipeline) > 1 and isinstance(encoder := pipeline[-2], TableEncoder) and hasattr(encoder, "columns_"):
+    encoder = pipeline[-2] if len(pipeline) > 1 else None
+    if isinstance(encoder, TableEncoder) and hasattr(encoder, "columns_") and not encoder._text:
         name_features(getattr(pipeline[-1], "best_estimator_", pipeline[-1]), encoder.encoded_names_)
     return pipeline
+
+
+def text_names(columns: Sequence[Column]) -> list[str]:
+    return [column.name for column in columns if column.kind == "text"]
+
+
+def with_empty_text(table: Table, columns: Sequence[Column]) -> tuple[Table, list[Note]]:
+    """With an empty column for any text that a model needs and the table lacks, unless it lacks every column."""
+    lacking = [own for own in columns if find_columns(table.places, [own.name])[0] is None]
+    if not (absent := text_names(lacking)) or len(lacking) == len(columns):
+        return table, []
+    places = table.places | {name: max(table.places.values()) + count for count, name in enumerate(absent, 1)}
+    return replace(table, frame=table.frame.assign(**dict.fromkeys(absent)), places=places), [AbsentText(absent)]
+
+
+def _beside(plain: Array, blocks: list[Stored]) -> Stored:
+    return sparse.hstack([sparse.csr_array(plain, dtype=np.float32), *blocks], format="csr")
 
 
 def unseen_notes(unseen: Unseen) -> list[Note]:

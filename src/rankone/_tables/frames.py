@@ -17,11 +17,7 @@ from rankone._tables.table import Table
 def table_of_frame(given: Any, options: ReadOptions) -> Table:
     """Every row is kept, so a row's position in the table is its position in the frame."""
     if isinstance(given, pd.DataFrame):
-        columns = [part for name, cells in given.reset_index(drop=True).items() for part in _unpacked(str(name), cells)]
-        names, body = (
-            [name for name, _ in columns],
-            pd.DataFrame(dict(enumerate(own for _, own in columns)), copy=False),
-        )
+        names, body = columns_of_frame(given)
     elif hasattr(given, "__arrow_c_stream__"):
         names, body = columns_of(given.to_arrow() if hasattr(given, "to_arrow") else pa.table(given))
     else:
@@ -29,6 +25,11 @@ def table_of_frame(given: Any, options: ReadOptions) -> Table:
     notes: list[Note] = []
     frame, places = named_columns([tidy(name) for name in names], body, notes)
     return Table(None, frame, 0, places, options, notes, "frame")
+
+
+def columns_of_frame(given: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    columns = [part for name, cells in given.reset_index(drop=True).items() for part in _unpacked(str(name), cells)]
+    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(own for _, own in columns)), copy=False)
 
 
 def _unpacked(name: str, cells: pd.Series) -> list[tuple[str, pd.Series]]:

@@ -25,7 +25,7 @@ from rankone._tables.text import LINE, decode
 
 # A LIBSVM file is read as a full table, of the columns that it uses.
 MAX_LIBSVM_CELLS = 200_000_000
-MARK = re.compile(rf"[ \t]*# {marks.COLUMN}=(\w+)")
+MARK = re.compile(rf"[ \t]*# {marks.COLUMN}=(\w+(?:,? ?pick \d+ for .*\S| \d+ for .*\S)?)")
 LIBSVM_LABEL = re.compile(r"[ \t]*([^\s:#]+(?![^\s#])|)")
 _LIBSVM_LINE = re.compile(r"([^\s:,;]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s+\d+:\S*)*")
 _COLUMN_NAME = re.compile(r"x(0|[1-9]\d{0,9})")

@@ -21,7 +21,8 @@ CLASS_SHARE, AMOUNT_SHARE = 0.04, 0.005
 
 
 def leaking_columns(columns: list[Column], parsed: Mapping[str, pd.Series], target: Target) -> list[str]:
-    if len(columns) < 2:
+    n_columns, columns = len(columns), [column for column in columns if column.kind != "text"]
+    if n_columns < 2 or not columns:
         return []
     # Shuffled, so that a file sorted by its target does not put equal labels side by side within a tie.
     rows = np.random.default_rng(0).permutation(len(target.values))[:MOST_ROWS]

@@ -1,17 +1,21 @@
-"""The column in which the command remembers skipped rows and the random sample."""
+"""The column in which the command remembers skipped rows, the random sample, and the order of a search."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rankone._tables.cells import CellError, name_key
+from rankone._tables.cells import CellError, distinct, tidy
 from rankone._tables.table import Table, find_columns
 from rankone._types import Array
 
 COLUMN = "rankone_state"
 # Only a user marks a row as pending: its label is on the way.
 SKIPPED, RANDOM, PENDING = "skipped", "random", "pending"
+_MARK = re.compile(rf"(?i)({SKIPPED}|{RANDOM}|{PENDING})?(?:(?:, )?pick ([0-9]{{1,15}}) for (.+))?")
 
 
 def marks_column(table: Table) -> str:
@@ -20,16 +24,45 @@ def marks_column(table: Table) -> str:
 
 def read_marks(table: Table) -> Array:
     """Each row's mark, or an empty string."""
-    if (name := marks_column(table)) not in table.places:
-        return np.full(len(table.frame), "", dtype=object)
-    return marks_of(table.frame[name])
+    return marks_of(table.cells(marks_column(table)))
 
 
 def marks_of(column: pd.Series) -> Array:
-    marks: pd.Series = column.astype(object).map(name_key, na_action="ignore").astype(object).fillna("")
-    if (strays := ~marks.isin(["", SKIPPED, RANDOM, PENDING]).to_numpy()).any():
-        raise CellError(column, int(strays.argmax()), f"should be {SKIPPED}, {RANDOM}, {PENDING} or empty.")
-    return marks.to_numpy(dtype=object, copy=True)
+    return Marks.of(column).states
+
+
+def pick_mark(state: str, number: int, sought: str) -> str:
+    """The mark of a row that a search for the class `sought` picked, if its `number` is not 0."""
+    return ", ".join(filter(None, (state, number and f"pick {number} for {sought}")))
+
+
+class Marks(NamedTuple):
+    """Each row's state. If a search picked it, also its number among the picks, and the class that was sought."""
+
+    states: Array
+    numbers: Array
+    sought: Array
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Marks":
+        codes, spellings = distinct(column)
+        parts = [_parts(spelling) for spelling in [*spellings, ""]]
+        if None in parts:
+            problem = f"should be {SKIPPED}, {RANDOM}, {PENDING}, empty, or a pick as rankone wrote it."
+            raise CellError(column, int((codes == parts.index(None)).argmax()), problem)
+        kinds = object, np.int64, object
+        return cls(*(np.array(own, kind)[codes] for own, kind in zip(zip(*parts, strict=True), kinds, strict=True)))
+
+    def with_cells(self, positions: Array, cells: pd.Series) -> "Marks":
+        changed = Marks(*(own.copy() for own in self))
+        for own, new in zip(changed, Marks.of(cells), strict=True):
+            own[positions] = new
+        return changed
+
+
+def _parts(mark: object) -> tuple[str, int, str] | None:
+    found = _MARK.fullmatch(unicodedata.normalize("NFKC", tidy(mark)))
+    return found and ((found[1] or "").casefold(), int(found[2] or 0), found[3] or "")
 
 
 @dataclass(frozen=True)

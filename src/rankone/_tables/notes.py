@@ -69,6 +69,15 @@ class IdentifiersLeftOut(ColumnsLeftOut):
     template = ColumnsLeftOut.template + " {keep=} overrules this."
 
 
+class TextLeftOut(ColumnsLeftOut):
+    template = "Text is left out, since {reason}: {columns:list}."
+
+
+class AbsentText(Note):
+    columns: list[str]
+    template = "The table lacks the text {columns:columns}, which the model reads as empty."
+
+
 class ColumnsConverted(Note):
     columns: list[str]
     conversion: str

@@ -71,16 +71,22 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class ColumnChoices:
-    """Each is one name or several."""
+    """Each is one name or several, but `embed`, which names a model. A job that `refuses_text` says why."""
 
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
+    embed: str | None = None
+    refuses_text: str = ""
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            {key: [names] if isinstance(names, str) else list(names) for key, names in vars(self).items()}
-        )
+        lists = {key: getattr(self, key) for key in ("drop", "keep", "categorical", "text")}
+        vars(self).update({key: [names] if isinstance(names, str) else list(names) for key, names in lists.items()})
+        if self.refuses_text and (self.text or self.embed):
+            raise OptionError(
+                "text" if self.text else "embed", "{option} cannot be used: {why}.", why=self.refuses_text
+            )
 
     def without(self, *names: str | None) -> "ColumnChoices":
         return replace(self, drop=[*self.drop, *filter(None, names)])

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,19 @@ from rankone._messages import InputError, OptionError
 from rankone._tables import headerless
 from rankone._tables.delimited import read_delimited
 from rankone._tables.frames import table_of_frame
+from rankone._tables.json_lines import read_json_lines
 from rankone._tables.options import ReadOptions
 from rankone._tables.parquet import read_parquet
+from rankone._tables.ris import read_ris
 from rankone._tables.statistical import STATISTICAL_SUFFIXES, read_arff, read_statistical
-from rankone._tables.table import COMPRESSED_SUFFIXES, PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, Table, find_columns
+from rankone._tables.table import (
+    COMPRESSED_SUFFIXES,
+    JSON_LINES_SUFFIXES,
+    PARQUET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    Table,
+    find_columns,
+)
 from rankone._tables.text import END_OF_FILE, decode
 
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -79,6 +89,11 @@ def _read(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
     suffix = path.with_suffix("").suffix.lower() if suffix in COMPRESSED_SUFFIXES else suffix
     if suffix == ".arff":
         return read_arff(path, text, options)
+    # Some databases export RIS as .txt.
+    if suffix == ".ris" or re.match(r"\s*TY  - ", text):
+        return read_ris(path, text, options)
+    if suffix in (*JSON_LINES_SUFFIXES, ".json"):
+        return read_json_lines(path, text, options)
     if options.sep is None and headerless.is_libsvm(text):
         return headerless.read_libsvm(path, text, options, expected)
     is_plain_data = suffix == ".dat" or options.labels is not None

@@ -21,6 +21,7 @@ MAX_COLUMNS = 100_000
 MAX_CELLS = 1_000_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 COMPRESSED_SUFFIXES = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 # The number of the first row under a header.
 FIRST_ROW = 2
@@ -38,7 +39,7 @@ class Table:
 
     `places` gives each column's position in the file, where empty columns also count. If each label
     starts a line, of a LIBSVM file or of a file of labels, `label_lines` gives that line for each row.
-    Rows that were taken from a folder keep the Arrow table that they were `stored` as.
+    Rows that were taken from a folder keep the Arrow table that they were `stored` as, and RIS records their lines.
     """
 
     path: Path | None
@@ -47,7 +48,9 @@ class Table:
     places: dict[str, int]
     options: ReadOptions
     notes: list[Note] = field(default_factory=list)
-    form: Literal["delimited", "workbook", "parquet", "libsvm", "spaced", "frame", "statistical"] = "delimited"
+    form: Literal[
+        "delimited", "workbook", "parquet", "libsvm", "spaced", "frame", "statistical", "ris", "json lines"
+    ] = "delimited"
     label_lines: list[int] | None = None
     stored: Any = None
 
@@ -73,6 +76,9 @@ class Table:
         """A column, which is empty if the table does not have it yet."""
         return self.frame[name] if name in self.places else pd.Series(None, self.frame.index, object, name)
 
+    def cell(self, row: int, name: str) -> Any:
+        return self.frame.at[row, name] if name in self.places else None
+
     def namesakes(self, name: str, option: str) -> list[str]:
         """A column that the user named, and any others that had its name in the file."""
         name = self.column(name, option)
@@ -84,10 +90,10 @@ class Table:
         """A copy with new values in some cells. A new column goes last."""
         frame, places = self.frame.copy(deep=False), dict(self.places)
         for name in dict.fromkeys(name for _, name in changes):
-            column = self.cells(name).astype(object).copy()
+            column = self.cells(name).to_numpy(dtype=object, copy=True)
             own = {row: value for (row, other), value in changes.items() if other == name}
-            column.loc[list(own)] = list(own.values())
-            frame[name] = column
+            column[frame.index.get_indexer(pd.Index(own))] = list(own.values())
+            frame[name] = pd.Series(column, frame.index, object, copy=False)
             places.setdefault(name, max(places.values()) + 1)
         return replace(self, frame=frame, places=places)
 

@@ -75,6 +75,23 @@ def read_target(column: pd.Series, options: ReadOptions, numeric: bool | None, *
     return target
 
 
+def with_labels(target: Target, rows: Array, labels: list[Any]) -> Target | None:
+    """The target with these rows newly labelled, if each label is a class of it as it is spelled. Otherwise None."""
+    if not labels:
+        return target
+    names = {str(name): name for name in set(target.values.tolist())}
+    # Whether numbers are classes can hang on how often each comes.
+    is_settled = not target.is_numeric and not target.notes
+    if not is_settled or target.labelled[rows].any() or not names.keys() >= set(map(str, labels)):
+        return None
+    labelled, order = target.labelled.copy(), np.argsort(rows)
+    labelled[rows] = True
+    places = np.searchsorted(np.flatnonzero(target.labelled), rows[order])
+    return replace(
+        target, labelled=labelled, values=np.insert(target.values, places, [names[str(labels[k])] for k in order])
+    )
+
+
 def _amounts(column: pd.Series, options: ReadOptions, kind: str, notes: list[Note]) -> Target:
     try:
         reading, parsed = read_column(column, options, kind)

@@ -14,10 +14,12 @@ import pyarrow.parquet as pq
 from rankone._files import replacing
 from rankone._messages import InputError
 from rankone._tables.cells import Truth
+from rankone._tables.json_lines import json_lines_bytes
 from rankone._tables.numbers import exact_number, read_number
 from rankone._tables.parquet import open_parquet, take_rows, with_columns
+from rankone._tables.ris import ris_bytes
 from rankone._tables.statistical import STATISTICAL_SUFFIXES
-from rankone._tables.table import FIRST_ROW, PARQUET_SUFFIXES, Table
+from rankone._tables.table import FIRST_ROW, JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, Table
 
 _SHEET_LIMITS = (1_048_575, 16_384, 32_767)
 _NOT_WRITTEN = (
@@ -65,7 +67,9 @@ def check_writable(path: Path) -> None:
     """Text under another format's name would not open."""
     if path.suffix.lower() in _NOT_WRITTEN:
         raise InputError(
-            "{suffix} files are not written. End the name in .csv, .xlsx or .parquet.", suffix=path.suffix, source=path
+            "{suffix} files are not written. End the name in .csv, .xlsx, .parquet, .jsonl or .ris.",
+            suffix=path.suffix,
+            source=path,
         )
 
 
@@ -83,8 +87,13 @@ def table_bytes(frame: pd.DataFrame, suffix: str, source: Table) -> bytes:
     suffix, like = suffix.lower(), source.options
     if suffix in PARQUET_SUFFIXES and source.form == "parquet":
         return _extended_parquet(frame, source)
-    if suffix in (".xlsx", *PARQUET_SUFFIXES):
-        typed = frame if source.form in ("workbook", "parquet", "statistical") else _with_numbers(frame, like.decimal)
+    if suffix == ".ris":
+        return ris_bytes(frame, source)
+    if suffix in (".xlsx", *PARQUET_SUFFIXES, *JSON_LINES_SUFFIXES):
+        is_typed = source.form in ("workbook", "parquet", "statistical", "json lines")
+        typed = frame if is_typed else _with_numbers(frame, like.decimal)
+        if suffix in JSON_LINES_SUFFIXES:
+            return json_lines_bytes(typed)
         return _workbook(typed) if suffix == ".xlsx" else _parquet(typed)
     sep = {".tsv": "\t", ".csv": ";" if like.sep == ";" else ","}.get(suffix, like.sep or ",")
     text = csv_text(frame, sep=sep, decimal="," if like.decimal == "," and sep != "," else ".")

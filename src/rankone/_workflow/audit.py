@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankone._families.base import LOG_LOSS
-from rankone._messages import Wording
+from rankone._messages import Wording, list_of
 from rankone._render.audit import audit_screen
 from rankone._render.blocks import Block
 from rankone._tables.cells import as_shown
@@ -16,8 +16,9 @@ from rankone._types import Array, Record
 from rankone._validation.audit import audit_rows
 from rankone._workflow.result import HIDDEN, Result
 from rankone._workflow.study import Study
+from rankone._workflow.words import word_effects
 
-NAMED_COLUMNS = 2
+NAMED_COLUMNS, NAMED_WORDS = 2, 4
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str 
     flagged = rows[rows["contradicted"] | rows["influential"]] if most is None else rows[:most]
     table, numbers = study.data.table, study.data.row_numbers[flagged.index]
     ids = [as_shown(cell) for cell in table.frame[id_column][numbers]] if id_column else [None] * len(numbers)
-    pairs = zip(flagged["reason"], _evidence(study, flagged), strict=True)
-    reasons = [f"{reason} {evidence}".strip() or "Nothing stands out." for reason, evidence in pairs]
+    parts = zip(flagged["reason"], _words(study, flagged), _evidence(study, flagged), strict=True)
+    reasons = [" ".join(filter(None, sentences)) or "Nothing stands out." for sentences in parts]
     entries: list[Any] = flagged.assign(reason=reasons).to_dict("records")
     named = zip(table.positions(numbers).tolist(), ids, entries, strict=True)
     return [Suspect(position, entry.pop("row"), name, **entry) for position, name, entry in named]
@@ -77,7 +78,10 @@ def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str 
 
 def _evidence(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
     """For each row, the columns that argue most against its label, or else the one that is extreme."""
-    X, sources = study.data.features.X[flagged.index], study.data.features.encoder.source_columns()
+    X, sources = study.data.features.plain[flagged.index], study.data.features.encoder.source_columns()
+    if not sources:
+        yield from [""] * len(X)
+        return
     names, starts = np.unique(sources, return_index=True)
     names, starts = names[np.argsort(starts)], np.sort(starts)
     effects = np.add.reduceat(_effects(study, flagged, X), starts, axis=1)
@@ -97,6 +101,26 @@ def _effects(study: Study, flagged: pd.DataFrame, X: Array) -> Array:
     if terms is None or terms.basis:
         return np.zeros_like(X)
     weights = np.vstack([0 * terms.weights, terms.weights]) if len(terms.weights) == 1 else terms.weights
-    said, own = (np.searchsorted(study.estimator.classes_, flagged[key].to_numpy()) for key in ("predicted", "label"))
+    (said, own, is_known), weights = _sides(study, flagged), weights[:, : X.shape[1]]
+    return (weights[said] - weights[own]) * (X - study.data.features.plain.mean(axis=0)) * is_known[:, None]
+
+
+def _words(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
+    """For each contradicted row, the words of its text that argue most against its label."""
+    if not len(flagged) or (found := word_effects(study)) is None:
+        yield from [""] * len(flagged)
+        return
+    words, effects, rows = found
+    for row, said, own, is_known in zip(rows[flagged.index.to_numpy()], *_sides(study, flagged), strict=True):
+        pulls = (effects[said, row.indices] - effects[own, row.indices]) * row.data * is_known
+        strongest = [words[row.indices[place]] for place in np.argsort(-pulls)[:NAMED_WORDS] if pulls[place] > 0]
+        yield f"Words against the label: {list_of(strongest)}." if strongest else ""
+
+
+def _sides(study: Study, flagged: pd.DataFrame) -> tuple[Array, Array, Array]:
+    """The class that the other rows say, the row's own, and whether they disagree. For amounts, 1 is the higher."""
+    said, own = (flagged[key].to_numpy() for key in ("predicted", "label"))
     is_known = (flagged["contradicted"] & np.isfinite(flagged["loss"])).to_numpy()
-    return (weights[said] - weights[own]) * (X - study.data.features.X.mean(axis=0)) * is_known[:, None]
+    if study.family.is_numeric:
+        return (said > own).astype(int), (said <= own).astype(int), is_known
+    return np.searchsorted(study.estimator.classes_, said), np.searchsorted(study.estimator.classes_, own), is_known

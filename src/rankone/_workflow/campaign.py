@@ -16,26 +16,30 @@ from rankone._active.estimate import draw_sample
 from rankone._active.learner import ActiveLearner, checked_rows
 from rankone._active.strategies import Strategy
 from rankone._inputs import require_count
-from rankone._messages import InputError, naming
+from rankone._messages import InputError, OptionError, naming
 from rankone._tables import cells
 from rankone._tables.columns.base import without_codes
 from rankone._tables.columns.choose import read_column
 from rankone._tables.columns.number import Number
-from rankone._tables.dataset import TooFewLabelsError, encode_features
+from rankone._tables.dataset import Features, TooFewLabelsError, encode_features
 from rankone._tables.editors.base import UnwritableError
 from rankone._tables.encoder import TablePipeline
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark
 from rankone._tables.numbers import read_number, split_unit
 from rankone._tables.read import path_of
 from rankone._tables.table import Changes, Table
 from rankone._types import Array
-from rankone._workflow.fit import fit_table, labelled
+from rankone._workflow.finding import Finder
+from rankone._workflow.fit import fit_table, labelled, with_family
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.ledger import ConflictError, Ledger, fingerprint
 from rankone._workflow.notes import Notes, SampleMarked
 from rankone._workflow.options import Options
 from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
+from rankone._workflow.search import Search
+from rankone._workflow.status import Status, status_of
 from rankone._workflow.study import pipeline_of, tune_and_fit
+from rankone._workflow.suiting import suited
 
 
 class Campaign:
@@ -49,6 +53,8 @@ class Campaign:
     table : a path, or a pandas or Polars frame
     target : the column of labels, which may be new. An empty cell means no label.
     model : the family that picks, as for `fit`. It is "auto" unless another one's options are given, such as `C`.
+    find : a class. Pick the rows likeliest to be it, and say when the share `recall` of them has been found.
+    query : with `find`, words that describe what is sought
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
     strategy : as for `ActiveLearner`
     id, cost : columns that name each row, and say what it costs to label
@@ -73,6 +79,9 @@ class Campaign:
         target: str | None = None,
         *,
         model: str | None = "auto",
+        find: Any = None,
+        recall: float = 0.95,
+        query: str | None = None,
         maximize: bool = False,
         minimize: bool = False,
         strategy: str | Strategy = "auto",
@@ -83,10 +92,19 @@ class Campaign:
     ) -> None:
         self._seed, self.notes = options.pop("seed", random_state) or 0, Notes()
         given = Options.of(options | {"model": None if model == "auto" else model})
+        if find is None and (query or recall != 0.95):
+            raise OptionError("query" if query else "recall", "{option} goes with {find=}.")
         with naming(path := path_of(table)), _progress.stage("Reading the table"):
             stamp, (opened, name) = fingerprint(path, given.reading.labels), given.open(table, target)
             asking = Asking.of(
-                name, given.settings, strategy=strategy, id=id, cost=cost, maximize=maximize, minimize=minimize
+                name,
+                given.settings,
+                strategy=strategy,
+                id=id,
+                cost=cost,
+                maximize=maximize,
+                minimize=minimize,
+                find=find,
             )
             self._asking = asking = asking.in_table(opened, self.notes)
             self._given = replace(given, columns=given.columns.without(asking.cost_column), settings=asking.settings)
@@ -97,12 +115,18 @@ class Campaign:
                 opened, asking.target, asking.settings, partial(given.open, path, target), stamp, self.notes
             )
         self.notes.add(opened.notes + self._ledger.target.notes + self._features.notes)
+        self._search = None
+        if find is not None:
+            if not self._key(find):
+                raise OptionError("find", "{option} needs a class, and {find!r} reads as no label.", find=find)
+            finder = Finder(self._features, asking, query, recall, self._costs)
+            self._search = Search(finder, self._ledger, find, self._key)
         self._undoings: list[Changes] = []
         self._pending = np.zeros(len(self._numbers), dtype=bool)
         self._fitted: tuple[Table, FitResult] | None = None
         self._model: tuple[Table, TablePipeline | None] | None = None
         # The kind of target may only show as labels come.
-        self._learners: dict[bool, ActiveLearner] = {}
+        self._learners: dict[bool, tuple[ActiveLearner, Features]] = {}
 
     def __repr__(self) -> str:
         counts = self._ledger.counts
@@ -124,7 +148,7 @@ class Campaign:
             model = None
             with suppress(TooFewLabelsError):
                 data = labelled(self._labelled_table(), asking.target, given, None, asking.id_column, Notes())
-                family = given.settings.family(is_numeric=data.target.is_numeric)
+                family, data = with_family(data, given, Notes())
                 model = pipeline_of(data, tune_and_fit(family, given.settings.options, data, [])[0])
             self._model = table, model
         return self._model[1]
@@ -140,16 +164,24 @@ class Campaign:
         """The rows that `ask` would give, each with its score and the model's guess. They do not become pending."""
         return self._picks(n, self._seed)
 
+    def status(self) -> Status:
+        """How far the labelling has got, and what can be said of the whole table. `rankone status` shows the same."""
+        with naming(self._ledger.table.path), _progress.stage("Taking stock"):
+            self._ledger.refresh()
+            notes, recall = Notes(self.notes), self._search.recall(self._pending) if self._search else None
+            notes.add(self._search.notes(self._search.progress()) if self._search else [])
+            return status_of(self._ledger, recall, self.fit, notes)
+
     def ask(self, n: int = 10) -> Array:
         """The `n` rows to label next, best first. They are pending until told, and later picks allow for them."""
-        rows = np.array([pick.position for pick in self.picks(n).rows], dtype=np.intp)
+        rows = self._sought(n)[0] if self._search else np.array([pick.position for pick in self.picks(n).rows], np.intp)
         self._pending[rows] = True
         return rows
 
     def ask_random(self, n: int = 10) -> Array:
         """`n` rows to label for a random sample of the whole table, which measures the model's error on it."""
         self._draw(n)
-        rows = np.flatnonzero(self._needs_asking & (self._ledger.marks == RANDOM))[:n]
+        rows = np.flatnonzero(self._needs_asking & (self._ledger.marks.states == RANDOM))[:n]
         self._pending[rows] = True
         return rows
 
@@ -161,7 +193,9 @@ class Campaign:
                 "tell needs one label for each of {n:#row}; got {count}.", n=len(positions), count=len(given)
             )
         classes = self._classes()
-        self._step(positions, self._asking.target, [self._as_cell(label, classes) for label in given])
+        answers = [self._as_cell(label, classes) for label in given]
+        marks = self._search.marks_for(positions, self._pending) if self._search else {}
+        self._step(positions, self._asking.target, answers, marks)
 
     def skip(self, rows: ArrayLike) -> None:
         """Never ask for these rows again, as when they cannot be labelled."""
@@ -180,7 +214,7 @@ class Campaign:
                 self._undoings.pop()
                 raise
             self._undoings.pop()
-        return np.searchsorted(self._numbers, [row for row, _ in undoing])
+        return np.searchsorted(self._numbers, list(dict.fromkeys(row for row, _ in undoing)))
 
     def _labelled_table(self) -> Table:
         if not self._ledger.target.labelled.any():
@@ -189,7 +223,7 @@ class Campaign:
 
     @property
     def _needs_asking(self) -> Array:
-        return ~self._ledger.target.labelled & (self._ledger.marks != SKIPPED) & ~self._pending
+        return ~self._ledger.target.labelled & (self._ledger.marks.states != SKIPPED) & ~self._pending
 
     def _classes(self) -> dict[str, str]:
         """Each class's usual spelling, by its key."""
@@ -203,41 +237,59 @@ class Campaign:
             return ""
         return cells.category_key(label) if self._ledger.target.is_numeric else str(column.key(label))
 
+    def _sought(self, count: int) -> tuple[Array, Array, int]:
+        assert self._search is not None
+        with naming(self._ledger.table.path), _progress.stage("Choosing rows"):
+            self._ledger.refresh()
+            return self._search.offer(require_count("n", count, minimum=0), self._pending, self._seed, self.notes)
+
     def _picks(self, count: int, seed: int) -> Picks:
+        if self._search:
+            return self._search.as_picks(*self._sought(count), self._features, self._asking, self.notes)
         require_count("n", count, minimum=0)
-        ledger, X = self._ledger, self._features.X
+        ledger = self._ledger
 
         def look_up(places: Array) -> tuple[Table, Array, Array]:
-            return replace(ledger.table, frame=ledger.table.frame.iloc[places]), places, X[places]
+            return replace(ledger.table, frame=ledger.table.frame.iloc[places]), places, features.X[places]
 
         with naming(ledger.table.path), _progress.stage("Choosing rows"):
             ledger.refresh()
             is_open = ~ledger.target.labelled
             masks = (
                 ~is_open,
-                is_open & (ledger.marks == SKIPPED),
-                is_open & (ledger.marks == RANDOM),
-                is_open & (self._pending | (ledger.marks == PENDING)),
+                is_open & (ledger.marks.states == SKIPPED),
+                is_open & (ledger.marks.states == RANDOM),
+                is_open & (self._pending | (ledger.marks.states == PENDING)),
             )
             if (is_numeric := ledger.target.is_numeric) not in self._learners:
-                self._learners[is_numeric] = learner_for(X, self._costs, self._asking, is_numeric=is_numeric)
+                # No picks need leave-one-out, so the numbers of rows and classes bar nothing.
+                family, features = suited(
+                    self._asking.settings, self._features, 0, 0 if is_numeric else 2, said := Notes()
+                )
+                self.notes.add(said)
+                self._learners[is_numeric] = learner_for(family, features.X, self._costs, self._asking), features
             told, skipped, waiting, pending = map(np.flatnonzero, masks)
-            learner, pool = self._learners[is_numeric], EncodedPool(told, skipped, waiting, pending, look_up)
-            return choose(
-                learner, pool, ledger.target, self._features, self._asking, ledger.counts, count, seed, self.notes
+            (learner, features), pool = (
+                self._learners[is_numeric],
+                EncodedPool(told, skipped, waiting, pending, look_up),
             )
+            return choose(learner, pool, ledger.target, features, self._asking, ledger.counts, count, seed, self.notes)
 
     def _draw(self, count: int) -> None:
         """Mark rows as the random sample, until `count` of the marked ones are still to be asked for."""
         require_count("n", count, minimum=0)
         with naming((ledger := self._ledger).table.path), ledger.editing():
-            lacking = max(0, count - int((self._needs_asking & (ledger.marks == RANDOM)).sum()))
+            lacking = max(0, count - int((self._needs_asking & (ledger.marks.states == RANDOM)).sum()))
             drawn = draw_sample(
-                np.isin(ledger.marks, ["", PENDING]), self._needs_asking, lacking, np.random.RandomState(self._seed)
+                np.isin(ledger.marks.states, ["", PENDING]),
+                self._needs_asking,
+                lacking,
+                np.random.RandomState(self._seed),
             )
             if len(drawn):
                 name = marks_column(ledger.table)
-                ledger.write({(row, name): RANDOM for row in self._numbers[drawn].tolist()})
+                marks = map(partial(pick_mark, RANDOM), ledger.marks.numbers[drawn], ledger.marks.sought[drawn])
+                ledger.write({(row, name): own for row, own in zip(self._numbers[drawn].tolist(), marks, strict=True)})
                 self.notes.add([SampleMarked(name, ledger.editor.path)] if ledger.table.path else [])
 
     def _as_cell(self, label: Any, classes: dict[str, str]) -> Any:
@@ -263,11 +315,11 @@ class Campaign:
             raise UnwritableError(template, target=target.name, example="12,5" if mark == "," else "12.5")
         return classes.get(key, text)
 
-    def _step(self, positions: list[int], column: str, values: list[Any]) -> None:
+    def _step(self, positions: list[int], column: str, values: list[Any], marks: Changes | None = None) -> None:
         step = {(int(self._numbers[row]), column): value for row, value in zip(positions, values, strict=True)}
         if step:
             with self._ledger.editing():
-                self._undoings.append(self._ledger.write(step))
+                self._undoings.append(self._ledger.write({**step, **(marks or {})}))
             self._pending[positions] = False
 
 

@@ -22,6 +22,8 @@ PATIENCE_SECONDS = 10
 # Encoded rows stay in memory if they fill at most this share of it. Otherwise each pass reads the files again.
 KEPT_SHARE = 0.3
 
+FOLDER_TEXT = "a folder is read in pieces, which share no vocabulary"
+
 
 def is_folder(table: Path, scheduler: str | None) -> bool:
     if scheduler is not None and table.exists() and not table.is_dir():

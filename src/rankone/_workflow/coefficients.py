@@ -30,6 +30,7 @@ def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]
     (standardised, intercepts, basis), encoder = terms, study.data.features.encoder
     names = encoder.encoded_names_
     if basis is None:
+        standardised = standardised[:, : len(names)]
         own_units = standardised / encoder.scale_
         intercepts = intercepts - own_units @ encoder.centre_
     else:
@@ -70,8 +71,9 @@ def per_deviation(study: Study) -> pd.DataFrame:
     by_class = len(getattr(study.estimator, "classes_", ())) > 2
     names = [f"{entry.column} ({entry.label})" if by_class else entry.column for entry in entries]
     table = pd.DataFrame({"coef": [entry.per_sd for entry in entries]}, index=names)
+    has_summary = entries and not data.features.has_text
     try:
-        summary = study.family.summary(study.estimator, data.features.X, data.target.values) if entries else None
+        summary = study.family.summary(study.estimator, data.features.X, data.target.values) if has_summary else None
     except ValueError:
         # The Hessian is too large to factor.
         return table

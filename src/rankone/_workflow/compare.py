@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from rankone import _progress
 from rankone._families import families
 from rankone._families.base import LOG_LOSS, Candidate, Family
+from rankone._families.settings import Settings
 from rankone._messages import InputError, Message, Note, OptionError, Wording, list_of, naming
 from rankone._render.blocks import Block
 from rankone._render.comparison import comparison_screen
@@ -28,6 +29,7 @@ from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_report
 from rankone._workflow.result import HIDDEN, Reported
 from rankone._workflow.study import Study, run_study
+from rankone._workflow.suiting import suited, usable
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ def compare(
                 "balanced", "{option} is for classes, but {target!r} holds amounts.", target=data.target.name
             )
         weights = compute_sample_weight("balanced", data.target.values) if balanced else np.ones(len(data.row_numbers))
-        candidates = _candidates(only, skip, is_numeric=data.target.is_numeric)
+        candidates = _candidates(only, skip, data)
         with _progress.stage("Tuning each family"):
             entrants, failures = _enter_all(candidates, data, weights, notes, balanced=balanced)
             result = _ranked(entrants, failures, weights, notes, balanced=balanced)
@@ -141,8 +143,10 @@ class _Entrant:
 
 
 def _candidates(
-    only: Sequence[str] | None, skip: Sequence[str] | None, *, is_numeric: bool
+    only: Sequence[str] | None, skip: Sequence[str] | None, data: Dataset
 ) -> list[tuple[Family, Candidate]]:
+    is_numeric = data.target.is_numeric
+    default = suited(Settings(), data.features, len(data.row_numbers), data.n_classes, [])[0]
     every = [(family, own) for family in families() for own in family.candidates()]
 
     def named(option: str, given: Sequence[str]) -> list[tuple[Family, Candidate]]:
@@ -156,7 +160,8 @@ def _candidates(
         keys = set(map(str.casefold, names))
         return [(family, own) for family, own in every if keys & {family.name.casefold(), own.name.casefold()}]
 
-    wanted, unwanted = named("only", only) if only else every, named("skip", skip or ())
+    usual = [(family, own) for family, own in every if not own.stands_in or family is default]
+    wanted, unwanted = named("only", only) if only else usual, named("skip", skip or ())
     if not (chosen := [pair for pair in wanted if pair not in unwanted and pair[0].is_numeric == is_numeric]):
         kind = "amounts" if is_numeric else "classes"
         raise OptionError("only" if only else "skip", "{option} leaves no model for {kind} to compare.", kind=kind)
@@ -167,16 +172,12 @@ def _enter_all(
     candidates: list[tuple[Family, Candidate]], data: Dataset, weights: Array, notes: Notes, *, balanced: bool
 ) -> tuple[list[_Entrant], list[Standing]]:
     """Those that can be fitted, simplest first, and the rest."""
-    times = (
-        expected_seconds(family, own.options, data)
-        for family, own in candidates
-        if _is_compared(family, own.options, data)
-    )
+    times = (_seconds(family, own.options, data) for family, own in candidates)
     notes.add(
         duration_notes(min(sum(times), MOST_SECONDS), Message("{skip=} or {only=} leaves out the slow families."))
     )
     entrants, failures = [], []
-    for family, (name, own, _) in sorted(candidates, key=lambda pair: pair[1].complexity):
+    for family, (name, own, *_) in sorted(candidates, key=lambda pair: pair[1].complexity):
         options = {"model": family.name, **own, **({"balanced": True} if balanced else {})}
         flags = (
             f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}") for key, value in options.items()
@@ -199,16 +200,22 @@ def _check_size(family: Family, options: dict[str, Any], data: Dataset) -> None:
         raise InputError("it would take very roughly {hours:.0f} h; compare stops at 1.", hours=hours)
 
 
-def _is_compared(family: Family, options: Any, data: Dataset) -> bool:
+def _usable(family: Family, options: Any, data: Dataset, notes: list[Note]) -> Dataset:
+    return replace(data, features=usable(family, options, data.features, len(data.row_numbers), data.n_classes, notes))
+
+
+def _seconds(family: Family, options: Any, data: Dataset) -> float:
+    """0 for a line that is refused."""
     with suppress(InputError):
-        _check_size(family, options, data)
-        return True
-    return False
+        _check_size(family, options, data := _usable(family, options, data, []))
+        return expected_seconds(family, options, data)
+    return 0.0
 
 
 def _enter(family: Family, line: Standing, data: Dataset, weights: Array) -> _Entrant:
     if "balanced" in line.options and "balanced" not in family.options:
         raise OptionError("balanced", "it does not take {option}.")
+    data = _usable(family, line.options, data, said := Notes())
     _check_size(family, line.options, data)
     study = run_study(family, line.options, data)
     loo, search, y = study.loo, study.search, data.target.values
@@ -220,7 +227,7 @@ def _enter(family: Family, line: Standing, data: Dataset, weights: Array) -> _En
         log_losses = loo.loss if family.loss == LOG_LOSS else -np.log(own.clip(1e-300))
         log_loss = float(np.average(log_losses[scored], weights=weights[scored]))
     params, certificate = search.best_params_ if search else {}, getattr(study.estimator, "certificate_", None)
-    notes = list({str(note): note for note in study.notes}.values())
+    notes = list({str(note): note for note in [*said, *study.notes]}.values())
     line = replace(line, params=params, log_loss=log_loss, certificate=certificate, notes=notes)
     losses = loo.loss if family.is_numeric else (loo.predicted != y).astype(float)
     return _Entrant(line, study, losses, float(np.nan_to_num(gained)))

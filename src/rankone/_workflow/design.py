@@ -71,7 +71,7 @@ def design(
     **options: Any,
 ) -> DesignResult:
     """Rows with a result in `target`, or marked as pending, are runs already made."""
-    given, notes = Options.of(options, takes_model=False), Notes()
+    given, notes = Options.of(options, takes_model=False).refusing_text("a design cannot vary it"), Notes()
     if out := checked_output(out, path, given.reading.labels):
         check_writable(out)
     with naming(path), _progress.stage("Choosing the runs"):

@@ -19,8 +19,7 @@ class LongJob(Note):
 
 
 def expected_seconds(family: Family, options: Options, data: Dataset) -> float:
-    n_classes = 0 if data.target.is_numeric else len(set(data.target.values.tolist()))
-    one_score = family.seconds(options, len(data.features.X), data.features.X.shape[1], n_classes)
+    one_score = family.seconds(options, len(data.row_numbers), data.features.X.shape[1], data.n_classes)
     return one_score * (1 + SCORES_A_SETTING * len(set(family.tuned) - set(options)))
 
 

@@ -47,7 +47,7 @@ def study_pictures(
     if study.data.target.is_numeric:
         caption = "A curve or a funnel here is a pattern that the model has missed."
         yield Picture("Held-out misses", caption, partial(plot.residuals, y, loo))
-        if study.data.features.X.shape[1] == 1 and study.family.predicts_variance:
+        if study.data.features.X.shape[1] == 1 and not study.data.features.has_text and study.family.predicts_variance:
             yield Picture("The fit", "The band is for the curve, not for a new row.", partial(_band, study))
     else:
         if loo.proba is not None:
@@ -56,7 +56,8 @@ def study_pictures(
         caption = "Each row as predicted by the model that was fitted without it."
         yield Picture("Confusion", caption, partial(plot.confusion, y, loo))
         sampled = f", with {DRAWN_ROWS:,} of the rows" if len(y) > DRAWN_ROWS else ""
-        yield Picture("Boundary", f"Where the model predicts each class{sampled}.", partial(_boundary, study))
+        if not study.data.features.has_text:
+            yield Picture("Boundary", f"Where the model predicts each class{sampled}.", partial(_boundary, study))
     caption = "Rows to the right surprise the model; rows near the top bend it. The numbers are the spreadsheet's."
     yield Picture("Suspect rows", caption, partial(plot.suspects, audit))
 

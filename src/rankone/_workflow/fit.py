@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from rankone import _progress
+from rankone._families.base import Family
 from rankone._messages import InputError, naming
 from rankone._storage import save
 from rankone._tables.dataset import Dataset, labelled_dataset
@@ -12,13 +13,14 @@ from rankone._tables.table import Table
 from rankone._tables.target import read_target
 from rankone._workflow.advice import curvature_notes
 from rankone._workflow.audit import AuditResult
-from rankone._workflow.cluster import is_folder, opened_folder
+from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._workflow.duration import fit_duration_notes
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.notes import Notes
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_model, is_report
 from rankone._workflow.study import run_study
+from rankone._workflow.suiting import suited
 
 
 def fit(
@@ -41,10 +43,11 @@ def fit(
     Parameters
     ----------
     table : a path, or a pandas or Polars frame
-        It may hold text categories, dates and gaps. A folder of Parquet files is read with Dask.
+        It may hold text, categories, dates and gaps. A folder of Parquet files is read with Dask.
     target : the column to predict. An empty cell means no label.
-    model : "auto", "logistic", "regression", "kernel", "svm", "lda", "qda" or "naive-bayes"
+    model : "auto", "logistic", "regression", "kernel", "svm", "l2-svm", "lda", "qda" or "naive-bayes"
         By default, logistic for classes and regression for amounts. A note says if "auto" is clearly better.
+        With text, both the default and "auto" are "l2-svm".
     group : a column. Rows that share a value in it are left out together.
     id : a column that names each row. It is not used to predict.
     out, report : paths for the model file and the HTML report
@@ -65,7 +68,7 @@ def fit(
     if out is not None and report is not None and out.resolve() == report.resolve():
         raise InputError("{out=} and {report=} need different files.", source=out)
     if path is not None and is_folder(path, scheduler):
-        given = replace(given, columns=given.columns.without(id))
+        given = replace(given, columns=given.columns.without(id)).refusing_text(FOLDER_TEXT)
         with opened_folder(path, given.reading, scheduler) as (folder, keep):
             from rankone._workflow.folder_fit import fit_folder
 
@@ -94,13 +97,19 @@ def fit_table(
 ) -> FitResult:
     """If it `advises`, it says when the automatic model would be better."""
     id_column = id and table.column(id, "id")
-    data = labelled(table, target, given, group, id_column, notes)
-    family, options = given.settings.family(is_numeric=data.target.is_numeric), given.settings.options
+    family, data = with_family(labelled(table, target, given, group, id_column, notes), given, notes)
+    options, advises = given.settings.options, advises and not data.features.has_text
     notes.add(fit_duration_notes(family, options, data))
     with _progress.stage("Fitting and leaving rows out"):
         study = run_study(family, options, data)
         notes.add(study.notes + (curvature_notes(study) if advises else []))
         return FitResult._of(study, notes, id_column)
+
+
+def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Dataset]:
+    family, features = suited(given.settings, data.features, len(data.row_numbers), data.n_classes, said := Notes())
+    notes.add(said)
+    return family, replace(data, features=features)
 
 
 def labelled(table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes) -> Dataset:

@@ -22,6 +22,7 @@ from rankone._workflow.coefficients import Coefficient, coefficients_of, effects
 from rankone._workflow.result import HIDDEN, Reported
 from rankone._workflow.scores import AmountScores, ClassScores, Search, scores_of, search_of
 from rankone._workflow.study import Study, pipeline_of
+from rankone._workflow.words import Words, strongest_words
 
 if TYPE_CHECKING:
     from rankone._render.page import Report
@@ -43,6 +44,7 @@ class FitResult(Reported):
     loo : the held-out `mean_loss`, with `error_rate`, `confusion`, `precision` and `recall`, or `rmse`, `mae` and `r2`
     pool_error : PoolError, if the table has a random sample and all of it is labelled
     intercept, coefficients : in the table's own units, strongest first
+    words : for a linear model of text, each class's `label`, with its strongest `words` and their `values`
     effects : for the automatic model, a list of `Effect`, the most important column first
     notes : list of Note
     """
@@ -64,6 +66,7 @@ class FitResult(Reported):
     pool_error: PoolError | None
     intercept: list[float] | None
     coefficients: list[Coefficient]
+    words: list[Words] | None
     effects: list[Effect] | None
     _study: Study = field(metadata=HIDDEN)
     _id_column: str | None = field(metadata=HIDDEN)
@@ -89,6 +92,7 @@ class FitResult(Reported):
             pool_error=study.pool_error,
             intercept=intercept,
             coefficients=coefficients,
+            words=strongest_words(study),
             effects=effects_of(study),
             notes=list(notes),
             _study=study,

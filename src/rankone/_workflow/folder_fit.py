@@ -22,7 +22,7 @@ from rankone._workflow.fit_result import FitResult
 from rankone._workflow.metrics import Metrics
 from rankone._workflow.notes import FittedLocally, Notes, RowsUnscored, warnings_into
 from rankone._workflow.options import Options, named_target
-from rankone._workflow.study import Study, run_study, tune
+from rankone._workflow.study import Study, method_of, run_study, tune
 
 
 def fit_folder(
@@ -75,4 +75,16 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         places = rows.places_of(data.counts.answered)
         truth, predicted, loss = dask.compute(y[places], loo.predicted[places], loo.loss[places])
         estimate = pool_error(replace(loo, predicted=predicted, loss=loss), truth, np.ones(len(places), dtype=bool))
-    return Study(family, data, model, search, loo, is_exact, worst_bound, unscored, estimate, metrics, notes)
+    return Study(
+        family,
+        data,
+        model,
+        search,
+        loo,
+        method_of(family, is_exact=is_exact),
+        worst_bound,
+        unscored,
+        estimate,
+        metrics,
+        notes,
+    )

@@ -60,7 +60,7 @@ def pick_from_folder(
             rows.places_of, (labelled, counts.skipped, counts.waiting, counts.pending)
         )
         pool = EncodedPool(told, skipped, waiting, pending, look_up)
-        learner = learner_for(X, costs, asking, is_numeric=target.is_numeric)
+        learner = learner_for(family, X, costs, asking)
         picks = choose(learner, pool, target, features, asking, counts, count, seed, notes)
     sources = ((pick, *folder.locate(pick._number)) for pick in picks.rows)
     return replace(picks, rows=[replace(pick, file=file, row_in_file=row) for pick, file, row in sources])

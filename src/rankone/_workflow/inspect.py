@@ -27,7 +27,7 @@ from rankone._tables.target import read_target
 from rankone._workflow.notes import Notes
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import is_model
-from rankone._workflow.result import Result
+from rankone._workflow.result import OPTIONAL, Result
 
 EXAMPLES = 3
 UNREADABLE = "a cell cannot be read"
@@ -77,6 +77,7 @@ class ModelInspection(Result):
     predicts: str
     classes: list[Any] | None
     columns: list[ColumnFacts]
+    embedding: dict[str, Any] | None = field(metadata=OPTIONAL)
 
     def _screen(self, wording: Wording) -> Iterator[Block]:
         return model_screen(self._record(wording))
@@ -166,6 +167,7 @@ def _inspect_model(path: Path) -> ModelInspection:
             inputs = first["inputs"] or {"count": 0, "names": None}
             names = [f"x{place}" for place in range(inputs["count"])] if inputs["names"] is None else inputs["names"]
             columns = [KINDS["number"](str(name)) for name in names]
+        embedding = (first["fitted"] or {}).get("text", {}).get("embedding")
         classes = (final["fitted"] or {}).get("classes")
         params = {name: value for name, value in final["params"].items() if isinstance(value, int | float | str)}
     except (KeyError, TypeError, AttributeError) as error:
@@ -177,6 +179,7 @@ def _inspect_model(path: Path) -> ModelInspection:
         predicts="amounts" if classes is None else "classes",
         classes=None if classes is None else classes.tolist(),
         columns=list(map(_facts, columns)),
+        embedding=embedding,
         notes=[],
         _row_offset=0,
     )

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +14,9 @@ from rankone._messages import InputError
 from rankone._tables.cells import as_shown, tidy
 from rankone._tables.editors import open_editor
 from rankone._tables.editors.base import Editor, UnwritableError
-from rankone._tables.marks import LabelCounts, marks_column, read_marks
+from rankone._tables.marks import LabelCounts, Marks, marks_column
 from rankone._tables.table import Changes, Table
-from rankone._tables.target import Target, read_target
+from rankone._tables.target import Target, read_target, with_labels
 from rankone._types import Array
 from rankone._workflow.notes import Notes
 
@@ -34,7 +34,7 @@ class Ledger:
 
     table: Table
     target: Target
-    marks: Array
+    marks: Marks
 
     def __init__(
         self,
@@ -54,7 +54,17 @@ class Ledger:
     @property
     def counts(self) -> LabelCounts:
         numbers = self.table.frame.index.to_numpy()
-        return LabelCounts.among(len(numbers), numbers[self.target.labelled], numbers, self.marks)
+        return LabelCounts.among(len(numbers), numbers[self.target.labelled], numbers, self.marks.states)
+
+    def has_mark(self, state: str) -> Array:
+        return self.marks.states == state
+
+    @property
+    def is_edited_in_place(self) -> bool:
+        """Whether changes go to the file itself, and not to a copy."""
+        with suppress(InputError):
+            return not open_editor(self._base).notes
+        return False
 
     @cached_property
     def editor(self) -> Editor:
@@ -91,17 +101,18 @@ class Ledger:
             self._foreign -= set(step)
             template = "Someone else has just labelled {rows:rows}, so this was not saved."
             raise ConflictError(template, rows=clashes)
-        base, current = (
-            {name: own.cells(name) for name in {name for _, name in step}} for own in (self._base, self.table)
-        )
         # With a cell back at its first value, the file has its first bytes again.
-        restored = {(row, name) for (row, name), value in step.items() if _text(value) == _text(base[name][row])}
-        changes = {cell: value for cell, value in {**self._changes, **step}.items() if cell not in restored}
-        before = self.table, self.target, self.marks
+        changes = {**self._changes, **step}
+        for cell in step:
+            if _text(step[cell]) == _text(self._base.cell(*cell)):
+                del changes[cell]
+        before, undoing = (self.table, self.target, self.marks), {cell: self.table.cell(*cell) for cell in step}
+        is_emptied = not changes.keys() >= step.keys()
         try:
             # An answer that would make the column unreadable must not reach the file.
-            self._adopt(self._base.with_cells(changes))
+            self._adopt(self._base.with_cells(changes)) if is_emptied else self._advance(step)
         except InputError as error:
+            self.table, self.target, self.marks = before
             raise UnwritableError("{cause}", cause=error) from None
         try:
             if self.table.path is not None:
@@ -110,15 +121,35 @@ class Ledger:
             self.table, self.target, self.marks = before
             raise
         self._changes, self._stamp = changes, fingerprint(*self._files)
-        return {(row, name): current[name][row] for row, name in step}
+        return undoing
+
+    def _advance(self, step: Changes) -> None:
+        """As `_adopt` would leave things, without reading a whole column where that is sure to find the same."""
+        table = self.table.with_cells(step)
+        labels, marks = (
+            {row: own for (row, name), own in step.items() if name == column}
+            for column in (self._name, marks_column(table))
+        )
+        target = with_labels(self.target, table.frame.index.get_indexer(pd.Index(labels)), list(labels.values()))
+        self.target = target or self._read_target(table)
+        if marks:
+            self.marks = self.marks.with_cells(
+                table.frame.index.get_indexer(pd.Index(marks)), pd.Series(marks, dtype=object)
+            )
+        self.table = table
 
     def _adopt(self, table: Table) -> None:
+        self.target, self.marks, self.table = (
+            self._read_target(table),
+            Marks.of(table.cells(marks_column(table))),
+            table,
+        )
+
+    def _read_target(self, table: Table) -> Target:
         is_numeric = self._settings.is_numeric
         if isinstance(self._base.cells(self._name).dtype, pd.CategoricalDtype):
             is_numeric = bool(is_numeric)
-        target = read_target(table.cells(self._name), table.options, is_numeric, is_firm=self._settings.is_firm)
-        self.marks = read_marks(table)
-        self.table, self.target = table, target
+        return read_target(table.cells(self._name), table.options, is_numeric, is_firm=self._settings.is_firm)
 
 
 def _text(cell: object) -> str:

@@ -28,7 +28,7 @@ class Metrics:
     def of(
         cls, family: Family, mean: float, estimator: Any, X: Array, y: Array, predicted: Array, loss: Array
     ) -> "Metrics":
-        """`mean` is that of all the amounts."""
+        """`mean` is that of all the amounts, and X lacks any text."""
         terms = family.terms(estimator)
         features = terms.basis._expand(X) if terms and terms.basis else X
         powers = np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])

@@ -1,5 +1,6 @@
 """One batch of picks from a file or a folder, and the table of them that is handed out."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from rankone._tables.table import Table, find_columns
 from rankone._tables.write import check_writable, write_table
 from rankone._types import Record
 from rankone._workflow.campaign import Campaign
-from rankone._workflow.cluster import is_folder, opened_folder
+from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._workflow.earlier_tables import are_picks
 from rankone._workflow.options import Options, named_target
 from rankone._workflow.outputs import check_replaceable, checked_output
@@ -42,12 +43,17 @@ def next_rows(
         if random:
             campaign._draw(n)
         picks = campaign.picks(n)
+        if campaign._search:
+            campaign._search.record_offers(campaign.notes)
+            picks = replace(picks, notes=list(campaign.notes))
     elif random:
         raise InputError("{random=} marks its sample in the table, and a folder is only read.", source=path)
+    elif options.pop("find") is not None or options.pop("query") or options.pop("recall") != 0.95:
+        raise InputError("{find=} marks its picks in the table, and a folder is only read.", source=path)
     else:
         choosing = {name: options.pop(name) for name in ("strategy", "id", "cost", "maximize", "minimize")}
         seed = options.pop("seed")
-        given = Options.of(options)
+        given = Options.of(options).refusing_text(FOLDER_TEXT)
         with opened_folder(path, given.reading, scheduler) as (folder, keep):
             from rankone._workflow.folder_picks import pick_from_folder
 

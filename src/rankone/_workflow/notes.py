@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rankone import _progress
 from rankone._messages import Note
+from rankone._models.labels import MOSTLY_DISTINCT
 
 
 class Notes(list[Note]):
@@ -26,6 +27,8 @@ class Notes(list[Note]):
 def warnings_into(notes: list[Note], names: Sequence[str]) -> Iterator[None]:
     """Keep an estimator's warnings as notes. It sees an array, so its columns' numbers become their `names`."""
     with warnings.catch_warnings(record=True, action="always") as caught:
+        # The target's kind was settled, and any doubt noted, as it was read.
+        warnings.filterwarnings("ignore", MOSTLY_DISTINCT)
         yield
     for warning in caught:
         if not isinstance(note := warning.message, Note):

@@ -23,13 +23,18 @@ class Options:
     def of(cls, keywords: Mapping[str, Any], *, takes_model: bool = True) -> Self:
         """A keyword that is None or False counts as not given."""
         given = {name: value for name, value in keywords.items() if value is not None and value is not False}
-        reading, columns = ([field.name for field in fields(kind)] for kind in (ReadOptions, ColumnChoices))
+        reading, columns = (
+            [own.name for own in fields(kind) if own.name != "refuses_text"] for kind in (ReadOptions, ColumnChoices)
+        )
         models = ["model", *(name for family in families() for name in family.options)] if takes_model else []
         if unknown := [name for name in keywords if name not in (known := [*reading, *columns, "kind", *models])]:
             hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(unknown[0], known, n=1))
             raise TypeError(f"There is no option {unknown[0]!r} here.{hint}")
         groups = ({name: given.pop(name) for name in names if name in given} for names in (reading, columns))
         return cls(ReadOptions(**next(groups)), ColumnChoices(**next(groups)), Settings.of(given))
+
+    def refusing_text(self, reason: str) -> Self:
+        return replace(self, columns=replace(self.columns, refuses_text=reason))
 
     def open(self, source: Any, target: str | None) -> tuple[Table, str]:
         """The table, and the name of its target. Labels that start a file's lines need none."""

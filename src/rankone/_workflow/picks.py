@@ -13,14 +13,15 @@ from scipy.spatial.distance import cdist
 from rankone._active.learner import ActiveLearner
 from rankone._active.optimise import run_intervals
 from rankone._active.strategies import Strategy
+from rankone._families.base import Family
 from rankone._families.settings import Settings
 from rankone._messages import InputError, Option, OptionError, Wording
 from rankone._render.blocks import Block
 from rankone._render.picks import picks_screen
-from rankone._tables.cells import CellError, as_shown
+from rankone._tables.cells import CellError, as_shown, tidy
 from rankone._tables.columns.base import Column
 from rankone._tables.dataset import Features
-from rankone._tables.encoder import TableEncoder
+from rankone._tables.encoder import TableEncoder, text_names
 from rankone._tables.marks import LabelCounts
 from rankone._tables.summaries import Numbers
 from rankone._tables.table import Table, find_columns
@@ -32,6 +33,7 @@ from rankone._workflow.result import HIDDEN, OPTIONAL, Result
 
 # A row is unlike the labelled ones if it is this much further from them than most of them are from each other.
 UNUSUAL = 1.5
+SHOWN_TEXT = 70
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Pick:
     """A row to label, with its `score` by the strategy's measure, and the pool's mean `variance_left` after it.
 
     In a search for the best value, `low` and `high` are a 95% interval for its label; NaN while labels are too few.
+    If it has `text`, this is how that starts.
     """
 
     position: int = field(metadata=HIDDEN)
@@ -52,13 +55,17 @@ class Pick:
     random: bool
     low: float | None = field(default=None, metadata=OPTIONAL)
     high: float | None = field(default=None, metadata=OPTIONAL)
+    text: str | None = field(default=None, metadata=OPTIONAL)
     file: str | None = field(default=None, metadata=OPTIONAL)
     row_in_file: int | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Picks(Result):
-    """The `rows` to label next, best first. The `aim` is "maximize", "minimize", or None for a good model."""
+    """The `rows` to label next, best first. The `aim` is "maximize", "minimize", "find", or None for a good model.
+
+    A search for one class says how far it has got in `recall`.
+    """
 
     target: str
     aim: str | None = field(metadata=OPTIONAL)
@@ -66,6 +73,7 @@ class Picks(Result):
     labelled: int
     unlabelled: int
     rows: list[Pick]
+    recall: Any = field(default=None, metadata=OPTIONAL)
     _table: Table = field(metadata=HIDDEN)
 
     def _screen(self, wording: Wording) -> Iterator[Block]:
@@ -93,10 +101,18 @@ class Asking:
         cost: str | None = None,
         maximize: bool = False,
         minimize: bool = False,
+        find: Any = None,
     ) -> "Asking":
         """From the user's options. Unless they describe another model, the automatic one picks."""
         if maximize and minimize:
             raise OptionError("minimize", "{option} and {maximize=} contradict each other.")
+        if find is not None:
+            rivals = {"maximize": maximize, "minimize": minimize, "strategy": strategy != "auto"}
+            if rival := next((name for name in rivals if rivals[name]), None):
+                raise OptionError(rival, "{find=} chooses the rows, so it takes no {option}.")
+            if settings.is_numeric:
+                raise OptionError("find", "{option} is for classes, and the other options are for amounts.")
+            settings = replace(settings, kind="classes")
         if aim := "maximize" if maximize else "minimize" if minimize else None:
             if strategy not in ("auto", aim):
                 raise OptionError("strategy", "{aim} chooses the rows, so it takes no {option}.", aim=Option(aim))
@@ -137,8 +153,8 @@ class EncodedPool:
     look_up: Callable[[Array], tuple[Table, Array, Array]]
 
 
-def learner_for(X: Any, costs: Any, asking: Asking, *, is_numeric: bool) -> ActiveLearner:
-    estimator = asking.settings.family(is_numeric=is_numeric).build(asking.settings.options)
+def learner_for(family: Family, X: Any, costs: Any, asking: Asking) -> ActiveLearner:
+    estimator = family.build_for_picks(asking.settings.options, X)
     if asking.settings.options.get("balanced"):
         estimator.set_params(class_weight="balanced")
     return ActiveLearner(estimator, X, strategy=asking.strategy, costs=costs)
@@ -170,12 +186,18 @@ def choose(
         np.r_[np.full(len(sampled), np.nan), own].tolist() for own in (learner.scores_, learner.variance_left_)
     )
     table, positions, X = pool.look_up(places)
-    nothing, numbers = [None] * len(places), (table.frame.index + table.row_offset).tolist()
-    ids = [as_shown(cell) for cell in table.frame[asking.id_column]] if asking.id_column else nothing
-    predictions = model.predict(X).tolist() if model is not None and len(X) else nothing
-    unlike = _standouts(features.encoder, X, features.X[target.labelled])
-    is_random, is_unlike = (np.arange(len(places)) < len(sampled)).tolist(), map(bool, unlike)
-    rows = list(map(Pick, positions.tolist(), numbers, ids, scores, left, predictions, is_unlike, unlike, is_random))
+    predictions = model.predict(X).tolist() if model is not None and len(places) else [None] * len(places)
+    unlike = _standouts(features.encoder, features.encoder._plain(X), features.plain[target.labelled])
+    rows = [
+        replace(pick, variance_left=variance, prediction=guess, unlike_labelled=bool(column), stands_out_in=column)
+        for pick, variance, guess, column in zip(
+            plain_picks(table, positions, scores, len(sampled), features, asking),
+            left,
+            predictions,
+            unlike,
+            strict=True,
+        )
+    ]
     if asking.aim:
         ends = run_intervals(model, X, len(target.values)).tolist()
         rows = [replace(pick, low=low, high=high) for pick, (low, high) in zip(rows, ends, strict=True)]
@@ -192,8 +214,21 @@ def choose(
     )
 
 
+def plain_picks(
+    table: Table, positions: Array, scores: Any, n_random: int, features: Features, asking: Asking
+) -> Iterator[Pick]:
+    """The `table` holds just these rows, of which the first are from the random sample."""
+    texts = text_names(features.encoder.columns_)
+    for place, number in enumerate(table.frame.index.tolist()):
+        name = asking.id_column and as_shown(table.cell(number, asking.id_column))
+        text = tidy(" ".join(as_shown(table.cell(number, own))[:200] for own in texts))
+        shown = (text if len(text) <= SHOWN_TEXT else f"{text[: SHOWN_TEXT - 1]}…") if texts else None
+        facts = name, float(scores[place]), np.nan, None, False, None, place < n_random
+        yield Pick(int(positions[place]), number + table.row_offset, *facts, text=shown)
+
+
 def _standouts(encoder: TableEncoder, rows: Array, labelled: Array) -> list[str | None]:
-    if len(labelled) < 3:
+    if len(labelled) < 3 or not labelled.size:
         return [None] * len(rows)
     probes = labelled[:: len(labelled) // 200 + 1]
     usual = np.quantile([np.partition(cdist([probe], labelled)[0], 1)[1] for probe in probes], 0.9)

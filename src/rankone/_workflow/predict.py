@@ -12,6 +12,7 @@ from rankone._files import replacing
 from rankone._messages import OptionError, naming
 from rankone._storage import load
 from rankone._tables.columns.choose import parse_all
+from rankone._tables.encoder import with_empty_text
 from rankone._tables.options import ReadOptions
 from rankone._tables.predictions import Predictor
 from rankone._tables.read import open_table
@@ -29,6 +30,7 @@ def predict(
     out: Path | BinaryIO,
     *,
     threshold: float | None,
+    embed: str | None,
     force: bool,
     scheduler: str | None,
     **options: Any,
@@ -40,7 +42,7 @@ def predict(
         check_writable(file)
     if threshold is not None and not 0 <= threshold <= 1:
         raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
-    fitted = load(model)
+    fitted = load(model, embed=embed)
     with naming(model):
         if threshold is not None:
             if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
@@ -60,8 +62,11 @@ def predict(
         return
     with naming(path), _progress.stage("Predicting"):
         check_out(table := open_table(path, reading, [column.name for column in predictor.columns]))
-        added, gaps = predictor(parse_all(columns := predictor.settled(table), table.frame))
-        notes.add(table.notes + predictor.guesses(columns, table) + predictor.notes(gaps))
+        whole, absent = with_empty_text(table, predictor.columns)
+        added, gaps = predictor(parse_all(columns := predictor.settled(whole), whole.frame))
+        for name in whole.places.keys() - table.places:
+            del gaps.n_missing[name]
+        notes.add(table.notes + absent + predictor.guesses(columns, whole) + predictor.notes(gaps))
     with _progress.stage("Writing the predictions"):
         frame = pd.concat([table.frame, added], axis=1)
         content = table_bytes(frame, file.suffix, table) if file else csv_text(frame).encode(errors="backslashreplace")

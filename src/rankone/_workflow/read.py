@@ -63,6 +63,8 @@ def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_cate
         if is_padded or (_are_whole(parsed) and parsed.abs().max() > 2**53):
             return cells
     notes += column.notes(cells, parsed)
+    if column.kind == "text":
+        return parsed.astype(cells.dtype)
     if isinstance(column, Category) and cells.dtype.kind == "O":
         codes, spellings = categories(parsed, column.key)
         names = [tidy(seen[0]) for seen in spellings.values()]

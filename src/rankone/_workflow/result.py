@@ -34,8 +34,7 @@ class Result(ABC):
         return record
 
     def _record(self, wording: Wording) -> Record:
-        record: Record = _plain(self, wording, keeps_nan=True)
-        return record
+        return as_record(self, wording)
 
     def _shown(self, rows: Iterable[Any], wording: Wording) -> Record:
         """The record, with its `rows` numbered as this caller knows them."""
@@ -77,6 +76,12 @@ class Reported(Result):
 
     @abstractmethod
     def _page(self, wording: Wording) -> str: ...
+
+
+def as_record(value: Any, wording: Wording) -> Record:
+    """A dataclass as a screen or a page takes it."""
+    record: Record = _plain(value, wording, keeps_nan=True)
+    return record
 
 
 def _plain(value: Any, wording: Wording, *, keeps_nan: bool) -> Any:

@@ -13,7 +13,8 @@ from rankone._workflow.study import Study
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """`method` is "exact", "one-step", or "nested" if each row was also kept out of the tuning.
+    """`method` is "exact", "one-step", or "nested" if each row was also kept out of the tuning; or "5-fold", for
+    an L2-SVM with thousands of support rows.
 
     `baseline` has the same measures for always guessing.
     """
@@ -74,7 +75,7 @@ def scores_of(study: Study) -> Any:
     )
     own = {name: value.item() if isinstance(value, np.generic) else value for name, value in own.items()}
     return kind(
-        method=study.family.scoring or ("exact" if study.is_exact else "one-step"),
+        method=study.method,
         group=study.data.group,
         mean_loss=study.loo.mean_loss,
         mean_loss_bound=study.loo.mean_loss_bound,

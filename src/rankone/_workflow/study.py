@@ -45,12 +45,16 @@ class Study:
     estimator: Any
     search: LooSearchCV | None
     loo: LooResult
-    is_exact: bool
+    method: str
     worst_bound: float
     unscored_rows: Array
     pool_error: PoolError | None
     metrics: Metrics
     notes: list[Note]
+
+
+def method_of(family: Family, *, is_exact: bool) -> str:
+    return family.scoring or ("exact" if is_exact else "one-step")
 
 
 def pipeline_of(data: Dataset, estimator: Any) -> TablePipeline:
@@ -103,7 +107,8 @@ def run_study(family: Family, options: Options, data: Dataset) -> Study:
     with _progress.part(0.2 if search else 0.75):
         scorer = family.scorer(clone(estimator), X, y, None, data.groups)
         is_exact = scorer.work() <= LARGE_WORK
-        loo = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK)).result
+        scored = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK))
+    loo, method = scored.result, scored.method or method_of(family, is_exact=is_exact)
     if not np.isfinite(loo.mean_loss):
         raise InputError("no row can be scored: for each, {reason}.", reason=scorer.unscored_reason)
     if len(unscored := data.row_numbers[loo.unscored_rows]):
@@ -115,9 +120,11 @@ def run_study(family: Family, options: Options, data: Dataset) -> Study:
         detail = f" to within {allowed:.1g}. {scorer.loose_reason(loo.error_bound[loose].max())}" if is_exact else "."
         notes.append(ScoresUnproved(data.row_numbers[loose].tolist(), detail))
     estimate = pool_error(loo, y, np.isin(data.row_numbers, data.counts.answered)) if data.counts.is_answered else None
-    metrics = Metrics.of(family, y.mean() if family.is_numeric else 0.0, estimator, X, y, loo.predicted, loo.loss)
+    metrics = Metrics.of(
+        family, y.mean() if family.is_numeric else 0.0, estimator, data.features.plain, y, loo.predicted, loo.loss
+    )
     worst_bound = loo.error_bound[np.isfinite(loo.loss)].max()
-    return Study(family, data, estimator, search, loo, is_exact, worst_bound, unscored, estimate, metrics, notes)
+    return Study(family, data, estimator, search, loo, method, worst_bound, unscored, estimate, metrics, notes)
 
 
 def _edge_notes(family: Family, search: LooSearchCV) -> list[Note]:

@@ -7,7 +7,12 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from rankone._compiled import compiled
+from rankone._matrix.csr import multiply
+from rankone._matrix.threads import blocks, parallel_map
 from rankone._types import Array, Stored
+
+# A dense product is about this much quicker for each pair of rows than a sparse one is for each pair of entries.
+DENSE_SHARE = 1 / 50
 
 
 def stored_like(columns: Stored, rows: Stored) -> Stored:
@@ -33,6 +38,36 @@ def products_against(columns: Stored) -> Callable[[Stored], Array]:
         return out
 
     return block
+
+
+def inner_products(rows: Stored, columns: Stored) -> Array:
+    """`rows · columnsᵀ` for CSR arrays. Features that many of both have go through one dense product."""
+    counts = [np.bincount(own.indices, minlength=own.shape[1]) / max(1, own.shape[0]) for own in (rows, columns)]
+    is_common = counts[0] * counts[1] > DENSE_SHARE
+    common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common & (counts[0] * counts[1] > 0))
+    right, out = columns[:, common].toarray().astype(np.float64), np.empty((rows.shape[0], columns.shape[0]))
+    index = _parts(columns[:, rare].astype(np.float64).tocsc())
+
+    def fill(block: slice) -> None:
+        own = rows[block].astype(np.float64, copy=False)
+        np.matmul(own[:, common].toarray(), right.T, out=out[block])
+        values, features, ends = _parts(own[:, rare])
+        _add_products(values, features.astype(np.int64), ends, *index, out[block])
+
+    parallel_map(fill, blocks(len(out), 256))
+    return out
+
+
+def product(rows: Stored, weights: Array) -> Array:
+    """`rows · weights` for a CSR array, in its own precision."""
+    weights, out = np.ascontiguousarray(weights, rows.dtype), np.zeros((rows.shape[0], weights.shape[1]), rows.dtype)
+    values, features, ends = _parts(rows)
+
+    def fill(block: slice) -> None:
+        multiply(values, features, ends[block.start : block.stop + 1], weights, out[block])
+
+    parallel_map(fill, blocks(len(out), max(1, len(out) * 500_000 // (rows.nnz * weights.shape[1] + 1))))
+    return out
 
 
 def distances(rows: Stored, columns: Stored, *, squared: bool) -> Array:

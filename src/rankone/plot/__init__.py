@@ -6,6 +6,7 @@ from rankone.plot._curves import coefficient_path, learning_curves, search_curve
 from rankone.plot._effects import effect, importances
 from rankone.plot._held_out import calibration, confusion, residuals, suspects
 from rankone.plot._intervals import coefficients, comparison
+from rankone.plot._recall import recall_curve
 
 __all__ = [
     "boundary",
@@ -18,6 +19,7 @@ __all__ = [
     "importances",
     "learning_curves",
     "predictive_band",
+    "recall_curve",
     "residuals",
     "search_curves",
     "solver_history",

@@ -5,5 +5,12 @@ from rankone._tables.columns.base import Column
 
 # A column is offered to these from the last to the first, so a kind that is added has first refusal.
 KINDS: Registry[type[Column]] = Registry(
-    {"category": "category.Category", "time": "dated.Time", "date": "dated.Date", "number": "number.Number"}, __name__
+    {
+        "category": "category.Category",
+        "text": "text.Text",
+        "time": "dated.Time",
+        "date": "dated.Date",
+        "number": "number.Number",
+    },
+    __name__,
 )

@@ -120,7 +120,7 @@ class Category(Column):
         all_differ = n_levels == n_filled and (is_named_as_identifier(self.name) or n_filled == summary.n_rows > 5)
         are_many = summary.spellings is None or n_levels > max(FEW_CATEGORIES, n_filled / 2)
         if all_differ or are_many:
-            return "identifiers or free text"
+            return "identifiers"
         return f"having over {MOST_LEVELS:,} categories" if n_levels > MOST_LEVELS else None
 
     def fitted(self, summary: Levels) -> Self:

@@ -17,7 +17,7 @@ from rankone._tables.cells import CellError, has_gap_words, is_named_as_identifi
 from rankone._tables.columns import KINDS
 from rankone._tables.columns.base import Column, without_codes
 from rankone._tables.marks import marks_column
-from rankone._tables.notes import CellsFilled, ColumnsConverted, ColumnsLeftOut, IdentifiersLeftOut
+from rankone._tables.notes import CellsFilled, ColumnsConverted, ColumnsLeftOut, IdentifiersLeftOut, TextLeftOut
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.table import Table
 from rankone._types import Array
@@ -100,11 +100,16 @@ def read_columns(
     It is then parsed and summarised on the `rows` (a mask) that are to be fitted.
     """
     given = kinds or dict.fromkeys((table.column(name, "categorical") for name in choices.categorical), "category")
+    given = {**given, **dict.fromkeys((table.column(name, "text") for name in choices.text), "text")}
     kept = {*given, *(table.column(name, "keep") for name in choices.keep)}
 
     def read(cells: pd.Series) -> tuple[Reading, Reading]:
         column = recognised(cells, table.options, given.get(str(cells.name)))
         used = cells if rows is None else cells[rows]
+        if column.kind == "text" and choices.refuses_text:
+            if column.name not in kept:
+                return (Reading(column, used, None, TextLeftOut([column.name], choices.refuses_text)),) * 2
+            column = recognised(cells, table.options, "category")
         try:
             parsed = (column := column.adapted(cells, table.options)).read(used)
         except CellError as error:

@@ -1,13 +1,16 @@
 """Change single cells of a text file, and leave every other byte as it was."""
 
 import codecs
+import json
 import re
+from itertools import groupby
 
 from rankone._messages import InputError
 from rankone._tables import marks
 from rankone._tables.editors.base import Editor, UnwritableError
 from rankone._tables.headerless import LIBSVM_LABEL, MARK
-from rankone._tables.table import Changes, Table
+from rankone._tables.ris import record_spans, with_notes
+from rankone._tables.table import FIRST_ROW, Changes, Table
 from rankone._tables.text import END_OF_FILE, LINE, decode
 from rankone._tables.write import as_text_cell
 
@@ -78,4 +81,45 @@ class LabelLineEditor(_TextEditor):
             else:
                 changed = f"{text or '?'} {LIBSVM_LABEL.sub('', body, count=1).lstrip()}"
             lines[self._line_of[row] - 1] = changed + line[len(body) :]
+        return self._encoded(lines)
+
+
+class JsonLinesEditor(_TextEditor):
+    """A label is written as a number or a truth value, unless the column already holds text."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self._line_of = dict(enumerate((at for at, line in enumerate(self._lines) if line.strip()), FIRST_ROW))
+
+    def _content(self, changes: Changes) -> bytes:
+        lines, names = self._lines.copy(), {name for _, name in changes}
+        texts = {
+            name
+            for name in names
+            if any(isinstance(own, str) and own for own in self._table.cells(name).dropna().unique())
+        }
+        for (row, name), text in changes.items():
+            line = lines[self._line_of[row]]
+            owner = record = json.loads(line)
+            *path, key = name.split(".")
+            while path and isinstance(owner.get(path[0]), dict):
+                owner = owner[path.pop(0)]
+            is_literal = name not in texts and re.fullmatch(r"(?i)true|false|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", text)
+            owner[".".join([*path, key])] = json.loads(text.lower()) if is_literal else text or None
+            lines[self._line_of[row]] = (
+                json.dumps(record, ensure_ascii=line.isascii()) + line[len(line.rstrip("\r\n")) :]
+            )
+        return self._encoded(lines)
+
+
+class RisEditor(_TextEditor):
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self._spans = record_spans(self._lines)
+
+    def _content(self, changes: Changes) -> bytes:
+        lines = self._lines.copy()
+        for row, cells in groupby(sorted(changes, key=lambda cell: -cell[0]), key=lambda cell: cell[0]):
+            span = self._spans[row - FIRST_ROW]
+            lines[span] = with_notes(lines[span], {name: changes[row, name] for _, name in cells})
         return self._encoded(lines)

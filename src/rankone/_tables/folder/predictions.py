@@ -22,7 +22,7 @@ from rankone._tables.columns.choose import parse_all
 from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.pieces import PIECE_CELLS, Piece
 from rankone._tables.predictions import Gaps, Predictor
-from rankone._tables.table import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
+from rankone._tables.table import JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 from rankone._tables.write import csv_text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -39,6 +39,8 @@ def is_one_file(out: Path) -> bool:
 
 def write_predictions(predictor: Predictor, folder: Folder, out: Path | BinaryIO) -> list[Note]:
     """To a stream as CSV, to one file, or to a new folder that the workers fill. Returns the notes."""
+    if isinstance(out, Path) and out.suffix.lower() in (".ris", *JSON_LINES_SUFFIXES):
+        raise InputError("a folder's predictions are written as CSV or Parquet.", source=out)
     job = _Job.of(predictor, folder)
     if not isinstance(out, Path):
         gaps = _streamed(folder, partial(job.text, ",", folder.pieces[0].first), out.write)

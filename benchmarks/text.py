@@ -1,0 +1,198 @@
+"""Text: screening against ASReview, stopping against buscarpy, many classes, and speed."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+import rankone
+
+from harness import check, in_parallel, public_file
+
+# The constants were chosen on these reviews, and on Banking77's training file.
+TUNED_ON = ("ADHD", "Estrogens", "NSAIDS", "Opiods", "Triptans", "Kitchenham")
+SEEDS = 3
+EMBED = "Xenova/all-MiniLM-L6-v2"
+
+
+def asreview(*arguments):
+    """Its own code, in an environment of its own, since it needs pandas 2."""
+    script = Path(__file__).with_name("asreview_peer.py")
+    said = subprocess.run(
+        [os.environ["ASREVIEW_PYTHON"], script, *map(str, arguments)], capture_output=True, check=True
+    )
+    return json.loads(said.stdout)
+
+
+def screened(job):
+    """Ours, then ASReview's: the loss, WSS@95, the share read at the stop, and the recall there."""
+    path, seed = job
+    table = pd.read_csv(path)
+    y, random = table.pop("included").to_numpy(), np.random.default_rng(seed)
+    order = [int(random.choice(np.flatnonzero(y == label))) for label in (1, 0)]
+    peer, stop = asreview("screen", path, *order), None
+    with threadpool_limits(1):
+        campaign = rankone.Campaign(table, "included", find=1)
+        campaign.tell(order, y[order])
+        while (stop is None or y[order].sum() < y.sum()) and len(rows := campaign.ask(1)):
+            campaign.tell(rows, y[rows])
+            order += rows.tolist()
+            stop = stop or (len(order) if campaign.status().recall.can_stop else None)
+    # Duplicates that were never asked about count as read last.
+    ours = y[np.r_[order, np.setdiff1d(np.arange(len(y)), order)].astype(int)], stop or len(order)
+    return [measures(np.array(labels), read) for labels, read in (ours, peer)]
+
+
+def measures(labels, read):
+    """The loss is ASReview's: the area over the recall curve, between that of the best order and the worst."""
+    n_rows, found = len(labels), np.cumsum(labels)
+    best = np.minimum(np.arange(1, n_rows + 1), found[-1])
+    loss = (best - found).sum() / (found[-1] * (n_rows - found[-1]))
+    saved = 0.95 - (np.searchsorted(found, 0.95 * found[-1]) + 1) / n_rows
+    return loss, saved, read / n_rows, found[read - 1] / found[-1]
+
+
+def text_screening():
+    if not (folder := public_file("screening")):
+        return
+    paths = sorted(folder.glob("*.csv.gz"), key=lambda path: -path.stat().st_size)
+    found = in_parallel(screened, [(path, seed) for path in paths for seed in range(SEEDS)]).reshape(
+        len(paths), SEEDS, 2, 4
+    )
+    print("Ours, then ASReview's: loss, WSS@95, share read at the stop, recall there")
+    for path, own in zip(paths, found.mean(axis=1), strict=True):
+        print(f"    {path.name:34}", *own.round(3), flush=True)
+    is_unseen = np.array([not any(name in path.name for name in TUNED_ON) for path in paths])
+    for name, runs in (("All the reviews", found), ("Those not tuned on", found[is_unseen])):
+        ours, peer = runs.mean(axis=(0, 1))
+        print(f"{name}: ours {ours.round(4)}, ASReview's {peer.round(4)}")
+        check("lead in WSS@95", ours[1] - peer[1], least=0.02)
+        check("loss over ASReview's", ours[0] / peer[0], most=1)
+        check("runs that stop with the recall reached", np.mean(runs[:, :, 0, 3] >= 0.95), least=0.95)
+        check("read, over ASReview with buscarpy", ours[2] / peer[2], most=0.95)
+
+
+def banking_accuracy(job):
+    embed, strategy, seed = job
+    table = pd.read_csv(public_file("text/banking77_test.csv.gz")).sample(frac=1, random_state=seed)
+    pool, test = table[:2000], table[2000:]
+    with threadpool_limits(1):
+        campaign = rankone.Campaign(pool[["text"]], "category", embed=embed, strategy=strategy, random_state=seed)
+        for _ in range(20):
+            campaign.tell(rows := campaign.ask(20), pool["category"].iloc[rows])
+        return campaign.model.score(test, test["category"])
+
+
+def text_many_classes():
+    if not (path := public_file("text/banking77_test.csv.gz")):
+        return
+    print("Banking77's test file: 400 labels in twenties from a pool of 2,000, and the rest for testing; 6 seeds")
+    code = f"import rankone; rankone.TableEncoder(embed={EMBED!r}).fit(rankone.read_table({str(path)!r})[['text']])"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    for embed, target in ((None, 0.65), (EMBED, 0.76)):
+        ours, margin = (
+            in_parallel(banking_accuracy, [(embed, own, seed) for seed in range(6)]).mean()
+            for own in ("auto", "margin")
+        )
+        check(f"accuracy with {embed or 'no download'}", ours, least=target)
+        check("lead over margin sampling", ours - margin, least=0.02)
+
+
+def spliced(texts, count):
+    """So many distinct texts, each the start of one and the end of another."""
+    words, random = [text.split() for text in texts], np.random.default_rng(0)
+    pairs = random.integers(len(words), size=(count, 2))
+    return pairs[:, 0], [
+        " ".join(words[a][: -(-len(words[a]) // 2)] + words[b][len(words[b]) // 2 :]) for a, b in pairs
+    ]
+
+
+def abstracts(count):
+    papers = pd.concat(map(pd.read_csv, sorted(public_file("screening").glob("*.csv.gz")))).dropna()
+    sources, texts = spliced(papers["abstract"], count)
+    return papers.iloc[sources][["title", "included"]].assign(abstract=texts).reset_index(drop=True)
+
+
+def step_time(source, y, n_labels, **options):
+    campaign, times = rankone.Campaign(source, "answer", **options), []
+    campaign.tell(np.arange(n_labels), y[:n_labels])
+    rows = campaign.ask(1)
+    for _ in range(30):
+        start = time.perf_counter()
+        campaign.tell(rows, y[rows])
+        rows = campaign.ask(1)
+        times.append(time.perf_counter() - start)
+    return np.median(times)
+
+
+def text_next_pick():
+    if not public_file("screening"):
+        return
+    print("From one answer to the next pick, with 1,000 labels; the median of 30")
+    table = abstracts(20_000)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder) / "table.csv", index=False)
+        peer, y = asreview("step", path, 1000), table.pop("included").to_numpy()
+        ours = step_time(table, y, 1000, find=1)
+        check("20,000 abstracts in a frame", ours, most=0.2)
+        check(f"ASReview's {peer:.3f} s over ours", peer / ours, least=3)
+        check("without --find", step_time(table, y, 1000), most=0.2)
+        table.to_csv(path, index=False)
+        check("in a file", step_time(path, y, 1000, find=1), most=0.2)
+    for count in (1100, 2000, 2019, 5000):
+        print(f"    {count:,} abstracts: {step_time(table[:count], y, 1000, find=1):.3f} s")
+
+
+def as_a_process(*arguments):
+    """The command's seconds, and its peak in GB."""
+    start = time.perf_counter()
+    child = subprocess.Popen([sys.executable, "-m", "rankone", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert not status
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def text_commands():
+    if not (folder := public_file("text")):
+        return
+    train, test = (pd.read_csv(folder / f"banking77_{part}.csv.gz") for part in ("train", "test"))
+    with tempfile.TemporaryDirectory() as scratch:
+        seconds = min(as_a_process("fit", folder / "sms.csv.gz", "--target", "label")[0] for _ in range(3))
+        check("fit sms; seconds", seconds, most=8)
+        model = Path(scratch) / "model"
+        seconds, peak = as_a_process("fit", folder / "banking77_train.csv.gz", "--target", "category", "--out", model)
+        check(f"fit Banking77, in {peak:.2f} GB; seconds", seconds, most=60)
+        ours = rankone.load(model).score(test, test["category"])
+        sources, texts = spliced(train["text"], 200_000)
+        labels = train["category"].iloc[sources[:1000]].reset_index(drop=True)
+        pd.DataFrame({"text": texts}).assign(category=labels).to_csv(path := Path(scratch) / "pool.csv", index=False)
+        seconds, peak = as_a_process("next", path, "--target", "category")
+        check("next on 200,000 short texts with 1,000 labels of 77 classes; seconds", seconds, most=60)
+        check("its peak, in GB", peak, most=2)
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    for name, vectoriser in (("words", words), ("words and letters", make_union(words, letters))):
+        start, peer = (
+            time.perf_counter(),
+            make_pipeline(vectoriser, GridSearchCV(LinearSVC(), {"C": [0.3, 1, 3]}, n_jobs=2)),
+        )
+        score = peer.fit(train["text"], train["category"]).score(test["text"], test["category"])
+        check(
+            f"accuracy {ours:.4f}, less a tuned LinearSVC's on {name} ({time.perf_counter() - start:.0f} s)",
+            ours - score,
+            least=0,
+        )
+
+
+JOBS = [text_screening, text_many_classes, text_next_pick, text_commands]

@@ -1,0 +1,56 @@
+"""Rank texts by how likely each is to be the class that is sought."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from rankone._matrix.threads import own_threads
+from rankone._solvers.dual_process import RowGram
+from rankone._solvers.l2_svm import L2Problem
+from rankone._types import Array, Stored
+from rankone.kernels._products import product
+
+# For rows of length 1. The found rows weigh this many times the others in all, as in ASReview.
+C, FOUND_WEIGHT = 0.1, 9.8
+# The square of the intercept's constant column. A small one makes the words that all texts share do its work.
+INTERCEPT = 0.06
+# With more labels, their Gram matrix costs more than it saves.
+MOST_GRAM = 4000
+
+
+class TextRanker:
+    """Heavily penalised least squares on ±1, for sparse rows. Any `query` rows count as found."""
+
+    def __init__(self, pool: Stored, query: Stored | None) -> None:
+        self._n_rows = pool.shape[0]
+        self._pool = pool if query is None else sparse.vstack([pool, query], format="csr")
+        self._gram = RowGram(self._pool)
+
+    def scores(self, labelled: Array, is_found: Array) -> Array | None:
+        """None while there is nothing to look for more of."""
+        targets = np.zeros(self._pool.shape[0])
+        targets[labelled], targets[self._n_rows :] = 2.0 * is_found - 1, 1
+        n_found, n_others = np.count_nonzero(targets > 0), np.count_nonzero(targets < 0)
+        if not n_found:
+            return None
+        share = FOUND_WEIGHT / (FOUND_WEIGHT + 1) if n_others else 1.0
+        costs = (
+            C * (n_found + n_others) * np.where(targets > 0, share / n_found, (1 - share) / max(n_others, 1) * -targets)
+        )
+        with own_threads():
+            weights, intercept = self._solved(np.flatnonzero(targets), targets, costs)
+            return product(self._pool, weights[:, None])[: self._n_rows, 0] + intercept
+
+    def _solved(self, rows: Array, targets: Array, costs: Array) -> tuple[Array, float]:
+        if len(rows) > MOST_GRAM:
+            problem = L2Problem(self._pool[rows].astype(np.float64) / INTERCEPT**0.5, INTERCEPT * costs[rows], False)
+            weights = problem.solve(targets[rows], 1e-8).weights
+            return weights[:-1] / INTERCEPT**0.5, weights[-1]
+        rows, gram = self._gram.extend(rows)
+        roots = np.sqrt(2 * costs[rows])
+
+        def times(own: Array) -> Array:
+            return own + roots * (gram @ (roots * own) + INTERCEPT * (roots @ own))
+
+        beta = roots * cg(LinearOperator(gram.shape, times, dtype=float), roots * targets[rows], rtol=1e-7)[0]
+        return self._gram.combined(beta), INTERCEPT * beta.sum()

@@ -1,0 +1,83 @@
+"""Least squares on sparse rows, solved through their Gram matrix, as a Gaussian process with the kernel x·z + 1."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+
+from rankone._matrix.threads import blas_threads
+from rankone._solvers.l2_svm import squared_norms
+from rankone._types import Array, Stored
+from rankone.kernels._factor import by_blocks, times_lower
+from rankone.kernels._products import inner_products, product
+
+
+class RowGram:
+    """The inner products among those rows of a pool that have been asked for, each worked out once."""
+
+    def __init__(self, pool: Stored) -> None:
+        self._pool, self._numbers, self._gram = pool, np.empty(0, dtype=np.intp), np.empty((0, 0))
+        self._places, self._rows = np.full(pool.shape[0], -1), pool[:0]
+
+    def extend(self, numbers: Array) -> tuple[Array, Array]:
+        """All the rows so far, which now include these, and their Gram matrix. It is not to be changed."""
+        if len(new := np.unique(numbers[self._places[numbers] < 0])):
+            count, self._numbers = len(self._numbers), np.r_[self._numbers, new]
+            self._places[new] = np.arange(count, total := len(self._numbers))
+            if total > len(self._gram):
+                self._gram = np.pad(self._gram[:count, :count], (0, total + total // 8 - count))
+            self._rows, rows = self._pool[self._numbers], self._pool[new]
+            products = inner_products(self._rows, rows) if len(new) > 1 else product(self._rows, rows.toarray().T)
+            self._gram[:total, count:total], self._gram[count:total, :total] = products, products.T
+        return self._numbers, self._gram[: len(self._numbers), : len(self._numbers)]
+
+    def combined(self, factors: Array) -> Array:
+        """The sum of the rows so far, each times its factor."""
+        return factors.astype(self._rows.dtype) @ self._rows
+
+    def among(self, numbers: Array) -> Array:
+        gram = self.extend(numbers)[1]
+        return gram[self._places[numbers]][:, self._places[numbers]]
+
+
+@dataclass(frozen=True)
+class DualProcess:
+    """(K + noise)⁻¹ = rootᵀ·root on the `rows`. Variances are in units of the noise's."""
+
+    rows: Stored
+    root: Array
+    noise: float
+
+    @classmethod
+    def of(cls, rows: Stored, gram: Array, noise: float, weights: Array) -> Self:
+        return cls(rows, inverse_root(gram + 1, noise / weights), noise)
+
+    def solve(self, targets: Array) -> tuple[Array, Array]:
+        """For (scores, rows): the weights, which end with the intercepts, and the held-out scores."""
+        beta = (targets @ self.root.T) @ self.root
+        weights = np.column_stack([(self.rows.T @ beta.T).T, beta.sum(axis=1)])
+        return weights, targets - beta / np.einsum("ij,ij->j", self.root, self.root)
+
+    def _whitened(self, rows: Stored) -> Array:
+        return times_lower(inner_products(rows, self.rows) + 1, self.root)
+
+    def variances(self, rows: Stored) -> Array:
+        explained = by_blocks(lambda own: np.square(self._whitened(own)).sum(axis=1), rows, len(self.root) // 8 + 1)
+        return (squared_norms(rows) + 1 - explained) / self.noise
+
+    def covariances(self, rows: Stored, n_columns: int) -> tuple[Array, Array]:
+        """Those between the rows and the leading `n_columns` of them, and the rows' variances."""
+        whitened = self._whitened(rows)
+        covariances = inner_products(rows, rows[:n_columns]) + 1 - whitened @ whitened[:n_columns].T
+        return covariances / self.noise, (squared_norms(rows) + 1 - np.vecdot(whitened, whitened)) / self.noise
+
+
+def inverse_root(gram: Array, noise: Array) -> Array:
+    """The lower triangular R with RᵀR = (gram + noise)⁻¹. It overwrites `gram`."""
+    gram[np.diag_indices(len(gram))] += noise
+    if not len(gram):
+        return gram
+    with blas_threads(when=len(gram) > 700):
+        upper = lapack.dpotrf(gram.T if gram.flags.c_contiguous else gram, overwrite_a=True)[0]
+        return lapack.dtrtri(upper, overwrite_c=True)[0].T

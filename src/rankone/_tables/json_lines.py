@@ -1,0 +1,46 @@
+"""JSON Lines: an object on each line. One inside another gives columns such as `meta.source`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rankone._messages import InputError
+from rankone._tables.frames import columns_of_frame
+from rankone._tables.layout import typed_table
+from rankone._tables.options import ReadOptions
+from rankone._tables.table import Table
+from rankone._tables.text import LINE
+
+
+def read_json_lines(path: Path, text: str, options: ReadOptions) -> Table:
+    records = []
+    for number, line in enumerate(LINE.findall(text), 1):
+        try:
+            records += [dict(_flattened(json.loads(line)))] if line.strip() else []
+        except (ValueError, AttributeError, RecursionError) as error:
+            cause = f" ({error.msg}, at character {error.colno})" if isinstance(error, json.JSONDecodeError) else ""
+            template = "line {line} is not one JSON object{cause}. JSON Lines has a whole object on each line."
+            raise InputError(template, line=number, cause=cause) from None
+    if not any(records):
+        raise InputError("the file is empty.")
+    frame = pd.DataFrame(records, dtype=object)
+    for name, cells in frame.items():
+        # Whole numbers stay whole beside a gap.
+        frame[name] = cells if cells.hasnans else cells.infer_objects()
+    return replace(typed_table(path, *columns_of_frame(frame), options), form="json lines")
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        yield from _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+
+
+def json_lines_bytes(frame: pd.DataFrame) -> bytes:
+    records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return "".join(json.dumps(own, ensure_ascii=False, default=str) + "\n" for own in records).encode(
+        errors="backslashreplace"
+    )

@@ -1,0 +1,1 @@
+"""Columns of text as numbers: bags of terms, and sentence embeddings."""

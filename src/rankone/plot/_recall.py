@@ -1,0 +1,25 @@
+"""The progress of a search for one class."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, legend, short
+
+
+def recall_curve(recall: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
+    """Draw the rows found against the rows read, from `Campaign.status().to_dict()["recall"]`."""
+    ax, total, found = axes_or_current(ax), recall["read"] + recall["unread"], recall["found"]
+    (line,) = ax.step(recall["curve"]["read"], recall["curve"]["found"], where="post", color=PALETTE[0])
+    (chance,) = ax.plot([0, total], [0, found], ":", color=GREY)
+    ax.plot(recall["read"], found, "o", color=PALETTE[0])
+    entries = [(line, "found"), (chance, "the same rows in random order")]
+    if (most := found + recall["most_left"]) <= 2 * found and recall["unread"]:
+        entries.append((ax.axhline(most, color=INK, linestyle="--", linewidth=0.8), "at most, with 95% confidence"))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True))
+    label_axes(ax, "rows read", f"rows of {short(recall['class'])}")
+    legend(ax, entries, loc="lower right")
+    return ax
