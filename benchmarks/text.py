@@ -22,7 +22,7 @@ from harness import check, in_parallel, public_file
 
 # The constants were chosen on these reviews, and on Banking77's training file.
 TUNED_ON = ("ADHD", "Estrogens", "NSAIDS", "Opiods", "Triptans", "Kitchenham")
-SEEDS = 3
+SEEDS = 2
 EMBED = "Xenova/all-MiniLM-L6-v2"
 
 

@@ -10,7 +10,7 @@ from rankone._types import Array
 
 # The share of the pool that is searched when labels and unknowns both number 30.
 BAND_SHARE = 0.02
-WIDEST_BAND = 600
+WIDEST_BAND, MOST_ENTRIES = 600, 60_000
 MOST_RANDOM = 0.6
 # A linear model is least right far out, so a label there counts as this much noisier for each unit of outlier score.
 OUTLIER_NOISE = 20.0
@@ -75,10 +75,17 @@ class Auto(Margin):
         for start in range(0, n_chosen, WIDEST_BAND // 2):
             count = min(n_chosen - start, WIDEST_BAND // 2)
             band = context.candidates.shortlist(
-                uncertainty, int(np.clip(share * context.pool.size(len(uncertainty)), max(10, 2 * count), WIDEST_BAND))
+                uncertainty,
+                int(max(10, 2 * count, min(share * context.pool.size(len(uncertainty)), _most_rows(context)))),
             )
             if len(band):
                 yield from _spread_over(band, count, context, context.logits, context.proba)
+
+
+def _most_rows(context: QueryContext) -> int:
+    """How many rows' covariances are quick to find. Long texts take the most work."""
+    entries = getattr(context.X, "nnz", 0) / len(context.weights) if context.has_process else 0
+    return int(np.clip(MOST_ENTRIES / max(entries, 1), 50, WIDEST_BAND))
 
 
 def _random_share(confidence: float, shares: Array, labels_per_unknown: float) -> float:
@@ -99,7 +106,8 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     Each row stands for the log-odds between its two likeliest classes. Labelling one lowers the
     variance of the others by their squared covariance, and a row matters by its chance of flipping.
     """
-    reference = context.pool.reference(proba.shape[1])
+    if len(reference := context.pool.reference(proba.shape[1])) > _most_rows(context):
+        reference = context.pool.random.choice(reference, _most_rows(context), replace=False)
     rows, in_band = np.r_[band, reference], slice(len(band))
     first, second = np.argsort(-logits[:, rows], axis=0)[:2]
     covariances, variances = _log_odds_covariances(context, proba, rows, first, second, len(band))

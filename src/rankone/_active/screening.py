@@ -24,7 +24,7 @@ class TextRanker:
     def __init__(self, pool: Stored, query: Stored | None) -> None:
         self._n_rows = pool.shape[0]
         self._pool = pool if query is None else sparse.vstack([pool, query], format="csr")
-        self._gram = RowGram(self._pool)
+        self._gram, self._solution = RowGram(self._pool), np.empty(0)
 
     def scores(self, labelled: Array, is_found: Array) -> Array | None:
         """None while there is nothing to look for more of."""
@@ -52,5 +52,7 @@ class TextRanker:
         def times(own: Array) -> Array:
             return own + roots * (gram @ (roots * own) + INTERCEPT * (roots @ own))
 
-        beta = roots * cg(LinearOperator(gram.shape, times, dtype=float), roots * targets[rows], rtol=1e-7)[0]
+        start = np.pad(self._solution, (0, len(rows) - len(self._solution)))
+        self._solution = cg(LinearOperator(gram.shape, times, dtype=float), roots * targets[rows], start, rtol=1e-6)[0]
+        beta = roots * self._solution
         return self._gram.combined(beta), INTERCEPT * beta.sum()

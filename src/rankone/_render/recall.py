@@ -45,9 +45,9 @@ def methods_sentence(recall: Record, version: str) -> str:
     if not recall["unread"] or not recall["found"]:
         return f"{read}."
     return (
-        f"{read}. An anytime-valid test puts recall at {at_least(recall['low'])} or more, with 95% confidence. It takes "
-        f"each record offered to be as good as {recall['lift']:g} random draws while the latest finds outpace chance, "
-        f"and as one otherwise; as one throughout, the bound is {at_least(recall['low_if_random'])}."
+        f"{read}. An anytime-valid test puts recall at {at_least(recall['low'])} or more, with 95% confidence. It "
+        f"takes each record offered to be as good as {recall['lift']:g} random draws while the latest finds outpace "
+        f"chance, and as one otherwise; as one throughout, the bound is {at_least(recall['low_if_random'])}."
     )
 
 

@@ -1,16 +1,21 @@
 """Least squares on sparse rows, solved through their Gram matrix, as a Gaussian process with the kernel x·z + 1."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
+from rankone._matrix.csr import scatter
 from rankone._matrix.threads import blas_threads
 from rankone._solvers.l2_svm import squared_norms
 from rankone._types import Array, Stored
 from rankone.kernels._factor import by_blocks, times_lower
-from rankone.kernels._products import inner_products, product
+from rankone.kernels._products import csr_parts, inner_products, product
+
+BLOCK_ROWS = 64
 
 
 class RowGram:
@@ -18,7 +23,7 @@ class RowGram:
 
     def __init__(self, pool: Stored) -> None:
         self._pool, self._numbers, self._gram = pool, np.empty(0, dtype=np.intp), np.empty((0, 0))
-        self._places, self._rows = np.full(pool.shape[0], -1), pool[:0]
+        self._places, self._blocks = np.full(pool.shape[0], -1), list[Stored]()
 
     def extend(self, numbers: Array) -> tuple[Array, Array]:
         """All the rows so far, which now include these, and their Gram matrix. It is not to be changed."""
@@ -27,14 +32,26 @@ class RowGram:
             self._places[new] = np.arange(count, total := len(self._numbers))
             if total > len(self._gram):
                 self._gram = np.pad(self._gram[:count, :count], (0, total + total // 8 - count))
-            self._rows, rows = self._pool[self._numbers], self._pool[new]
-            products = inner_products(self._rows, rows) if len(new) > 1 else product(self._rows, rows.toarray().T)
+            rows = self._pool[new]
+            # Copying all the rows for each new one would take longer than their products do.
+            if len(self._blocks) > 1 and self._blocks[-1].shape[0] < BLOCK_ROWS:
+                self._blocks[-1] = sparse.vstack([self._blocks[-1], rows], format="csr")
+            else:
+                self._blocks = [*self._blocks, rows] if len(self._blocks) < 4 else [self._pool[self._numbers], rows[:0]]
+            against = (
+                partial(inner_products, columns=rows) if len(new) > 1 else partial(product, weights=rows.toarray().T)
+            )
+            products = np.vstack(list(map(against, self._blocks)))
             self._gram[:total, count:total], self._gram[count:total, :total] = products, products.T
         return self._numbers, self._gram[: len(self._numbers), : len(self._numbers)]
 
     def combined(self, factors: Array) -> Array:
         """The sum of the rows so far, each times its factor."""
-        return factors.astype(self._rows.dtype) @ self._rows
+        total, start = np.zeros((self._pool.shape[1], 1), self._pool.dtype), 0
+        for rows in self._blocks:
+            own = factors[start : (start := start + rows.shape[0]), None].astype(total.dtype)
+            scatter(*csr_parts(rows), own, total)
+        return total[:, 0]
 
     def among(self, numbers: Array) -> Array:
         gram = self.extend(numbers)[1]

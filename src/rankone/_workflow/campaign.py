@@ -233,7 +233,9 @@ class Campaign:
     def _key(self, label: Any) -> str:
         """Equal for the spellings of one label, and empty for one that would be read as none."""
         column = self._ledger.target.column
-        if without_codes(pd.Series([label], dtype=object), column.missing).isna().all():
+        if pd.isna(label) is True or (
+            column.missing and without_codes(pd.Series([label], dtype=object), column.missing).hasnans
+        ):
             return ""
         return cells.category_key(label) if self._ledger.target.is_numeric else str(column.key(label))
 

@@ -1,6 +1,5 @@
 """A table's labels and marks as they change, kept in step with its file, which other processes may be labelling."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
@@ -25,8 +24,9 @@ class ConflictError(InputError):
     """Another process has answered for these `rows` since this one last looked at them."""
 
 
-def fingerprint(*paths: Path | None) -> list[int]:
-    return [zlib.crc32(path.read_bytes()) for path in paths if path and path.is_file()]
+def fingerprint(*paths: Path | None) -> list[bytes]:
+    """The files' whole contents, which are quicker to compare than to hash."""
+    return [path.read_bytes() for path in paths if path and path.is_file()]
 
 
 class Ledger:
@@ -42,7 +42,7 @@ class Ledger:
         name: str,
         settings: Settings,
         reopen: Callable[[], tuple[Table, str]],
-        stamp: list[int],
+        stamp: list[bytes],
         notes: Notes,
     ) -> None:
         self._name, self._settings, self._reopen, self._stamp, self._notes = name, settings, reopen, stamp, notes

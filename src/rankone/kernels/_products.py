@@ -34,7 +34,7 @@ def products_against(columns: Stored) -> Callable[[Stored], Array]:
         rows, out = sparse.csr_array(rows), np.zeros((rows.shape[0], columns.shape[0]))
         found = np.searchsorted(used, rows.indices)
         found[np.r_[used, -1][found] != rows.indices] = len(used)
-        _add_products(rows.data, found, rows.indptr.astype(np.int64), *_parts(index), out)
+        _add_products(rows.data, found, rows.indptr.astype(np.int64), *csr_parts(index), out)
         return out
 
     return block
@@ -46,12 +46,12 @@ def inner_products(rows: Stored, columns: Stored) -> Array:
     is_common = counts[0] * counts[1] > DENSE_SHARE
     common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common & (counts[0] * counts[1] > 0))
     right, out = columns[:, common].toarray().astype(np.float64), np.empty((rows.shape[0], columns.shape[0]))
-    index = _parts(columns[:, rare].astype(np.float64).tocsc())
+    index = csr_parts(columns[:, rare].astype(np.float64).tocsc())
 
     def fill(block: slice) -> None:
         own = rows[block].astype(np.float64, copy=False)
         np.matmul(own[:, common].toarray(), right.T, out=out[block])
-        values, features, ends = _parts(own[:, rare])
+        values, features, ends = csr_parts(own[:, rare])
         _add_products(values, features.astype(np.int64), ends, *index, out[block])
 
     parallel_map(fill, blocks(len(out), 256))
@@ -61,7 +61,7 @@ def inner_products(rows: Stored, columns: Stored) -> Array:
 def product(rows: Stored, weights: Array) -> Array:
     """`rows · weights` for a CSR array, in its own precision."""
     weights, out = np.ascontiguousarray(weights, rows.dtype), np.zeros((rows.shape[0], weights.shape[1]), rows.dtype)
-    values, features, ends = _parts(rows)
+    values, features, ends = csr_parts(rows)
 
     def fill(block: slice) -> None:
         multiply(values, features, ends[block.start : block.stop + 1], weights, out[block])
@@ -76,11 +76,11 @@ def distances(rows: Stored, columns: Stored, *, squared: bool) -> Array:
     if not sparse.issparse(columns):
         return cdist(rows, columns, "sqeuclidean" if squared else "cityblock")
     out = np.empty((rows.shape[0], columns.shape[0]))
-    _merge_rows(*_parts(rows), *_parts(columns), squared, out)
+    _merge_rows(*csr_parts(rows), *csr_parts(columns), squared, out)
     return out
 
 
-def _parts(matrix: Stored) -> tuple[Array, Array, Array]:
+def csr_parts(matrix: Stored) -> tuple[Array, Array, Array]:
     return matrix.data, matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.indptr.astype(np.int64)
 
 

@@ -3,7 +3,10 @@
 import codecs
 import json
 import re
-from itertools import groupby
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
 
 from rankone._messages import InputError
 from rankone._tables import marks
@@ -14,112 +17,131 @@ from rankone._tables.table import FIRST_ROW, Changes, Table
 from rankone._tables.text import END_OF_FILE, LINE, decode
 from rankone._tables.write import as_text_cell
 
+_JSON_LITERAL = re.compile(r"(?i)true|false|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+
 
 class _TextEditor(Editor):
+    """A file as pieces, of which each row is one. Only a piece whose cells have changed is written anew."""
+
     def __init__(self, table: Table) -> None:
         super().__init__(table)
         text, self._codec = decode(self._original, table.options.encoding)
-        self._mark = self._original.removesuffix(self._codec.encode(text)[0])
+        self._end = self._encoded(END_OF_FILE if text.endswith(END_OF_FILE) else "")
+        self._pieces, places = self._split(text.removesuffix(END_OF_FILE))
+        self._place_of = dict(zip(table.frame.index, places, strict=True))
+        self._bytes = list(map(self._encoded, self._pieces))
+        self._mark = self._original.removesuffix(b"".join([*self._bytes, self._end]))
         if self._mark not in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             raise InputError("its encoding cannot be written back unchanged. Save it as CSV UTF-8 first.")
-        self._end = END_OF_FILE if text.endswith(END_OF_FILE) else ""
-        self._lines: list[str] = LINE.findall(text.removesuffix(END_OF_FILE))
+        self._written: dict[int, dict[str, str]] = {}
 
-    def _encoded(self, lines: list[str]) -> bytes:
+    @abstractmethod
+    def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
+        """The pieces, and each row's place among them."""
+
+    @abstractmethod
+    def _edited(self, piece: str, cells: dict[str, str]) -> str: ...
+
+    def _content(self, changes: Changes) -> bytes:
+        rows: dict[int, dict[str, str]] = defaultdict(dict)
+        for (row, name), text in changes.items():
+            rows[self._place_of[row]][name] = text
+        stale = [place for place in rows.keys() | self._written if rows.get(place) != self._written.get(place)]
+        self._rewrite(stale, rows)
+        return b"".join([self._mark, *self._bytes, self._end])
+
+    def _rewrite(self, places: Iterable[int], rows: dict[int, dict[str, str]]) -> None:
+        pieces = {
+            own: self._edited(self._pieces[own], rows[own]) if own in rows else self._pieces[own] for own in places
+        }
+        for place, content in {place: self._encoded(piece) for place, piece in pieces.items()}.items():
+            self._bytes[place] = content
+        self._written = rows
+
+    def _encoded(self, text: str) -> bytes:
         try:
-            return self._mark + self._codec.encode("".join(lines) + self._end)[0]
+            return self._codec.encode(text)[0]
         except UnicodeEncodeError as error:
             raise UnwritableError("The file's encoding has no {letter!r}.", letter=error.object[error.start]) from None
 
 
 class DelimitedEditor(_TextEditor):
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._sep = table.options.sep or ","
+    def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
+        self._sep, self._columns = self._table.options.sep or ",", dict(self._table.places)
         cell = rf'(?: *"(?:[^"]*+"")*+[^"]*+")?[^{(sep := re.escape(self._sep))}\r\n]*'
         self._cell = re.compile(rf"(?:^|(?<={sep})){cell}")
-        self._records = re.findall(rf"(?!\Z){cell}(?:{sep}{cell})*+(?:\r\n?|\n|\Z)", "".join(self._lines))
+        self._records = re.findall(rf"(?!\Z){cell}(?:{sep}{cell})*+(?:\r\n?|\n|\Z)", text)
+        return self._records, self._table.frame.index - 1
 
     def _content(self, changes: Changes) -> bytes:
-        table, records, places = self._table, self._records.copy(), self._places(changes)
-        for name in list(places)[len(table.places) :]:
-            for row in table.frame.index:
-                records[row - 1] = self._with_cell(records[row - 1], places[name], "")
-            records[table.header_row - 1] = self._with_cell(records[table.header_row - 1], places[name], name)
-        for (row, name), text in changes.items():
-            records[row - 1] = self._with_cell(records[row - 1], places[name], text)
-        return self._encoded(records)
+        if (columns := self._places(changes)) != self._columns:
+            # Every row gets a cell for each new column.
+            names, header = list(columns)[len(self._table.places) :], self._table.header_row - 1
+            self._encoded("".join(names))
+            self._pieces, self._columns = self._records.copy(), columns
+            for place in [header, *self._place_of.values()] if names else ():
+                cells = {name: name if place == header else "" for name in names}
+                self._pieces[place] = self._edited(self._pieces[place], cells)
+            self._rewrite(range(len(self._pieces)), {})
+        return super()._content(changes)
 
-    def _with_cell(self, record: str, place: int, text: str) -> str:
-        body = record.rstrip("\r\n")
-        cells = self._cell.findall(body)
-        cells += [""] * (place + 1 - len(cells))
-        text = str(as_text_cell(text))
-        quoted = cells[place].startswith('"') or bool(set(text) & set(f'"\r\n{self._sep}'))
-        cells[place] = '"' + text.replace('"', '""') + '"' if quoted else text
-        return self._sep.join(cells) + record[len(body) :]
+    def _edited(self, piece: str, cells: dict[str, str]) -> str:
+        body = piece.rstrip("\r\n")
+        parts = self._cell.findall(body)
+        for name, given in cells.items():
+            parts += [""] * ((place := self._columns[name]) + 1 - len(parts))
+            text = str(as_text_cell(given))
+            quoted = parts[place].startswith('"') or bool(set(text) & set(f'"\r\n{self._sep}'))
+            parts[place] = '"' + text.replace('"', '""') + '"' if quoted else text
+        return self._sep.join(parts) + piece[len(body) :]
 
 
 class LabelLineEditor(_TextEditor):
     """For a LIBSVM file or a file of labels, where each row has a line that starts with its label."""
 
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._line_of = dict(zip(table.frame.index, table.label_lines or [], strict=True))
+    def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
+        return LINE.findall(text), (line - 1 for line in self._table.label_lines or [])
 
-    def _content(self, changes: Changes) -> bytes:
-        lines = self._lines.copy()
-        for (row, name), text in changes.items():
-            line = lines[self._line_of[row] - 1]
-            body = line.rstrip("\r\n")
+    def _edited(self, piece: str, cells: dict[str, str]) -> str:
+        body = before = piece.rstrip("\r\n")
+        for name, text in cells.items():
             if name == marks.COLUMN:
-                changed = MARK.sub("", body) + (f" # {name}={text}" if text else "")
+                body = MARK.sub("", body) + (f" # {name}={text}" if text else "")
             elif self._table.form != "libsvm":
-                changed = str(as_text_cell(text or "?")) + (mark[0] if (mark := MARK.search(body)) else "")
+                body = str(as_text_cell(text or "?")) + (mark[0] if (mark := MARK.search(body)) else "")
             elif re.search(r"[\s:#%,;]", text):
                 raise UnwritableError("A label in a LIBSVM file is one number or word.")
             else:
-                changed = f"{text or '?'} {LIBSVM_LABEL.sub('', body, count=1).lstrip()}"
-            lines[self._line_of[row] - 1] = changed + line[len(body) :]
-        return self._encoded(lines)
+                body = f"{text or '?'} {LIBSVM_LABEL.sub('', body, count=1).lstrip()}"
+        return body + piece[len(before) :]
 
 
 class JsonLinesEditor(_TextEditor):
-    """A label is written as a number or a truth value, unless the column already holds text."""
+    """A label is written as a number or a truth value, unless its column already holds text."""
 
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._line_of = dict(enumerate((at for at, line in enumerate(self._lines) if line.strip()), FIRST_ROW))
+    def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
+        frame, lines = self._table.frame, LINE.findall(text)
+        self._texts = {name for name, cells in frame.items() if any(isinstance(own, str) and own for own in cells)}
+        filled = [place for place, line in enumerate(lines) if line.strip()]
+        return lines, (filled[row - FIRST_ROW] for row in frame.index)
 
-    def _content(self, changes: Changes) -> bytes:
-        lines, names = self._lines.copy(), {name for _, name in changes}
-        texts = {
-            name
-            for name in names
-            if any(isinstance(own, str) and own for own in self._table.cells(name).dropna().unique())
-        }
-        for (row, name), text in changes.items():
-            line = lines[self._line_of[row]]
-            owner = record = json.loads(line)
-            *path, key = name.split(".")
+    def _edited(self, piece: str, cells: dict[str, str]) -> str:
+        record = json.loads(piece)
+        for name, text in cells.items():
+            owner, (*path, key) = record, name.split(".")
             while path and isinstance(owner.get(path[0]), dict):
                 owner = owner[path.pop(0)]
-            is_literal = name not in texts and re.fullmatch(r"(?i)true|false|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", text)
+            is_literal = name not in self._texts and _JSON_LITERAL.fullmatch(text)
             owner[".".join([*path, key])] = json.loads(text.lower()) if is_literal else text or None
-            lines[self._line_of[row]] = (
-                json.dumps(record, ensure_ascii=line.isascii()) + line[len(line.rstrip("\r\n")) :]
-            )
-        return self._encoded(lines)
+        return json.dumps(record, ensure_ascii=piece.isascii()) + piece[len(piece.rstrip("\r\n")) :]
 
 
 class RisEditor(_TextEditor):
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._spans = record_spans(self._lines)
+    def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
+        """What is before, between and after the records takes the even places."""
+        lines = LINE.findall(text)
+        cuts = [0, *(end for span in record_spans(lines) for end in (span.start, span.stop)), len(lines)]
+        return ["".join(lines[a:b]) for a, b in pairwise(cuts)], 2 * (self._table.frame.index - FIRST_ROW) + 1
 
-    def _content(self, changes: Changes) -> bytes:
-        lines = self._lines.copy()
-        for row, cells in groupby(sorted(changes, key=lambda cell: -cell[0]), key=lambda cell: cell[0]):
-            span = self._spans[row - FIRST_ROW]
-            lines[span] = with_notes(lines[span], {name: changes[row, name] for _, name in cells})
-        return self._encoded(lines)
+    def _edited(self, piece: str, cells: dict[str, str]) -> str:
+        return "".join(with_notes(LINE.findall(piece), cells))
