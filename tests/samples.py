@@ -21,3 +21,16 @@ def clinic(n_rows=60):
     table.loc[[3, 9], "change"] = np.nan
     table.loc[[5, 50], "outcome"] = ""
     return table
+
+
+def messages(n_rows=90, topics=("card", "phone", "loan"), seed=0):
+    """Sentences of common words, each with two words of its topic."""
+    random = np.random.default_rng(seed)
+    common = [f"{a}{b}{c}" for a in "bdfgklmn" for b in "aeiou" for c in ("t", "sh", "nd")]
+    labels = np.resize(topics, n_rows)
+
+    def sentence(topic):
+        words = [*random.choice(common, 8), topic, f"{topic}{random.choice(['ing', 'ed', 'ful'])}"]
+        return " ".join(random.permutation(words)).capitalize() + "."
+
+    return pd.DataFrame({"message": list(map(sentence, labels)), "topic": labels})

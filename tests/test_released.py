@@ -25,7 +25,7 @@ from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression
 from rankone._cli import options
 from rankone._cli.app import app
 
-from samples import clinic
+from samples import clinic, messages
 
 RELEASED = Path(__file__).parent / "released"
 INTERFACE = RELEASED / "interface.txt"
@@ -39,6 +39,9 @@ COMMANDS = {
     "compare": "compare t.csv --target change --drop city --drop seen",
     "fit auto": "fit t.csv --target outcome --model auto",
     "next maximize": "next t.csv --target change --maximize",
+    "fit text": "fit words.csv --target topic",
+    "next find": "next words.csv --target new --find yes",
+    "status": "status words.csv --target topic --find card",
     "design": "design t.csv -n 8 --drop outcome --drop seen",
 }
 
@@ -87,7 +90,9 @@ def fields(value, path):
 
 def run(command, folder):
     clinic().to_csv(folder / "t.csv", index=False)
-    result = CliRunner().invoke(app, command.replace("t.csv", str(folder / "t.csv")).split(), catch_exceptions=False)
+    messages(30).to_csv(folder / "words.csv", index=False)
+    arguments = [str(folder / own) if own.endswith(".csv") else own for own in command.split()]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert not result.exit_code, result.output
     return result.stdout
 
@@ -160,6 +165,17 @@ def record_models(folder, scratch):
         "auto-classes": (rankone.AutoClassifier(), "outcome"),
         "auto-amounts": (rankone.AutoRegressor(), "age"),
     }
+    if not (texts := folder.with_name(f"{folder.name}-text")).exists():
+        texts.mkdir()
+        words = messages(12).assign(size=np.arange(12) % 5)
+        words[:4].to_json(texts / "rows.json", orient="records")
+        auto = make_pipeline(rankone.TableEncoder(), rankone.AutoClassifier()).fit(words[["message"]], words["topic"])
+        rankone.save(auto, texts / "auto.rankone")
+        for target in ("topic", "size"):
+            rankone.save(
+                rankone.fit(words, target, kind="amounts" if target == "size" else None).model,
+                texts / f"{target}.rankone",
+            )
     if not folder.exists():
         folder.mkdir()
         table[:4].to_json(folder / "rows.json", orient="records")
@@ -168,9 +184,9 @@ def record_models(folder, scratch):
         if not (path := folder / f"{name}.rankone").exists():
             with warnings.catch_warnings(action="ignore"):
                 rankone.save(model.fit(X, table[target]), path)
-    for path in folder.glob("*.rankone"):
+    for path in [*folder.glob("*.rankone"), *texts.glob("*.rankone")]:
         if not (record := path.with_suffix(".json")).exists():
-            record.write_text(json.dumps(outputs(rankone.load(path), saved_rows(folder))) + "\n")
+            record.write_text(json.dumps(outputs(rankone.load(path), saved_rows(path.parent))) + "\n")
 
 
 if __name__ == "__main__":

@@ -145,7 +145,7 @@ def test_a_number_with_one_unit():
 
 def test_codes_with_some_letters_are_identifiers_and_a_few_words_are_slips():
     tickets = [f"PC {k}" if k % 4 == 0 else str(113_000 + 7 * k) for k in range(40)]
-    assert "identifiers or free text: 'ticket'" in said_by(fit(pd.DataFrame({"ticket": tickets, "x": X, "y": Y}), "y"))
+    assert "identifiers: 'ticket'" in said_by(fit(pd.DataFrame({"ticket": tickets, "x": X, "y": Y}), "y"))
     with pytest.raises(InputError, match=r"'<0\.1' is not a number"):
         column([*X, "<0.1", "<0.2", "<0.3"])
 

@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,17 +14,19 @@ from rankone import _inputs
 from rankone._auto.blend import Blend
 from rankone._auto.effects import Effect, effects_of
 from rankone._auto.members import Members
-from rankone._auto.rows import Rows, weighted_rows
+from rankone._auto.rows import Rows, dense_rows, weighted_rows
 from rankone._matrix.threads import own_threads
 from rankone._models.decisions import LogitClassifier, decision_of
 from rankone._models.index_order import order_checked
+from rankone._models.l2_svm import L2SVC, L2SVR, L2Model
 from rankone._models.labels import class_factors, encode_labels
 from rankone._models.lazily import Classifier, Regressor, lazily
-from rankone._scorers.base import group_codes
+from rankone._scorers.base import Accuracy, group_codes
+from rankone._scorers.l2_svm import L2Scorer
 from rankone._solvers.gaussian_process import GaussianProcess
 from rankone._solvers.solution import Certificate, certificate_from
 from rankone._state import Fields, State, Stateful
-from rankone._types import Array
+from rankone._types import Array, Stored
 from rankone.kernels._factor import KernelFactor
 
 
@@ -31,6 +34,11 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
     """What the two automatic estimators share."""
 
     _members: Members
+    # Sparse rows, such as text, get this in place of the members.
+    _sparse_model: Any = None
+
+    @abstractmethod
+    def _for_sparse_rows(self) -> L2Model: ...
 
     @abstractmethod
     def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
@@ -47,18 +55,33 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         with order_checked(X, y, sample_weight, groups), own_threads():
             values, targets = _inputs.training_data(self, X, y)
             weights = _inputs.row_weights(sample_weight, len(targets))
-            self._members = Members.tuned(self._rows(values, targets, weights, group_codes(groups, len(targets))))
+            self._sparse_model = None
+            if issparse(values):
+                self._fit_sparse(values, targets, weights, groups)
+            else:
+                self._members = Members.tuned(self._rows(values, targets, weights, group_codes(groups, len(targets))))
         return self
+
+    def _fit_sparse(self, X: Stored, y: Array, weights: Array, groups: ArrayLike | None) -> None:
+        scorer = L2Scorer(model := self._for_sparse_rows(), X, y, weights, groups)
+        C = min(
+            scorer.default_grid()["C"], key=lambda C: scorer.score({"C": C}, Accuracy(np.inf, "mean")).result.mean_loss
+        )
+        self._sparse_model = model.set_params(C=C)._fit(X, y, weights, scorer.groups)
+        vars(self).pop("_members", None)
+        vars(self).update({"classes_": model.classes_} if hasattr(model, "classes_") else {})
 
     def explain(self, X: ArrayLike) -> list[Effect]:
         """Each column's importance and effect on rows like these, the most important first."""
         check_is_fitted(self)
-        rows = _inputs.new_data(self, X)
+        rows = dense_rows(_inputs.new_data(self, X), "explain")
         columns = [(name, np.array([j]), rows[:, j], True) for j, name in enumerate(_inputs.feature_names(self))]
         return effects_of(self._members, rows, columns)
 
     @property
     def shares_(self) -> dict[str, float]:
+        if self._sparse_model:
+            return {"linear": 1.0, "curved": 0.0}
         blend = self._members.blend
         total = blend.curved_share + blend.linear_share or 1.0
         return {"linear": blend.linear_share / total, "curved": blend.curved_share / total}
@@ -73,6 +96,8 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
     @property
     def certificate_(self) -> Certificate | None:
+        if self._sparse_model:
+            return cast(Certificate, self._sparse_model.certificate_)
         members, found = self._members, []
         if members.blend.linear_share:
             linear = members.linear
@@ -87,6 +112,8 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         return Certificate("optimal" if all(own.status == "optimal" for own in found) else "not_converged", *sums)
 
     def _fitted_state(self) -> State:
+        if self._sparse_model:
+            return {"sparse_model": self._sparse_model}
         members, process = self._members, self._members.process
         return {
             "factor": process.factor.to_state(),
@@ -101,6 +128,9 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         }
 
     def _restore(self, fitted: Fields) -> None:
+        if "sparse_model" in fitted:
+            self._sparse_model = fitted.take("sparse_model", L2Model)
+            return
         factor, certificate = KernelFactor.restored(fitted.part("factor", optional=False)), fitted.part("certificate")
         arrays = (
             fitted.array("weights", len(factor) + 1, "targets"),
@@ -114,7 +144,12 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         self._members = Members(process, linear, C, blend, fitted.take("noise_variance", float))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_members")
+        return hasattr(self, "_members") or self._sparse_model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 class AutoClassifier(LogitClassifier, Classifier, AutoModel):
@@ -122,6 +157,7 @@ class AutoClassifier(LogitClassifier, Classifier, AutoModel):
 
     It blends logistic regression with a Gaussian process whose kernel has linear, additive and full terms, and is
     linear alone where that is as good. Its `leave_one_out` allows for all that it chooses by looking at the labels.
+    On sparse rows, such as text, it is an `L2SVC` whose C is chosen by leave-one-out.
 
     Parameters
     ----------
@@ -152,7 +188,12 @@ class AutoClassifier(LogitClassifier, Classifier, AutoModel):
         return weighted_rows(X, labels.codes, weights, groups, factors)
 
     def _decision(self, rows: Array) -> Array:
-        return decision_of(self._members.outputs(rows).T)
+        if self._sparse_model:
+            return self._sparse_model._decision(rows)
+        return decision_of(self._members.outputs(rows.toarray() if issparse(rows) else rows).T)
+
+    def _for_sparse_rows(self) -> L2Model:
+        return L2SVC(class_weight=self.class_weight)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {"classes": self.classes_}
@@ -167,6 +208,7 @@ class AutoRegressor(Regressor, AutoModel):
 
     It blends ridge regression with a Gaussian process whose kernel has linear, additive and full terms, and is
     linear alone where that is as good. Its `leave_one_out` allows for all that it chooses by looking at the labels.
+    On sparse rows, such as text, it is an `L2SVR` whose C is chosen by leave-one-out.
 
     Attributes
     ----------
@@ -187,6 +229,11 @@ class AutoRegressor(Regressor, AutoModel):
         """
         check_is_fitted(self)
         rows = _inputs.new_data(self, X)
+        if self._sparse_model and return_std:
+            raise ValueError("A model of sparse rows gives no standard errors.")
+        if self._sparse_model:
+            return self._sparse_model.predict(rows)
+        rows = rows.toarray() if issparse(rows) else rows
         with own_threads():
             means = self._members.outputs(rows)[:, 0]
             return (
@@ -199,3 +246,6 @@ class AutoRegressor(Regressor, AutoModel):
 
     def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
         return weighted_rows(X, _inputs.amounts(y), weights, groups, None)
+
+    def _for_sparse_rows(self) -> L2Model:
+        return L2SVR()

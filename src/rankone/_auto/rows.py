@@ -1,9 +1,10 @@
 """The labelled rows that an automatic model is tuned and fitted on."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from rankone._types import Array
 
@@ -66,3 +67,9 @@ def weighted_rows(X: Array, y: Array, weights: Array, groups: Array | None, clas
     are_counts = not (weights % 1).any()
     counts, weights = (weights, weights) if are_counts else (np.ones(len(y)), weights / weights[weights > 0].mean())
     return Rows(np.ascontiguousarray(X, dtype=np.float64), y, weights, counts, groups, class_factors)
+
+
+def dense_rows(X: Any, job: str) -> Array:
+    if issparse(X):
+        raise TypeError(f"The automatic model needs dense rows for {job}. For text, use L2SVC or L2SVR.")
+    return X

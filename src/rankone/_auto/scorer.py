@@ -16,7 +16,7 @@ from rankone import _progress
 from rankone._auto.evidence import tuning_rows
 from rankone._auto.linear import LinearLoo
 from rankone._auto.members import Members, hold_out
-from rankone._auto.rows import Rows
+from rankone._auto.rows import Rows, dense_rows
 from rankone._loo.held_out import HeldOut
 from rankone._matrix.threads import parallel_map
 from rankone._models.labels import Labels
@@ -53,7 +53,7 @@ class AutoScorer(Scorer):
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         model = clone(self.estimator).set_params(**params)
-        rows = model._rows(self.X, self.y, self.weights, self.groups)
+        rows = model._rows(dense_rows(self.X, "leave-one-out"), self.y, self.weights, self.groups)
         if len(np.unique(self._units[rows.costs > 0])) < 2:
             raise ValueError("Only one row or group has any weight, so leaving it out leaves nothing to fit.")
         count = n_folds(*rows.X.shape)

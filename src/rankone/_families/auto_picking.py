@@ -10,6 +10,7 @@ from sklearn.base import clone
 from rankone import _inputs
 from rankone._auto.evidence import prior_mode
 from rankone._auto.members import Members
+from rankone._auto.rows import dense_rows
 from rankone._families.picking import LANDMARKS, Linearisation, Picking, nystrom_features
 from rankone._matrix.threads import own_threads
 from rankone._solvers.gaussian_process import GaussianProcess
@@ -46,7 +47,7 @@ class AutoPicking(Picking):
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         """By the kernel before any tuning. The columns are scaled and ranked as they are in the pool."""
-        some = np.asarray(pool[:: len(pool) // SCALING_ROWS + 1], dtype=np.float64)
+        some = np.asarray(dense_rows(pool, "picks")[:: len(pool) // SCALING_ROWS + 1], dtype=np.float64)
         self._scaling, (shape, noise) = Scaling.of(some, np.ones(len(some))), prior_mode(pool.shape[1])
         count = int(np.clip(MOST_CELLS / len(pool), 20, LANDMARKS // 2))
         return Linearisation(noise, True, nystrom_features(Mixture(tuple(self._scaling), tuple(shape)), pool, count))

@@ -1,0 +1,97 @@
+"""L2-loss support vector machines, against LIBLINEAR and against refits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
+
+import rankone
+from rankone import L2SVC, L2SVR
+from rankone._loo import l2_svm as loo_module
+from rankone._scorers.base import Accuracy
+from rankone._scorers.l2_svm import L2Scorer
+from rankone.kernels._products import inner_products, product
+
+
+def problem(seed, n_classes):
+    random = np.random.default_rng(seed)
+    n_rows, width = random.integers(18, 40), random.integers(3, 60)
+    X = sparse.random_array((n_rows, width), density=0.3, rng=random, format="csr")
+    y = np.arange(n_rows) % n_classes if n_classes else X @ random.normal(size=width) + random.normal(size=n_rows) + 5
+    weights = random.choice([0.5, 1, 3], n_rows) if seed % 2 else np.ones(n_rows)
+    return X, y, weights, np.arange(n_rows) // 3 if seed % 3 == 0 else None, 10 ** random.uniform(-1.5, 1.5)
+
+
+def refits(model, X, y, weights, groups):
+    """Each row's scores, before any temperature."""
+    groups, scores = np.arange(len(y)) if groups is None else groups, []
+    for group in np.unique(groups):
+        kept = groups != group
+        scores.append(clone(model).set_params(tol=1e-13).fit(X[kept], y[kept], weights[kept])._scores(X[~kept]))
+    return np.vstack(scores).T
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_fit_is_liblinears_and_its_gap_is_a_bound(n_classes):
+    X, y, weights, _, C = problem(1, n_classes)
+    peer = LinearSVC(C=C, tol=1e-8, dual=False).fit(X, y, weights)
+    tight, loose = (L2SVC(C, tol=tol).fit(X, y, weights) for tol in (1e-12, 1e-2))
+    np.testing.assert_allclose(tight.coef_ / tight.temperature_, peer.coef_, atol=1e-4)
+    assert 0 <= loose.certificate_.objective - tight.certificate_.objective <= loose.certificate_.gap
+    np.testing.assert_array_equal(tight.predict(X), tight.classes_[tight.predict_proba(X).argmax(axis=1)])
+
+
+@given(st.integers(0, 10**6), st.sampled_from([(2, "squared_hinge"), (3, "squared_hinge"), (2, "squared"), (0, None)]))
+def test_held_out_scores_are_those_of_refits(seed, kind):
+    X, y, weights, groups, C = problem(seed, kind[0])
+    model = L2SVC(C, loss=kind[1]) if kind[0] else L2SVR(C)
+    slow, fit = refits(model, X, y, weights, groups), model._solved(X, y, weights, 1e-10)
+    for exact in (True, False):
+        (found, method) = fit.held_out(loo_module.L2Loo(X, groups), exact=exact)
+        errors = np.abs(found.values + fit.centre - slow).max(axis=0)
+        assert (errors <= found.bound + 1e-4).all()
+        assert method == "one-step" or errors.max() < 1e-4
+
+
+def test_with_many_support_rows_whole_folds_leave(monkeypatch):
+    X, y, weights, _, C = problem(2, 2)
+    monkeypatch.setattr(loo_module, "MOST_SUPPORT", 3)
+    found, method = L2SVC(C)._solved(X, y, weights, 1e-10).held_out(loo_module.L2Loo(X, None), exact=False)
+    folds = np.random.default_rng(0).permutation(len(y)) % 5
+    slow = refits(L2SVC(C), X, y, weights, folds)
+    np.testing.assert_allclose(found.values[:, np.argsort(folds, kind="stable")], slow, atol=0.02)
+    assert method == L2Scorer(L2SVC(C), X, y, None, None).score({}, Accuracy(np.inf)).method == "5-fold"
+
+
+def test_sparse_products_are_the_dense_ones():
+    random = np.random.default_rng(0)
+    dense = random.normal(size=(700, 90)) * (random.random((700, 90)) < np.geomspace(0.005, 1, 90))
+    X = sparse.csr_array(dense)
+    np.testing.assert_allclose(inner_products(X, X[:40]), dense @ dense[:40].T, atol=1e-12)
+    np.testing.assert_allclose(product(X, dense[:3].T), dense @ dense[:3].T, atol=1e-12)
+
+
+def test_77_classes_of_wide_rows_are_scored_and_picked():
+    random = np.random.default_rng(0)
+    y = np.arange(385) % 77
+    table = pd.DataFrame(random.normal(size=(77, 96))[y] + random.normal(size=(385, 96))).add_prefix("x")
+    result = rankone.fit(table.assign(y=[f"c{own}" for own in y]), "y")
+    assert (result.family, result.loo.method, result.loo.error_rate < 0.05) == ("l2-svm", "exact", True)
+    campaign = rankone.Campaign(table, "y")
+    campaign.tell(range(40), [f"c{own}" for own in y[:40]])
+    # The classes that have no label yet are the ones in doubt.
+    assert len(set(y[campaign.ask(20)]) - set(y[:40])) >= 16
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("model", [L2SVC(), L2SVR()], ids=str)
+def test_scikit_learns_conventions(model):
+    failed = {own["check_name"] for own in check_estimator(model, on_fail=None) if own["status"] == "failed"}
+    # The temperature is fitted to held-out rows, and a row leaves with all of its weight.
+    assert failed <= {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
