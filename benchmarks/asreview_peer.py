@@ -38,7 +38,7 @@ def screen(path, *known):
         return chance is not None and chance < 0.05
 
     # Its p-value only falls between one find and the next, so one look before each find says where to search.
-    ends = [*np.flatnonzero(labels)[1:].tolist(), len(y)]
+    ends = [*np.flatnonzero(labels)[1:].tolist(), len(y) - 1]
     start, end = next(((a + 1, b) for a, b in zip([0, *ends], ends, strict=False) if stops(b)), (len(y), len(y)))
     return labels.tolist(), start + bisect.bisect_left(range(start, end), True, key=stops)
 

@@ -168,6 +168,6 @@ def test_a_scaler_keeps_its_public_attributes_and_its_output(scaler, output, tmp
 
 def test_every_family_has_a_released_file():
     text = "".join(
-        zipfile.Path(path, "model.json").read_text() for path in RELEASED.glob(f"format-{_storage.FORMAT}/*.rankone")
+        zipfile.Path(path, "model.json").read_text() for path in RELEASED.glob(f"format-{_storage.FORMAT}*/*.rankone")
     )
     assert all(f'"{family.estimator.__name__}"' in text for family in families())

@@ -13,6 +13,9 @@ from contextlib import contextmanager
 from os import PathLike
 from typing import Any, dataclass_transform
 
+# How scikit-learn's warning starts, that the classes may be amounts. Few labels of many classes set it off.
+MOSTLY_DISTINCT = "The number of unique classes"
+
 
 @dataclasses.dataclass(frozen=True)
 class Option:

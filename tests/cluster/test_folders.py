@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import socket
 from itertools import pairwise
 from pathlib import Path
@@ -334,7 +335,7 @@ def test_what_a_folder_cannot_do_is_refused(rankone, command, message):
 def test_too_many_categories_are_left_out_or_refused(rankone, monkeypatch):
     monkeypatch.setattr(selection, "MOST_CATEGORIES", 300)
     save(ward().assign(street=[f"s{k % 400}" for k in range(1500)]))
-    assert "identifiers: 'street'" in rankone("fit", "parts", "--target", "outcome", "--C", 1).stderr
+    assert re.search("identifiers: .*'street'", rankone("fit", "parts", "--target", "outcome", "--C", 1).stderr)
     refused = rankone("fit", "parts", "--target", "outcome", "--keep", "street", status=2)
     assert "'street' has over 300 categories" in refused.stderr
 

@@ -23,7 +23,7 @@ def test_the_ranking_is_weighted_least_squares(monkeypatch):
     ranker = screening.TextRanker(X, None)
     for count in (*range(1, 70), 60):
         scores = ranker.scores(np.arange(count), TRUTH[:count] == "yes")
-    gram, is_found = (X @ X.T).toarray() + screening.INTERCEPT, TRUTH[rows] == "yes"
+    gram, is_found = (X @ X.T).toarray() + 1, TRUTH[rows] == "yes"
     weights = np.where(is_found, screening.FOUND_WEIGHT / is_found.sum(), 1 / (~is_found).sum())
     slow = gram[:, rows] @ np.linalg.solve(
         gram[:60, :60] + np.diag(0.5 / (screening.C * weights / weights.mean())), 2.0 * is_found - 1

@@ -101,7 +101,7 @@ def test_numbers_beside_text_still_count():
     "options", [{"model": "logistic"}, {"kernel": "linear", "C": 9}, {"model": "kernel", "gamma": 1}, {"model": "auto"}]
 )
 def test_other_families_take_text(options):
-    table = messages(40, ("card", "phone"))
+    table = messages(30, ("card", "phone"))
     result = library.fit(table, "topic", **options)
     assert result.loo.error_rate < 0.1 and result.audit(2).rows
     assert len(library.Campaign(table.assign(topic=table["topic"][:9]), "topic", **options).ask(3)) == 3

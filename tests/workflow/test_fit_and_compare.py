@@ -86,7 +86,7 @@ def test_notes_and_errors_have_fields_and_only_the_command_names_flags(rankone, 
         fit(frame, "outcome")
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.row, error.column, error.value, str(error)) == (4, "age", "{old}", str(caught.value))
-    with pytest.raises(InputError, match="`C` is for `model='logistic', 'svm' or 'kernel'`"):
+    with pytest.raises(InputError, match="`C` is for `model='logistic', 'svm', 'kernel' or 'l2-svm'`"):
         fit(frame, "income", C=1, drop="age")
 
 

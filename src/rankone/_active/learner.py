@@ -22,9 +22,8 @@ from rankone._families import family_of
 from rankone._families.picking import picking_without_family
 from rankone._losses import softmax
 from rankone._matrix.threads import own_threads
-from rankone._messages import OptionError
+from rankone._messages import MOSTLY_DISTINCT, OptionError
 from rankone._models.gaussian_inputs import TooFewRowsError
-from rankone._models.labels import MOSTLY_DISTINCT
 from rankone._types import Array
 from rankone._validation.leave_one_out import leave_one_out
 from rankone._validation.pipelines import flatten, preprocess

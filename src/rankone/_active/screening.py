@@ -10,10 +10,8 @@ from rankone._solvers.l2_svm import L2Problem
 from rankone._types import Array, Stored
 from rankone.kernels._products import product
 
-# For rows of length 1. The found rows weigh this many times the others in all, as in ASReview.
-C, FOUND_WEIGHT = 0.1, 9.8
-# The square of the intercept's constant column. A small one makes the words that all texts share do its work.
-INTERCEPT = 0.06
+# For rows of length 1. The found rows weigh this many times the others in all.
+C, FOUND_WEIGHT = 0.1, 20.0
 # With more labels, their Gram matrix costs more than it saves.
 MOST_GRAM = 4000
 
@@ -30,7 +28,7 @@ class TextRanker:
         """None while there is nothing to look for more of."""
         targets = np.zeros(self._pool.shape[0])
         targets[labelled], targets[self._n_rows :] = 2.0 * is_found - 1, 1
-        n_found, n_others = np.count_nonzero(targets > 0), np.count_nonzero(targets < 0)
+        n_found, n_others = int((targets > 0).sum()), int((targets < 0).sum())
         if not n_found:
             return None
         share = FOUND_WEIGHT / (FOUND_WEIGHT + 1) if n_others else 1.0
@@ -43,16 +41,16 @@ class TextRanker:
 
     def _solved(self, rows: Array, targets: Array, costs: Array) -> tuple[Array, float]:
         if len(rows) > MOST_GRAM:
-            problem = L2Problem(self._pool[rows].astype(np.float64) / INTERCEPT**0.5, INTERCEPT * costs[rows], False)
+            problem = L2Problem(self._pool[rows].astype(np.float64), costs[rows], has_hinge=False)
             weights = problem.solve(targets[rows], 1e-8).weights
-            return weights[:-1] / INTERCEPT**0.5, weights[-1]
+            return weights[:-1], weights[-1]
         rows, gram = self._gram.extend(rows)
         roots = np.sqrt(2 * costs[rows])
 
         def times(own: Array) -> Array:
-            return own + roots * (gram @ (roots * own) + INTERCEPT * (roots @ own))
+            return own + roots * (gram @ (roots * own) + roots @ own)
 
         start = np.pad(self._solution, (0, len(rows) - len(self._solution)))
         self._solution = cg(LinearOperator(gram.shape, times, dtype=float), roots * targets[rows], start, rtol=1e-6)[0]
         beta = roots * self._solution
-        return self._gram.combined(beta), INTERCEPT * beta.sum()
+        return self._gram.combined(beta), beta.sum()

@@ -68,8 +68,9 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
             scorer.default_grid()["C"], key=lambda C: scorer.score({"C": C}, Accuracy(np.inf, "mean")).result.mean_loss
         )
         self._sparse_model = model.set_params(C=C)._fit(X, y, weights, scorer.groups)
-        vars(self).pop("_members", None)
-        vars(self).update({"classes_": model.classes_} if hasattr(model, "classes_") else {})
+        self.__dict__.pop("_members", None)
+        if hasattr(model, "classes_"):
+            self.classes_ = model.classes_
 
     def explain(self, X: ArrayLike) -> list[Effect]:
         """Each column's importance and effect on rows like these, the most important first."""
@@ -187,7 +188,7 @@ class AutoClassifier(LogitClassifier, Classifier, AutoModel):
         factors = class_factors(self.class_weight, labels.classes, np.bincount(labels.codes, weights))
         return weighted_rows(X, labels.codes, weights, groups, factors)
 
-    def _decision(self, rows: Array) -> Array:
+    def _decision(self, rows: Stored) -> Array:
         if self._sparse_model:
             return self._sparse_model._decision(rows)
         return decision_of(self._members.outputs(rows.toarray() if issparse(rows) else rows).T)
@@ -228,7 +229,7 @@ class AutoRegressor(Regressor, AutoModel):
         That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
         """
         check_is_fitted(self)
-        rows = _inputs.new_data(self, X)
+        rows: Stored = _inputs.new_data(self, X)
         if self._sparse_model and return_std:
             raise ValueError("A model of sparse rows gives no standard errors.")
         if self._sparse_model:

@@ -11,9 +11,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from rankone._inputs import require_number
 from rankone._types import Array
 
-# How scikit-learn's warning starts, that the classes may be amounts. Few labels of many classes set it off.
-MOSTLY_DISTINCT = "The number of unique classes"
-
 
 @dataclass(frozen=True)
 class Labels:

@@ -33,7 +33,7 @@ def marks_of(column: pd.Series) -> Array:
 
 def pick_mark(state: str, number: int, sought: str) -> str:
     """The mark of a row that a search for the class `sought` picked, if its `number` is not 0."""
-    return ", ".join(filter(None, (state, number and f"pick {number} for {sought}")))
+    return ", ".join(filter(None, (state, f"pick {number} for {sought}" if number else "")))
 
 
 class Marks(NamedTuple):

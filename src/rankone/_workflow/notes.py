@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rankone import _progress
-from rankone._messages import Note
-from rankone._models.labels import MOSTLY_DISTINCT
+from rankone._messages import MOSTLY_DISTINCT, Note
 
 
 class Notes(list[Note]):
