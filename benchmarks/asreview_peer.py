@@ -34,8 +34,9 @@ def screen(path, *known):
     labels = np.r_[y[order], np.zeros(len(y) - len(order), dtype=int)]
 
     def stops(read):
+        # It gives no p-value once too few rows are left to hold the relevant ones that would have been missed.
         chance = calculate_h0(labels[:read], len(y))
-        return chance is not None and chance < 0.05
+        return chance is None or not chance >= 0.05
 
     # Its p-value only falls between one find and the next, so one look before each find says where to search.
     ends = [*np.flatnonzero(labels)[1:].tolist(), len(y) - 1]

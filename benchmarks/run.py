@@ -10,6 +10,7 @@ import analyst
 import cluster
 import curved
 import gaussian
+import intervals
 import lasso
 import logistic
 import scale
@@ -19,7 +20,7 @@ from threadpoolctl import threadpool_info
 
 JOBS = {
     job.__name__: job
-    for module in (logistic, lasso, active, curved, text, svm, gaussian, analyst, cluster, scale, ablations)
+    for module in (logistic, lasso, active, curved, text, intervals, svm, gaussian, analyst, cluster, scale, ablations)
     for job in module.JOBS
 }
 

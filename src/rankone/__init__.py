@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from rankone._storage import save as save
     from rankone._tables.encoder import TableEncoder as TableEncoder
     from rankone._validation.audit import audit as audit
+    from rankone._validation.conformal import Conformal as Conformal
     from rankone._validation.leave_one_out import leave_one_out as leave_one_out
     from rankone._validation.search import LooSearchCV as LooSearchCV
     from rankone._workflow.campaign import Campaign as Campaign
@@ -57,6 +58,7 @@ _HOMES = {
     "Campaign": "_workflow.campaign",
     "Certificate": "_solvers.solution",
     "Comparison": "_workflow.compare",
+    "Conformal": "_validation.conformal",
     "Design": "_active.design",
     "Effect": "_auto.effects",
     "FitResult": "_workflow.fit_result",

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.api import OLS, add_constant
 
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, audit, datasets
-from rankone._validation.paired import paired_interval
+from rankone._statistics.paired import paired_interval
 
 CLASSIFIERS = [
     LogisticRegression(),
@@ -84,5 +84,5 @@ def test_a_class_of_one_row_is_first(estimator):
 def test_paired_intervals_cover(n_rows, group_size):
     rng, groups = np.random.default_rng(0), np.arange(n_rows) // group_size
     draws = rng.choice([-1.0, 0.0, 1.0], (1000, n_rows // group_size), p=[0.05, 0.85, 0.1])[:, groups]
-    ends = np.array([paired_interval(draw, np.ones(n_rows), groups, 1, are_errors=True) for draw in draws])
+    ends = np.array([paired_interval(draw, np.ones(n_rows), groups, 1, 1 / n_rows) for draw in draws])
     assert 0.92 < np.mean((ends[:, 0] <= 0.05) & (ends[:, 1] >= 0.05)) < 0.995

@@ -1,11 +1,14 @@
 """The pool's error, from rows that were drawn at random."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy import special
 
-from rankone._scorers.result import LooResult
+from rankone._statistics.intervals import Estimate, share_interval, share_of
+from rankone._statistics.measures import MEASURES, HeldRows
+from rankone._statistics.sampling import FEWEST_AMOUNTS
 from rankone._types import Array
 
 LISTED_ROWS = 1_000_000
@@ -13,36 +16,57 @@ LISTED_ROWS = 1_000_000
 
 @dataclass(frozen=True)
 class PoolError:
-    """An estimate over the whole pool, with its 95% interval.
+    """An estimate over the whole pool from `n_rows` random ones, with its 95% interval; NaN if they are too few.
 
-    `error` is the share of wrong predictions, or for regression the mean squared error.
+    `error` is the share of wrong predictions, or for regression the mean squared error. `precision` and `recall` have
+    an `estimate`, `low` and `high` for each class. If rows have been added since the draw, it speaks for only the
+    first `drawn_from`.
     """
 
     error: float
     interval: tuple[float, float]
     n_rows: int
+    precision: dict[Any, Estimate | None] | None = None
+    recall: dict[Any, Estimate | None] | None = None
+    drawn_from: int | None = None
 
 
-def pool_error(loo: LooResult, labels: Array, sampled: Array) -> PoolError:
-    """From the held-out results of the `sampled` rows, a mask over the labelled ones."""
-    n_rows = int(sampled.sum())
-    if loo.classes is None:
-        squares = loo.loss[sampled]
-        mean = float(squares.mean())
-        if n_rows < 2 or not squares.std() > 0:
-            return PoolError(mean, (0.0, np.inf), n_rows)
-        # Squared errors are skewed, so the interval is symmetric in their mean's logarithm.
-        factor = float(np.exp(special.stdtrit(n_rows - 1, 0.975) * squares.std(ddof=1) / mean / np.sqrt(n_rows)))
-        return PoolError(mean, (mean / factor, mean * factor), n_rows)
-    return error_rate((loo.predicted != labels)[sampled])
+def pool_error(held: HeldRows, classes: Array | None) -> PoolError:
+    """From the held-out results of a random sample. Its rows were drawn one by one, whatever their groups."""
+    held, n_rows = replace(held, groups=None), len(held.y)
+    if classes is None:
+        squares = MEASURES["rmse"]
+        ends = (
+            squares.interval(squares.losses(held), held.y, held.weights, None, 1.0)
+            if n_rows >= FEWEST_AMOUNTS
+            else (np.nan, np.nan)
+        )
+        return PoolError(squares.mean_loss(held), ends, n_rows)
+    is_right, error = held.predicted == held.y, share_of(held.predicted != held.y, held.weights)
+    assert error is not None
+    precision, recall = (
+        {name: share_of(is_right, held.weights * (own == code)) for code, name in enumerate(classes.tolist())}
+        for own in (held.predicted, held.y)
+    )
+    return PoolError(error.estimate, (error.low, error.high), n_rows, precision, recall)
 
 
-def error_rate(is_wrong: Array) -> PoolError:
-    """The share of wrong predictions, with Clopper and Pearson's interval."""
-    wrong, n_rows = int(is_wrong.sum()), len(is_wrong)
-    low = special.betaincinv(wrong, n_rows - wrong + 1, 0.025) if wrong else 0.0
-    high = special.betaincinv(wrong + 1, n_rows - wrong, 0.975) if wrong < n_rows else 1.0
-    return PoolError(wrong / n_rows, (float(low), float(high)), n_rows)
+def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:
+    """About how many more random rows would halve the interval, if so many are left."""
+    counts = np.arange(1, 4 * found.n_rows)
+    if found.precision is not None:
+        half = (found.interval[1] - found.interval[0]) / 2
+        more = (
+            bisect_left(
+                counts,
+                True,
+                key=lambda own: np.ptp(share_interval(found.error * (total := found.n_rows + own), total)) <= half,
+            )
+            + 1
+        )
+    else:
+        more = 3 * found.n_rows
+    return more if more <= n_open else None
 
 
 def draw_numbers(n_rows: int, excluded: Array, labelled: Array, count: int, random: np.random.RandomState) -> Array:

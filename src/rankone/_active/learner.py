@@ -13,8 +13,8 @@ from sklearn.utils import check_random_state
 
 from rankone import _inputs
 from rankone._active import STRATEGIES
-from rankone._active.context import Request
-from rankone._active.estimate import PoolError, draw_numbers, error_rate, pool_error
+from rankone._active.context import QueryContext, Request
+from rankone._active.estimate import PoolError, draw_numbers, pool_error
 from rankone._active.partitioned import PartitionedPool
 from rankone._active.pool import Pool
 from rankone._active.strategies import Strategy
@@ -24,6 +24,7 @@ from rankone._losses import softmax
 from rankone._matrix.threads import own_threads
 from rankone._messages import MOSTLY_DISTINCT, OptionError
 from rankone._models.gaussian_inputs import TooFewRowsError
+from rankone._statistics.measures import HeldRows
 from rankone._types import Array
 from rankone._validation.leave_one_out import leave_one_out
 from rankone._validation.pipelines import flatten, preprocess
@@ -152,10 +153,23 @@ class ActiveLearner:
     def ask(self, n: int = 1) -> Array:
         """The `n` rows to label next, best first; fewer if the pool runs out."""
         _inputs.require_count("n", n, minimum=0)
+        request = self._request(n)
+        with own_threads():
+            batch = self._pool.pick(self._strategy, request, self._random)
+        self._pending += batch.rows.tolist()
+        self.scores_, self.variance_left_ = batch.scores, batch.variance_left
+        return batch.rows
+
+    def _context(self) -> QueryContext:
+        """What a strategy would see now, in a pool that is in memory."""
+        assert isinstance(self._pool, Pool)
+        return self._pool.context(self._request(1), self._random)
+
+    def _request(self, n: int) -> Request:
         needs_model = self._classifies or self._strategy.needs_model
         fitted = self.estimator_ if needs_model or (self._picking.has_process and self._strategy.uses_process) else None
         known = self.labelled_, self.pending_, _numbers(self._skipped), int(self._random.randint(2**31))
-        request = Request(
+        return Request(
             self._picking,
             n,
             self._classifies,
@@ -165,11 +179,6 @@ class ActiveLearner:
             self.labels_,
             self._pool.n_unknowns,
         )
-        with own_threads():
-            batch = self._pool.pick(self._strategy, request, self._random)
-        self._pending += batch.rows.tolist()
-        self.scores_, self.variance_left_ = batch.scores, batch.variance_left
-        return batch.rows
 
     def ask_random(self, n: int = 1) -> Array:
         """`n` rows to label for a random sample of the whole pool, which `pool_error` uses."""
@@ -225,10 +234,15 @@ class ActiveLearner:
             # With no exact leave-one-out, each sampled row takes a refit.
             splits = [(others, own) for others, own in LeaveOneGroupOut().split(X, y, rows) if sampled[own[0]]]
             take = getattr(X, "iloc", X)
-            wrong = [clone(self._final).fit(take[rest], y[rest]).predict(take[own]) != y[own] for rest, own in splits]
-            return error_rate(np.concatenate(wrong))
+            said = np.concatenate(
+                [clone(self._final).fit(take[rest], y[rest]).predict(take[own]) for rest, own in splits]
+            )
+            classes, truth = np.unique(y), y[np.concatenate([own for _, own in splits])]
+            codes, guesses = np.searchsorted(classes, [truth, said])
+            return pool_error(HeldRows(codes, guesses, np.ones(len(said)), None), classes)
         with warnings.catch_warnings(action="ignore", category=UnscoredRowsWarning):
-            return pool_error(leave_one_out(self._final, X, y, groups=rows if self.repeats else None), y, sampled)
+            loo = leave_one_out(self._final, X, y, groups=rows if self.repeats else None)
+        return pool_error(HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=False)[sampled], loo.classes)
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:
         positions, given = checked_rows(rows, self._n_rows), np.atleast_1d(np.asarray(labels, dtype=object))

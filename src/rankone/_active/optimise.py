@@ -7,13 +7,13 @@ and Burdick), so the next pick tends to lie elsewhere.
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtr, stdtrit
 
 from rankone._active.context import QueryContext
 from rankone._active.strategies import Picks, Strategy, explore
 from rankone._types import Array
 
-SHORTLIST = 600
+SHORTLIST, N_DRAWS = 600, 2000
 # The bound is the mean plus 1 + EARLY_BOLDNESS/labels standard errors, since a few labels understate the errors.
 EARLY_BOLDNESS = 25.0
 FEWEST_FOR_INTERVAL = 10
@@ -68,6 +68,25 @@ class Minimize(Maximize):
     """The row that may lie furthest below the typical label, for its cost."""
 
     sign = -1.0
+
+
+def chances_of_better(context: QueryContext, sign: float) -> tuple[float, float] | None:
+    """By the model's posterior, the chance that the likeliest run left beats the best so far, and that any does."""
+    model, rows = context.model, np.flatnonzero(context.candidates.available)
+    if model is None or len(context.labels) < FEWEST_FOR_INTERVAL or not 0 < model.noise_variance_ < np.inf:
+        return None
+    if not len(rows):
+        return 0.0, 0.0
+    (means, variances), noise = context.predictions(), np.sqrt(model.noise_variance_)
+    leads = (sign * means - (sign * context.labels).max()) / noise
+    chances = ndtr(leads[rows] / np.sqrt(1 + variances[rows]))
+    order = np.argsort(-chances)
+    likeliest = rows[order[:SHORTLIST]]
+    spreads, axes = np.linalg.eigh(context.covariances(likeliest, len(likeliest))[0])
+    draws = np.random.default_rng(0).normal(size=(N_DRAWS, len(likeliest))) @ (axes * np.sqrt(1 + spreads.clip(0))).T
+    # The unlikely rest count as independent.
+    none = (leads[likeliest] + draws <= 0).all(axis=1).mean() * np.prod(1 - chances[order[SHORTLIST:]])
+    return float(chances.max()), float(max(1 - none, chances.max()))
 
 
 def run_intervals(model: Any, X: Array, n_labels: int) -> Array:

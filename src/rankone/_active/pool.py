@@ -45,8 +45,11 @@ class Pool:
         return getattr(self._given, "iloc", self._given)[rows]
 
     def pick(self, strategy: Strategy, request: Request, random: np.random.RandomState) -> Batch:
+        return pick(strategy, self.context(request, random))
+
+    def context(self, request: Request, random: np.random.RandomState) -> QueryContext:
         statistics = PoolStatistics(random, request.seed)
-        return pick(strategy, query_context(request, self._space, self._rows, self._given, self._costs, statistics))
+        return query_context(request, self._space, self._rows, self._given, self._costs, statistics)
 
 
 def query_context(

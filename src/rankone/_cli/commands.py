@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from rankone._cli import options
-from rankone._cli.options import Choosing, Columns, Embedding, Finding, Modelling, Printing, Reading, Scoring
+from rankone._cli.options import Choosing, Columns, Deciding, Embedding, Finding, Modelling, Printing, Reading, Scoring
 from rankone._cli.shared import command
 
 
-@command(Printing, Scoring, Modelling, Columns, Embedding, Reading)
+@command(Printing, Scoring, Deciding, Modelling, Columns, Embedding, Reading)
 def fit(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -41,6 +41,12 @@ def predict(
         float | None,
         typer.Option(metavar="P", help="With two classes, predict the second when its probability is above this."),
     ] = None,
+    coverage: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE", help="Add an interval, or the possible classes, that hold for this share of rows."
+        ),
+    ] = None,
     embed: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Where to get the model's embeddings, if they are not here.")
     ] = None,
@@ -57,6 +63,7 @@ def predict(
         table,
         out or binary_stdout(),
         threshold=threshold,
+        coverage=coverage,
         embed=embed,
         force=force,
         scheduler=scheduler,
@@ -102,6 +109,13 @@ def status(
     table: options.TablePath,
     target: options.TargetName = None,
     id: options.IdColumn = None,
+    maximize: Annotated[
+        bool, typer.Option("--maximize", help="Show the highest run, and the chance of a higher.")
+    ] = False,
+    minimize: Annotated[
+        bool, typer.Option("--minimize", help="Show the lowest run, and the chance of a lower.")
+    ] = False,
+    cost: options.CostColumn = None,
     out: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="With --find: write the rows found here, as RIS or a table.")
     ] = None,
@@ -112,7 +126,18 @@ def status(
     """Say how far the labelling has got, and what can be said of the whole table."""
     from rankone._workflow.status_command import status
 
-    return status(table, target, id=id, out=out, report=report, force=force, **given)
+    return status(
+        table,
+        target,
+        id=id,
+        cost=cost,
+        maximize=maximize,
+        minimize=minimize,
+        out=out,
+        report=report,
+        force=force,
+        **given,
+    )
 
 
 @command(Printing, Columns, Reading)

@@ -80,6 +80,7 @@ TargetName = Annotated[
     str | None, _column("The column to predict. An empty cell means no label. LIBSVM files need none.", "--target")
 ]
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
+CostColumn = Annotated[str | None, _column("What each row costs to label.", "--cost")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier output like this one.")]
 Report = Annotated[Path | None, _option("HTML", "Also write the result as one page, with figures.")]
@@ -94,7 +95,25 @@ class Printing:
 class Scoring:
     balanced: Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")] = False
     group: Annotated[str | None, _column("Rows that share a value here are left out together.")] = None
+    weight: Annotated[str | None, _column("Each row's weight.")] = None
+    measure: Annotated[
+        str | None,
+        _option(
+            "NAME", "Tune and rank by log-loss, error, balanced-error, auc, average-precision, brier, rmse or mae."
+        ),
+    ] = None
+    positive: Annotated[
+        str | None, _option("CLASS", "Of two classes, the one that is sought. Default: the second.")
+    ] = None
     id: IdColumn = None
+
+
+@dataclass(frozen=True)
+class Deciding:
+    recall: Annotated[
+        float | None, _option("SHARE", "Set the threshold to catch this share of the positive class.")
+    ] = None
+    miss_cost: Annotated[float | None, _option("X", "Set the threshold for a miss that costs X false alarms.")] = None
 
 
 @dataclass(frozen=True)
@@ -177,7 +196,7 @@ class Finding:
 class Choosing:
     query: Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")] = None
     id: IdColumn = None
-    cost: Annotated[str | None, _column("What each row costs to label.")] = None
+    cost: CostColumn = None
     maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (
         False
     )

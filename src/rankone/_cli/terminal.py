@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shlex
 import signal
 import sys
 import threading
@@ -36,7 +37,9 @@ class Flags(Wording):
         return f"{'-n' if name == 'n' else '--' + name.replace('_', '-')} {value}".rstrip()
 
     def options(self, values: Mapping[str, Any]) -> str:
-        return " ".join(self.option(name, "" if value is True else str(value)) for name, value in values.items())
+        return " ".join(
+            self.option(name, "" if value is True else shlex.quote(str(value))) for name, value in values.items()
+        )
 
 
 def in_words(message: object) -> str:

@@ -23,8 +23,12 @@ class _Auto(Family):
     def build(self, options: Options) -> Any:
         return self.estimator()
 
-    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None) -> None:
-        estimator.fit(X, y, groups=groups)
+    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
+        estimator.fit(X, y, weights, groups=groups)
+
+    def depends_on_scale(self, estimator: Any) -> bool:
+        """It scales the columns for itself."""
+        return False
 
     def candidates(self) -> list[Candidate]:
         return [Candidate("auto", {}, 8)]

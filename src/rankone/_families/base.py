@@ -12,6 +12,7 @@ from rankone._messages import InputError
 from rankone._models.survey import Survey
 from rankone._scorers.base import Scorer
 from rankone._scorers.partitioned import PartitionScorer
+from rankone._statistics.measures import MEASURES, Measure
 from rankone._types import Array
 from rankone.basis import Polynomial
 
@@ -80,6 +81,11 @@ class Family(Picking):
         """Whether it predicts amounts, and not classes."""
         return self.loss == SQUARED_ERROR
 
+    @property
+    def measure(self) -> Measure:
+        """Its own loss."""
+        return MEASURES[{LOG_LOSS: "log_loss", ERROR_RATE: "error_rate", SQUARED_ERROR: "rmse"}[self.loss]]
+
     @abstractmethod
     def build(self, options: Options) -> Any:
         """An unfitted estimator for standardised columns."""
@@ -104,8 +110,16 @@ class Family(Picking):
         """The estimator with anything that a search can do without."""
         return estimator
 
-    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None) -> None:
-        estimator.fit(X, y)
+    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
+        estimator.fit(X, y) if weights is None else estimator.fit(X, y, weights)
+
+    def depends_on_scale(self, estimator: Any) -> bool:
+        """Whether its predictions would change with the columns' standard deviations."""
+        return self.is_penalised(estimator) is not False
+
+    def is_penalised(self, fitted: Any) -> bool | None:
+        """None unless it is a linear or logistic regression on the columns themselves, and so has a table of terms."""
+        return None
 
     def candidates(self) -> list[Candidate]:
         return [Candidate(self.name, {})]
@@ -132,10 +146,6 @@ class Family(Picking):
         return ", ".join(f"{name} = {params[name]:g}" for name in self.tuned if isinstance(params[name], int | float))
 
     def terms(self, fitted: Any) -> Terms | None:
-        return None
-
-    def summary(self, fitted: Any, X: Array, y: Array) -> Any:
-        """The table of its terms' intervals, if it has one."""
         return None
 
     def landmarks(self, fitted: Any) -> int | None:

@@ -36,6 +36,9 @@ class Gaussian(Family):
         spreads = pool.std(axis=0, dtype=np.float64) * (np.ptp(pool, axis=0) > 0) if spreads is None else spreads
         return Linearisation(1.0, apply=partial(np.multiply, 1 / np.where(spreads > 0, spreads, 1.0)))
 
+    def depends_on_scale(self, estimator: Any) -> bool:
+        return False
+
     def title(self, params: Options, n_classes: int) -> str:
         return self._title
 

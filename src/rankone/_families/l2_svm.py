@@ -87,8 +87,8 @@ class _L2(Family):
         estimator = self.build({"C": PICKING_C / (float(squared_norms(some).mean()) or 1.0), **options})
         return estimator.set_params(loss="squared") if is_classifier(estimator) else estimator
 
-    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None) -> None:
-        estimator._fit(X, y, None, groups)
+    def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
+        estimator._fit(X, y, weights, groups)
 
     def candidates(self) -> list[Candidate]:
         return [Candidate("L2-SVM", {}, 0.5, stands_in=True)]

@@ -51,8 +51,8 @@ class Logistic(Family):
     def terms(self, fitted: Any) -> Terms:
         return Terms(fitted.coef_, fitted.intercept_)
 
-    def summary(self, fitted: Any, X: Array, y: Array) -> Any:
-        return fitted.summary(X, y)
+    def is_penalised(self, fitted: Any) -> bool:
+        return bool(float("inf") > fitted.C)
 
 
 LOGISTIC = Logistic()

@@ -88,8 +88,8 @@ class Regression(Family):
         has_terms = isinstance(fitted.basis_, Polynomial | None)
         return Terms(fitted.coef_[None], np.atleast_1d(fitted.intercept_), fitted.basis_) if has_terms else None
 
-    def summary(self, fitted: Any, X: Array, y: Array) -> Any:
-        return fitted.summary()
+    def is_penalised(self, fitted: Any) -> bool | None:
+        return None if fitted.basis else bool(fitted.alpha)
 
 
 def _fixed(basis: Any) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from rankone._messages import Wording, counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
+from rankone._statistics.measures import MEASURES
 from rankone._types import Record
 
 FEW_GROUPS = 10
-MEASURES = {"error_rate": "error rate", "balanced_error_rate": "balanced error", "rmse": "RMS error"}
 
 
 def comparison_screen(record: Record, wording: Wording) -> Iterator[Block]:
@@ -23,9 +23,10 @@ def comparison_screen(record: Record, wording: Wording) -> Iterator[Block]:
 def verdict(record: Record, wording: Wording) -> Iterator[str]:
     best, *others = [line for line in record["models"] if line["error"] is None]
     tied, score = [line["name"] for line in others if line["tied"]], _shown(record, best["score"])
+    measure = MEASURES[record["measure"]]
     if record["baseline"]["tied"]:
         yield f"No family is clearly better than {_guess(record)}."
-    lead = f"The lowest {MEASURES[record['measure']]} is {score}, from {best['name']}"
+    lead = f"The {'highest' if measure.kind == 'rank' else 'lowest'} {measure.words} is {score}, from {best['name']}"
     if tied:
         yield f"{lead}, in a tie with {counted(len(tied), 'other')}."
         yield f"These rows cannot tell those apart. The simplest is {record['advised']}."
@@ -48,7 +49,7 @@ def standings(record: Record) -> list[list[str]]:
         return [name, _shown(record, line["score"]), behind, log_loss, standing]
 
     rows = [
-        ["Family", MEASURES[record["measure"]], "behind the best", "log-loss", "verdict"],
+        ["Family", MEASURES[record["measure"]].words, "behind the best", "log-loss", "verdict"],
         *(cells(line["name"], line) for line in record["models"]),
         cells(_guess(record), record["baseline"]),
     ]
@@ -73,4 +74,7 @@ def _guess(record: Record) -> str:
 
 
 def _shown(record: Record, value: float, *, signed: bool = False) -> str:
-    return ("+" if signed and value > 0 else "") + (percent(value) if record["classes"] else amount(value))
+    kind = MEASURES[record["measure"]].kind
+    return ("+" if signed and value > 0 else "") + (
+        percent(value) if kind == "share" else f"{value:.3f}" if record["classes"] else amount(value)
+    )

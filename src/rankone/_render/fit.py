@@ -1,18 +1,21 @@
 """A fit, on one screen and in sentences."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from rankone._families import family_named
-from rankone._families.base import ERROR_RATE, LOG_LOSS, Family
+from rankone._families.base import LOG_LOSS, Family
 from rankone._messages import Wording, counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
 from rankone._render.effects import effects_blocks
+from rankone._render.estimates import population, with_interval
+from rankone._render.terms import strongest_terms, terms_blocks
 from rankone._render.words import words_blocks
+from rankone._statistics.measures import FEWEST_UNITS, MEASURES
 from rankone._types import Record
 
 STRONGEST = 8
-NO_GAIN = 0.95
+NO_GAIN, GOOD_RANKING = 0.95, 0.75
 # With more classes than this, the confusion table gives way to each class's commonest mistake.
 WIDEST_CONFUSION = 10
 
@@ -26,12 +29,19 @@ def fit_screen(record: Record, wording: Wording) -> Iterator[Block]:
         yield certificate_in_words(record)
     if margin := record["margin"]:
         yield f"{counted(margin['support_vectors'], 'support vector')}; the margin is {amount(margin['width'])}."
+    yield from threshold_in_words(record)
+    if record["pool_error"]:
+        yield from ("", whole_table_in_words(record))
+        if rates := whole_table_rows(record):
+            yield Grid(rates[0], rates[1 : 2 * WIDEST_CONFUSION])
     header, *rows = score_rows(record)
     yield from ("", Grid(header, rows))
     yield from caveats(record, wording)
-    if record["classes"]:
+    if record["classes"] and not (record["pool_error"] and record["unlabelled_rows"]):
         yield from ("", _confusion(record))
-    if strongest := [entry for entry in record["coefficients"][:STRONGEST] if entry["value"]]:
+    if strongest_terms(record):
+        yield from ("", *terms_blocks(record))
+    elif strongest := [entry for entry in record["coefficients"][:STRONGEST] if entry["value"]]:
         yield from ("", _coefficients(record, strongest))
     if record["words"]:
         yield from ("", *words_blocks(record))
@@ -39,8 +49,48 @@ def fit_screen(record: Record, wording: Wording) -> Iterator[Block]:
         yield from ("", *effects_blocks(record))
 
 
+def threshold_in_words(record: Record) -> Iterator[str]:
+    if own := record["threshold"]:
+        goal = (
+            f"to catch {100 * own['recall']:g}% of them"
+            if own["recall"]
+            else f"since a miss costs {own['miss_cost']:g} false alarms"
+        )
+        yield f"It predicts {own['class']!r} where the probability is above {max(own['value'], 0):.3g}, {goal}."
+
+
+def whole_table_in_words(record: Record) -> str:
+    pool, name = record["pool_error"], "error rate" if record["classes"] else "RMS error"
+    figures = (own if record["classes"] else math.sqrt(own) for own in (pool["error"], *pool["interval"]))
+    error = with_interval(
+        dict(zip(("estimate", "low", "high"), figures, strict=True)), percent if record["classes"] else amount, "95%: "
+    )
+    lack = " So few rows give no interval." if math.isnan(pool["interval"][0]) else ""
+    return f"{population(pool['drawn_from'])}, from {counted(pool['n_rows'], 'random row')}: {name} {error}.{lack}"
+
+
+def whole_table_rows(record: Record) -> list[list[str]]:
+    """Each class's rates in the random sample, under a row of headings."""
+    if not (pool := record["pool_error"]) or not record["classes"]:
+        return []
+    rows = [[name, with_interval(own), with_interval(pool["recall"][name])] for name, own in pool["precision"].items()]
+    return [["Class", "precision (95%)", "recall (95%)"], *rows]
+
+
 def verdict(record: Record) -> Iterator[str]:
     """The result in a few sentences, for a reader who knows no statistics."""
+    if record["pool_error"] and record["unlabelled_rows"]:
+        yield whole_table_in_words(record)
+    else:
+        yield from _against_guessing(record)
+        if record["unlabelled_rows"]:
+            yield "That is on rows like the labelled ones. If rankone chose those, they are the hard ones."
+    yield from threshold_in_words(record)
+    if record["certificate"] and record["certificate"]["status"] != "optimal":
+        yield certificate_in_words(record)
+
+
+def _against_guessing(record: Record) -> Iterator[str]:
     loo, baseline = record["loo"], record["loo"]["baseline"]
     if not record["classes"]:
         ours, guessed = loo["rmse"], baseline["rmse"]
@@ -53,10 +103,10 @@ def verdict(record: Record) -> Iterator[str]:
         weighing = ", with the classes weighted equally" if balanced else ""
         yield f"On rows that it has not seen, the model is wrong {percent(ours)} of the time{weighing}."
         yield f"Always guessing {guess} is wrong {percent(guessed)} of the time."
-    if ours > NO_GAIN * guessed:
+    if ours > NO_GAIN * guessed and loo.get("auc", 0) > GOOD_RANKING:
+        yield f"That says little where a class is rare. The model ranks the rows well: its AUC is {loo['auc']:.2f}."
+    elif ours > NO_GAIN * guessed:
         yield "The model does little or no better than that."
-    if record["certificate"] and record["certificate"]["status"] != "optimal":
-        yield certificate_in_words(record)
 
 
 def _family(record: Record) -> Family:
@@ -79,6 +129,8 @@ def settings_in_words(record: Record) -> str:
     source = f"the best of {len(search['candidates'])} by {judge}" if search else "as given"
     if record["loo"]["method"] == "nested":
         source = "tuned on the labels"
+    if search and search["measure"] != _family(record).measure.name:
+        source += f", for {MEASURES[search['measure']].words}"
     if search and search["rows"] < record["rows"]:
         source += f" on a sample of {search['rows']:,} rows"
     if params.get("l1_ratio"):
@@ -121,7 +173,11 @@ def score_rows(record: Record) -> list[tuple[str, str, str]]:
     if "balanced_loss" in loo:
         chance = 1 - 1 / len(record["classes"])
         rows.append(("balanced error rate", percent(loo["balanced_error_rate"]), percent(chance)))
-    return rows
+    whose = "" if loo["positive"] is None else f" for {loo['positive']!r}"
+    names = {"auc": "AUC", "average_precision": f"average precision{whose}", "brier": "Brier score"}
+    return rows + [
+        (words, f"{loo[key]:.4f}", f"{baseline[key]:.4f}") for key, words in names.items() if loo[key] == loo[key]
+    ]
 
 
 def caveats(record: Record, wording: Wording) -> Iterator[str]:
@@ -137,21 +193,16 @@ def caveats(record: Record, wording: Wording) -> Iterator[str]:
             else "."
         )
 
-    def shown(loss: float, as_number: Callable[[float], str]) -> str:
-        return as_number(loss) if record["classes"] else amount(math.sqrt(loss))
-
-    def estimate(name: str, value: float, interval: list[float], as_number: Callable[[float], str]) -> str:
-        middle, low, high = (shown(loss, as_number) for loss in (value, *interval))
-        return f"{name if record['classes'] else 'RMS error'} {middle} (95%: {low} to {high})"
-
-    if search and search["rows"] == record["rows"] and not math.isnan(search["corrected_loss"]):
-        name, as_number = ("error rate", percent) if _family(record).loss == ERROR_RATE else ("loss", amount)
-        name = f"balanced {name}" if "balanced_loss" in loo else name
-        expected = estimate(name, search["corrected_loss"], search["corrected_loss_interval"], as_number)
-        yield f"Allowing for the search, expect {expected}."
+    if count := len(loo["refitted_rows"]):
+        yield f"The settings and the encoding are held fixed, but for {counted(count, 'outlying row')}, refitted."
+    elif loo["method"] != "nested":
+        yield "As each row is left out, the settings and the encoding of the columns are held fixed."
+    if search and search["rows"] == record["rows"] and not (pool and record["unlabelled_rows"]):
+        yield _expectation(record)
     if pool:
-        expected = estimate("error rate", pool["error"], pool["interval"], percent)
-        yield f"Whole table, from {counted(pool['n_rows'], 'random row')}: {expected}."
+        yield from (
+            ["These are the labelled rows, which may be harder than the rest."] if record["unlabelled_rows"] else ()
+        )
     elif record["unlabelled_random_rows"]:
         rest = counted(record["unlabelled_random_rows"], "row")
         yield f"For the whole table's error, label the rest of the random sample: {rest}."
@@ -160,21 +211,39 @@ def caveats(record: Record, wording: Wording) -> Iterator[str]:
         yield wording.words("For that, label a sample from {sample_call}.")
 
 
+def _expectation(record: Record) -> str:
+    search, measure = record["search"], MEASURES[record["search"]["measure"]]
+    if math.isnan(search["corrected_loss"]):
+        noun = "groups" if record["loo"]["group"] else "rows"
+        return (
+            f"With under {FEWEST_UNITS} {noun}, a search can flatter these scores far, and no interval can be trusted."
+        )
+    name = ("balanced " if "balanced_loss" in record["loo"] else "") + (
+        "loss" if measure.name == "log_loss" else measure.words
+    )
+    low, high = sorted(map(measure.shown, search["corrected_loss_interval"]))
+    expected = {"estimate": measure.shown(search["corrected_loss"]), "low": low, "high": high}
+    figures = with_interval(expected, percent if measure.kind == "share" else amount, "95%: ")
+    return f"Allowing for the search, expect {name} {figures}."
+
+
 def _confusion(record: Record) -> Grid:
     loo, classes = record["loo"], record["classes"]
     rates = [
         (percent(precision), percent(recall)) for precision, recall in zip(loo["precision"], loo["recall"], strict=True)
     ]
     if len(classes) <= WIDEST_CONFUSION:
-        rows = [(name, *loo["confusion"][place], *rates[place]) for place, name in enumerate(classes)]
+        rows = [(name, *map(amount, loo["confusion"][place]), *rates[place]) for place, name in enumerate(classes)]
         return Grid(["True \\ predicted", *classes, "precision", "recall"], rows)
 
     def mistaken_for(place: int) -> str:
         count, other = max((count, other) for other, count in enumerate(loo["confusion"][place]) if other != place)
-        return f"{classes[other]} ({count})" if count else ""
+        return f"{classes[other]} ({amount(count)})" if count else ""
 
     worst = sorted(range(len(classes)), key=lambda place: loo["recall"][place])[:20]
-    rows = [(classes[place], sum(loo["confusion"][place]), *rates[place], mistaken_for(place)) for place in worst]
+    rows = [
+        (classes[place], amount(sum(loo["confusion"][place])), *rates[place], mistaken_for(place)) for place in worst
+    ]
     return Grid(["Class, worst first", "rows", "precision", "recall", "most often taken for"], rows)
 
 

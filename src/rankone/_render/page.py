@@ -16,9 +16,11 @@ from rankone._messages import Wording, counted, list_of
 from rankone._render import comparison, fit, status
 from rankone._render.audit import audit_in_words, shown_rows
 from rankone._render.blocks import printable
+from rankone._render.terms import term_rows
 from rankone._render.words import word_rows
 from rankone._types import Record
 
+MOST_TERMS = 300
 # Text stays text, so that the browser's own fonts draw any script.
 _STYLE = {
     "svg.fonttype": "none",
@@ -68,6 +70,10 @@ def comparison_page(record: Record, advised: Report, wording: Wording) -> str:
 
 def status_page(record: Record, source: str) -> str:
     pictures = []
+    if (curve := record["learning_curve"]) and len(curve["labels"]) > 1:
+        measure = "RMS error" if record["measure"] == "rmse" else "error rate"
+        draw = partial(plot.learning_curves, curve["labels"], {curve["scored_on"]: curve["error"]}, measure=measure)
+        pictures.append(Picture("Learning curve", "Fits to random parts of the labels so far.", draw))
     if record["recall"]:
         caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
         pictures.append(Picture("Recall", caption, partial(plot.recall_curve, record["recall"])))
@@ -76,8 +82,9 @@ def status_page(record: Record, source: str) -> str:
         heading=f"Status of {record['target']!r}",
         source=f"{source}: {status.counts_in_words(record)}",
         verdict=list(status.verdict(record)),
-        tables=[],
-        pictures=map(_drawn, pictures),
+        classes=record["prevalence"] and status.class_rows(record),
+        more=list(status.more_labels(record)),
+        pictures=list(map(_drawn, pictures)),
         methods=record["methods"],
         notes=record["notes"],
     )
@@ -94,6 +101,10 @@ def _page(report: Report, wording: Wording, **parts: Any) -> str:
         certificate=record["certificate"] and fit.certificate_in_words(record),
         scores=fit.score_rows(record),
         caveats=list(fit.caveats(record, wording)),
+        whole_table=fit.whole_table_rows(record),
+        terms=record["terms"] and term_rows(record, record["terms"][:MOST_TERMS], "Term"),
+        terms_caveats=record["terms_caveats"]
+        + (["The JSON lists the rest."] if len(record["terms"]) > MOST_TERMS else []),
         words=record["words"] and word_rows(record),
         pictures=map(_drawn, report.pictures),
         audit=audit_in_words(report.audit),

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
-from rankone._render.blocks import Block, Heading
+from rankone._messages import counted
+from rankone._render.blocks import Block, Grid, Heading, amount, percent
+from rankone._render.estimates import with_interval
 from rankone._render.recall import recall_caveats, recall_sparkline, stopping_statement
 from rankone._types import Record
+
+SHOWN_CLASSES = 20
 
 
 def counts_in_words(record: Record) -> str:
@@ -16,11 +20,70 @@ def verdict(record: Record) -> Iterator[str]:
     if recall := record["recall"]:
         yield stopping_statement(recall)
         yield from recall_caveats(recall)
+    if best := record["best"]:
+        name = f" ({best['id']})" if best["id"] else ""
+        yield f"The best run so far is row {best['row']}{name}, with {amount(best['value'])}."
+        if best["chance_any"] is not None:
+            yield (
+                f"By the model, the likeliest next run beats it with a chance of {_chance(best['chance_next'])}, "
+                f"and some run that is left with {_chance(best['chance_any'])}. That is only as good as the model."
+            )
+    if record["drawn_from"]:
+        where = (
+            "the whole table" if record["covers_table"] else f"the {record['drawn_from']:,} rows that were sampled from"
+        )
+        if record["error"] and record["measure"] == "rmse":
+            yield f"On {where}, the model typically misses by {with_interval(record['error'], amount, '95%: ')}."
+        elif record["error"]:
+            yield f"On {where}, the model is wrong {with_interval(record['error'], lead='95%: ')} of the time."
+        if record["mean"]:
+            yield f"The mean of {record['target']!r} on {where} is {with_interval(record['mean'], amount, '95%: ')}."
+        yield f"This rests on {counted(record['sampled'], 'random row' if record['unlabelled'] else 'row')}."
+
+
+def _chance(share: float) -> str:
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"about {share:.0%}"
+
+
+def class_rows(record: Record) -> list[list[str]]:
+    """Under a row of headings, the commonest first."""
+    rates = record["classes"] or {}
+    shares = sorted(record["prevalence"].items(), key=lambda pair: -pair[1]["estimate"])
+    rows = [
+        [name, with_interval(share), *(with_interval(rates.get(name, {}).get(key)) for key in ("precision", "recall"))]
+        for name, share in shares
+    ]
+    return [["Class", "share (95%)", "precision (95%)", "recall (95%)"], *rows]
+
+
+def more_labels(record: Record) -> Iterator[str]:
+    if (curve := record["learning_curve"]) and len(curve["labels"]) > 1:
+        as_number = amount if record["measure"] == "rmse" else percent
+        steps = ", ".join(
+            f"{as_number(error)} with {size:,}" for size, error in zip(curve["labels"], curve["error"], strict=True)
+        )
+        yield f"The error on the {curve['scored_on']} is {steps} labels."
+        if curve["scored_on"] != "random sample" and record["unlabelled"]:
+            yield "If rankone chose those rows, they are the hard ones, and the whole table's error is lower."
+    names = {
+        "error": "the error's interval",
+        "totals": "the mean's interval" if record["mean"] else "the shares' intervals",
+    }
+    for key, count in (record["labels_to_halve"] or {}).items():
+        if count:
+            yield f"About {counted(count, 'more random label')} would halve {names[key]}."
 
 
 def status_screen(record: Record) -> Iterator[Block]:
     yield Heading(f"{record['target']!r}: {counts_in_words(record)}")
     yield from verdict(record)
+    if record["prevalence"]:
+        header, *rows = class_rows(record)
+        yield from ("", Grid(header, rows[:SHOWN_CLASSES]))
+        if len(rows) > SHOWN_CLASSES:
+            yield f"...and {counted(len(rows) - SHOWN_CLASSES, 'rarer class')}, which the report and the JSON list."
+    if sentences := list(more_labels(record)):
+        yield from ("", *sentences)
     if (recall := record["recall"]) and recall["found"]:
         yield from ("", f"Found, over the {recall['read']:,} rows read: {recall_sparkline(recall['curve'])}")
         yield from ("", f"For a methods section: {record['methods']}")

@@ -28,7 +28,9 @@ _CLASSES: Registry[Any] = Registry(
         **{f"kernels.{name}": f"rankone.kernels.{name}" for name in _KERNELS},
         "kernels.Mixture": "rankone.kernels._mixture.Mixture",
         **{f"kernels.{name}": f"rankone.kernels._base.{name}" for name in ("Product", "Scaled", "Sum")},
-        **{name: f"rankone._tables.encoder.{name}" for name in ("TableEncoder", "TablePipeline")},
+        "TableEncoder": "rankone._tables.encoder.TableEncoder",
+        "TablePipeline": "rankone._tables.pipeline.TablePipeline",
+        "Conformal": "rankone._validation.conformal.Conformal",
         "Pipeline": "sklearn.pipeline.Pipeline",
         **{name: f"sklearn.preprocessing.{name}" for name in scikit_learn.SCALERS},
     }

@@ -35,7 +35,7 @@ def to_state(model: Any) -> State:
 
 
 def from_state(kind: Any, state: State) -> Any:
-    from rankone._tables.encoder import name_encoded_columns
+    from rankone._tables.pipeline import name_encoded_columns
 
     fields = Fields(state, kind.__name__)
     if kind.__name__ in SCALERS:

@@ -1,20 +1,22 @@
 """A table and the user's choices about its columns, as arrays for a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from rankone._messages import InputError, Note
 from rankone._tables import cells
 from rankone._tables.columns.category import Category
-from rankone._tables.columns.choose import Measure, choose_columns, feature_names, read_columns
+from rankone._tables.columns.choose import Measure, choose_columns, feature_names, read_column, read_columns
 from rankone._tables.encoder import TableEncoder, text_names
 from rankone._tables.leakage import leaking_columns
-from rankone._tables.marks import LabelCounts
+from rankone._tables.marks import LabelCounts, sample_reach
 from rankone._tables.notes import Leakage, RepeatedSubjects, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
+from rankone._tables.subjects import subject_columns
 from rankone._tables.table import Table
 from rankone._tables.target import Target
 from rankone._types import Array, Stored
@@ -64,6 +66,14 @@ class Dataset:
     groups: Array | None
     counts: LabelCounts
     notes: list[Note]
+    weight: str | None
+    weights: Array
+
+    @property
+    def typical(self) -> Array:
+        """Which rows best stand for the table: its random sample, if that is complete and some rows are unlabelled."""
+        is_sampled = self.counts.is_answered and self.counts.n_open
+        return np.isin(self.row_numbers, self.counts.answered) if is_sampled else np.ones(len(self.weights), dtype=bool)
 
     @property
     def row_numbers(self) -> Array:
@@ -98,6 +108,12 @@ def labelled_dataset(
     measure: Measure | None = None,
 ) -> Dataset:
     """If the table is a sample, `counts` and `measure` tell of the whole."""
+    counts, weights = counts or LabelCounts.of(table, target.labelled), np.ones(len(target.values))
+    if weight := choices.weight and table.column(choices.weight, "weight"):
+        # A weight of zero equals no row.
+        weights, labelled = _weights(table, weight, target.labelled), target.labelled.copy()
+        labelled[labelled] = weights > 0
+        target, weights = replace(target, labelled=labelled, values=target.values[weights > 0]), weights[weights > 0]
     name, labels = target.name, target.values
     if len(labels) < 3:
         raise TooFewLabelsError(
@@ -118,24 +134,22 @@ def labelled_dataset(
             template = "{row:row}, column {column!r}: the group is missing."
             raise InputError(template, row=column.index[int(groups.argmin())], column=group)
     features = encode_features(
-        table, choices, [name, group], measure, None if target.labelled.all() else target.labelled
+        table, choices, [name, group, weight], measure, None if target.labelled.all() else target.labelled
     )
-    counts = counts or LabelCounts.of(table, target.labelled)
-    notes = table.notes + target.notes
+    notes = table.notes + target.notes + sample_reach(table, counts)[1]
     if n_unlabelled := counts.n_rows - counts.n_labelled:
         notes.append(UnlabelledRowsLeftOut(name, n_unlabelled))
-    notes += features.notes + ([] if group else _subject_notes(table, target.labelled, [name, *features.parsed]))
+    notes += features.notes + (
+        [] if group else list(map(RepeatedSubjects, subject_columns(table, target.labelled, name)))
+    )
     if leaks := leaking_columns(features.encoder.columns_, features.parsed, target):
         notes.append(Leakage(name, leaks))
-    return Dataset(table, target, features, group, groups, counts, notes)
+    return Dataset(table, target, features, group, groups, counts, notes, weight, weights)
 
 
-def _subject_notes(table: Table, rows: Array, used: list[str]) -> list[Note]:
-    """Rows of one patient predict each other, so leaving out one at a time flatters the model."""
-    return [
-        RepeatedSubjects(name)
-        for name in table.places
-        if cells.is_named_as_identifier(name)
-        and name not in used
-        and 1 < (values := table.frame[name][rows].dropna()).nunique() < 0.9 * len(values)
-    ]
+def _weights(table: Table, name: str, labelled: Array) -> Array:
+    own = table.frame[name][labelled]
+    weights = read_column(own, table.options, "number")[1].to_numpy(dtype=float)
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        raise cells.CellError(own, int(bad[0]), "is not a weight of 0 or more.")
+    return weights

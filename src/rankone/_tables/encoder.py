@@ -12,11 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from rankone._inputs import name_features, refuse_dask
+from rankone._inputs import refuse_dask
 from rankone._messages import InputError, Note, OptionError
 from rankone._state import Fields, State, Stateful
 from rankone._tables.cells import name_key
@@ -220,37 +218,6 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         self._adopt([KINDS[own.choice("kind", *KINDS)].restored(own) for own in fitted.parts("columns")], 0)
         if text_names(self.columns_):
             self._text = TextEncoding.restored(fitted.part("text", optional=False))
-
-
-class TablePipeline(Pipeline):  # type: ignore[misc]
-    """A Pipeline from a `TableEncoder` to a model, which takes a raw frame. `target` names what it predicts."""
-
-    target: str | None = None
-
-    def to_state(self) -> State:
-        return {"steps": [tuple(step) for step in self.steps], "target": self.target}
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> TablePipeline:
-        fields = Fields(state, cls.__name__)
-        pipeline: TablePipeline = name_encoded_columns(cls(fields.take("steps", list)))
-        pipeline.target = fields.take("target", str, optional=True)
-        fields.finish()
-        return pipeline
-
-    @available_if(lambda pipeline: hasattr(pipeline[-1], "summary"))  # type: ignore[untyped-decorator]
-    def summary(self, X: Any = None, y: Any = None, **options: Any) -> Any:
-        """The model's summary, under the table's names. Coefficients of numbers are per standard deviation."""
-        name_encoded_columns(self)
-        return self[-1].summary(*(() if X is None else (self[:-1].transform(X), y)), **options)
-
-
-def name_encoded_columns(pipeline: Any) -> Any:
-    """Tell a Pipeline's model the names of its columns, if they come from a fitted `TableEncoder`."""
-    encoder = pipeline[-2] if len(pipeline) > 1 else None
-    if isinstance(encoder, TableEncoder) and hasattr(encoder, "columns_") and not encoder._text:
-        name_features(getattr(pipeline[-1], "best_estimator_", pipeline[-1]), encoder.encoded_names_)
-    return pipeline
 
 
 def text_names(columns: Sequence[Column]) -> list[str]:

@@ -198,3 +198,15 @@ class WritingToCopy(Note):
     reason: str
     copy: Path
     template = "{path} is left as it is: {reason}. Changes go to a copy, {copy}; use that from now on."
+
+
+class SampleStopsShort(Note):
+    row: int
+    template = (
+        "The random sample has no row after {row:row}. If those were added since it was drawn, it does not speak for "
+        "them: draw more with {sample_call}."
+    )
+
+
+class BalancedProbabilities(Note):
+    template = "The model weighted its classes equally, so its probabilities overstate the chance of a rare class."

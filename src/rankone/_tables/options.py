@@ -71,13 +71,17 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class ColumnChoices:
-    """Each is one name or several, but `embed`, which names a model. A job that `refuses_text` says why."""
+    """Each is one name or several, but the one column of `weight` and the model to `embed` with.
+
+    A job that `refuses_text` says why.
+    """
 
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
     text: Sequence[str] = ()
     embed: str | None = None
+    weight: str | None = None
     refuses_text: str = ""
 
     def __post_init__(self) -> None:

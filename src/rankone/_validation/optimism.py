@@ -1,4 +1,4 @@
-"""The loss to expect from the winner of a search, which its own score understates.
+"""How far the score of a search's winner understates its loss.
 
 Each bootstrap draw of the rows picks its own winner from the table of held-out losses, and scores
 it on the rows that were not drawn. Nothing is refitted.
@@ -18,14 +18,12 @@ TRIM = 0.25
 MAX_UNITS = 400
 
 
-def corrected_loss(
-    losses: Array, weights: Array, groups: Array | None, random: np.random.RandomState
-) -> tuple[float, float, float]:
-    """The corrected loss and the ends of its 95% interval, from `losses` (candidates, rows)."""
+def optimism_of(losses: Array, weights: Array, groups: Array | None, random: np.random.RandomState) -> float:
+    """From `losses` (candidates, rows)."""
     counted = np.isfinite(losses).all(axis=0) & (weights > 0)
     units = np.unique(np.flatnonzero(counted) if groups is None else groups[counted], return_inverse=True)[1]
     if not counted.any() or not units.any():
-        return np.nan, np.nan, np.nan
+        return np.nan
     units = random.permutation(units.max() + 1)[units] % MAX_UNITS
     masses = np.bincount(units, weights[counted])
     totals = np.array([np.bincount(units, weights[counted] * loss[counted]) for loss in losses]).T
@@ -40,7 +38,4 @@ def corrected_loss(
     best = totals.sum(axis=0).argmin()
     regrets = np.sort(winners_losses - undrawn_losses[:, best])
     trimmed = int(TRIM * len(regrets))
-    optimism = max(0.0, float(regrets[trimmed : len(regrets) - trimmed].mean()))
-    corrected = float(totals[:, best].sum() / masses.sum()) + optimism
-    low, high = np.quantile(winners_losses, [0.025, 0.975])
-    return corrected, min(float(low), corrected), max(float(high), corrected)
+    return max(0.0, float(regrets[trimmed : len(regrets) - trimmed].mean()))

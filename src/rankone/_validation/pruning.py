@@ -10,8 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from rankone import _progress
+from rankone._families import family_of
+from rankone._families.base import LOG_LOSS
 from rankone._matrix.threads import own_threads, parallel_map
 from rankone._scorers.base import LARGE_WORK, RATIONED_WORK, Accuracy, NoOptimumError, Scorer
+from rankone._scorers.result import LooResult
+from rankone._statistics.measures import HeldRows, Measure
 from rankone._types import Array
 from rankone._validation.pipelines import flatten, make_scorer
 
@@ -49,7 +53,10 @@ class PrunedSearch:
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         groups: ArrayLike | None,
+        measure: Measure | None = None,
     ) -> None:
+        """Without a `measure`, candidates are judged by their own loss, whose bounds let it prune them."""
+        self._measure = measure
         self._template, self._table = estimator, (X, y, sample_weight, groups)
         self._prefix = flatten(estimator)[2]
         self._latest: tuple[list[tuple[str, int]], Any, Scorer] | None = None
@@ -83,6 +90,13 @@ class PrunedSearch:
         work = scorer.work()
         exact = Accuracy(tol, "mean", RATIONED_WORK if work > LARGE_WORK else np.inf)
         in_rounds = work * scorer.slowness * len(entries) > SMALL_WORK and work <= LARGE_WORK and tol < FIRST_TOL
+        if self._measure:
+            in_rounds, exact = (
+                False,
+                Accuracy(max(tol, 1e-4))
+                if work * len(entries) <= LARGE_WORK
+                else Accuracy(np.inf, max_work=RATIONED_WORK),
+            )
         with _progress.part(0.8 if in_rounds else 1.0):
             self._score(ordered, Accuracy(FIRST_TOL, "lowest mean", caution=FIRST_CAUTION) if in_rounds else exact)
         fitted = [entry for entry in ordered if not entry.failure]
@@ -138,5 +152,18 @@ class PrunedSearch:
                 scored.train_loss,
             )
             entry.start = start = scored.start
+            if self._measure:
+                self._remeasure(entry, result, scorer, self._measure)
             if accuracy.of == "lowest mean" and accuracy.tol == FIRST_TOL:
                 accuracy = replace(accuracy, rival_loss=min(accuracy.rival_loss, result.mean_loss))
+
+    @staticmethod
+    def _remeasure(entry: Entry, result: LooResult, scorer: Scorer, measure: Measure) -> None:
+        are_logits = getattr(family_of(scorer.estimator), "loss", None) == LOG_LOSS
+        held = HeldRows.of(
+            result, scorer.y, scorer.weights * np.isfinite(result.loss), scorer.groups, are_logits=are_logits
+        )
+        entry.loss = np.where(np.isfinite(result.loss), measure.losses(held), np.inf)
+        # Among candidates that are level, the estimator's own loss decides.
+        entry.mean_loss = entry.lowest_loss = scorer.mean(entry.loss, entry.loss) + 1e-12 * np.tanh(result.mean_loss)
+        entry.train_loss = np.nan

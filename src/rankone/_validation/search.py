@@ -3,23 +3,26 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from rankone._families import family_of
+from rankone._families.base import Family
 from rankone._inputs import require_number
 from rankone._matrix.threads import own_threads
 from rankone._models.index_order import order_checked
 from rankone._state import Fields, State, Stateful
+from rankone._statistics.measures import Measure, measure_named
 from rankone._types import Array
 from rankone._validation.leave_one_out import warn_of_unscored_rows
-from rankone._validation.optimism import corrected_loss
+from rankone._validation.optimism import optimism_of
 from rankone._validation.pipelines import flatten
 from rankone._validation.pruning import PrunedSearch
 from rankone._warnings import CandidateFailedWarning
@@ -41,6 +44,10 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         no labels. A step that needs the labels is refused.
     param_grid : dict or list of dicts, optional
         By default, values of the penalty that suit the columns' scale.
+    scoring : str, optional
+        By default, the estimator's own loss. For classes: "auc", "average_precision", "accuracy", "balanced_accuracy",
+        "brier" or "log_loss". For amounts: "rmse" or "mae". scikit-learn's names for these work too.
+        The first four are scores as they stand, and the rest are negated. No candidate is then pruned.
     tol : float, default=1e-6
         The error allowed in the mean loss of any candidate that could win. In a large search, a
         candidate that is proved to lose keeps a looser bound, and on a table too large for exact
@@ -56,22 +63,26 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
     corrected_score_ : float
         The same, with that optimism taken out.
     corrected_score_interval_ : (float, float)
-        A 95% interval for it.
+        A 95% interval for it. That takes 30 rows or groups; with fewer, it is NaN.
     cv_results_ : dict of arrays
         `params`, `param_<name>`, `mean_test_score` and `mean_train_score` (each minus a loss),
         `rank_test_score`, and `test_score_ceiling`, which the exact score is proved not to exceed.
     """
+
+    _added_params = ("scoring",)
 
     def __init__(
         self,
         estimator: Any,
         param_grid: Grid | Sequence[Grid] | None = None,
         *,
+        scoring: Any = None,
         tol: float = 1e-6,
         random_state: Any = 0,
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
+        self.scoring = scoring
         self.tol = tol
         self.random_state = random_state
 
@@ -86,18 +97,21 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         """Score every candidate, and fit the best on all rows. Rows of one group leave together."""
         require_number("tol", self.tol, minimum=0, inclusive=False)
         with order_checked(X, y, sample_weight, groups), own_threads():
-            search = PrunedSearch(self.estimator, X, y, sample_weight, groups)
+            measure, as_score = self._measure()
+            search = PrunedSearch(self.estimator, X, y, sample_weight, groups, measure)
             candidates = _candidates(search.default_grid() if self.param_grid is None else self.param_grid)
             entries = search.run(candidates, self.tol)
             losses_of = attrgetter("mean_loss", "lowest_loss", "train_loss")
-            results = _tabulate(candidates, *np.array([losses_of(entry) for entry in entries]).T)
+            results = _tabulate(candidates, *-as_score(np.array([losses_of(entry) for entry in entries]).T))
             index = int(results["rank_test_score"].argmin())
             best, scorer = search.prepare(candidates[index])
             if not np.isfinite(entries[index].mean_loss):
                 raise ValueError(f"No row can be scored: for each, {scorer.unscored_reason}.")
             losses = np.array([entry.loss for entry in entries if entry.loss is not None])
             random = check_random_state(self.random_state)
-            loss, low, high = corrected_loss(losses, scorer.weights, scorer.groups, random)
+            self._optimism = optimism_of(losses, scorer.weights, scorer.groups, random)
+            measure = measure or cast(Family, family_of(scorer.estimator)).measure
+            ends = measure.expected(entries[index].loss, scorer.y, scorer.weights, scorer.groups, self._optimism)[1:]
             final = flatten(best)[1].set_params(**clone(search.final_params(candidates[index]), safe=False))
             final.fit(scorer.given_X, y, sample_weight=sample_weight)
         for entry in entries:
@@ -105,9 +119,22 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
                 warnings.warn(CandidateFailedWarning(entry.params, entry.failure), stacklevel=2)
         warn_of_unscored_rows(scorer, np.flatnonzero(np.isinf(losses).any(axis=0)))
         self.cv_results_, self.best_index_, self.best_estimator_ = results, index, best
-        self.best_params_, self.best_score_ = candidates[index], -entries[index].mean_loss
-        self.corrected_score_, self.corrected_score_interval_ = -loss, (-high, -low)
+        self.best_params_, self.best_score_ = candidates[index], float(results["mean_test_score"][index])
+        self.corrected_score_, high, low = as_score(
+            np.array([entries[index].mean_loss + self._optimism, *ends])
+        ).tolist()
+        self.corrected_score_interval_ = low, high
         return self
+
+    def _measure(self) -> tuple[Measure | None, Callable[[Array], Array]]:
+        """And what makes a score of its mean loss."""
+        if self.scoring is None or isinstance(self.scoring, Measure):
+            return self.scoring, np.negative
+        measure = measure_named(self.scoring, "scoring", is_numeric=not is_classifier(self.estimator))
+        if measure.kind == "rank" or "accuracy" in self.scoring:
+            return measure, lambda losses: 1 - losses
+        is_root = "rmse" in self.scoring or "root" in self.scoring
+        return measure, (lambda losses: -np.sqrt(losses)) if is_root else np.negative
 
     def predict(self, X: ArrayLike, **options: Any) -> Any:
         """The best estimator's predictions."""

@@ -7,7 +7,7 @@ from rankone._auto.trial import quick_trial
 from rankone._families import family_named
 from rankone._matrix.threads import own_threads
 from rankone._messages import Note
-from rankone._validation.paired import paired_interval
+from rankone._statistics.paired import paired_interval
 from rankone._workflow.study import Study
 
 # The error must fall to this share of the linear model's, and the loss by more than its 95% interval.
@@ -48,6 +48,6 @@ def curvature_notes(study: Study) -> list[Note]:
         losses = -log_softmax(outputs, axis=1)[np.arange(len(rows)), rows.y]
         errors = [outputs.argmax(axis=1) != rows.y, loo.predicted[tried] != data.target.values[tried]]
     curved, linear = np.average(errors, axis=1, weights=rows.costs) ** (0.5 if is_numeric else 1)
-    high = paired_interval(losses - loo.loss[tried], rows.costs, rows.groups, 1, are_errors=False)[1]
+    high = paired_interval(losses - loo.loss[tried], rows.costs, rows.groups, 1)[1]
     is_clear = high < 0 and curved < CLEAR_GAIN * linear
     return [CurvesDoBetter(float(curved), float(linear), len(rows), is_numeric)] if is_clear else []

@@ -40,7 +40,10 @@ class Suspect:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AuditResult(Result):
-    """Of the rows that were `audited`, how many are `contradicted` or `influential`, and the `rows` to check."""
+    """Of the rows that were `audited`, how many are `contradicted` or `influential`, and the `rows` to check.
+
+    If every label were true, and the model's probabilities too, about `expected` would be contradicted.
+    """
 
     target: str
     family: str = field(metadata={"name": "model"})
@@ -48,6 +51,7 @@ class AuditResult(Result):
     id_column: str | None
     audited: int
     contradicted: int
+    expected: float | None
     influential: int
     rows: list[Suspect]
     _fit: Record = field(metadata=HIDDEN)
@@ -60,8 +64,14 @@ class AuditResult(Result):
 def audited(study: Study) -> pd.DataFrame:
     """Every labelled row, worst first, with its spreadsheet number, and indexed by its place among them."""
     data = study.data
-    rows = audit_rows(study.estimator, study.loo, data.features.X, data.target.values, np.ones(len(data.row_numbers)))
+    rows = audit_rows(study.estimator, study.loo, data.features.X, data.target.values, data.weights)
     return rows.assign(row=data.row_numbers[rows.index] + data.table.row_offset)
+
+
+def expected_contradictions(study: Study) -> float | None:
+    if study.held.proba is None or getattr(study.estimator, "class_weight", None) is not None:
+        return None
+    return float((1 - study.held.proba.max(axis=1)).sum())
 
 
 def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str | None) -> list[Suspect]:
@@ -102,7 +112,9 @@ def _effects(study: Study, flagged: pd.DataFrame, X: Array) -> Array:
         return np.zeros_like(X)
     weights = np.vstack([0 * terms.weights, terms.weights]) if len(terms.weights) == 1 else terms.weights
     (said, own, is_known), weights = _sides(study, flagged), weights[:, : X.shape[1]]
-    return (weights[said] - weights[own]) * (X - study.data.features.plain.mean(axis=0)) * is_known[:, None]
+    # What sets the row apart from the rest of its class.
+    means = pd.DataFrame(study.data.features.plain).groupby(study.held.y).mean().to_numpy()
+    return (weights[said] - weights[own]) * (X - means[own]) * is_known[:, None]
 
 
 def _words(study: Study, flagged: pd.DataFrame) -> Iterator[str]:

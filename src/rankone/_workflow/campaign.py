@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,8 +15,10 @@ from numpy.typing import ArrayLike
 from rankone import _progress
 from rankone._active.estimate import draw_sample
 from rankone._active.learner import ActiveLearner, checked_rows
+from rankone._active.optimise import chances_of_better
 from rankone._active.strategies import Strategy
 from rankone._inputs import require_count
+from rankone._matrix.threads import own_threads
 from rankone._messages import InputError, OptionError, naming
 from rankone._tables import cells
 from rankone._tables.columns.base import without_codes
@@ -23,21 +26,23 @@ from rankone._tables.columns.choose import read_column
 from rankone._tables.columns.number import Number
 from rankone._tables.dataset import Features, TooFewLabelsError, encode_features
 from rankone._tables.editors.base import UnwritableError
-from rankone._tables.encoder import TablePipeline
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark, sample_reach
 from rankone._tables.numbers import read_number, split_unit
+from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
 from rankone._tables.table import Changes, Table
 from rankone._types import Array
+from rankone._warnings import RankWarning
 from rankone._workflow.finding import Finder
 from rankone._workflow.fit import fit_table, labelled, with_family
 from rankone._workflow.fit_result import FitResult
+from rankone._workflow.goals import Goals
 from rankone._workflow.ledger import ConflictError, Ledger, fingerprint
 from rankone._workflow.notes import Notes, SampleMarked
 from rankone._workflow.options import Options
 from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
 from rankone._workflow.search import Search
-from rankone._workflow.status import Status, status_of
+from rankone._workflow.status import BestRun, Status, is_measurable, status_of
 from rankone._workflow.study import pipeline_of, tune_and_fit
 from rankone._workflow.suiting import suited
 
@@ -92,6 +97,8 @@ class Campaign:
     ) -> None:
         self._seed, self.notes = options.pop("seed", random_state) or 0, Notes()
         given = Options.of(options | {"model": None if model == "auto" else model})
+        if given.columns.weight:
+            raise TypeError("There is no option 'weight' here.")
         if find is None and (query or recall != 0.95):
             raise OptionError("query" if query else "recall", "{option} goes with {find=}.")
         with naming(path := path_of(table)), _progress.stage("Reading the table"):
@@ -142,8 +149,14 @@ class Campaign:
 
     @property
     def model(self) -> TablePipeline | None:
-        """The model of `fit()`, without the time that scoring it takes. None until the labels are enough for one."""
+        """The model of `fit()`, or None until the labels are enough for one.
+
+        Until a random sample is labelled, it is not scored, which saves time; and so it takes no `coverage`.
+        """
         table, asking, given = self._ledger.table, self._asking, self._given
+        if is_measurable(self._ledger) or given.goals != Goals():
+            with suppress(TooFewLabelsError):
+                return self.fit().model
         if self._model is None or self._model[0] is not table:
             model = None
             with suppress(TooFewLabelsError):
@@ -170,7 +183,35 @@ class Campaign:
             self._ledger.refresh()
             notes, recall = Notes(self.notes), self._search.recall(self._pending) if self._search else None
             notes.add(self._search.notes(self._search.progress()) if self._search else [])
-            return status_of(self._ledger, recall, self.fit, notes)
+            study, best = None, self._best_run() if self._asking.aim and self._ledger.counts.n_labelled else None
+            # A search is asked for its status after every answer, and needs no fit for that.
+            if not (recall or best) or (self._ledger.counts.is_answered if recall else is_measurable(self._ledger)):
+                with suppress(TooFewLabelsError):
+                    study = self.fit()._study
+            return status_of(self._ledger, study, recall, best, notes)
+
+    def _best_run(self) -> BestRun:
+        ledger, sign, id_column = self._ledger, 1.0 if self._asking.aim == "maximize" else -1.0, self._asking.id_column
+        position = int(np.flatnonzero(ledger.target.labelled)[(sign * ledger.target.values).argmax()])
+        learner, number = self._learner()[0], int(self._numbers[position])
+        learner._restart(self._seed)
+        learner.skip(np.flatnonzero(ledger.has_mark(SKIPPED)))
+        learner.tell(np.flatnonzero(ledger.target.labelled), ledger.target.values)
+        with warnings.catch_warnings(action="ignore", category=RankWarning), own_threads():
+            chances = chances_of_better(learner._context(), sign) or (None, None)
+        name, value = (
+            id_column and cells.as_shown(ledger.table.cell(number, id_column)),
+            sign * (sign * ledger.target.values).max(),
+        )
+        return BestRun(position, number + ledger.table.row_offset, name, float(value), *chances)
+
+    def _learner(self) -> tuple[ActiveLearner, Features]:
+        if (is_numeric := self._ledger.target.is_numeric) not in self._learners:
+            # No picks need leave-one-out, so the numbers of rows and classes bar nothing.
+            family, features = suited(self._asking.settings, self._features, 0, 0 if is_numeric else 2, said := Notes())
+            self.notes.add(said)
+            self._learners[is_numeric] = learner_for(family, features.X, self._costs, self._asking), features
+        return self._learners[is_numeric]
 
     def ask(self, n: int = 10) -> Array:
         """The `n` rows to label next, best first. They are pending until told, and later picks allow for them."""
@@ -263,16 +304,9 @@ class Campaign:
                 is_open & (ledger.marks.states == RANDOM),
                 is_open & (self._pending | (ledger.marks.states == PENDING)),
             )
-            if (is_numeric := ledger.target.is_numeric) not in self._learners:
-                # No picks need leave-one-out, so the numbers of rows and classes bar nothing.
-                family, features = suited(
-                    self._asking.settings, self._features, 0, 0 if is_numeric else 2, said := Notes()
-                )
-                self.notes.add(said)
-                self._learners[is_numeric] = learner_for(family, features.X, self._costs, self._asking), features
             told, skipped, waiting, pending = map(np.flatnonzero, masks)
             (learner, features), pool = (
-                self._learners[is_numeric],
+                self._learner(),
                 EncodedPool(told, skipped, waiting, pending, look_up),
             )
             return choose(learner, pool, ledger.target, features, self._asking, ledger.counts, count, seed, self.notes)
@@ -282,12 +316,13 @@ class Campaign:
         require_count("n", count, minimum=0)
         with naming((ledger := self._ledger).table.path), ledger.editing():
             lacking = max(0, count - int((self._needs_asking & (ledger.marks.states == RANDOM)).sum()))
-            drawn = draw_sample(
-                np.isin(ledger.marks.states, ["", PENDING]),
-                self._needs_asking,
-                lacking,
-                np.random.RandomState(self._seed),
-            )
+            undrawn, counts = np.isin(ledger.marks.states, ["", PENDING]), ledger.counts
+            # Rows that were added since the last draw first catch up with the rest.
+            reach, random = sample_reach(ledger.table, counts)[0], np.random.RandomState(self._seed)
+            rate, added = (len(counts.answered) + len(counts.waiting)) / reach, reach + np.flatnonzero(undrawn[reach:])
+            drawn = random.permutation(added)[: round(rate * len(added))]
+            undrawn[drawn], lacking = False, max(0, lacking - int(self._needs_asking[drawn].sum()))
+            drawn = np.r_[drawn, draw_sample(undrawn, self._needs_asking, lacking, random)]
             if len(drawn):
                 name = marks_column(ledger.table)
                 marks = map(partial(pick_mark, RANDOM), ledger.marks.numbers[drawn], ledger.marks.sought[drawn])

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rankone._auto.effects import Effect, Source
 from rankone._tables.cells import as_shown, tidy
@@ -63,24 +62,3 @@ def effects_of(study: Study) -> list[Effect] | None:
     if (effects := study.family.effects(study.estimator, features.X, each_source())) is None:
         return None
     return [replace(own, values=[shown(own.column, number) for number in own.values]) for own in effects]
-
-
-def per_deviation(study: Study) -> pd.DataFrame:
-    """The effects of one standard deviation that are not zero, with intervals if the model has them."""
-    entries, data = [entry for entry in coefficients_of(study)[1] if entry.value], study.data
-    by_class = len(getattr(study.estimator, "classes_", ())) > 2
-    names = [f"{entry.column} ({entry.label})" if by_class else entry.column for entry in entries]
-    table = pd.DataFrame({"coef": [entry.per_sd for entry in entries]}, index=names)
-    has_summary = entries and not data.features.has_text
-    try:
-        summary = study.family.summary(study.estimator, data.features.X, data.target.values) if has_summary else None
-    except ValueError:
-        # The Hessian is too large to factor.
-        return table
-    if summary is not None and "lower" in summary:
-        summary = summary[summary.index.get_level_values(-1) != "intercept"]
-        scaled = summary[["coef", "lower", "upper"]].mul(np.resize(study.metrics.spreads, len(summary)), axis=0)
-        order = np.argsort(-scaled["coef"].abs().to_numpy(), kind="stable")[: len(table)]
-        table = scaled.iloc[order].set_axis(table.index)
-        table.attrs["level"] = summary.attrs["level"]
-    return table

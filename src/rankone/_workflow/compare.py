@@ -1,12 +1,12 @@
 """Every family on one table: each is tuned by leave-one-out, and all are ranked on one measure."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
 
 from rankone import _progress
 from rankone._families import families
@@ -16,20 +16,25 @@ from rankone._messages import InputError, Message, Note, OptionError, Wording, l
 from rankone._render.blocks import Block
 from rankone._render.comparison import comparison_screen
 from rankone._solvers.solution import Certificate
+from rankone._statistics.measures import MEASURES, Measure
+from rankone._statistics.paired import paired_interval
 from rankone._tables.dataset import Dataset
-from rankone._tables.encoder import TablePipeline
+from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
 from rankone._types import Array, Record
-from rankone._validation.paired import paired_interval
 from rankone._workflow.duration import MOST_SECONDS, duration_notes, expected_seconds
 from rankone._workflow.fit import labelled
 from rankone._workflow.fit_result import FitResult
+from rankone._workflow.goals import Goals
 from rankone._workflow.notes import AboutCandidate, Notes
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_report
 from rankone._workflow.result import HIDDEN, Reported
-from rankone._workflow.study import Study, run_study
+from rankone._workflow.study import Study, balanced_weights, run_study
 from rankone._workflow.suiting import suited, usable
+
+# With a class rarer than this, the error rate can hardly tell a good model from guessing.
+RARE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Comparison(Reported):
     Attributes
     ----------
     models : a line for each, best first, with its `score`, its `interval` behind the best, and whether it is `tied`
-    measure : "error_rate", "balanced_error_rate" or "rmse"
+    measure : "error_rate", or "auc" if one of two classes is rare, or "rmse"; unless another was asked for
     best, advised : the names of the winner, and of the simplest that ties with it
     fit, model : the advised one's FitResult, and its Pipeline
     baseline : the same figures for always guessing
@@ -122,14 +127,37 @@ def compare(
             raise OptionError(
                 "balanced", "{option} is for classes, but {target!r} holds amounts.", target=data.target.name
             )
-        weights = compute_sample_weight("balanced", data.target.values) if balanced else np.ones(len(data.row_numbers))
+        rules = _Rules.of(data, given.goals, balanced=balanced)
         candidates = _candidates(only, skip, data)
         with _progress.stage("Tuning each family"):
-            entrants, failures = _enter_all(candidates, data, weights, notes, balanced=balanced)
-            result = _ranked(entrants, failures, weights, notes, balanced=balanced)
+            result = _ranked(*_enter_all(candidates, data, rules, notes), rules, notes)
     if report is not None:
         result.to_html(report, force=force)
     return result
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """The `measure` that ranks the families, the rows' `weights` in it, and the `options` that each family is given."""
+
+    measure: Measure
+    weights: Array
+    options: dict[str, Any]
+    goals: Goals
+
+    @classmethod
+    def of(cls, data: Dataset, goals: Goals, *, balanced: bool) -> "_Rules":
+        is_rare = data.n_classes == 2 and (data.weights / balanced_weights(data)).min() / 2 < RARE_SHARE
+        usual = "rmse" if not data.n_classes else "auc" if is_rare and not balanced else "error_rate"
+        given = {"balanced": balanced, "group": data.group, "weight": data.weight, "measure": goals.measure}
+        options = {name: value for name, value in given.items() if value}
+        options |= {} if goals.positive is None else {"positive": goals.positive}
+        weights = balanced_weights(data) if balanced else data.weights
+        return cls(goals.measure_for(data) or MEASURES[usual], weights, options, goals)
+
+    def for_family(self, family: Family) -> dict[str, Any]:
+        """Log-loss serves for ranking a rare class. A margin does only if the classes weigh the same."""
+        return self.options | ({"balanced": True} if self.measure.kind == "rank" and family.loss != LOG_LOSS else {})
 
 
 @dataclass(frozen=True)
@@ -169,7 +197,7 @@ def _candidates(
 
 
 def _enter_all(
-    candidates: list[tuple[Family, Candidate]], data: Dataset, weights: Array, notes: Notes, *, balanced: bool
+    candidates: list[tuple[Family, Candidate]], data: Dataset, rules: _Rules, notes: Notes
 ) -> tuple[list[_Entrant], list[Standing]]:
     """Those that can be fitted, simplest first, and the rest."""
     times = (_seconds(family, own.options, data) for family, own in candidates)
@@ -178,14 +206,15 @@ def _enter_all(
     )
     entrants, failures = [], []
     for family, (name, own, *_) in sorted(candidates, key=lambda pair: pair[1].complexity):
-        options = {"model": family.name, **own, **({"balanced": True} if balanced else {})}
+        options = {"model": family.name, **own, **rules.for_family(family)}
         flags = (
-            f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}") for key, value in options.items()
+            f"--{key.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(str(value))}")
+            for key, value in options.items()
         )
         line = Standing(name, family.name, options, " ".join(flags))
         try:
             with _progress.part(1 / len(candidates)):
-                entrants.append(_enter(family, line, data, weights))
+                entrants.append(_enter(family, line, data, rules))
         except (ValueError, MemoryError) as error:
             cause = Message("{cause}", cause=" ".join(str(error).split()) or "out of memory.")
             failures.append(replace(line, error=error if isinstance(error, Message) else cause))
@@ -212,15 +241,15 @@ def _seconds(family: Family, options: Any, data: Dataset) -> float:
     return 0.0
 
 
-def _enter(family: Family, line: Standing, data: Dataset, weights: Array) -> _Entrant:
+def _enter(family: Family, line: Standing, data: Dataset, rules: _Rules) -> _Entrant:
     if "balanced" in line.options and "balanced" not in family.options:
         raise OptionError("balanced", "it does not take {option}.")
     data = _usable(family, line.options, data, said := Notes())
     _check_size(family, line.options, data)
-    study = run_study(family, line.options, data)
-    loo, search, y = study.loo, study.search, data.target.values
-    # Tuning on log-loss gains a family next to nothing on the error rate.
-    gained = search.best_score_ - search.corrected_score_ if search and family.loss != LOG_LOSS else 0.0
+    study = run_study(family, line.options, data, replace(rules.goals, measure=line.options.get("measure")))
+    loo, search, y, weights = study.loo, study.search, data.target.values, rules.weights
+    # Tuning on one measure gains a family next to nothing on another.
+    gained = search._optimism if search and study.tuned_for.name == rules.measure.name else 0.0
     log_loss = None
     if loo.proba is not None and loo.classes is not None:
         own, scored = loo.proba[np.arange(len(y)), np.searchsorted(loo.classes, y)], np.isfinite(loo.loss)
@@ -229,32 +258,43 @@ def _enter(family: Family, line: Standing, data: Dataset, weights: Array) -> _En
     params, certificate = search.best_params_ if search else {}, getattr(study.estimator, "certificate_", None)
     notes = list({str(note): note for note in [*said, *study.notes]}.values())
     line = replace(line, params=params, log_loss=log_loss, certificate=certificate, notes=notes)
-    losses = loo.loss if family.is_numeric else (loo.predicted != y).astype(float)
+    held = replace(study.ranked if rules.measure.kind == "rank" else study.held, weights=weights)
+    if rules.measure.name == "log_loss" and family.loss != LOG_LOSS:
+        raise OptionError("measure", "it is not scored by {option:log_loss}.")
+    # A row that no other can predict is as bad for every family, and tells none apart.
+    losses = np.nan_to_num(rules.measure.losses(held), posinf=0.0)
     return _Entrant(line, study, losses, float(np.nan_to_num(gained)))
 
 
-def _ranked(
-    entrants: list[_Entrant], failures: list[Standing], weights: Array, notes: Notes, *, balanced: bool
-) -> Comparison:
+def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, notes: Notes) -> Comparison:
     data = entrants[0].study.data
-    y, is_numeric = data.target.values, data.target.is_numeric
+    measure, weights = rules.measure, rules.weights
 
     def expected(entrant: _Entrant) -> float:
         return float(np.average(entrant.losses, weights=weights)) + entrant.optimism
 
     ranked = sorted(entrants, key=lambda entrant: (round(expected(entrant), 12), entrant.line.log_loss or 0))
-    best, on_scale = ranked[0], np.sqrt if is_numeric else float
+    best, on_scale = ranked[0], measure.shown
+
+    def behind(loss: float) -> float:
+        return (on_scale(loss) - on_scale(expected(best))) * (-1 if measure.kind == "rank" else 1) + 0.0
 
     def against_best(losses: Array, optimism: float) -> Record:
         score = float(np.average(losses, weights=weights)) + optimism
-        ends = paired_interval(losses - best.losses, weights, data.groups, len(ranked) - 1, are_errors=not is_numeric)
-        low, high = np.clip(expected(best) + optimism - best.optimism + np.array(ends), 0, None if is_numeric else 1)
+        # Of a measure that weighs the classes alike, a row of the rarest is the most that one disagreement can move.
+        step = (
+            0.0
+            if measure.kind == "size"
+            else (weights if measure.name == "error_rate" else balanced_weights(data)).max() / weights.sum()
+        )
+        ends = paired_interval(losses - best.losses, weights, data.groups, len(ranked) - 1, step)
+        low, high = np.clip(expected(best) + optimism - best.optimism + np.array(ends), 0, 1 if step else None)
         if losses is best.losses:
             low = high = score
         return {
             "score": on_scale(score),
-            "behind": on_scale(score) - on_scale(expected(best)),
-            "interval": [on_scale(end) - on_scale(expected(best)) for end in (low, high)],
+            "behind": behind(score),
+            "interval": [behind(low), behind(high)],
             "tied": bool(low <= expected(best)),
         }
 
@@ -271,7 +311,7 @@ def _ranked(
     notes.add(AboutCandidate(advised.line.name, note) for note in advised.line.notes)
     fit = FitResult._of(advised.study, notes)
     guess = fit.loo.baseline.get("class")
-    guessing = ((y - y.mean()) * len(y) / (len(y) - 1)) ** 2 if is_numeric else (y != guess).astype(float)
+    guessing = measure.losses(replace(best.study.held.guessed(), weights=weights))
     return Comparison(
         **{
             name: getattr(fit, name)
@@ -279,7 +319,7 @@ def _ranked(
         },
         group=data.group,
         groups=None if data.groups is None else len(np.unique(data.groups)),
-        measure="rmse" if is_numeric else "balanced_error_rate" if balanced else "error_rate",
+        measure="balanced_error_rate" if measure.name == "error_rate" and "balanced" in rules.options else measure.name,
         best=best.line.name,
         advised=advised.line.name,
         baseline={"class": guess} | against_best(guessing, 0.0),

@@ -38,6 +38,7 @@ def are_predictions(table: Table, path: Path) -> bool:
     """Rows that end in predictions. If they are this table's, they have no column or cell that it lacks."""
     names = list((earlier := _read(path)).columns)
     own, added = names[: names.index("prediction")], names[names.index("prediction") + 1 :]
+    added = [name for name in added if name not in ("low", "high", "possible")]
     shared = [name for name in own if name in table.places]
     # With no probabilities, a column of that name could be anyone's, unless it follows this table's columns.
     if not (_follow_probabilities(earlier, added) if added else len(shared) >= max(1, len(own) / 2)):

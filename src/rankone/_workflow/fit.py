@@ -50,6 +50,11 @@ def fit(
         With text, both the default and "auto" are "l2-svm".
     group : a column. Rows that share a value in it are left out together.
     id : a column that names each row. It is not used to predict.
+    weight : a column of each row's weight
+    measure : what to tune for: "log_loss", "error_rate", "balanced_error_rate", "auc", "average_precision" or "brier";
+        for amounts, "rmse" or "mae"
+    recall, miss_cost, positive : choose a threshold for two classes, by the share of the `positive` one to catch, or
+        by how many false alarms a miss is worth. The positive class is the second, unless it is named.
     out, report : paths for the model file and the HTML report
     force : let those replace a file that is not an earlier model or report
     scheduler : for a folder, the address of a running Dask scheduler
@@ -98,10 +103,10 @@ def fit_table(
     """If it `advises`, it says when the automatic model would be better."""
     id_column = id and table.column(id, "id")
     family, data = with_family(labelled(table, target, given, group, id_column, notes), given, notes)
-    options, advises = given.settings.options, advises and not data.features.has_text
+    options, advises = given.settings.options, advises and not data.features.has_text and not data.weight
     notes.add(fit_duration_notes(family, options, data))
     with _progress.stage("Fitting and leaving rows out"):
-        study = run_study(family, options, data)
+        study = run_study(family, options, data, given.goals)
         notes.add(study.notes + (curvature_notes(study) if advises else []))
         return FitResult._of(study, notes, id_column)
 

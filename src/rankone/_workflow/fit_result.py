@@ -11,17 +11,19 @@ import pandas as pd
 from rankone import _progress
 from rankone._active.estimate import PoolError
 from rankone._auto.effects import Effect
-from rankone._messages import InputError, Note, Wording
+from rankone._messages import InputError, Message, Note, Wording
 from rankone._render.blocks import Block
 from rankone._render.fit import fit_screen
 from rankone._solvers.solution import Certificate
-from rankone._tables.encoder import TablePipeline
 from rankone._tables.notes import Leakage
-from rankone._workflow.audit import AuditResult, audited, suspects
+from rankone._tables.pipeline import TablePipeline
+from rankone._workflow.audit import AuditResult, audited, expected_contradictions, suspects
 from rankone._workflow.coefficients import Coefficient, coefficients_of, effects_of
+from rankone._workflow.goals import Threshold
 from rankone._workflow.result import HIDDEN, Reported
 from rankone._workflow.scores import AmountScores, ClassScores, Search, scores_of, search_of
-from rankone._workflow.study import Study, pipeline_of
+from rankone._workflow.study import Study
+from rankone._workflow.terms import Term, terms_of
 from rankone._workflow.words import Words, strongest_words
 
 if TYPE_CHECKING:
@@ -44,6 +46,9 @@ class FitResult(Reported):
     loo : the held-out `mean_loss`, with `error_rate`, `confusion`, `precision` and `recall`, or `rmse`, `mae` and `r2`
     pool_error : PoolError, if the table has a random sample and all of it is labelled
     intercept, coefficients : in the table's own units, strongest first
+    terms : for linear and logistic regression, each column or level, with its interval, odds ratio and p-value
+    terms_caveats : what those intervals are, or why there are none
+    threshold : the probability `value` above which the class `label` is predicted, if one was chosen
     words : for a linear model of text, each class's `label`, with its strongest `words` and their `values`
     effects : for the automatic model, a list of `Effect`, the most important column first
     notes : list of Note
@@ -66,6 +71,9 @@ class FitResult(Reported):
     pool_error: PoolError | None
     intercept: list[float] | None
     coefficients: list[Coefficient]
+    terms: list[Term]
+    terms_caveats: list[Message]
+    threshold: Threshold | None
     words: list[Words] | None
     effects: list[Effect] | None
     _study: Study = field(metadata=HIDDEN)
@@ -74,8 +82,9 @@ class FitResult(Reported):
     @classmethod
     def _of(cls, study: Study, notes: list[Note], id_column: str | None = None) -> FitResult:
         data, estimator, (intercept, coefficients) = study.data, study.estimator, coefficients_of(study)
+        terms, caveats = terms_of(study)
         return cls(
-            model=pipeline_of(data, estimator),
+            model=study.pipeline(),
             family=study.family.name,
             target=data.target.name,
             n_rows=study.metrics.n_rows,
@@ -92,6 +101,9 @@ class FitResult(Reported):
             pool_error=study.pool_error,
             intercept=intercept,
             coefficients=coefficients,
+            terms=terms,
+            terms_caveats=caveats,
+            threshold=study.threshold,
             words=strongest_words(study),
             effects=effects_of(study),
             notes=list(notes),
@@ -120,6 +132,7 @@ class FitResult(Reported):
             id_column=self._id_column,
             audited=len(rows),
             contradicted=int(rows["contradicted"].sum()),
+            expected=expected_contradictions(self._study),
             influential=int(rows["influential"].sum()),
             rows=suspects(self._study, rows, most, self._id_column),
             notes=self.notes,

@@ -7,9 +7,9 @@ import dask
 import numpy as np
 
 from rankone import _progress
-from rankone._active.estimate import pool_error
 from rankone._families.base import Family
 from rankone._messages import InputError, Note, OptionError
+from rankone._statistics.measures import HeldRows
 from rankone._tables.columns.choose import feature_names
 from rankone._tables.dataset import Dataset, labelled_dataset
 from rankone._tables.folder.folder import Folder
@@ -22,7 +22,9 @@ from rankone._workflow.fit_result import FitResult
 from rankone._workflow.metrics import Metrics
 from rankone._workflow.notes import FittedLocally, Notes, RowsUnscored, warnings_into
 from rankone._workflow.options import Options, named_target
-from rankone._workflow.study import Study, method_of, run_study, tune
+from rankone._workflow.study import Study, method_of, run_study, tune, whole_table_error
+
+HELD_ROWS = 10_000
 
 
 def fit_folder(
@@ -37,11 +39,12 @@ def fit_folder(
         labels = read_target(table.frame[name], table.options, settings.is_numeric, is_firm=settings.is_firm)
         family, labeller = settings.family(is_numeric=labels.is_numeric), Labeller.of(labels, table.frame[name])
         rows = None if n_labelled <= folder.sample_size else Selection(folder, labeller.numbers)
-        if rows and (group or reports):
+        asked = {"group": group, "report": reports, "weight": given.columns.weight, **vars(given.goals)}
+        if rows and (option := next((own for own in asked if asked[own] and own != "measure"), None)):
             template = (
                 "{option} needs the labelled rows in one process, which takes {most:,}; this folder has {count:,}."
             )
-            raise OptionError("group" if group else "report", template, most=folder.sample_size, count=n_labelled)
+            raise OptionError(option, template, most=folder.sample_size, count=n_labelled)
         if rows:
             family.check_for_folder(settings.options)
         data = labelled_dataset(
@@ -49,7 +52,11 @@ def fit_folder(
         )
     notes.add(data.notes if rows else [*data.notes, FittedLocally(len(labels.values))])
     with _progress.stage("Fitting and leaving rows out"):
-        study = _study(family, given, data, labeller, rows, keep) if rows else run_study(family, settings.options, data)
+        study = (
+            _study(family, given, data, labeller, rows, keep)
+            if rows
+            else run_study(family, settings.options, data, given.goals)
+        )
     notes.add(study.notes)
     return FitResult._of(study, notes)
 
@@ -58,7 +65,7 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
     """Any search sees only the sample in `data`. The fit and its scores are on all the `rows`."""
     notes: list[Note] = []
     with _progress.part(0.3):
-        estimator, search = tune(family, given.settings.options, data, notes)
+        estimator, search = tune(family, given.settings.options, data, notes, given.goals.measure_for(data))
     mean, encoder = labeller.mean(rows.folder) if family.is_numeric else 0.0, data.features.encoder
     X, y = keep(rows.encoded(encoder, labeller, data.target.values.dtype))
     with _progress.part(0.6), warnings_into(notes, encoder.encoded_names_):
@@ -70,17 +77,21 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
     if len(unscored := rows.numbers_at(loo.unscored_rows)):
         labels = list(dict.fromkeys(y[loo.unscored_rows].compute().tolist()))
         notes.append(RowsUnscored(unscored.tolist(), labels, "no other row can predict them"))
-    estimate = None
-    if data.counts.is_answered:
-        places = rows.places_of(data.counts.answered)
-        truth, predicted, loss = dask.compute(y[places], loo.predicted[places], loo.loss[places])
-        estimate = pool_error(replace(loo, predicted=predicted, loss=loss), truth, np.ones(len(places), dtype=bool))
+    # The random sample, if there is one, and rows from all along the folder, which calibrate its intervals.
+    sampled = rows.places_of(data.counts.answered) if data.counts.is_answered else np.empty(0, dtype=np.intp)
+    places = np.union1d(sampled, np.linspace(0, metrics.n_rows - 1, HELD_ROWS).astype(np.intp))
+    truth, decision, predicted = dask.compute(y[places], loo.decision[places], loo.predicted[places])
+    some = replace(loo, decision=decision, predicted=predicted, proba=None)
+    held = HeldRows.of(some, truth, np.ones(len(places)), None, are_logits=False)
+    estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None
+    held = held[np.isin(places, sampled)] if len(sampled) and data.counts.n_open else held
     return Study(
         family,
         data,
         model,
         search,
         loo,
+        held,
         method_of(family, is_exact=is_exact),
         worst_bound,
         unscored,

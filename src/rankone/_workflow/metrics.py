@@ -18,6 +18,7 @@ class Metrics:
     """
 
     n_rows: int
+    mass: float
     powers: Array
     confusion: Array = 0
     scored: Array = 0
@@ -26,19 +27,27 @@ class Metrics:
 
     @classmethod
     def of(
-        cls, family: Family, mean: float, estimator: Any, X: Array, y: Array, predicted: Array, loss: Array
+        cls,
+        family: Family,
+        mean: float,
+        estimator: Any,
+        X: Array,
+        y: Array,
+        predicted: Array,
+        loss: Array,
+        weights: Array = None,
     ) -> "Metrics":
-        """`mean` is that of all the amounts, and X lacks any text."""
-        terms = family.terms(estimator)
+        """`mean` is that of all the amounts, and X lacks any text. The `mass` is the sum of any `weights`."""
+        terms, masses = family.terms(estimator), np.ones(len(y)) if weights is None else weights
         features = terms.basis._expand(X) if terms and terms.basis else X
-        powers = np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])
+        sizes = len(y), float(masses.sum()), np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])
         if (classes := getattr(estimator, "classes_", None)) is None:
             gaps = np.abs(y - mean)
-            return cls(len(y), powers, misses=np.array([np.abs(predicted - y).sum(), gaps.sum(), gaps @ gaps]))
+            return cls(*sizes, misses=np.array([np.abs(predicted - y), gaps, gaps**2]) @ masses)
         truth, count, scored = np.searchsorted(classes, y), len(classes), np.isfinite(loss)
-        confusion = np.bincount(truth * count + np.searchsorted(classes, predicted), minlength=count**2)
-        by_class = (np.bincount(truth[scored], weights, count) for weights in (None, loss[scored]))
-        return cls(len(y), powers, confusion.reshape(count, count), *by_class)
+        confusion = np.bincount(truth * count + np.searchsorted(classes, predicted), weights, count**2)
+        by_class = (np.bincount(truth[scored], own[scored], count) for own in (masses, masses * loss))
+        return cls(*sizes, confusion.reshape(count, count), *by_class)
 
     def __add__(self, other: "Metrics") -> "Metrics":
         return Metrics(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))

@@ -11,6 +11,7 @@ from rankone._messages import InputError, list_of
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
+from rankone._workflow.goals import Goals
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,27 @@ class Options:
     reading: ReadOptions
     columns: ColumnChoices
     settings: Settings
+    goals: Goals
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, takes_model: bool = True) -> Self:
         """A keyword that is None or False counts as not given."""
-        given = {name: value for name, value in keywords.items() if value is not None and value is not False}
-        reading, columns = (
-            [own.name for own in fields(kind) if own.name != "refuses_text"] for kind in (ReadOptions, ColumnChoices)
+        given = {
+            name: own for name, own in keywords.items() if own is not None and (own is not False or name == "positive")
+        }
+        reading, columns, goals = (
+            [own.name for own in fields(kind) if own.name != "refuses_text"]
+            for kind in (ReadOptions, ColumnChoices, Goals)
         )
         models = ["model", *(name for family in families() for name in family.options)] if takes_model else []
-        if unknown := [name for name in keywords if name not in (known := [*reading, *columns, "kind", *models])]:
+        if unknown := [
+            name for name in keywords if name not in (known := [*reading, *columns, *goals, "kind", *models])
+        ]:
             hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(unknown[0], known, n=1))
             raise TypeError(f"There is no option {unknown[0]!r} here.{hint}")
-        groups = ({name: given.pop(name) for name in names if name in given} for names in (reading, columns))
-        return cls(ReadOptions(**next(groups)), ColumnChoices(**next(groups)), Settings.of(given))
+        groups = ({name: given.pop(name) for name in names if name in given} for names in (reading, columns, goals))
+        reads, chosen, wanted = groups
+        return cls(ReadOptions(**reads), ColumnChoices(**chosen), Settings.of(given), Goals(**wanted))
 
     def refusing_text(self, reason: str) -> Self:
         return replace(self, columns=replace(self.columns, refuses_text=reason))

@@ -30,6 +30,7 @@ def predict(
     out: Path | BinaryIO,
     *,
     threshold: float | None,
+    coverage: float | None,
     embed: str | None,
     force: bool,
     scheduler: str | None,
@@ -48,7 +49,9 @@ def predict(
             if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
                 raise OptionError("threshold", "{option} needs a model with probabilities for two classes.")
             notes.add([ThresholdUsed(fitted.classes_.tolist()[1], threshold)])
-        predictor = Predictor(fitted, threshold)
+        elif (saved := getattr(fitted, "threshold", None)) is not None:
+            notes.add([ThresholdUsed(fitted.classes_.tolist()[fitted.positive], saved)])
+        predictor = Predictor(fitted, threshold, coverage)
 
     def check_out(table: Table) -> None:
         check_replaceable(file, partial(are_predictions, table), "an untouched table of predictions", force=force)

@@ -98,7 +98,7 @@ def _plain(value: Any, wording: Wording, *, keeps_nan: bool) -> Any:
         # Notes come last, as the least of a result.
         value |= {"notes": value.pop("notes")} if "notes" in value else {}
     if isinstance(value, dict):
-        return {key: _plain(item, wording, keeps_nan=keeps_nan) for key, item in value.items()}
+        return {str(key): _plain(item, wording, keeps_nan=keeps_nan) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
         return [_plain(item, wording, keeps_nan=keeps_nan) for item in value]
     value = value.item() if isinstance(value, np.generic) else value

@@ -1,14 +1,15 @@
 """A study's leave-one-out scores and its search, as records."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rankone._families.base import ERROR_RATE
+from rankone._statistics.measures import MEASURES
 from rankone._types import Array, Record
 from rankone._workflow.result import HIDDEN, OPTIONAL
-from rankone._workflow.study import Study
+from rankone._workflow.study import Study, balanced_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,7 @@ class Scores:
     """`method` is "exact", "one-step", or "nested" if each row was also kept out of the tuning; or "5-fold", for
     an L2-SVM with thousands of support rows.
 
-    `baseline` has the same measures for always guessing.
+    `baseline` has the same measures for always guessing. The encoder is held fixed, except for the `refitted_rows`.
     """
 
     method: str
@@ -26,6 +27,8 @@ class Scores:
     max_error_bound: float
     unscored_rows: Array = field(metadata=HIDDEN)
     _unscored_numbers: Array = field(metadata={"name": "unscored_rows"}, repr=False)
+    refitted_rows: Array = field(metadata=HIDDEN)
+    _refitted_numbers: Array = field(metadata={"name": "refitted_rows"}, repr=False)
     baseline: Record
 
 
@@ -38,10 +41,17 @@ class AmountScores(Scores):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassScores(Scores):
-    """`confusion` has a row for each true class. There is a `balanced_loss` if the classes were weighted equally."""
+    """`confusion` has a row for each true class. There is a `balanced_loss` if the classes were weighted equally.
+
+    Of two classes, `average_precision` is the `positive` one's. Of more, it and `auc` are means over the classes.
+    """
 
     error_rate: float
     balanced_error_rate: float
+    auc: float
+    average_precision: float
+    brier: float
+    positive: Any
     confusion: Array
     precision: Array
     recall: Array
@@ -50,9 +60,13 @@ class ClassScores(Scores):
 
 @dataclass(frozen=True)
 class Search:
-    """A search on some `rows`. `corrected_loss` allows for its having chosen the winner."""
+    """A search on some `rows`. `corrected_loss` allows for its having chosen the winner, or is NaN for too few.
+
+    A loss is the `measure`, or its square for "rmse", or 1 less it for "auc" and "average_precision".
+    """
 
     rows: int
+    measure: str
     best_params: dict[str, Any]
     corrected_loss: float
     corrected_loss_interval: tuple[float, float]
@@ -62,14 +76,20 @@ class Search:
 def search_of(study: Study) -> Search | None:
     if (search := study.search) is None:
         return None
-    results, (low, high) = search.cv_results_, search.corrected_score_interval_
+    results, measure, data = search.cv_results_, study.tuned_for, study.data
+    held = study.ranked if measure.kind == "rank" else study.held
+    is_balanced = getattr(study.estimator, "class_weight", None) is not None
+    held = replace(held, weights=balanced_weights(data)) if is_balanced and study.is_whole else held
+    # From the final scores, which have had any outliers refitted.
+    losses = study.loo.loss if study.is_whole and not search.scoring else measure.losses(held)
+    loss, low, high = measure.expected(losses, held.y, held.weights, held.groups, search._optimism)
     rows = zip(results["params"], results["mean_train_score"], results["mean_test_score"], strict=True)
     candidates = [{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows]
-    return Search(len(study.data.row_numbers), search.best_params_, -search.corrected_score_, (-high, -low), candidates)
+    return Search(len(study.data.row_numbers), measure.name, search.best_params_, loss, (low, high), candidates)
 
 
 def scores_of(study: Study) -> Any:
-    table = study.data.table
+    table, refitted = study.data.table, np.array(study.refitted_rows, dtype=np.intp)
     kind, own = (
         (AmountScores, _amount_scores(study)) if study.family.is_numeric else (ClassScores, _class_scores(study))
     )
@@ -82,12 +102,14 @@ def scores_of(study: Study) -> Any:
         max_error_bound=float(study.worst_bound),
         unscored_rows=table.positions(study.unscored_rows),
         _unscored_numbers=study.unscored_rows + table.row_offset,
+        refitted_rows=table.positions(refitted),
+        _refitted_numbers=refitted + table.row_offset,
         **own,
     )
 
 
 def _amount_scores(study: Study) -> Record:
-    n_rows, (missed, gaps, squares) = study.metrics.n_rows, study.metrics.misses / study.metrics.n_rows
+    n_rows, (missed, gaps, squares) = study.metrics.n_rows, study.metrics.misses / study.metrics.mass
     # The mean of the other rows misses by n/(n − 1) of the distance to the mean of all.
     inflation, loss = n_rows / (n_rows - 1), study.loo.mean_loss
     baseline = {"mean_loss": inflation**2 * squares, "rmse": inflation * np.sqrt(squares), "mae": inflation * gaps}
@@ -95,19 +117,29 @@ def _amount_scores(study: Study) -> Record:
 
 
 def _class_scores(study: Study) -> Record:
-    metrics, confusion, n_rows = study.metrics, study.metrics.confusion, study.metrics.n_rows
+    metrics, confusion, n_rows = study.metrics, study.metrics.confusion, study.metrics.mass
     sizes, hits = confusion.sum(axis=1), confusion.diagonal()
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
     guessing = np.arange(len(sizes)) != sizes.argmax() if study.family.loss == ERROR_RATE else -np.log(sizes / n_rows)
     is_balanced = getattr(study.estimator, "class_weight", None) is not None
+    positive, shares = study.held.positive, sizes / n_rows
+    guessed = {
+        "auc": 0.5,
+        "average_precision": shares[positive] if len(sizes) == 2 else shares.mean(),
+        "brier": (1 - shares @ shares) / 2,
+    }
+    is_known = study.is_whole and study.held.proba is not None
     return {
+        **{name: MEASURES[name].value(study.ranked) if is_known else np.nan for name in guessed},
+        "positive": study.estimator.classes_.tolist()[positive] if len(sizes) == 2 else None,
         "error_rate": 1 - hits.sum() / n_rows,
         "balanced_error_rate": 1 - (hits / sizes).mean(),
         "baseline": {
             "class": study.estimator.classes_.tolist()[sizes.argmax()],
             "mean_loss": np.average(guessing, weights=metrics.scored),
             "error_rate": 1 - sizes.max() / n_rows,
+            **guessed,
         },
         "confusion": confusion,
         "precision": precision,

@@ -2,25 +2,29 @@
 
 import copy
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils.class_weight import compute_sample_weight
 
 from rankone import _progress
 from rankone._active.estimate import PoolError, pool_error
-from rankone._families.base import Family, Options
-from rankone._messages import InputError, Note
+from rankone._families.base import LOG_LOSS, Family, Options
+from rankone._messages import InputError, Note, OptionError
 from rankone._scorers.base import LARGE_WORK, RATIONED_WORK, Accuracy
 from rankone._scorers.result import LooResult
+from rankone._statistics.conformal import Calibration
+from rankone._statistics.measures import MEASURES, HeldRows, Measure
 from rankone._tables.dataset import Dataset
-from rankone._tables.encoder import TablePipeline, name_encoded_columns
+from rankone._tables.marks import sample_reach
+from rankone._tables.pipeline import TablePipeline, name_encoded_columns
 from rankone._types import Array
 from rankone._validation.search import LooSearchCV
 from rankone._warnings import CovarianceWarning, RankWarning, UnscoredRowsWarning
+from rankone._workflow.goals import Goals, Threshold
 from rankone._workflow.metrics import Metrics
 from rankone._workflow.notes import (
     RowsUnscored,
@@ -29,15 +33,17 @@ from rankone._workflow.notes import (
     WeakestPenaltyChosen,
     warnings_into,
 )
+from rankone._workflow.pairs import with_paired_ranks
+from rankone._workflow.rescaling import with_rescaled_rows
 
 TOL = 1e-6
 
 
 @dataclass(frozen=True)
 class Study:
-    """A fitted model, and what holding its rows out adds up to.
+    """A fitted model, and what holding its rows out adds up to. `held` has the predictions at any `threshold`.
 
-    For a large folder, `data` is only a sample and the arrays of `loo` are lazy.
+    For a large folder, `data` and `held` are only samples, and the arrays of `loo` are lazy.
     """
 
     family: Family
@@ -45,12 +51,38 @@ class Study:
     estimator: Any
     search: LooSearchCV | None
     loo: LooResult
+    held: HeldRows
     method: str
     worst_bound: float
     unscored_rows: Array
     pool_error: PoolError | None
     metrics: Metrics
     notes: list[Note]
+    threshold: Threshold | None = None
+    refitted_rows: Array = ()
+
+    @cached_property
+    def ranked(self) -> HeldRows:
+        """`held`, fit for a measure of ranking."""
+        return with_paired_ranks(self.held, self.family, self.estimator, self.data)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether `data` and `held` have all the labelled rows."""
+        return self.metrics.n_rows == len(self.data.weights)
+
+    @property
+    def tuned_for(self) -> Measure:
+        return (self.search and self.search.scoring) or self.family.measure
+
+    def pipeline(self) -> TablePipeline:
+        """With the held-out misses that calibrate its intervals."""
+        pipeline, counts = pipeline_of(self.data, self.estimator), self.data.counts
+        held = self.held[self.data.typical] if self.is_whole else self.held
+        pipeline._calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_answered)
+        if self.threshold:
+            pipeline.threshold, pipeline.positive = self.threshold.value, self.held.positive
+        return pipeline
 
 
 def method_of(family: Family, *, is_exact: bool) -> str:
@@ -74,38 +106,53 @@ def pipeline_of(data: Dataset, estimator: Any) -> TablePipeline:
     return pipeline
 
 
-def tune(family: Family, options: Options, data: Dataset, notes: list[Note]) -> tuple[Any, LooSearchCV | None]:
+def balanced_weights(data: Dataset) -> Array:
+    codes = np.unique(data.target.values, return_inverse=True)[1]
+    return data.weights * (data.weights.sum() / data.n_classes / np.bincount(codes, data.weights))[codes]
+
+
+def tune(
+    family: Family, options: Options, data: Dataset, notes: list[Note], measure: Measure | None = None
+) -> tuple[Any, LooSearchCV | None]:
     """An unfitted estimator, in which a search has chosen the settings that were not given."""
     estimator, search, X, y = family.build(options), None, data.features.X, data.target.values
-    balance = compute_sample_weight("balanced", y) if options.get("balanced") else None
-    tuned = set(family.tuned) - set(options)
-    grid = family.scorer(clone(estimator), X, y, balance, None).default_grid() if tuned else {}
+    weights = balanced_weights(data) if options.get("balanced") else data.weights if data.weight else None
+    tuned, measure = (
+        set(family.tuned) - set(options),
+        measure if measure and measure.name != family.measure.name else None,
+    )
+    grid = family.scorer(clone(estimator), X, y, weights, None).default_grid() if tuned else {}
     if grid := {name: values for name, values in grid.items() if name in tuned}:
         with _progress.part(0.75), warnings_into(notes, data.features.encoder.encoded_names_):
             # The final fit gives these again.
             for category in (UnscoredRowsWarning, RankWarning, CovarianceWarning):
                 warnings.simplefilter("ignore", category)
+            if measure and measure.name == "log_loss":
+                raise OptionError("measure", "{model=:{name}} cannot be tuned for {option:log_loss}.", name=family.name)
+            searched = family.for_final_fit(clone(estimator)) if measure and measure.name == "brier" else estimator
             # As sample weights, the balance also enters the loss that picks the winner.
-            search = LooSearchCV(estimator, grid, tol=TOL).fit(X, y, balance, groups=data.groups)
+            search = LooSearchCV(searched, grid, scoring=measure, tol=TOL).fit(X, y, weights, groups=data.groups)
         estimator.set_params(**search.best_params_)
-    if balance is not None:
+    if options.get("balanced"):
         estimator.set_params(class_weight="balanced")
     return family.for_final_fit(clone(estimator)), search
 
 
-def tune_and_fit(family: Family, options: Options, data: Dataset, notes: list[Note]) -> tuple[Any, LooSearchCV | None]:
-    estimator, search = tune(family, options, data, notes)
-    notes += _edge_notes(family, search) if search else []
+def tune_and_fit(
+    family: Family, options: Options, data: Dataset, notes: list[Note], measure: Measure | None = None
+) -> tuple[Any, LooSearchCV | None]:
+    estimator, search = tune(family, options, data, notes, measure)
     with _progress.part(0.05 if search else 0.25), warnings_into(notes, data.features.encoder.encoded_names_):
-        family.fit(estimator, data.features.X, data.target.values, data.groups)
+        family.fit(estimator, data.features.X, data.target.values, data.groups, data.weights if data.weight else None)
     return estimator, search
 
 
-def run_study(family: Family, options: Options, data: Dataset) -> Study:
+def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> Study:
     notes: list[Note] = []
-    (estimator, search), X, y = tune_and_fit(family, options, data, notes), data.features.X, data.target.values
+    X, y, positive = data.features.X, data.target.values, goals.positive_code(data)
+    estimator, search = tune_and_fit(family, options, data, notes, goals.measure_for(data))
     with _progress.part(0.2 if search else 0.75):
-        scorer = family.scorer(clone(estimator), X, y, None, data.groups)
+        scorer = family.scorer(clone(estimator), X, y, data.weights, data.groups)
         is_exact = scorer.work() <= LARGE_WORK
         scored = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK))
     loo, method = scored.result, scored.method or method_of(family, is_exact=is_exact)
@@ -119,19 +166,47 @@ def run_study(family: Family, options: Options, data: Dataset) -> Study:
     if len(loose) and scorer.bounds_meet_tol:
         detail = f" to within {allowed:.1g}. {scorer.loose_reason(loo.error_bound[loose].max())}" if is_exact else "."
         notes.append(ScoresUnproved(data.row_numbers[loose].tolist(), detail))
-    estimate = pool_error(loo, y, np.isin(data.row_numbers, data.counts.answered)) if data.counts.is_answered else None
-    metrics = Metrics.of(
-        family, y.mean() if family.is_numeric else 0.0, estimator, data.features.plain, y, loo.predicted, loo.loss
+    seconds = family.seconds(options, len(y), X.shape[1], data.n_classes) + X.size / 2e7
+    loo, refitted = with_rescaled_rows(family, estimator, data, loo, seconds, notes)
+    held = replace(
+        HeldRows.of(loo, y, data.weights, data.groups, are_logits=family.loss == LOG_LOSS), positive=positive
     )
-    worst_bound = loo.error_bound[np.isfinite(loo.loss)].max()
-    return Study(family, data, estimator, search, loo, method, worst_bound, unscored, estimate, metrics, notes)
+    notes += _edge_notes(family, search, held) if search else []
+    classes = getattr(estimator, "classes_", None)
+    held, threshold = goals.decided(held, data.typical, classes)
+    sampled = np.isin(data.row_numbers, data.counts.answered)
+    estimate = whole_table_error(data, held, estimator, sampled) if data.counts.is_answered and sampled.any() else None
+    mean, predicted = (
+        (np.average(y, weights=data.weights), loo.predicted) if classes is None else (0.0, classes[held.predicted])
+    )
+    metrics = Metrics.of(
+        family, mean, estimator, data.features.plain, y, predicted, loo.loss, data.weights if data.weight else None
+    )
+    worst_bound, found = (
+        loo.error_bound[np.isfinite(loo.loss)].max(),
+        (estimate, metrics, notes, threshold, data.row_numbers[refitted]),
+    )
+    return Study(family, data, estimator, search, loo, held, method, worst_bound, unscored, *found)
 
 
-def _edge_notes(family: Family, search: LooSearchCV) -> list[Note]:
+def whole_table_error(data: Dataset, held: HeldRows, estimator: Any, sampled: Array) -> PoolError:
+    found, reach = (
+        pool_error(held[sampled], getattr(estimator, "classes_", None)),
+        sample_reach(data.table, data.counts)[0],
+    )
+    return replace(found, drawn_from=reach) if reach < data.counts.n_rows else found
+
+
+def _edge_notes(family: Family, search: LooSearchCV, held: HeldRows) -> list[Note]:
     name, strongest = family.penalty or ("", min)
     if name not in search.best_params_:
         return []
     tried, chosen = search.cv_results_[f"param_{name}"], search.best_params_[name]
     if chosen == strongest(tried):
-        return [StrongestPenaltyChosen()]
+        is_weak = (
+            MEASURES["rmse"].mean_loss(held) > 0.95 * held.y.var()
+            if family.is_numeric
+            else MEASURES["auc"].value(held) < 0.6
+        )
+        return [StrongestPenaltyChosen()] if is_weak else []
     return [WeakestPenaltyChosen()] if name == "C" and chosen == max(tried) else []

@@ -6,6 +6,7 @@ from rankone.plot._curves import coefficient_path, learning_curves, search_curve
 from rankone.plot._effects import effect, importances
 from rankone.plot._held_out import calibration, confusion, residuals, suspects
 from rankone.plot._intervals import coefficients, comparison
+from rankone.plot._ranking import precision_recall, roc
 from rankone.plot._recall import recall_curve
 
 __all__ = [
@@ -18,9 +19,11 @@ __all__ = [
     "effect",
     "importances",
     "learning_curves",
+    "precision_recall",
     "predictive_band",
     "recall_curve",
     "residuals",
+    "roc",
     "search_curves",
     "solver_history",
     "suspects",

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy.stats import beta
 
 from rankone._inputs import refuse_dask, require_count
 from rankone._scorers.result import LooResult
+from rankone._statistics.intervals import share_interval
 from rankone._types import Array
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
 
@@ -34,11 +34,10 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None
     chances, hits = loo.proba[np.arange(len(codes)), claimed][scored], (codes == claimed)[scored]
     places = np.minimum((chances * require_count("bins", bins, minimum=1)).astype(int), bins - 1)
     counts, said, seen = (np.bincount(places, values)[np.unique(places)] for values in (None, chances, hits))
-    # Jeffreys' interval, which reaches the end of the scale when every row agrees.
-    low, high = beta.ppf([[0.025], [0.975]], seen + 0.5, counts - seen + 0.5)
+    low, high = np.array(list(map(share_interval, seen, counts))).T
     ax = axes_or_current(ax)
     ax.axline((0, 0), (1, 1), color=GREY, linestyle=":")
-    ax.vlines(said / counts, low * (seen > 0), np.where(seen < counts, high, 1.0), color=PALETTE[0], linewidth=1)
+    ax.vlines(said / counts, low, high, color=PALETTE[0], linewidth=1)
     ax.scatter(said / counts, seen / counts, 12 + 110 * np.sqrt(counts / counts.max()), color=PALETTE[0], zorder=3)
     ax.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
     subject = short(loo.classes[1]) if is_binary else "the predicted class"

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from rankone._inputs import feature_names, require_count
+from rankone._statistics.measures import MEASURES
 from rankone._types import Array
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend
 
@@ -40,10 +41,11 @@ def comparison(record: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     behind, ends = (np.array([entry[key] for entry in ranked], dtype=np.float64) for key in ("behind", "interval"))
     colours = [PALETTE[0] if entry["tied"] else GREY for entry in ranked]
     ax = _draw(axes_or_current(ax), [entry["name"] for entry in ranked], behind, ends, colours)
-    is_rate = record["measure"] != "rmse"
-    if is_rate:
+    if (measure := MEASURES[record["measure"]]).kind == "share":
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    label_axes(ax, f"{'error rate' if is_rate else 'RMS error'} above the best, with its paired interval", "")
+    label_axes(
+        ax, f"{measure.words} {'below' if measure.kind == 'rank' else 'above'} the best, with its paired interval", ""
+    )
     meanings = {PALETTE[0]: "best, or tied", GREY: "worse"}
     legend(ax, [(Line2D([], [], color=colour, marker="o"), meanings[colour]) for colour in dict.fromkeys(colours)])
     return ax

@@ -50,6 +50,7 @@ class Chosen:
 
 def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str | None]) -> list[str]:
     """The columns that are neither dropped nor `reserved` for another purpose."""
+    reserved = [*reserved, choices.weight and table.column(choices.weight, "weight")]
     dropped = {*reserved, marks_column(table), *(own for name in choices.drop for own in table.namesakes(name, "drop"))}
     return [name for name in table.places if name not in dropped]
 

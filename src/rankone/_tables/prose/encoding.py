@@ -17,7 +17,7 @@ from rankone._types import Array, Stored
 # Texts with more characters than this, on average, have words enough to need little help from their spelling.
 LONG_TEXT = 300
 # Beside the words of all the columns, which weigh 1.
-SHORT_LETTERS, LONG_LETTERS, OWN_WORDS, EMBEDDING = ([2, 4], 1.0), ([4, 4], 0.3), 0.15, 4.0
+SHORT_LETTERS, LONG_LETTERS, OWN_WORDS, EMBEDDING = ([2, 4], 1.0), ([4, 4], 0.3), 0.25, 4.0
 
 Parsed = Mapping[str, pd.Series]
 

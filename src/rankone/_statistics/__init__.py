@@ -1,0 +1,1 @@
+"""Measures, intervals, calibration and inference, from held-out values and fitted terms."""

@@ -1,0 +1,57 @@
+"""How well held-out scores rank one class above the rest."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from sklearn import metrics
+
+from rankone._scorers.result import LooResult
+from rankone._statistics.measures import HeldRows
+from rankone.plot._held_out import _one_each
+from rankone.plot._style import GREY, MOST_IN_LEGEND, axes_or_current, class_colours, label_axes, legend
+
+
+def roc(y: ArrayLike, loo: LooResult, *, positive: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw the held-out ROC curve of the `positive` class: by default the second of two, or else every one."""
+    return draw_ranking(*_held(y, loo, positive), ax=ax, is_roc=True)
+
+
+def precision_recall(y: ArrayLike, loo: LooResult, *, positive: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw held-out precision against recall, for the classes that `roc` would."""
+    return draw_ranking(*_held(y, loo, positive), ax=ax, is_roc=False)
+
+
+def _held(y: ArrayLike, loo: LooResult, positive: Any) -> tuple[HeldRows, dict[int, Any]]:
+    if loo.classes is None:
+        raise ValueError("This curve needs classes. For regression, draw the residuals.")
+    names = dict(enumerate(loo.classes.tolist()))
+    if positive is not None and positive not in names.values():
+        raise ValueError(f"positive must be one of {list(names.values())}; got {positive!r}.")
+    positive = names[1] if positive is None and len(names) == 2 else positive
+    held = HeldRows.of(loo, _one_each(y, loo), np.ones(len(loo.loss)), None, are_logits=loo.proba is not None)
+    return held, {code: name for code, name in names.items() if positive is None or name == positive}
+
+
+def draw_ranking(held: HeldRows, names: dict[int, Any], *, is_roc: bool, ax: Axes | None) -> Axes:
+    ax, entries = axes_or_current(ax), list[tuple[Artist, str]]()
+    for (code, name), colour in zip(names.items(), class_colours(len(names)), strict=True):
+        arguments = held.y == code, np.unique(held.ranks[code], return_inverse=True)[1]
+        if is_roc:
+            (line,) = ax.plot(*metrics.roc_curve(*arguments, sample_weight=held.weights)[:2], color=colour)
+        else:
+            precision, recall, _ = metrics.precision_recall_curve(
+                *arguments, sample_weight=held.weights, drop_intermediate=True
+            )
+            (line,) = ax.step(recall, precision, where="post", color=colour)
+        entries.append((line, str(name)))
+    if is_roc or len(names) == 1:
+        share = np.average(arguments[0], weights=held.weights)
+        entries.append((ax.plot([0, 1], [0, 1] if is_roc else [share, share], ":", color=GREY)[0], "guessing"))
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    label_axes(ax, *(("share of the other rows taken", "recall") if is_roc else ("recall", "precision")))
+    if len(entries) <= MOST_IN_LEGEND:
+        legend(ax, entries)
+    return ax
