@@ -42,6 +42,9 @@ COMMANDS = {
     "fit text": "fit words.csv --target topic",
     "next find": "next words.csv --target new --find yes",
     "status": "status words.csv --target topic --find card",
+    "fit threshold": "fit t.csv --target outcome --miss-cost 3 --C 1",
+    "status maximize": "status t.csv --target change --maximize",
+    "status of all": "status words.csv --target topic",
     "design": "design t.csv -n 8 --drop outcome --drop seen",
 }
 
@@ -162,6 +165,7 @@ def record_models(folder, scratch):
         "radial": (BasisRegression(basis.Radial(4), alpha=0.1), "age"),
         "kernel-softmax": (rankone.KernelLogisticRegression(kernel="laplace"), "city"),
         "kernel-regression": (rankone.KernelRegression(kernel="additive", n_landmarks=20), "age"),
+        "conformal": (rankone.Conformal(BasisRegression()), "age"),
         "auto-classes": (rankone.AutoClassifier(), "outcome"),
         "auto-amounts": (rankone.AutoRegressor(), "age"),
     }
@@ -176,6 +180,8 @@ def record_models(folder, scratch):
                 rankone.fit(words, target, kind="amounts" if target == "size" else None).model,
                 texts / f"{target}.rankone",
             )
+    if not (path := folder / "threshold.rankone").exists() and folder.exists():
+        run(f"{COMMANDS['fit threshold']} --out {path}", scratch)
     if not folder.exists():
         folder.mkdir()
         table[:4].to_json(folder / "rows.json", orient="records")

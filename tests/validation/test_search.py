@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from rankone import LogisticRegression, LooSearchCV, leave_one_out
-from rankone._validation.optimism import corrected_loss
+from rankone._statistics.measures import MEASURES
+from rankone._validation.optimism import optimism_of
 
 from twins import noisy_classes
 
@@ -133,7 +134,11 @@ def test_the_correction_removes_the_luck_of_the_winner():
     # Every candidate's true loss is 1, so whatever the winner gains is luck.
     random = np.random.RandomState(0)
     tables = random.exponential(size=(60, 30, 100))
-    corrected = np.array([corrected_loss(table, np.ones(100), None, random) for table in tables])
+    winners, ones = [table[table.mean(axis=1).argmin()] for table in tables], np.ones(100)
+    gains = [optimism_of(table, ones, None, random) for table in tables]
+    corrected = np.array(
+        [MEASURES["mae"].expected(own, own, ones, None, gain) for own, gain in zip(winners, gains, strict=True)]
+    )
     assert tables.mean(axis=2).min(axis=1).mean() < 0.85
     assert corrected[:, 0].mean() == pytest.approx(1, abs=0.03)
     assert np.mean((corrected[:, 1] < 1) & (corrected[:, 2] > 1)) >= 0.95

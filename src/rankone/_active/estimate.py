@@ -1,6 +1,7 @@
 """The pool's error, from rows that were drawn at random."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from rankone._statistics.intervals import Estimate, share_interval, share_of
 from rankone._statistics.measures import MEASURES, HeldRows
-from rankone._statistics.sampling import FEWEST_AMOUNTS
 from rankone._types import Array
 
 LISTED_ROWS = 1_000_000
@@ -31,22 +31,34 @@ class PoolError:
     drawn_from: int | None = None
 
 
-def pool_error(held: HeldRows, classes: Array | None) -> PoolError:
-    """From the held-out results of a random sample. Its rows were drawn one by one, whatever their groups."""
-    held, n_rows = replace(held, groups=None), len(held.y)
+def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None) -> PoolError:
+    """From the held-out results of the random sample. Its rows were drawn one by one, whatever their groups."""
+    held, n_rows = replace(labelled[sampled], groups=None), int(sampled.sum())
     if classes is None:
         squares = MEASURES["rmse"]
-        ends = (
-            squares.interval(squares.losses(held), held.y, held.weights, None, 1.0)
-            if n_rows >= FEWEST_AMOUNTS
-            else (np.nan, np.nan)
+        _, *ends = squares.expected(squares.losses(held), held.y, held.weights, None, 0.0)
+        return PoolError(squares.mean_loss(held), (ends[0], ends[1]), n_rows)
+    # Sampled rows also train each other's predictions. That ties their errors, the more so the less the model knows.
+    errors = MEASURES["error_rate"].mean_loss(held), 1 - np.bincount(held.y).max() / n_rows
+    inflation = 1 + n_rows / len(sampled) * min(1.0, errors[0] / (errors[1] or 1.0)) ** 2
+
+    def share(is_hit: Callable[[HeldRows], Array], among: Callable[[HeldRows], Array]) -> Estimate | None:
+        """Wide enough to hold with or without the tilt that a row's leaving gives to its class's prior."""
+        found, other = (share_of(is_hit(own), own.weights * among(own), inflation) for own in (held, held.untilted()))
+        return (
+            replace(found, low=min(found.low, other.low), high=max(found.high, other.high))
+            if found and other
+            else found
         )
-        return PoolError(squares.mean_loss(held), ends, n_rows)
-    is_right, error = held.predicted == held.y, share_of(held.predicted != held.y, held.weights)
+
+    error = share(lambda own: own.predicted != own.y, lambda own: own.y >= 0)
     assert error is not None
     precision, recall = (
-        {name: share_of(is_right, held.weights * (own == code)) for code, name in enumerate(classes.tolist())}
-        for own in (held.predicted, held.y)
+        {
+            name: share(lambda own: own.predicted == own.y, lambda own: getattr(own, side) == code)  # noqa: B023
+            for code, name in enumerate(classes.tolist())
+        }
+        for side in ("predicted", "y")
     )
     return PoolError(error.estimate, (error.low, error.high), n_rows, precision, recall)
 
@@ -55,7 +67,7 @@ def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:
     """About how many more random rows would halve the interval, if so many are left."""
     counts = np.arange(1, 4 * found.n_rows)
     if found.precision is not None:
-        half = (found.interval[1] - found.interval[0]) / 2
+        half = np.ptp(share_interval(found.error * found.n_rows, found.n_rows)) / 2
         more = (
             bisect_left(
                 counts,

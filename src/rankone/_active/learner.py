@@ -19,6 +19,7 @@ from rankone._active.partitioned import PartitionedPool
 from rankone._active.pool import Pool
 from rankone._active.strategies import Strategy
 from rankone._families import family_of
+from rankone._families.base import LOG_LOSS
 from rankone._families.picking import picking_without_family
 from rankone._losses import softmax
 from rankone._matrix.threads import own_threads
@@ -230,7 +231,7 @@ class ActiveLearner:
                 f"rows {_inputs.listing(waiting)} are not."
             )
         X, y = self._pool.given(rows), self.labels_
-        if family_of(self._final) is None:
+        if (family := family_of(self._final)) is None:
             # With no exact leave-one-out, each sampled row takes a refit.
             splits = [(others, own) for others, own in LeaveOneGroupOut().split(X, y, rows) if sampled[own[0]]]
             take = getattr(X, "iloc", X)
@@ -239,10 +240,12 @@ class ActiveLearner:
             )
             classes, truth = np.unique(y), y[np.concatenate([own for _, own in splits])]
             codes, guesses = np.searchsorted(classes, [truth, said])
-            return pool_error(HeldRows(codes, guesses, np.ones(len(said)), None), classes)
+            return pool_error(HeldRows(codes, guesses, np.ones(len(said)), None), np.ones(len(said), bool), classes)
         with warnings.catch_warnings(action="ignore", category=UnscoredRowsWarning):
             loo = leave_one_out(self._final, X, y, groups=rows if self.repeats else None)
-        return pool_error(HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=False)[sampled], loo.classes)
+        return pool_error(
+            HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=family.loss == LOG_LOSS), sampled, loo.classes
+        )
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:
         positions, given = checked_rows(rows, self._n_rows), np.atleast_1d(np.asarray(labels, dtype=object))

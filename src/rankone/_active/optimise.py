@@ -17,6 +17,8 @@ SHORTLIST, N_DRAWS = 600, 2000
 # The bound is the mean plus 1 + EARLY_BOLDNESS/labels standard errors, since a few labels understate the errors.
 EARLY_BOLDNESS = 25.0
 FEWEST_FOR_INTERVAL = 10
+# Picks seek out where the model is too hopeful, so an interval is widened by 1 + EARLY_DOUBT/labels.
+EARLY_DOUBT = 8.0
 
 
 class Maximize(Strategy):
@@ -94,5 +96,7 @@ def run_intervals(model: Any, X: Array, n_labels: int) -> Array:
     if model is None or n_labels < FEWEST_FOR_INTERVAL or not len(X) or not 0 < model.noise_variance_ < np.inf:
         return np.full((len(X), 2), np.nan)
     means, errors = model.predict(X, return_std=True)
-    half_widths = stdtrit(n_labels - 1, 0.975) * np.sqrt(errors**2 + model.noise_variance_)
+    half_widths = (
+        (1 + EARLY_DOUBT / n_labels) * stdtrit(n_labels - 1, 0.975) * np.sqrt(errors**2 + model.noise_variance_)
+    )
     return np.column_stack([means - half_widths, means + half_widths])

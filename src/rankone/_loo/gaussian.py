@@ -22,6 +22,8 @@ from rankone._solvers.moments import Moments, class_chunks
 from rankone._types import EPS, Array
 
 LEAST_REMAINDER = 1e-5
+# Taking out a row that holds most of its class's weight would cancel digits.
+MOST_INFLATION = 10.0
 # The rounding of a scatter and of its axes, as a share of its largest eigenvalue.
 ROUNDING = 16 * EPS
 
@@ -94,10 +96,10 @@ class Downdates:
         distances[code] = inflation**2 * own
         logits = self._log_priors(code, weights) - (distances + normalisers) / 2
         errors = rounding_errors(fit, distances, sensitivities)
-        errors[code if kind != "tied" else slice(None)] *= np.maximum(inflation, divisor / left)
+        errors[code if kind != "tied" else slice(None)] *= inflation**2 * divisor / left
         if kind == "diag":
             errors[code] /= remainder
-        safe = (remainder > LEAST_REMAINDER) & (left > LEAST_REMAINDER * divisor) & (inflation < 1 / LEAST_REMAINDER)
+        safe = (remainder > LEAST_REMAINDER) & (left > divisor / MOST_INFLATION) & (inflation < MOST_INFLATION)
         safe &= (left > 0) & (inflation > 0)
         if covariance.shrinkage:
             safe &= ~self._holds_a_column(rows, weights)

@@ -292,7 +292,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
     def _adopt(self, prepared: PreparedProblem, solution: Solution, measured: Measured | None) -> None:
         self.classes_ = prepared.labels.classes
         self.coef_, self.intercept_ = prepared.parameters(solution.weights)
-        self.certificate_ = solution.certificate
+        self.certificate_ = prepared.certificate(solution)
         self.n_iter_ = np.array([solution.certificate.n_iter])
         self._measured = measured
 

@@ -17,8 +17,8 @@ from rankone._models.labels import Labels, encode_labels
 from rankone._models.survey import SLICE_CELLS, Survey, partitions_of, survey
 from rankone._solvers.lasso.problem import Lasso
 from rankone._solvers.problem import Problem
-from rankone._solvers.solution import Solution
-from rankone._types import Array, Stored
+from rankone._solvers.solution import Certificate, Solution
+from rankone._types import EPS, Array, Stored
 from rankone._warnings import NotOptimalWarning, SeparationWarning
 
 SOLVERS = ["newton", "gradient", "sga"]
@@ -53,6 +53,20 @@ class PreparedProblem:
         if len(weights) > 1 and self.problem.free_intercept:
             intercept -= intercept.mean()
         return weights[:, :n_features].copy(), intercept
+
+    def certificate(self, solution: Solution, C: float = 1.0) -> Certificate:
+        """For the `parameters`, whose intercepts are rounded as the columns' centre is taken out.
+
+        The solution's costs were `C` times these.
+        """
+        proof, weights = solution.certificate, solution.weights
+        shifts = (np.count_nonzero(self.centre) + 2) * EPS * (np.abs(weights) @ np.abs(self.centre))
+        # The objective's curvature along the intercepts is at most half the costs' sum.
+        if not np.isfinite(rise := float(shifts @ shifts) * C * self.problem.class_totals.sum() / 4):
+            return proof
+        return replace(
+            proof, gap=min(float(np.sqrt(proof.gap) + np.sqrt(rise)) ** 2, max(proof.gap, proof.objective + rise))
+        )
 
     def weights(self, coef: Array, intercept: Array) -> Array:
         """The solver's weights, from `coef_` and `intercept_`."""

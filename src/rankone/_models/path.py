@@ -66,5 +66,5 @@ def logistic_path(
         if warning := shortfall(model, prepared, solution, limit):
             warnings.warn(PathWarning(C, warning), stacklevel=2)
     coefs, intercepts = zip(*(prepared.parameters(solutions[place].weights) for place in places), strict=True)
-    certificates = [solutions[place].certificate for place in places]
+    certificates = [prepared.certificate(solutions[place], rising[place]) for place in places]
     return LogisticPath(values, np.array(coefs), np.array(intercepts), certificates, prepared.labels.classes)

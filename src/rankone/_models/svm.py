@@ -21,6 +21,7 @@ from rankone._models.decisions import choose_classes, class_log_probabilities, c
 from rankone._models.index_order import check_order
 from rankone._models.lazily import Classifier, lazily
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
+from rankone._models.svm_rounding import hidden_by_rounding
 from rankone._models.svm_setup import Pair, Setup, set_up
 from rankone._models.voting import calibrate, decide
 from rankone._solvers.solution import Certificate, certificate_from
@@ -236,7 +237,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         self.certificate_ = Certificate(
             "optimal" if all(certificate.status == "optimal" for certificate in certificates) else "not_converged",
             sum(certificate.objective for certificate in certificates),
-            sum(certificate.gap for certificate in certificates),
+            sum(certificate.gap for certificate in certificates) + hidden_by_rounding(setup, solutions),
             int(self.n_iter_.sum()),
         )
 

@@ -32,12 +32,12 @@ def share_interval(hits: float, count: float) -> tuple[float, float]:
     return float(low), float(betaincinv(hits + 1, count - hits, 1 - TAIL)) if hits < count else 1.0
 
 
-def share_of(is_hit: Array, weights: Array, groups: Array | None = None) -> Estimate | None:
-    """None for no rows."""
+def share_of(is_hit: Array, weights: Array, inflation: float = 1.0) -> Estimate | None:
+    """None for no rows. `inflation` is a factor on the variance."""
     if not weights.any():
         return None
-    units = Units.of(is_hit[weights > 0], weights[weights > 0], None if groups is None else groups[weights > 0])
-    return Estimate(units.mean, *units.share_interval(units.effective_rows))
+    units = Units.of(is_hit[weights > 0], weights[weights > 0], None)
+    return Estimate(units.mean, *units.share_interval(units.effective_rows, inflation))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class HeldRows:
     log_odds: Array = None
     ranks: Array = None
     positive: int = 1
+    is_at_threshold: bool = False
 
     @classmethod
     def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None, *, are_logits: bool) -> "HeldRows":
@@ -60,6 +61,12 @@ class HeldRows:
         }
         by_class = {name: own[:, rows] for name in ("log_odds", "ranks") if (own := getattr(self, name)) is not None}
         return replace(self, **by_row, **by_class)
+
+    def untilted(self) -> "HeldRows":
+        """With the predictions that the corrected `ranks` give."""
+        return (
+            self if self.ranks is None or self.is_at_threshold else replace(self, predicted=self.ranks.argmax(axis=0))
+        )
 
     def guessed(self) -> "HeldRows":
         """With the predictions of a model that ignores the columns."""
@@ -126,6 +133,9 @@ class Measure:
             rarest = np.unique(y[counted], return_counts=True)[1].min()
             return units.share_interval(units.effective_rows if self.name == "error_rate" else 2 * rarest, inflation)
         extreme = 1.0 if self.name == "brier" else units.next_extreme()
+        if self.name == "rmse":
+            # A few misses can hide a long tail altogether, and squaring lengthens it.
+            extreme *= 1 + 2 * FEWEST_UNITS / len(units.masses)
         if self.name == "log_loss":
             # If no row has gone wrong, one might, as confidently as a quarter of them went right.
             extreme = max(extreme, np.quantile(np.abs(np.log(np.expm1(losses.clip(1e-300, 700)))), 0.25))

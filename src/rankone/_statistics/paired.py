@@ -13,11 +13,16 @@ LEVEL = 0.95
 
 
 def paired_interval(
-    differences: Array, weights: Array, groups: Array | None, n_comparisons: int, step: float = 0.0
+    differences: Array,
+    weights: Array,
+    groups: Array | None,
+    n_comparisons: int,
+    step: float = 0.0,
+    inflation: float = 1.0,
 ) -> tuple[float, float]:
     """Wide enough that `n_comparisons` such intervals hold together. A group counts as one draw.
 
-    For a bounded loss, `step` is how far one row can move the mean.
+    `step` is how far one more row could move the mean, and `inflation` is a factor on the variance.
     """
     units = np.arange(len(weights)) if groups is None else np.unique(groups, return_inverse=True)[1]
     shares = weights / weights.sum()
@@ -25,5 +30,7 @@ def paired_interval(
     variance = np.sum(np.bincount(units, shares * (differences - mean)) ** 2) * n_units / (n_units - 1)
     # One imagined disagreement each way, as Bonett and Price add, so that few errors do not look certain.
     variance += 2 * step**2
-    half_width = float(np.sqrt(variance) * stdtrit(n_units - 1, 1 - (1 - LEVEL) / (2 * max(n_comparisons, 1))))
+    half_width = float(
+        np.sqrt(inflation * variance) * stdtrit(n_units - 1, 1 - (1 - LEVEL) / (2 * max(n_comparisons, 1)))
+    )
     return mean - half_width, mean + half_width

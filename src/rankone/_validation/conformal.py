@@ -50,7 +50,7 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
                 warnings.simplefilter("ignore", category)
             # No quantile of the misses would notice an error this small.
             loo = leave_one_out(
-                self.estimator_, X, y, groups=groups, tol=1e-6 if not hasattr(model, "classes_") else 0.05
+                self.estimator_, X, y, groups=groups, tol=1e-6 if not hasattr(model, "classes_") else 0.25
             )
         count = len(loo.loss)
         self._calibration = Calibration.of(

@@ -35,6 +35,8 @@ from rankone._workflow.suiting import suited, usable
 
 # With a class rarer than this, the error rate can hardly tell a good model from guessing.
 RARE_SHARE = 0.1
+# Two models' held-out losses differ by luck in the training rows too, which their spread does not show.
+PAIRED_INFLATION = 2.0
 
 
 @dataclass(frozen=True)
@@ -162,12 +164,16 @@ class _Rules:
 
 @dataclass(frozen=True)
 class _Entrant:
-    """`losses` are on the common measure, and `optimism` is what the search gained by choosing on it."""
+    """`losses` are on the common measure, and `optimism` is what the search gained by choosing on it.
+
+    `tilt` is how much of the mean loss comes of each row's making its own class rarer as it leaves.
+    """
 
     line: Standing
     study: Study
     losses: Array
     optimism: float
+    tilt: float
 
 
 def _candidates(
@@ -263,7 +269,8 @@ def _enter(family: Family, line: Standing, data: Dataset, rules: _Rules) -> _Ent
         raise OptionError("measure", "it is not scored by {option:log_loss}.")
     # A row that no other can predict is as bad for every family, and tells none apart.
     losses = np.nan_to_num(rules.measure.losses(held), posinf=0.0)
-    return _Entrant(line, study, losses, float(np.nan_to_num(gained)))
+    tilt = abs(rules.measure.mean_loss(held) - rules.measure.mean_loss(held.untilted()))
+    return _Entrant(line, study, losses, float(np.nan_to_num(gained)), tilt)
 
 
 def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, notes: Notes) -> Comparison:
@@ -276,19 +283,21 @@ def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, n
     ranked = sorted(entrants, key=lambda entrant: (round(expected(entrant), 12), entrant.line.log_loss or 0))
     best, on_scale = ranked[0], measure.shown
 
+    # How far one more row could move a mean: a row of the rarest class, if the classes weigh the same.
+    step = (
+        balanced_weights(data) if measure.kind == "rank" or "balanced" in measure.name else weights
+    ).max() / weights.sum()
+    step *= {"share": 1.0, "rank": 0.5, "size": (2 + 80 / best.study.held.n_units) * expected(best)}[measure.kind]
+
     def behind(loss: float) -> float:
         return (on_scale(loss) - on_scale(expected(best))) * (-1 if measure.kind == "rank" else 1) + 0.0
 
-    def against_best(losses: Array, optimism: float) -> Record:
+    def against_best(losses: Array, optimism: float, tilt: float) -> Record:
         score = float(np.average(losses, weights=weights)) + optimism
-        # Of a measure that weighs the classes alike, a row of the rarest is the most that one disagreement can move.
-        step = (
-            0.0
-            if measure.kind == "size"
-            else (weights if measure.name == "error_rate" else balanced_weights(data)).max() / weights.sum()
-        )
-        ends = paired_interval(losses - best.losses, weights, data.groups, len(ranked) - 1, step)
-        low, high = np.clip(expected(best) + optimism - best.optimism + np.array(ends), 0, 1 if step else None)
+        ends = paired_interval(losses - best.losses, weights, data.groups, len(ranked) - 1, step, PAIRED_INFLATION)
+        # A correction for bias is no surer than its own size.
+        ends += (optimism + best.optimism + tilt + best.tilt) * np.array([-1, 1])
+        low, high = np.clip(expected(best) + optimism - best.optimism + ends, 0, None if measure.kind == "size" else 1)
         if losses is best.losses:
             low = high = score
         return {
@@ -303,7 +312,7 @@ def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, n
             own.line,
             rank=rank,
             loo_score=on_scale(expected(own) - own.optimism),
-            **against_best(own.losses, own.optimism),
+            **against_best(own.losses, own.optimism, own.tilt),
         )
         for rank, own in enumerate(ranked, 1)
     ]
@@ -322,7 +331,7 @@ def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, n
         measure="balanced_error_rate" if measure.name == "error_rate" and "balanced" in rules.options else measure.name,
         best=best.line.name,
         advised=advised.line.name,
-        baseline={"class": guess} | against_best(guessing, 0.0),
+        baseline={"class": guess} | against_best(guessing, 0.0, 0.0),
         models=lines + failures,
         fit=fit,
     )

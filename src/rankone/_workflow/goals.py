@@ -73,6 +73,6 @@ class Goals:
         else:
             return held, None
         predicted = np.where(held.proba[:, held.positive] > value, held.positive, 1 - held.positive)
-        return replace(held, predicted=predicted), Threshold(
+        return replace(held, predicted=predicted, is_at_threshold=True), Threshold(
             classes.tolist()[held.positive], value, self.recall, self.miss_cost
         )

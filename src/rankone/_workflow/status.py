@@ -13,6 +13,7 @@ from rankone._render.blocks import Block
 from rankone._render.recall import methods_sentence
 from rankone._render.status import status_screen
 from rankone._statistics.intervals import Estimate
+from rankone._statistics.measures import FEWEST_UNITS
 from rankone._statistics.sampling import FEWEST_AMOUNTS, controlled_means, rows_to_halve
 from rankone._tables.columns.choose import parse_all
 from rankone._tables.marks import SKIPPED, sample_reach
@@ -39,7 +40,9 @@ class ModelNeeded(Note):
 
 
 class SampleTooSmall(Note):
-    template = f"An interval for an amount takes {FEWEST_AMOUNTS} random rows that are not all alike."
+    template = (
+        f"An interval takes {FEWEST_AMOUNTS} random rows for the mean, and {FEWEST_UNITS} for the error, not all alike."
+    )
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,7 @@ def _measured(status: Status, ledger: Ledger, study: Study | None, notes: Notes)
         labels_to_halve=halving,
     )
     if target.is_numeric:
-        notes.add([SampleTooSmall()] if np.isnan(means[0].low) else [])
+        notes.add([SampleTooSmall()] if np.isnan([means[0].low, error.interval[0] if error else 0]).any() else [])
         root = Estimate(*np.sqrt([error.error, *error.interval]).tolist()) if error else None
         return replace(status, mean=means[0], error=root)
     known = values[population[target.labelled]]

@@ -191,7 +191,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
 
 def whole_table_error(data: Dataset, held: HeldRows, estimator: Any, sampled: Array) -> PoolError:
     found, reach = (
-        pool_error(held[sampled], getattr(estimator, "classes_", None)),
+        pool_error(held, sampled, getattr(estimator, "classes_", None)),
         sample_reach(data.table, data.counts)[0],
     )
     return replace(found, drawn_from=reach) if reach < data.counts.n_rows else found
