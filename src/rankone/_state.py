@@ -90,14 +90,18 @@ class Stateful:
     """An estimator that a model file can hold. If it learns anything, it defines the two private methods."""
 
     n_features_in_: int
-    # Those that an older file lacks.
+    # Those that an older file lacks. They are saved only if they are set.
     _added_params: tuple[str, ...] = ()
 
     def to_state(self) -> State:
         """Its settings, and all that it has learned, as named numbers, arrays, text and other estimators."""
         is_fitted = any(name.endswith("_") for name in vars(self))
         return {
-            "params": {name: getattr(self, name) for name in inspect.signature(type(self)).parameters},
+            "params": {
+                name: getattr(self, name)
+                for name in inspect.signature(type(self)).parameters
+                if name not in self._added_params or (np.size(getattr(self, name)) and getattr(self, name) is not None)
+            },
             "inputs": inputs_state(self),
             "fitted": self._fitted_state() if is_fitted else None,
         }

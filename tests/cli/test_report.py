@@ -19,7 +19,7 @@ from samples import clinic
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 COMMON = ["Training and leave-one-out", "Suspect rows"]
-FOR_CLASSES = [*COMMON, "Calibration", "Confusion", "Boundary"]
+FOR_CLASSES = [*COMMON, "ROC", "Precision and recall", "Calibration", "Confusion", "Boundary"]
 
 
 def pictures(path="r.html"):
@@ -101,7 +101,7 @@ def test_the_page_in_a_browser(rankone, tmp_path, width):
     command += [f"--screenshot={tmp_path / 'page.png'}", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(html.unescape(re.search(r'<pre id="out">(.*?)</pre>', dom, re.DOTALL)[1]))
-    assert seen["drawn"] == [True] * 7
+    assert seen["drawn"] == [True] * 9
     assert seen["first"].startswith("The lowest error rate")
     assert seen["title"] == "Families compared for '</title><b>'"
     assert not seen["overflows"]

@@ -80,6 +80,9 @@ def assert_same(found, expected, rel=1e-6):
 def assert_same_fit(found, expected):
     ours, exact = found.pop("loo"), expected.pop("loo")
     assert abs(ours["mean_loss"] - exact["mean_loss"]) <= ours["mean_loss_bound"] + exact["mean_loss_bound"] + 1e-12
+    # A folder's terms have values, but no intervals.
+    for record in (found, expected):
+        record["terms"], record["terms_caveats"] = [own["value"] for own in record["terms"]], None
     for own in ("method", "mean_loss_bound", "max_error_bound"):
         del exact[own]
     assert_same(ours, exact, rel=0.01 if found["model"] == "logistic" else 1e-9)

@@ -112,7 +112,7 @@ def test_a_candidate_with_no_optimum_is_left_out():
 
 def test_groups_and_weights_reach_the_score():
     X, y = noisy_classes(60, 3)
-    options = {"sample_weight": np.linspace(1, 2, 60), "groups": np.arange(60) // 4}
+    options = {"sample_weight": np.linspace(1, 2, 60), "groups": np.arange(60) // 2}
     search = LooSearchCV(LogisticRegression(), {"C": [0.1, 1]}).fit(X, y, **options)
     assert search.best_score_ == pytest.approx(
         -leave_one_out(search.best_estimator_, X, y, **options).mean_loss, abs=2e-6

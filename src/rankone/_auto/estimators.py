@@ -63,6 +63,14 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _fit_sparse(self, X: Stored, y: Array, weights: Array, groups: ArrayLike | None) -> None:
+        if groups is None:
+            # Copies of a row leave together, and a weight is then the same as a count of them.
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+            keys = np.column_stack(
+                [X @ np.random.default_rng(0).random(X.shape[1]), np.unique(y, return_inverse=True)[1]]
+            )
+            _, firsts, places = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+            X, y, weights = X[firsts], y[firsts], np.bincount(places.ravel(), weights)
         scorer = L2Scorer(model := self._for_sparse_rows(), X, y, weights, groups)
         C = min(
             scorer.default_grid()["C"], key=lambda C: scorer.score({"C": C}, Accuracy(np.inf, "mean")).result.mean_loss

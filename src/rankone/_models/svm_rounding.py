@@ -27,5 +27,7 @@ def hidden_by_rounding(setup: Setup, solutions: list[SvmSolution]) -> float:
             errors += (len(setup.centre) + 2) * EPS * size * np.linalg.norm(setup.centre)
         costs = np.where(np.isfinite(pair.margins.costs), pair.margins.costs, alphas)
         total += unit * own.certificate.objective
-        total += costs @ np.clip(short + errors, 0, errors) + unit * spread * (spread if own.weights is None else size)
+        total += float(costs @ np.clip(short + errors, 0, errors)) + unit * spread * (
+            spread if own.weights is None else size
+        )
     return float(total)

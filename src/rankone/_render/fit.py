@@ -34,7 +34,7 @@ def fit_screen(record: Record, wording: Wording) -> Iterator[Block]:
         yield from ("", whole_table_in_words(record))
         if rates := whole_table_rows(record):
             yield Grid(rates[0], rates[1 : 2 * WIDEST_CONFUSION])
-    header, *rows = score_rows(record)
+    header, *rows = score_rows(record, brief=True)
     yield from ("", Grid(header, rows))
     yield from caveats(record, wording)
     if record["classes"] and not (record["pool_error"] and record["unlabelled_rows"]):
@@ -151,8 +151,8 @@ def certificate_in_words(record: Record) -> str:
     )
 
 
-def score_rows(record: Record) -> list[tuple[str, str, str]]:
-    """Each measure, for the model and for the baseline, under a row of headings."""
+def score_rows(record: Record, *, brief: bool = False) -> list[tuple[str, str, str]]:
+    """Each measure, or if `brief` the usual ones, for the model and for the baseline, under a row of headings."""
     loo, baseline = record["loo"], record["loo"]["baseline"]
     scheme = (f"Leave one {loo['group']!r} out" if loo["group"] else "Leave-one-out") + f", {loo['method']}"
     scheme = f"Cross-validation, {loo['method']}" if loo["method"].endswith("-fold") else scheme
@@ -175,8 +175,11 @@ def score_rows(record: Record) -> list[tuple[str, str, str]]:
         rows.append(("balanced error rate", percent(loo["balanced_error_rate"]), percent(chance)))
     whose = "" if loo["positive"] is None else f" for {loo['positive']!r}"
     names = {"auc": "AUC", "average_precision": f"average precision{whose}", "brier": "Brier score"}
+    wanted = ("auc", record["search"] and record["search"]["measure"]) if brief else names
     return rows + [
-        (words, f"{loo[key]:.4f}", f"{baseline[key]:.4f}") for key, words in names.items() if loo[key] == loo[key]
+        (words, f"{loo[key]:.4f}", f"{baseline[key]:.4f}")
+        for key, words in names.items()
+        if key in wanted and loo[key] == loo[key]
     ]
 
 
@@ -196,7 +199,7 @@ def caveats(record: Record, wording: Wording) -> Iterator[str]:
     if count := len(loo["refitted_rows"]):
         yield f"The settings and the encoding are held fixed, but for {counted(count, 'outlying row')}, refitted."
     elif loo["method"] != "nested":
-        yield "As each row is left out, the settings and the encoding of the columns are held fixed."
+        yield "As each row is left out, the settings and the encoding are held fixed."
     if search and search["rows"] == record["rows"] and not (pool and record["unlabelled_rows"]):
         yield _expectation(record)
     if pool:

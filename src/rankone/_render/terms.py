@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from rankone._messages import counted
 from rankone._render.blocks import Block, Grid
 from rankone._types import Record
 
-SHOWN_TERMS = 12
+SHOWN_TERMS = 8
 
 
 def term_name(term: Record) -> str:
@@ -31,7 +30,14 @@ def term_rows(record: Record, terms: list[Record], heading: str) -> list[list[st
             else ["-", "-"]
         )
         whose = f"{term['class']} vs {classes[0]}" if len(classes) > 2 else "-"
-        return [term_name(term), whose, f"{term['value']:+.4g}", span(term["low"], term["high"]), *odds, chance]
+        return [
+            term_name(term),
+            whose,
+            f"{term['value']:+.4g}",
+            "-" if classes else span(term["low"], term["high"]),
+            *odds,
+            chance,
+        ]
 
     value = f"log-odds of {classes[1]}" if len(classes) == 2 else "log-odds" if classes else "per unit"
     rows = [[heading, "class", value, "95% interval", "odds ratio", "95% interval", "p"], *map(cells, terms)]
@@ -44,8 +50,6 @@ def strongest_terms(record: Record) -> list[Record]:
 
 
 def terms_blocks(record: Record) -> Iterator[Block]:
-    header, *rows = term_rows(record, (terms := strongest_terms(record))[:SHOWN_TERMS], "Strongest coefficients")
+    header, *rows = term_rows(record, strongest_terms(record)[:SHOWN_TERMS], "Strongest coefficients")
     yield Grid(header, rows)
-    if len(terms) > SHOWN_TERMS:
-        yield f"...and {counted(len(terms) - SHOWN_TERMS, 'weaker term')}, which the report and the JSON list."
     yield from record["terms_caveats"]

@@ -109,9 +109,9 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
                 raise ValueError(f"No row can be scored: for each, {scorer.unscored_reason}.")
             losses = np.array([entry.loss for entry in entries if entry.loss is not None])
             random = check_random_state(self.random_state)
-            self._optimism = optimism_of(losses, scorer.weights, scorer.groups, random)
+            optimism = optimism_of(losses, scorer.weights, scorer.groups, random)
             measure = measure or cast(Family, family_of(scorer.estimator)).measure
-            ends = measure.expected(entries[index].loss, scorer.y, scorer.weights, scorer.groups, self._optimism)[1:]
+            ends = measure.expected(entries[index].loss, scorer.y, scorer.weights, scorer.groups, optimism)[1:]
             final = flatten(best)[1].set_params(**clone(search.final_params(candidates[index]), safe=False))
             final.fit(scorer.given_X, y, sample_weight=sample_weight)
         for entry in entries:
@@ -120,9 +120,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         warn_of_unscored_rows(scorer, np.flatnonzero(np.isinf(losses).any(axis=0)))
         self.cv_results_, self.best_index_, self.best_estimator_ = results, index, best
         self.best_params_, self.best_score_ = candidates[index], float(results["mean_test_score"][index])
-        self.corrected_score_, high, low = as_score(
-            np.array([entries[index].mean_loss + self._optimism, *ends])
-        ).tolist()
+        self.corrected_score_, high, low = as_score(np.array([entries[index].mean_loss + optimism, *ends])).tolist()
         self.corrected_score_interval_ = low, high
         return self
 

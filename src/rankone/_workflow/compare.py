@@ -255,7 +255,7 @@ def _enter(family: Family, line: Standing, data: Dataset, rules: _Rules) -> _Ent
     study = run_study(family, line.options, data, replace(rules.goals, measure=line.options.get("measure")))
     loo, search, y, weights = study.loo, study.search, data.target.values, rules.weights
     # Tuning on one measure gains a family next to nothing on another.
-    gained = search._optimism if search and study.tuned_for.name == rules.measure.name else 0.0
+    gained = study.optimism if study.tuned_for.name == rules.measure.name else 0.0
     log_loss = None
     if loo.proba is not None and loo.classes is not None:
         own, scored = loo.proba[np.arange(len(y)), np.searchsorted(loo.classes, y)], np.isfinite(loo.loss)

@@ -24,7 +24,7 @@ from rankone._workflow.notes import FittedLocally, Notes, RowsUnscored, warnings
 from rankone._workflow.options import Options, named_target
 from rankone._workflow.study import Study, method_of, run_study, tune, whole_table_error
 
-HELD_ROWS = 10_000
+HELD_CELLS = 1_000_000
 
 
 def fit_folder(
@@ -77,14 +77,16 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
     if len(unscored := rows.numbers_at(loo.unscored_rows)):
         labels = list(dict.fromkeys(y[loo.unscored_rows].compute().tolist()))
         notes.append(RowsUnscored(unscored.tolist(), labels, "no other row can predict them"))
-    # The random sample, if there is one, and rows from all along the folder, which calibrate its intervals.
+    # The random sample, if there is one, and as many other rows as are cheap to gather.
     sampled = rows.places_of(data.counts.answered) if data.counts.is_answered else np.empty(0, dtype=np.intp)
-    places = np.union1d(sampled, np.linspace(0, metrics.n_rows - 1, HELD_ROWS).astype(np.intp))
-    truth, decision, predicted = dask.compute(y[places], loo.decision[places], loo.predicted[places])
-    some = replace(loo, decision=decision, predicted=predicted, proba=None)
-    held = HeldRows.of(some, truth, np.ones(len(places)), None, are_logits=False)
+    places = np.union1d(
+        sampled, np.arange(0, metrics.n_rows, 1 + metrics.n_rows * max(1, data.n_classes) // HELD_CELLS)
+    )
+    lazy = {name: own[places] for name in ("decision", "predicted", "proba") if (own := getattr(loo, name)) is not None}
+    truth, gathered = dask.compute(y[places], lazy)
+    held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None, are_logits=not family.is_numeric)
     estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None
-    held = held[np.isin(places, sampled)] if len(sampled) and data.counts.n_open else held
+    typical = np.isin(places, sampled) | (not len(sampled) or not data.counts.n_open)
     return Study(
         family,
         data,
@@ -92,6 +94,7 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         search,
         loo,
         held,
+        typical,
         method_of(family, is_exact=is_exact),
         worst_bound,
         unscored,

@@ -191,5 +191,5 @@ def _steps(saved: Any) -> list[Saved]:
         return []
     if "steps" in saved.state:
         return [step for _, own in saved.state["steps"] for step in _steps(own)]
-    winner = (saved.state.get("fitted") or {}).get("winning_model")
+    winner = (saved.state.get("fitted") or {}).get("model" if saved.name == "Conformal" else "winning_model")
     return _steps(winner) if winner else [saved]

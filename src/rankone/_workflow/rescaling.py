@@ -21,6 +21,8 @@ from rankone._types import Array
 
 # A row is refitted if a column's standard deviation falls below this share of itself without the row.
 LEAST_SPREAD = 0.9
+# If the refits move the mean loss by less than this share, the plain values stand, with their proofs.
+NEGLIGIBLE = 0.004
 MOST_REFITS, MOST_SECONDS = 20, 3.0
 
 
@@ -64,7 +66,9 @@ def with_rescaled_rows(
                     arrays[name][rows] = values
                 done |= rows
     scored = np.isfinite(arrays["loss"])
-    mean_loss = float(np.average(arrays["loss"][scored], weights=data.weights[scored])) if done.any() else loo.mean_loss
+    mean_loss = float(np.average(arrays["loss"][scored], weights=data.weights[scored]))
+    if abs(mean_loss - loo.mean_loss) <= NEGLIGIBLE * loo.mean_loss:
+        return loo, np.empty(0, dtype=np.intp)
     return replace(loo, mean_loss=mean_loss, **arrays), np.flatnonzero(done)
 
 

@@ -82,9 +82,13 @@ def search_of(study: Study) -> Search | None:
     held = replace(held, weights=balanced_weights(data)) if is_balanced and study.is_whole else held
     # From the final scores, which have had any outliers refitted.
     losses = study.loo.loss if study.is_whole and not search.scoring else measure.losses(held)
-    loss, low, high = measure.expected(losses, held.y, held.weights, held.groups, search._optimism)
+    loss, low, high = measure.expected(losses, held.y, held.weights, held.groups, study.optimism)
     rows = zip(results["params"], results["mean_train_score"], results["mean_test_score"], strict=True)
     candidates = [{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows]
+    # A folder's search saw only a sample of the rows.
+    loss, low, high = (
+        (loss, low, high) if study.is_whole else (-search.corrected_score_, *-np.flip(search.corrected_score_interval_))
+    )
     return Search(len(study.data.row_numbers), measure.name, search.best_params_, loss, (low, high), candidates)
 
 
@@ -129,7 +133,7 @@ def _class_scores(study: Study) -> Record:
         "average_precision": shares[positive] if len(sizes) == 2 else shares.mean(),
         "brier": (1 - shares @ shares) / 2,
     }
-    is_known = study.is_whole and study.held.proba is not None
+    is_known = len(study.held.y) == metrics.n_rows and study.held.proba is not None
     return {
         **{name: MEASURES[name].value(study.ranked) if is_known else np.nan for name in guessed},
         "positive": study.estimator.classes_.tolist()[positive] if len(sizes) == 2 else None,

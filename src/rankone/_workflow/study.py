@@ -43,7 +43,8 @@ TOL = 1e-6
 class Study:
     """A fitted model, and what holding its rows out adds up to. `held` has the predictions at any `threshold`.
 
-    For a large folder, `data` and `held` are only samples, and the arrays of `loo` are lazy.
+    The `typical` rows among those stand for the table.
+    For a large folder, `data` is only a sample, and so may `held` be, and the arrays of `loo` are lazy.
     """
 
     family: Family
@@ -52,6 +53,7 @@ class Study:
     search: LooSearchCV | None
     loo: LooResult
     held: HeldRows
+    typical: Array
     method: str
     worst_bound: float
     unscored_rows: Array
@@ -68,8 +70,13 @@ class Study:
 
     @property
     def is_whole(self) -> bool:
-        """Whether `data` and `held` have all the labelled rows."""
+        """Whether `data` has all the labelled rows."""
         return self.metrics.n_rows == len(self.data.weights)
+
+    @property
+    def optimism(self) -> float:
+        """How far the search's choosing flatters the loss that it chose by."""
+        return self.search.best_score_ - self.search.corrected_score_ if self.search else 0.0
 
     @property
     def tuned_for(self) -> Measure:
@@ -78,7 +85,7 @@ class Study:
     def pipeline(self) -> TablePipeline:
         """With the held-out misses that calibrate its intervals."""
         pipeline, counts = pipeline_of(self.data, self.estimator), self.data.counts
-        held = self.held[self.data.typical] if self.is_whole else self.held
+        held = self.held[self.typical]
         pipeline._calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_answered)
         if self.threshold:
             pipeline.threshold, pipeline.positive = self.threshold.value, self.held.positive
@@ -186,7 +193,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
         loo.error_bound[np.isfinite(loo.loss)].max(),
         (estimate, metrics, notes, threshold, data.row_numbers[refitted]),
     )
-    return Study(family, data, estimator, search, loo, held, method, worst_bound, unscored, *found)
+    return Study(family, data, estimator, search, loo, held, data.typical, method, worst_bound, unscored, *found)
 
 
 def whole_table_error(data: Dataset, held: HeldRows, estimator: Any, sampled: Array) -> PoolError:

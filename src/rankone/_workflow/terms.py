@@ -131,9 +131,7 @@ def _inference(
     else:
         freedom = np.inf if held.n_units >= MANY_GROUPS else held.n_units - 1
     if is_penalised:
-        said.append(
-            Message("The penalty shrinks the values. The intervals are from a fit without it, for the true effects.")
-        )
+        said.append(Message("The penalty shrinks the values; the intervals are from a fit without it."))
     if units is not None and held.n_units < FEWEST_GROUPS:
         return (
             found,
@@ -144,11 +142,10 @@ def _inference(
         return (
             found,
             np.nan,
-            [Message("The terms have no intervals, since the rarest class has too few rows for so many.")],
+            [Message("The terms have no intervals, since the rarest class has too few rows.")],
         )
     if count := int(np.isnan(found.errors[:, :-1]).sum()):
-        template = (
-            "{count:#term} can have no interval: the rows leave each open, or the classes are separated along it."
-        )
+        said = said if count < found.errors[:, :-1].size else []
+        template = "{count:#term} without an interval: undetermined, or the classes are separated."
         said.append(Message(template, count=count))
     return found, freedom, said
