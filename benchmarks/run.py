@@ -11,6 +11,7 @@ import cluster
 import curved
 import gaussian
 import intervals
+import labelling
 import lasso
 import logistic
 import scale
@@ -20,7 +21,21 @@ from threadpoolctl import threadpool_info
 
 JOBS = {
     job.__name__: job
-    for module in (logistic, lasso, active, curved, text, intervals, svm, gaussian, analyst, cluster, scale, ablations)
+    for module in (
+        logistic,
+        lasso,
+        active,
+        curved,
+        text,
+        intervals,
+        labelling,
+        svm,
+        gaussian,
+        analyst,
+        cluster,
+        scale,
+        ablations,
+    )
     for job in module.JOBS
 }
 

@@ -6,6 +6,7 @@
 import dataclasses
 import inspect
 import json
+import shutil
 import tempfile
 import warnings
 import zipfile
@@ -24,6 +25,9 @@ import rankone
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, _storage, basis, kernels
 from rankone._cli import options
 from rankone._cli.app import app
+from rankone._tables import journal
+from rankone._tables.journal import Step
+from rankone._workflow.desk import Desk
 
 from samples import clinic, messages
 
@@ -141,6 +145,32 @@ def test_a_released_model_file_opens_whole(path, tmp_path):
         assert outputs(model.partial_fit(rows[model.feature_names_in_], labels), rows) != found
 
 
+@pytest.mark.parametrize("folder", sorted(RELEASED.glob("journal-*")), ids=lambda path: path.name)
+def test_a_released_journal_opens_whole(folder, tmp_path):
+    """Ann answered four rows, of which the table had two before it was sorted. Bo disagreed with her first."""
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    campaign = rankone.Campaign(tmp_path / "t.csv", "topic")
+    found = pd.read_csv(tmp_path / "t.csv").set_index("id").sort_index()["topic"]
+    assert found.dropna().to_dict() == {0: "card", 1: "phone", 2: "loan", 3: "card"}
+    assert (campaign.status().agreement.rows, campaign.status().agreement.share) == (1, 0)
+    assert [(own.annotator, own.note) for own in campaign._ledger.journal.entries()][:2] == [
+        ("Ann", "first"),
+        ("Ann", ""),
+    ]
+
+
+def record_journal(folder):
+    folder.mkdir()
+    table = messages(12).assign(id=range(12), size=np.arange(12) / 7, topic="")
+    table.to_csv(path := folder / "t.csv", index=False)
+    desk = Desk(rankone.Campaign(path, "topic"), ["card", "phone", "loan"], 1.0)
+    for row, label in enumerate(["card", "phone", "loan", "card"]):
+        desk.ledger.defers = row > 1
+        desk.answer(Step("label", "Ann", "" if row else "first"), "ann", row, label)
+    desk.answer(Step("label", "Bo"), "bo", desk.take("Bo", "bo", []).position, "loan")
+    pd.read_csv(path).sort_values("message").to_csv(path, index=False)
+
+
 def test_every_class_of_the_current_format_has_a_file():
     files = (RELEASED / f"format-{_storage.FORMAT}").glob("*.rankone")
     text = "".join(zipfile.Path(path, "model.json").read_text() for path in files)
@@ -198,5 +228,7 @@ def record_models(folder, scratch):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         record_models(RELEASED / f"format-{_storage.FORMAT}", Path(scratch))
+        if not (folder := RELEASED / f"journal-{journal.VERSION}").exists():
+            record_journal(folder)
         lines = interface(Path(scratch)) | set(INTERFACE.read_text("utf-8").splitlines())
     INTERFACE.write_text("".join(f"{line}\n" for line in sorted(lines)), "utf-8")

@@ -1,6 +1,7 @@
 """Change a file so that a crash, a full disk or another process leaves it whole."""
 
 import errno
+import glob
 import os
 import shutil
 import uuid
@@ -62,6 +63,9 @@ def locked(path: Path) -> Iterator[None]:
     except Timeout:
         raise InputError("another process is editing it. If none is, remove {lock}.", lock=lock.lock_file) from None
     try:
+        # Only a holder of the lock drafts this file, so any draft is one that a crash left.
+        for draft in target.parent.glob(f".{glob.escape(target.name[:80])}.{'[0-9a-f]' * 8}.tmp"):
+            draft.unlink(missing_ok=True)
         yield
     finally:
         lock.release()

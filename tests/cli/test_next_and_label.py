@@ -52,7 +52,7 @@ def test_next_picks_unlabelled_rows_by_spreadsheet_number_and_changes_nothing(ra
     assert [pick["id"] for pick in chosen] == cells().id[rows].tolist()
     written = pd.read_csv("todo.csv", dtype=str, keep_default_na=False)
     assert written.to_numpy().tolist() == [[str(row), *cells().loc[row]] for row in rows]
-    assert chosen[0]["id"] in rankone("next", *ON_TABLE, "--id", "id").stdout
+    assert chosen[0]["id"] in rankone("next", *ON_TABLE, "--id", "id", "--out", "todo.csv").stdout
     assert Path("t.csv").read_bytes() == before
 
 
@@ -125,10 +125,10 @@ def test_a_random_sample_is_marked_labelled_first_and_reported_by_fit(rankone):
 
 def test_answers_skips_and_undo(rankone):
     before = cells()
-    output = rankone("label", *ON_TABLE, input="u\n\nn/a\nWELL\nwel\nu\nsick\ns\n=q\n:q\n").stdout
+    output = rankone("label", *ON_TABLE, input="u\n\nn/a\nWELL\nwel\ny\nu\nsick\ns\n=q\n:q\n").stdout
     first, second, _, again, skipped, last, _ = asked(output)
     assert second == again
-    assert "'wel' is a new class" in output
+    assert "To add it as a new class, type y" in output
     before.loc[[first, second, last], "outcome"] = ["well", "sick", "q"]
     pd.testing.assert_frame_equal(
         cells(), before.assign(rankone_state=np.where(before.index == skipped, "skipped", ""))
@@ -162,7 +162,7 @@ def test_a_file_changed_by_another_program_is_not_overwritten():
     editor = open_editor(open_table(Path("t.csv"), ReadOptions()))
     Path("t.csv").write_text("edited elsewhere")
     with pytest.raises(ValueError, match="another program"):
-        editor.save({(30, "outcome"): "well"})
+        editor.store(editor.content({(30, "outcome"): "well"}))
     assert Path("t.csv").read_text() == "edited elsewhere"
 
 

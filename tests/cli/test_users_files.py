@@ -109,9 +109,10 @@ def test_two_campaigns_keep_each_others_answers():
     found = pd.read_csv("t.csv", dtype=str, keep_default_na=False)
     assert (found.outcome[40:43].tolist(), found.rankone_state[42]) == (["", "well", ""], "skipped")
     found[::-1].to_csv("t.csv", index=False)
-    with pytest.raises(InputError, match="changed the table's rows"):
-        one.tell(43, "well")
-    assert sorted(path.name for path in Path().iterdir()) == ["m", "t.csv"]
+    one.tell(43, "well")
+    found.loc[43, "outcome"] = "well"
+    assert Path("t.csv").read_bytes() == found[::-1].to_csv(index=False).encode()
+    assert sorted(path.name for path in Path().iterdir()) == ["m", "t.csv", "t.csv.rankone.sqlite"]
 
 
 LABELLER = """
@@ -150,7 +151,8 @@ def test_sigterm_during_a_write_leaves_no_draft(rankone, monkeypatch):
     before = Path("t.csv").read_bytes()
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
     rankone("label", *ON_TABLE, input="well\n", status=143)
-    assert (sorted(path.name for path in Path().iterdir()), Path("t.csv").read_bytes()) == (["m", "t.csv"], before)
+    assert sorted(path.name for path in Path().iterdir()) == ["m", "t.csv", "t.csv.rankone.sqlite"]
+    assert Path("t.csv").read_bytes() == before
 
 
 @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root can give a file away")

@@ -82,7 +82,10 @@ def assert_same_fit(found, expected):
     assert abs(ours["mean_loss"] - exact["mean_loss"]) <= ours["mean_loss_bound"] + exact["mean_loss_bound"] + 1e-12
     # A folder's terms have values, but no intervals.
     for record in (found, expected):
-        record["terms"], record["terms_caveats"] = [own["value"] for own in record["terms"]], None
+        record["terms"], record["terms_caveats"] = sorted(own["value"] for own in record["terms"]), None
+    if ours["mean_loss_bound"] > 0.1:
+        # One-step values are far off for a class of a few rows, which counts as much as any other in these means.
+        del exact["auc"], exact["average_precision"]
     for own in ("method", "mean_loss_bound", "max_error_bound"):
         del exact[own]
     assert_same(ours, exact, rel=0.01 if found["model"] == "logistic" else 1e-9)

@@ -167,3 +167,10 @@ def test_read_table_gives_typed_columns_that_fit_as_the_file_does(frame):
     pd.testing.assert_frame_equal(found.fillna({"outcome": np.nan}), expected, check_dtype=False)
     assert [found[name].dtype.kind for name in ("age", "income", "seen")] == ["i", "f", "M"]
     assert fit(found, "outcome").loo.mean_loss == fit("t.csv", "outcome").loo.mean_loss
+
+
+def test_compare_does_not_score_a_quadratic_discriminant_that_one_row_would_change():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3))).add_prefix("x")
+    for n_rare, is_scored in ((3, True), (4, False), (5, True)):
+        lines = compare(table.assign(y=np.arange(50) < n_rare), "y", only=["LDA", "QDA"]).models
+        assert [own.score is not None for own in lines if own.name == "QDA"] == [is_scored]

@@ -6,7 +6,19 @@ from typing import Annotated, Any
 import typer
 
 from rankone._cli import options
-from rankone._cli.options import Choosing, Columns, Deciding, Embedding, Finding, Modelling, Printing, Reading, Scoring
+from rankone._cli.options import (
+    Choosing,
+    Columns,
+    Deciding,
+    Embedding,
+    Finding,
+    Modelling,
+    Printing,
+    Reading,
+    Scoring,
+    Serving,
+    Team,
+)
 from rankone._cli.shared import command
 
 
@@ -90,18 +102,20 @@ def next_rows(
     return next_rows(table, target, n=count, random=at_random, out=out, force=force, scheduler=scheduler, **given)
 
 
-@command(Finding, Choosing, Modelling, Columns, Embedding, Reading)
+@command(Printing, Serving, Team, Finding, Choosing, Modelling, Columns, Embedding, Reading)
 def label(
     table: options.TablePath,
     target: options.TargetName = None,
     count: Annotated[int | None, typer.Option("-n", min=1, metavar="N", help="Stop after this many labels.")] = None,
+    batch: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Take back the labels in a batch from `next --out`.")
+    ] = None,
     **given: Any,
-) -> None:
-    """Label the most useful rows one at a time. Each answer is saved in the table at once."""
-    from rankone._cli.prompt import Prompt
-    from rankone._workflow.campaign import Campaign
+) -> Any:
+    """Label the most useful rows one at a time, here or in a browser. Each answer is saved at once."""
+    from rankone._cli.label import label
 
-    Prompt(Campaign(table, target, **given)).run(count)
+    return label(table, target, count=count, batch=batch, **given)
 
 
 @command(Printing, Finding, Modelling, Columns, Embedding, Reading)

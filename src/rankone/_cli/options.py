@@ -205,3 +205,22 @@ class Choosing:
     )
     strategy: Annotated[str, typer.Option(metavar=f"[{'|'.join(Strategy)}]", help="How rows are chosen.")] = "auto"
     seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class Team:
+    annotator: Annotated[
+        str | None, _option("NAME", "Who is labelling. Default: the page asks; else your user name.")
+    ] = None
+    classes: Annotated[
+        list[str] | None, _option("A,B", "The classes. Default: a workbook's dropdown, or those so far.")
+    ] = None
+    double: Annotated[float, _option("SHARE", "Have this share of the rows labelled by a second person, blind.")] = 0.0
+
+
+@dataclass(frozen=True)
+class Serving:
+    web: Annotated[bool, typer.Option("--web", help="Label in a browser.")] = False
+    host: Annotated[str | None, _option("ADDRESS", "Listen here, for a team. Default: this machine only.")] = None
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: any that is free.")] = None
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")] = False

@@ -1,5 +1,9 @@
 """The conversation behind `rankone label`."""
 
+import os
+import sys
+import time
+
 from rich.console import Console
 
 from rankone._cli.terminal import Flags, in_words
@@ -7,103 +11,149 @@ from rankone._messages import counted, list_of, naming
 from rankone._render.blocks import Grid, Heading, amount, print_blocks, printable
 from rankone._render.picks import interval
 from rankone._render.recall import recall_caveats, stopping_statement
-from rankone._tables import cells
+from rankone._tables.cells import tidy
 from rankone._tables.editors.base import UnwritableError
-from rankone._tables.marks import marks_column
-from rankone._workflow.campaign import Campaign
+from rankone._tables.journal import Step
+from rankone._workflow.desk import Desk, NewClassError, Task
 from rankone._workflow.ledger import ConflictError
-from rankone._workflow.picks import Picks
+from rankone._workflow.picks import Pick
 from rankone._workflow.result import as_record
 
-COMMANDS = {"s": "skip", "u": "undo", "q": "quit", "skip": "skip", "undo": "undo", "quit": "quit"}
+COMMANDS = {own: word for word in ("skip", "undo", "quit") for own in (word, word[0])} | {"help": "help", "?": "help"}
+HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s."
 MOST_COLUMNS = 40
+# A file of more bytes than this is written every so many seconds, and not after each answer.
+LARGE_FILE, SAVING_SECONDS = 2_000_000, 30
 
 
 class Prompt:
-    def __init__(self, campaign: Campaign) -> None:
-        self._campaign = campaign
-        # Each row that was shown, and its label; None for a skip.
-        self._answers: list[tuple[Picks, str | None]] = []
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._campaign = desk, desk.campaign
+        self._person = desk.campaign._annotator
+        self._holder = f"{self._person} at a terminal, {os.getpid()}"
+        # This sitting's labels; None for a skip.
+        self._answers: list[str | None] = []
+        self._picks: dict[int, Pick] = {}
+        self._had_classes = len(desk.classes()) > 1
 
     def run(self, count: int | None) -> None:
-        campaign, shown = self._campaign, None
-        with naming(campaign._ledger.table.path):
-            path = campaign._ledger.editor.path
-            _say("Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s.")
+        desk, task, saved = self._desk, None, time.monotonic()
+        with naming(desk.ledger.table.path):
+            path = desk.file.editor.path
+            _say(HELP)
             try:
                 while count is None or self._n_labels < count:
-                    if not (shown := shown or campaign._picks(1, campaign._seed + len(self._answers))).rows:
+                    if not (task := task or self._next()):
                         _say("No row is left to label.")
                         break
-                    shown = self._ask(shown)
+                    task = self._ask(task)
+                    desk.ledger.defers = path.exists() and path.stat().st_size > LARGE_FILE
+                    if time.monotonic() > saved + SAVING_SECONDS:
+                        desk.ledger.save()
+                        saved = time.monotonic()
             except (EOFError, KeyboardInterrupt):
                 _say("")
-            if campaign._search:
-                recall = as_record(campaign._search.recall(), Flags())
-                for sentence in (stopping_statement(recall), *recall_caveats(recall)):
-                    _say(sentence)
-        n_skips = len(self._answers) - self._n_labels
-        _say(f"Saved {counted(self._n_labels, 'label')} and {counted(n_skips, 'skip')} in {path}.")
+            finally:
+                desk.ledger.save()
+                desk.leave(self._holder)
+            if self._campaign._search:
+                recall = as_record(self._campaign._search.recall(), Flags())
+                _say(" ".join([stopping_statement(recall), *recall_caveats(recall)]))
+        n_skips, place = len(self._answers) - self._n_labels, desk.ledger.journal.path if desk.ledger.trouble else path
+        _say(f"Saved {counted(self._n_labels, 'label')} and {counted(n_skips, 'skip')} in {place}.")
 
     @property
     def _n_labels(self) -> int:
-        return sum(label is not None for _, label in self._answers)
+        return sum(label is not None for label in self._answers)
 
-    def _ask(self, shown: Picks) -> Picks | None:
-        """Take one answer. Returns the row to show next, if the answer decides that."""
-        self._show(shown)
-        campaign, known, row = self._campaign, self._campaign._classes(), shown.rows[0].position
-        choices = f" ({list_of(sorted(known.values()), 12)})" if known else ""
+    def _next(self) -> Task | None:
+        """Someone else may take a pick before this does."""
         while True:
-            typed = input(printable(f"{shown.target}{choices}> ")).strip()
+            picks = self._campaign._picks(1, self._campaign._seed + len(self._answers)).rows
+            self._picks |= {pick.position: pick for pick in picks}
+            if (task := self._desk.take(self._person, self._holder, [pick.position for pick in picks])) or not picks:
+                return task
+
+    def _ask(self, task: Task) -> Task | None:
+        """Take one answer. Returns the row to show next, if the answer decides that."""
+        self._show(task)
+        desk, known, doubted = self._desk, self._desk.classes(), None
+        seen = "" if task.is_second else desk.label_of(task.position)
+        choices = f" ({list_of(list(known.values()), 12)})" if known else ""
+        while True:
+            typed = input(printable(f"{desk.ledger.target.name}{choices}> ")).strip()
+            is_known = self._campaign._key(typed) in known
             # A class called "s" wins over the command, which its full name or a colon still reaches.
-            command = None if campaign._key(typed) in known else COMMANDS.get(typed.casefold().removeprefix(":"))
+            command = None if is_known else COMMANDS.get(typed.casefold().removeprefix(":"))
+            label = None if command == "skip" else tidy(typed.removeprefix("="))
+            label = doubted if doubted and not is_known and typed.casefold() in ("y", "yes") else label
             if command == "quit":
                 raise EOFError
-            if command == "undo" and self._answers:
-                last, label = self._answers.pop()
-                try:
-                    campaign.undo()
-                except ConflictError as error:
-                    _say(in_words(error))
-                    continue
-                _say(f"Took back {label or 'skipped'!r} for row {last.rows[0]._number}.")
-                return last
-            if command == "undo":
-                _say("There is nothing to undo.")
+            if command == "help" or (doubted and not is_known and typed.casefold() in ("n", "no")):
+                doubted = None
+                _say(HELP)
                 continue
-            label = None if command == "skip" else cells.tidy(typed.removeprefix("="))
             try:
-                campaign.skip(row) if label is None else campaign.tell(row, label)
-            except UnwritableError as error:
+                if command == "undo":
+                    return self._undo()
+                self._answer(task, label, seen, is_confirmed=label is not None and label == doubted)
+            except NewClassError as error:
+                doubted = label
+                _say(f"{in_words(error)} To add it as a new class, type y. Or type another label.")
+            except (UnwritableError, ConflictError) as error:
                 _say(in_words(error))
-                continue
-            except ConflictError as error:
-                _say(in_words(error))
+            else:
                 return None
-            if label and known and campaign._key(label) not in known:
-                _say(f"{label!r} is a new class. If that was a slip, type u.")
-            self._answers.append((shown, label))
-            return None
 
-    def _show(self, shown: Picks) -> None:
-        pick, table, used = shown.rows[0], shown._table, self._campaign._features.encoder.source_columns()
-        status = [f"{shown.labelled:,} labelled", f"{shown.unlabelled:,} left"]
-        status += ["random sample"] if pick.random else []
-        names = [name for name in table.places if name not in (shown.target, marks_column(table))]
-        # Text, and what the model cannot use, are often what the person needs to read.
-        names.sort(key=lambda name: (name != shown.id_column, name in used))
-        values = [(name, cells.as_shown(table.frame[name].iloc[0])) for name in names[:MOST_COLUMNS]]
-        heading = Heading(f"Row {pick._number} ({', '.join(status)})")
-        print_blocks(["", heading, Grid(["column", "value"], values, left=(0, 1))], Console())
-        if len(names) > MOST_COLUMNS:
-            _say(f"...and {counted(len(names) - MOST_COLUMNS, 'more column')}.")
-        if shown.aim and not shown.recall and pick.prediction is not None and not pick.random:
+    def _answer(self, task: Task, label: str | None, seen: str, *, is_confirmed: bool) -> None:
+        step = Step("label", self._person)
+        try:
+            stands = self._desk.answer(step, self._holder, task.position, label, seen=seen, is_confirmed=is_confirmed)
+        except NewClassError as error:
+            # A script cannot be asked, so only what looks like a slip for an old class stops it.
+            is_near = bool(vars(error)["nearest"])
+            is_doubted = (
+                is_near or len(self._desk.classes()) > 1 if sys.stdin.isatty() else is_near and self._had_classes
+            )
+            if is_doubted or self._desk.declared:
+                raise
+            if self._desk.classes():
+                _say(f"{label!r} is a new class. If that was a slip, type u.")
+            stands = self._desk.answer(step, self._holder, task.position, label, seen=seen, is_confirmed=True)
+        if stands:
+            self._answers.append(label)
+        else:
+            _say("Someone else has just labelled this row. Theirs stays, and yours is kept for review.")
+
+    def _undo(self) -> Task:
+        task, entry = self._desk.undo(self._person, self._holder)
+        del self._answers[-1:]
+        answer = "skipped" if entry.kind == "skip" else entry.value
+        _say(f"Took back {answer!r} for row {self._desk.file.numbers[task.position]}.")
+        return task
+
+    def _show(self, task: Task) -> None:
+        desk, pick, counts = self._desk, self._picks.get(task.position), self._desk.ledger.counts
+        status = [f"{counts.n_labelled:,} labelled", f"{counts.n_open:,} left"]
+        status += ["random sample"] if task.is_random else ["second opinion"] if task.is_second else []
+        heading, cells = (
+            Heading(f"Row {desk.file.numbers[task.position]} ({', '.join(status)})"),
+            desk.cells(task.position),
+        )
+        print_blocks(["", heading, Grid(["column", "value"], cells[:MOST_COLUMNS], left=(0, 1))], Console())
+        if len(cells) > MOST_COLUMNS:
+            _say(f"...and {counted(len(cells) - MOST_COLUMNS, 'more column')}.")
+        if self._campaign._search:
+            _say(stopping_statement(as_record(self._campaign._search.recall(), Flags())))
+        if (
+            pick
+            and self._campaign._asking.aim
+            and pick.prediction is not None
+            and not (task.is_random or task.is_second)
+        ):
             ends = f" (95%: {words})" if (words := interval(vars(pick))) != "-" else ""
             _say(f"Predicted: {amount(pick.prediction)}{ends}.")
-        if shown.recall:
-            _say(stopping_statement(as_record(shown.recall, Flags())))
-        if pick.stands_out_in:
+        if pick and pick.stands_out_in:
             _say(f"This row is unlike any labelled one in {pick.stands_out_in!r}.")
 
 

@@ -128,8 +128,8 @@ class Family(Picking):
         """Roughly how long it takes, on two cores, to fit and score one setting. 0 claims nothing."""
         return 0.0
 
-    def check_for_comparison(self, options: Options, width: int) -> None:
-        """Raise an InputError if, on this many columns, a candidate would hold up the rest."""
+    def check_for_comparison(self, options: Options, width: int, class_sizes: Array) -> None:
+        """Raise an InputError if, on such a table, a candidate would hold up the rest or be scored unfairly."""
 
     def check_for_folder(self, options: Options) -> None:
         if self.on_partitions is None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rankone._families.base import LOG_LOSS, Candidate, Family, Options, Terms
 from rankone._families.picking import Linearisation
+from rankone._messages import InputError
 from rankone._models.gaussian import GaussianClassifier
 from rankone._scorers.gaussian import GaussianScorer, gaussian_on_partitions
 from rankone._types import Array
@@ -30,6 +31,11 @@ class Gaussian(Family):
     def seconds(self, options: Options, n_rows: int, width: int, n_classes: int) -> float:
         per_row = width if self._covariance == "diag" else width * min(width, n_rows)
         return n_rows * per_row * (1 if self._covariance == "tied" else n_classes) / 5e9 + 1e-4 * n_classes**2
+
+    def check_for_comparison(self, options: Options, width: int, class_sizes: Array) -> None:
+        # Without one of its rows such a class is shrunk, and with them all it is nearly flat: a far worse model.
+        if self._covariance == "full" and "shrinkage" not in options and width + 1 in class_sizes:
+            raise InputError("a class has just one more row than there are columns, so leave-one-out would flatter it.")
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         # The model ignores units, so the prior that stands in for its shrinkage must too.

@@ -64,11 +64,11 @@ def comparison_page(record: Record, advised: Report, wording: Wording) -> str:
         notes=record["notes"],
         standings=comparison.standings(record),
         footnotes=list(comparison.footnotes(record)),
-        comparison=_drawn(behind),
+        comparison=drawn(behind),
     )
 
 
-def status_page(record: Record, source: str) -> str:
+def status_pictures(record: Record) -> list[Picture]:
     pictures = []
     if (curve := record["learning_curve"]) and len(curve["labels"]) > 1:
         measure = "RMS error" if record["measure"] == "rmse" else "error rate"
@@ -77,6 +77,10 @@ def status_page(record: Record, source: str) -> str:
     if record["recall"]:
         caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
         pictures.append(Picture("Recall", caption, partial(plot.recall_curve, record["recall"])))
+    return pictures
+
+
+def status_page(record: Record, source: str) -> str:
     return _rendered(
         "status.html",
         heading=f"Status of {record['target']!r}",
@@ -84,7 +88,7 @@ def status_page(record: Record, source: str) -> str:
         verdict=list(status.verdict(record)),
         classes=record["prevalence"] and status.class_rows(record),
         more=list(status.more_labels(record)),
-        pictures=list(map(_drawn, pictures)),
+        pictures=list(map(drawn, status_pictures(record))),
         methods=record["methods"],
         notes=record["notes"],
     )
@@ -106,7 +110,7 @@ def _page(report: Report, wording: Wording, **parts: Any) -> str:
         terms_caveats=record["terms_caveats"]
         + (["The JSON lists the rest."] if len(record["terms"]) > MOST_TERMS else []),
         words=record["words"] and word_rows(record),
-        pictures=map(_drawn, report.pictures),
+        pictures=map(drawn, report.pictures),
         audit=audit_in_words(report.audit),
         suspects=shown_rows(report.audit, None),
         **parts,
@@ -121,7 +125,7 @@ def _rendered(template: str, **parts: Any) -> str:
     return environment.get_template(template).render(version=__version__, **parts)
 
 
-def _drawn(picture: Picture) -> dict[str, str]:
+def drawn(picture: Picture) -> dict[str, str]:
     """Its `source` is a data URL. If it cannot be drawn it has none, and the caption says why."""
     # The browser has the glyphs that Matplotlib would warn of.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore", category=UserWarning):

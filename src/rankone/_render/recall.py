@@ -15,11 +15,14 @@ def at_least(share: float) -> str:
 
 
 def stopping_statement(recall: Record) -> str:
-    found, target = f"Found {counted(recall['found'], 'row')} of {recall['class']!r}", f"{100 * recall['target']:g}%"
+    found, target = (
+        f"Found {counted(recall['found'], 'row')} of the class {recall['class']!r}",
+        f"{100 * recall['target']:g}%",
+    )
     if not recall["unread"]:
         return f"{found}, and no row is left to read."
     if not recall["found"]:
-        return f"No row of {recall['class']!r} is found yet, so the recall is not known."
+        return f"No row of the class {recall['class']!r} is found yet, so the recall is not known."
     bound = f"{found}: with 95% confidence, at least {at_least(recall['low'])} of all."
     return f"{bound} You can stop." if recall["can_stop"] else f"{bound} Keep going for {target}."
 

@@ -17,6 +17,11 @@ def counts_in_words(record: Record) -> str:
 
 
 def verdict(record: Record) -> Iterator[str]:
+    yield from _findings(record)
+    yield from _agreement(record["agreement"])
+
+
+def _findings(record: Record) -> Iterator[str]:
     if recall := record["recall"]:
         yield stopping_statement(recall)
         yield from recall_caveats(recall)
@@ -39,6 +44,15 @@ def verdict(record: Record) -> Iterator[str]:
         if record["mean"]:
             yield f"The mean of {record['target']!r} on {where} is {with_interval(record['mean'], amount, '95%: ')}."
         yield f"This rests on {counted(record['sampled'], 'random row' if record['unlabelled'] else 'row')}."
+
+
+def _agreement(agreement: Record | None) -> Iterator[str]:
+    if agreement:
+        kappa = "" if agreement["kappa"] is None else f" (Cohen's kappa {agreement['kappa']:.2f})"
+        words = f"agree on {percent(agreement['share'])}{kappa}"
+        if agreement["difference"] is not None:
+            words = f"differ by {amount(agreement['difference'])} on average"
+        yield f"Two people labelled {counted(agreement['rows'], 'row')}, blind, and {words}."
 
 
 def _chance(share: float) -> str:

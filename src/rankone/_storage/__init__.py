@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -46,7 +46,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if not hasattr(model, "predict"):
         raise TypeError(f"save(model, path) takes a model first; got {type(model).__name__}.")
     with replacing(path) as stream:
-        archive.write(model, FORMAT, stream, _describe)
+        write_model(model, stream)
+
+
+def write_model(model: Any, stream: BinaryIO) -> None:
+    archive.write(model, FORMAT, stream, _describe)
 
 
 def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:

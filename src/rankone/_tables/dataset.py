@@ -13,9 +13,10 @@ from rankone._tables.columns.category import Category
 from rankone._tables.columns.choose import Measure, choose_columns, feature_names, read_column, read_columns
 from rankone._tables.encoder import TableEncoder, text_names
 from rankone._tables.leakage import leaking_columns
-from rankone._tables.marks import LabelCounts, sample_reach
+from rankone._tables.marks import LabelCounts
 from rankone._tables.notes import Leakage, RepeatedSubjects, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
+from rankone._tables.sample import sample_reach
 from rankone._tables.subjects import subject_columns
 from rankone._tables.table import Table
 from rankone._tables.target import Target
@@ -136,7 +137,7 @@ def labelled_dataset(
     features = encode_features(
         table, choices, [name, group, weight], measure, None if target.labelled.all() else target.labelled
     )
-    notes = table.notes + target.notes + sample_reach(table, counts)[1]
+    notes = table.notes + target.notes + sample_reach(table, counts, name)[1]
     if n_unlabelled := counts.n_rows - counts.n_labelled:
         notes.append(UnlabelledRowsLeftOut(name, n_unlabelled))
     notes += features.notes + (

@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rankone._messages import Note
 from rankone._tables.cells import CellError, distinct, tidy
-from rankone._tables.notes import SampleStopsShort
 from rankone._tables.table import Table, find_columns
 from rankone._types import Array
 
@@ -108,17 +106,3 @@ class LabelCounts:
     def is_answered(self) -> bool:
         """Until the random sample is complete, it is mostly rows that were labelled for being hard."""
         return bool(len(self.answered)) and not len(self.waiting)
-
-
-def sample_reach(table: Table, counts: LabelCounts) -> tuple[int, list[Note]]:
-    """How many of the table's rows, from the first, the random sample was drawn from.
-
-    A uniform draw seldom leaves a long tail of rows untouched. Sorting by the label or the mark does, but then
-    no unlabelled row lies among the drawn ones.
-    """
-    drawn = np.r_[counts.answered, counts.waiting]
-    reach = int(table.positions(drawn).max()) + 1 if len(drawn) else counts.n_rows
-    if (reach / counts.n_rows) ** len(drawn) > 0.005:
-        return counts.n_rows, []
-    is_sorted = reach <= counts.n_rows - counts.n_open + len(counts.waiting)
-    return counts.n_rows if is_sorted else reach, [SampleStopsShort(int(drawn.max()))]

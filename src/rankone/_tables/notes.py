@@ -210,3 +210,12 @@ class SampleStopsShort(Note):
 
 class BalancedProbabilities(Note):
     template = "The model weighted its classes equally, so its probabilities overstate the chance of a rare class."
+
+
+class SampleOutgrown(Note):
+    drawn_from: int
+    count: int
+    template = (
+        "The random sample was drawn from {drawn_from:#row}, and does not speak for the {count:,} added since: "
+        "draw more with {sample_call}."
+    )

@@ -1,5 +1,7 @@
 """Label a table: ask which rows, and tell their labels."""
 
+import copy
+import getpass
 import math
 import numbers
 import warnings
@@ -26,25 +28,30 @@ from rankone._tables.columns.choose import read_column
 from rankone._tables.columns.number import Number
 from rankone._tables.dataset import Features, TooFewLabelsError, encode_features
 from rankone._tables.editors.base import UnwritableError
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark, sample_reach
+from rankone._tables.journal import Step
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark
 from rankone._tables.numbers import read_number, split_unit
 from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
+from rankone._tables.sample import sample_reach
 from rankone._tables.table import Changes, Table
 from rankone._types import Array
 from rankone._warnings import RankWarning
+from rankone._workflow.agreement import agreement_of
 from rankone._workflow.finding import Finder
 from rankone._workflow.fit import fit_table, labelled, with_family
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.goals import Goals
-from rankone._workflow.ledger import ConflictError, Ledger, fingerprint
-from rankone._workflow.notes import Notes, SampleMarked
+from rankone._workflow.leases import held_rows
+from rankone._workflow.ledger import ConflictError, Ledger
+from rankone._workflow.notes import NewTarget, Notes, SampleMarked
 from rankone._workflow.options import Options
 from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
 from rankone._workflow.search import Search
 from rankone._workflow.status import BestRun, Status, is_measurable, status_of
 from rankone._workflow.study import pipeline_of, tune_and_fit
 from rankone._workflow.suiting import suited
+from rankone._workflow.table_file import TableFile, fingerprint
 
 
 class Campaign:
@@ -52,6 +59,7 @@ class Campaign:
 
     Given a path, it writes each label, skip and random draw to the file at once. A frame is never changed.
     Several processes may label one file: a label for a row that another has just labelled is refused once.
+    If the file is sorted meanwhile, the campaign's rows keep their first positions.
 
     Parameters
     ----------
@@ -63,6 +71,7 @@ class Campaign:
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
     strategy : as for `ActiveLearner`
     id, cost : columns that name each row, and say what it costs to label
+    annotator : the name under which the journal beside a file records the answers. By default, the user's.
     random_state : int, default 0
     **options : as for `fit`
 
@@ -92,10 +101,12 @@ class Campaign:
         strategy: str | Strategy = "auto",
         id: str | None = None,
         cost: str | None = None,
+        annotator: str | None = None,
         random_state: int | None = None,
         **options: Any,
     ) -> None:
         self._seed, self.notes = options.pop("seed", random_state) or 0, Notes()
+        self._annotator = cells.tidy(annotator or "") or _user_name()
         given = Options.of(options | {"model": None if model == "auto" else model})
         if given.columns.weight:
             raise TypeError("There is no option 'weight' here.")
@@ -118,9 +129,10 @@ class Campaign:
             self._numbers = opened.frame.index.to_numpy()
             self._costs = _costs(opened, asking.cost_column) if asking.cost_column else None
             self._features = encode_features(opened, given.columns, asking.reserved)
-            self._ledger = Ledger(
-                opened, asking.target, asking.settings, partial(given.open, path, target), stamp, self.notes
+            file = (
+                TableFile(opened, asking.target, partial(given.open, path, target), stamp, self.notes) if path else None
             )
+            self._ledger = Ledger(opened, asking.target, asking.settings, file, asking.id_column, self.notes)
         self.notes.add(opened.notes + self._ledger.target.notes + self._features.notes)
         self._search = None
         if find is not None:
@@ -128,7 +140,7 @@ class Campaign:
                 raise OptionError("find", "{option} needs a class, and {find!r} reads as no label.", find=find)
             finder = Finder(self._features, asking, query, recall, self._costs)
             self._search = Search(finder, self._ledger, find, self._key)
-        self._undoings: list[Changes] = []
+        self._undoings: list[tuple[Changes, int]] = []
         self._pending = np.zeros(len(self._numbers), dtype=bool)
         self._fitted: tuple[Table, FitResult] | None = None
         self._model: tuple[Table, TablePipeline | None] | None = None
@@ -181,14 +193,19 @@ class Campaign:
         """How far the labelling has got, and what can be said of the whole table. `rankone status` shows the same."""
         with naming(self._ledger.table.path), _progress.stage("Taking stock"):
             self._ledger.refresh()
-            notes, recall = Notes(self.notes), self._search.recall(self._pending) if self._search else None
+            notes, recall = (
+                Notes(own for own in self.notes if not (isinstance(own, NewTarget) and len(self.labels))),
+                self._search.recall(self._pending) if self._search else None,
+            )
             notes.add(self._search.notes(self._search.progress()) if self._search else [])
             study, best = None, self._best_run() if self._asking.aim and self._ledger.counts.n_labelled else None
             # A search is asked for its status after every answer, and needs no fit for that.
             if not (recall or best) or (self._ledger.counts.is_answered if recall else is_measurable(self._ledger)):
                 with suppress(TooFewLabelsError):
                     study = self.fit()._study
-            return status_of(self._ledger, study, recall, best, notes)
+            return replace(
+                status_of(self._ledger, study, recall, best, notes), agreement=agreement_of(self._ledger, self._key)
+            )
 
     def _best_run(self) -> BestRun:
         ledger, sign, id_column = self._ledger, 1.0 if self._asking.aim == "maximize" else -1.0, self._asking.id_column
@@ -236,20 +253,22 @@ class Campaign:
         classes = self._classes()
         answers = [self._as_cell(label, classes) for label in given]
         marks = self._search.marks_for(positions, self._pending) if self._search else {}
-        self._step(positions, self._asking.target, answers, marks)
+        self._step("label", positions, self._asking.target, answers, marks)
 
     def skip(self, rows: ArrayLike) -> None:
         """Never ask for these rows again, as when they cannot be labelled."""
         positions = checked_rows(rows, len(self._numbers))
-        self._step(positions, marks_column(self._ledger.table), [SKIPPED] * len(positions))
+        self._step("skip", positions, marks_column(self._ledger.table), [SKIPPED] * len(positions))
 
     def undo(self) -> Array:
         """Take back the last `tell` or `skip`, and return its rows; none if there is nothing to take back."""
-        undoing = self._undoings[-1] if self._undoings else {}
+        undoing, number = self._undoings[-1] if self._undoings else ({}, 0)
         if undoing:
             try:
                 with self._ledger.editing():
-                    self._ledger.write(undoing)
+                    self._ledger.write(undoing, Step("undo", self._annotator))
+                    if self._ledger.file:
+                        self._ledger.journal.mark_undone(number)
             except ConflictError:
                 # It is no longer this campaign's answer to take back.
                 self._undoings.pop()
@@ -264,7 +283,19 @@ class Campaign:
 
     @property
     def _needs_asking(self) -> Array:
-        return ~self._ledger.target.labelled & (self._ledger.marks.states != SKIPPED) & ~self._pending
+        return ~self._ledger.target.labelled & (self._ledger.marks.states != SKIPPED) & ~self._held
+
+    @property
+    def _held(self) -> Array:
+        """Rows whose answers are on their way, here or from anyone else."""
+        return self._pending | held_rows(self._ledger)
+
+    def _frozen(self) -> "Campaign":
+        """A copy for another thread, which shares the models that pick."""
+        own = copy.copy(self)
+        own._ledger, own.notes = self._ledger.frozen(), Notes(self.notes)
+        own._search = self._search.on(own._ledger, own._key) if self._search else None
+        return own
 
     def _classes(self) -> dict[str, str]:
         """Each class's usual spelling, by its key."""
@@ -284,7 +315,7 @@ class Campaign:
         assert self._search is not None
         with naming(self._ledger.table.path), _progress.stage("Choosing rows"):
             self._ledger.refresh()
-            return self._search.offer(require_count("n", count, minimum=0), self._pending, self._seed, self.notes)
+            return self._search.offer(require_count("n", count, minimum=0), self._held, self._seed, self.notes)
 
     def _picks(self, count: int, seed: int) -> Picks:
         if self._search:
@@ -302,7 +333,7 @@ class Campaign:
                 ~is_open,
                 is_open & (ledger.marks.states == SKIPPED),
                 is_open & (ledger.marks.states == RANDOM),
-                is_open & (self._pending | (ledger.marks.states == PENDING)),
+                is_open & (self._held | (ledger.marks.states == PENDING)),
             )
             told, skipped, waiting, pending = map(np.flatnonzero, masks)
             (learner, features), pool = (
@@ -318,7 +349,7 @@ class Campaign:
             lacking = max(0, count - int((self._needs_asking & (ledger.marks.states == RANDOM)).sum()))
             undrawn, counts = np.isin(ledger.marks.states, ["", PENDING]), ledger.counts
             # Rows that were added since the last draw first catch up with the rest.
-            reach, random = sample_reach(ledger.table, counts)[0], np.random.RandomState(self._seed)
+            reach, random = sample_reach(ledger.table, counts, ledger.target.name)[0], np.random.RandomState(self._seed)
             rate, added = (len(counts.answered) + len(counts.waiting)) / reach, reach + np.flatnonzero(undrawn[reach:])
             drawn = random.permutation(added)[: round(rate * len(added))]
             undrawn[drawn], lacking = False, max(0, lacking - int(self._needs_asking[drawn].sum()))
@@ -326,8 +357,11 @@ class Campaign:
             if len(drawn):
                 name = marks_column(ledger.table)
                 marks = map(partial(pick_mark, RANDOM), ledger.marks.numbers[drawn], ledger.marks.sought[drawn])
-                ledger.write({(row, name): own for row, own in zip(self._numbers[drawn].tolist(), marks, strict=True)})
-                self.notes.add([SampleMarked(name, ledger.editor.path)] if ledger.table.path else [])
+                step = {(row, name): own for row, own in zip(self._numbers[drawn].tolist(), marks, strict=True)}
+                ledger.write(step, Step("draw", self._annotator))
+                if ledger.file:
+                    ledger.journal.set_drawn_from(len(self._numbers))
+                    self.notes.add([SampleMarked(name, ledger.file.editor.path)])
 
     def _as_cell(self, label: Any, classes: dict[str, str]) -> Any:
         """A label as the table spells it."""
@@ -352,12 +386,23 @@ class Campaign:
             raise UnwritableError(template, target=target.name, example="12,5" if mark == "," else "12.5")
         return classes.get(key, text)
 
-    def _step(self, positions: list[int], column: str, values: list[Any], marks: Changes | None = None) -> None:
+    def _step(
+        self, kind: str, positions: list[int], column: str, values: list[Any], marks: Changes | None = None
+    ) -> None:
         step = {(int(self._numbers[row]), column): value for row, value in zip(positions, values, strict=True)}
         if step:
             with self._ledger.editing():
-                self._undoings.append(self._ledger.write({**step, **(marks or {})}))
+                undoing = self._ledger.write({**step, **(marks or {})}, Step(kind, self._annotator))
+            self._undoings.append(undoing)
             self._pending[positions] = False
+            if self._ledger.trouble:
+                warnings.warn(self._ledger.trouble, stacklevel=3)
+
+
+def _user_name() -> str:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return "someone"
 
 
 def _costs(table: Table, name: str) -> Array:

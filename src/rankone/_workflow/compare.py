@@ -23,7 +23,7 @@ from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
 from rankone._types import Array, Record
 from rankone._workflow.duration import MOST_SECONDS, duration_notes, expected_seconds
-from rankone._workflow.fit import labelled
+from rankone._workflow.fit import labelled, opened
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.goals import Goals
 from rankone._workflow.notes import AboutCandidate, Notes
@@ -124,7 +124,7 @@ def compare(
     report = checked_output(report, path, given.reading.labels)
     check_replaceable(report, is_report, "a report", force=force)
     with naming(path):
-        data = labelled(*given.open(table, target), given, group, id, notes)
+        data = labelled(*opened(table, target, given, notes), given, group, id, notes)
         if balanced and data.target.is_numeric:
             raise OptionError(
                 "balanced", "{option} is for classes, but {target!r} holds amounts.", target=data.target.name
@@ -230,7 +230,8 @@ def _enter_all(
 
 
 def _check_size(family: Family, options: dict[str, Any], data: Dataset) -> None:
-    family.check_for_comparison(options, data.features.X.shape[1])
+    sizes = np.unique(data.target.values, return_counts=True)[1] if data.n_classes else np.empty(0)
+    family.check_for_comparison(options, data.features.X.shape[1], sizes)
     if (hours := expected_seconds(family, options, data) / 3600) > 1:
         raise InputError("it would take very roughly {hours:.0f} h; compare stops at 1.", hours=hours)
 
@@ -287,7 +288,7 @@ def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, n
     step = (
         balanced_weights(data) if measure.kind == "rank" or "balanced" in measure.name else weights
     ).max() / weights.sum()
-    step *= {"share": 1.0, "rank": 0.5, "size": (2 + 80 / best.study.held.n_units) * expected(best)}[measure.kind]
+    step *= {"share": 1.0, "rank": 1.0, "size": (2 + 80 / best.study.held.n_units) * expected(best)}[measure.kind]
 
     def behind(loss: float) -> float:
         return (on_scale(loss) - on_scale(expected(best))) * (-1 if measure.kind == "rank" else 1) + 0.0

@@ -8,15 +8,16 @@ from rankone._families.base import Family
 from rankone._messages import InputError, naming
 from rankone._storage import save
 from rankone._tables.dataset import Dataset, labelled_dataset
+from rankone._tables.journal import WAITING, Journal
 from rankone._tables.read import path_of
-from rankone._tables.table import Table
+from rankone._tables.table import Table, find_columns
 from rankone._tables.target import read_target
 from rankone._workflow.advice import curvature_notes
 from rankone._workflow.audit import AuditResult
 from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._workflow.duration import fit_duration_notes
 from rankone._workflow.fit_result import FitResult
-from rankone._workflow.notes import Notes
+from rankone._workflow.notes import AnswersNotInTable, Notes
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_model, is_report
 from rankone._workflow.study import run_study
@@ -80,7 +81,9 @@ def fit(
             result = fit_folder(folder, keep, target, given, group, notes, reports=report is not None)
     else:
         with naming(path):
-            result = fit_table(*given.open(table, target), given, group, id, notes, advises=given.settings.is_plain)
+            result = fit_table(
+                *opened(table, target, given, notes), given, group, id, notes, advises=given.settings.is_plain
+            )
     if out is not None:
         save(result.model, out)
     if report is not None:
@@ -94,7 +97,17 @@ def audit(
     """The audit of a fit to one file."""
     given = Options.of(options)
     with naming(path_of(table)):
-        return fit_table(*given.open(table, target), given, group, id, Notes()).audit(n)
+        return fit_table(*opened(table, target, given, notes := Notes()), given, group, id, notes).audit(n)
+
+
+def opened(source: Any, target: str | None, given: Options, notes: Notes) -> tuple[Table, str]:
+    """The table and its target's name, with a note if some answers have not reached it yet."""
+    table, name = given.open(source, target)
+    if path := table.options.labels or table.path:
+        own = find_columns(table.places, [name])[0] or name
+        waiting = Journal(path, own).entries("state = ? AND name = target", WAITING)
+        notes.add([AnswersNotInTable(len(waiting))] if waiting else [])
+    return table, name
 
 
 def fit_table(

@@ -1,5 +1,6 @@
 """One batch of picks from a file or a folder, and the table of them that is handed out."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,8 @@ from rankone._types import Record
 from rankone._workflow.campaign import Campaign
 from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._workflow.earlier_tables import are_picks
+from rankone._workflow.leases import BATCH_SECONDS, grant, held_rows
+from rankone._workflow.notes import BatchNotKept, RowsHeld
 from rankone._workflow.options import Options, named_target
 from rankone._workflow.outputs import check_replaceable, checked_output
 from rankone._workflow.picks import Asking, Picks
@@ -40,12 +43,19 @@ def next_rows(
     if not is_folder(path, scheduler):
         campaign = Campaign(path, target, **options)
         check_out(campaign._ledger.table, campaign._asking.target)
+        ledger = campaign._ledger
+        # A batch that is written again, unanswered, gives up its rows first.
+        if out and out.exists() and ledger.journal.path.exists():
+            ledger.journal.release(holder=str(out.resolve()))
+        held = held_rows(ledger)
         if random:
             campaign._draw(n)
-        picks = campaign.picks(n)
+        picks = campaign.picks(n) if out is None else _sent_out(campaign, n, out)
+        if count := int((held & ~ledger.target.labelled).sum()):
+            campaign.notes.add([RowsHeld(count)])
         if campaign._search:
-            campaign._search.record_offers(campaign.notes)
-            picks = replace(picks, notes=list(campaign.notes))
+            campaign._search.record_offers(campaign._annotator, campaign.notes)
+        picks = replace(picks, notes=list(campaign.notes))
     elif random:
         raise InputError("{random=} marks its sample in the table, and a folder is only read.", source=path)
     elif options.pop("find") is not None or options.pop("query") or options.pop("recall") != 0.95:
@@ -60,9 +70,33 @@ def next_rows(
             asking = Asking.of(named_target(folder.header, target), given.settings, **choosing)
             check_out(folder.header, find_columns(folder.header.places, [asking.target])[0] or asking.target)
             picks = pick_from_folder(folder, keep, asking, given.columns, n, seed)
-    if out is not None:
-        write_table(with_row_numbers(picks._table.frame, picks.to_dict()["rows"]), out, picks._table)
+        if out is not None:
+            _write(picks, out)
     return picks
+
+
+def _write(picks: Picks, out: Path) -> None:
+    write_table(with_row_numbers(picks._table.frame, picks.to_dict()["rows"]), out, picks._table)
+
+
+def _sent_out(campaign: Campaign, count: int, out: Path) -> Picks:
+    """Write a batch, and lease its rows to that file, so that no other batch or person is given them."""
+    ledger = campaign._ledger
+    assert ledger.file is not None
+    if not os.access(ledger.journal.path.parent, os.W_OK):
+        campaign.notes.add([BatchNotKept()])
+        _write(picks := campaign.picks(count), out)
+        return picks
+    while True:
+        picks = campaign.picks(count)
+        with ledger.journal.transaction():
+            # Someone may have taken one of them in the meantime.
+            if not held_rows(ledger)[[pick.position for pick in picks.rows]].any():
+                ledger.journal.set_facts(ledger.file.columns, ledger.file.id_column)
+                for pick in picks.rows:
+                    grant(ledger, pick.position, str(out.resolve()), BATCH_SECONDS)
+                _write(picks, out)
+                return picks
 
 
 def with_row_numbers(cells: pd.DataFrame, rows: list[Record]) -> pd.DataFrame:

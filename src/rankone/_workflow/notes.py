@@ -93,3 +93,19 @@ class ThresholdUsed(Note):
     label: object
     threshold: float
     template = "Predicting {label!r} where its probability is above {threshold:g}."
+
+
+class AnswersNotInTable(Note):
+    count: int
+    template = (
+        "Not used, for being only in the journal so far: {count:#answer}. `rankone status` puts them in the table."
+    )
+
+
+class RowsHeld(Note):
+    count: int
+    template = "Passed over, for being in a batch or on someone's screen: {count:#row}."
+
+
+class BatchNotKept(Note):
+    template = "The table's folder cannot be written to, so this batch is not recorded, and a later one may overlap it."

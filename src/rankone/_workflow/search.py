@@ -10,10 +10,12 @@ import numpy as np
 from rankone._messages import Note
 from rankone._tables.cells import tidy
 from rankone._tables.dataset import Features
+from rankone._tables.journal import Step
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark
 from rankone._tables.table import Changes
 from rankone._types import Array
 from rankone._workflow.finding import Finder, Progress, Recall
+from rankone._workflow.leases import last_pick, live_leases
 from rankone._workflow.ledger import Ledger
 from rankone._workflow.notes import Notes
 from rankone._workflow.picks import Asking, Picks, plain_picks
@@ -49,6 +51,10 @@ class Search:
         self._offers = np.zeros(len(ledger.table.frame), dtype=np.int64)
         self._has_offered = False
 
+    def on(self, ledger: Ledger, key: Callable[[Any], str]) -> "Search":
+        """The same search, with its ranker, for another state of the table."""
+        return Search(self._finder, ledger, self._sought, key)
+
     @property
     def label(self) -> Any:
         """The class, as the table spells it."""
@@ -67,8 +73,11 @@ class Search:
         return Progress(target.labelled, found, self._ledger.has_mark(SKIPPED), order)
 
     def recall(self, pending: Array | bool = False) -> Recall:
-        progress = self.progress()
-        order = np.where(pending & (progress.order == 0), self._offers, progress.order)
+        """Picks that are `pending` here, or leased to anyone, still need their answers."""
+        progress, offers = self.progress(), self._offers * pending
+        for position, lease in live_leases(self._ledger):
+            offers[position] = lease.pick * (not lease.is_second and not progress.labelled[position])
+        order = np.where(progress.order == 0, offers, progress.order)
         return self._finder.recall(self.label, replace(progress, order=order))
 
     def offer(self, count: int, pending: Array, seed: int, notes: Notes) -> tuple[Array, Array, int]:
@@ -82,7 +91,7 @@ class Search:
         closed[waiting] = True
         new, scores = self._finder.best(progress, closed, count - len(sampled) - len(waiting), seed)
         self._offers[~progress.labelled & ~pending] = 0
-        self._offers[new] = max(self._offers.max(), ledger.marks.numbers.max()) + np.arange(1, len(new) + 1)
+        self._offers[new] = max(self._offers.max(), last_pick(ledger)) + np.arange(1, len(new) + 1)
         if not self._has_offered:
             notes.add(self.notes(progress))
         self._has_offered = True
@@ -113,28 +122,28 @@ class Search:
             _row_offset=table.row_offset,
         )
 
+    def mark(self, position: int, number: int) -> Changes:
+        """That of a row as this pick of the search."""
+        table, state = self._ledger.table, self._ledger.marks.states[position]
+        return {(int(table.frame.index[position]), marks_column(table)): pick_mark(state, number, tidy(self._sought))}
+
     def marks_for(self, rows: Array | list[int], pending: Array) -> Changes:
         """For rows that are being answered. One that was chosen from further down a list of picks gets none."""
         ledger, rows = self._ledger, np.array(rows, dtype=np.intp)
         is_passed = (self._offers > 0) & ~ledger.target.labelled & ~pending & ~ledger.has_mark(SKIPPED)
         is_passed[rows] = False
-        numbers, name, marks = self._offers[rows], marks_column(ledger.table), ledger.marks
+        numbers = self._offers[rows]
         rows = rows[(numbers > 0) & (numbers < self._offers[is_passed].min(initial=2**62))]
-        return {
-            (int(ledger.table.frame.index[row]), name): pick_mark(
-                marks.states[row], self._offers[row], tidy(self._sought)
-            )
-            for row in rows
-        }
+        return {cell: own for row in rows for cell, own in self.mark(row, self._offers[row]).items()}
 
-    def record_offers(self, notes: Notes) -> None:
+    def record_offers(self, annotator: str, notes: Notes) -> None:
         """Mark the latest picks now, for answers that will be typed into the table."""
         ledger, rows = self._ledger, np.flatnonzero(self._offers)
         if not len(rows):
             return
-        if not ledger.is_edited_in_place:
+        if not ledger.file or not ledger.file.is_edited_in_place:
             notes.add([PicksNotMarked()])
             return
         with ledger.editing():
-            ledger.write(self.marks_for(rows, np.zeros(len(self._offers), dtype=bool)))
-        notes.add([PicksMarked(marks_column(ledger.table), ledger.editor.path)])
+            ledger.write(self.marks_for(rows, np.zeros(len(self._offers), dtype=bool)), Step("pick", annotator))
+        notes.add([PicksMarked(marks_column(ledger.table), ledger.file.editor.path)])

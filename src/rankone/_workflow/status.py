@@ -16,8 +16,10 @@ from rankone._statistics.intervals import Estimate
 from rankone._statistics.measures import FEWEST_UNITS
 from rankone._statistics.sampling import FEWEST_AMOUNTS, controlled_means, rows_to_halve
 from rankone._tables.columns.choose import parse_all
-from rankone._tables.marks import SKIPPED, sample_reach
+from rankone._tables.marks import SKIPPED
+from rankone._tables.sample import sample_reach
 from rankone._types import Array
+from rankone._workflow.agreement import Agreement
 from rankone._workflow.finding import Recall
 from rankone._workflow.learning import LearningCurve, learning_curve
 from rankone._workflow.ledger import Ledger
@@ -79,6 +81,7 @@ class Status(Reported):
     labels_to_halve : how many more random labels would halve the intervals of the "error" and of the "totals"
     learning_curve : the `error` with fewer `labels`
     recall, methods : for `find`, how many are `found`, the bound `low`, whether you `can_stop`; and that in words
+    agreement : of the rows that were labelled twice, how many, the `share` that agree, and Cohen's `kappa`
     best : for `maximize` or `minimize`, the best run, and the chance of a better one
     """
 
@@ -99,6 +102,7 @@ class Status(Reported):
     recall: Recall | None
     methods: str | None
     best: BestRun | None
+    agreement: Agreement | None = None
     _source: str = field(metadata=HIDDEN)
 
     def _screen(self, wording: Wording) -> Iterator[Block]:
@@ -146,7 +150,7 @@ def status_of(ledger: Ledger, study: Study | None, recall: Recall | None, best: 
 
 def _measured(status: Status, ledger: Ledger, study: Study | None, notes: Notes) -> Status:
     counts, target, table = ledger.counts, ledger.target, ledger.table
-    reach, doubts = sample_reach(table, counts)
+    reach, doubts = sample_reach(table, counts, target.name)
     notes.add(doubts)
     population = (np.arange(counts.n_rows) < reach) & (target.labelled | ~ledger.has_mark(SKIPPED))
     sampled = np.isin(table.frame.index[target.labelled], counts.answered) | (not counts.n_open)

@@ -19,8 +19,8 @@ from rankone._scorers.result import LooResult
 from rankone._statistics.conformal import Calibration
 from rankone._statistics.measures import MEASURES, HeldRows, Measure
 from rankone._tables.dataset import Dataset
-from rankone._tables.marks import sample_reach
 from rankone._tables.pipeline import TablePipeline, name_encoded_columns
+from rankone._tables.sample import sample_reach
 from rankone._types import Array
 from rankone._validation.search import LooSearchCV
 from rankone._warnings import CovarianceWarning, RankWarning, UnscoredRowsWarning
@@ -199,7 +199,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
 def whole_table_error(data: Dataset, held: HeldRows, estimator: Any, sampled: Array) -> PoolError:
     found, reach = (
         pool_error(held, sampled, getattr(estimator, "classes_", None)),
-        sample_reach(data.table, data.counts)[0],
+        sample_reach(data.table, data.counts, data.target.name)[0],
     )
     return replace(found, drawn_from=reach) if reach < data.counts.n_rows else found
 

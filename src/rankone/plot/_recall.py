@@ -20,6 +20,6 @@ def recall_curve(recall: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
         entries.append((ax.axhline(most, color=INK, linestyle="--", linewidth=0.8), "at most, with 95% confidence"))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
-    label_axes(ax, "rows read", f"rows of {short(recall['class'])}")
+    label_axes(ax, "rows read", f"rows found of the class {short(recall['class'])}")
     legend(ax, entries, loc="lower right")
     return ax

@@ -15,6 +15,10 @@ class UnwritableError(InputError):
     """This answer cannot go in the file, though another may."""
 
 
+class ChangedError(InputError):
+    """The file is no longer the one that was read."""
+
+
 class Editor(ABC):
     """`path` is where changes go, and `notes` say why if that is not the file that was read."""
 
@@ -26,17 +30,20 @@ class Editor(ABC):
         self._original = source.read_bytes()
         self._on_disk: bytes | None = self._original
 
-    def save(self, changes: Changes) -> None:
-        """Write the table as it was read, but for `changes`. Empty text clears a cell; a new column goes last."""
-        content = self._content(changes)
+    @abstractmethod
+    def content(self, changes: Changes) -> bytes:
+        """The table as it was read, but for `changes`. Empty text clears a cell; a new column goes last."""
+
+    def check(self, changes: Changes) -> None:
+        """Raise an UnwritableError if the file cannot hold them. Any thread may call this."""
+        self.content(changes)
+
+    def store(self, content: bytes) -> None:
         if (self.path.read_bytes() if self.path.exists() else None) != self._on_disk:
-            raise InputError("another program has changed the file, so the last answer was not saved. Start again.")
+            raise ChangedError("another program has changed the file.")
         with replacing(self.path) as stream:
             stream.write(content)
         self._on_disk = content
-
-    @abstractmethod
-    def _content(self, changes: Changes) -> bytes: ...
 
     def use_copy(self, reason: str, suffix: str, *, even_of_a_copy: bool = False) -> None:
         """Send changes to a copy, unless this is one already."""

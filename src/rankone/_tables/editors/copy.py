@@ -10,5 +10,5 @@ class CopyEditor(Editor):
         super().__init__(table)
         self.use_copy(reason, suffix, even_of_a_copy=True)
 
-    def _content(self, changes: Changes) -> bytes:
+    def content(self, changes: Changes) -> bytes:
         return table_bytes(self._table.with_cells(changes).frame, self.path.suffix, self._table)

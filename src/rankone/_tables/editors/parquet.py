@@ -27,7 +27,7 @@ def parquet_editor(table: Table) -> Editor:
 
 
 class ParquetEditor(Editor):
-    def _content(self, changes: Changes) -> bytes:
+    def content(self, changes: Changes) -> bytes:
         file = open_parquet(pa.BufferReader(self._original))
         stored, retyped = _with_nanoseconds(file, self._original), []
         names = [tidy(name) for name in stored.column_names]

@@ -42,13 +42,17 @@ class _TextEditor(Editor):
     @abstractmethod
     def _edited(self, piece: str, cells: dict[str, str]) -> str: ...
 
-    def _content(self, changes: Changes) -> bytes:
+    def content(self, changes: Changes) -> bytes:
         rows: dict[int, dict[str, str]] = defaultdict(dict)
         for (row, name), text in changes.items():
             rows[self._place_of[row]][name] = text
         stale = [place for place in rows.keys() | self._written if rows.get(place) != self._written.get(place)]
         self._rewrite(stale, rows)
         return b"".join([self._mark, *self._bytes, self._end])
+
+    def check(self, changes: Changes) -> None:
+        for (row, name), text in changes.items():
+            self._encoded(self._edited(self._pieces[self._place_of[row]], {name: text}))
 
     def _rewrite(self, places: Iterable[int], rows: dict[int, dict[str, str]]) -> None:
         pieces = {
@@ -73,7 +77,7 @@ class DelimitedEditor(_TextEditor):
         self._records = re.findall(rf"(?!\Z){cell}(?:{sep}{cell})*+(?:\r\n?|\n|\Z)", text)
         return self._records, self._table.frame.index - 1
 
-    def _content(self, changes: Changes) -> bytes:
+    def content(self, changes: Changes) -> bytes:
         if (columns := self._places(changes)) != self._columns:
             # Every row gets a cell for each new column.
             names, header = list(columns)[len(self._table.places) :], self._table.header_row - 1
@@ -83,7 +87,10 @@ class DelimitedEditor(_TextEditor):
                 cells = {name: name if place == header else "" for name in names}
                 self._pieces[place] = self._edited(self._pieces[place], cells)
             self._rewrite(range(len(self._pieces)), {})
-        return super()._content(changes)
+        return super().content(changes)
+
+    def check(self, changes: Changes) -> None:
+        self._encoded("".join(name + text for (_, name), text in changes.items()))
 
     def _edited(self, piece: str, cells: dict[str, str]) -> str:
         body = piece.rstrip("\r\n")

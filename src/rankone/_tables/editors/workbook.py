@@ -36,7 +36,7 @@ def workbook_editor(table: Table) -> Editor:
 class WorkbookEditor(Editor):
     """Other sheets, formulas and styles stay as they are, and the workbook is told to recalculate when it is opened."""
 
-    def _content(self, changes: Changes) -> bytes:
+    def content(self, changes: Changes) -> bytes:
         table, places = self._table, self._places(changes)
         values: dict[tuple[int, int], Any] = {
             (table.header_row, places[name]): name for name in places if name not in table.places

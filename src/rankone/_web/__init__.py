@@ -1,0 +1,1 @@
+"""The labelling page: requests in, calls to a service, JSON out."""

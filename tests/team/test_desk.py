@@ -1,0 +1,220 @@
+"""The journal, leases, second opinions and batches, and the terminal's safety."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import xlsxwriter
+from sklearn.metrics import cohen_kappa_score
+
+from rankone import Campaign, InputError, Note, read_table
+from rankone._tables.journal import Step
+from rankone._workflow.agreement import disagreements
+from rankone._workflow.desk import Desk
+
+ON_TABLE = ("t.csv", "--target", "os", "--C", 1)
+JOURNAL = Path("t.csv.rankone.sqlite")
+
+
+@pytest.fixture(autouse=True)
+def table(rankone):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"id": [f"p{row}" for row in range(60)], "age": random.integers(20, 70, 60), "use": random.random(60).round(3)}
+    )
+    frame.assign(os=["android", "ios"] * 3 + [""] * 54).to_csv("t.csv", index=False, float_format="%.3f")
+    return frame
+
+
+def labels(path="t.csv"):
+    return pd.read_csv(path).set_index("id")["os"].dropna().sort_index()
+
+
+def desk_of(double=0.0, *, defers=False, **options):
+    desk = Desk(Campaign("t.csv", "os", C=1, **options), double=double)
+    desk.ledger.defers = defers
+    return desk
+
+
+def shown(result):
+    return [int(row) for row in re.findall(r"Row (\d+) \(", result.stdout)]
+
+
+def test_a_slip_does_not_become_a_class(rankone):
+    said = rankone("label", *ON_TABLE, input="andriod\nhelp\nandroid\nandroid tv\ny\n")
+    assert "Did you mean 'android'?" in said.stdout and labels().value_counts().to_dict() == {
+        "android": 4,
+        "ios": 3,
+        "android tv": 1,
+    }
+    rankone("label", *ON_TABLE, "--classes", "android,ios,other", input="zebra\nOTHER\n")
+    assert "zebra" not in set(labels()) and "other" in set(labels())
+
+
+@pytest.mark.parametrize("source", [["red", "green"], "=Lists!$B$2:$B$3", "=Colours"])
+def test_a_dropdown_gives_the_classes(source, rankone):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet, lists = book.add_worksheet("Data"), book.add_worksheet("Lists")
+        sheet.write_row(0, 0, ["x", "colour"])
+        sheet.write_column(1, 0, [1.5, 2.5, 4, 7])
+        lists.write_column(1, 1, ["red", "green"])
+        book.define_name("Colours", "=Lists!$B$2:$B$3")
+        sheet.data_validation("B2:B99", {"validate": "list", "source": source})
+    said = rankone("label", "t.xlsx", "--target", "colour", "--sheet", "Data", input="blue\nRed\n")
+    assert "('red', 'green')" in said.stdout and read_table("t.xlsx", sheet="Data")["colour"].dropna().tolist() == [
+        "red"
+    ]
+
+
+def test_undo_reaches_an_earlier_sitting_and_only_ones_own_answers(rankone):
+    first = shown(rankone("label", *ON_TABLE, "--annotator", "Ann", input="ios\ns\n"))
+    rankone("label", *ON_TABLE, "--annotator", "Bo", input="android\n")
+    pd.read_csv("t.csv").sort_values("age").to_csv("t.csv", index=False)
+    said = rankone("label", *ON_TABLE, "--annotator", "ann", input="u\nu\nu\n").stdout
+    assert "Took back 'skipped'" in said and "Took back 'ios'" in said and "nothing to undo" in said
+    assert (
+        len(labels()) == 7 and f"p{first[0] - 2}" not in labels() and pd.read_csv("t.csv")["rankone_state"].isna().all()
+    )
+
+
+def test_two_people_get_different_rows_and_lose_no_answer():
+    one, other = desk_of(), desk_of()
+    tasks = one.take("Ann", "ann", [9, 10]), other.take("Bo", "bo", [9, 10]), one.take("Ann", "ann", [11])
+    assert [task.position for task in tasks] == [9, 10, 9] and not {9, 10} & set(Campaign("t.csv", "os").ask(60))
+    assert other.answer(Step("label", "Bo"), "bo", 9, "ios") and not one.answer(
+        Step("label", "Ann"), "ann", 9, "android"
+    )
+    assert [own.value for own in disagreements(one.ledger, str)[9]] == ["ios", "android"] and labels()["p9"] == "ios"
+    one.answer(Step("review", "Cy"), "cy", 9, "android", seen="ios")
+    assert labels()["p9"] == "android" and not disagreements(one.ledger, str)
+
+
+def test_a_share_is_labelled_twice_and_agreement_is_reported():
+    desk, given, pairs = desk_of(0.5), np.random.default_rng(1).choice(["android", "ios"], (2, 60)), []
+    while task := desk.take("Ann", "ann", range(60)):
+        assert not task.is_second
+        desk.answer(Step("label", "Ann"), "ann", task.position, given[0, task.position])
+    before = labels()
+    while task := desk.take("Bo", "bo", range(60)):
+        desk.answer(Step("label", "Bo"), "bo", task.position, given[1, task.position])
+        pairs.append(given[:, task.position])
+    found, (firsts, seconds) = desk.campaign.status().agreement, np.array(pairs).T
+    assert 17 < found.rows == len(pairs) < 37 and labels().equals(before)
+    assert (found.share, found.kappa) == pytest.approx((np.mean(firsts == seconds), cohen_kappa_score(firsts, seconds)))
+    assert len(disagreements(desk.ledger, str)) == (firsts != seconds).sum()
+
+
+@pytest.mark.parametrize("id", [None, "id"])
+def test_answers_reach_a_table_that_was_sorted_and_grown_after_a_crash(id, rankone):
+    desk = desk_of(defers=True, id=id)
+    for row in (20, 21, 22):
+        desk.answer(Step("label", "Ann"), "ann", row, "ios")
+    assert len(labels()) == 6 and "only in the journal so far: 3 answers" in rankone("fit", *ON_TABLE).stderr
+    # Saved again, 0.120 becomes 0.12. Someone has also typed a label, and mended an age.
+    table = pd.read_csv("t.csv")
+    table.loc[21, "os"], table.loc[22, "age"], table.loc[60] = "android", 99, ["new", None, 0.5, None]
+    table.sort_values("use").to_csv("t.csv", index=False)
+    campaign = Campaign("t.csv", "os")
+    assert labels().filter(regex="p2.").to_dict() == {"p20": "ios", "p21": "android"} | ({"p22": "ios"} if id else {})
+    assert "cannot go into the table" in str(campaign.notes) and len(disagreements(campaign._ledger, str)) == 1
+
+
+@pytest.mark.parametrize("owner", ["~$t.csv", ".~lock.t.csv#", None])
+def test_an_answer_waits_until_a_spreadsheet_lets_go(owner, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    campaign = Campaign("t.csv", "os")
+    with monkeypatch.context() as patch:
+        Path(owner).touch() if owner else patch.setattr(Path, "replace", refuse)
+        with pytest.warns(Note, match="safe in its journal"):
+            campaign.tell(30, "ios")
+        assert len(labels()) == 6 and len(Campaign("t.csv", "os").labels) == 7
+    Path(owner or "none").unlink(missing_ok=True)
+    campaign.tell(31, "ios")
+    assert {"p30", "p31"} <= set(labels().index)
+
+
+def test_a_cell_that_cannot_take_its_answer_holds_up_no_other(table):
+    book = openpyxl.Workbook()
+    for row in [["age", "os"], [1, "ios"], [2, "android"], [3], [4], [5]]:
+        book.active.append(row)
+    book.active.merge_cells("B4:B5")
+    book.save("t.xlsx")
+    desk = Desk(Campaign("t.xlsx", "os"))
+    desk.ledger.defers = True
+    for row in (3, 4):
+        desk.answer(Step("label", "Ann"), "ann", row, "ios")
+    desk.ledger.save()
+    assert "merged" in str(desk.ledger.trouble)
+    desk.ledger.save()
+    assert read_table("t.xlsx")["os"].notna().tolist() == [True, True, False, False, True]
+
+
+def test_deleting_the_journal_loses_only_history():
+    desk = desk_of(defers=True)
+    desk.answer(Step("label", "Ann"), "ann", 30, "ios")
+    JOURNAL.unlink()
+    desk.answer(Step("label", "Ann"), "ann", 31, "ios")
+    desk.ledger.save()
+    JOURNAL.unlink()
+    assert len(Campaign("t.csv", "os").labels) == 8 and not JOURNAL.exists()
+
+
+def test_a_newer_or_damaged_journal_is_refused_by_name():
+    Campaign("t.csv", "os").tell(30, "ios")
+    with closing(sqlite3.connect(JOURNAL)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match=r"rankone\.sqlite: this journal is from a newer"):
+        Campaign("t.csv", "os")
+    JOURNAL.write_text("not a database, but long enough to be looked at" * 9)
+    with pytest.raises(InputError, match="Move it away"):
+        Campaign("t.csv", "os")
+
+
+def test_batches_do_not_overlap_and_come_back(rankone):
+    for name in ("a.csv", "b.xlsx"):
+        rankone("next", *ON_TABLE, "-n", 6, "--out", name)
+    a, b = pd.read_csv("a.csv"), pd.read_excel("b.xlsx", engine="openpyxl")
+    assert not set(a["id"]) & set(b["id"])
+    pd.read_csv("t.csv").assign(os=lambda own: own["os"].mask(own["id"] == a["id"][0], "android"))[::-1].to_csv(
+        "t.csv", index=False
+    )
+    a.loc[5, "age"] = 0
+    a.assign(os=["ios", "Android", "andriod", None, "ios", "ios"])[::-1].to_csv(
+        "a.csv", sep=";", decimal=",", index=False
+    )
+    b.assign(os="ios").drop(columns="row").to_excel("b.xlsx", index=False)
+    record = json.loads(rankone("label", *ON_TABLE, "--from", "a.csv", "--json").stdout)
+    assert (record["taken"], record["unanswered"], [own["label"] for own in record["refused"]]) == (3, 1, ["andriod"])
+    assert record["conflicts"] == [
+        {"batch_row": 7, "row": 63 - a["row"][0], "label": "ios", "reason": "The table has 'android'."}
+    ]
+    assert labels()[a["id"][[0, 1, 4, 5]]].tolist() == ["android", "android", "ios", "ios"]
+    assert "Took 6 labels" in rankone("label", *ON_TABLE, "--from", "b.xlsx").stdout and set(labels()[b["id"]]) == {
+        "ios"
+    }
+    assert "6 already" in rankone("label", *ON_TABLE, "--from", "b.xlsx").stdout
+    assert len(Campaign("t.csv", "os").ask(60)) == 60 - len(labels())
+
+
+def test_copies_of_one_row_in_a_batch_keep_their_own_labels(rankone):
+    pd.DataFrame({"x": [1, 2, 2, 2, 2], "os": ["a", "b", "", "", ""]}).to_csv("t.csv", index=False)
+    rankone("next", *ON_TABLE, "--out", "a.csv")
+    pd.read_csv("a.csv").assign(os=lambda own: np.where(own["row"] == 5, "a", "b")).to_csv("a.csv", index=False)
+    rankone("label", *ON_TABLE, "--from", "a.csv")
+    assert "".join(pd.read_csv("t.csv")["os"]) == "abbab"
+
+
+def test_a_sample_knows_of_a_few_added_rows(rankone):
+    campaign = Campaign("t.csv", "os", C=1)
+    campaign.tell(rows := campaign.ask_random(20), ["ios", "android"] * 10)
+    Path("t.csv").write_text(Path("t.csv").read_text() + "new,30,0.5,,\n")
+    status = Campaign("t.csv", "os", C=1).status()
+    assert (status.covers_table, status.drawn_from, status.sampled >= len(rows)) == (False, 60, True)

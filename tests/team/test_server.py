@@ -1,0 +1,115 @@
+"""The labelling server: who may speak to it, and that an acknowledged answer is never lost."""
+
+import json
+import resource
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rankone import Campaign
+
+from samples import messages
+from served import serving
+
+pytestmark = pytest.mark.slow
+ON_TABLE = ("t.csv", "--target", "topic", "--classes", "card,phone,loan")
+TABLE = messages(600)
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    (tmp_path / "data").mkdir()
+    monkeypatch.chdir(tmp_path / "data")
+    TABLE.drop(columns="topic").to_csv("t.csv", index=False)
+
+
+def answer(server, card, name="Ann"):
+    return server.call("answer", name, key=card["key"], label=TABLE["topic"][card["row"] - 2], wantsNext=True)
+
+
+def test_every_request_needs_the_token_our_host_and_our_origin():
+    Path("../secret.png").write_bytes(b"secret")
+    Path("link.png").symlink_to("../secret.png")
+    Path("own.png").write_bytes(b"own")
+    cells = ["own.png", "../secret.png", "link.png", str(Path("../secret.png").resolve()), "t.csv", "..\\secret.png"]
+    pd.DataFrame({"image": cells, "x": [1, 5, 2, 7, 3, 4]}).to_csv("t.csv", index=False)
+    with serving(*ON_TABLE) as server:
+        assert server.root.startswith("http://127.0.0.1:")
+        for path, data in (
+            ("/", None),
+            ("/static/app.js", None),
+            ("/api/overview", b"{}"),
+            ("/download/status.html", None),
+        ):
+            status, _, headers = server.fetch(path, data)
+            assert status == 200 and "default-src 'none'" in headers["Content-Security-Policy"]
+            assert [server.fetch(path, data, token=token)[0] for token in ("", server.token[:-1], "%C3%A9")] == [
+                403
+            ] * 3
+            strangers = {"Host": "rebound.example"}, {"Origin": "http://other.example"}, {"Origin": "null"}
+            assert [server.fetch(path, data, own)[0] for own in strangers] == [403] * 3
+        assert server.fetch("/api/next", b" " * 70_000)[0] == 413
+        assert [server.fetch("/api/next", own)[0] for own in (b"[", b"3", b'{"name": 3}', b"{}")] == [
+            400,
+            400,
+            409,
+            409,
+        ]
+        assert [server.fetch(path)[0] for path in ("/static/..%2fapp.py", "/static/page.html", "/t.csv")] == [404] * 3
+        keys = [server.call("history", query=str(row))["rows"][0]["key"] for row in range(2, 8)]
+        found = [server.fetch(f"/picture?column=image&key={key}")[:2] for key in keys]
+        assert found == [(200, b"own"), *[(404, b"")] * 5]
+
+
+def test_killing_the_server_loses_no_acknowledged_answer():
+    acknowledged = set()
+
+    def work(server, name):
+        with suppress(OSError, json.JSONDecodeError):
+            card = server.call("next", name)["card"]
+            while card:
+                card, row = answer(server, card, name)["card"], card["row"] - 2
+                acknowledged.add(row)
+
+    for seconds in (0.2, 0.55, 0.7):
+        with serving(*ON_TABLE) as server:
+            people = [threading.Thread(target=work, args=(server, name)) for name in ("Ann", "Bo")]
+            for person in people:
+                person.start()
+            time.sleep(seconds)
+            server.process.kill()
+            for person in people:
+                person.join()
+    Campaign("t.csv", "topic")
+    found = pd.read_csv("t.csv")["topic"].dropna()
+    assert acknowledged and acknowledged <= set(found.index) and found.equals(TABLE["topic"][found.index])
+    assert sorted(path.name for path in Path().iterdir()) == ["t.csv", "t.csv.rankone.sqlite"]
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="it limits the size of another process's files")
+def test_a_full_disk_gives_a_message_and_loses_nothing():
+    with serving(*ON_TABLE) as server:
+        card = answer(server, first := server.call("next")["card"])["card"]
+        limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (100, limits[1]))
+        assert "disk is full" in answer(server, card)["error"] and server.call("overview")["overview"]["labelled"] == 1
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
+        assert answer(server, card)["stands"]
+    assert set(pd.read_csv("t.csv")["topic"].dropna().index) == {first["row"] - 2, card["row"] - 2}
+
+
+def test_rows_may_be_sorted_and_added_while_it_runs():
+    TABLE[:30].drop(columns="topic").to_csv("t.csv", index=False)
+    with serving(*ON_TABLE) as server:
+        card = server.call("next")["card"]
+        TABLE[:40].drop(columns="topic")[::-1].to_csv("t.csv", index=False)
+        answer(server, card)
+        deadline = time.monotonic() + 30
+        while server.call("overview")["overview"]["unlabelled"] != 39:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+    assert pd.read_csv("t.csv").dropna().to_numpy().tolist() == [TABLE.iloc[card["row"] - 2].tolist()]
