@@ -28,7 +28,11 @@ def asreview(*arguments):
     """Its own code, in an environment of its own, since it needs pandas 2."""
     script = Path(__file__).with_name("asreview_peer.py")
     said = subprocess.run(
-        [os.environ["ASREVIEW_PYTHON"], script, *map(str, arguments)], capture_output=True, check=True
+        [Path(os.environ["ASREVIEW_PYTHON"]).absolute(), script.absolute(), *map(str, arguments)],
+        capture_output=True,
+        check=True,
+        # It leaves a cache in the folder where it runs.
+        cwd=tempfile.gettempdir(),
     )
     return json.loads(said.stdout)
 

@@ -13,8 +13,8 @@ from rankone._workflow.picks import Pick
 
 # Enough picks for everyone to take a few while the next ones are worked out.
 FEWEST_PICKS, PICKS_A_PERSON, MOST_PICKS = 4, 4, 60
-# Saving, and taking stock, each rest for this many times as long as they took.
-REST, LEAST_REST = 10.0, 0.5
+# Saving rests for this many times as long as it took.
+REST, LEAST_REST = 50.0, 0.5
 ACTIVE_SECONDS, PATIENCE = 120.0, 20.0
 
 
