@@ -204,6 +204,13 @@ def test_batches_do_not_overlap_and_come_back(rankone):
     assert len(Campaign("t.csv", "os").ask(60)) == 60 - len(labels())
 
 
+def test_a_batch_that_was_never_sent_is_placed_by_the_cells_that_still_agree(rankone, table):
+    batch = table[10:13].assign(os="ios", use=lambda own: own["use"].round(1))
+    batch.assign(age=batch["age"] + [0, 0, 1]).to_csv("a.csv", index=False)
+    record = json.loads(rankone("label", *ON_TABLE, "--from", "a.csv", "--json").stdout)
+    assert [own["batch_row"] for own in record["refused"]] == [4] and labels()[["p10", "p11"]].tolist() == ["ios"] * 2
+
+
 def test_copies_of_one_row_in_a_batch_keep_their_own_labels(rankone):
     pd.DataFrame({"x": [1, 2, 2, 2, 2], "os": ["a", "b", "", "", ""]}).to_csv("t.csv", index=False)
     rankone("next", *ON_TABLE, "--out", "a.csv")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-
-import numpy as np
+from statistics import fmean
+from typing import Any
 
 from rankone._messages import InputError, Wording, naming
 from rankone._render.batch import batch_screen
@@ -112,7 +113,7 @@ def _checked(desk: Desk, label: str) -> str:
 
 
 def _positions(desk: Desk, batch: Table) -> list[int | None]:
-    """By id; or by the row's number when it was sent out, if most cells still agree; or else by content."""
+    """By id or content; or else, if most cells still agree, by the row's number when sent or by a cell of its own."""
     file, table = desk.file, desk.ledger.table
     names = dict(zip(file.columns, find_columns(batch.places, file.columns), strict=True))
     has_id = file.id_column in batch.places
@@ -130,6 +131,16 @@ def _positions(desk: Desk, batch: Table) -> list[int | None]:
     column = next(
         ("source_" * count + "row" for count in range(3) if "source_" * count + "row" not in table.places), "row"
     )
+
+    def agreeing(position: int, place: int) -> float:
+        return fmean(_as_compared(table, name, [position]) == _as_compared(batch, name, [place]) for name in names)
+
+    @cache
+    def identifiers() -> dict[str, dict[tuple[str, str], int]]:
+        """The columns in which no two rows agree, with each value's row."""
+        rows = {name: {own: at for at, own in enumerate(_as_compared(table, name, slice(None)))} for name in names}
+        return {name: own for name, own in rows.items() if len(own) == len(table.frame)}
+
     found = []
     for place, number in enumerate(map(cell_text, batch.cells(column).tolist())):
         position, digest = file.keys.position(keys[place]), keys[place].content.partition("-")[0]
@@ -143,12 +154,14 @@ def _positions(desk: Desk, batch: Table) -> list[int | None]:
         if twin is not None and not keys[place].id:
             position = int(twin)
         elif position is None and leased is not None:
-            agree = [_as_compared(table, leased, name) == _as_compared(batch, place, name) for name in names]
-            position = leased if np.mean(agree) >= 0.5 else None
+            position = leased if agreeing(leased, place) >= 0.5 else None
+        elif position is None:
+            named = (own.get(_as_compared(batch, name, [place])[0]) for name, own in identifiers().items())
+            position = next((own for own in named if own is not None and agreeing(own, place) > 0.5), None)
         found.append(position)
     return found
 
 
-def _as_compared(table: Table, position: int, column: str) -> tuple[bytes, str]:
-    numbers, texts = comparable(table.frame[column].iloc[[position]], table.options.decimal)
-    return numbers.tobytes(), "".join(texts or [])
+def _as_compared(table: Table, column: str, positions: Any) -> list[tuple[str, str]]:
+    numbers, texts = comparable(table.frame[column].iloc[positions], table.options.decimal)
+    return list(zip(map(repr, numbers.tolist()), texts or [""] * len(numbers), strict=True))
