@@ -2,14 +2,18 @@
 
 import tracemalloc
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from rankone import LogisticRegression, leave_one_out
+from rankone._loo import logistic
+from rankone._loo.moments import Moments
 from rankone._loo.removals import Optimum
 from rankone._loo.series import Series
 from rankone._loo.sweep import Sweep
@@ -65,28 +69,60 @@ def test_the_hardest_rows_of_real_tables(load, n_classes, C):
     assert_within_bounds(result, refit_decisions(X, y, rows=rows, C=C), rows)
 
 
-@given(seeds, st.sampled_from([1e-4, 0.03, 0.5]))
-@example(17274, 0.03)
-def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, logit_change):
+@given(seeds, st.sampled_from([1e-4, 0.03, 0.5]), st.booleans())
+@example(17274, 0.03, False)
+def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, logit_change, in_groups):
     case = random_case(seed)
     problem = prepare_problem(LogisticRegression(**case.params), case.X, case.y, case.weights).problem
     with np.errstate(all="ignore"):
         optimum = Optimum(problem, problem.evaluate(solve(problem, tol=1e-8, max_iter=200).weights))
-        removals = optimum.without(np.arange(5))
+        rows = np.array([[0, 1, 2], [3, 1, 3], [2, 2, 2], [4, 0, 3], [1, 4, 1]]) if in_groups else np.arange(5)
+        removals = optimum.without(rows)
         steps = np.random.default_rng(seed).normal(size=(5, problem.n_unknowns))
         steps *= logit_change / optimum.row_norms.max() / np.linalg.norm(steps, axis=1, keepdims=True)
         swept = Sweep(optimum, 0.01)(removals, steps, np.float64, watch=True)[0]
         exact = []
-        for row, change in enumerate(optimum.weight_changes(steps)):
+        for row, change in zip(rows, optimum.weight_changes(steps), strict=True):
             others = np.delete(np.arange(len(case.y)), row)
             gradient = problem.take(others, problem.costs[others]).evaluate(optimum.point.weights + change).gradient
             exact.append(optimum.whitener.matrix @ gradient.ravel())
         # These steps can be far longer than real ones, and the twin's gradient then has its own last digit.
         last_digit = np.finfo(float).eps * np.linalg.norm(exact, axis=1)
         assert (np.linalg.norm(swept - exact, axis=1) <= 10 * optimum.noise + last_digit).all()
-        if problem.n_classes == 2:
-            summed, slack = Series(optimum)(removals, steps)
+        for series in (Series, Moments) if problem.n_classes == 2 else ():
+            summed, slack = series(optimum)(removals, steps)
             assert (np.linalg.norm(summed - exact, axis=1) <= slack + 10 * optimum.noise).all()
+
+
+@given(seeds)
+def test_random_groups_at_every_tolerance(seed):
+    case, random = random_case(seed, max_rows=40), np.random.default_rng(seed)
+    groups = random.integers(len(case.y) // random.choice([1, 2]), size=len(case.y))
+    with warnings.catch_warnings(action="ignore"):
+        options = {"sample_weight": case.weights, "groups": groups}
+        with mock.patch.object(logistic, "MOST_GROUP_SCORES", 0):
+            refitted = leave_one_out(LogisticRegression(**case.params), case.X, case.y, tol=1e-9, **options)
+        for tol in (np.inf, 1e-2, 1e-6):
+            result = leave_one_out(LogisticRegression(**case.params), case.X, case.y, tol=tol, **options)
+            assert (np.isfinite(result.decision) == np.isfinite(refitted.decision)).all()
+            errors = row_errors(*(np.nan_to_num(own.decision, posinf=0, neginf=0) for own in (result, refitted)))
+            assert (errors <= result.error_bound + refitted.error_bound + 1e-11).all()
+    assert result.error_bound.max() <= max(1e-6, 100 * refitted.error_bound.max())
+
+
+@pytest.mark.parametrize(("size", "store"), [(1, np.asarray), (1, csr_array), (3, np.asarray)])
+def test_a_tall_table_needs_few_sweeps(size, store):
+    X, y = noisy_classes(12_000, 8)
+    X[::1000] *= 3
+    groups = np.arange(len(y)) // size
+    with mock.patch.object(logistic._Answers, "sweep", autospec=True, side_effect=logistic._Answers.sweep) as sweep:
+        result = leave_one_out(LogisticRegression(), store(X), y, groups=groups, tol=1e-7 * size**2)
+    one_step = leave_one_out(LogisticRegression(), X, y, groups=groups, tol=np.inf).error_bound
+    assert sum(len(call.args[1]) for call in sweep.call_args_list) * size < (one_step > 1e-7 * size**2).sum() / 4
+    for row in np.argsort(result.error_bound)[[3000, 9000, -300, -2, -1]]:
+        kept = groups != groups[row]
+        exact = LogisticRegression(tol=1e-15).fit(X[kept], y[kept]).decision_function(X[[row]])
+        assert abs(result.decision[row] - exact[0]) <= result.error_bound[row] + 1e-10 <= 1.01e-7 * size**2
 
 
 def test_memory_does_not_grow_with_the_square_of_the_rows():

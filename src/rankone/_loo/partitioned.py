@@ -15,7 +15,7 @@ import numpy as np
 
 from rankone import _losses
 from rankone._loo.held_out import HeldOut
-from rankone._loo.logistic import one_step
+from rankone._loo.logistic import Departures, one_step
 from rankone._loo.removals import MAX_LEVEL, Optimum, Removals, SharedTerms, curvature_bound
 from rankone._matrix.lazy import on_part, over_rows
 from rankone._matrix.partitions import Part
@@ -95,7 +95,7 @@ def _lipschitz_totals(problem: Problem, point: Point, shared: SharedTerms) -> tu
 
 def _l2_rows(problem: Problem, point: Point, shared: SharedTerms, damped: _Damped | None) -> HeldOut:
     optimum = Optimum(problem, point, shared)
-    changes, bounds, inflation = one_step(optimum, np.arange(problem.matrix.n_rows))
+    changes, bounds, inflation = one_step(optimum, Departures(np.arange(problem.matrix.n_rows)))
     if len(loose := np.flatnonzero(np.isinf(bounds))):
         bounds[loose] = _first_order_bounds(optimum, damped, loose, changes[loose])
     return _held_out(point, changes, np.where(np.isinf(inflation), np.inf, bounds), inflation)

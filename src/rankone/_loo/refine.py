@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rankone._loo.moments import Moments
 from rankone._loo.removals import Optimum, Removals, contraction_bound, curvature_bound
 from rankone._loo.series import Series
 from rankone._loo.sweep import Sweep
@@ -126,22 +127,28 @@ class _Batch:
 
 
 def refine(
-    optimum: Optimum, sweep: Sweep, series: Series | None, rows: Array, tolerances: Array, first_bounds: Array
+    optimum: Optimum,
+    sweep: Sweep | None,
+    series: Series | Moments | None,
+    rows: Array,
+    tolerances: Array,
+    first_bounds: Array,
 ) -> tuple[Array, Array, dict[int, Array]]:
     """The change of each row's scores once it is left out, and the bound on its logits' error.
 
-    Last come the weights at which unfinished rows stopped, for a refit to start from.
+    Last come the weights at which unfinished problems stopped, by their places, for a refit to start from.
     """
     batch = _Batch(optimum, rows, tolerances, first_bounds)
-    if series is not None and batch.gains.max() < SERIES_GAIN:
+    if series is not None and (sweep is None or batch.gains.max() < SERIES_GAIN):
         _sum_series(batch, series)
-    _iterate_float32(batch, sweep)
-    _iterate_float64(batch, sweep)
+    if sweep is not None:
+        _iterate_float32(batch, sweep)
+        _iterate_float64(batch, sweep)
     stops = optimum.point.weights + optimum.weight_changes(batch.state.steps)
-    return batch.changes, batch.bounds, dict(zip(batch.removals.rows.tolist(), stops, strict=True))
+    return batch.changes, batch.bounds, dict(zip(batch.places.tolist(), stops, strict=True))
 
 
-def _sum_series(batch: _Batch, series: Series) -> None:
+def _sum_series(batch: _Batch, series: Series | Moments) -> None:
     for _ in range(4):
         gradients, slack = series(batch.removals, batch.trial)
         stepped, sizes = batch.measure(gradients)

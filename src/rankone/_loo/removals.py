@@ -1,8 +1,8 @@
-"""The problems that each leave out one row, seen from the optimum of all rows.
+"""The problems that each leave out one row, or a few, seen from the optimum of all rows.
 
 Steps u are whitened, so that the full Hessian is the identity. Row i maps a step to its scores by
 Bᵢ, and has the curvature Nᵢ. Without it the Hessian is Mᵢ = I − BᵢᵀNᵢBᵢ, a change of rank
-K − 1 that Woodbury's identity inverts. docs/methods.md derives the two error bounds.
+K − 1 that Woodbury's identity inverts. A group stacks its rows' Bᵢ. docs/methods.md derives the two error bounds.
 
 Both rest on the generalised self-concordance of the loss (Bach, 2010): a logit change of δ multiplies
 a row's curvature by at most e^δ.
@@ -96,14 +96,18 @@ class Optimum:
         return float(np.sqrt(self._remembered(("lipschitz", radius), lambda: self._squared_lipschitz(radius))))
 
     def lipschitz_sums(self, radius: float) -> tuple[float, Array]:
-        return self._squared_lipschitz(radius), self._lipschitz_form(radius)
+        return self._squared_lipschitz(radius), self._form(self._lipschitz_weights(radius))
 
     def _squared_lipschitz(self, radius: float) -> float:
         return float(self._lipschitz_weights(radius) @ self.row_norms**2)
 
     def hessian_changes(self, steps: Array, radius: float) -> Array:
         """A bound on how far each step moves the Hessian: √(ΔᵀEΔ), for its change Δ of the weights."""
-        form = self._remembered(("form", radius), lambda: self._lipschitz_form(radius))
+        return self.logit_changes(steps, ("form", radius), lambda: self._lipschitz_weights(radius))
+
+    def logit_changes(self, steps: Array, key: tuple[str, float], weights: Callable[[], Array]) -> Array:
+        """A bound on √(Σ weights·δ²), over the rows' logit changes δ, for each step. `key` names the weights."""
+        form = self._remembered(key, lambda: self._form(weights()))
         changes = self.weight_changes(steps).reshape(-1, len(form))
         return np.sqrt(np.vecdot(changes @ form, changes).reshape(len(steps), -1).sum(axis=1))
 
@@ -111,9 +115,9 @@ class Optimum:
         logit_change = np.maximum(self.row_norms * radius, EPS)
         return self.leverages * (np.expm1(logit_change) / logit_change) ** 2
 
-    def _lipschitz_form(self, radius: float) -> Array:
+    def _form(self, weights: Array) -> Array:
         # The range of K logits is at most √2 times their length.
-        form = self.problem.matrix.gram(self._lipschitz_weights(radius) * min(2, self.problem.n_classes - 1))
+        form = self.problem.matrix.gram(weights * min(2, self.problem.n_classes - 1))
         # The margin covers cancellation in ΔᵀEΔ.
         form[np.diag_indices_from(form)] *= 1 + EPS * len(form) ** 2
         return form
@@ -126,21 +130,30 @@ class Optimum:
             return kept
 
     def without(self, rows: Array) -> Removals:
-        problem = self.problem
-        whitened = np.ascontiguousarray(whitened_rows(problem.matrix.rows(rows), self.whitener))
-        covariances = self.covariances[rows]
-        roots = _losses.curvature_roots(self.proba[:, rows])
-        curvatures = problem.costs[rows, None, None] * _product(roots.transpose(0, 2, 1), roots)
-        inv_capacitance = _inverse(np.eye(problem.n_classes - 1) * (1 + 4 * EPS) - _product(curvatures, covariances))
+        """One problem for each row; or for each group, given as (groups, size). A short group repeats its first."""
+        problem, n_scores = self.problem, self.problem.n_classes - 1
+        rows = rows.reshape(len(rows), -1)
+        (count, size), flat = rows.shape, rows.ravel()
+        is_own = (rows != rows[:, :1]) | (np.arange(size) == 0)
+        whitened = np.ascontiguousarray(whitened_rows(problem.matrix.rows(flat), self.whitener))
+        whitened = whitened.reshape(count, size * n_scores, -1)
+        roots = _losses.curvature_roots(self.proba[:, flat])
+        curvatures = (problem.costs[flat] * is_own.ravel())[:, None, None] * _product(roots.transpose(0, 2, 1), roots)
+        covariances = self.covariances[flat] if size == 1 else score_covariances(whitened)
+        if size > 1:
+            blocks = curvatures.reshape(count, size, n_scores, 1, n_scores) * np.eye(size)[:, None, :, None]
+            curvatures = blocks.reshape(covariances.shape)
+        inv_capacitance = _inverse(np.eye(size * n_scores) * (1 + 4 * EPS) - _product(curvatures, covariances))
         core = _product(inv_capacitance, curvatures)
         inflation = 1 + np.abs(np.einsum("ikl,ikl->i", core, covariances))
-        # A leverage of 1, within rounding, means that the row alone holds some direction.
-        inflation[~(np.abs(inv_capacitance).max(axis=(1, 2)) * self.whitener.error < 0.01)] = np.inf
-        own = _product(covariances, inv_capacitance)
+        # A leverage of 1, within rounding, means that the rows alone hold some direction.
+        inflation[~(np.abs(inv_capacitance).max(axis=(1, 2)) * size * self.whitener.error < 0.01)] = np.inf
+        own = np.einsum("ijkjl->ijkl", _product(covariances, inv_capacitance).reshape(count, *[size, n_scores] * 2))
         basis = _losses.contrasts(problem.n_classes)
-        own_norm = np.sqrt(np.abs(np.einsum("kl,ilm,km->ik", basis, own, basis)).max(axis=1))
-        gradients = self.gradient - np.einsum("ki,ikp->ip", self.slopes[:, rows], whitened)
-        return Removals(rows, whitened, core, inflation, own_norm, gradients)
+        own_norm = np.sqrt(np.abs(np.vecdot(basis @ own if n_scores > 1 else basis * own, basis)).max(axis=(1, 2)))
+        slopes = (self.slopes[:, rows] * is_own).transpose(1, 2, 0).reshape(count, -1)
+        gradients = self.gradient - np.einsum("ik,ikp->ip", slopes, whitened)
+        return Removals(rows, is_own, whitened, core, inflation, own_norm, gradients)
 
 
 def _product(left: Array, right: Array) -> Array:
@@ -155,12 +168,13 @@ def _inverse(matrices: Array) -> Array:
 class Removals:
     """A batch of held-out problems.
 
-    M⁻¹ = I + Bᵀ·core·B and M ⪰ I/inflation, where `inflation` is 1/(1 − leverage). `own_norm` is the row's
-    M⁻¹-norm: an error of 1 in M's norm moves none of its logits by more than that.
-    `gradients` are those at the full optimum.
+    `rows` are (problems, size), and a repeat is not `is_own`. M⁻¹ = I + Bᵀ·core·B and M ⪰ I/inflation, where
+    `inflation` is at least 1/(1 − leverage). `own_norm` is the rows' largest M⁻¹-norm: an error of 1 in M's norm
+    moves none of their logits by more than that. `gradients` are those at the full optimum.
     """
 
     rows: Array
+    is_own: Array
     whitened: Array
     core: Array
     inflation: Array
@@ -171,8 +185,12 @@ class Removals:
         return Removals(*(getattr(self, field.name)[kept] for field in fields(self)))
 
     def score_changes(self, steps: Array) -> Array:
-        """How each step changes its own row's scores: (rows, scores)."""
+        """How each step changes its own rows' scores: (problems, size × scores)."""
         return np.vecdot(self.whitened, steps[:, None, :])
+
+    def summed(self, coefficients: Array) -> Array:
+        """With two classes: each problem's own whitened rows, times these, added up."""
+        return np.einsum("ik,ikp->ip", coefficients * self.is_own, self.whitened)
 
     def solve(self, gradients: Array) -> Array:
         """M⁻¹ · gradient, row by row."""

@@ -47,8 +47,8 @@ class Series:
         for tile in blocks(len(self._rows), TILE_ROWS):
             change, square = buffers[:, : len(steps) * (tile.stop - tile.start)].reshape(2, len(steps), -1)
             np.matmul(scaled_steps, self._rows[tile].T, out=change)
-            omitting = np.flatnonzero((tile.start <= left_out) & (left_out < tile.stop))
-            change[omitting, left_out[omitting] - tile.start] = 0.0
+            omitting = np.nonzero((tile.start <= left_out) & (left_out < tile.stop))
+            change[omitting[0], left_out[omitting] - tile.start] = 0.0
             np.square(change, out=square)
             change *= self._cubic[tile]
             change += self._quadratic[tile]
@@ -56,8 +56,7 @@ class Series:
             remainders += change @ self._curved_rows[tile]
             tails += np.square(square, out=square) @ scaled_weights[tile]
 
-        own = removals.whitened[:, 0]
-        linear = steps - own * (self._curvatures[left_out] * np.vecdot(own, steps))[:, None]
+        linear = steps - removals.summed(self._curvatures[left_out] * removals.score_changes(steps))
         # A dot product of k terms is off by at most k roundings of the sum of their sizes.
         change_error = (steps.shape[1] + 3) * FLOAT32_ROUNDING * lengths
         sum_error = (TILE_ROWS + 16) * FLOAT32_ROUNDING

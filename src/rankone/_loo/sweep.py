@@ -90,16 +90,16 @@ class Sweep:
                 cells = buffer[: n_problems * (n_scores + 1) * size].reshape(-1, n_problems, size)
                 odds, sums, flat_odds = cells[:-1], cells[-1], cells[:-1].reshape(-1, size)
                 places = left_out_places - tile.start
-                omitting = np.flatnonzero((left_out_labels == own) & (places >= 0) & (places < size))
+                omitted = np.nonzero((left_out_labels == own) & (places >= 0) & (places < size))
                 np.matmul(rival_changes, group.rows[tile].T, out=flat_odds)
                 np.exp(odds, out=odds)
                 odds *= group.odds[:, None, tile]
                 _normalise(odds, group.own_odds[tile], sums)
                 odds -= group.proba[:, None, tile]
-                odds[:, omitting, places[omitting]] = 0.0
+                odds[:, omitted[0], places[omitted]] = 0.0
                 total += _mix(to_rivals.T, (flat_odds @ group.costed_rows[tile]).reshape(n_scores, -1))
                 if watch:
-                    sums[omitting, places[omitting]] = np.nan
+                    sums[omitted[0], places[omitted]] = np.nan
                     np.fmin(lowest, self._lowest_ratios(own, tile, odds, sums), out=lowest)
         change = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (self._units * self._cost_unit)
         change = (change + self._penalty * changes).reshape(n_problems, -1) @ self._optimum.whitener.matrix.T

@@ -28,6 +28,7 @@ class Accuracy:
 
     Refining stops short of it once `max_work` multiplications are spent, and a lower bound need
     only be tight enough to lie above `rival_loss`. It aims to rise by `caution` times what that takes.
+    A scorer may meet the accuracy that is wanted `rather`, if it finds that this fits in that one's `max_work`.
     """
 
     tol: float
@@ -35,6 +36,7 @@ class Accuracy:
     max_work: float = np.inf
     rival_loss: float = np.inf
     caution: float = np.inf
+    rather: Accuracy | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -53,12 +54,13 @@ class _Shared:
 
 @dataclass(frozen=True)
 class _Fit:
-    """The fit to all rows, and the two ways to leave some out of it."""
+    """The fit to all rows, and the two ways to leave some out of it. `each` takes groups up to the `largest` size."""
 
     weights: Array
     scores: Array
-    each: Callable[[Array, Callable[[HeldOut], Array]], HeldOut]
+    each: Callable[[l2.Departures, Callable[[HeldOut], Array]], HeldOut]
     without: Callable[[Array, Array, float], HeldOut]
+    largest: int = 1
 
 
 class LogisticScorer(Scorer):
@@ -98,8 +100,12 @@ class LogisticScorer(Scorer):
         return {"C": half_decades(first, max(last, 100 * first))}
 
     def work(self) -> float:
+        return self._sweep_work * (len(self.y) if self.groups is None else int(self.groups.max()) + 1)
+
+    @property
+    def _sweep_work(self) -> float:
         n_rows, width = self.X.shape
-        return float(n_rows**2 * (min(width, n_rows) + 20) * max(1, self._n_labels - 1))
+        return float(n_rows * (min(width, n_rows) + 20) * max(1, self._n_labels - 1))
 
     @property
     def slowness(self) -> float:
@@ -109,7 +115,7 @@ class LogisticScorer(Scorer):
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         shared, problem = self._prepare(params)
         warm = start[1] if start is not None and start[0] == shared.key else None
-        fit = _fit_l1(shared, problem, warm, accuracy) if shared.prepared.l1_ratio else _fit_l2(problem, warm)
+        fit = _fit_l1(shared, problem, warm, accuracy) if shared.prepared.l1_ratio else _fit_l2(problem, warm, accuracy)
         train_loss = np.zeros(len(self.y))
         train_loss[shared.prepared.rows] = _losses.loss_and_slope(fit.scores, problem.labels)[0]
         with np.errstate(all="ignore"):
@@ -146,11 +152,16 @@ class LogisticScorer(Scorer):
     def _hold_out(self, shared: _Shared, fit: _Fit, train_loss: Array, accuracy: Accuracy) -> HeldOut:
         n_rows, prepared, fitted = len(self.y), shared.prepared, shared.prepared.rows
         logits, (bounds, shifts) = np.empty((prepared.problem.n_classes, n_rows)), np.empty((2, n_rows))
-        singles, batches = self.departures(fitted)
+        singles, groups = self.departures(fitted)
+        is_small = [len(rows) == len(own) <= fit.largest for rows, own in groups]
+        small = [own for _, own in compress(groups, is_small)]
+        sizes = np.r_[np.ones(len(singles), dtype=np.intp), np.fromiter(map(len, small), np.intp)]
+        leaving = l2.Departures(np.concatenate([singles, *small]), sizes)
 
-        def tolerances(one_step: HeldOut) -> Array:
-            rows, labels = fitted[singles], prepared.problem.labels[singles]
-            return _tolerances(one_step, labels, self.weights[rows], train_loss[rows], accuracy, self.work() / n_rows)
+        def tolerances(so_far: HeldOut) -> Array:
+            rows, labels = fitted[leaving.rows], prepared.problem.labels[leaving.rows]
+            facts = labels, self.weights[rows], train_loss[rows], np.repeat(sizes, sizes)
+            return _tolerances(so_far, *facts, accuracy, self._sweep_work)
 
         def keep(rows: Array, found: HeldOut) -> None:
             logits[:, rows], bounds[rows], shifts[rows] = found.values, found.bound, found.shift_bound
@@ -161,10 +172,10 @@ class LogisticScorer(Scorer):
             keep(rows, fit.without(left_out, queries, min(accuracy.tol, 1.0) / 2))
             _progress.advance(len(rows) / n_rows)
 
-        if len(singles):
-            with _progress.part(len(singles) / n_rows):
-                keep(fitted[singles], fit.each(singles, tolerances))
-        parallel_map(refit, batches)
+        if len(leaving.rows):
+            with _progress.part(len(leaving.rows) / n_rows):
+                keep(fitted[leaving.rows], fit.each(leaving, tolerances))
+        parallel_map(refit, list(compress(groups, np.logical_not(is_small))))
         return HeldOut(logits, bounds, shifts)
 
     def _design(self, prepared: PreparedProblem, rows: Array) -> Matrix:
@@ -184,13 +195,18 @@ def _reduced(prepared: PreparedProblem) -> Span:
     return span.then(reduce_to_span)
 
 
-def _fit_l2(problem: Problem, start: Array | None) -> _Fit:
+def _fit_l2(problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
     solution = solve(problem, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
     if solution.certificate.status == "separated":
         raise NoOptimumError(SEPARATED)
     weights = solution.weights
-    each, without = partial(l2.leave_each_out, problem, weights), partial(refit_without, problem, weights)
-    return _Fit(weights, problem.matrix.dot(weights), each, without)
+    wanted, moments_work = accuracy.rather or accuracy, problem.matrix.n_rows * problem.matrix.width**3
+    quick_tol = wanted.tol if wanted.of == "rows" and moments_work <= wanted.max_work else np.inf
+    each, without = (
+        partial(l2.leave_each_out, problem, weights, quick_tol=quick_tol),
+        partial(refit_without, problem, weights),
+    )
+    return _Fit(weights, problem.matrix.dot(weights), each, without, l2.MOST_GROUP_SCORES // len(weights))
 
 
 def _fit_l1(shared: _Shared, problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
@@ -199,15 +215,26 @@ def _fit_l1(shared: _Shared, problem: Problem, start: Array | None, accuracy: Ac
         lasso = lasso.columns(np.arange(problem.matrix.width))
     weights = solve_lasso(lasso, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER).weights
     every_row = accuracy.of == "rows" and accuracy.tol < np.inf and accuracy.max_work == np.inf
-    each = partial(l1.leave_each_out, lasso, weights, centre, every_row=every_row)
+
+    def each(leaving: l2.Departures, tolerances: Callable[[HeldOut], Array]) -> HeldOut:
+        return l1.leave_each_out(lasso, weights, centre, leaving.rows, tolerances, every_row=every_row)
+
     without = partial(l1.refit_without, lasso, weights, centre)
     return _Fit(weights, problem.matrix.dot(by_score(weights)), each, without)
 
 
 def _tolerances(
-    one_step: HeldOut, labels: Array, weights: Array, train_loss: Array, accuracy: Accuracy, work_a_row: float
+    one_step: HeldOut,
+    labels: Array,
+    weights: Array,
+    train_loss: Array,
+    sizes: Array,
+    accuracy: Accuracy,
+    work_a_row: float,
 ) -> Array:
-    """Tolerances that give the accuracy with work on as few rows as possible."""
+    """Tolerances that give the accuracy with work on as few rows as possible. `sizes` are those of the rows' groups."""
+    if (rather := accuracy.rather) and (1 / sizes[one_step.bound > rather.tol]).sum() * work_a_row <= rather.max_work:
+        return np.full(len(labels), rather.tol)
     n_classes = len(one_step.values)
     loss = _losses.loss_and_slope(_losses.scores_of(one_step.values), labels)[0]
     rises = np.abs(loss - train_loss)
@@ -216,7 +243,9 @@ def _tolerances(
         refined = np.flatnonzero(one_step.bound > tol)
     else:
         errors = loss_errors(loss, one_step.bound, n_classes)
-        errors = (np.minimum(errors, rises) if accuracy.of == "lowest mean" else errors) * weights / weights.sum()
+        # The training loss is a floor for a row that leaves alone.
+        is_floored = accuracy.of == "lowest mean" and sizes.max() == 1
+        errors = (np.minimum(errors, rises) if is_floored else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
         left, shortfall = allowed / 2, errors.sum() - allowed
         if allowed > accuracy.tol:
@@ -226,8 +255,9 @@ def _tolerances(
         refined = order[~(np.cumsum(errors[order]) <= left)]
         share = weights[refined].sum() / weights.sum() if len(refined) else 1.0
         tol = min(allowed, 1e-2) / (2 * share * min(2, n_classes - 1))
-    if len(refined) * work_a_row > accuracy.max_work:
-        refined = refined[np.argsort(-rises[refined])[: int(accuracy.max_work / work_a_row)]]
+    # A group's one step is too rough to be left as it is.
+    if len(alone := refined[sizes[refined] == 1]) * work_a_row > accuracy.max_work:
+        refined = np.setdiff1d(refined, alone[np.argsort(-rises[alone])[int(accuracy.max_work / work_a_row) :]])
     tolerances = np.full(len(labels), np.inf)
     tolerances[refined] = tol
     return tolerances

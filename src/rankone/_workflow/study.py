@@ -161,14 +161,16 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
     with _progress.part(0.2 if search else 0.75):
         scorer = family.scorer(clone(estimator), X, y, data.weights, data.groups)
         is_exact = scorer.work() <= LARGE_WORK
-        scored = scorer.score({}, Accuracy(TOL) if is_exact else Accuracy(np.inf, max_work=RATIONED_WORK))
-    loo, method = scored.result, scored.method or method_of(family, is_exact=is_exact)
+        rationed = Accuracy(np.inf, max_work=RATIONED_WORK, rather=Accuracy(TOL, max_work=LARGE_WORK))
+        scored = scorer.score({}, Accuracy(TOL) if is_exact else rationed)
+    loo, allowed = scored.result, TOL * (np.std(y) if family.is_numeric else 1.0)
+    is_exact = is_exact or bool((loo.error_bound[np.isfinite(loo.loss)] <= allowed).all())
+    method = scored.method or method_of(family, is_exact=is_exact)
     if not np.isfinite(loo.mean_loss):
         raise InputError("no row can be scored: for each, {reason}.", reason=scorer.unscored_reason)
     if len(unscored := data.row_numbers[loo.unscored_rows]):
         reason = f"outside its group {scorer.unscored_reason}" if data.group else scorer.unscored_reason
         notes.append(RowsUnscored(unscored.tolist(), list(dict.fromkeys(y[loo.unscored_rows].tolist())), reason))
-    allowed = TOL * (np.std(y) if family.is_numeric else 1.0)
     loose = np.flatnonzero(~(loo.error_bound <= (allowed if is_exact else 1e300)) & np.isfinite(loo.loss))
     if len(loose) and scorer.bounds_meet_tol:
         detail = f" to within {allowed:.1g}. {scorer.loose_reason(loo.error_bound[loose].max())}" if is_exact else "."
