@@ -1,4 +1,5 @@
 import tracemalloc
+from unittest import mock
 
 import cvxpy as cp
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -137,6 +139,35 @@ def test_leave_one_out_equals_refits(seed, n_classes, grouped):
     assert (errors <= result.error_bound + 1e-6).all()
     # A score of exactly zero is a vote that rounding decides.
     assert errors[(result.error_bound < 1) | (n_classes == 2)].max(initial=0) < 1e-4
+
+
+@given(seeds, st.integers(2, 3), st.booleans())
+def test_one_of_several_copies_leaves_as_any_row_does(seed, n_classes, by_paths):
+    model, X, y, weights = random_machine(seed, n_classes)
+    rows = np.r_[np.arange(len(y)), np.random.default_rng(seed).integers(len(y) // 2, size=len(y))]
+    X, y, weights = X[rows], y[rows], weights[rows]
+    with mock.patch.object(decremental, "MAX_ROWS", 1000 * by_paths):
+        merged = leave_one_out(model, X, y, sample_weight=weights)
+    # Groups are never merged.
+    apart = leave_one_out(model, X, y, sample_weight=weights, groups=np.arange(len(y)))
+    errors, bounds = (
+        np.abs(merged.decision - apart.decision).reshape(len(y), -1).max(axis=1),
+        merged.error_bound + apart.error_bound,
+    )
+    assert (errors <= bounds + 1e-9).all() and errors[(bounds < 1) | (n_classes == 2)].max(initial=0) < 1e-4
+
+
+@given(seeds)
+def test_small_pairs_in_batches_equal_pairs_one_by_one(seed):
+    model, X, y, weights = random_machine(seed)
+    y, weights[-1] = np.random.default_rng(seed).permutation(np.arange(len(y)) % 4), 0
+    batched = clone(model).fit(X, y, weights)
+    with mock.patch("rankone._models.svm.MANY_PAIRS", 99):
+        single = model.set_params(tol=1e-10).fit(X, y, weights)
+    ours, theirs = batched.certificate_, single.certificate_
+    assert ours.status == "optimal" and -theirs.gap <= ours.objective - theirs.objective <= ours.gap
+    np.testing.assert_allclose(batched._pair_scores(X), single._pair_scores(X), atol=5e-3)
+    np.testing.assert_allclose(batched.slack_, single.slack_, atol=1e-2)
 
 
 def test_leave_one_out_on_many_rows_and_the_support_vector_bound():

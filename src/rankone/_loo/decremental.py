@@ -1,4 +1,4 @@
-"""Decremental SVM learning: shrink a row's β to zero, with every other row kept optimal on the way.
+"""Decremental SVM learning: shrink a row's β, with every other row kept optimal on the way.
 
 Cauwenberghs and Poggio (2000), "Incremental and decremental support vector machine learning", give
 the path. It is straight until a free β reaches a limit, or a row reaches the margin, and that row then
@@ -51,11 +51,19 @@ def sweep(square: Array, free: Array, largest_cost: float, fit_intercept: bool) 
 
 @compiled_sums
 def follow_paths(
-    tableau: Array, start: Array, slack: Array, low: Array, high: Array, balanced: bool, rows: Array, betas: Array
+    tableau: Array,
+    start: Array,
+    slack: Array,
+    low: Array,
+    high: Array,
+    balanced: bool,
+    rows: Array,
+    ends: Array,
+    betas: Array,
 ) -> None:
-    """Fill `betas` with the end of each row's path. `slack` is the residuals less the intercept.
+    """Fill `betas` with where each row's path stops, as its own β goes to its `ends`.
 
-    If `balanced`, there is an intercept, and β sums to zero.
+    `slack` is the residuals less the intercept. If `balanced`, there is an intercept, and β sums to zero.
     """
     n = len(start)
     was_free = (start > low) & (start < high)
@@ -75,12 +83,13 @@ def follow_paths(
             else:
                 live[j], floor[j], ceiling[j] = max(slack[j], 0.0), 0.0, np.inf
         floor[row], ceiling[row] = -np.inf, np.inf
-        removed = 0.0 if was_free[row] else start[row]
+        amount = start[row] - ends[place]
+        removed = 0.0 if was_free[row] else amount
         if was_free[row]:
             changed[0], slot_of[row], inverse[0, 0], k = row, 0, 1 / tableau[row, row], 1
         for _ in range(MOST_STEPS):
             for a in range(k):
-                given[a] = start[row] if changed[a] == row else removed * tableau[row, changed[a]]
+                given[a] = amount if changed[a] == row else removed * tableau[row, changed[a]]
             for a in range(k):
                 total = 0.0
                 for b in range(k):
@@ -155,7 +164,7 @@ def follow_paths(
         roomiest, most_room, excess = row, 0.0, 0.0
         for j in range(n):
             if j == row:
-                beta[j] = 0.0
+                beta[j] = ends[place]
             elif was_free[j] == (slot_of[j] < 0):
                 room = min(live[j] - low[j], high[j] - live[j])
                 if room > SNAP * (high[j] - low[j]):
@@ -170,24 +179,33 @@ def follow_paths(
 
 @compiled_sums
 def measure(
-    betas: Array, residuals: Array, signs: Array, low: Array, high: Array, balanced: bool, rows: Array, out: Array
+    betas: Array,
+    residuals: Array,
+    signs: Array,
+    low: Array,
+    high: Array,
+    balanced: bool,
+    rows: Array,
+    limits: Array,
+    out: Array,
 ) -> None:
-    """Fill `out` with the intercept, violation, gap and objective of each β, which lacks one of `rows`.
+    """Fill `out` with the intercept, violation, gap and objective of each β, in which one of `rows` has new `limits`.
 
     The best intercepts lie between the highest residual whose β can rise and the lowest whose β can fall.
     """
     for place in range(len(rows)):
         row, beta, residual = rows[place], betas[place], residuals[place]
         top, bottom, total, size = -np.inf, np.inf, 0.0, 0.0
+        own_low, own_high = min(limits[place], 0.0), max(limits[place], 0.0)
         for j in range(len(beta)):
-            top = max(top, residual[j] if beta[j] < high[j] and j != row else -np.inf)
-            bottom = min(bottom, residual[j] if beta[j] > low[j] and j != row else np.inf)
+            top = max(top, residual[j] if beta[j] < (high[j] if j != row else own_high) else -np.inf)
+            bottom = min(bottom, residual[j] if beta[j] > (low[j] if j != row else own_low) else np.inf)
             total += beta[j]
             size += abs(beta[j])
         intercept = (top + bottom) / 2 if balanced else 0.0
         gap = objective = 0.0
         for j in range(len(beta)):
-            cost = high[j] - low[j] if j != row else 0.0
+            cost = high[j] - low[j] if j != row else own_high - own_low
             shortfall = signs[j] * (residual[j] - intercept)
             hinge = cost * max(shortfall, 0.0)
             gap += (cost - abs(beta[j]) if shortfall > 0.0 else -abs(beta[j])) * shortfall

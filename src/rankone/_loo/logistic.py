@@ -176,6 +176,6 @@ def one_step(optimum: Optimum, leaving: Departures) -> tuple[Array, Array, Array
         changes[places] = removals.score_changes(steps).reshape(*places.shape, -1)
         bounds[batch], inflation[batch] = np.where(np.isnan(errors), np.inf, errors), removals.inflation
 
-    most = min(1000, row_blocks(optimum.problem)[0].stop + 1)
+    most = min(max(1000, BATCH_CELLS // 4 // optimum.problem.n_unknowns), row_blocks(optimum.problem)[0].stop + 1)
     parallel_map(visit, leaving.batches(np.arange(len(bounds)), lambda size: max(1, most // size)))
     return changes, bounds, inflation

@@ -28,11 +28,17 @@ PATHS_A_BLOCK = 48
 
 
 class PairLoo:
-    """Leave-one-out for a pair of classes. `square` is the whole Gram matrix of their rows."""
+    """Leave-one-out for a pair of classes. `square` is the whole Gram matrix of their rows.
 
-    def __init__(self, rows: SvmRows, square: Array, margins: Margins, solution: SvmSolution, opts: SvmOptions) -> None:
+    A row that stands for several copies keeps a `remaining` cost when one of them leaves.
+    """
+
+    def __init__(
+        self, rows: SvmRows, square: Array, margins: Margins, solution: SvmSolution, opts: SvmOptions, remaining: Array
+    ) -> None:
         self._rows = SvmRows(Gram.of_matrix(square), rows.features)
         self._square, self._margins, self._solution, self._opts = square, margins, solution, opts
+        self._remaining = remaining
         self._lengths = np.sqrt(np.maximum(square.diagonal(), 0))
         self._low, self._high = margins.limits()
         self._residuals = margins.signs - solution.scores
@@ -58,7 +64,7 @@ class PairLoo:
         """
         solution, margins = self._solution, self._margins
         scores, bounds = solution.scores[rows] + solution.intercept, self.bound(solution, self._lengths[rows])
-        needed = solution.beta[rows] != 0
+        needed = np.abs(solution.beta[rows]) > self._remaining[rows] * (1 - decremental.SNAP)
         low, high = margins.intercept_range(solution.scores)
         if high > low:
             # The intercept is the middle of an interval, and a row at either end of it moves that.
@@ -93,12 +99,14 @@ class PairLoo:
         def visit(block: slice) -> Array:
             some = rows[block]
             betas, measured = np.empty((len(some), len(start))), np.empty((4, len(some)))
-            decremental.follow_paths(tableau, start, slack, low, high, balanced, some, betas)
+            limits = signs[some] * self._remaining[some]
+            ends = signs[some] * np.minimum(np.abs(start[some]), self._remaining[some])
+            decremental.follow_paths(tableau, start, slack, low, high, balanced, some, ends, betas)
             moved = np.flatnonzero((betas != start).any(axis=0))
             # Gathering most of the Gram matrix costs more than multiplying by zeros.
             used = moved if 2 * len(moved) < len(start) else slice(None)
             residuals = full_residuals - (betas[:, used] - start[used]) @ self._square[used]
-            decremental.measure(betas, residuals, signs, low, high, balanced, some, measured)
+            decremental.measure(betas, residuals, signs, low, high, balanced, some, limits, measured)
             intercepts, violations, gaps, objectives = measured
             bounds = self._bound(betas, gaps, objectives, self._lengths[some]) + violations.clip(0) / 2
             bounds[~(violations <= eps)] = np.nan
@@ -113,13 +121,13 @@ class PairLoo:
         return kept, solve(self._rows[kept], self._margins[kept], self._opts, self._solution.beta[kept])
 
     def _without_row(self, row: int, eps: float) -> tuple[SvmSolution, float]:
-        margins = self._margins
-        if np.isfinite(margins.costs[row]) and (dual := self._resolved(row, eps)) is not None:
-            costs = margins.costs.copy()
-            costs[row] = 0.0
-            solution = certify(replace(margins, costs=costs), dual.beta, margins.signs - dual.residuals, 0.0, 0)
+        margins = replace(self._margins, costs=self._margins.costs.copy())
+        margins.costs[row] = self._remaining[row]
+        if np.isfinite(self._margins.costs[row]) and (dual := self._resolved(row, margins, eps)) is not None:
+            solution = certify(margins, dual.beta, margins.signs - dual.residuals, 0.0, 0)
             return solution, solution.scores[row] + solution.intercept
-        kept, solution = self.without(np.array([row]))
+        kept = np.flatnonzero(margins.costs)
+        solution = solve(self._rows[kept], margins[kept], self._opts, self._solution.beta[kept])
         features = self._rows.features
         if features is None or solution.weights is None:
             return solution, self._square[row, kept] @ solution.beta + solution.intercept
@@ -127,13 +135,12 @@ class PairLoo:
             0, : len(solution.weights)
         ] @ solution.weights + solution.intercept
 
-    def _resolved(self, row: int, eps: float) -> DualState | None:
+    def _resolved(self, row: int, margins: Margins, eps: float) -> DualState | None:
         """SMO from the full solution, or None if it is slow to converge."""
-        low, high = self._low.copy(), self._high.copy()
-        low[row] = high[row] = 0.0
+        low, high = margins.limits()
         dual = DualState(self._solution.beta.copy(), self._residuals.copy(), low, high, self._margins.fit_intercept)
         freed = np.zeros(len(low))
-        freed[row] = -dual.beta[row]
+        freed[row] = np.clip(dual.beta[row], low[row], high[row]) - dual.beta[row]
         if dual.fit_intercept:
             # Its nearest neighbours with room take up the row's share, so that β still sums to zero.
             rooms = (high - dual.beta if freed[row] < 0 else dual.beta - low).clip(0)

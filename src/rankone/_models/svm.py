@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -20,13 +21,14 @@ from rankone._matrix.threads import one_thread, own_threads, parallel_map
 from rankone._models.decisions import choose_classes, class_log_probabilities, class_probabilities
 from rankone._models.index_order import check_order
 from rankone._models.lazily import Classifier, lazily
-from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
+from rankone._models.svm_held_out import MANY_PAIRS, hold_out, lone_rows, whole_gram
 from rankone._models.svm_rounding import hidden_by_rounding
-from rankone._models.svm_setup import Pair, Setup, set_up
+from rankone._models.svm_setup import Setup, set_up
 from rankone._models.voting import calibrate, decide
 from rankone._solvers.solution import Certificate, certificate_from
-from rankone._solvers.svm.duality import SvmSolution
+from rankone._solvers.svm.decomposition import SMALL
 from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.pairs import Pairs, Solutions, solve_small_pairs
 from rankone._solvers.svm.solve import InseparableError, solve
 from rankone._state import Fields, State, Stateful
 from rankone._types import Array
@@ -119,21 +121,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             weights = _inputs.row_weights(sample_weight, len(targets))
             setup = set_up(self, rows, targets, weights)
             square = whole_gram(setup) if self.probability else None
-            starts = self._warm_starts(setup)
-            # Pairs that run side by side share the cache.
-            effort = replace(setup.effort, cache_bytes=setup.effort.cache_bytes / min(n_threads, len(setup.pairs)))
-
-            def solve_pair(place: int) -> SvmSolution:
-                pair = setup.pairs[place]
-                try:
-                    return solve(setup.rows[pair.members], pair.margins, effort, starts[place])
-                except InseparableError as error:
-                    first, second = setup.labels.classes[[pair.first, pair.second]].tolist()
-                    raise ValueError(f"The classes {first!r} and {second!r} {error}") from None
-
-            # Tiny pairs are mostly Python, which a second thread would only wait for.
-            with one_thread() if len(targets) < THREADED_CLASS * len(setup.labels.classes) else nullcontext():
-                solutions = parallel_map(solve_pair, range(len(setup.pairs)))
+            solutions = _solved(setup, square, self._warm_start(setup), n_threads)
             self._adopt(setup, rows, solutions)
             self._describe(setup, rows, weights, solutions)
             self._sharpness = None if square is None else _calibrated(setup, square, weights, solutions)
@@ -201,67 +189,51 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         sums = np.column_stack([by_class[first][:, second - 1] + by_class[second][:, first] for first, second in pairs])
         return self._orientation * (sums + self.intercept_)
 
-    def _warm_starts(self, setup: Setup) -> list[Array | None]:
+    def _warm_start(self, setup: Setup) -> Array | None:
         if not (self.warm_start and hasattr(self, "slack_")):
-            return [None] * len(setup.pairs)
+            return None
         if len(self.slack_) != len(setup.labels.codes) or len(self.classes_) != len(setup.labels.classes):
-            return [None] * len(setup.pairs)
+            return None
         alphas = np.zeros((len(self.dual_coef_), len(self.slack_)))
         alphas[:, self.support_] = np.abs(self.dual_coef_)
-        return [alphas[_layout_rows(pair), pair.members] * pair.margins.signs for pair in setup.pairs]
+        return alphas[_layout_rows(setup.pairs), setup.pairs.members] * setup.pairs.margins.signs
 
-    def _adopt(self, setup: Setup, X: Array, solutions: list[SvmSolution]) -> None:
-        self.classes_, self.kernel_, codes = setup.labels.classes, setup.kernel, setup.labels.codes
+    def _adopt(self, setup: Setup, X: Array, found: Solutions) -> None:
+        self.classes_, self.kernel_, codes, pairs = setup.labels.classes, setup.kernel, setup.labels.codes, setup.pairs
         coefficients = np.zeros((len(self.classes_) - 1, len(codes)))
-        for pair, solution in zip(setup.pairs, solutions, strict=True):
-            coefficients[_layout_rows(pair), pair.members] = self._orientation * solution.beta
+        coefficients[_layout_rows(pairs), pairs.members] = self._orientation * found.beta
         support = np.flatnonzero(coefficients.any(axis=0))
         self.support_ = support[np.argsort(codes[support], kind="stable")]
         self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_))
         self.support_vectors_ = np.empty((0, 0)) if setup.kernel is None else X[self.support_].astype(np.float64)
         self.dual_coef_ = coefficients[:, self.support_]
-        intercepts, self._weights = np.array([solution.intercept for solution in solutions]), None
+        intercepts, self._weights = found.intercepts, None
         if setup.centre is not None:
-            self._weights = np.array(
-                [
-                    solution.beta @ centred(setup.rows.gram.points[pair.members], setup.centre)
-                    if solution.weights is None
-                    else solution.weights
-                    for pair, solution in zip(setup.pairs, solutions, strict=True)
-                ]
-            )
-            intercepts -= self._weights @ setup.centre
-        self.intercept_ = self._orientation * intercepts
-        certificates = [solution.certificate for solution in solutions]
-        self.n_iter_ = np.array([certificate.n_iter for certificate in certificates])
+            self._weights = _primal_weights(setup, found, setup.centre)
+            intercepts = intercepts - self._weights @ setup.centre
+        self.intercept_, self.n_iter_ = self._orientation * intercepts, found.n_steps
         self.certificate_ = Certificate(
-            "optimal" if all(certificate.status == "optimal" for certificate in certificates) else "not_converged",
-            sum(certificate.objective for certificate in certificates),
-            sum(certificate.gap for certificate in certificates) + hidden_by_rounding(setup, solutions),
+            "optimal" if found.is_optimal.all() else "not_converged",
+            float(found.objectives.sum()),
+            float(found.gaps.sum()) + hidden_by_rounding(setup, found),
             int(self.n_iter_.sum()),
         )
 
-    def _describe(self, setup: Setup, X: Array, weights: Array, solutions: list[SvmSolution]) -> None:
-        codes = setup.labels.codes
-        shortfalls, influential = np.where(codes < 0, np.inf, -np.inf), np.zeros(len(codes), dtype=bool)
-        influential[self.support_] = True
-        weightless = np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))
-        unseen = self._pair_scores(X[weightless]) if len(weightless) else np.empty((0, len(solutions)))
-        for pair, solution, scores in zip(setup.pairs, solutions, unseen.T, strict=True):
-            own, alphas = 1 - pair.margins.signs * (solution.scores + solution.intercept), np.abs(solution.beta)
-            # An α strictly between its limits puts the row on the margin, whatever the tolerance left over.
-            own[(alphas > 0) & (alphas < pair.margins.costs) & (np.abs(own) < 0.01) | (np.abs(own) < ON_MARGIN)] = 0.0
-            shortfalls[pair.members] = np.maximum(shortfalls[pair.members], own)
-            for code, sign in ((pair.first, -1), (pair.second, 1)) if len(weightless) else ():
-                rows = weightless[mine := codes[weightless] == code]
-                shortfalls[rows] = np.maximum(shortfalls[rows], 1 - sign * scores[mine])
-            low, high = pair.margins.intercept_range(solution.scores)
-            if high - low > 1:
-                influential[pair.members] |= np.isin(pair.margins.signs - solution.scores, [low, high])
+    def _describe(self, setup: Setup, X: Array, weights: Array, found: Solutions) -> None:
+        codes, pairs, own, alphas = setup.labels.codes, setup.pairs, found.shortfalls, np.abs(found.beta)
+        # An α strictly between its limits puts the row on the margin, whatever the tolerance left over.
+        own[(alphas > 0) & (alphas < pairs.margins.costs) & (np.abs(own) < 0.01) | (np.abs(own) < ON_MARGIN)] = 0.0
+        np.maximum.at(shortfalls := np.where(codes < 0, np.inf, -np.inf), pairs.members, own)
+        if len(weightless := np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))):
+            signs = (codes[weightless, None] == pairs.second) * 1.0 - (codes[weightless, None] == pairs.first)
+            shortfalls[weightless] = np.where(signs, 1 - signs * self._pair_scores(X[weightless]), -np.inf).max(axis=1)
+        influential, residuals = np.zeros(len(codes), dtype=bool), pairs.margins.signs - found.scores
+        is_end = (residuals == pairs.spread(found.lowest)) | (residuals == pairs.spread(found.highest))
+        influential[pairs.members[(alphas > 0) | is_end & pairs.spread(found.highest - found.lowest > 1)]] = True
         self.slack_ = np.maximum(shortfalls, 0)
         self.position_ = POSITIONS[(shortfalls >= 0).astype(int) + (shortfalls > 0) + (shortfalls > 1)]
         with np.errstate(divide="ignore"):
-            margins = 1 / np.sqrt([solution.squared_norm for solution in solutions])
+            margins = 1 / np.sqrt(found.squared_norms)
         self.margin_ = float(margins[0]) if len(margins) == 1 else margins
         counted = setup.labels.weights > 0
         self.training_error_bound_ = float(weights[counted] @ self.slack_[counted])
@@ -311,14 +283,55 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _layout_rows(pair: Pair) -> Array:
-    """The row of `dual_coef_` that holds each member's coefficient against the pair's other class."""
-    return np.where(pair.margins.signs > 0, pair.first, pair.second - 1)
+def _solved(setup: Setup, square: Array | None, start: Array | None, n_threads: int) -> Solutions:
+    pairs, effort, n_rows = setup.pairs, setup.effort, len(setup.rows.gram)
+    is_plain = start is None and effort.max_steps is None and np.isfinite(pairs.margins.costs).all()
+    if (
+        is_plain
+        and (pairs.sizes <= SMALL).sum() >= max(MANY_PAIRS, len(pairs) / 2)
+        and 8 * n_rows**2 <= effort.cache_bytes
+    ):
+        with np.errstate(all="ignore"):
+            found = solve_small_pairs(pairs, setup.rows.gram.whole() if square is None else square, effort.tol)
+    else:
+        found = Solutions(pairs)
+    # Pairs that run side by side share the cache.
+    effort = replace(effort, cache_bytes=effort.cache_bytes / min(n_threads, len(pairs)))
+
+    def solve_pair(place: int) -> None:
+        pair, own_start = pairs[place], None if start is None else start[pairs.span(place)]
+        try:
+            found.keep(place, solve(setup.rows[pair.members], pair.margins, effort, own_start))
+        except InseparableError as error:
+            first, second = setup.labels.classes[[pair.first, pair.second]].tolist()
+            raise ValueError(f"The classes {first!r} and {second!r} {error}") from None
+
+    # Tiny pairs are mostly Python, which a second thread would only wait for.
+    with one_thread() if n_rows < THREADED_CLASS * len(setup.labels.classes) else nullcontext():
+        parallel_map(solve_pair, np.flatnonzero(~found.is_optimal).tolist())
+    return found
 
 
-def _calibrated(setup: Setup, square: Array, weights: Array, solutions: list[SvmSolution]) -> float:
+def _primal_weights(setup: Setup, found: Solutions, centre: Array) -> Array:
+    pairs, weights = setup.pairs, np.empty((len(setup.pairs), len(centre)))
+    if len(found.weights) < len(pairs):
+        shape = len(pairs), len(setup.rows.gram)
+        betas = csr_array((found.beta, pairs.members, np.r_[pairs.starts, len(pairs.members)]), shape)
+        product = betas @ centred(setup.rows.gram.points, centre)
+        weights[:] = product.toarray() if issparse(product) else product
+    for place, own in found.weights.items():
+        weights[place] = own
+    return weights
+
+
+def _layout_rows(pairs: Pairs) -> Array:
+    """The row of `dual_coef_` that holds each member's coefficient against its pair's other class."""
+    return np.where(pairs.margins.signs > 0, pairs.spread(pairs.first), pairs.spread(pairs.second) - 1)
+
+
+def _calibrated(setup: Setup, square: Array, weights: Array, found: Solutions) -> float:
     labels = setup.labels
-    values = hold_out(setup, square, None, [solution.beta for solution in solutions])[0].values
+    values = hold_out(setup, square, None, found.beta)[0].values
     rows = (labels.weights > 0) & ~lone_rows(labels.codes, labels.weights, None)
     return (
         calibrate(values[0, rows] if len(values) == 1 else values.T[rows], labels.codes[rows], weights[rows])

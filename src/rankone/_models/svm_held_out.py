@@ -9,10 +9,11 @@ from rankone._loo.held_out import HeldOut
 from rankone._loo.svm import PairLoo
 from rankone._matrix.design import centred
 from rankone._matrix.threads import parallel_map
-from rankone._models.svm_setup import Pair, Setup
+from rankone._models.svm_setup import Setup
 from rankone._models.voting import decide
 from rankone._solvers.svm.duality import SvmSolution
 from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.pairs import Pair
 from rankone._solvers.svm.solve import SvmRows, solve
 from rankone._types import Array
 
@@ -31,26 +32,55 @@ def whole_gram(setup: Setup) -> Array:
     return setup.rows.gram.whole()
 
 
+def _originals(setup: Setup) -> Array:
+    """For each row, the first with the same cells, class and weight. A hard margin has no costs to add up."""
+    points, labels = setup.rows.gram.points, setup.labels
+    if not isinstance(points, np.ndarray) or points.dtype == object or np.isinf(setup.pairs.margins.costs).any():
+        return np.arange(len(labels.codes))
+    table, firsts = np.column_stack([points, labels.codes, labels.weights]), dict[bytes, int]()
+    return np.array([firsts.setdefault(row.tobytes(), number) for number, row in enumerate(table)])
+
+
+class _Merged:
+    """A `pair` in which a row's copies are one row, with all their costs. So much is `remaining` when one leaves."""
+
+    def __init__(self, whole: Pair, originals: Array) -> None:
+        _, kept, self._places = np.unique(originals[whole.members], return_index=True, return_inverse=True)
+        self._counts, one = np.bincount(self._places), whole.margins[kept]
+        self.pair = replace(whole, members=whole.members[kept], margins=replace(one, costs=one.costs * self._counts))
+        self.remaining = np.where(self._counts > 1, one.costs, 0.0) * (self._counts - 1)
+
+    def gathered(self, beta: Array) -> Array:
+        return np.bincount(self._places, beta)
+
+    def shared_out(self, beta: Array) -> Array:
+        return (beta / self._counts)[self._places]
+
+
 def hold_out(
-    setup: Setup, square: Array, groups: Array | None, starts: list[Array] | None = None, *, signs_only: bool = False
-) -> tuple[HeldOut, Array, list[Array]]:
-    """Held-out decisions, (classes or 1, rows), then the training decisions, and each pair's β."""
+    setup: Setup, square: Array, groups: Array | None, start: Array | None = None, *, signs_only: bool = False
+) -> tuple[HeldOut, Array, Array]:
+    """Held-out decisions, (classes or 1, rows), then the training decisions, and the pairs' β."""
     n_rows, n_classes = len(square), len(setup.labels.classes)
+    originals = _originals(setup) if groups is None else np.arange(n_rows)
     groups = np.arange(n_rows) if groups is None else groups
     scores, trained, bounds = np.empty((3, n_rows, len(setup.pairs)))
     effort = replace(setup.effort, tol=1e-7 if signs_only else TIGHT, max_steps=None)
 
     def visit(place: int) -> Array:
-        pair = setup.pairs[place]
+        merged = _Merged(whole := setup.pairs[place], originals)
+        pair, own_start = merged.pair, None if start is None else merged.gathered(start[setup.pairs.span(place)])
         own = square if len(pair.members) == n_rows else square[np.ix_(pair.members, pair.members)]
         rows = SvmRows(Gram.of_matrix(own), setup.rows[pair.members].features if setup.rows.features else None)
-        solution = solve(rows, pair.margins, effort, None if starts is None else starts[place])
-        loo = PairLoo(rows, own, pair.margins, solution, effort)
+        solution = solve(rows, pair.margins, effort, own_start)
+        loo = PairLoo(rows, own, pair.margins, solution, effort, merged.remaining)
         trained[:, place] = scores[:, place] = _scores(setup, square, pair.members, solution, slice(None))
         bounds[:, place] = loo.bound(solution, np.sqrt(np.abs(square.diagonal())))
         with _progress.part(1 / len(setup.pairs)):
-            _hold_out_pair(setup, square, pair, loo, groups, scores[:, place], bounds[:, place], signs_only)
-        return solution.beta
+            _hold_out_pair(setup, square, merged, loo, groups, scores[:, place], bounds[:, place], signs_only)
+        for own in (scores[:, place], bounds[:, place]):
+            own[whole.members] = own[originals[whole.members]]
+        return merged.shared_out(solution.beta)
 
     places = range(len(setup.pairs))
     betas = parallel_map(visit, places) if len(places) >= MANY_PAIRS else list(map(visit, places))
@@ -60,7 +90,7 @@ def hold_out(
         bound = np.minimum(bounds.sum(axis=1), 2) / 3 + np.minimum(
             (np.abs(scores) <= bounds).sum(axis=1), n_classes - 1
         )
-    return HeldOut(decision.reshape(n_rows, -1).T, bound), decide(trained, n_classes), betas
+    return HeldOut(decision.reshape(n_rows, -1).T, bound), decide(trained, n_classes), np.concatenate(betas)
 
 
 def _scores(setup: Setup, square: Array, members: Array, solution: SvmSolution, queries: Array | slice) -> Array:
@@ -74,13 +104,22 @@ def _scores(setup: Setup, square: Array, members: Array, solution: SvmSolution, 
 
 
 def _hold_out_pair(
-    setup: Setup, square: Array, pair: Pair, loo: PairLoo, groups: Array, scores: Array, bounds: Array, signs_only: bool
+    setup: Setup,
+    square: Array,
+    merged: _Merged,
+    loo: PairLoo,
+    groups: Array,
+    scores: Array,
+    bounds: Array,
+    signs_only: bool,
 ) -> None:
     """Overwrite the scores of the rows whose group has a part in this pair."""
+    pair = merged.pair
     signs, own_groups = pair.margins.signs, groups[pair.members]
-    alone = (np.bincount(groups)[own_groups] == 1) & (np.bincount(signs > 0)[(signs > 0).astype(int)] > 1)
-    each = loo.leave_each_out(np.flatnonzero(alone), signs_only=signs_only)
-    scores[pair.members[alone]], bounds[pair.members[alone]] = each.values[0], each.bound
+    has_company = (np.bincount(signs > 0)[(signs > 0).astype(int)] > 1) | (merged.remaining > 0)
+    alone = (np.bincount(groups)[own_groups] == 1) & has_company
+    each = loo.leave_each_out(leaving := np.flatnonzero(alone), signs_only=signs_only)
+    scores[pair.members[leaving]], bounds[pair.members[leaving]] = each.values[0], each.bound
     others = np.unique(own_groups[~alone]).tolist()
 
     def visit(group: int) -> None:

@@ -1,7 +1,6 @@
 """An SVC's settings and data, as one two-class problem for each pair of classes."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from rankone import _inputs, kernels
 from rankone._matrix.design import centre_of, centred, design_matrix
 from rankone._models.kernel_choice import kernel_on
 from rankone._models.labels import Labels, encode_labels
-from rankone._solvers.svm.duality import Margins
 from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.pairs import Pairs
 from rankone._solvers.svm.solve import SvmOptions, SvmRows
 from rankone._types import Array, Stored
 from rankone.kernels._base import is_gram_matrix
@@ -25,16 +24,6 @@ WIDEST_LINEAR = 3000
 
 
 @dataclass(frozen=True)
-class Pair:
-    """The rows of two classes. The `second` has the sign +1."""
-
-    first: int
-    second: int
-    members: Array
-    margins: Margins
-
-
-@dataclass(frozen=True)
 class Setup:
     """`kernel` is None if X is the Gram matrix. `rows` covers all of X, less `centre` if there is one."""
 
@@ -42,7 +31,7 @@ class Setup:
     labels: Labels
     rows: SvmRows
     centre: Array | None
-    pairs: list[Pair]
+    pairs: Pairs
     effort: SvmOptions
 
 
@@ -61,13 +50,9 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
             raise ValueError(
                 "The kernel is not symmetric and positive semi-definite on these rows, so no fit can be proved optimal."
             )
-    pairs, by_class = [], [weighted[labels.codes[weighted] == code] for code in range(len(labels.classes))]
-    for first, second in combinations(range(len(labels.classes)), 2):
-        members = np.sort(np.concatenate([by_class[first], by_class[second]]), kind="stable")
-        signs = np.where(labels.codes[members] == second, 1.0, -1.0)
-        pairs.append(
-            Pair(first, second, members, Margins(signs, svc.C * labels.weights[members], bool(svc.fit_intercept)))
-        )
+    costs = np.zeros(len(y))
+    costs[weighted] = np.maximum(svc.C * labels.weights[weighted], np.finfo(float).smallest_subnormal)
+    pairs = Pairs.of(labels.codes, costs, len(labels.classes), bool(svc.fit_intercept))
     effort = SvmOptions(svc.tol, None if svc.max_iter < 0 else svc.max_iter, svc.cache_size * 2**20)
     return Setup(kernel, labels, rows, centre, pairs, effort)
 

@@ -35,6 +35,7 @@ _NOT_WRITTEN = (
     ".zip",
     *STATISTICAL_SUFFIXES,
 )
+_SIGNED = r"[-+][0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -54,8 +55,12 @@ def sheet_text(text: str) -> str:
 def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".", header: bool = True) -> str:
     guarded = frame.rename(columns=as_text_cell)
     for name, column in guarded.select_dtypes(exclude="number").items():
-        if column.astype(str).str.match(r"\s*[=+\-@]").any():
-            guarded[name] = column.astype(object).map(as_text_cell)
+        texts = column.astype(str).str
+        # Signed numbers are common, and slow to tell from formulas one by one.
+        if (is_doubtful := texts.match(r"\s*[=+\-@]", na=False) & ~texts.fullmatch(_SIGNED, na=False)).any():
+            cells = column.to_numpy(dtype=object, copy=True)
+            cells[is_doubtful.to_numpy()] = [as_text_cell(own) for own in cells[is_doubtful.to_numpy()]]
+            guarded[name] = cells
     text = guarded.to_csv(index=False, header=header, sep=sep, decimal=decimal, lineterminator="\n")
     if "\r" in text:
         # A cell is quoted only for the characters that end a line.

@@ -85,6 +85,8 @@ def as_record(value: Any, wording: Wording) -> Record:
 
 
 def _plain(value: Any, wording: Wording, *, keeps_nan: bool) -> Any:
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, Message):
         return wording.say(value)
     if is_dataclass(value):

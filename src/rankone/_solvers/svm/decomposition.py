@@ -24,7 +24,7 @@ SHRINK_ABOVE = 6000
 # Steps in one compiled call, for each row of its working set.
 STEPS_A_ROW = 20
 # A problem this small is one working set, and is solved to rounding, which costs little.
-SMALL = 300
+SMALL, WHOLE_STEPS_A_ROW = 300, 200
 # A working set is solved until its violation is this share of the whole problem's.
 LOCAL_SHARE = 0.01
 FINEST = 1e-13
@@ -55,7 +55,8 @@ class DualState:
 
     def step(self, square: Array, eps: float, max_steps: int) -> int:
         steps = smo.pair_steps if self.fit_intercept else smo.single_steps
-        return steps(square, square.diagonal().copy(), self.beta, self.residuals, self.low, self.high, eps, max_steps)
+        arrays = square, self.beta, self.residuals, self.low, self.high
+        return int(steps(*(own[None] for own in arrays), eps, max_steps)[0])
 
 
 class Decomposition:
@@ -153,7 +154,7 @@ def _solve_whole(square: Array, margins: Margins, dual: DualState, tol: float, m
     scores, n_steps = square @ dual.beta, 0
     while True:
         stop_if_abandoned()
-        dual.residuals, allowed = margins.signs - scores, min(200 * len(square), max_steps - n_steps)
+        dual.residuals, allowed = margins.signs - scores, min(WHOLE_STEPS_A_ROW * len(square), max_steps - n_steps)
         taken = dual.step(square, FINEST, allowed)
         scores, n_steps = square @ dual.beta, n_steps + taken
         solution = certify(margins, dual.beta, scores, tol, n_steps)

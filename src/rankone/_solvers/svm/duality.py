@@ -21,7 +21,7 @@ class Margins:
     costs: Array
     fit_intercept: bool
 
-    def __getitem__(self, rows: Array) -> Margins:
+    def __getitem__(self, rows: Array | slice) -> Margins:
         return replace(self, signs=self.signs[rows], costs=self.costs[rows])
 
     def limits(self) -> tuple[Array, Array]:

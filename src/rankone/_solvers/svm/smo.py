@@ -16,75 +16,85 @@ MAX_ROWS = INDEX_MASK + 1
 
 @compiled
 def pair_steps(
-    gram: Array, diagonal: Array, beta: Array, residuals: Array, low: Array, high: Array, eps: float, max_steps: int
-) -> int:
-    """Move pairs of β, keeping their sum, until no pair's residuals differ by `eps`. Returns the steps."""
-    n = len(beta)
-    # Barriers hide the rows at a limit from the two searches.
-    up_barrier, down_barrier = np.empty(n), np.empty(n)
-    for k in range(n):
-        up_barrier[k] = 0.0 if beta[k] < high[k] else np.inf
-        down_barrier[k] = 0.0 if beta[k] > low[k] else np.inf
-    i = j = 0
-    step, floor = 0.0, np.inf
-    for k in range(n):
-        floor = min(floor, residuals[k] + down_barrier[k])
-    for count in range(max_steps + 1):
-        first, second, best = gram[i], gram[j], np.int64(0)
+    grams: Array, betas: Array, all_residuals: Array, lows: Array, highs: Array, eps: float, max_steps: int
+) -> Array:
+    """In each problem, move pairs of β, keeping their sum, until no two residuals differ by `eps`. Counts the steps."""
+    counts, n = np.zeros(len(grams), np.int64), betas.shape[1]
+    for problem in range(len(grams)):
+        gram, beta, residuals = grams[problem], betas[problem], all_residuals[problem]
+        low, high = lows[problem], highs[problem]
+        diagonal = np.diag(gram)
+        # Barriers hide the rows at a limit from the two searches.
+        up_barrier, down_barrier = np.empty(n), np.empty(n)
         for k in range(n):
-            residuals[k] -= step * (first[k] - second[k])
-            # Measured from just under the last pair, residuals keep their digits in the key.
-            height = residuals[k] - up_barrier[k] - floor
-            bits = np.float64(height if height > 0.0 else 0.0).view(np.int64)
-            best = max(best, (bits & ~INDEX_MASK) | k)
-        if best <= INDEX_MASK or count == max_steps:
-            return count
-        i = int(best & INDEX_MASK)
-        first, top, own, best = gram[i], residuals[i], diagonal[i], np.int64(0)
-        widest = np.int64(0)
-        for k in range(n):
-            fall = top - residuals[k] - down_barrier[k]
-            fall = fall if fall > 0.0 else 0.0
-            curvature = own + diagonal[k] - 2 * first[k]
-            gain = fall * fall / (curvature if curvature > 1e-12 * own else 1e-12 * own + 1e-200)
-            best = max(best, (np.float64(gain).view(np.int64) & ~INDEX_MASK) | k)
-            widest = max(widest, np.float64(fall).view(np.int64))
-        violation = np.int64(widest).view(np.float64)
-        if violation < eps:
-            return count
-        j = int(best & INDEX_MASK)
-        curvature = max(own + diagonal[j] - 2 * first[j], 1e-12 * own + 1e-200)
-        room_up, room_down = high[i] - beta[i], beta[j] - low[j]
-        step = min((top - residuals[j]) / curvature, min(room_up, room_down))
-        beta[i] = high[i] if step == room_up else beta[i] + step
-        beta[j] = low[j] if step == room_down else beta[j] - step
-        for k in (i, j):
             up_barrier[k] = 0.0 if beta[k] < high[k] else np.inf
             down_barrier[k] = 0.0 if beta[k] > low[k] else np.inf
-        floor = top - 1024 * violation
-    return max_steps
+        i = j = 0
+        step, floor = 0.0, np.inf
+        for k in range(n):
+            floor = min(floor, residuals[k] + down_barrier[k])
+        for count in range(max_steps + 1):
+            counts[problem] = count
+            first, second, best = gram[i], gram[j], np.int64(0)
+            for k in range(n):
+                residuals[k] -= step * (first[k] - second[k])
+                # Measured from just under the last pair, residuals keep their digits in the key.
+                height = residuals[k] - up_barrier[k] - floor
+                bits = np.float64(height if height > 0.0 else 0.0).view(np.int64)
+                best = max(best, (bits & ~INDEX_MASK) | k)
+            if best <= INDEX_MASK or count == max_steps:
+                break
+            i = int(best & INDEX_MASK)
+            first, top, own, best = gram[i], residuals[i], diagonal[i], np.int64(0)
+            widest = np.int64(0)
+            for k in range(n):
+                fall = top - residuals[k] - down_barrier[k]
+                fall = fall if fall > 0.0 else 0.0
+                curvature = own + diagonal[k] - 2 * first[k]
+                gain = fall * fall / (curvature if curvature > 1e-12 * own else 1e-12 * own + 1e-200)
+                best = max(best, (np.float64(gain).view(np.int64) & ~INDEX_MASK) | k)
+                widest = max(widest, np.float64(fall).view(np.int64))
+            violation = np.int64(widest).view(np.float64)
+            if violation < eps:
+                break
+            j = int(best & INDEX_MASK)
+            curvature = max(own + diagonal[j] - 2 * first[j], 1e-12 * own + 1e-200)
+            room_up, room_down = high[i] - beta[i], beta[j] - low[j]
+            step = min((top - residuals[j]) / curvature, min(room_up, room_down))
+            beta[i] = high[i] if step == room_up else beta[i] + step
+            beta[j] = low[j] if step == room_down else beta[j] - step
+            for k in (i, j):
+                up_barrier[k] = 0.0 if beta[k] < high[k] else np.inf
+                down_barrier[k] = 0.0 if beta[k] > low[k] else np.inf
+            floor = top - 1024 * violation
+    return counts
 
 
 @compiled
 def single_steps(
-    gram: Array, diagonal: Array, beta: Array, residuals: Array, low: Array, high: Array, eps: float, max_steps: int
-) -> int:
-    """Greedy coordinate ascent, for no intercept: β moves one entry at a time. Returns the steps."""
-    i, step = 0, 0.0
-    for count in range(max_steps + 1):
-        row, best = gram[i], np.int64(0)
-        for k in range(len(beta)):
-            residual = residuals[k] - step * row[k]
-            residuals[k] = residual
-            room = high[k] - beta[k] if residual > 0.0 else beta[k] - low[k]
-            bits = np.float64(abs(residual) if room > 0.0 else 0.0).view(np.int64)
-            best = max(best, (bits & ~INDEX_MASK) | k)
-        i = int(best & INDEX_MASK)
-        if np.int64(best).view(np.float64) < eps / 2 or count == max_steps:
-            return count
-        moved = min(max(beta[i] + residuals[i] / max(diagonal[i], 1e-200), low[i]), high[i])
-        step, beta[i] = moved - beta[i], moved
-    return max_steps
+    grams: Array, betas: Array, all_residuals: Array, lows: Array, highs: Array, eps: float, max_steps: int
+) -> Array:
+    """The same for no intercept: greedy coordinate ascent, in which β moves one entry at a time."""
+    counts, n = np.zeros(len(grams), np.int64), betas.shape[1]
+    for problem in range(len(grams)):
+        gram, beta, residuals = grams[problem], betas[problem], all_residuals[problem]
+        low, high = lows[problem], highs[problem]
+        i, step = 0, 0.0
+        for count in range(max_steps + 1):
+            counts[problem] = count
+            row, best = gram[i], np.int64(0)
+            for k in range(n):
+                residual = residuals[k] - step * row[k]
+                residuals[k] = residual
+                room = high[k] - beta[k] if residual > 0.0 else beta[k] - low[k]
+                bits = np.float64(abs(residual) if room > 0.0 else 0.0).view(np.int64)
+                best = max(best, (bits & ~INDEX_MASK) | k)
+            i = int(best & INDEX_MASK)
+            if np.int64(best).view(np.float64) < eps / 2 or count == max_steps:
+                break
+            moved = min(max(beta[i] + residuals[i] / max(gram[i, i], 1e-200), low[i]), high[i])
+            step, beta[i] = moved - beta[i], moved
+    return counts
 
 
 @compiled
