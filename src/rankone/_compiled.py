@@ -18,7 +18,7 @@ CACHE_ERRORS = (OSError, EOFError, pickle.UnpicklingError)
 def compiled(function: Function, fastmath: tuple[str, ...] = ("contract",)) -> Function:
     """A loop compiled by Numba: serial, free of the GIL, and cached on disk where that is possible.
 
-    A compiled loop calls no other: the cache would miss a change to a callee in another file.
+    A compiled loop calls no other, except the helpers here: the cache would miss a change to a callee in another file.
     """
     loop: Callable[..., Any] | None = None
 
@@ -62,6 +62,22 @@ def compiled_sums(function: Function) -> Function:
     return compiled(function, ("contract", "reassoc"))
 
 
+def vector_exp(x: float) -> float:
+    """In a compiled loop, exp(x) to about its last digit for |x| ≤ 700. It vectorises, and the C library's does not."""
+    # Adding this leaves the nearest integer in a float's low bits.
+    rounder = 1.5 * 2.0**52
+    rounded = x * 1.4426950408889634 + rounder
+    k = rounded - rounder
+    # log 2, split so that its product with a small integer is exact.
+    r = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10
+    square = r * r
+    even = 1 / 720 + square * (1 / 40320 + square * (1 / 3628800 + square * (1 / 479001600)))
+    even = 1 + square * (1 / 2 + square * (1 / 24 + square * even))
+    odd = 1 / 5040 + square * (1 / 362880 + square * (1 / 39916800 + square * (1 / 6227020800)))
+    odd = 1 + square * (1 / 6 + square * (1 / 120 + square * odd))
+    return (even + r * odd) * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
+
+
 def prefetch(array: Any, index: int) -> None:
     """In a compiled loop, start to load this entry of a vector from memory, and do not wait for it.
 
@@ -70,7 +86,7 @@ def prefetch(array: Any, index: int) -> None:
 
 
 @functools.cache
-def _register_prefetch() -> None:
+def _register_helpers() -> None:
     import numba.extending
     from llvmlite import ir
 
@@ -85,6 +101,7 @@ def _register_prefetch() -> None:
         )
         return context.get_dummy_value()
 
+    numba.extending.register_jitable(inline="always")(vector_exp)
     instruction = numba.extending.intrinsic(lambda _, array, index: (numba.types.none(array, index), emit))
     numba.extending.overload(prefetch, strict=False)(
         lambda array, index: lambda array, index: instruction(array, index)
@@ -96,7 +113,7 @@ def _compile(function: Callable[..., Any], fastmath: tuple[str, ...], *, cache: 
     import numba
 
     jit: Any = numba.njit
-    _register_prefetch()
+    _register_helpers()
     options = {"nogil": True, "error_model": "numpy", "fastmath": set(fastmath)}
     try:
         loop = jit(cache=cache, **options)(function)

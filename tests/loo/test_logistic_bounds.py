@@ -80,7 +80,9 @@ def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, logit_cha
         removals = optimum.without(rows)
         steps = np.random.default_rng(seed).normal(size=(5, problem.n_unknowns))
         steps *= logit_change / optimum.row_norms.max() / np.linalg.norm(steps, axis=1, keepdims=True)
-        swept = Sweep(optimum, 0.01)(removals, steps, np.float64, watch=True)[0]
+        swept, floors = Sweep(optimum, 0.01)(removals, steps, np.float64, watch=True)
+        compiled, same_floors = Sweep(optimum, 0.01, n_problems=10**9)(removals, steps, np.float64, watch=True)
+        np.testing.assert_allclose(same_floors, floors, rtol=1e-9, atol=1e-9)
         exact = []
         for row, change in zip(rows, optimum.weight_changes(steps), strict=True):
             others = np.delete(np.arange(len(case.y)), row)
@@ -88,7 +90,7 @@ def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, logit_cha
             exact.append(optimum.whitener.matrix @ gradient.ravel())
         # These steps can be far longer than real ones, and the twin's gradient then has its own last digit.
         last_digit = np.finfo(float).eps * np.linalg.norm(exact, axis=1)
-        assert (np.linalg.norm(swept - exact, axis=1) <= 10 * optimum.noise + last_digit).all()
+        assert (np.linalg.norm(np.array([swept, compiled]) - exact, axis=2) <= 10 * optimum.noise + last_digit).all()
         for series in (Series, Moments) if problem.n_classes == 2 else ():
             summed, slack = series(optimum)(removals, steps)
             assert (np.linalg.norm(summed - exact, axis=1) <= slack + 10 * optimum.noise).all()

@@ -87,7 +87,7 @@ class _Answers:
 
     def sweep(self, pending: Array, wanted: Array) -> None:
         optimum, problem = self.optimum, self.optimum.problem
-        sweep = Sweep(optimum, spare_leverage=0.2 / self.inflation[pending].max())
+        sweep = Sweep(optimum, spare_leverage=0.2 / self.inflation[pending].max(), n_problems=len(pending))
         # The series keeps dense copies of the rows.
         suits_series = problem.n_classes == 2 and not problem.matrix.is_sparse and self.bounds[pending].min() < np.inf
         # Hardest first: a batch's rows then finish together, and no thread is left with a long tail.

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 
 from rankone import _losses
+from rankone._compiled import compiled, vector_exp
 from rankone._loo.removals import Optimum, Removals
 from rankone._matrix.sparse import SparseMatrix
 from rankone._matrix.threads import blocks
 from rankone._types import EPS, Array, Stored
 
 TILE_BYTES = 1_000_000
+# Sweeps with fewer exponentials than this are not worth loading a compiled loop for.
+COMPILED_CELLS = 2e7
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,9 @@ class _Tiles:
 class Sweep:
     """How gradients change as the weights leave the optimum. Only float64 passes enter a bound."""
 
-    def __init__(self, optimum: Optimum, spare_leverage: float) -> None:
+    def __init__(self, optimum: Optimum, spare_leverage: float, n_problems: int = 0) -> None:
         problem = optimum.problem
+        self._is_large = n_problems * optimum.point.scores.size >= COMPILED_CELLS
         self._optimum, self._penalty = optimum, problem.penalty
         # Units keep float32 in range, whatever the columns and C.
         self._units = np.maximum(problem.matrix.column_peaks(), 1e-300)
@@ -92,10 +96,13 @@ class Sweep:
                 places = left_out_places - tile.start
                 omitted = np.nonzero((left_out_labels == own) & (places >= 0) & (places < size))
                 np.matmul(rival_changes, group.rows[tile].T, out=flat_odds)
-                np.exp(odds, out=odds)
-                odds *= group.odds[:, None, tile]
-                _normalise(odds, group.own_odds[tile], sums)
-                odds -= group.proba[:, None, tile]
+                if self._is_large and dtype == np.float64:
+                    _probability_changes(odds, sums, group.odds, group.own_odds, group.proba, tile.start)
+                else:
+                    np.exp(odds, out=odds)
+                    odds *= group.odds[:, None, tile]
+                    _normalise(odds, group.own_odds[tile], sums)
+                    odds -= group.proba[:, None, tile]
                 odds[:, omitted[0], places[omitted]] = 0.0
                 total += _mix(to_rivals.T, (flat_odds @ group.costed_rows[tile]).reshape(n_scores, -1))
                 if watch:
@@ -124,11 +131,32 @@ def _normalise(odds: Array, own_odds: Array, sums: Array) -> None:
     odds /= sums
 
 
+@compiled
+def _probability_changes(cells: Array, sums: Array, odds: Array, own_odds: Array, proba: Array, start: int) -> None:
+    """Turn changes of the rivals' log-odds into those of their probabilities, with the arithmetic of `_normalise`."""
+    n_rivals, n_problems, size = cells.shape
+    for problem in range(n_problems):
+        total, own = sums[problem], own_odds[start : start + size]
+        total[:] = 0.0
+        for rival in range(n_rivals):
+            row, before = cells[rival, problem], odds[rival, start : start + size]
+            for j in range(size):
+                factor = np.inf if row[j] > 700.0 else 0.0 if row[j] < -700.0 else vector_exp(row[j])
+                row[j] = factor * before[j]
+                total[j] += row[j]
+        for j in range(size):
+            total[j] += own[j]
+        for rival in range(n_rivals):
+            row, before = cells[rival, problem], proba[rival, start : start + size]
+            for j in range(size):
+                row[j] = row[j] / total[j] - before[j]
+
+
 def _group(rows: Stored, costed_rows: Stored, log_odds: Array, own_odds: Array, dtype: Any) -> _Group:
     if dtype == np.float32:
         # Subnormal odds would slow every product.
         log_odds = np.maximum(log_odds, -50)
-    odds, own_odds = np.exp(log_odds).astype(dtype, copy=False), own_odds.astype(dtype, copy=False)
+    odds, own_odds = np.exp(log_odds).astype(dtype, order="C", copy=False), own_odds.astype(dtype, copy=False)
     rows, costed_rows = (
         part.astype(dtype, copy=False) if isinstance(part, np.ndarray) else _Tiles(SparseMatrix(part.tocsr()), dtype)
         for part in (rows, costed_rows)

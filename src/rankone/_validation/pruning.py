@@ -42,6 +42,10 @@ class Entry:
     start: Any = None
     failure: str | None = None
 
+    def is_within(self, tol: float) -> bool:
+        """Or as near to it as asking could bring it."""
+        return self.tol <= tol or self.bound <= tol
+
 
 class PrunedSearch:
     """A table, and the preprocessing of it that the latest candidate needed."""
@@ -106,9 +110,9 @@ class PrunedSearch:
         while in_rounds:
             leader = min(fitted, key=lambda entry: entry.mean_loss)
             accuracy, contenders = exact, [leader]
-            if leader.tol <= tol:
+            if leader.is_within(tol):
                 ceiling = leader.mean_loss + leader.bound
-                contenders = [entry for entry in fitted if entry.tol > tol and entry.lowest_loss <= ceiling]
+                contenders = [entry for entry in fitted if not entry.is_within(tol) and entry.lowest_loss <= ceiling]
                 level /= TIGHTENING
                 accuracy = Accuracy(level, "lowest mean", rival_loss=ceiling) if level > 10 * tol else exact
             if not contenders:
