@@ -12,7 +12,6 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 import pandas as pd
-from dask_ml import linear_model
 from distributed import Client, LocalCluster
 from logistic import ACCURACY, correlated, objective
 
@@ -57,6 +56,8 @@ def passes_of(job):
 
 
 def dask_ml(solver, X, y, tol):
+    from dask_ml import linear_model
+
     return linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=300).fit(X, y)
 
 

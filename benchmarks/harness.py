@@ -59,6 +59,18 @@ def check(measure, value, *, most=np.inf, least=-np.inf):
     print(f"    {measure}: {value:.3f}; target {target} {'met' if least <= value <= most else 'MISSED'}", flush=True)
 
 
+def check_ratio(measure, first, second, scale=1, **target):
+    """The median of five ratios of two jobs' times, which take turns."""
+    with warnings.catch_warnings(action="ignore"):
+        times = np.array([[best_time(job, repeats=1)[0] for job in (first, second)] for _ in range(5)]) * [scale, 1]
+    ratios, (one, other) = times[:, 0] / times[:, 1], np.median(times, axis=0)
+    check(
+        f"{measure} ({one:.3g} s, {other:.3g} s; from {ratios.min():.3g} to {ratios.max():.3g})",
+        np.median(ratios),
+        **target,
+    )
+
+
 def in_parallel(task, jobs):
     with ProcessPoolExecutor(2) as pool:
         return np.array(list(pool.map(task, jobs)))

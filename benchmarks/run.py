@@ -15,6 +15,7 @@ import labelling
 import lasso
 import logistic
 import scale
+import sizes
 import svm
 import text
 from threadpoolctl import threadpool_info
@@ -31,6 +32,7 @@ JOBS = {
         labelling,
         svm,
         gaussian,
+        sizes,
         analyst,
         cluster,
         scale,

@@ -37,14 +37,6 @@ def small():
         report(f"{name}, 1,000 fits of 100 x 10", ours, dict(zip(peers, theirs, strict=True)), target)
 
 
-def many_classes():
-    rng, y = np.random.default_rng(0), np.arange(1000) % 100
-    X = 2 * rng.normal(size=(100, 10))[y] + rng.normal(size=(1000, 10))
-    for kernel in ("rbf", "linear"):
-        ours, theirs = (best_time(partial(family(kernel=kernel).fit, X, y))[0] for family in (SVC, svm.SVC))
-        report(f"SVM, {kernel}, 100 classes of 10 rows", ours, {"LIBSVM": theirs}, 0)
-
-
 def start_up():
     seconds = best_time(
         lambda: subprocess.run([sys.executable, "-m", "rankone", "--help"], capture_output=True), repeats=10
@@ -133,4 +125,4 @@ def growth():
         print(f"    {name}, {n_rows:,} x {width}: {'; '.join(costs)}", flush=True)
 
 
-JOBS = [limits, small, many_classes, start_up, compilation, growth]
+JOBS = [limits, small, start_up, compilation, growth]

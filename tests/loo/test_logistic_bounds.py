@@ -12,11 +12,12 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from rankone import LogisticRegression, leave_one_out
-from rankone._loo import logistic
+from rankone._loo import logistic, refit
 from rankone._loo.moments import Moments
 from rankone._loo.removals import Optimum
 from rankone._loo.series import Series
 from rankone._loo.sweep import Sweep
+from rankone._loo.unfactored import hessian_floor
 from rankone._models.logistic_setup import prepare_problem
 from rankone._solvers.logistic import solve
 
@@ -125,6 +126,39 @@ def test_a_tall_table_needs_few_sweeps(size, store):
         kept = groups != groups[row]
         exact = LogisticRegression(tol=1e-15).fit(X[kept], y[kept]).decision_function(X[[row]])
         assert abs(result.decision[row] - exact[0]) <= result.error_bound[row] + 1e-10 <= 1.01e-7 * size**2
+
+
+@given(seeds)
+def test_bounds_hold_where_the_hessian_is_too_large_to_factor(seed):
+    case = random_case(seed, max_rows=14)
+    params = case.params | {"C": min(case.params["C"], 100)}
+    exact = refit_decisions(case.X, case.y, case.weights, **params)
+    with mock.patch.object(refit, "MAX_ORDER", 0), mock.patch("rankone._scorers.logistic.MAX_ORDER", 0):
+        for tol in (np.inf, 1e-3, 1e-6):
+            with warnings.catch_warnings(action="ignore"):
+                result = leave_one_out(
+                    LogisticRegression(**params), case.X, case.y, sample_weight=case.weights, tol=tol
+                )
+            assert_within_bounds(result, exact)
+
+
+@given(seeds)
+def test_the_hessian_is_at_least_its_floor(seed):
+    case = random_case(seed)
+    params = case.params | {"C": min(case.params["C"], 1e4)}
+    problem = prepare_problem(LogisticRegression(**params), case.X, case.y, case.weights).problem
+    proba = np.random.default_rng(seed).dirichlet(np.full(problem.n_classes, 0.3), len(problem.labels)).T
+    scales = np.tile(hessian_floor(problem, proba), problem.n_classes - 1) ** -0.5
+    values = np.linalg.eigvalsh(problem.hessian(proba) * scales * scales[:, None])
+    assert values[0] >= 1 - 1e-13 * values[-1]
+
+
+def test_over_ten_thousand_unknowns_are_exact():
+    X, y = np.random.default_rng(0).normal(size=(250, 140)) / 12, np.arange(250) % 75
+    groups = np.arange(250) // 50
+    result = leave_one_out(LogisticRegression(), X, y, groups=groups)
+    exact = LogisticRegression(tol=1e-14).fit(X[50:], y[50:]).decision_function(X[:50])
+    assert result.error_bound.max() <= 1e-6 and np.abs(result.decision[:50] - exact).max() <= 2e-6
 
 
 def test_memory_does_not_grow_with_the_square_of_the_rows():

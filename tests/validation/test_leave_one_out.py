@@ -112,6 +112,8 @@ def test_other_libraries_estimators_are_refused():
         leave_one_out(linear_model.LogisticRegression(), LINE, np.arange(8) > 3)
 
 
-def test_a_hessian_past_the_limit_is_refused():
-    with pytest.raises(ValueError, match="the limit is 10,000"):
-        leave_one_out(LogisticRegression(), np.eye(400, 120), np.arange(400) % 100)
+def test_a_hessian_past_the_limit_is_refused_where_it_must_be_factored():
+    with pytest.raises(ValueError, match=r"the limit is 10,000\. Use a finite C"):
+        leave_one_out(LogisticRegression(np.inf), np.eye(400, 120), np.arange(400) % 100)
+    with pytest.raises(ValueError, match=r"the limit is 10,000, .* a finite tol"):
+        leave_one_out(LogisticRegression(), np.eye(4000, 120), np.arange(4000) % 100, tol=np.inf)

@@ -1,4 +1,4 @@
-"""Leave out any set of rows by a warm refit: for groups, and for rows that move the fit too far."""
+"""Leave out any set of rows by a warm refit: for large groups, huge Hessians, and rows that move the fit far."""
 
 from dataclasses import replace
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from rankone import _losses
 from rankone._loo.held_out import HeldOut
+from rankone._loo.unfactored import solve_unfactored
+from rankone._matrix.whitener import MAX_ORDER
 from rankone._solvers.descent import line_search
 from rankone._solvers.hessian_norms import gradient_noise, row_norms, whitened_rows
 from rankone._solvers.logistic import solve
@@ -30,10 +32,12 @@ def refit_without(problem: Problem, weights: Array, left_out: Array, queries: Ar
     if not present.all():
         rest = replace(rest, labels=(np.cumsum(present) - 1)[rest.labels], n_classes=int(present.sum()))
         weights = _losses.scores_of(_losses.logits_of(weights)[present])
-    solution = solve(rest, weights, tol=1e-6, max_iter=MAX_ITER)
-    weights, bound = solution.weights, np.full(len(queries), np.inf)
-    if solution.certificate.status == "optimal":
-        weights, bound = _polish(rest, weights, queries, tol)
+    if rest.n_unknowns > MAX_ORDER:
+        weights, bound = solve_unfactored(rest, weights, queries, tol)
+    elif (solution := solve(rest, weights, tol=1e-6, max_iter=MAX_ITER)).certificate.status == "optimal":
+        weights, bound = _polish(rest, solution.weights, queries, tol)
+    else:
+        weights, bound = solution.weights, np.full(len(queries), np.inf)
     logits[present] = _losses.logits_of(weights @ queries.T)
     if len(logits) > 2:
         logits -= logits[present].mean(axis=0)

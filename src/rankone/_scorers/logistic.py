@@ -25,7 +25,7 @@ from rankone._models.logistic import LogisticRegression
 from rankone._models.logistic_fits import fit_by_newton, step_limit
 from rankone._models.logistic_setup import PreparedProblem, prepare_problem, prepare_survey
 from rankone._models.survey import Survey
-from rankone._scorers.base import Accuracy, NoOptimumError, Scored, Scorer, half_decades
+from rankone._scorers.base import LARGE_WORK, Accuracy, NoOptimumError, Scored, Scorer, half_decades
 from rankone._scorers.logits import logit_result, loss_errors
 from rankone._scorers.partitioned import PartitionScorer
 from rankone._solvers.lasso.problem import Lasso, by_score
@@ -58,7 +58,7 @@ class _Fit:
 
     weights: Array
     scores: Array
-    each: Callable[[l2.Departures, Callable[[HeldOut], Array]], HeldOut]
+    each: Callable[[l2.Departures, Callable[[HeldOut], Array]], HeldOut] | None
     without: Callable[[Array, Array, float], HeldOut]
     largest: int = 1
 
@@ -114,6 +114,12 @@ class LogisticScorer(Scorer):
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         shared, problem = self._prepare(params)
+        has_no_step = problem.n_unknowns > MAX_ORDER and not shared.prepared.l1_ratio
+        if has_no_step and accuracy.max_work < np.inf and self.work() > LARGE_WORK:
+            raise ValueError(
+                f"One-step values need a Hessian of order {problem.n_unknowns:,}; the limit is {MAX_ORDER:,}, and "
+                "a refit for each row would be slow. Give leave_one_out a finite tol, or use fewer columns."
+            )
         warm = start[1] if start is not None and start[0] == shared.key else None
         fit = _fit_l1(shared, problem, warm, accuracy) if shared.prepared.l1_ratio else _fit_l2(problem, warm, accuracy)
         train_loss = np.zeros(len(self.y))
@@ -153,6 +159,8 @@ class LogisticScorer(Scorer):
         n_rows, prepared, fitted = len(self.y), shared.prepared, shared.prepared.rows
         logits, (bounds, shifts) = np.empty((prepared.problem.n_classes, n_rows)), np.empty((2, n_rows))
         singles, groups = self.departures(fitted)
+        if fit.each is None:
+            singles, groups = singles[:0], [*groups, *zip(fitted[singles, None], singles[:, None], strict=True)]
         is_small = [len(rows) == len(own) <= fit.largest for rows, own in groups]
         small = [own for _, own in compress(groups, is_small)]
         sizes = np.r_[np.ones(len(singles), dtype=np.intp), np.fromiter(map(len, small), np.intp)]
@@ -172,7 +180,7 @@ class LogisticScorer(Scorer):
             keep(rows, fit.without(left_out, queries, min(accuracy.tol, 1.0) / 2))
             _progress.advance(len(rows) / n_rows)
 
-        if len(leaving.rows):
+        if fit.each and len(leaving.rows):
             with _progress.part(len(leaving.rows) / n_rows):
                 keep(fitted[leaving.rows], fit.each(leaving, tolerances))
         parallel_map(refit, list(compress(groups, np.logical_not(is_small))))
@@ -187,12 +195,13 @@ def _reduced(prepared: PreparedProblem) -> Span:
     span = used_columns(prepared.problem)
     if prepared.l1_ratio:
         return span
-    if (order := factored_order(span.problem)) > MAX_ORDER:
+    if (order := factored_order(span.problem)) > MAX_ORDER and not span.problem.is_penalised:
         raise ValueError(
-            f"Leave-one-out factors a Hessian of order (classes − 1) × min(rows, columns), here {order:,}; "
-            f"the limit is {MAX_ORDER:,}. Use fewer columns or classes, or l1_ratio=1."
+            f"With no penalty, leave-one-out factors a Hessian of order (classes − 1) × min(rows, columns), here "
+            f"{order:,}; the limit is {MAX_ORDER:,}. Use a finite C."
         )
-    return span.then(reduce_to_span)
+    # The span of the rows is a dense square of their number.
+    return span if order > MAX_ORDER and span.problem.matrix.n_rows > MAX_ORDER / 2 else span.then(reduce_to_span)
 
 
 def _fit_l2(problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
@@ -200,6 +209,8 @@ def _fit_l2(problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
     if solution.certificate.status == "separated":
         raise NoOptimumError(SEPARATED)
     weights = solution.weights
+    if problem.n_unknowns > MAX_ORDER:
+        return _Fit(weights, problem.matrix.dot(weights), None, partial(refit_without, problem, weights), largest=0)
     wanted, moments_work = accuracy.rather or accuracy, problem.matrix.n_rows * problem.matrix.width**3
     quick_tol = wanted.tol if wanted.of == "rows" and moments_work <= wanted.max_work else np.inf
     each, without = (

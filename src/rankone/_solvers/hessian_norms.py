@@ -60,9 +60,14 @@ def gradient_noise(problem: Problem, point: Point, whitener: Whitener) -> float:
 
     One part comes from summing the rows' terms, and one from the scores that those terms start from.
     """
+    return scaled_noise(problem, point, whitener.matrix)
+
+
+def scaled_noise(problem: Problem, point: Point, scales: Array) -> float:
+    """`gradient_noise`, from an inverse factor of the Hessian or of less: a matrix, or its diagonal."""
     sums, squares = _rounded_sizes(problem, point)
     summed = sums + problem.penalty * np.abs(point.weights)
-    return 4 * EPS * float(np.linalg.norm(whitener.matrix * summed.ravel()) + np.sqrt(squares))
+    return 4 * EPS * float(np.linalg.norm(scales * summed.ravel()) + np.sqrt(squares))
 
 
 @over_rows()

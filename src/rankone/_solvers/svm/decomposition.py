@@ -55,8 +55,8 @@ class DualState:
 
     def step(self, square: Array, eps: float, max_steps: int) -> int:
         steps = smo.pair_steps if self.fit_intercept else smo.single_steps
-        arrays = square, self.beta, self.residuals, self.low, self.high
-        return int(steps(*(own[None] for own in arrays), eps, max_steps)[0])
+        limits = self.low[None], self.high[None], eps, max_steps
+        return int(steps(square[None], self.beta[None], self.residuals[None], *limits)[0])
 
 
 class Decomposition:
