@@ -126,8 +126,10 @@ def test_a_sample_speaks_for_the_rows_that_it_was_drawn_from(rankone):
     campaign = Campaign("t.csv", "y", C=1)
     campaign.tell(rows := campaign.ask_random(60), table["y"][rows])
     pd.concat([saved := pd.read_csv("t.csv"), table[600:].drop(columns="y")]).to_csv("t.csv", index=False)
-    said = rankone("fit", "t.csv", "--target", "y", "--C", 1)
-    assert "Whole table" not in said.stdout and f"The first {rows.max() + 1} rows" in said.stdout
+    for reach in (600, rows.max() + 1):
+        said = rankone("fit", "t.csv", "--target", "y", "--C", 1)
+        assert "Whole table" not in said.stdout and f"The first {reach} rows" in said.stdout
+        Path("t.csv.rankone.sqlite").unlink(missing_ok=True)
     campaign = Campaign("t.csv", "y", C=1)
     assert not campaign.status().covers_table
     campaign.tell(rows := campaign.ask_random(31), table["y"][rows])

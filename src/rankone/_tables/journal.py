@@ -105,7 +105,7 @@ class Journal:
                 database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
                     raise InputError("this journal is from a newer rankone. Upgrade rankone.", source=self.path)
-                for statement in () if version else _SCHEMA:
+                for statement in _SCHEMA if writes and not version else ():
                     database.execute(statement)
                 self._open.database = database
                 yield database
@@ -119,7 +119,9 @@ class Journal:
         if getattr(self._open, "database", None) is None and not self.path.exists():
             return []
         with self.transaction(writes=False) as database:
-            return database.execute(statement, [self._target, *values]).fetchall()
+            # Its first writer may not have finished.
+            is_made = database.execute("PRAGMA user_version").fetchone()[0]
+            return database.execute(statement, [self._target, *values]).fetchall() if is_made else []
 
     def _change(self, statement: str, *values: Any) -> Any:
         with self.transaction() as database:
