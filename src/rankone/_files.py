@@ -4,6 +4,7 @@ import errno
 import glob
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from typing import BinaryIO
 
 from rankone._messages import InputError
 
-LOCK_SECONDS = 60
+LOCK_SECONDS, UNSIGNED_SECONDS = 60, 3
 
 
 @contextmanager
@@ -58,10 +59,17 @@ def locked(path: Path) -> Iterator[None]:
 
     target = path.resolve()
     lock = SoftFileLock(target.with_name(f".{target.name[:200]}.lock"))
-    try:
-        lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.01)
-    except Timeout:
-        raise InputError("another process is editing it. If none is, remove {lock}.", lock=lock.lock_file) from None
+    for _ in range(LOCK_SECONDS):
+        with suppress(Timeout):
+            lock.acquire(timeout=1, poll_interval=0.01)
+            break
+        # A process that is killed before it has signed its lock leaves it empty. filelock would wait for that for
+        # ever, but takes over a garbled one, and does so safely among several waiters.
+        with suppress(OSError), Path(lock.lock_file).open("r+b") as marker:
+            if not (status := os.fstat(marker.fileno())).st_size and time.time() > status.st_mtime + UNSIGNED_SECONDS:
+                marker.write(b"?")
+    else:
+        raise InputError("another process is editing it. If none is, remove {lock}.", lock=lock.lock_file)
     try:
         # Only a holder of the lock drafts this file, so any draft is one that a crash left.
         for draft in target.parent.glob(f".{glob.escape(target.name[:80])}.{'[0-9a-f]' * 8}.tmp"):

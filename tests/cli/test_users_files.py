@@ -147,6 +147,14 @@ def test_a_killed_editors_lock_is_taken_over():
     assert not Path(".t.csv.lock").exists()
 
 
+@pytest.mark.slow
+def test_a_lock_that_was_never_signed_is_taken_over():
+    Path(".t.csv.lock").touch()
+    os.utime(".t.csv.lock", (0, 0))
+    Campaign("t.csv", "outcome").tell(40, "sick")
+    assert not Path(".t.csv.lock").exists() and pd.read_csv("t.csv")["outcome"][40] == "sick"
+
+
 def test_sigterm_during_a_write_leaves_no_draft(rankone, monkeypatch):
     before = Path("t.csv").read_bytes()
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
