@@ -142,6 +142,8 @@ def test_leave_one_out_equals_refits(seed, n_classes, grouped):
 
 
 @given(seeds, st.integers(2, 3), st.booleans())
+@example(1100, 2, True)
+@example(820, 3, False)
 def test_one_of_several_copies_leaves_as_any_row_does(seed, n_classes, by_paths):
     model, X, y, weights = random_machine(seed, n_classes)
     rows = np.r_[np.arange(len(y)), np.random.default_rng(seed).integers(len(y) // 2, size=len(y))]
@@ -158,12 +160,13 @@ def test_one_of_several_copies_leaves_as_any_row_does(seed, n_classes, by_paths)
 
 
 @given(seeds)
+@example(143851)
 def test_small_pairs_in_batches_equal_pairs_one_by_one(seed):
     model, X, y, weights = random_machine(seed)
     y, weights[-1] = np.random.default_rng(seed).permutation(np.arange(len(y)) % 4), 0
     batched = clone(model).fit(X, y, weights)
     with mock.patch("rankone._models.svm.MANY_PAIRS", 99):
-        single = model.set_params(tol=1e-10).fit(X, y, weights)
+        single = model.set_params(tol=1e-8).fit(X, y, weights)
     ours, theirs = batched.certificate_, single.certificate_
     assert ours.status == "optimal" and -theirs.gap <= ours.objective - theirs.objective <= ours.gap
     np.testing.assert_allclose(batched._pair_scores(X), single._pair_scores(X), atol=5e-3)

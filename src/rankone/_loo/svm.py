@@ -66,9 +66,10 @@ class PairLoo:
         scores, bounds = solution.scores[rows] + solution.intercept, self.bound(solution, self._lengths[rows])
         needed = np.abs(solution.beta[rows]) > self._remaining[rows] * (1 - decremental.SNAP)
         low, high = margins.intercept_range(solution.scores)
-        if high > low:
-            # The intercept is the middle of an interval, and a row at either end of it moves that.
-            needed |= (self._residuals[rows] == low) | (self._residuals[rows] == high)
+        rooms = np.minimum(solution.beta - self._low, self._high - solution.beta)
+        if not (rooms > decremental.SNAP * np.abs(solution.beta)).any():
+            # No free row pins the intercept. It is the middle of an interval, and a row at either end moves that.
+            needed |= np.abs(self._residuals[rows, None] - [low, high]).min(axis=1) < SCORE_EPS * margins.fit_intercept
         if signs_only:
             # Leaving a row out never improves its margin.
             wrong = needed & (margins.signs[rows] * scores < -(high - low) - np.minimum(bounds, 0.01))
@@ -100,7 +101,7 @@ class PairLoo:
             some = rows[block]
             betas, measured = np.empty((len(some), len(start))), np.empty((4, len(some)))
             limits = signs[some] * self._remaining[some]
-            ends = signs[some] * np.minimum(np.abs(start[some]), self._remaining[some])
+            ends = np.where(np.abs(start[some]) < np.abs(limits) * (1 - decremental.SNAP), start[some], limits)
             decremental.follow_paths(tableau, start, slack, low, high, balanced, some, ends, betas)
             moved = np.flatnonzero((betas != start).any(axis=0))
             # Gathering most of the Gram matrix costs more than multiplying by zeros.

@@ -19,7 +19,7 @@ from rankone._types import EPS, Array, Stored
 
 TILE_BYTES = 1_000_000
 # Sweeps with fewer exponentials than this are not worth loading a compiled loop for.
-COMPILED_CELLS = 2e7
+COMPILED_CELLS = 1e8
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,19 @@ class Margins:
 
     def intercept_range(self, scores: Array) -> tuple[float, float]:
         """The intercepts that minimise the hinge loss. Its slope rises by a row's cost at that row's residual."""
+        low, high = self.intercept_ranges(scores)
+        return float(low), float(high)
+
+    def intercept_ranges(self, scores: Array) -> Array:
+        """The same as (2, …), for any stack of problems of one size."""
         if not self.fit_intercept:
-            return 0.0, 0.0
+            return np.zeros((2, *scores.shape[:-1]))
         residuals = self.signs - scores
         order = np.argsort(residuals)
-        risen, needed = np.cumsum(self.costs[order]), self.costs[self.signs > 0].sum()
-        ends = np.searchsorted(risen, [needed * (1 - TIE), needed * (1 + TIE)])
-        low, high = residuals[order[np.minimum(ends, len(order) - 1)]]
-        return float(low), float(high)
+        risen = np.cumsum(np.take_along_axis(self.costs, order, -1), -1)
+        needed = np.where(self.signs > 0, self.costs, 0.0).sum(axis=-1, keepdims=True)
+        ends = np.stack([(risen[..., :-1] < needed * share).sum(axis=-1) for share in (1 - TIE, 1 + TIE)], axis=-1)
+        return np.take_along_axis(residuals, np.take_along_axis(order, ends, -1), -1).T
 
 
 @dataclass(frozen=True)

@@ -115,15 +115,12 @@ def solve_small_pairs(pairs: Pairs, square: Array, tol: float) -> Solutions:
         limits = low[places], high[places], max(FINEST, tol / 1000), WHOLE_STEPS_A_ROW * size
         found.n_steps[batch] = steps(grams, beta, margins.signs[places], *limits)
         found.beta[places], found.scores[places] = beta, (grams @ beta[:, :, None])[:, :, 0]
+        found.lowest[batch], found.highest[batch] = margins[places].intercept_ranges(found.scores[places])
 
     alike = {size: np.flatnonzero(pairs.sizes == size) for size in np.unique(pairs.sizes[pairs.sizes <= SMALL])}
     parallel_map(visit, [own[part] for size, own in alike.items() for part in blocks(len(own), BATCH_CELLS // size**2)])
-    if margins.fit_intercept:
-        residuals = margins.signs - found.scores
-        found.lowest = pairs.reduce(np.where(found.beta < high, residuals, -np.inf), np.maximum)
-        found.highest = pairs.reduce(np.where(found.beta > low, residuals, np.inf), np.minimum)
-        found.intercepts = (found.lowest + found.highest) / 2
-    # The gap of `certify`, which holds with any intercept.
+    found.intercepts = (found.lowest + found.highest) / 2
+    # The gap of `certify`.
     shortfalls, alphas = found.shortfalls, np.abs(found.beta)
     found.squared_norms = pairs.reduce(found.beta * found.scores).clip(0)
     found.objectives = found.squared_norms / 2 + pairs.reduce(margins.costs * shortfalls.clip(0))
