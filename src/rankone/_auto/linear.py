@@ -25,7 +25,7 @@ SEARCH_ROWS = 3000
 QUICK_WORK = 1e9
 # How far behind the others is the logit of a class that has no row.
 ABSENT = 30.0
-ONE_STEP = Accuracy(np.inf, max_work=0)
+ONE_STEP = Accuracy(np.inf, "estimate", max_work=0)
 
 
 def linear_model(rows: Rows, C: float) -> Any:
@@ -66,7 +66,8 @@ class LinearLoo:
 
     def within(self, C: float, accuracy: Accuracy) -> HeldOut:
         """To that accuracy if it is quick, and otherwise by one Newton step, with its bound."""
-        return self(C, accuracy if self._scorer.work() <= QUICK_WORK else Accuracy(np.inf, max_work=QUICK_WORK / 5))[0]
+        is_quick = accuracy.of == "estimate" or self._scorer.work() <= QUICK_WORK
+        return self(C, accuracy if is_quick else Accuracy(np.inf, max_work=QUICK_WORK / 5))[0]
 
     def __call__(self, C: float, accuracy: Accuracy = ONE_STEP) -> tuple[HeldOut, Array]:
         """Also gives each row's loss, which is infinite if no other row can predict it."""

@@ -16,6 +16,7 @@ import numpy as np
 from rankone import _losses
 from rankone._loo.held_out import HeldOut
 from rankone._loo.logistic import Departures, one_step
+from rankone._loo.one_step import face_whitener, one_step_changes
 from rankone._loo.removals import MAX_LEVEL, Optimum, Removals, SharedTerms, curvature_bound
 from rankone._matrix.lazy import on_part, over_rows
 from rankone._matrix.partitions import Part
@@ -98,7 +99,9 @@ def _l2_rows(problem: Problem, point: Point, shared: SharedTerms, damped: _Dampe
     changes, bounds, inflation = one_step(optimum, Departures(np.arange(problem.matrix.n_rows)))
     if len(loose := np.flatnonzero(np.isinf(bounds))):
         bounds[loose] = _first_order_bounds(optimum, damped, loose, changes[loose])
-    return _held_out(point, changes, np.where(np.isinf(inflation), np.inf, bounds), inflation)
+    # A row of leverage 1 has no step worth taking, and keeps its fitted logits.
+    changes[is_lost := ~np.isfinite(inflation)] = 0.0
+    return HeldOut(_losses.logits_of(point.scores + changes.T), np.where(is_lost, np.inf, bounds))
 
 
 def _first_order_bounds(optimum: Optimum, damped: _Damped | None, rows: Array, changes: Array) -> Array:
@@ -121,11 +124,6 @@ def _sizes(removals: Removals) -> Array:
     return np.sqrt(np.abs(np.vecdot(removals.gradients, removals.solve(removals.gradients))))
 
 
-def _held_out(point: Point, changes: Array, bounds: Array, inflation: Array) -> HeldOut:
-    """The held-out logits. A row of leverage 1 has no step worth taking, and keeps its fitted ones."""
-    return HeldOut(_losses.logits_of(point.scores + np.where(np.isfinite(inflation), changes.T, 0.0)), bounds)
-
-
 def hold_out_l1(problem: Problem, l1_ratio: float, weights: Array) -> Holder:
     """The task that gives a partition's held-out logits under L1.
 
@@ -138,7 +136,7 @@ def hold_out_l1(problem: Problem, l1_ratio: float, weights: Array) -> Holder:
     shared, _, damped = _measured(
         smooth, replace(point, gradient=point.gradient + lasso.l1 * by_score(signs)), unbalanced
     )
-    return partial(on_part, _l1_rows, (smooth, point, shared, damped, _on_face(lasso, weights, point)))
+    return partial(on_part, _l1_rows, (smooth, point, shared, damped, face_whitener(lasso, weights, point.scores)))
 
 
 def _subgradient(lasso: Lasso, weights: Array, gradient: Array) -> tuple[Array, float]:
@@ -155,29 +153,8 @@ def _subgradient(lasso: Lasso, weights: Array, gradient: Array) -> tuple[Array, 
     return signs, left / np.sqrt(len(weights) * lasso.l2) if lasso.l2 else 0.0 if left < 1e-12 else np.inf
 
 
-def _on_face(lasso: Lasso, weights: Array, point: Point) -> SharedTerms:
-    """The shared terms on the active set, as if only the weights in use could move."""
-    entries = np.flatnonzero((weights != 0) & lasso.penalised | lasso.free_entries())
-    moves = np.zeros((len(entries), weights.size))
-    moves[np.arange(len(entries)), entries] = 1.0
-    root = np.zeros((1, point.weights.size))
-    if len(entries):
-        hessian = lasso.hessian(_losses.probabilities(point.scores), lasso.loss.costs, entries)
-        units = np.sqrt(hessian.diagonal()).clip(1e-150)
-        values, vectors = np.linalg.eigh(hessian / units / units[:, None])
-        kept = values > 1e-12 * values[-1]
-        in_scores = by_score(moves.reshape(-1, *weights.shape)).reshape(len(entries), -1)
-        root = (vectors[:, kept] / np.sqrt(values[kept])).T / units @ in_scores
-    return SharedTerms(Whitener(root, 1.0, 1e-12), 0.0, np.zeros(len(root)))
-
-
-def _l1_rows(problem: Problem, point: Point, shared: SharedTerms, damped: _Damped | None, face: SharedTerms) -> HeldOut:
-    free, signed = Optimum(problem, point, shared), Optimum(problem, point, face)
-
-    def visit(block: slice) -> tuple[Array, Array, Array]:
-        rows = np.arange(block.start, block.stop)
-        on_face = signed.without(rows)
-        changes = on_face.score_changes(-on_face.solve(on_face.gradients))
-        return changes, _first_order_bounds(free, damped, rows, changes), on_face.inflation
-
-    return _held_out(point, *map(np.concatenate, zip(*map(visit, row_blocks(problem)), strict=True)))
+def _l1_rows(problem: Problem, point: Point, shared: SharedTerms, damped: _Damped | None, face: Whitener) -> HeldOut:
+    free, changes = Optimum(problem, point, shared), one_step_changes(problem, point.scores, face).T
+    parts = [np.arange(block.start, block.stop) for block in row_blocks(problem)]
+    bounds = np.concatenate([_first_order_bounds(free, damped, rows, changes[rows]) for rows in parts])
+    return HeldOut(_losses.logits_of(point.scores + changes.T), bounds)

@@ -126,6 +126,7 @@ def settings_in_words(record: Record) -> str:
     params, search = record["params"], record["search"]
     settings = _family(record).settings_in_words(params) or "Its settings"
     judge = "cross-validation" if record["loo"]["method"].endswith("-fold") else "leave-one-out"
+    judge = f"one-step {judge}" if search and search["one_step"] and judge == "leave-one-out" else judge
     source = f"the best of {len(search['candidates'])} by {judge}" if search else "as given"
     if record["loo"]["method"] == "nested":
         source = "tuned on the labels"

@@ -26,17 +26,23 @@ class NoOptimumError(ValueError):
 class Accuracy:
     """What `tol` limits: the error of every row's decision, of the mean loss, or of its lower bound.
 
+    An "estimate" is one-step values with no bound, from a scorer that has such; from any other, a "lowest mean".
+
     Refining stops short of it once `max_work` multiplications are spent, and a lower bound need
     only be tight enough to lie above `rival_loss`. It aims to rise by `caution` times what that takes.
     A scorer may meet the accuracy that is wanted `rather`, if it finds that this fits in that one's `max_work`.
     """
 
     tol: float
-    of: Literal["rows", "mean", "lowest mean"] = "rows"
+    of: Literal["rows", "mean", "lowest mean", "estimate"] = "rows"
     max_work: float = np.inf
     rival_loss: float = np.inf
     caution: float = np.inf
     rather: Accuracy | None = None
+
+    @property
+    def is_rationed(self) -> bool:
+        return self.max_work < np.inf or self.of == "estimate"
 
 
 @dataclass(frozen=True)

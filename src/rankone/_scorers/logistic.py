@@ -15,6 +15,7 @@ from rankone._inputs import require_number
 from rankone._loo import logistic as l2
 from rankone._loo.held_out import HeldOut
 from rankone._loo.lasso import held_out as l1
+from rankone._loo.one_step import estimate_each_out, face_whitener
 from rankone._loo.partitioned import hold_out_l1, hold_out_l2
 from rankone._loo.refit import refit_without
 from rankone._matrix.base import Matrix
@@ -54,13 +55,13 @@ class _Shared:
 
 @dataclass(frozen=True)
 class _Fit:
-    """The fit to all rows, and the two ways to leave some out of it. `each` takes groups up to the `largest` size."""
+    """The fit to all rows, and the ways to leave some out of it. `each` and `estimate` factor its Hessian."""
 
     weights: Array
     scores: Array
-    each: Callable[[l2.Departures, Callable[[HeldOut], Array]], HeldOut] | None
+    each: Callable[[l2.Departures, Callable[[HeldOut], Array]], HeldOut]
+    estimate: Callable[[], HeldOut]
     without: Callable[[Array, Array, float], HeldOut]
-    largest: int = 1
 
 
 class LogisticScorer(Scorer):
@@ -109,13 +110,12 @@ class LogisticScorer(Scorer):
 
     @property
     def slowness(self) -> float:
-        # Under L1 each row factors a Hessian of its own.
-        return 10.0 if self.estimator.l1_ratio else 1.0
+        # Under L1 each row factors a Hessian of its own. With more classes it has more leverage, and takes more sweeps.
+        return 10.0 if self.estimator.l1_ratio else min(10.0, self._n_labels - 1)
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         shared, problem = self._prepare(params)
-        has_no_step = problem.n_unknowns > MAX_ORDER and not shared.prepared.l1_ratio
-        if has_no_step and accuracy.max_work < np.inf and self.work() > LARGE_WORK:
+        if not _largest_group(shared) and accuracy.is_rationed and self.work() > LARGE_WORK:
             raise ValueError(
                 f"One-step values need a Hessian of order {problem.n_unknowns:,}; the limit is {MAX_ORDER:,}, and "
                 "a refit for each row would be slow. Give leave_one_out a finite tol, or use fewer columns."
@@ -158,10 +158,21 @@ class LogisticScorer(Scorer):
     def _hold_out(self, shared: _Shared, fit: _Fit, train_loss: Array, accuracy: Accuracy) -> HeldOut:
         n_rows, prepared, fitted = len(self.y), shared.prepared, shared.prepared.rows
         logits, (bounds, shifts) = np.empty((prepared.problem.n_classes, n_rows)), np.empty((2, n_rows))
-        singles, groups = self.departures(fitted)
-        if fit.each is None:
+        largest, (singles, groups) = _largest_group(shared), self.departures(fitted)
+        if accuracy.of == "estimate" and largest and self.groups is None:
+            # A row with no weight changes nothing as it leaves.
+            idle, bounds[:] = np.delete(np.arange(n_rows), fitted), np.inf
+            logits[:, fitted] = fit.estimate().values
+            if len(idle):
+                logits[:, idle] = _losses.logits_of(
+                    shared.span.coordinates(self._design(prepared, idle)).dot(
+                        by_score(fit.weights) if prepared.l1_ratio else fit.weights
+                    )
+                )
+            return HeldOut(logits, bounds)
+        if not largest:
             singles, groups = singles[:0], [*groups, *zip(fitted[singles, None], singles[:, None], strict=True)]
-        is_small = [len(rows) == len(own) <= fit.largest for rows, own in groups]
+        is_small = [len(rows) == len(own) <= largest for rows, own in groups]
         small = [own for _, own in compress(groups, is_small)]
         sizes = np.r_[np.ones(len(singles), dtype=np.intp), np.fromiter(map(len, small), np.intp)]
         leaving = l2.Departures(np.concatenate([singles, *small]), sizes)
@@ -180,7 +191,7 @@ class LogisticScorer(Scorer):
             keep(rows, fit.without(left_out, queries, min(accuracy.tol, 1.0) / 2))
             _progress.advance(len(rows) / n_rows)
 
-        if fit.each and len(leaving.rows):
+        if len(leaving.rows):
             with _progress.part(len(leaving.rows) / n_rows):
                 keep(fitted[leaving.rows], fit.each(leaving, tolerances))
         parallel_map(refit, list(compress(groups, np.logical_not(is_small))))
@@ -208,16 +219,16 @@ def _fit_l2(problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
     solution = solve(problem, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
     if solution.certificate.status == "separated":
         raise NoOptimumError(SEPARATED)
-    weights = solution.weights
-    if problem.n_unknowns > MAX_ORDER:
-        return _Fit(weights, problem.matrix.dot(weights), None, partial(refit_without, problem, weights), largest=0)
+    weights, scores = solution.weights, problem.matrix.dot(solution.weights)
     wanted, moments_work = accuracy.rather or accuracy, problem.matrix.n_rows * problem.matrix.width**3
     quick_tol = wanted.tol if wanted.of == "rows" and moments_work <= wanted.max_work else np.inf
-    each, without = (
+    return _Fit(
+        weights,
+        scores,
         partial(l2.leave_each_out, problem, weights, quick_tol=quick_tol),
+        lambda: estimate_each_out(problem, scores, problem.whitener(_losses.probabilities(scores))),
         partial(refit_without, problem, weights),
     )
-    return _Fit(weights, problem.matrix.dot(weights), each, without, l2.MOST_GROUP_SCORES // len(weights))
 
 
 def _fit_l1(shared: _Shared, problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
@@ -230,8 +241,19 @@ def _fit_l1(shared: _Shared, problem: Problem, start: Array | None, accuracy: Ac
     def each(leaving: l2.Departures, tolerances: Callable[[HeldOut], Array]) -> HeldOut:
         return l1.leave_each_out(lasso, weights, centre, leaving.rows, tolerances, every_row=every_row)
 
-    without = partial(l1.refit_without, lasso, weights, centre)
-    return _Fit(weights, problem.matrix.dot(by_score(weights)), each, without)
+    def estimate() -> HeldOut:
+        return estimate_each_out(lasso.loss, scores, face_whitener(lasso, weights, scores))
+
+    scores = problem.matrix.dot(by_score(weights))
+    return _Fit(weights, scores, each, estimate, partial(l1.refit_without, lasso, weights, centre))
+
+
+def _largest_group(shared: _Shared) -> int:
+    """The most rows that leave together with no refit: 0 if the Hessian is too large to factor."""
+    problem = shared.span.problem
+    if shared.prepared.l1_ratio:
+        return 1
+    return max(1, l2.MOST_GROUP_SCORES // (problem.n_classes - 1)) if problem.n_unknowns <= MAX_ORDER else 0
 
 
 def _tolerances(
@@ -249,13 +271,13 @@ def _tolerances(
     n_classes = len(one_step.values)
     loss = _losses.loss_and_slope(_losses.scores_of(one_step.values), labels)[0]
     rises = np.abs(loss - train_loss)
-    if accuracy.of == "rows":
+    if accuracy.of == "rows" or accuracy.tol == np.inf:
         tol = 1.0 if accuracy.tol == np.inf else accuracy.tol
         refined = np.flatnonzero(one_step.bound > tol)
     else:
         errors = loss_errors(loss, one_step.bound, n_classes)
         # The training loss is a floor for a row that leaves alone.
-        is_floored = accuracy.of == "lowest mean" and sizes.max() == 1
+        is_floored = accuracy.of != "mean" and sizes.max() == 1
         errors = (np.minimum(errors, rises) if is_floored else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
         left, shortfall = allowed / 2, errors.sum() - allowed

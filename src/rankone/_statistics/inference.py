@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import log_softmax
 
 from rankone._matrix.threads import blocks, own_threads, parallel_sum
@@ -29,9 +30,7 @@ def infer(X: Array, y: Array, n_classes: int, weights: Array, units: Array | Non
     """X has a column of ones. Weights are counts, unless there are `units`, which are then the independent draws."""
     with own_threads():
         fitted, hessian, misses = _softmax(X, y, weights, start) if n_classes else _least_squares(X, y, weights)
-        spreads, axes = np.linalg.eigh(X.T @ X)
-        is_spanned = spreads > 1e-10 * spreads[-1]
-        rank, inverse = int(is_spanned.sum()), _inverse(hessian)
+        rank, inverse = X.shape[1] - (unspanned := null_space(X)).shape[1], _inverse(hessian)
         if units is None:
             freedom = weights.sum() - rank
             noise = 1.0 if n_classes else weights @ misses[0] ** 2 / freedom if freedom > 0 else np.nan
@@ -47,10 +46,16 @@ def infer(X: Array, y: Array, n_classes: int, weights: Array, units: Array | Non
             )
             variances = factor * np.square(inverse @ pulls).sum(axis=1)
     errors = np.sqrt(variances).reshape(fitted.shape)
-    is_lost = np.square(axes[:, ~is_spanned]).sum(axis=1) > 1e-8
+    is_lost = np.square(unspanned).sum(axis=1) > 1e-8
     if n_classes:
         is_lost = is_lost | (inverse.diagonal().reshape(fitted.shape) * weights.mean() > RUNAWAY**2)
     return Inference(fitted, np.where(is_lost, np.nan, errors), rank)
+
+
+def null_space(X: Array) -> Array:
+    """The directions, as columns, along which the weights can move and change no score."""
+    spreads, axes = np.linalg.eigh(X.T @ X)
+    return axes[:, ~(spreads > 1e-10 * spreads[-1])]
 
 
 def _least_squares(X: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -63,17 +68,20 @@ def _least_squares(X: Array, y: Array, weights: Array) -> tuple[Array, Array, Ar
 
 
 def _softmax(X: Array, y: Array, weights: Array, start: Array) -> tuple[Array, Array, Array]:
+    """Newton's method. If the classes are wholly separated, no weight has a best value, and the Hessian tends to 0."""
+
     def logs(fitted: Array) -> Array:
         return log_softmax(np.vstack([np.zeros(len(y)), fitted @ X.T]), axis=0)
 
-    fitted, own, scores = start, (y, np.arange(len(y))), range(len(start))
+    fitted, own = start, (y, np.arange(len(y)))
     current = logs(fitted)
     for _ in range(MOST_STEPS):
         proba = np.exp(current[1:])
         misses = (y == np.arange(1, len(current))[:, None]) - proba
-        parts = {(a, b): _gram(X, weights * proba[a] * ((a == b) - proba[b])) for a in scores for b in scores[: a + 1]}
-        hessian = np.block([[parts[max(a, b), min(a, b)] for b in scores] for a in scores])
-        step = (_inverse(hessian) @ (gradient := (misses * weights @ X).ravel())).reshape(fitted.shape)
+        if (current[own] > np.log(0.5 + 1e-9))[weights > 0].all():
+            return fitted, np.zeros((fitted.size, fitted.size)), misses
+        hessian, gradient = _softmax_hessian(X, proba, weights), (misses * weights @ X).ravel()
+        step = _solve(hessian, gradient).reshape(fitted.shape)
         if (decrement := step.ravel() @ gradient) < 1e-14 * weights.mean():
             break
         # So near the optimum, the likelihood's own rounding could refuse a good step.
@@ -83,6 +91,29 @@ def _softmax(X: Array, y: Array, weights: Array, start: Array) -> tuple[Array, A
     return fitted, hessian, misses
 
 
+def _softmax_hessian(X: Array, proba: Array, weights: Array) -> Array:
+    if len(proba) == 1:
+        return _gram(X, weights * proba[0] * (1 - proba[0]))
+    # Products of vanishing probabilities are subnormal, and slow.
+    roots, width = np.where(proba > 1e-100, proba * np.sqrt(weights), 0.0).T, X.shape[1]
+
+    def visit(rows: slice) -> Array:
+        spread = (roots[rows, :, None] * X[rows, None, :]).reshape(rows.stop - rows.start, -1)
+        return -(spread.T @ spread)
+
+    hessian = parallel_sum(visit, blocks(len(X), 1024))
+    for score, own in enumerate(proba):
+        span = slice(score * width, (score + 1) * width)
+        hessian[span, span] = _gram(X, weights * own * (1 - own))
+    return hessian
+
+
+def _solve(hessian: Array, gradient: Array) -> Array:
+    """With a trace of ridge, as in `_inverse`, which is far slower."""
+    lower, failed = lapack.dpotrf(hessian + 1e-13 * hessian.trace() * np.eye(len(hessian)), lower=True)
+    return _inverse(hessian) @ gradient if failed else lapack.dpotrs(lower, gradient, lower=True)[0]
+
+
 def _gram(X: Array, weights: Array) -> Array:
     return parallel_sum(lambda rows: (X[rows].T * weights[rows]) @ X[rows], blocks(len(X), 8192))
 
@@ -90,4 +121,4 @@ def _gram(X: Array, weights: Array) -> Array:
 def _inverse(hessian: Array) -> Array:
     """With a trace of ridge, so that a direction with no curvature shows as a vast variance."""
     spreads, axes = np.linalg.eigh(hessian)
-    return (axes / np.maximum(spreads, max(1e-13 * spreads[-1], 1e-300))) @ axes.T
+    return (axes / np.maximum(spreads, max(1e-13 * spreads[-1], 1e-100))) @ axes.T

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,10 @@ from rankone._types import Array
 from rankone._validation.pipelines import flatten, make_scorer
 
 # A search with less work than this scores every candidate exactly.
-SMALL_WORK = 1e9
-# Otherwise each mean loss is bounded from below this well, and contenders more tightly in each round.
+SMALL_WORK, SMALL_TOL = 1e9, 1e-6
+# A search that proves no winner refines this share of a leader's rows.
+CHECKED_SHARE = 0.1
+# One that does bounds its contenders' losses from below this well, and more tightly in each round.
 FIRST_TOL = 2e-3
 TIGHTENING = 30
 FIRST_CAUTION = 1.3
@@ -41,6 +44,7 @@ class Entry:
     loss: Array | None = None
     start: Any = None
     failure: str | None = None
+    is_estimate: bool = False
 
     def is_within(self, tol: float) -> bool:
         """Or as near to it as asking could bring it."""
@@ -87,39 +91,57 @@ class PrunedSearch:
         return sorted((name, id(value)) for name, value in params.items() if not self._is_final(name))
 
     def run(self, candidates: list[dict[str, Any]], tol: float) -> list[Entry]:
-        """Every candidate's entry, in the order given."""
+        """Every candidate's entry, in the order given. With an infinite `tol`, a large search proves no winner."""
         entries = [Entry(params) for params in candidates]
         ordered = sorted(entries, key=self._warm_order)
         scorer = self.prepare(ordered[0].params)[1]
-        work = scorer.work()
-        exact = Accuracy(tol, "mean", RATIONED_WORK if work > LARGE_WORK else np.inf)
-        in_rounds = work * scorer.slowness * len(entries) > SMALL_WORK and work <= LARGE_WORK and tol < FIRST_TOL
+        work, is_large = scorer.work(), scorer.work() * scorer.slowness * len(entries) > SMALL_WORK
         if self._measure:
-            in_rounds, exact = (
-                False,
-                Accuracy(max(tol, 1e-4))
-                if work * len(entries) <= LARGE_WORK
-                else Accuracy(np.inf, max_work=RATIONED_WORK),
+            is_large, is_quick = False, work * len(entries) <= LARGE_WORK
+            first = (
+                Accuracy(max(tol, 1e-4) if tol < np.inf else 1e-4)
+                if is_quick
+                else Accuracy(np.inf, max_work=RATIONED_WORK)
             )
-        with _progress.part(0.8 if in_rounds else 1.0):
-            self._score(ordered, Accuracy(FIRST_TOL, "lowest mean", caution=FIRST_CAUTION) if in_rounds else exact)
+        elif is_large:
+            first = Accuracy(FIRST_TOL, "estimate", caution=FIRST_CAUTION)
+        else:
+            first = Accuracy(tol if tol < np.inf else SMALL_TOL, "mean")
+        with _progress.part(0.5 if is_large else 1.0):
+            self._score(ordered, first)
         fitted = [entry for entry in ordered if not entry.failure]
         if not fitted:
             raise ValueError(f"No candidate can be fitted. {entries[0].failure}")
-        level = FIRST_TOL
-        while in_rounds:
-            leader = min(fitted, key=lambda entry: entry.mean_loss)
+        if is_large and tol < np.inf and work <= LARGE_WORK:
+            self._prove_winner(fitted, tol)
+        elif is_large:
+            self._check_leaders(fitted, Accuracy(FIRST_TOL, "mean", max_work=min(work * CHECKED_SHARE, RATIONED_WORK)))
+        return entries
+
+    def _check_leaders(self, entries: list[Entry], accuracy: Accuracy) -> None:
+        """One step flatters the rows that move a fit far. So those are refined in whichever candidate leads."""
+        while not (leader := min(entries, key=attrgetter("mean_loss"))).is_within(accuracy.tol):
+            if leader.mean_loss - leader.train_loss <= accuracy.tol:
+                return
+            with _progress.part(0.1):
+                self._score([leader], accuracy)
+
+    def _prove_winner(self, entries: list[Entry], tol: float) -> None:
+        """Score the leader to `tol`, and the others ever more tightly until they are proved to lose."""
+        exact, level = Accuracy(tol, "mean"), FIRST_TOL * TIGHTENING
+        while True:
+            leader = min(entries, key=attrgetter("mean_loss"))
             accuracy, contenders = exact, [leader]
             if leader.is_within(tol):
                 ceiling = leader.mean_loss + leader.bound
-                contenders = [entry for entry in fitted if not entry.is_within(tol) and entry.lowest_loss <= ceiling]
-                level /= TIGHTENING
-                accuracy = Accuracy(level, "lowest mean", rival_loss=ceiling) if level > 10 * tol else exact
+                contenders = [entry for entry in entries if not entry.is_within(tol) and entry.lowest_loss <= ceiling]
+                level, caution = level / TIGHTENING, FIRST_CAUTION if level > 2 * FIRST_TOL else np.inf
+                if level > 10 * tol:
+                    accuracy = Accuracy(level, "lowest mean", rival_loss=ceiling, caution=caution)
             if not contenders:
-                break
-            with _progress.part(0.05):
+                return
+            with _progress.part(0.1):
                 self._score(contenders, accuracy)
-        return entries
 
     def _warm_order(self, entry: Entry) -> tuple[Any, ...]:
         """Neighbours share their preprocessing and differ by the least step in their penalty."""
@@ -150,15 +172,13 @@ class PrunedSearch:
                 continue
             result = scored.result
             entry.mean_loss, entry.bound, entry.loss = result.mean_loss, result.mean_loss_bound, result.loss
-            entry.tol, entry.lowest_loss, entry.train_loss = (
-                accuracy.tol,
-                scored.lowest_loss,
-                scored.train_loss,
-            )
+            entry.tol = np.inf if accuracy.of == "estimate" else accuracy.tol
+            entry.is_estimate = accuracy.is_rationed and not entry.bound <= SMALL_TOL
+            entry.lowest_loss, entry.train_loss = scored.lowest_loss, scored.train_loss
             entry.start = start = scored.start
             if self._measure:
                 self._remeasure(entry, result, scorer, self._measure)
-            if accuracy.of == "lowest mean" and accuracy.tol == FIRST_TOL:
+            if accuracy.of == "estimate":
                 accuracy = replace(accuracy, rival_loss=min(accuracy.rival_loss, result.mean_loss))
 
     @staticmethod

@@ -50,8 +50,9 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         The first four are scores as they stand, and the rest are negated. No candidate is then pruned.
     tol : float, default=1e-6
         The error allowed in the mean loss of any candidate that could win. In a large search, a
-        candidate that is proved to lose keeps a looser bound, and on a table too large for exact
-        leave-one-out in seconds, all keep their one-step values.
+        candidate that is proved to lose keeps an estimate. With `numpy.inf`, or on a table too large for
+        exact leave-one-out in seconds, a large search proves no winner: it goes by one-step values, and
+        refines only the leader's hardest rows.
     random_state : int, RandomState or None, default=0
         Seeds the bootstrap behind `corrected_score_`.
 
@@ -70,6 +71,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
     """
 
     _added_params = ("scoring",)
+    _went_by_estimates = False
 
     def __init__(
         self,
@@ -95,7 +97,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         groups: ArrayLike | None = None,
     ) -> Self:
         """Score every candidate, and fit the best on all rows. Rows of one group leave together."""
-        require_number("tol", self.tol, minimum=0, inclusive=False)
+        require_number("tol", self.tol, minimum=0, inclusive=False, infinite=True)
         with order_checked(X, y, sample_weight, groups), own_threads():
             measure, as_score = self._measure()
             search = PrunedSearch(self.estimator, X, y, sample_weight, groups, measure)
@@ -122,6 +124,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         self.best_params_, self.best_score_ = candidates[index], float(results["mean_test_score"][index])
         self.corrected_score_, high, low = as_score(np.array([entries[index].mean_loss + optimism, *ends])).tolist()
         self.corrected_score_interval_ = low, high
+        self._went_by_estimates = any(own.is_estimate and own.lowest_loss < entries[index].mean_loss for own in entries)
         return self
 
     def _measure(self) -> tuple[Measure | None, Callable[[Array], Array]]:

@@ -4,6 +4,7 @@ Leave-one-out keeps the encoder that saw every row. An outlier then shrinks its 
 scale that no model without it would have had.
 """
 
+import copy
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 from rankone._families.base import ERROR_RATE, Family
+from rankone._matrix.threads import parallel_map
 from rankone._messages import Note
 from rankone._models.decisions import choose_classes, class_log_probabilities
 from rankone._scorers.result import LooResult
@@ -53,18 +55,27 @@ def with_rescaled_rows(
         if (own := getattr(loo, name)) is not None
     }
     done = np.zeros(len(y), dtype=bool)
-    for unit in chosen:
+
+    def refit(unit: int) -> None:
         rows, X = units == unit, features.X.copy()
         others = X[~rows][:, is_scaled]
         X[:, is_scaled] = (X[:, is_scaled] - others.mean(axis=0)) / np.where(
             np.ptp(others, axis=0), others.std(axis=0), np.inf
         )
-        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            model = clone(estimator).fit(X[~rows], y[~rows], data.weights[~rows])
+        model = (
+            copy.copy(estimator).set_params(warm_start=True)
+            if "warm_start" in estimator.get_params()
+            else clone(estimator)
+        )
+        with suppress(ValueError):
+            model.fit(X[~rows], y[~rows], data.weights[~rows])
             if family.is_numeric or len(model.classes_) == len(estimator.classes_):
                 for name, values in _outputs(family, model, X[rows], y[rows]).items():
                     arrays[name][rows] = values
-                done |= rows
+                done[rows] = True
+
+    with warnings.catch_warnings(action="ignore"):
+        parallel_map(refit, chosen.tolist())
     scored = np.isfinite(arrays["loss"])
     mean_loss = float(np.average(arrays["loss"][scored], weights=data.weights[scored]))
     if abs(mean_loss - loo.mean_loss) <= NEGLIGIBLE * loo.mean_loss:

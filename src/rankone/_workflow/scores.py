@@ -71,6 +71,7 @@ class Search:
     corrected_loss: float
     corrected_loss_interval: tuple[float, float]
     candidates: list[Record]
+    one_step: bool
 
 
 def search_of(study: Study) -> Search | None:
@@ -89,7 +90,15 @@ def search_of(study: Study) -> Search | None:
     loss, low, high = (
         (loss, low, high) if study.is_whole else (-search.corrected_score_, *-np.flip(search.corrected_score_interval_))
     )
-    return Search(len(study.data.row_numbers), measure.name, search.best_params_, loss, (low, high), candidates)
+    return Search(
+        len(study.data.row_numbers),
+        measure.name,
+        search.best_params_,
+        loss,
+        (low, high),
+        candidates,
+        search._went_by_estimates,
+    )
 
 
 def scores_of(study: Study) -> Any:

@@ -137,8 +137,9 @@ def tune(
             if measure and measure.name == "log_loss":
                 raise OptionError("measure", "{model=:{name}} cannot be tuned for {option:log_loss}.", name=family.name)
             searched = family.for_final_fit(clone(estimator)) if measure and measure.name == "brier" else estimator
-            # As sample weights, the balance also enters the loss that picks the winner.
-            search = LooSearchCV(searched, grid, scoring=measure, tol=TOL).fit(X, y, weights, groups=data.groups)
+            # As sample weights, the balance also enters the loss that picks the winner. Its score is then exact, and
+            # proving that a near-tie loses would take most of the time.
+            search = LooSearchCV(searched, grid, scoring=measure, tol=np.inf).fit(X, y, weights, groups=data.groups)
         estimator.set_params(**search.best_params_)
     if options.get("balanced"):
         estimator.set_params(class_weight="balanced")

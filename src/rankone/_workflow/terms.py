@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from rankone._messages import Message
-from rankone._statistics.inference import Inference, infer
+from rankone._statistics.inference import Inference, infer, null_space
 from rankone._types import Array
 from rankone._workflow.result import OPTIONAL
 from rankone._workflow.study import Study
@@ -125,25 +125,22 @@ def _inference(
         units = np.arange(n_rows)
         said.append(Message("The weights are not counts, so the errors are robust ones."))
     X = np.column_stack([data.features.plain[:, places], np.ones(n_rows)])
+    withheld, counts = None, np.bincount(held.y, weights if units is None else None) if data.n_classes else np.inf
+    if units is not None and held.n_units < FEWEST_GROUPS:
+        withheld = Message("The terms have no intervals, since those take {least} groups.", least=FEWEST_GROUPS)
+    elif np.min(counts) < FEWEST_EVENTS * (X.shape[1] - null_space(X).shape[1]):
+        withheld = Message("The terms have no intervals, since the rarest class has too few rows.")
+    if withheld and is_penalised:
+        return None, np.nan, [withheld]
     found = infer(X, held.y, data.n_classes, weights, units, start)
+    if withheld:
+        return found, np.nan, [withheld]
     if units is None:
         freedom = np.inf if data.n_classes else weights.sum() - found.rank
     else:
         freedom = np.inf if held.n_units >= MANY_GROUPS else held.n_units - 1
     if is_penalised:
         said.append(Message("The penalty shrinks the values; the intervals are from a fit without it."))
-    if units is not None and held.n_units < FEWEST_GROUPS:
-        return (
-            found,
-            np.nan,
-            [Message("The terms have no intervals, since those take {least} groups.", least=FEWEST_GROUPS)],
-        )
-    if data.n_classes and np.bincount(held.y, weights if units is None else None).min() < FEWEST_EVENTS * found.rank:
-        return (
-            found,
-            np.nan,
-            [Message("The terms have no intervals, since the rarest class has too few rows.")],
-        )
     if count := int(np.isnan(found.errors[:, :-1]).sum()):
         said = said if count < found.errors[:, :-1].size else []
         template = "{count:#term} without an interval: undetermined, or the classes are separated."
