@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from rankone import ActiveLearner, AutoClassifier, AutoRegressor, BasisRegression, LogisticRegression
 
-from harness import best_time, check, in_parallel, report
+from harness import check, in_parallel, race
 
 FIRST, BATCH, LAST = 10, 5, 150
 COUNTS = np.arange(FIRST, LAST + 1, BATCH)
@@ -133,9 +133,13 @@ def labels_curved_set_aside():
 def picks():
     rng = np.random.default_rng(0)
     pool, vector = rng.normal(size=(1_000_000, 50)), rng.normal(size=50)
-    ours = best_time(lambda: ActiveLearner(BasisRegression(), pool, strategy="variance").ask(100))[0]
-    passes = best_time(lambda: [(pool @ vector)[0] for _ in range(200)])[0]
-    report("100 variance picks from 1,000,000 x 50", ours, {"200 matrix-vector passes": passes}, 1)
+    print("100 variance picks from 1,000,000 x 50")
+    race(
+        lambda: ActiveLearner(BasisRegression(), pool, strategy="variance").ask(100),
+        "200 matrix-vector passes",
+        lambda: [(pool @ vector)[0] for _ in range(200)],
+        1,
+    )
 
     pool = pool[:200_000]
     y = (pool @ vector / 3 + rng.logistic(size=len(pool)) > 0).astype(int)
@@ -145,8 +149,7 @@ def picks():
         learner.tell(range(200), y[:200])
         return learner.ask(100)
 
-    theirs = best_time(lambda: badge(pool, y, np.arange(200), 100, 0))[0]
-    report("100 auto picks from 200,000 x 50", best_time(auto)[0], {"BADGE": theirs}, 5)
+    race(auto, "100 auto picks from 200,000 x 50: BADGE", lambda: badge(pool, y, np.arange(200), 100, 0), 5)
 
 
 JOBS = [picks, labels_tuning, labels_unseen, labels_curved_tuning, labels_curved_set_aside]

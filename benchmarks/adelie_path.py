@@ -14,7 +14,8 @@ X, y, Cs = (np.load(folder / f"{name}.npy") for name in ("X", "y", "Cs"))
 X, options = np.asfortranarray(X), {"early_exit": False, "progress_bar": False, "tol": tol, "irls_tol": tol}
 runs = [
     best_time(
-        lambda n=n: adelie.grpnet(X, adelie.glm.binomial(y * 1.0), lmda_path=1 / (Cs * len(y)), n_threads=n, **options)
+        lambda n=n: adelie.grpnet(X, adelie.glm.binomial(y * 1.0), lmda_path=1 / (Cs * len(y)), n_threads=n, **options),
+        repeats=2,
     )
     for n in (1, 2)
 ]

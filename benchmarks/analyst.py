@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.target import read_target
 
-from harness import best_time, report
+from harness import best_time, check_ratio
 
 AUDITED = ["breast cancer", "digits", "spam", "vowel", "svmguide1", "biopsy", "college", "orange juice"]
 AUDITED += ["cells", "election", "dengue", "credit cards"]
@@ -36,19 +37,17 @@ def reading():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "table.csv"
             frame.assign(y=rng.choice(["yes", "no"], len(frame))).to_csv(path, index=False)
-
-            def read(path=path):
-                return rankone.read_table(path)
-
-            ours, table = best_time(read)[0], open_table(path, ReadOptions(), ["y"])
-            theirs = best_time(lambda path=path: pd.read_csv(path))[0]
+            table, reads = (
+                open_table(path, ReadOptions(), ["y"]),
+                (partial(own, path) for own in (rankone.read_table, pd.read_csv)),
+            )
+            check_ratio(f"Read 1,000,000 x 20, {kind}: ours over pandas.read_csv", *reads, most=1.5)
         encoding = best_time(
             lambda table=table: labelled_dataset(
                 table, read_target(table.frame.y, table.options, None), ColumnChoices(), None
             )
         )[0]
-        note = f"From the cells as typed to standardised numbers takes {encoding:.2f} s."
-        report(f"Read 1,000,000 x 20, {kind}", ours, {"pandas.read_csv": theirs}, round(1 / 1.5, 2), note)
+        print(f"    From the cells as typed to standardised numbers takes {encoding:.2f} s.")
 
 
 def _flipped_precisions(X, truth, seed):

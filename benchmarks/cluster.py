@@ -18,11 +18,11 @@ from logistic import ACCURACY, correlated, objective
 from rankone import LogisticRegression
 from rankone._matrix.dask_source import DaskSource
 
-from harness import best_time, loosest_that_counts, report
+from harness import check, check_ratio, quickest_accurate, race
 
 WORKER_BYTES = 800e6
 # dask-ml's default, ADMM, is several times slower than either of these.
-TOLERANCES = {"newton": (0.1, 1e-2, 1e-3, 1e-4), "lbfgs": (10, 1, 0.1, 1e-2)}
+TOLERANCES = (10, 1, 0.1, 1e-2, 1e-3, 1e-4)
 # The client runs alone in a process, which reports its own peak.
 CLIENT = """
 import atexit, re, sys
@@ -74,38 +74,29 @@ def on_both_schedulers(X, y, n_blocks):
         yield "2 worker processes", client.persist([array.map_blocks(np.copy) for array in arrays])
 
 
-def certified_time(arrays, X, y, goal):
-    seconds, model = best_time(lambda: LogisticRegression().fit(*arrays), budget=60)
+def race_dask_ml(solvers, arrays, X, y, goal):
+    model = (ours := partial(LogisticRegression().fit, *arrays))()
     assert model.certificate_.status == "optimal" and objective(model, X, y) <= goal
-    return seconds
-
-
-def dask_ml_times(solvers, arrays, X, y, goal):
-    timed = {
-        solver: loosest_that_counts(
-            partial(dask_ml, solver, *arrays), lambda peer: objective(peer, X, y) <= goal, TOLERANCES[solver], 120
-        )
-        for solver in solvers
-    }
-    return {f"dask-ml's {solver}": found and found[0] for solver, found in timed.items()}
+    peers = {f"dask-ml's {solver}": partial(dask_ml, solver, *arrays) for solver in solvers}
+    race(ours, *quickest_accurate(peers, lambda peer: objective(peer, X, y) <= goal, TOLERANCES, 120), 5)
 
 
 def cluster_tall():
     X, y = correlated(5_000_000, 50)
-    in_memory, best = best_time(lambda: LogisticRegression().fit(X, y), budget=60)
-    goal = best.certificate_.objective * (1 + ACCURACY)
+    goal = (in_memory := partial(LogisticRegression().fit, X, y))().certificate_.objective * (1 + ACCURACY)
     for name, arrays in on_both_schedulers(X, y, 10):
-        ours, passes = certified_time(arrays, X, y, goal), passes_of(partial(LogisticRegression().fit, *arrays))
-        report(f"5,000,000 x 50 on {name}", ours, {"2 x in memory": 2 * in_memory}, 1, f"{passes} passes; target 12.")
-        report("The same", ours, dask_ml_times(["newton"], arrays, X, y, goal), 5)
+        print(f"5,000,000 x 50 on {name}")
+        check("passes", passes_of(ours := partial(LogisticRegression().fit, *arrays)), most=12)
+        check_ratio("over our time in memory", ours, in_memory, most=2)
+        race_dask_ml(["newton"], arrays, X, y, goal)
 
 
 def cluster_peer():
     X, y = correlated(1_000_000, 50)
     goal = LogisticRegression().fit(X, y).certificate_.objective * (1 + ACCURACY)
     for name, arrays in on_both_schedulers(X, y, 4):
-        ours = certified_time(arrays, X, y, goal)
-        report(f"1,000,000 x 50 on {name}", ours, dask_ml_times(TOLERANCES, arrays, X, y, goal), 5)
+        print(f"1,000,000 x 50 on {name}")
+        race_dask_ml(["newton", "lbfgs"], arrays, X, y, goal)
 
 
 def client_run(script, *args):

@@ -1,12 +1,14 @@
 """Gaussian classifiers against scikit-learn's."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
 from rankone import GaussianClassifier, leave_one_out
 
-from harness import best_time, report
+from harness import best_time, check_ratio, race
 
 PEERS = {
     "tied": {f"LDA {solver}": LinearDiscriminantAnalysis(solver=solver) for solver in ("lsqr", "eigen", "svd")},
@@ -24,14 +26,18 @@ def gaussian():
     )
     for kind, peers in PEERS.items():
         model = GaussianClassifier(kind)
-        fit = best_time(lambda model=model: model.fit(X, y))[0]
-        proba = model.predict_proba(X[:1000])
-        theirs = {name: best_time(lambda peer=peer: peer.fit(X, y))[0] for name, peer in peers.items()}
+        proba = model.fit(X, y).predict_proba(X[:1000])
+        fits = {name: partial(peer.fit, X, y) for name, peer in peers.items()}
+        quickest = min(fits, key=lambda name, fits=fits: best_time(fits[name], repeats=1)[0])
         apart = max(np.abs(peer.predict_proba(X[:1000]) - proba).max() for peer in peers.values())
-        report(f"Fit, {kind}, 200,000 x 100", fit, theirs, 2, f"Probabilities agree to {apart:.0e}.")
-        predict = best_time(lambda model=model: model.predict(X))[0]
-        loo = best_time(lambda model=model: leave_one_out(model, X, y))[0]
-        report(f"Leave-one-out, {kind}", loo, {"3 x (our fit + predict)": 3 * (fit + predict)}, 1)
+        print(f"{kind}, 200,000 x 100. Probabilities agree to {apart:.0e}.")
+        race(partial(model.fit, X, y), quickest, fits[quickest], 2)
+        check_ratio(
+            "Leave-one-out over a fit and predictions",
+            partial(leave_one_out, model, X, y),
+            lambda model=model: model.fit(X, y).predict(X),
+            most=3,
+        )
 
 
 JOBS = [gaussian]

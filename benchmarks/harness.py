@@ -5,12 +5,19 @@ import time
 import timeit
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 # OpenBLAS and OpenMP threads spin for a while after their work, and would slow whoever runs next.
 SETTLE_SECONDS = 0.3
+MOST_SECONDS = 100
+TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
+
+
+class Seconds(float):
+    """A time that a job took in another process."""
 
 
 def best_time(job, *, repeats=5, budget=6.0):
@@ -31,44 +38,47 @@ def best_times(jobs, rounds):
     return [min(own) for own in zip(*times, strict=True)]
 
 
-def loosest_that_counts(fit, is_accurate, tolerances=(1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10), patience=15):
-    """The time of `fit(tol)` at the loosest accurate tolerance, and that tolerance; or None."""
-    for tol in tolerances:
-        seconds, model = best_time(lambda tol=tol: fit(tol), repeats=1)
-        if is_accurate(model) and seconds > 20:
-            return seconds, tol
-        if is_accurate(model):
-            return min(seconds, best_time(lambda tol=tol: fit(tol), repeats=3)[0]), tol
-        if seconds > patience:
-            break
-    return None
-
-
-def report(job, ours, peers, target, note=""):
-    """Print one result. `peers` maps a name to its seconds, or to None if it never became accurate."""
-    name = min((name for name in peers if peers[name] is not None), key=peers.get)
-    ratio = peers[name] / ours
-    verdict = f"; target {target:g}x {'met' if ratio >= target else 'MISSED'}" if target else ""
-    print(f"{job}: ours {ours:.3f} s, {ratio:.1f}x {name}{verdict}. {note}".strip())
-    for name, seconds in peers.items():
-        print(f"    {name}: {'not accurate in time' if seconds is None else f'{seconds:.3f} s'}", flush=True)
+def quickest_accurate(peers, is_accurate, tolerances=TOLERANCES, patience=15):
+    """The name and the job of the quickest peer, each `fit(tol)` being at the loosest tolerance that is accurate."""
+    found = {}
+    for name, fit in peers.items():
+        for tol in tolerances:
+            seconds, model = best_time(partial(fit, tol), repeats=1)
+            if is_accurate(model):
+                # The first run may have loaded something.
+                seconds = min(seconds, best_time(partial(fit, tol), repeats=1)[0]) if seconds < 5 else seconds
+                found[seconds] = f"{name} (tol {tol:g})", partial(fit, tol)
+            if seconds in found or seconds > min(patience, 2 * min(found, default=np.inf)):
+                break
+        print(f"    {name}: {seconds:.3f} s, {'accurate' if seconds in found else 'not yet accurate'}", flush=True)
+    return found[min(found)]
 
 
 def check(measure, value, *, most=np.inf, least=-np.inf):
     target = f"at most {most:g}" if most < np.inf else f"at least {least:g}"
-    print(f"    {measure}: {value:.3f}; target {target} {'met' if least <= value <= most else 'MISSED'}", flush=True)
+    verdict = (
+        f"; target {target} {'met' if least <= value <= most else 'MISSED'}" if np.isfinite([most, least]).any() else ""
+    )
+    print(f"    {measure}: {value:.3f}{verdict}", flush=True)
 
 
 def check_ratio(measure, first, second, scale=1, **target):
-    """The median of five ratios of two jobs' times, which take turns."""
-    with warnings.catch_warnings(action="ignore"):
-        times = np.array([[best_time(job, repeats=1)[0] for job in (first, second)] for _ in range(5)]) * [scale, 1]
+    """The median of five ratios of two jobs' times, which take turns. Very slow ones take fewer turns.
+
+    A job that runs elsewhere returns its own `Seconds`.
+    """
+    times = []
+    while len(times) < 5 and np.sum(times) < MOST_SECONDS:
+        runs = [best_time(job, repeats=1) for job in (first, second)]
+        times.append([result if isinstance(result, Seconds) else seconds for seconds, result in runs])
+    times = np.array(times) * [scale, 1]
     ratios, (one, other) = times[:, 0] / times[:, 1], np.median(times, axis=0)
-    check(
-        f"{measure} ({one:.3g} s, {other:.3g} s; from {ratios.min():.3g} to {ratios.max():.3g})",
-        np.median(ratios),
-        **target,
-    )
+    spread = f"{len(ratios)} turns, from {ratios.min():.3g} to {ratios.max():.3g}"
+    check(f"{measure} ({one:.3g} s, {other:.3g} s; {spread})", np.median(ratios), **target)
+
+
+def race(ours, name, peer, target=-np.inf, scale=1):
+    check_ratio(f"{name} over ours", peer, ours, scale, least=target)
 
 
 def in_parallel(task, jobs):

@@ -15,7 +15,7 @@ from sklearn.datasets import load_svmlight_file
 
 from rankone import LogisticRegression, leave_one_out, logistic_path
 
-from harness import best_time, loosest_that_counts, public_file, report
+from harness import Seconds, best_time, public_file, quickest_accurate, race
 
 
 def wide(n_rows, width):
@@ -53,7 +53,8 @@ def skglm(tol):
 def l1_path():
     X, y, first = wide(1000, 10_000)
     Cs, by_columns = first * np.geomspace(1, 100, 100), np.asfortranarray(X)
-    default, tight = best_time(lambda: logistic_path(X, y, Cs))
+    default, loose = (partial(logistic_path, X, y, Cs, tol=tol) for tol in (1e-8, ACCURACY))
+    tight = default()
     optima = l1_objectives(X, y, Cs, tight.coefs, tight.intercepts)
 
     def is_accurate(found):
@@ -64,24 +65,26 @@ def l1_path():
         fits = (model.set_params(alpha=1 / (C * len(y))).fit(by_columns, y) for C in Cs)
         return tuple(zip(*[(fit.coef_.copy(), np.copy(fit.intercept_)) for fit in fits], strict=True))
 
-    seconds, path = best_time(lambda: logistic_path(X, y, Cs, tol=ACCURACY))
-    assert is_accurate((path.coefs, path.intercepts))
+    print("L1 path, 1,000 x 10,000")
+    assert is_accurate(((path := loose()).coefs, path.intercepts))
     skglm(1e-2).fit(by_columns, y)
-    peer, tol = loosest_that_counts(by_skglm, is_accurate, 10.0 ** -np.arange(3, 10))
-    report(
-        "L1 path, 1,000 x 10,000", seconds, {f"skglm (tol {tol:g})": peer}, 4, f"At the default tol, {default:.3f} s."
-    )
+    race(loose, *quickest_accurate({"skglm": by_skglm}, is_accurate, 10.0 ** -np.arange(3, 10)), 4)
     if not (python := os.environ.get("ADELIE_PYTHON")):
         print("adelie: skipped, because ADELIE_PYTHON is not set")
         return
     with tempfile.TemporaryDirectory() as folder:
         for name, array in (("X", X), ("y", y), ("Cs", Cs)):
             np.save(Path(folder, name), array)
-        for tol in 10.0 ** -np.arange(6, 13):
+
+        def adelie(tol):
             subprocess.run([python, Path(__file__).with_name("adelie_path.py"), folder, str(tol)], check=True)
-            found = np.load(Path(folder, "found.npz"))
-            if is_accurate((found["coefs"], found["intercepts"])):
-                report("The same", seconds, {f"adelie (tol {tol:g})": float(found["seconds"])}, 1)
+            return Seconds(np.load(Path(folder, "found.npz"))["seconds"])
+
+        for tol in 10.0 ** -np.arange(6, 13):
+            adelie(tol)
+            if is_accurate(((found := np.load(Path(folder, "found.npz")))["coefs"], found["intercepts"])):
+                race(loose, f"adelie (tol {tol:g})", partial(adelie, tol), 1.4)
+                race(default, "At our default tol, adelie", partial(adelie, tol), 1)
                 return
     print("adelie: never accurate")
 
@@ -91,11 +94,10 @@ def a9a():
         return
     X, y = load_svmlight_file(path)
     X, y = sparse.csr_matrix(X.toarray()), (y > 0).astype(int)
-    seconds, model = best_time(lambda: LogisticRegression().fit(X, y), repeats=9)
+    print("a9a, sparse")
+    limit = (ours := partial(LogisticRegression().fit, X, y))().certificate_.objective * (1 + ACCURACY)
     peers = {"glum": partial(glum, X.tocsc(), y), "newton-cholesky": partial(scikit_learn, "newton-cholesky", X, y)}
-    limit = model.certificate_.objective * (1 + ACCURACY)
-    found = {name: loosest_that_counts(fit, lambda peer: objective(peer, X, y) <= limit) for name, fit in peers.items()}
-    report("a9a, sparse", seconds, {name: one and one[0] for name, one in found.items()}, 1)
+    race(ours, *quickest_accurate(peers, lambda peer: objective(peer, X, y) <= limit), 2)
 
 
 def million_columns():
@@ -103,7 +105,7 @@ def million_columns():
     X, y = zipf()
     for l1_ratio, duals in ((0, (True, False)), (1, (False,))):
         ours = LogisticRegression(l1_ratio=l1_ratio, fit_intercept=False, tol=ACCURACY)
-        seconds = best_time(partial(ours.fit, X, y), repeats=3, budget=20)[0]
+        ours.fit(X, y)
         tracemalloc.start()
         default = best_time(partial(ours.set_params(tol=1e-8).fit, X, y), repeats=1)[0]
         peak = tracemalloc.get_traced_memory()[1]
@@ -118,27 +120,27 @@ def million_columns():
             return linear_model.LogisticRegression(l1_ratio=l1_ratio, dual=dual, tol=tol, **options).fit(X, y)
 
         tolerances = (0.3, 0.1, 0.03, 0.01, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6)
-        found = {dual: loosest_that_counts(partial(liblinear, dual), is_accurate, tolerances, 8) for dual in duals}
-        peers = {f"LIBLINEAR {'dual' if dual else 'primal'}": one and one[0] for dual, one in found.items()}
-        note = f"At the default tol, {default:.2f} s and {peak / 2**20:.0f} MB."
-        report(f"100,000 x 1,000,000, L{2 - l1_ratio}", seconds, peers, 1.5, note)
+        print(f"100,000 x 1,000,000, L{2 - l1_ratio}. At the default tol, {default:.2f} s and {peak / 2**20:.0f} MB.")
+        peers = {f"LIBLINEAR {'dual' if dual else 'primal'}": partial(liblinear, dual) for dual in duals}
+        race(
+            partial(ours.set_params(tol=ACCURACY).fit, X, y), *quickest_accurate(peers, is_accurate, tolerances, 8), 1.5
+        )
 
 
 def stochastic_epoch():
     X, y = correlated(200_000, 100)
     ours = LogisticRegression(solver="sga", max_iter=1, random_state=0)
-    seconds = best_time(lambda: ours.fit(X, y), repeats=9)[0]
+    ours.fit(X, y)
     rate = {"learning_rate": "constant", "eta0": ours.history_["learning_rate"][0], "alpha": 1 / len(y)}
     peer = linear_model.SGDClassifier("log_loss", max_iter=1, tol=None, **rate)
-    peer_seconds = best_time(lambda: peer.fit(X, y), repeats=9)[0]
-    note = f"Objectives {objective(ours, X, y):.0f} and {objective(peer, X, y):.0f}."
-    report("One stochastic epoch, 200,000 x 100", seconds, {"SGDClassifier": peer_seconds}, 2, note)
+    race(partial(ours.fit, X, y), "One stochastic epoch, 200,000 x 100: SGDClassifier", partial(peer.fit, X, y), 2)
+    print(f"    Objectives {objective(ours, X, y):.0f} and {objective(peer, X, y):.0f}.")
 
 
 def l1_leave_one_out():
     X, y, first = wide(200, 2000)
     C, sample = 10 * first, np.arange(0, 200, 5)
-    seconds, result = best_time(lambda: leave_one_out(LogisticRegression(C, l1_ratio=1), X, y))
+    result = (ours := partial(leave_one_out, LogisticRegression(C, l1_ratio=1), X, y))()
     assert result.error_bound.max() <= ACCURACY
     parts = [(np.asfortranarray(np.delete(X, row, 0)), np.delete(y, row)) for row in sample]
     whole = skglm(1e-10).set_params(alpha=1 / (C * len(y))).fit(X, y)
@@ -150,10 +152,13 @@ def l1_leave_one_out():
             scores.append(X[row] @ model.fit(*part).coef_[0] + model.intercept_)
         return np.ravel(scores)
 
-    peer, tol = loosest_that_counts(
-        refits, lambda scores: np.abs(scores - result.decision[sample]).max() <= ACCURACY, 10.0 ** -np.arange(6, 13)
+    print("L1 leave-one-out, 200 x 2,000")
+    peer = quickest_accurate(
+        {"warm skglm refits": refits},
+        lambda scores: np.abs(scores - result.decision[sample]).max() <= ACCURACY,
+        10.0 ** -np.arange(6, 13),
     )
-    report("L1 leave-one-out, 200 x 2,000", seconds, {f"warm skglm (tol {tol:g})": peer * len(y) / len(sample)}, 20)
+    race(ours, *peer, 20, scale=len(y) / len(sample))
 
 
 JOBS = [l1_path, a9a, million_columns, stochastic_epoch, l1_leave_one_out]

@@ -14,7 +14,7 @@ from sklearn import discriminant_analysis, linear_model, svm
 
 from rankone import SVC, ActiveLearner, BasisRegression, GaussianClassifier, LogisticRegression, leave_one_out
 
-from harness import best_time, best_times, report
+from harness import best_time, best_times, check
 
 
 def classes(n_rows, width):
@@ -33,18 +33,23 @@ def small():
         ("RBF SVM", SVC(), {"LIBSVM": svm.SVC()}, 0),
     ):
         fits = [partial(each.fit, X, y) for each in (model, *peers.values())]
-        ours, *theirs = (1000 * seconds for seconds in best_times(fits, 300))
-        report(f"{name}, 1,000 fits of 100 x 10", ours, dict(zip(peers, theirs, strict=True)), target)
+        times = best_times(fits, 300)
+        for peer, theirs in zip(peers, times[1:], strict=True):
+            check(
+                f"{name}, 100 x 10: {peer} over our {1000 * times[0]:.2f} ms",
+                theirs / times[0],
+                least=target or -np.inf,
+            )
 
 
 def start_up():
     seconds = best_time(
         lambda: subprocess.run([sys.executable, "-m", "rankone", "--help"], capture_output=True), repeats=10
     )
-    report("rankone --help", seconds[0], {"the limit": 0.3}, 1)
+    check("rankone --help; seconds", seconds[0], most=0.3)
     command = [sys.executable, "-m", "rankone", "inspect", Path(__file__).parents[1] / "examples/breast_cancer.csv"]
     seconds = best_time(lambda: subprocess.run(command, capture_output=True, check=True), repeats=10)
-    report("rankone inspect, 569 x 31", seconds[0], {"the limit": 1.5}, 1)
+    check("rankone inspect, 569 x 31; seconds", seconds[0], most=1.5)
 
 
 FIRST_USE = """
@@ -75,7 +80,7 @@ def compilation():
                 os.environ | {"NUMBA_CACHE_DIR": cache},
             )
             cold, warm = (float(subprocess.run(command, env=environment, capture_output=True).stdout) for _ in range(2))
-        report(f"Compiling for the {name}", cold - warm, {"the limit": 5}, 1, f"Loading it later takes {warm:.2f} s.")
+        check(f"Compiling for the {name}, which later loads in {warm:.2f} s; seconds", cold - warm, most=5)
 
 
 def limits():

@@ -10,6 +10,8 @@ import pandas as pd
 from logistic import correlated
 from sklearn import linear_model, svm
 from sklearn.datasets import load_digits
+from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
+from svm import dual_objective
 from text import EMBED, as_a_process
 
 import rankone
@@ -73,7 +75,15 @@ def svm_many_classes():
     for name, rows in (("100 classes of 10 rows", tiny), ("77 classes on 3,080 embeddings", _embedded("test"))):
         for kernel in ("rbf", "linear") if rows else ():
             peer, ours = (partial(own(kernel=kernel).fit, *rows) for own in (svm.SVC, SVC))
-            assert ours().certificate_.status == "optimal"
+            assert (proof := ours().certificate_).status == "optimal"
+            gram = (
+                linear_kernel(rows[0])
+                if kernel == "linear"
+                else rbf_kernel(rows[0], gamma=1 / rows[0].shape[1] / rows[0].var())
+            )
+            assert proof.objective - proof.gap >= dual_objective(
+                peer(), lambda own, beta, gram=gram: gram[np.ix_(own, own)] @ beta
+            ) * (1 - 1e-5)
             check_ratio(f"{name}, {kernel}", peer, ours, least=1)
 
 
@@ -118,8 +128,18 @@ def commands_ten_classes():
     X, y = load_digits(return_X_y=True)
     tables = {"digits": (pd.DataFrame(X).add_prefix("p").assign(y=[f"d{own}" for own in y]), 5)}
     tables |= {f"{count:,} x 10": (_simulated(count, 10, 10), most) for count, most in ((10_000, 8), (100_000, 20))}
+    if (grades := public_file("../cases/grades.csv")) and grades.exists():
+        tables["395 x 29 with 18 grades"] = pd.read_csv(grades).rename(columns={"grade": "y"}), 5
     for name, (table, most) in tables.items():
-        check(f"fit, {name}; seconds", _seconds(table, ["fit"], "--target", "y", rounds=1), most=most)
+        check(f"fit, {name}; seconds", _seconds(table, ["fit"], "--target", "y"), most=most)
+
+
+def compare_tall():
+    with tempfile.TemporaryDirectory() as folder:
+        _simulated(10_000, 10, 2).to_csv(path := Path(folder) / "t.csv", index=False)
+        seconds, peak = as_a_process("compare", path, "--target", "y")
+    check("compare, 10,000 x 10; seconds", seconds, most=40)
+    check("its peak; GB", peak, most=1)
 
 
 JOBS = [
@@ -130,4 +150,5 @@ JOBS = [
     commands_repeated_rows,
     commands_tall,
     commands_ten_classes,
+    compare_tall,
 ]

@@ -11,40 +11,39 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from rankone import SVC, leave_one_out
 
-from harness import best_time, public_file, report
+from harness import best_time, public_file, race
 
 
-def dual_objective(model, X, gamma):
-    """Summed over the pairs of classes, from the coefficients alone."""
-    vectors, ends, total = X[model.support_], np.cumsum([0, *model.n_support_]), 0.0
+def dual_objective(model, times):
+    """Summed over the pairs of classes, from the coefficients alone. `times(rows, beta)` is K·β among some rows."""
+    ends, total = np.cumsum([0, *model.n_support_]), 0.0
     for second in range(len(model.classes_)):
         for first in range(second):
             a, b = slice(*ends[first : first + 2]), slice(*ends[second : second + 2])
-            beta, rows = (
-                np.r_[model.dual_coef_[second - 1, a], model.dual_coef_[first, b]],
-                np.r_[vectors[a], vectors[b]],
-            )
-            scores = np.concatenate(
-                [rbf_kernel(rows[k : k + 1000], rows, gamma) @ beta for k in range(0, len(rows), 1000)]
-            )
-            total += np.abs(beta).sum() - beta @ scores / 2
+            beta = np.r_[model.dual_coef_[second - 1, a], model.dual_coef_[first, b]]
+            total += np.abs(beta).sum() - beta @ times(np.r_[model.support_[a], model.support_[b]], beta) / 2
     return total
 
 
-def race_rbf(job, X, y):
+def race_rbf(job, X, y, against_intel=1):
+    print(job)
     gamma = 1 / (X.shape[1] * X.var())
-    seconds, ours = best_time(lambda: SVC(10, gamma=gamma).fit(X, y), repeats=3, budget=20)
-    peers = {"LIBSVM": (svm.SVC, 3)}
+    peers, fitted = {"LIBSVM": (svm.SVC, 3)}, {"ours": SVC(10, gamma=gamma).fit(X, y)}
     if importlib.util.find_spec("sklearnex"):
-        peers["intelex"] = (importlib.import_module("sklearnex.svm").SVC, 1)
-    fitted, reached = {"ours": ours}, dual_objective(ours, X, gamma)
-    for name, (peer, target) in peers.items():
-        theirs, fitted[name] = best_time(
-            partial(peer(C=10, gamma=gamma, cache_size=1024).fit, X, y), repeats=3, budget=20
+        peers["intelex"] = (importlib.import_module("sklearnex.svm").SVC, against_intel)
+
+    def times(rows, beta):
+        return np.concatenate(
+            [rbf_kernel(X[rows[k : k + 1000]], X[rows], gamma) @ beta for k in range(0, len(rows), 1000)]
         )
-        lead = reached / dual_objective(fitted[name], X, gamma) - 1
+
+    reached = dual_objective(fitted["ours"], times)
+    for name, (peer, target) in peers.items():
+        fitted[name] = peer(C=10, gamma=gamma, cache_size=1024)
+        race(partial(fitted["ours"].fit, X, y), name, partial(fitted[name].fit, X, y), target)
+        lead = reached / dual_objective(fitted[name], times) - 1
         assert lead > -1e-5
-        report(job, seconds, {name: theirs}, target, f"Our dual is higher by {lead:.0e}.")
+        print(f"    Our dual is higher by {lead:.0e}.")
     return fitted
 
 
@@ -53,17 +52,10 @@ def svm_mnist():
 
     X, y = mnist_data()
     X = X / 255
-    times = {
-        name: best_time(partial(model.predict, X), repeats=3)[0]
-        for name, model in race_rbf("RBF, MNIST", X, y % 2).items()
-    }
-    report(
-        "Predicting 5,000 MNIST rows",
-        times["ours"],
-        {"LIBSVM": times["LIBSVM"]},
-        10,
-        f"intelex {times.get('intelex', np.nan):.3f} s.",
-    )
+    fitted = race_rbf("RBF, MNIST", X, y % 2, 1.6)
+    ours = partial(fitted.pop("ours").predict, X)
+    for name, peer in fitted.items():
+        race(ours, f"Predicting them, {name}", partial(peer.predict, X), 10 if name == "LIBSVM" else 1)
 
 
 def noisy(n_rows):
@@ -71,7 +63,7 @@ def noisy(n_rows):
 
 
 def svm_noisy():
-    race_rbf("RBF, 20,000 x 20 with noisy labels", *noisy(20_000))
+    race_rbf("RBF, 20,000 x 20 with noisy labels", *noisy(20_000), 1.6)
 
 
 def svm_usps():
@@ -95,10 +87,9 @@ def svm_linear():
     def objective(model):
         return np.sum(model.coef_**2) / 2 + np.maximum(0, 1 - y * model.decision_function(X)).sum()
 
-    seconds, ours = best_time(lambda: SVC(kernel="linear").fit(X, y), repeats=2)
-    theirs, peer = best_time(lambda: svm.LinearSVC(loss="hinge", random_state=0).fit(X, y), repeats=1)
-    note = f"Ours is {ours.certificate_.status}; theirs is worse by {objective(peer) / objective(ours) - 1:.0e}."
-    report("Linear, 200,000 x 100", seconds, {"LinearSVC": theirs}, 10, note)
+    ours, peer = SVC(kernel="linear").fit(X, y), svm.LinearSVC(loss="hinge", random_state=0)
+    race(partial(ours.fit, X, y), "Linear, 200,000 x 100: LinearSVC", partial(peer.fit, X, y), 10)
+    print(f"    Ours is {ours.certificate_.status}; theirs is worse by {objective(peer) / objective(ours) - 1:.0e}.")
 
 
 def svm_loo():
@@ -107,15 +98,17 @@ def svm_loo():
     gram, rows = rbf_kernel(X, gamma=gamma), np.arange(0, 1000, 25)
     folds = [(np.delete(np.delete(gram, row, 0), row, 1), np.delete(y, row)) for row in rows]
     for C in (1, 10):
-        seconds, result = best_time(partial(leave_one_out, SVC(C, gamma=gamma), X, y))
-        sampled, models = best_time(
-            lambda C=C: [svm.SVC(C=C, kernel="precomputed", tol=1e-4).fit(*fold) for fold in folds], repeats=3
-        )
+        ours = partial(leave_one_out, SVC(C, gamma=gamma), X, y)
+
+        def refits(C=C):
+            return [svm.SVC(C=C, kernel="precomputed", tol=1e-4).fit(*fold) for fold in folds]
+
         scores = [
-            model.decision_function(np.delete(gram[[row]], row, 1))[0] for model, row in zip(models, rows, strict=True)
+            model.decision_function(np.delete(gram[[row]], row, 1))[0]
+            for model, row in zip(refits(), rows, strict=True)
         ]
-        note = f"Largest difference {np.abs(scores - result.decision[rows]).max():.0e}."
-        report(f"LOO, RBF, 1,000 rows, C = {C}", seconds, {"LIBSVM refits (40 timed)": sampled * 25}, 20, note)
+        print(f"LOO, RBF, 1,000 rows, C = {C}; largest difference {np.abs(scores - ours().decision[rows]).max():.0e}")
+        race(ours, "LIBSVM refits (40 timed)", refits, 20, scale=25)
 
 
 def svm_memory():

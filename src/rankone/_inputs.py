@@ -191,9 +191,15 @@ def first_bad_cell(X: Stored) -> tuple[int, int] | None:
         return None
     ones = np.ones(X.shape[1], dtype=np.promote_types(X.dtype, np.float32))
     parts = blocks(len(X), 4 * BLOCK_CELLS // X.shape[1])
+
+    def total_of(rows: Array) -> Any:
+        return (
+            np.dot(flat := rows.ravel(), flat) if rows.flags.c_contiguous and rows.itemsize > 2 else (rows @ ones).sum()
+        )
+
     # A product reads memory faster than `isfinite`, and any bad cell spoils its sum.
     with np.errstate(all="ignore"):
-        sums = parallel_map(lambda block: (X[block] @ ones).sum(), parts)
+        sums = parallel_map(lambda block: total_of(X[block]), parts)
     for block, total in zip(parts, sums, strict=True):
         if not np.isfinite(total) and len(cells := np.argwhere(~np.isfinite(X[block]))):
             return block.start + cells[0, 0], cells[0, 1]

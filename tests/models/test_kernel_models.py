@@ -3,6 +3,8 @@
 import dask.array as da
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -174,3 +176,21 @@ def test_a_search_an_audit_and_a_file(tmp_path):
 def test_bad_settings_are_named(model, cause):
     with pytest.raises(ValueError, match=cause):
         model.fit(X, Y > 0)
+
+
+@given(st.integers(0, 2**31), st.sampled_from(list(KERNELS)), st.booleans())
+def test_random_classifiers_are_within_their_gaps_and_bounds(seed, name, grouped):
+    random = np.random.default_rng(seed)
+    rows, C = random.normal(size=(n_rows := random.integers(12, 18), 3)), 10 ** random.uniform(-2, 2)
+    labels, weights = np.arange(n_rows) % random.integers(2, 4), random.uniform(0.5, 2, n_rows)
+    model, groups = KernelLogisticRegression(C, kernel=name, gamma=0.4), np.arange(n_rows) // (1 + grouped)
+    proof, optimum = (
+        model.fit(rows, labels, weights).certificate_,
+        slow_classifier(name, rows, labels, weights, C)[0].optimum,
+    )
+    assert proof.status == "optimal" and -1e-9 * optimum <= proof.objective - optimum <= proof.gap + 1e-9 * optimum
+    result = leave_one_out(model, rows, labels, sample_weight=weights, groups=groups)
+    for row in random.choice(n_rows, 2):
+        kept = groups != groups[row]
+        exact = slow_decision(name, rows[kept], labels[kept], weights[kept], C, rows[[row]])[0]
+        assert np.abs(result.decision[row] - exact).max() <= result.error_bound[row] + 1e-8

@@ -144,6 +144,7 @@ def test_leave_one_out_equals_refits(seed, n_classes, grouped):
 @given(seeds, st.integers(2, 3), st.booleans())
 @example(1100, 2, True)
 @example(820, 3, False)
+@example(3489, 2, False)
 def test_one_of_several_copies_leaves_as_any_row_does(seed, n_classes, by_paths):
     model, X, y, weights = random_machine(seed, n_classes)
     rows = np.r_[np.arange(len(y)), np.random.default_rng(seed).integers(len(y) // 2, size=len(y))]
@@ -171,6 +172,30 @@ def test_small_pairs_in_batches_equal_pairs_one_by_one(seed):
     assert ours.status == "optimal" and -theirs.gap <= ours.objective - theirs.objective <= ours.gap
     np.testing.assert_allclose(batched._pair_scores(X), single._pair_scores(X), atol=5e-3)
     np.testing.assert_allclose(batched.slack_, single.slack_, atol=1e-2)
+
+
+@given(seeds, st.booleans())
+def test_paths_on_a_band_of_rows_equal_paths_on_all(seed, is_small):
+    model, X, y, weights = random_machine(seed)
+    whole = leave_one_out(model, X, y, sample_weight=weights)
+    with (
+        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=seed % 5, VISITING_ROWS=3),
+        mock.patch.object(decomposition, "SMALL", 300 * is_small),
+    ):
+        banded = leave_one_out(model, X, y, sample_weight=weights)
+    assert (np.abs(banded.decision - whole.decision) <= banded.error_bound + whole.error_bound + 1e-9).all()
+
+
+def test_most_paths_end_within_their_band():
+    X, y = noisy_classes(500, 3)
+    whole = leave_one_out(SVC(), X, y)
+    with (
+        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=100, VISITING_ROWS=50),
+        mock.patch.object(PairLoo, "_without_row", autospec=True, side_effect=PairLoo._without_row) as slow,
+    ):
+        banded = leave_one_out(SVC(), X, y)
+    assert slow.call_count < 25
+    np.testing.assert_allclose(banded.decision, whole.decision, atol=1e-5)
 
 
 def test_leave_one_out_on_many_rows_and_the_support_vector_bound():

@@ -1,15 +1,19 @@
 """No gap is ever understated, by any solver, however early it is stopped."""
 
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import load_digits
 
 from rankone import LogisticRegression, _losses
+from rankone._matrix import dense
 from rankone._models.logistic_setup import prepare_problem
-from rankone._solvers import gaps, logistic
+from rankone._solvers import curvature, gaps, logistic, sampled
+from rankone._solvers.curvature import Curvature
 from rankone._solvers.newton_cg import newton_cg
 
 from twins import SlowLogistic, noisy_classes, random_case
@@ -128,3 +132,41 @@ def test_the_gradient_and_hessian_match_numerical_derivatives(n_classes):
         up, down = (problem.evaluate(point.weights + sign * nudge.reshape(problem.shape)) for sign in (1, -1))
         assert (up.objective - down.objective) / 2e-6 == pytest.approx(point.gradient.flat[k], abs=1e-6)
         np.testing.assert_allclose((up.gradient - down.gradient).ravel() / 2e-6, hessian[k], atol=1e-6)
+
+
+@given(seeds, st.integers(1, 60), st.booleans())
+def test_gaps_hold_on_the_routes_of_large_data(seed, max_iter, is_tall):
+    case = random_case(seed, max_rows=120)
+    if is_tall:
+        route = mock.patch.object(logistic, "is_tall", lambda problem: True)
+    else:
+        route = mock.patch.multiple(logistic, FEW_UNKNOWNS=0, FEW_FLOPS=0, MAX_ORDER=0)
+    with (
+        route,
+        mock.patch.object(sampled, "_sample_size", lambda problem: max(problem.matrix.n_rows * 2 // 3, 1)),
+        mock.patch.object(Curvature, "_repays_classes", property(lambda own: own._problem.n_classes > 2 and seed % 2)),
+        mock.patch.multiple(dense, COPY_CELLS=0, BLOCK_CELLS=20, LONG_ROW=1),
+        mock.patch.object(curvature, "TILE_CELLS", 100),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        model = LogisticRegression(**case.params, max_iter=max_iter).fit(case.X, case.y, case.weights)
+    twin, proof = SlowLogistic(case.X, case.y, case.weights, **case.params), model.certificate_
+    assert proof.objective == pytest.approx(twin.objective_of(model), rel=1e-8)
+    assert proof.objective - twin.optimum <= proof.gap + 1e-11 * twin.optimum
+
+
+def test_a_factor_for_each_class_saves_products():
+    X, y = load_digits(return_X_y=True)
+    problem = prepare_problem(LogisticRegression(), X / 4, y, np.ones(len(y))).problem
+
+    def products():
+        with mock.patch.object(Curvature, "_times", autospec=True, side_effect=Curvature._times) as times:
+            found = newton_cg(
+                problem, problem.evaluate(problem.null_weights()), tol=1e-8, max_iter=50, max_products=900
+            )
+        assert found.certificate.status == "optimal"
+        return times.call_count
+
+    with mock.patch.object(curvature, "MOST_CELLS", 0):
+        shared = products()
+    assert products() < 0.7 * shared

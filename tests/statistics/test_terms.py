@@ -74,3 +74,9 @@ def test_what_cannot_be_said_is_withheld_with_the_reason():
     assert np.isnan(terms(doubled)[:, 2]).tolist() == [True, False, False, False, True]
     few = rankone.fit(table[:50], "y", group="g")
     assert np.isnan(terms(few)[:, 2]).all() and "take 15 groups" in repr(few)
+
+
+def test_wholly_separated_classes_have_no_intervals():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    terms = rankone.fit(pd.DataFrame(x).add_prefix("x").assign(y=x[:, 0] > 0), "y").terms
+    assert np.isnan([[term.std_error, term.low, term.high] for term in terms]).all()

@@ -1,6 +1,10 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_digits, make_classification
 from sklearn.decomposition import PCA
@@ -11,10 +15,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from rankone import LogisticRegression, LooSearchCV, leave_one_out
+from rankone._scorers.base import Accuracy
+from rankone._scorers.logistic import LogisticScorer
 from rankone._statistics.measures import MEASURES
+from rankone._validation import pruning
 from rankone._validation.optimism import optimism_of
 
-from twins import noisy_classes
+from twins import SlowLogistic, noisy_classes, random_case
 
 LINE = np.arange(8.0)[:, None]
 
@@ -142,3 +149,29 @@ def test_the_correction_removes_the_luck_of_the_winner():
     assert tables.mean(axis=2).min(axis=1).mean() < 0.85
     assert corrected[:, 0].mean() == pytest.approx(1, abs=0.03)
     assert np.mean((corrected[:, 1] < 1) & (corrected[:, 2] > 1)) >= 0.95
+
+
+@given(st.integers(0, 2**31))
+def test_a_searchs_estimates_are_one_newton_step_without_each_row(seed):
+    case = random_case(seed, offsets=False)
+    case.weights[-1] *= len(case.y) < 12
+    scorer = LogisticScorer(LogisticRegression(**case.params), case.X, case.y, case.weights, None)
+    found = scorer.score({}, Accuracy(np.inf, "estimate")).result.decision
+    twin = SlowLogistic(case.X, case.y, case.weights, **case.params)
+    weights, costs = twin.W, twin.costs
+    for row in (0, len(case.y) - 1):
+        twin.W, twin.costs = weights, costs * (np.arange(len(costs)) != row)
+        twin.W = weights - twin.newton_step()[0]
+        np.testing.assert_allclose(found[row], twin.decision(case.X[[row]])[0], atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_search_that_proves_no_winner_is_near_the_exact_one(l1_ratio):
+    X, y = noisy_classes(500, 12, 4)
+    model, grid = LogisticRegression(l1_ratio=l1_ratio), {"C": [0.003, 0.01, 0.03, 0.1, 0.3, 1, 10]}
+    with mock.patch.object(pruning, "SMALL_WORK", 0):
+        quick = LooSearchCV(model, grid, tol=np.inf).fit(X, y)
+    exact = -np.array([leave_one_out(model.set_params(C=C), X, y).mean_loss for C in grid["C"]])
+    assert exact[quick.best_index_] > exact.max() - 1e-3
+    assert (exact <= quick.cv_results_["test_score_ceiling"] + 1e-6).all()
+    np.testing.assert_allclose(quick.cv_results_["mean_test_score"], exact, atol=5e-3)

@@ -18,6 +18,7 @@ from rankone import InputError, Note, TableEncoder, compare, fit, read_table
 from rankone._families import FAMILIES
 
 from samples import clinic
+from twins import noisy_classes
 
 
 @pytest.fixture
@@ -174,3 +175,17 @@ def test_compare_does_not_score_a_quadratic_discriminant_that_one_row_would_chan
     for n_rare, is_scored in ((3, True), (4, False), (5, True)):
         lines = compare(table.assign(y=np.arange(50) < n_rare), "y", only=["LDA", "QDA"]).models
         assert [own.score is not None for own in lines if own.name == "QDA"] == [is_scored]
+
+
+def test_a_search_says_when_it_went_by_one_step_values_or_a_sample(monkeypatch):
+    X, y = noisy_classes(200, 3)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    assert "by leave-one-out." in str(library.fit(table, "y"))
+    monkeypatch.setattr("rankone._validation.pruning.SMALL_WORK", 0)
+    assert "by one-step leave-one-out." in str(library.fit(table, "y"))
+    monkeypatch.setattr("rankone._families.svm.Svm.most_searched_rows", 100)
+    result = library.fit(table, "y", model="svm", kernel="linear")
+    assert 80 < result.search.rows < 120 and f"on a sample of {result.search.rows} rows" in str(result)
+    # The score is still that of all the rows.
+    exact = library.leave_one_out(result.model[-1], result.model[0].transform(table), y)
+    assert result.loo.error_rate == pytest.approx(exact.mean_loss)

@@ -56,6 +56,7 @@ class Family(Picking):
     implied_by : those that choose this family when no model is named
     tuned : the parameters that a search chooses if they are not given
     penalty : the tuned parameter that is a penalty, and whether `min` or `max` gives its strongest value
+    most_searched_rows : about how many rows of a larger table a search takes
     decisions : "linear" logits, pairwise "votes" with margins, or "gaussian" classes; None has no closed form
     scoring : what its leave-one-out is called, if it is neither "exact" nor "one-step"
     predicts_variance : whether `predict` takes `return_std`
@@ -71,6 +72,7 @@ class Family(Picking):
     implied_by: Sequence[str] = ()
     tuned: Sequence[str] = ()
     penalty: tuple[str, Callable[..., Any]] | None = None
+    most_searched_rows: float = np.inf
     decisions: Literal["linear", "votes", "gaussian"] | None = None
     scoring: str | None = None
     predicts_variance = False

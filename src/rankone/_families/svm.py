@@ -18,6 +18,8 @@ class Svm(Family):
     name, estimator, scorer, loss = "svm", SVC, SvmScorer, ERROR_RATE
     options, implied_by = ("C", "balanced", "kernel", "gamma", "degree"), ("kernel", "gamma")
     tuned, penalty = ("C", "gamma"), ("C", min)
+    # A score's time grows as the square of the rows, or faster.
+    most_searched_rows = 2000
     decisions = "votes"
     ranks_partitions = True
 

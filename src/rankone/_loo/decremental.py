@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from rankone._compiled import compiled_sums
 from rankone._matrix.threads import blocks, parallel_map
+from rankone._solvers.svm import smo
 from rankone._types import Array
 
 MOST_CHANGED, MOST_STEPS = 256, 2000
@@ -26,11 +27,11 @@ INDEX_MASK = 2**14 - 1
 MAX_ROWS = INDEX_MASK
 
 
-def sweep(square: Array, free: Array, largest_cost: float, fit_intercept: bool) -> Array:
-    """The symmetric map from (Δβ of fixed rows, Δscore of free ones) to (Δscore of fixed, −Δβ of free)."""
-    n, scale = len(square), float(np.abs(square.diagonal()).mean()) or 1.0
+def sweep(square: Array, band: Array, free: Array, largest_cost: float, fit_intercept: bool) -> Array:
+    """The symmetric map from (Δβ of fixed rows, Δscore of free ones) to (Δscore of fixed, −Δβ of free), on `band`."""
+    n, scale = len(band), float(np.abs(square.diagonal()).mean()) or 1.0
     tableau = np.full((n + 1, n + 1), float(fit_intercept))
-    tableau[:n, :n] = square
+    smo.gather(square, band, band, tableau)
     tableau.flat[:: n + 2] += min(RIDGE * scale, RIDGE_ERROR / largest_cost)
     tableau[n, n] = -INTERCEPT_RIDGE / scale
     basis = np.flatnonzero(np.r_[free, True])
@@ -57,13 +58,15 @@ def follow_paths(
     low: Array,
     high: Array,
     balanced: bool,
+    outside: float,
     rows: Array,
     ends: Array,
     betas: Array,
 ) -> None:
     """Fill `betas` with where each row's path stops, as its own β goes to its `ends`.
 
-    `slack` is the residuals less the intercept. If `balanced`, there is an intercept, and β sums to zero.
+    `slack` is the residuals less the intercept. If `balanced`, there is an intercept, and β sums to zero with the
+    total of those `outside`.
     """
     n = len(start)
     was_free = (start > low) & (start < high)
@@ -161,7 +164,7 @@ def follow_paths(
                     inverse[a, slot] = inverse[a, k]
                 changed[slot], slot_of[changed[k]] = changed[k], slot
                 slot_of[event] = -1
-        roomiest, most_room, excess = row, 0.0, 0.0
+        roomiest, most_room, excess = row, 0.0, outside
         for j in range(n):
             if j == row:
                 beta[j] = ends[place]

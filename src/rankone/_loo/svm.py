@@ -7,6 +7,7 @@ The bound: ‖w − w*‖² ≤ 2·gap, and the best intercept is a quantile of 
 more than they do. A score is thus within √(2·gap) times its own row's length plus the longest row's.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,8 @@ from rankone._types import EPS, Array
 # The violation at which a held-out problem stops, if its score is wanted, or only its sign.
 SCORE_EPS, SIGN_EPS = 1e-6, 1e-4
 PATHS_A_BLOCK = 48
+# A band holds the free rows, so many others that are near the margin, and so many more that are to leave.
+NEAR_ROWS, VISITING_ROWS = 1200, 1200
 
 
 class PairLoo:
@@ -76,9 +79,11 @@ class PairLoo:
             bounds[wrong], needed = np.inf, needed & ~wrong
         places, eps = np.flatnonzero(needed), SIGN_EPS if signs_only else SCORE_EPS
         share = 1 / max(len(places), 1)
-        if len(places) and len(self._square) <= decremental.MAX_ROWS and np.isfinite(margins.costs).all():
-            with np.errstate(all="ignore"):
-                scores[places], bounds[places] = self._along_paths(rows[places], eps, share)
+        if len(places) and np.isfinite(margins.costs).all():
+            bounds[places] = np.nan
+            for band, own in self._bands(rows[places]):
+                with np.errstate(all="ignore"):
+                    scores[places[own]], bounds[places[own]] = self._along_paths(rows[places[own]], band, eps, share)
             places = places[np.isnan(bounds[places])]
 
         def visit(place: int) -> None:
@@ -90,23 +95,44 @@ class PairLoo:
         parallel_map(visit, places.tolist())
         return HeldOut(scores[None], bounds)
 
-    def _along_paths(self, rows: Array, eps: float, share: float) -> Array:
-        """Scores and bounds; the bound is NaN where a path ends more than `eps` from optimal."""
+    def _bands(self, rows: Array) -> Iterator[tuple[Array, Array]]:
+        """Sets of rows on which to follow paths, each with the places of the `rows` whose paths it serves.
+
+        In a large table, only rows near the margin are likely to change sides. Those that leave join them by turns.
+        """
+        beta, n_rows = self._solution.beta, len(self._square)
+        is_free = (beta > self._low) & (beta < self._high)
+        if (size := is_free.sum() + NEAR_ROWS) + VISITING_ROWS >= n_rows:
+            size = n_rows
+        near = np.argsort(np.abs(self._residuals - self._solution.intercept) - is_free)[:size]
+        visitors = np.flatnonzero(~np.isin(rows, near))
+        for turn, part in enumerate(blocks(len(visitors), VISITING_ROWS)):
+            own = visitors[part] if turn else np.union1d(visitors[part], np.delete(np.arange(len(rows)), visitors))
+            if len(band := np.union1d(near, rows[own])) <= decremental.MAX_ROWS:
+                yield band, own
+
+    def _along_paths(self, rows: Array, band: Array, eps: float, share: float) -> Array:
+        """Scores and bounds; the bound is NaN where a path ends more than `eps` from optimal, on any row."""
         start, signs, low, high = self._solution.beta, self._margins.signs, self._low, self._high
         balanced, slack = self._margins.fit_intercept, self._residuals - self._solution.intercept
-        tableau = decremental.sweep(self._square, (start > low) & (start < high), self._margins.costs.max(), balanced)
-        full_residuals = signs - self._square @ start
+        is_free, on_band = (start > low) & (start < high), [own[band] for own in (start, slack, low, high)]
+        tableau = decremental.sweep(self._square, band, is_free[band], self._margins.costs.max(), balanced)
+        full_residuals, outside = signs - self._square @ start, float(np.delete(start, band).sum())
 
         def visit(block: slice) -> Array:
             some = rows[block]
-            betas, measured = np.empty((len(some), len(start))), np.empty((4, len(some)))
+            ended, measured = np.empty((len(some), len(band))), np.empty((4, len(some)))
             limits = signs[some] * self._remaining[some]
             ends = np.where(np.abs(start[some]) < np.abs(limits) * (1 - decremental.SNAP), start[some], limits)
-            decremental.follow_paths(tableau, start, slack, low, high, balanced, some, ends, betas)
+            decremental.follow_paths(tableau, *on_band, balanced, outside, np.searchsorted(band, some), ends, ended)
+            betas = ended
+            if len(band) < len(start):
+                betas = np.tile(start, (len(some), 1))
+                betas[:, band] = ended
             moved = np.flatnonzero((betas != start).any(axis=0))
             # Gathering most of the Gram matrix costs more than multiplying by zeros.
-            used = moved if 2 * len(moved) < len(start) else slice(None)
-            residuals = full_residuals - (betas[:, used] - start[used]) @ self._square[used]
+            parts = [moved[part] for part in blocks(len(moved), 256)] if 2 * len(moved) < len(start) else [slice(None)]
+            residuals = full_residuals - sum((betas[:, used] - start[used]) @ self._square[used] for used in parts)
             decremental.measure(betas, residuals, signs, low, high, balanced, some, limits, measured)
             intercepts, violations, gaps, objectives = measured
             bounds = self._bound(betas, gaps, objectives, self._lengths[some]) + violations.clip(0) / 2
@@ -153,7 +179,8 @@ class PairLoo:
         near, square = self._near, self._near_square
         for _ in range(6):
             part, max_steps = dual[near], 100 * len(near) + 5000
-            if part.step(square, 0.9 * eps, max_steps) == max_steps:
+            # Where the optimum is degenerate, a score's error is far above the violation.
+            if part.step(square, eps / 100 if eps <= SCORE_EPS else 0.9 * eps, max_steps) == max_steps:
                 return None
             self._move(dual, near, part.beta)
             up, down, violation = dual.violations()

@@ -13,6 +13,8 @@ from rankone._types import Array
 # Up to this size, one centred float64 copy is cheaper than centring in every pass.
 COPY_CELLS = 1_000_000
 SHORT_ROWS = 2000
+# A row with this many cells repays a call of its own.
+LONG_ROW = 40
 
 
 class DenseMatrix(Matrix):
@@ -114,10 +116,10 @@ class DenseMatrix(Matrix):
     def _block_scores(self, block: slice, weights: Array) -> tuple[Array, Array]:
         if not self._multiplies_in_place:
             rows = self.rows(block)
-            return rows, weights @ rows.T
+            return rows, _products(weights, rows)
         rows = self._data[block]
         slopes = weights[:, :-1] if self._ones else weights
-        scores = slopes @ rows.T
+        scores = _products(slopes, rows)
         if self._centre is not None:
             scores -= (slopes @ self._centre)[:, None]
         if self._ones:
@@ -139,6 +141,13 @@ class DenseMatrix(Matrix):
 
     def column_peaks(self) -> Array:
         return np.max(parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0)
+
+
+def _products(vectors: Array, rows: Array) -> Array:
+    """`vectors · rowsᵀ`. BLAS reads several rows at once, and memory serves one after another over twice as fast."""
+    if len(vectors) == 1 and rows.size > BLOCK_CELLS / 2 and rows.shape[1] >= LONG_ROW and rows.strides[1] == 8:
+        return np.vecdot(rows, vectors[0])[None]
+    return vectors @ rows.T
 
 
 def typical_row(X: Array, stride: int | None = None) -> Array:

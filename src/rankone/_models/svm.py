@@ -124,7 +124,8 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             solutions = _solved(setup, square, self._warm_start(setup), n_threads)
             self._adopt(setup, rows, solutions)
             self._describe(setup, rows, weights, solutions)
-            self._sharpness = None if square is None else _calibrated(setup, square, weights, solutions)
+            self._held_out = None if square is None else hold_out(setup, square, None, solutions.beta)
+            self._sharpness = self._held_out and _calibrated(setup, self._held_out[0].values, weights)
         if (proof := self.certificate_).status != "optimal":
             remedy = "Raise max_iter." if self.max_iter >= 0 else "Scale the columns, or use a smaller C."
             warnings.warn(NotOptimalWarning(proof.n_iter, proof.objective, proof.gap, remedy), stacklevel=2)
@@ -295,13 +296,14 @@ def _solved(setup: Setup, square: Array | None, start: Array | None, n_threads: 
             found = solve_small_pairs(pairs, setup.rows.gram.whole() if square is None else square, effort.tol)
     else:
         found = Solutions(pairs)
+    rows = setup.rows if square is None else replace(setup.rows, gram=Gram.of_matrix(square))
     # Pairs that run side by side share the cache.
     effort = replace(effort, cache_bytes=effort.cache_bytes / min(n_threads, len(pairs)))
 
     def solve_pair(place: int) -> None:
         pair, own_start = pairs[place], None if start is None else start[pairs.span(place)]
         try:
-            found.keep(place, solve(setup.rows[pair.members], pair.margins, effort, own_start))
+            found.keep(place, solve(rows[pair.members], pair.margins, effort, own_start))
         except InseparableError as error:
             first, second = setup.labels.classes[[pair.first, pair.second]].tolist()
             raise ValueError(f"The classes {first!r} and {second!r} {error}") from None
@@ -329,9 +331,8 @@ def _layout_rows(pairs: Pairs) -> Array:
     return np.where(pairs.margins.signs > 0, pairs.spread(pairs.first), pairs.spread(pairs.second) - 1)
 
 
-def _calibrated(setup: Setup, square: Array, weights: Array, found: Solutions) -> float:
+def _calibrated(setup: Setup, values: Array, weights: Array) -> float:
     labels = setup.labels
-    values = hold_out(setup, square, None, found.beta)[0].values
     rows = (labels.weights > 0) & ~lone_rows(labels.codes, labels.weights, None)
     return (
         calibrate(values[0, rows] if len(values) == 1 else values.T[rows], labels.codes[rows], weights[rows])

@@ -84,6 +84,9 @@ class Scorer(ABC):
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         """Leave each row out, with `params` in place of the estimator's own."""
 
+    def learn_from(self, fitted: Any) -> None:  # noqa: B027
+        """Take over any work of a score that the same estimator has done, as it was fitted to these rows."""
+
     @abstractmethod
     def default_grid(self) -> dict[str, list[Any]]:
         """Settings worth trying on this table."""

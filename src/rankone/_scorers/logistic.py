@@ -121,7 +121,9 @@ class LogisticScorer(Scorer):
                 "a refit for each row would be slow. Give leave_one_out a finite tol, or use fewer columns."
             )
         warm = start[1] if start is not None and start[0] == shared.key else None
-        fit = _fit_l1(shared, problem, warm, accuracy) if shared.prepared.l1_ratio else _fit_l2(problem, warm, accuracy)
+        # A search comes back to a candidate with that candidate's own optimum.
+        weights = warm if warm is not None and start[2] == repr(params) else _optimum(shared, problem, warm)
+        fit = (_fit_l1 if shared.prepared.l1_ratio else _fit_l2)(shared, problem, weights, accuracy)
         train_loss = np.zeros(len(self.y))
         train_loss[shared.prepared.rows] = _losses.loss_and_slope(fit.scores, problem.labels)[0]
         with np.errstate(all="ignore"):
@@ -135,7 +137,7 @@ class LogisticScorer(Scorer):
             result,
             self.mean(lowest, result.loss),
             self.mean(train_loss, result.loss),
-            (shared.key, fit.weights),
+            (shared.key, fit.weights, repr(params)),
         )
 
     def _prepare(self, params: dict[str, Any]) -> tuple[_Shared, Problem]:
@@ -215,11 +217,22 @@ def _reduced(prepared: PreparedProblem) -> Span:
     return span if order > MAX_ORDER and span.problem.matrix.n_rows > MAX_ORDER / 2 else span.then(reduce_to_span)
 
 
-def _fit_l2(problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
+def _optimum(shared: _Shared, problem: Problem, start: Array | None) -> Array:
+    if l1_ratio := shared.prepared.l1_ratio:
+        return solve_lasso(_by_columns(problem, l1_ratio), start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER).weights
     solution = solve(problem, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
     if solution.certificate.status == "separated":
         raise NoOptimumError(SEPARATED)
-    weights, scores = solution.weights, problem.matrix.dot(solution.weights)
+    return solution.weights
+
+
+def _by_columns(problem: Problem, l1_ratio: float) -> Lasso:
+    lasso = Lasso.of(problem, l1_ratio)
+    return lasso.columns(np.arange(problem.matrix.width)) if problem.matrix.pass_cost <= COPIED_CELLS else lasso
+
+
+def _fit_l2(shared: _Shared, problem: Problem, weights: Array, accuracy: Accuracy) -> _Fit:
+    scores = problem.matrix.dot(weights)
     wanted, moments_work = accuracy.rather or accuracy, problem.matrix.n_rows * problem.matrix.width**3
     quick_tol = wanted.tol if wanted.of == "rows" and moments_work <= wanted.max_work else np.inf
     return _Fit(
@@ -231,11 +244,8 @@ def _fit_l2(problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
     )
 
 
-def _fit_l1(shared: _Shared, problem: Problem, start: Array | None, accuracy: Accuracy) -> _Fit:
-    lasso, centre = Lasso.of(problem, shared.prepared.l1_ratio), shared.span.project(shared.prepared.centre[None])[0]
-    if problem.matrix.pass_cost <= COPIED_CELLS:
-        lasso = lasso.columns(np.arange(problem.matrix.width))
-    weights = solve_lasso(lasso, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER).weights
+def _fit_l1(shared: _Shared, problem: Problem, weights: Array, accuracy: Accuracy) -> _Fit:
+    lasso, centre = _by_columns(problem, shared.prepared.l1_ratio), shared.span.project(shared.prepared.centre[None])[0]
     every_row = accuracy.of == "rows" and accuracy.tol < np.inf and accuracy.max_work == np.inf
 
     def each(leaving: l2.Departures, tolerances: Callable[[HeldOut], Array]) -> HeldOut:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from rankone._loo.held_out import HeldOut
 from rankone._models.decisions import choose_classes, class_probabilities
 from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
-from rankone._models.svm_setup import set_up
+from rankone._models.svm_setup import Setup, set_up
 from rankone._models.voting import calibrate
 from rankone._scorers.base import Accuracy, NoOptimumError, Scored, Scorer, half_decades
 from rankone._scorers.kernel import gamma_grid
@@ -21,6 +22,11 @@ class SvmScorer(Scorer):
     scores_in_parallel = False
     bounds_meet_tol = False
     _shared: tuple[list[Any], Array] | None = None
+    _known: tuple[HeldOut, Array, Array] | None = None
+
+    def learn_from(self, fitted: Any) -> None:
+        # Its probabilities were calibrated on rows that left one at a time.
+        self._known = fitted._held_out if self.groups is None else None
 
     def default_grid(self) -> dict[str, list[Any]]:
         svc, some = self.estimator, np.flatnonzero(self.weights)[:: len(self.y) // 200 + 1]
@@ -37,15 +43,8 @@ class SvmScorer(Scorer):
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         svc = clone(self.estimator).set_params(**clone(params, safe=False))
         setup = set_up(svc, self.X, self.y, self.weights)
-        key = [(name, id(value)) for name, value in params.items() if name != "C"]
-        if self._shared is None or self._shared[0] != key:
-            self._shared, start = None, None
-            self._shared = key, whole_gram(setup)
         signs_only, labels = accuracy.of != "rows", setup.labels
-        try:
-            held_out, trained, betas = hold_out(setup, self._shared[1], self.groups, start, signs_only=signs_only)
-        except InseparableError as error:
-            raise NoOptimumError(f"The classes {error}") from None
+        held_out, trained, betas = (not params and self._known) or self._hold_out(setup, params, start, signs_only)
         decision = held_out.values[0] if len(held_out.values) == 1 else np.ascontiguousarray(held_out.values.T)
         choices, lone = choose_classes(decision), lone_rows(labels.codes, labels.weights, self.groups)
         loss = np.where(lone, np.inf, choices != labels.codes)
@@ -69,3 +68,15 @@ class SvmScorer(Scorer):
         train_loss = self.mean(choose_classes(trained) != labels.codes, loss)
         lowest = self.mean(np.where((leads > held_out.bound) | np.isinf(held_out.bound), loss, 0.0), loss)
         return Scored(result, lowest, train_loss, betas)
+
+    def _hold_out(
+        self, setup: Setup, params: dict[str, Any], start: Any, signs_only: bool
+    ) -> tuple[HeldOut, Array, Array]:
+        key = [(name, id(value)) for name, value in params.items() if name != "C"]
+        if self._shared is None or self._shared[0] != key:
+            self._shared, start = None, None
+            self._shared = key, whole_gram(setup)
+        try:
+            return hold_out(setup, self._shared[1], self.groups, start, signs_only=signs_only)
+        except InseparableError as error:
+            raise NoOptimumError(f"The classes {error}") from None

@@ -8,6 +8,8 @@ Byrd, Chin, Neveitt and Nocedal (2010), "On the use of stochastic Hessian inform
 optimization", pair a sampled Hessian with full gradients in this way.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from rankone import _losses
@@ -48,9 +50,10 @@ def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_ite
     if at_hand and at_hand.matrix.n_rows < 5 * ROWS_PER_UNKNOWN * problem.n_unknowns:
         at_hand = None
     for attempt in range(3):
-        descent = _descend(problem, point, tol / looseness, max_iter - n_iter, None if attempt else at_hand)
+        sample, rows = (at_hand, None) if at_hand and not attempt else _curved_rows(problem, point)
+        descent = _descend(problem, point, tol / looseness, max_iter - n_iter, sample, rows)
         point, n_iter = descent.point, n_iter + descent.n_steps
-        if descent.converged and (gap := _subset_gap(problem, point)) <= tol * point.objective:
+        if descent.converged and (gap := _subset_gap(problem, point, sample, rows)) <= tol * point.objective:
             return Solution(point.weights, Certificate("optimal", point.objective, gap, n_iter))
         if descent.n_steps < 2 and not descent.converged:
             break
@@ -65,7 +68,8 @@ def _first_point(problem: Problem) -> Point:
     importance = problem.costs * (1 / totals.sum() + 1 / (problem.n_classes * totals))[problem.labels]
     sample = _draw(problem, importance)[0]
     if is_tall(sample):
-        weights = _descend(sample, _first_point(sample), START_TOL, 10).point.weights
+        start = _first_point(sample)
+        weights = _descend(sample, start, START_TOL, 10, *_curved_rows(sample, start)).point.weights
     else:
         weights = newton(sample, sample.evaluate(sample.null_weights()), tol=START_TOL, max_iter=12).weights
     point = problem.evaluate(weights)
@@ -74,11 +78,14 @@ def _first_point(problem: Problem) -> Point:
     return problem.evaluate(problem.null_weights())
 
 
-def _descend(problem: Problem, point: Point, tol: float, max_steps: int, sample: Problem | None = None) -> Descent:
-    proba = _losses.probabilities(sample.matrix.dot(point.weights) if sample else point.scores)
-    if sample is None:
-        sample, rows = _draw(problem, problem.costs * _losses.mean_curvature(proba))
-        proba = proba[:, rows]
+def _curved_rows(problem: Problem, point: Point) -> tuple[Problem, Array]:
+    return _draw(problem, problem.costs * _losses.mean_curvature(_losses.probabilities(point.scores)))
+
+
+def _descend(
+    problem: Problem, point: Point, tol: float, max_steps: int, sample: Problem, rows: Array | None
+) -> Descent:
+    proba = _losses.probabilities(sample.matrix.dot(point.weights) if rows is None else point.scores[:, rows])
     whitener = whiten_gram(sample.hessian(proba))
     if whitener is None:
         return Descent(point, 0, converged=False)
@@ -100,11 +107,11 @@ def _poisson_sample(importance: Array, share: float) -> tuple[Array, Array]:
     return rows, chances[rows]
 
 
-def _subset_gap(problem: Problem, point: Point) -> float:
-    proba = _losses.probabilities(point.scores)
-    curvature = problem.costs * _losses.mean_curvature(proba)
-    rows = _draw(problem, curvature)[1]
-    subset, proba = problem.take(rows, problem.costs[rows]), proba[:, rows]
+def _subset_gap(problem: Problem, point: Point, sample: Problem, rows: Array | None) -> float:
+    """The sample's rows certify with their own costs. One that was at hand does not know its `rows`."""
+    if rows is None:
+        sample, rows = _curved_rows(problem, point)
+    subset, proba = replace(sample, costs=problem.costs[rows]), _losses.probabilities(point.scores[:, rows])
     whitener = whiten_gram(subset.hessian(proba))
     if whitener is None:
         return np.inf

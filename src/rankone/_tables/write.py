@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
@@ -35,7 +36,7 @@ _NOT_WRITTEN = (
     ".zip",
     *STATISTICAL_SUFFIXES,
 )
-_SIGNED = r"[-+][0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?"
+_FORMULA = re.compile(r"\0(?![-+][0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\0)\s*[=+\-@]")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -55,12 +56,11 @@ def sheet_text(text: str) -> str:
 def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".", header: bool = True) -> str:
     guarded = frame.rename(columns=as_text_cell)
     for name, column in guarded.select_dtypes(exclude="number").items():
-        texts = column.astype(str).str
+        cells = column.to_numpy(dtype=object)
         # Signed numbers are common, and slow to tell from formulas one by one.
-        if (is_doubtful := texts.match(r"\s*[=+\-@]", na=False) & ~texts.fullmatch(_SIGNED, na=False)).any():
-            cells = column.to_numpy(dtype=object, copy=True)
-            cells[is_doubtful.to_numpy()] = [as_text_cell(own) for own in cells[is_doubtful.to_numpy()]]
-            guarded[name] = cells
+        joined = "\0".join(["", *map(str, cells), ""])
+        if _FORMULA.search(joined) or joined.count("\0") > len(cells) + 1:
+            guarded[name] = np.fromiter(map(as_text_cell, cells), object)
     text = guarded.to_csv(index=False, header=header, sep=sep, decimal=decimal, lineterminator="\n")
     if "\r" in text:
         # A cell is quoted only for the characters that end a line.

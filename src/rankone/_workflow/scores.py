@@ -9,7 +9,7 @@ from rankone._families.base import ERROR_RATE
 from rankone._statistics.measures import MEASURES
 from rankone._types import Array, Record
 from rankone._workflow.result import HIDDEN, OPTIONAL
-from rankone._workflow.study import Study, balanced_weights
+from rankone._workflow.study import Study, balanced_weights, searched_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +91,7 @@ def search_of(study: Study) -> Search | None:
         (loss, low, high) if study.is_whole else (-search.corrected_score_, *-np.flip(search.corrected_score_interval_))
     )
     return Search(
-        len(study.data.row_numbers),
+        len(data.row_numbers[searched_rows(study.family, data)]),
         measure.name,
         search.best_params_,
         loss,

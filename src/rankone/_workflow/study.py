@@ -37,6 +37,8 @@ from rankone._workflow.pairs import with_paired_ranks
 from rankone._workflow.rescaling import with_rescaled_rows
 
 TOL = 1e-6
+# A search takes a sample only if that has so many rows of each class, and so many groups.
+FEWEST_SEARCHED = 20
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,18 @@ def balanced_weights(data: Dataset) -> Array:
     return data.weights * (data.weights.sum() / data.n_classes / np.bincount(codes, data.weights))[codes]
 
 
+def searched_rows(family: Family, data: Dataset) -> Array | slice:
+    """All the rows, or a random sample of them or of their groups."""
+    y, most = data.target.values, family.most_searched_rows
+    if len(y) <= 1.5 * most:
+        return slice(None)
+    units = np.arange(len(y)) if data.groups is None else data.groups
+    chosen = np.random.default_rng(0).random(units.max() + 1)[units] < most / len(y)
+    codes = np.unique(y, return_inverse=True)[1] if data.n_classes else np.zeros(len(y), dtype=np.intp)
+    is_enough = np.bincount(codes, chosen).min() >= FEWEST_SEARCHED and len(np.unique(units[chosen])) >= FEWEST_SEARCHED
+    return np.flatnonzero(chosen) if is_enough else slice(None)
+
+
 def tune(
     family: Family, options: Options, data: Dataset, notes: list[Note], measure: Measure | None = None
 ) -> tuple[Any, LooSearchCV | None]:
@@ -139,7 +153,11 @@ def tune(
             searched = family.for_final_fit(clone(estimator)) if measure and measure.name == "brier" else estimator
             # As sample weights, the balance also enters the loss that picks the winner. Its score is then exact, and
             # proving that a near-tie loses would take most of the time.
-            search = LooSearchCV(searched, grid, scoring=measure, tol=np.inf).fit(X, y, weights, groups=data.groups)
+            some = searched_rows(family, data)
+            weights, groups = (None if own is None else own[some] for own in (weights, data.groups))
+            search = LooSearchCV(searched, grid, scoring=measure, tol=np.inf).fit(
+                X[some], y[some], weights, groups=groups
+            )
         estimator.set_params(**search.best_params_)
     if options.get("balanced"):
         estimator.set_params(class_weight="balanced")
@@ -161,6 +179,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
     estimator, search = tune_and_fit(family, options, data, notes, goals.measure_for(data))
     with _progress.part(0.2 if search else 0.75):
         scorer = family.scorer(clone(estimator), X, y, data.weights, data.groups)
+        scorer.learn_from(estimator)
         is_exact = scorer.work() <= LARGE_WORK
         rationed = Accuracy(np.inf, max_work=RATIONED_WORK, rather=Accuracy(TOL, max_work=LARGE_WORK))
         scored = scorer.score({}, Accuracy(TOL) if is_exact else rationed)

@@ -9,7 +9,7 @@ from rankone._solvers.problem import Point
 from rankone._types import Array
 
 # A Hessian costs about one step for every so many entries.
-ENTRIES_PER_STEP = 25
+ENTRIES_PER_STEP = 15
 
 
 @over_rows()

@@ -82,7 +82,7 @@ class Decomposition:
             if not violation > eps:
                 return
             n_rounds += 1
-            if n > SHRINK_ABOVE and n_rounds % 4 == 0:
+            if n > SHRINK_ABOVE and n_rounds % 4 == 0 and self._gram.matrix is None:
                 near = np.flatnonzero(np.maximum(up, down) > -max(violation / 2, 0.02))
                 if len(near) < 0.6 * n:
                     self._descend_on(near, dual, eps)
@@ -136,7 +136,8 @@ def solve_by_smo(
     beta = np.zeros(n) if start is None else margins.feasible(start)
     dual = DualState(beta, margins.signs.copy(), *margins.limits(), margins.fit_intercept)
     if n <= SMALL:
-        return _solve_whole(np.ascontiguousarray(gram.against(gram.points)(gram.points)), margins, dual, tol, max_steps)
+        square = gram.against(gram.points)(gram.points) if gram.matrix is None else gram.matrix
+        return _solve_whole(np.ascontiguousarray(square), margins, dual, tol, max_steps)
     # Pages that are never touched take no memory.
     solver = Decomposition(gram, np.empty(int(min(n * n, max(cache_bytes / 8, 2 * n)))), max_steps)
     solver.cache.subtract(np.flatnonzero(beta), beta[beta != 0], dual.residuals)

@@ -17,22 +17,24 @@ TILE_ROWS, TILE_COLUMNS = 256, 2048
 
 @dataclass(frozen=True)
 class Gram:
-    """The kernel among some `points`: rows of data, or positions in a precomputed matrix."""
+    """The kernel among some `points`: rows of data, or positions in a matrix. If it is at hand, it is `matrix`."""
 
     points: Array
     against: Callable[[Array], Callable[[Array], Array]]
+    matrix: Array | None = None
 
     def __len__(self) -> int:
         return int(self.points.shape[0])
 
     def __getitem__(self, rows: Array) -> Gram:
-        return replace(self, points=self.points[rows])
+        return replace(self, points=self.points[rows], matrix=None)
 
     @classmethod
     def of_matrix(cls, matrix: Array) -> Gram:
         return cls(
             np.arange(len(matrix)),
             lambda columns: lambda rows: matrix[np.ix_(rows, columns)].astype(np.float64, copy=False),
+            matrix if matrix.dtype == np.float64 and matrix.flags.c_contiguous and matrix.flags.writeable else None,
         )
 
     def times(self, coefficients: Array, rows: Array) -> Array:
@@ -57,13 +59,13 @@ class Gram:
 
 
 class RowCache:
-    """The rows of K used most recently, as many as fit in `memory`."""
+    """The rows of K used most recently, as many as fit in `memory`. A whole matrix is its own cache."""
 
     def __init__(self, gram: Gram, memory: Array) -> None:
         self.gram, n = gram, len(gram)
-        self.capacity = min(n, len(memory) // n)
-        self.store = memory[: self.capacity * n].reshape(self.capacity, n)
-        self._slots, self._owners = np.full(n, -1), np.full(self.capacity, -1)
+        self.store = memory[: min(n, len(memory) // n) * n].reshape(-1, n) if gram.matrix is None else gram.matrix
+        self.capacity = len(self.store)
+        self._slots, self._owners = np.full(n, -1) if gram.matrix is None else np.arange(n), np.full(self.capacity, -1)
         self._last_used, self._clock = np.zeros(self.capacity, dtype=np.int64), 0
         self._tiles = shared_blocks(n, TILE_COLUMNS)
         self._against = parallel_map(lambda tile: gram.against(gram.points[tile]), self._tiles)

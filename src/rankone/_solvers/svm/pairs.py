@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,9 +57,6 @@ class Pairs:
     def __getitem__(self, place: int) -> Pair:
         own = self.span(place)
         return Pair(int(self.first[place]), int(self.second[place]), self.members[own], self.margins[own])
-
-    def __iter__(self) -> Iterator[Pair]:
-        return map(self.__getitem__, range(len(self)))
 
     def span(self, place: int) -> slice:
         return slice(self.starts[place], self.starts[place] + self.sizes[place])
