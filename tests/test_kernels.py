@@ -45,3 +45,12 @@ def test_what_is_no_kernel():
         (RBF() + Linear()).feature_map(X)
     with pytest.raises(ValueError, match="above 0"):
         -1 * Linear()
+
+
+def test_delta_has_a_feature_map_on_a_finite_set():
+    rows = np.array([[1, 0.0], [2, 5], [1, -0.0], [3, 5]])
+    features = Delta().feature_map(rows)
+    assert features.shape == (4, 3) and (features @ features.T == Delta()(rows)).all()
+    assert Delta().feature_map(rows[3:], inputs=rows).tolist() == [[0, 0, 1]]
+    with pytest.raises(ValueError, match="Row 1 of X is not among the inputs"):
+        Delta().feature_map([[2, 5], [9, 9]], inputs=rows)

@@ -261,3 +261,10 @@ def test_a_learner_waits_for_enough_labels(model):
         rows = learner.ask(2)
         learner.tell(rows, y[rows])
     assert len(set(learner.labelled_)) == 40 and len(learner.estimator_.classes_) == 3
+
+
+def test_priors_may_be_rounded():
+    X, y = np.arange(9.0)[:, None], np.arange(9) // 3
+    np.testing.assert_allclose(GaussianClassifier(priors=[0.33333] * 3).fit(X, y).priors_, 1 / 3, rtol=1e-15)
+    with pytest.raises(ValueError, match="sum to 1"):
+        GaussianClassifier(priors=[0.3] * 3).fit(X, y)

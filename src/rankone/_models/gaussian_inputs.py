@@ -26,7 +26,8 @@ def finite_array(name: str, values: Any) -> Array:
 
 def checked_priors(priors: ArrayLike, n_classes: int) -> Array:
     shares = finite_array("priors", priors)
-    if shares.ndim != 1 or (shares < 0).any() or abs(shares.sum() - 1) > 1e-6:
+    # Each may have been rounded to three places.
+    if shares.ndim != 1 or (shares < 0).any() or abs(shares.sum() - 1) > 5e-4 * min(shares.size, 100):
         raise ValueError(f"priors must be a list of numbers, none negative, that sum to 1; got {shares.tolist()}.")
     if len(shares) != n_classes:
         error = TooFewRowsError if len(shares) > n_classes else ValueError

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.utils.validation import check_array
 
 from rankone._inputs import require_count, require_number
 from rankone._matrix.design import centre_of, centred
@@ -202,6 +204,16 @@ class Delta(Kernel):
 
     def _against(self, columns: Array) -> Against:
         return lambda rows: (distances(rows, columns, squared=False) == 0).astype(np.float64)
+
+    def feature_map(self, X: ArrayLike, inputs: ArrayLike | None = None) -> Array:
+        """An indicator of each distinct row of `inputs`, in sorted order. By default those are the rows of X.
+
+        The map is finite only on a finite set, so features from two calls match only if both name the same `inputs`.
+        """
+        features = self(X, np.unique(check_array(X if inputs is None else inputs, dtype=np.float64) + 0.0, axis=0))
+        if len(strays := np.flatnonzero(~features.any(axis=1))):
+            raise ValueError(f"Row {strays[0]} of X is not among the inputs.")
+        return features
 
     def _direct_cost(self, rows: Array) -> tuple[int, int]:
         return 0, rows.shape[1]
