@@ -36,7 +36,7 @@ def one_step_changes(problem: Problem, scores: Array, whitener: Whitener) -> Arr
             np.abs(changes).max(axis=0) * (1 - MOST_LEVERAGE) <= np.abs(moves).max(axis=(1, 2)), changes, 0.0
         )
 
-    size = max(128, BLOCK_CELLS // (problem.n_unknowns * n_scores))
+    size = max(128, 3 * BLOCK_CELLS // (problem.n_unknowns * n_scores))
     with own_threads(), np.errstate(all="ignore"):
         return np.hstack(parallel_map(visit, blocks(problem.matrix.n_rows, size)))
 

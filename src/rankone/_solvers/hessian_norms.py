@@ -19,7 +19,9 @@ def whitened_rows(rows: Array, whitener: Whitener) -> Array:
     by_score = whitener.matrix.T.reshape(-1, rows.shape[1], len(whitener.matrix))
     if not isinstance(rows, np.ndarray):
         return np.stack([rows @ part for part in by_score], axis=1)
-    return np.matmul(rows, by_score).transpose(1, 0, 2)
+    whitened = np.empty((len(rows), len(by_score), by_score.shape[2]))
+    np.matmul(rows, by_score, out=whitened.transpose(1, 0, 2))
+    return whitened
 
 
 def score_covariances(whitened: Array) -> Array:
