@@ -1,11 +1,15 @@
 # Each target builds the virtual environment that it needs. Only Python 3.11 or newer is required.
 PYTHON ?= python3
 
-.PHONY: demo test test-slow lint bench clean
+.PHONY: demo docs test test-slow lint bench clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
-	.venv-demo/bin/rankone fit examples/breast_cancer.csv --target diagnosis
+	.venv-demo/bin/python examples/demo.py
+
+# Open site/index.html.
+docs: .venv-docs/ready
+	.venv-docs/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs site
 
 test: .venv-dev/ready
 	.venv-dev/bin/pytest -q -n 2 --dist worksteal -m "not slow"
@@ -35,6 +39,7 @@ bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python
 	$@ -m pip install --quiet asreview buscarpy
 
 GROUPS_dev = --group test --group lint
+GROUPS_docs = --group docs
 GROUPS_bench = --group peers
 
 .venv-%/ready: pyproject.toml
@@ -44,4 +49,4 @@ GROUPS_bench = --group peers
 	touch $@
 
 clean:
-	rm -rf .venv-demo .venv-dev .venv-bench .venv-adelie .venv-asreview
+	rm -rf site .venv-demo .venv-docs .venv-dev .venv-bench .venv-adelie .venv-asreview

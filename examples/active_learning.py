@@ -25,9 +25,12 @@ for seed in range(15):
                     fit, pool[known], y[known], picks=pool[asked], box=(-1, 1), ax=axes[panels[stage]]
                 )
                 ax.set(title=f"{strategy}, {len(known)} labels", ylim=(-4, 3))
-                ax.get_legend().set(visible=ax is axes["a"], loc="lower center")
+                legend = ax.get_legend()
+                legend.remove()
         runs.append(run)
 
+names = [text.get_text() for text in legend.get_texts()]
+figure.legend(legend.legend_handles, names, loc="outside lower center", ncols=4, frameon=False)
 plot.learning_curves(sizes, errors, measure="RMS distance from the true function", ax=axes["e"])
 print({strategy: np.mean(runs, axis=0).round(3).tolist() for strategy, runs in errors.items()})
 figure.savefig("active_learning.png", dpi=80)

@@ -1,15 +1,16 @@
-"""Leave-one-out follows the test score as the penalty weakens, and the training score does not."""
+"""Leave-one-out follows the test score from over-fitting to under-fitting, and the training score does not."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from rankone import LogisticRegression, LooSearchCV, datasets, geometry
 
-Cs, truth = np.arange(1.0, 21.0), np.linspace(-2.5, 2.5, 10)
+penalties, truth = np.arange(1.0, 21.0), np.linspace(-1, 1, 10)
+Cs = 1 / penalties
 X_test, y_test = datasets.make_logistic(5000, truth, random_state=0)
 figure, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
 
-for n_rows, ax in zip([20, 50], axes, strict=False):
+for n_rows, ax in zip([40, 100], axes, strict=False):
     runs = []
     for seed in range(1, 11):
         X, y = datasets.make_logistic(n_rows, truth, random_state=seed)
@@ -20,9 +21,9 @@ for n_rows, ax in zip([20, 50], axes, strict=False):
     for name, curve, style in zip(
         ["training", "test", "leave-one-out"], np.mean(runs, axis=0), ["--", "-", "o"], strict=True
     ):
-        ax.plot(Cs, curve, style, markersize=4, label=name)
-        print(f"{n_rows} rows, {name}: best at C = {Cs[curve.argmax()]:g}")
-    ax.set(title=f"{n_rows} rows, mean of 10 draws", xlabel="C", ylabel="mean log-probability", ylim=(-1.1, 0))
+        ax.plot(penalties, curve, style, markersize=4, label=name)
+        print(f"{n_rows} rows, {name}: best at 1/C = {penalties[curve.argmax()]:g}")
+    ax.set(title=f"{n_rows} rows, mean of 10 draws", xlabel="penalty, 1/C", ylabel="mean log-probability")
     ax.set_xticks([1, 5, 10, 15, 20])
     ax.legend()
 

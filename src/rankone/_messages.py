@@ -105,6 +105,15 @@ class Note(Message, UserWarning):
 
     Each kind is a subclass with fields, and `str(note)` puts it into words. A result lists its notes;
     a function that has no result to put them in raises them as warnings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import fit
+    >>> wine = load_wine(as_frame=True).frame
+    >>> notes = fit(wine.assign(batch=1), "target", kind="classes", C=1).notes
+    >>> str(notes[0]), notes[0].columns
+    ("Left out as constant: 'batch'.", ['batch'])
     """
 
     def __init__(self) -> None:
@@ -119,6 +128,24 @@ class InputError(Message, ValueError):
 
     `source` is the file at fault, if there is one. `row` is the row: as a spreadsheet numbers it in a
     file, and by position in a frame.
+
+    Parameters
+    ----------
+    template : str
+        The message, with a place for each field.
+    **fields
+        The facts, which become attributes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import rankone
+    >>> table = pd.DataFrame({"dose": [*range(19), "lots"], "cured": [False, True] * 10})
+    >>> try:
+    ...     rankone.fit(table, "cured")
+    ... except rankone.InputError as error:
+    ...     print(error.row, error.column, error.value)
+    19 dose lots
     """
 
     source: str | PathLike[str] | None = None

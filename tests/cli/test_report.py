@@ -84,12 +84,13 @@ onload = () => { const page = frames[0].document;
   out.textContent = JSON.stringify({
     drawn: [...page.images].map(image => image.naturalWidth > 0 && image.width > 250),
     first: page.querySelector("main > *").innerText, title: page.title,
+    cut: [...page.querySelectorAll("#families .scrolls")].some(own => own.scrollWidth > own.clientWidth),
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth}) }
 </script>"""
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-@pytest.mark.parametrize("width", [400, 1200])
+@pytest.mark.parametrize("width", [400, 1000, 1200])
 @pytest.mark.slow
 def test_the_page_in_a_browser(rankone, tmp_path, width):
     rankone("compare", *hostile_table())
@@ -104,6 +105,6 @@ def test_the_page_in_a_browser(rankone, tmp_path, width):
     assert seen["drawn"] == [True] * 9
     assert seen["first"].startswith("The lowest error rate")
     assert seen["title"] == "Families compared for '</title><b>'"
-    assert not seen["overflows"]
+    assert not seen["overflows"] and (width < 700 or not seen["cut"])
     # The figures' own blue is on the screen.
     assert (np.abs(imread("page.png")[..., :3] - [0, 0x72 / 255, 0xB2 / 255]).max(axis=2) < 0.02).sum() > 1000

@@ -112,3 +112,9 @@ def test_an_amount_takes_the_files_decimal_mark(frame):
     assert pd.read_csv("t.csv", sep=";", decimal=",").change[3] == 1.125
     with pytest.raises(InputError, match="Did you mean 'change'"):
         Campaign("t.csv", "chnage")
+
+
+def test_the_status_of_an_optimisation_does_not_say_that_it_has_no_model():
+    campaign = Campaign(pd.DataFrame({"heat": np.linspace(0, 1, 30)}), "yield", maximize=True)
+    campaign.tell(rows := campaign.ask(6), np.sin(rows / 9))
+    assert campaign.status().best and not any("no model" in str(note) for note in campaign.status().notes)

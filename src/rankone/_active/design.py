@@ -37,6 +37,15 @@ class Design:
         Positions in `candidates`, in order. A row that repeats is to be run that many times.
     efficiency : float
         A proven lower bound on this design's criterion, as a share of the best possible with n runs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rankone import basis, optimal_design
+    >>> doses = np.linspace(0, 10, 11)[:, None]
+    >>> design = optimal_design(doses, 6, basis=basis.Polynomial(2))
+    >>> design.rows, round(design.efficiency, 2)
+    (array([ 0,  0,  5,  5, 10, 10]), 1.0)
     """
 
     rows: Array
@@ -72,6 +81,15 @@ def optimal_design(
         Allow a candidate to be run more than once.
     fit_intercept : bool, default=True
     random_state : int, RandomState or None
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rankone import basis, optimal_design
+    >>> doses = np.linspace(0, 10, 11)[:, None]
+    >>> design = optimal_design(doses, 6, basis=basis.Polynomial(2))
+    >>> doses[design.rows, 0]
+    array([ 0.,  0.,  5.,  5., 10., 10.])
     """
     n = _inputs.require_count("n", n, minimum=1)
     _inputs.require_choice("criterion", criterion, ["D", "A", "I"])

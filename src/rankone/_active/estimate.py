@@ -16,11 +16,27 @@ LISTED_ROWS = 1_000_000
 
 @dataclass(frozen=True)
 class PoolError:
-    """An estimate over the whole pool from `n_rows` random ones, with its 95% interval; NaN if they are too few.
+    """The error over the whole pool, estimated from a random sample of it.
 
-    `error` is the share of wrong predictions, or for regression the mean squared error. `precision` and `recall` have
-    an `estimate`, `low` and `high` for each class. If rows have been added since the draw, it speaks for only the
-    first `drawn_from`.
+    Attributes
+    ----------
+    error : float
+        The share of wrong predictions, or for regression the mean squared error.
+    interval : its 95% interval, which is NaN if the rows are too few
+    n_rows : the size of the random sample
+    precision, recall : for each class, an `estimate` with its `low` and `high`
+    drawn_from : if rows have been added since the draw, how many earlier ones it speaks for
+
+    Examples
+    --------
+    >>> from rankone import ActiveLearner, LogisticRegression, datasets
+    >>> X, y = datasets.make_gaussians(500, random_state=0)
+    >>> learner = ActiveLearner(LogisticRegression(), X, random_state=0)
+    >>> rows = learner.ask_random(100)
+    >>> learner.tell(rows, y[rows])
+    >>> found = learner.pool_error()
+    >>> found.n_rows, round(found.error, 2)
+    (100, 0.06)
     """
 
     error: float

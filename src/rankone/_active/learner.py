@@ -66,6 +66,16 @@ class ActiveLearner:
     variance_left_ : ndarray
         The pool's mean variance after each of those rows: in units of the noise variance for
         regression, and of log-odds for classes. It is infinite until the rows determine the model.
+
+    Examples
+    --------
+    >>> from rankone import ActiveLearner, LogisticRegression, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> learner = ActiveLearner(LogisticRegression(), X, random_state=0)
+    >>> rows = learner.ask(10)
+    >>> learner.tell(rows, y[rows])
+    >>> len(learner.labelled_), learner.estimator_.certificate_.status
+    (10, 'optimal')
     """
 
     def __init__(

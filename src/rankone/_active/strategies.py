@@ -28,11 +28,18 @@ class Strategy:
 
     Examples
     --------
+    >>> from scipy.stats import entropy
+    >>> from rankone import ActiveLearner, LogisticRegression, Strategy, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
     >>> class Entropy(Strategy):
     ...     needs_classifier = row_wise = True
     ...
     ...     def scores(self, context):
-    ...         return scipy.stats.entropy(context.probabilities, axis=1)
+    ...         return entropy(context.probabilities, axis=1)
+    >>> learner = ActiveLearner(LogisticRegression(), X, strategy=Entropy())
+    >>> learner.tell(range(10), y[:10])
+    >>> learner.ask(2)
+    array([84, 61])
     """
 
     needs_model = uses_costs = True

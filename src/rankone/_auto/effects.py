@@ -44,6 +44,14 @@ class Effect:
         The mean probabilities, or amount, if every row had that value.
     is_ordered : bool
         False for categories.
+
+    Examples
+    --------
+    >>> from rankone import AutoRegressor, datasets
+    >>> X, y = datasets.make_wave(random_state=0)
+    >>> (effect,) = AutoRegressor().fit(X, y).explain(X)
+    >>> effect.column, effect.importance, effect.predictions.shape
+    ('x0', 1.0, (12, 1))
     """
 
     column: str

@@ -183,8 +183,10 @@ class AutoClassifier(LogitClassifier, Classifier, AutoModel):
 
     Examples
     --------
-    >>> model = AutoClassifier().fit(X, y)
-    >>> model.predict_proba(X), model.explain(X)[0].column
+    >>> from rankone import AutoClassifier, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> AutoClassifier().fit(X, y).predict([[-2, -2], [2, 2]])
+    array([0, 1])
     """
 
     def __init__(self, *, class_weight: dict[Any, float] | str | None = None) -> None:
@@ -227,7 +229,11 @@ class AutoRegressor(Regressor, AutoModel):
 
     Examples
     --------
-    >>> mean, std = AutoRegressor().fit(X, y).predict(X, return_std=True)
+    >>> from rankone import AutoRegressor, datasets
+    >>> X, y = datasets.make_wave(random_state=0)
+    >>> mean, std = AutoRegressor().fit(X, y).predict([[0.25]], return_std=True)
+    >>> mean.round(1), std.round(1)
+    (array([1.]), array([0.1]))
     """
 
     @lazily

@@ -14,6 +14,7 @@ from rankone._render.recall import recall_caveats, stopping_statement
 from rankone._tables.cells import tidy
 from rankone._tables.editors.base import UnwritableError
 from rankone._tables.journal import Step
+from rankone._workflow.answers import label_key
 from rankone._workflow.desk import Desk, NewClassError, Task
 from rankone._workflow.ledger import ConflictError
 from rankone._workflow.picks import Pick
@@ -82,7 +83,7 @@ class Prompt:
         choices = f" ({list_of(list(known.values()), 12)})" if known else ""
         while True:
             typed = input(printable(f"{desk.ledger.target.name}{choices}> ")).strip()
-            is_known = self._campaign._key(typed) in known
+            is_known = label_key(self._desk.ledger, typed) in known
             # A class called "s" wins over the command, which its full name or a colon still reaches.
             command = None if is_known else COMMANDS.get(typed.casefold().removeprefix(":"))
             label = None if command == "skip" else tidy(typed.removeprefix("="))

@@ -64,6 +64,14 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         After shrinkage. A column that is constant over all rows has the variance 1, and no effect.
     shrinkage_ : ndarray of shape (n_classes,)
     coef_, intercept_ : as in `LogisticRegression`, for a tied covariance
+
+    Examples
+    --------
+    >>> from rankone import GaussianClassifier, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> GaussianClassifier("full").fit(X, y).means_.round(1)
+    array([[-1.1, -0.9],
+           [ 1. ,  1.1]])
     """
 
     _moments: Moments | None

@@ -59,8 +59,10 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
 
     Examples
     --------
-    >>> model = KernelLogisticRegression(10, kernel="laplace").fit(X, y)
-    >>> log_odds, errors = model.decision_function(X), model.decision_std(X)
+    >>> from rankone import KernelLogisticRegression, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> KernelLogisticRegression(10, kernel="laplace").fit(X, y).predict_proba([[1, 1]]).round(2)
+    array([[0.07, 0.93]])
     """
 
     def __init__(

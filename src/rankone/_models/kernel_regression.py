@@ -48,7 +48,11 @@ class KernelRegression(Regressor, KernelModel):
 
     Examples
     --------
-    >>> mean, std = KernelRegression(0.1).fit(X, y).predict(X, return_std=True)
+    >>> from rankone import KernelRegression, datasets
+    >>> X, y = datasets.make_wave(random_state=0)
+    >>> mean, std = KernelRegression(0.1, gamma=10).fit(X, y).predict([[0.25]], return_std=True)
+    >>> mean.round(1), std.round(2)
+    (array([1.]), array([0.06]))
     """
 
     def __init__(

@@ -134,7 +134,11 @@ class L2SVC(LogitClassifier, Classifier, L2Model):
 
     Examples
     --------
-    >>> make_pipeline(TableEncoder(text=["message"]), L2SVC()).fit(frame, y).predict_proba(frame)
+    >>> from rankone import L2SVC, TableEncoder, datasets
+    >>> papers, included = datasets.make_papers(200, 40, random_state=0)
+    >>> words = TableEncoder().fit_transform(papers)
+    >>> L2SVC().fit(words, included).certificate_.status
+    'optimal'
     """
 
     def __init__(
@@ -195,7 +199,9 @@ class L2SVR(Regressor, L2Model):
 
     Examples
     --------
-    >>> make_pipeline(TableEncoder(text=["review"]), L2SVR()).fit(frame, stars).predict(frame)
+    >>> from rankone import L2SVR
+    >>> L2SVR(100).fit([[0, 1], [1, 0], [1, 1]], [1, 2, 3]).predict([[1, 1]]).round(1)
+    array([3.])
     """
 
     def __init__(self, C: float = 1.0, *, tol: float = 1e-8) -> None:

@@ -91,6 +91,14 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
     n_iter_ : ndarray of shape (1,)
     history_ : dict of arrays
         For an ascent, each epoch's "objective", "mean_loss", "learning_rate" and relative "step".
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> model = LogisticRegression().fit(X, y)
+    >>> model.certificate_.status, model.predict_proba([[1, 1]]).round(2)
+    ('optimal', array([[0.06, 0.94]]))
     """
 
     classes_: Array

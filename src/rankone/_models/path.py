@@ -21,9 +21,21 @@ from rankone._warnings import PathWarning
 
 @dataclass(frozen=True, eq=False)
 class LogisticPath:
-    """One fit for each of `Cs`, in the order given.
+    """One fit for each value of C, in the order given.
 
-    `coefs[i]`, `intercepts[i]` and `certificates[i]` are the `coef_`, `intercept_` and `certificate_` at `Cs[i]`.
+    Attributes
+    ----------
+    Cs : ndarray of shape (n_values,)
+    coefs, intercepts, certificates : the `coef_`, `intercept_` and `certificate_` at each of them
+    classes : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from rankone import datasets, logistic_path
+    >>> X, y = datasets.make_logistic(200, [4, -2, 0, 0], random_state=0)
+    >>> path = logistic_path(X, y, [0.01, 0.05, 0.2])
+    >>> path.coefs.shape, path.certificates[0].status
+    ((3, 1, 4), 'optimal')
     """
 
     Cs: Array
@@ -46,7 +58,25 @@ def logistic_path(
     tol: float = 1e-8,
     max_iter: int | None = None,
 ) -> LogisticPath:
-    """Fit and certify `LogisticRegression` at every C, far faster than one at a time. The options are its own."""
+    """Fit and certify `LogisticRegression` at every C, far faster than one at a time.
+
+    Parameters
+    ----------
+    X, y : the rows, dense or sparse, and their labels
+    Cs : finite values of C, in any order
+    l1_ratio : float, default=1.0
+        The penalty's share of L1.
+    sample_weight : array of shape (n_rows,), optional
+    fit_intercept, penalize_intercept, class_weight, tol, max_iter : as for `LogisticRegression`
+
+    Examples
+    --------
+    >>> from rankone import datasets, logistic_path
+    >>> X, y = datasets.make_logistic(200, [4, -2, 0, 0], random_state=0)
+    >>> path = logistic_path(X, y, [0.01, 0.05, 0.2])
+    >>> (path.coefs != 0).sum(axis=(1, 2))
+    array([0, 1, 3])
+    """
     values = np.array(Cs, dtype=np.float64)
     if values.ndim != 1 or not len(values) or not (np.isfinite(values) & (values > 0)).all():
         raise ValueError(f"Cs must be a list of finite numbers above 0; got {Cs!r}.")

@@ -51,6 +51,13 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
         shortest of the many solutions, with every feature scaled to unit length.
     noise_variance_ : float
         Estimated from the residuals; infinite while they have no degrees of freedom.
+
+    Examples
+    --------
+    >>> from rankone import BasisRegression, basis
+    >>> parabola = BasisRegression(basis.Polynomial(2)).fit([[0], [1], [2], [3]], [1, 2, 5, 10])
+    >>> parabola.predict([[4]]).round(6)
+    array([17.])
     """
 
     _beta: Array

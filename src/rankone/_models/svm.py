@@ -82,6 +82,13 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         The weighted sum of the slacks, which the number of training errors cannot exceed.
     loo_error_bound_ : float
         The support vectors' share of the weight, which bounds the leave-one-out error rate.
+
+    Examples
+    --------
+    >>> from rankone import SVC
+    >>> model = SVC(100, kernel="linear").fit([[0], [1], [3], [4]], ["a", "a", "b", "b"])
+    >>> round(model.margin_, 3), model.support_
+    (1.0, array([1, 2]))
     """
 
     def __init__(

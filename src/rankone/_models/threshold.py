@@ -28,6 +28,13 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
         With 1, `x >= threshold_` predicts the second class; with -1, the first.
     error_ : float
         The weighted number of training errors.
+
+    Examples
+    --------
+    >>> from rankone import ThresholdClassifier
+    >>> model = ThresholdClassifier().fit([[1], [2], [4], [5]], ["low", "low", "high", "high"])
+    >>> model.threshold_, model.error_
+    (3.0, 0.0)
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -27,6 +27,14 @@ class LooResult:
         The labels of the columns of `proba`.
     unscored_rows : ndarray
         Rows that no other row can predict, such as the only one of a class. Their loss is infinite.
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, leave_one_out, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> result = leave_one_out(LogisticRegression(), X, y)
+    >>> result.proba.shape, result.predicted[:5]
+    ((100, 2), array([1, 1, 1, 1, 0]))
     """
 
     mean_loss: float

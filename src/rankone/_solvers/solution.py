@@ -24,6 +24,14 @@ class Certificate:
         A proven upper bound on `objective - optimum`, up to rounding.
     n_iter : int
         The steps that the solver took.
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> proof = LogisticRegression().fit(X, y).certificate_
+    >>> proof.status, proof.gap <= 1e-8 * proof.objective
+    ('optimal', True)
     """
 
     status: Status

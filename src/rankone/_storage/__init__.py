@@ -40,8 +40,17 @@ _CLASSES: Registry[Any] = Registry(
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model to a file that holds only data. An existing file is replaced whole or not at all.
 
-    It takes rankone's estimators, and Pipelines of them with scikit-learn's scalers. Anything else,
-    such as a function of your own, is refused by name with a TypeError.
+    Parameters
+    ----------
+    model : one of rankone's estimators, or a Pipeline of one with scikit-learn's scalers
+        Anything else, such as a function of your own, is refused by name with a TypeError.
+    path : where to write it
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, load, save, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> save(LogisticRegression().fit(X, y), "model.rankone")
     """
     if not hasattr(model, "predict"):
         raise TypeError(f"save(model, path) takes a model first; got {type(model).__name__}.")
@@ -56,7 +65,18 @@ def write_model(model: Any, stream: BinaryIO) -> None:
 def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
     """Read a model file. It runs no code from the file; a damaged or newer one raises ValueError.
 
-    It downloads nothing. For embeddings that are not on this machine, give their name or folder as `embed`.
+    Parameters
+    ----------
+    path : the model file
+    embed : for sentence embeddings that are not on this machine, their name or folder. Nothing else is downloaded.
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, load, save, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> save(LogisticRegression().fit(X, y), "model.rankone")
+    >>> load("model.rankone").predict([[1, 1]])
+    array([1])
     """
 
     def revive(format: int, saved: Saved) -> Any:

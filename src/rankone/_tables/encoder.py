@@ -74,7 +74,11 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
 
     Examples
     --------
-    >>> make_pipeline(TableEncoder(drop=["name"]), LogisticRegression()).fit(frame, y)
+    >>> import pandas as pd
+    >>> from rankone import TableEncoder
+    >>> table = pd.DataFrame({"price": ["$1.50", "$2.25", None] * 2, "size": ["S", "M", "L"] * 2})
+    >>> TableEncoder().fit(table).get_feature_names_out().tolist()
+    ['price', 'size=L', 'size=M', 'size=S']
     """
 
     _added_params = ("text", "embed")

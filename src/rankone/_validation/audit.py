@@ -59,6 +59,14 @@ def audit(
         influence : how far seeing the row lowers its loss, in nats
         contradicted, influential : whether it stands out in each way
         reason : that in words; empty for an ordinary row
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, audit, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> X[7], y[7] = [3, 3], 0
+    >>> int(audit(LogisticRegression(), X, y)["row"].iloc[0])
+    7
     """
     _inputs.refuse_dask("audit", X, y)
     with order_checked(X, y, sample_weight, groups):

@@ -32,7 +32,12 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
 
     Examples
     --------
-    >>> Conformal(BasisRegression()).fit(X, y).predict(new, coverage=0.9)[["low", "high"]]
+    >>> from rankone import Conformal, KernelRegression, datasets
+    >>> X, y = datasets.make_wave(random_state=0)
+    >>> model = Conformal(KernelRegression(0.1, gamma=10)).fit(X, y)
+    >>> model.predict([[0.25]], coverage=0.9).round(1)
+       prediction  low  high
+    0         1.0  0.6   1.3
     """
 
     def __init__(self, estimator: Any) -> None:

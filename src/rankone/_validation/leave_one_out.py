@@ -53,6 +53,14 @@ def leave_one_out(
     Returns
     -------
     LooResult
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, leave_one_out, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> result = leave_one_out(LogisticRegression(), X, y)
+    >>> round(result.mean_loss, 3), bool(result.error_bound.max() <= 1e-6)
+    (0.204, True)
     """
     require_number("tol", tol, minimum=0, inclusive=False, infinite=True)
     if one_copy and sample_weight is not None and groups is None:

@@ -68,6 +68,14 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
     cv_results_ : dict of arrays
         `params`, `param_<name>`, `mean_test_score` and `mean_train_score` (each minus a loss),
         `rank_test_score`, and `test_score_ceiling`, which the exact score is proved not to exceed.
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, LooSearchCV, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> search = LooSearchCV(LogisticRegression(), {"C": [0.01, 1, 100]}).fit(X, y)
+    >>> search.best_params_, round(search.corrected_score_, 2)
+    ({'C': 1}, -0.21)
     """
 
     _added_params = ("scoring",)

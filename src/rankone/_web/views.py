@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from rankone._tables.journal import Entry
 from rankone._tables.marks import RANDOM, SKIPPED, marks_column
 from rankone._types import Record
 from rankone._workflow.agreement import answers_by_row, disagreements
+from rankone._workflow.answers import label_key
 from rankone._workflow.campaign import Campaign
 from rankone._workflow.desk import Desk, Task
 from rankone._workflow.picks import Pick
@@ -208,8 +210,8 @@ def suspects(campaign: Campaign) -> dict[str, tuple[str, str, str]]:
 
 def review(desk: Desk, person: str, doubted: dict[str, tuple[str, str, str]]) -> Record:
     """The next row to settle: first the team's disagreements, then the audit's suspects."""
-    key, answers = desk.campaign._key, answers_by_row(desk.ledger)
-    disputed, hidden = disagreements(desk.ledger, key), set(desk.due_twice(person))
+    key, answers = partial(label_key, desk.ledger), answers_by_row(desk.ledger)
+    disputed, hidden = disagreements(desk.ledger), set(desk.due_twice(person))
     open_doubts = {
         position: rest
         for content, (label, *rest) in doubted.items()

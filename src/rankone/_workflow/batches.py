@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,9 +13,11 @@ from rankone._render.blocks import Block
 from rankone._tables.editors.base import UnwritableError
 from rankone._tables.journal import CONFLICT, Step
 from rankone._tables.marks import SKIPPED, Marks, marks_column
+from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.row_keys import RowKeys, cell_text, comparable
 from rankone._tables.table import Table, find_columns
+from rankone._workflow.answers import label_key
 from rankone._workflow.desk import Desk, NewClassError
 from rankone._workflow.result import Result
 
@@ -46,20 +48,14 @@ class Merge(Result):
 
 def take_back(desk: Desk, path: Path, person: str) -> Merge:
     """A label never replaces another. The batch's rows are all released, answered or not."""
-    ledger, key, target = desk.ledger, desk.campaign._key, desk.ledger.target.name
+    ledger, key, target = desk.ledger, partial(label_key, desk.ledger), desk.ledger.target.name
     with naming(path):
-        options = replace(
-            ledger.table.options,
-            sep=None,
-            sheet=None,
-            labels=None,
-            skip_rows=None,
-            header_rows=None,
-            no_header=False,
-            decimal=None,
-            encoding="utf-8",
-            all_rows=True,
-        )
+        # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
+        kept = {
+            name: getattr(ledger.table.options, name)
+            for name in ("dates", "missing", "spellings", "years_from", "times")
+        }
+        options = ReadOptions(all_rows=True, **kept)
         batch = open_table(path, options, [target])
         labels, marks = (
             batch.frame[batch.column(target, "target")].tolist(),

@@ -2,8 +2,6 @@
 
 import copy
 import getpass
-import math
-import numbers
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +13,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rankone import _progress
-from rankone._active.estimate import draw_sample
 from rankone._active.learner import ActiveLearner, checked_rows
 from rankone._active.optimise import chances_of_better
 from rankone._active.strategies import Strategy
@@ -23,31 +20,28 @@ from rankone._inputs import require_count
 from rankone._matrix.threads import own_threads
 from rankone._messages import InputError, OptionError, naming
 from rankone._tables import cells
-from rankone._tables.columns.base import without_codes
 from rankone._tables.columns.choose import read_column
-from rankone._tables.columns.number import Number
 from rankone._tables.dataset import Features, TooFewLabelsError, encode_features
-from rankone._tables.editors.base import UnwritableError
 from rankone._tables.journal import Step
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark
-from rankone._tables.numbers import read_number, split_unit
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column
 from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
-from rankone._tables.sample import sample_reach
 from rankone._tables.table import Changes, Table
 from rankone._types import Array
 from rankone._warnings import RankWarning
 from rankone._workflow.agreement import agreement_of
+from rankone._workflow.answers import as_cell, class_spellings, label_key
+from rankone._workflow.class_search import Search
 from rankone._workflow.finding import Finder
 from rankone._workflow.fit import fit_table, labelled, with_family
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.goals import Goals
 from rankone._workflow.leases import held_rows
 from rankone._workflow.ledger import ConflictError, Ledger
-from rankone._workflow.notes import NewTarget, Notes, SampleMarked
+from rankone._workflow.notes import NewTarget, Notes
 from rankone._workflow.options import Options
 from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
-from rankone._workflow.search import Search
+from rankone._workflow.random_sample import mark_sample
 from rankone._workflow.status import BestRun, Status, is_measurable, status_of
 from rankone._workflow.study import pipeline_of, tune_and_fit
 from rankone._workflow.suiting import suited
@@ -66,7 +60,8 @@ class Campaign:
     table : a path, or a pandas or Polars frame
     target : the column of labels, which may be new. An empty cell means no label.
     model : the family that picks, as for `fit`. It is "auto" unless another one's options are given, such as `C`.
-    find : a class. Pick the rows likeliest to be it, and say when the share `recall` of them has been found.
+    find : a class. Pick the rows likeliest to be it.
+    recall : with `find`, the share of that class's rows which must be found before you can stop
     query : with `find`, words that describe what is sought
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
     strategy : as for `ActiveLearner`
@@ -81,10 +76,14 @@ class Campaign:
 
     Examples
     --------
-    >>> campaign = rankone.Campaign(frame, "verdict")
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import Campaign
+    >>> wine = load_wine(as_frame=True).frame
+    >>> campaign = Campaign(wine.drop(columns="target"), "grape", kind="classes", random_state=0)
     >>> rows = campaign.ask(10)
-    >>> campaign.tell(rows, [judge(frame.iloc[row]) for row in rows])
-    >>> campaign.model.predict(frame)
+    >>> campaign.tell(rows, wine["target"][rows])
+    >>> campaign.status().labelled
+    10
     """
 
     def __init__(
@@ -136,10 +135,10 @@ class Campaign:
         self.notes.add(opened.notes + self._ledger.target.notes + self._features.notes)
         self._search = None
         if find is not None:
-            if not self._key(find):
+            if not label_key(self._ledger, find):
                 raise OptionError("find", "{option} needs a class, and {find!r} reads as no label.", find=find)
             finder = Finder(self._features, asking, query, recall, self._costs)
-            self._search = Search(finder, self._ledger, find, self._key)
+            self._search = Search(finder, self._ledger, find)
         self._undoings: list[tuple[Changes, int]] = []
         self._pending = np.zeros(len(self._numbers), dtype=bool)
         self._fitted: tuple[Table, FitResult] | None = None
@@ -203,9 +202,7 @@ class Campaign:
             if not (recall or best) or (self._ledger.counts.is_answered if recall else is_measurable(self._ledger)):
                 with suppress(TooFewLabelsError):
                     study = self.fit()._study
-            return replace(
-                status_of(self._ledger, study, recall, best, notes), agreement=agreement_of(self._ledger, self._key)
-            )
+            return replace(status_of(self._ledger, study, recall, best, notes), agreement=agreement_of(self._ledger))
 
     def _best_run(self) -> BestRun:
         ledger, sign, id_column = self._ledger, 1.0 if self._asking.aim == "maximize" else -1.0, self._asking.id_column
@@ -250,8 +247,8 @@ class Campaign:
             raise InputError(
                 "tell needs one label for each of {n:#row}; got {count}.", n=len(positions), count=len(given)
             )
-        classes = self._classes()
-        answers = [self._as_cell(label, classes) for label in given]
+        classes = class_spellings(self._ledger)
+        answers = [as_cell(self._ledger, label, classes) for label in given]
         marks = self._search.marks_for(positions, self._pending) if self._search else {}
         self._step("label", positions, self._asking.target, answers, marks)
 
@@ -294,22 +291,8 @@ class Campaign:
         """A copy for another thread, which shares the models that pick."""
         own = copy.copy(self)
         own._ledger, own.notes = self._ledger.frozen(), Notes(self.notes)
-        own._search = self._search.on(own._ledger, own._key) if self._search else None
+        own._search = self._search.on(own._ledger) if self._search else None
         return own
-
-    def _classes(self) -> dict[str, str]:
-        """Each class's usual spelling, by its key."""
-        target = self._ledger.target
-        return {} if target.is_numeric else {self._key(name): str(name) for name in set(target.values.tolist())}
-
-    def _key(self, label: Any) -> str:
-        """Equal for the spellings of one label, and empty for one that would be read as none."""
-        column = self._ledger.target.column
-        if pd.isna(label) is True or (
-            column.missing and without_codes(pd.Series([label], dtype=object), column.missing).hasnans
-        ):
-            return ""
-        return cells.category_key(label) if self._ledger.target.is_numeric else str(column.key(label))
 
     def _sought(self, count: int) -> tuple[Array, Array, int]:
         assert self._search is not None
@@ -343,48 +326,8 @@ class Campaign:
             return choose(learner, pool, ledger.target, features, self._asking, ledger.counts, count, seed, self.notes)
 
     def _draw(self, count: int) -> None:
-        """Mark rows as the random sample, until `count` of the marked ones are still to be asked for."""
-        require_count("n", count, minimum=0)
-        with naming((ledger := self._ledger).table.path), ledger.editing():
-            lacking = max(0, count - int((self._needs_asking & (ledger.marks.states == RANDOM)).sum()))
-            undrawn, counts = np.isin(ledger.marks.states, ["", PENDING]), ledger.counts
-            # Rows that were added since the last draw first catch up with the rest.
-            reach, random = sample_reach(ledger.table, counts, ledger.target.name)[0], np.random.RandomState(self._seed)
-            rate, added = (len(counts.answered) + len(counts.waiting)) / reach, reach + np.flatnonzero(undrawn[reach:])
-            drawn = random.permutation(added)[: round(rate * len(added))]
-            undrawn[drawn], lacking = False, max(0, lacking - int(self._needs_asking[drawn].sum()))
-            drawn = np.r_[drawn, draw_sample(undrawn, self._needs_asking, lacking, random)]
-            if len(drawn):
-                name = marks_column(ledger.table)
-                marks = map(partial(pick_mark, RANDOM), ledger.marks.numbers[drawn], ledger.marks.sought[drawn])
-                step = {(row, name): own for row, own in zip(self._numbers[drawn].tolist(), marks, strict=True)}
-                ledger.write(step, Step("draw", self._annotator))
-                if ledger.file:
-                    ledger.journal.set_drawn_from(len(self._numbers))
-                    self.notes.add([SampleMarked(name, ledger.file.editor.path)])
-
-    def _as_cell(self, label: Any, classes: dict[str, str]) -> Any:
-        """A label as the table spells it."""
-        table, target = self._ledger.table, self._ledger.target
-        label, mark = label.item() if isinstance(label, np.generic) else label, table.options.decimal
-        if not (key := self._key(label)):
-            hint = (
-                " If it is a class, start again with {missing=:''}."
-                if isinstance(label, str) and label.strip() and not target.is_numeric
-                else ""
-            )
-            raise UnwritableError("{label!r} reads as no label. Give one, or skip the row." + hint, label=label)
-        if isinstance(label, numbers.Real) and table.path is None:
-            return label
-        text = cells.tidy(int(label) if isinstance(label, float) and label.is_integer() else label)
-        text = text.replace(".", ",") if isinstance(label, float) and mark == "," else text
-        point, comma, _ = read_number(split_unit(text)[0] if target.is_numeric else text)
-        has_other_mark = mark is not None and key not in classes and math.isnan(point) != math.isnan(comma)
-        wants_number = has_other_mark or isinstance(target.column, Number)
-        if wants_number and not abs(comma if mark == "," else point) < math.inf:
-            template = "For {target!r}, type a number such as {example}."
-            raise UnwritableError(template, target=target.name, example="12,5" if mark == "," else "12.5")
-        return classes.get(key, text)
+        with naming(self._ledger.table.path), self._ledger.editing():
+            self.notes.add(mark_sample(self._ledger, self._needs_asking, count, self._seed, self._annotator))
 
     def _step(
         self, kind: str, positions: list[int], column: str, values: list[Any], marks: Changes | None = None

@@ -72,6 +72,15 @@ class Comparison(Reported):
     fit, model : the advised one's FitResult, and its Pipeline
     baseline : the same figures for always guessing
     notes : list of Note
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import compare
+    >>> wine = load_wine(as_frame=True).frame
+    >>> ranking = compare(wine, "target", only=["lda", "naive-bayes"])
+    >>> [(line.name, line.tied) for line in ranking.models]
+    [('LDA', True), ('naive Bayes', True)]
     """
 
     target: str
@@ -112,13 +121,27 @@ def compare(
 ) -> Comparison:
     """Tune every family of models by leave-one-out, rank them, and say which of them tie.
 
-    It takes what `fit` takes, but for the options of one model. `balanced` gives every class the same weight.
-    `only` and `skip` name models, such as "svm", or lines of the result, such as "L1 logistic".
+    Parameters
+    ----------
+    table : a path, or a pandas or Polars frame
+    target : the column to predict. An empty cell means no label.
+    balanced : whether every class has the same weight
+    group : a column. Rows that share a value in it are left out together.
+    id : a column that names each row. It is not used to predict.
+    only, skip : models to enter or to leave out, such as "svm"; or lines of the result, such as "L1 logistic"
+    report : a path for the HTML report
+    force : let that replace a file that is not an earlier report
+    **options
+        What `fit` takes, except for the options of one model.
 
     Examples
     --------
-    >>> ranking = rankone.compare(frame, "outcome")
-    >>> ranking.advised, ranking.model.predict(new_rows)
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import compare
+    >>> wine = load_wine(as_frame=True).frame
+    >>> ranking = compare(wine, "target", only=["lda", "qda"])
+    >>> ranking.advised, ranking.model.predict(wine[:2])
+    ('LDA', array([0, 0]))
     """
     given, path, notes = Options.of(options, takes_model=False), path_of(table), Notes()
     report = checked_output(report, path, given.reading.labels)

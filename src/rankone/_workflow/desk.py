@@ -17,6 +17,7 @@ from rankone._tables.numbers import is_number
 from rankone._tables.row_keys import cell_text
 from rankone._types import Array
 from rankone._workflow.agreement import answers_by_row
+from rankone._workflow.answers import as_cell, class_spellings, label_key
 from rankone._workflow.campaign import Campaign
 from rankone._workflow.leases import SITTING_SECONDS, grant, last_pick, live_leases
 from rankone._workflow.ledger import ConflictError, Ledger
@@ -70,20 +71,22 @@ class Desk:
         self.declared = list(classes) or (
             [] if self.ledger.target.is_numeric else dropdown(self.ledger.table, self._target)
         )
-        if strays := [own for own in self.declared if not campaign._key(own)]:
+        if strays := [own for own in self.declared if not label_key(self.ledger, own)]:
             raise OptionError(
                 "classes", "In {option}, {name!r} would read as no label. Give {missing=:''} too.", name=strays[0]
             )
 
     def classes(self) -> dict[str, str]:
         """Each class's spelling by its key: those declared, or a search's own and its opposite; then the rest."""
-        campaign, used = self.campaign, self.campaign._classes()
+        campaign, used = self.campaign, class_spellings(self.ledger)
         names = [*self.declared]
         if campaign._search and not names:
             sought = str(campaign._search.label)
-            is_alone = not used.keys() - {campaign._key(sought)}
+            is_alone = not used.keys() - {label_key(self.ledger, sought)}
             names = [sought, *([_OPPOSITES.get(sought.casefold(), "other")] if is_alone else [])]
-        return {(key := campaign._key(name)): used.get(key, name) for name in names} | dict(sorted(used.items()))
+        return {(key := label_key(self.ledger, name)): used.get(key, name) for name in names} | dict(
+            sorted(used.items())
+        )
 
     def label_of(self, position: int) -> str:
         cell = self.ledger.table.cell(self._number(position), self._target)
@@ -155,13 +158,15 @@ class Desk:
             )
             if lease:
                 ledger.journal.release(content=key.content)
-            if (lease and lease.is_second) or self.campaign._key(current) != self.campaign._key(seen):
+            if (lease and lease.is_second) or label_key(self.ledger, current) != label_key(self.ledger, seen):
                 # A skipped second look counts as given, and is no opinion.
                 state = SECOND if lease and lease.is_second and text and current else CONFLICT
                 ledger.journal.record(
                     by._replace(kind="label" if text else "skip"), [(key, cell[1], text or current, current)], state
                 )
-                return bool(lease and lease.is_second) or self.campaign._key(current) == self.campaign._key(text)
+                return bool(lease and lease.is_second) or label_key(self.ledger, current) == label_key(
+                    self.ledger, text
+                )
             ledger.overrule(cell)
             if label is None:
                 ledger.write({(cell[0], marks_column(ledger.table)): SKIPPED}, by._replace(kind="skip"))
@@ -172,8 +177,8 @@ class Desk:
 
     def as_cell(self, label: str, *, is_confirmed: bool) -> str:
         classes = self.classes()
-        text = str(self.campaign._as_cell(label, classes))
-        if self.ledger.target.is_numeric or is_confirmed or self.campaign._key(text) in classes:
+        text = str(as_cell(self.ledger, label, classes))
+        if self.ledger.target.is_numeric or is_confirmed or label_key(self.ledger, text) in classes:
             return text
         # Until numbers are many, it is not known whether they are classes or amounts.
         if (
@@ -182,7 +187,7 @@ class Desk:
             and all(map(is_number, [text, *classes.values()]))
         ):
             return text
-        close = difflib.get_close_matches(self.campaign._key(text), list(classes), 1, 0.75)
+        close = difflib.get_close_matches(label_key(self.ledger, text), list(classes), 1, 0.75)
         template = "{label!r} is not one of the classes." + (" Did you mean {nearest!r}?" if close else "")
         raise NewClassError(template, label=text, nearest=classes[close[0]] if close else None)
 

@@ -64,8 +64,12 @@ def fit(
 
     Examples
     --------
-    >>> result = rankone.fit("patients.csv", "outcome", drop=["name"])
-    >>> result.loo.error_rate, result.model.predict(new_patients)
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import fit
+    >>> wine = load_wine(as_frame=True).frame
+    >>> result = fit(wine, "target", drop=["hue"])
+    >>> round(result.loo.error_rate, 3), result.model.predict(wine[:2])
+    (0.022, array([0, 0]))
     """
     given, path, notes = Options.of(options | {"model": model}), path_of(table), Notes()
     out, report = (checked_output(place, path, given.reading.labels) for place in (out, report))

@@ -52,6 +52,15 @@ class FitResult(Reported):
     words : for a linear model of text, each class's `label`, with its strongest `words` and their `values`
     effects : for the automatic model, a list of `Effect`, the most important column first
     notes : list of Note
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import fit
+    >>> wine = load_wine(as_frame=True).frame
+    >>> result = fit(wine, "target", C=1)
+    >>> result.certificate.status, result.loo.method, result.to_dict()["rows"]
+    ('optimal', 'exact', 178)
     """
 
     model: TablePipeline = field(metadata=HIDDEN)

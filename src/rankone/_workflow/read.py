@@ -26,12 +26,17 @@ def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str
 
     Parameters
     ----------
+    path : the file
     drop, categorical : columns to leave out, and to read as categories though they hold numbers
     **options : the command's flags for reading, such as `sep`, `sheet`, `decimal`, `dates` and `missing`
 
     Examples
     --------
-    >>> frame = rankone.read_table("survey.xlsx", sheet="2024")
+    >>> from pathlib import Path
+    >>> from rankone import read_table
+    >>> _ = Path("prices.csv").write_text("item;price\\ntea;1,5\\nmilk;0,95")
+    >>> read_table("prices.csv")["price"].tolist()
+    [1.5, 0.95]
     """
     choices = ColumnChoices(drop=drop, categorical=categorical)
     with naming(path_of(path)):

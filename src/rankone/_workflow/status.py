@@ -83,6 +83,18 @@ class Status(Reported):
     recall, methods : for `find`, how many are `found`, the bound `low`, whether you `can_stop`; and that in words
     agreement : of the rows that were labelled twice, how many, the `share` that agree, and Cohen's `kappa`
     best : for `maximize` or `minimize`, the best run, and the chance of a better one
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import Campaign
+    >>> wine = load_wine(as_frame=True).frame
+    >>> campaign = Campaign(wine.drop(columns="target"), "grape", kind="classes", random_state=0)
+    >>> rows = campaign.ask_random(40)
+    >>> campaign.tell(rows, wine["target"][rows])
+    >>> status = campaign.status()
+    >>> status.sampled, bool(status.error.low <= status.error.estimate <= status.error.high)
+    (40, True)
     """
 
     target: str
@@ -129,7 +141,7 @@ def status_of(ledger: Ledger, study: Study | None, recall: Recall | None, best: 
     counts, table = ledger.counts, ledger.table
     if not is_measurable(ledger) and not best:
         notes.add([SampleUnfinished(len(counts.waiting)) if len(counts.waiting) else SampleNeeded()])
-    notes.add([] if study or recall else [ModelNeeded()])
+    notes.add([] if study or recall or best else [ModelNeeded()])
     status = Status(
         target=ledger.target.name,
         labelled=counts.n_labelled,

@@ -25,6 +25,12 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
     degree : int, default=2
     interactions : bool, default=True
         With False, only the powers of single columns.
+
+    Examples
+    --------
+    >>> from rankone.basis import Polynomial
+    >>> Polynomial(2).fit_transform([[2, 3]])
+    array([[2., 3., 4., 6., 9.]])
     """
 
     def __init__(self, degree: int = 2, *, interactions: bool = True) -> None:

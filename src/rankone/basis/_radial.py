@@ -31,6 +31,12 @@ class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
     ----------
     centers_ : ndarray of shape (n_centers, n_features)
     spread_ : float
+
+    Examples
+    --------
+    >>> from rankone.basis import Radial
+    >>> Radial([[0], [1]], spread=1).fit_transform([[0]]).round(2)
+    array([[1.  , 0.61]])
     """
 
     def __init__(self, centers: int | ArrayLike = 10, spread: float | None = None) -> None:

@@ -40,6 +40,14 @@ class Boundary:
     directions : ndarray of shape (2, 2), or None
         The unit vector along each of `axes`.
     equation : str
+
+    Examples
+    --------
+    >>> from rankone import GaussianClassifier, geometry
+    >>> model = GaussianClassifier.from_parameters([[0, 0], [0, 0]], [[1, 1], [4, 4]], covariance="diag")
+    >>> curve = geometry.boundary(model)
+    >>> curve.axes.round(2), curve([[0, 0], [3, 0]]).round(2)
+    (array([1.92, 1.92]), array([-1.39,  1.99]))
     """
 
     def __init__(self, form: Quadric, classes: tuple[Any, Any], names: list[str]) -> None:
@@ -129,10 +137,19 @@ class Boundary:
 
 
 def boundary(model: Any, classes: Sequence[Any] | None = None) -> Boundary:
-    """Where two classes of a Gaussian, logistic or linear SVM model score the same.
+    """Where two classes score the same. A third class may win on some of that surface.
 
-    `classes` is a pair of labels, and may be left out if the model has only two. A third class may
-    win on some of the surface.
+    Parameters
+    ----------
+    model : a fitted Gaussian, logistic or linear SVM model
+    classes : a pair of its labels, which may be left out if it has only two
+
+    Examples
+    --------
+    >>> from rankone import GaussianClassifier, geometry
+    >>> model = GaussianClassifier.from_parameters([[0, 0], [0, 0]], [[1, 1], [4, 4]], covariance="diag")
+    >>> geometry.boundary(model).kind
+    'circle'
     """
     model = bare(model)
     labels = model.classes_.tolist()

@@ -11,6 +11,21 @@ def effective_choices(radius: float, epsilon: float, n_features: int = 2, *, log
     For inputs in [-1, 1], a log-probability changes by at most the L1 distance between two weights. So
     this is the volume of the L2 ball over that of an L1 ball of radius `epsilon`. It soon passes the
     largest float, and is then infinite: `log` gives its natural logarithm.
+
+    Parameters
+    ----------
+    radius : float
+        The bound on the weights' length.
+    epsilon : float
+        The least difference in a log-probability that counts.
+    n_features : int
+    log : bool, default=False
+
+    Examples
+    --------
+    >>> from rankone import geometry
+    >>> round(geometry.effective_choices(5, 0.5, 2))
+    157
     """
     require_number("radius", radius, minimum=0, inclusive=False)
     require_number("epsilon", epsilon, minimum=0, inclusive=False)

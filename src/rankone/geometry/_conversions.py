@@ -20,6 +20,17 @@ def to_logistic(gaussian: Any) -> LogisticRegression:
     """The logistic or softmax model with the same probabilities. The classes must share a covariance.
 
     It is not what `LogisticRegression.fit` gives at any C: that maximises another likelihood.
+
+    Parameters
+    ----------
+    gaussian : a fitted `GaussianClassifier`
+
+    Examples
+    --------
+    >>> from rankone import GaussianClassifier, geometry
+    >>> model = GaussianClassifier.from_parameters([[-1, 0], [1, 0]], [[1, 0], [0, 1]])
+    >>> geometry.to_logistic(model).coef_
+    array([[2., 0.]])
     """
     model = _of_type(gaussian, GaussianClassifier)
     fit, labels = model._fit(), model.classes_.tolist()
@@ -37,7 +48,21 @@ def to_logistic(gaussian: Any) -> LogisticRegression:
 
 
 def to_gaussian(logistic: Any, covariance: ArrayLike | None = None) -> GaussianClassifier:
-    """Gaussian classes with the same probabilities, for any shared covariance; by default the identity."""
+    """Gaussian classes with the same probabilities, for any shared covariance; by default the identity.
+
+    Parameters
+    ----------
+    logistic : a fitted `LogisticRegression`
+    covariance : array of shape (n_features, n_features), optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, geometry
+    >>> model = LogisticRegression.from_parameters([[2, 0]], [1])
+    >>> geometry.to_gaussian(model).means_
+    array([[-1.,  0.],
+           [ 1.,  0.]])
+    """
     model = _of_type(logistic, LogisticRegression)
     (weights, intercepts), width = to_softmax(model), model.n_features_in_
     shared = np.eye(width) if covariance is None else finite_array("covariance", covariance)
@@ -54,6 +79,18 @@ def to_softmax(logistic: Any) -> tuple[Array, Array]:
     """Weights and intercepts with one row for each class, even for two classes, where they are ∓half.
 
     `LogisticRegression.from_parameters` takes them back.
+
+    Parameters
+    ----------
+    logistic : a fitted `LogisticRegression`
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, geometry
+    >>> model = LogisticRegression.from_parameters([[2, 0]], [1])
+    >>> weights, intercepts = geometry.to_softmax(model)
+    >>> intercepts
+    array([-0.5,  0.5])
     """
     model = _of_type(logistic, LogisticRegression)
     if len(model.coef_) > 1:

@@ -30,6 +30,17 @@ def classes_without_region(model: Any) -> list[Any]:
 
     Each answer is proved. If neither proof is found for a class, a warning names it and it is not
     listed. That needs curved boundaries with over three classes and two features, or an SVM's tied votes.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian, logistic or linear SVM model
+
+    Examples
+    --------
+    >>> from rankone import GaussianClassifier, geometry
+    >>> model = GaussianClassifier.from_parameters([[-1], [0], [1]], [[1]], [0.45, 0.1, 0.45])
+    >>> geometry.classes_without_region(model)
+    [1]
     """
     model = bare(model)
     verdicts = dict(zip(model.classes_.tolist(), _verdicts(model), strict=True))
@@ -43,6 +54,17 @@ def softmax_can_draw(model: Any) -> bool:
 
     Of Gaussian classes that own a region, all must share a covariance, or else differ along only one
     direction, with one interval each. An SVM's hyperplanes must be differences of one set of logits.
+
+    Parameters
+    ----------
+    model : a fitted Gaussian, logistic or linear SVM model
+
+    Examples
+    --------
+    >>> from rankone import GaussianClassifier, geometry
+    >>> model = GaussianClassifier.from_parameters([[0, 0], [0, 0]], [[1, 1], [4, 4]], covariance="diag")
+    >>> geometry.softmax_can_draw(model)
+    False
     """
     model = bare(model)
     if decisions_of(model) == "votes":

@@ -21,7 +21,17 @@ Against = Callable[[Array], Array]
 
 
 class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
-    """An inner product of rows in some feature space. Its parameters nest in a search, as `kernel__gamma`."""
+    """An inner product of rows in some feature space.
+
+    Kernels combine by sums, products and positive multiples. Their parameters nest in a search, as `kernel__gamma`.
+
+    Examples
+    --------
+    >>> from rankone.kernels import RBF, Linear
+    >>> kernel = 2 * RBF(0.5) + Linear()
+    >>> kernel([[1, 2]]), kernel.is_positive_semidefinite([[0, 0], [1, 2]])
+    (array([[7.]]), True)
+    """
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> Array:
         """The Gram matrix of the rows of X against those of Z, which is X by default."""

@@ -28,7 +28,14 @@ _FURTHEST = LARGEST_EXPONENT + _VANISHING
 
 
 class Linear(Kernel):
-    """`x . z`"""
+    """The inner product of the rows themselves, `x . z`.
+
+    Examples
+    --------
+    >>> from rankone.kernels import Linear
+    >>> Linear()([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
 
     def _against(self, columns: Array) -> Against:
         return products_against(columns)
@@ -47,7 +54,23 @@ class Linear(Kernel):
 
 
 class Polynomial(Kernel):
-    """`(gamma * x . z + coef0) ** degree`"""
+    """The polynomial kernel, `(gamma * x . z + coef0) ** degree`.
+
+    Parameters
+    ----------
+    degree : int, default=3
+    gamma : float, default=1.0
+    coef0 : float, default=0.0
+        Above 0, the features include the lower degrees. Below 0, this may be no kernel.
+
+    Examples
+    --------
+    >>> from rankone.kernels import Polynomial
+    >>> Polynomial(2)([[2, 3]])
+    array([[169.]])
+    >>> Polynomial(2).feature_map([[2, 3]]).round(2)
+    array([[4.  , 8.49, 9.  ]])
+    """
 
     def __init__(self, degree: int = 3, gamma: float = 1.0, coef0: float = 0.0) -> None:
         self.degree = degree
@@ -104,7 +127,19 @@ class Polynomial(Kernel):
 
 
 class RBF(Kernel):
-    """`exp(-gamma * ||x - z||^2)`"""
+    """The Gaussian kernel, `exp(-gamma * ||x - z||^2)`.
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        The larger it is, the nearer two rows must be to count as alike.
+
+    Examples
+    --------
+    >>> from rankone.kernels import RBF
+    >>> RBF(0.5)([[0, 0]], [[0, 0], [1, 1]]).round(3)
+    array([[1.   , 0.368]])
+    """
 
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
@@ -157,7 +192,19 @@ def _gaussian_block(products: Array, row_halves: Array, column_halves: Array) ->
 
 
 class Laplace(Kernel):
-    """`exp(-gamma * sum(|x - z|))`. It is rougher than `RBF`, and follows steps and corners better."""
+    """`exp(-gamma * sum(|x - z|))`. It is rougher than `RBF`, and follows steps and corners better.
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        The larger it is, the nearer two rows must be to count as alike.
+
+    Examples
+    --------
+    >>> from rankone.kernels import Laplace
+    >>> Laplace(0.5)([[0, 0]], [[0, 0], [1, 1]]).round(3)
+    array([[1.   , 0.368]])
+    """
 
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
@@ -171,7 +218,19 @@ class Laplace(Kernel):
 
 
 class Additive(Kernel):
-    """`mean(exp(-gamma * |x - z|))` over the columns: a curve in each column, and no interactions."""
+    """`mean(exp(-gamma * |x - z|))` over the columns: a curve in each column, and no interactions.
+
+    Parameters
+    ----------
+    gamma : float, default=1.0
+        The larger it is, the nearer two rows must be to count as alike.
+
+    Examples
+    --------
+    >>> from rankone.kernels import Additive
+    >>> Additive()([[0, 0]], [[0, 0], [0, 50]]).round(3)
+    array([[1. , 0.5]])
+    """
 
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
@@ -200,7 +259,19 @@ class Additive(Kernel):
 
 
 class Delta(Kernel):
-    """1 if the rows are equal, and otherwise 0. It separates any labelling, and learns nothing."""
+    """1 if the rows are equal, and otherwise 0. It separates any labelling, and learns nothing.
+
+    Examples
+    --------
+    >>> from rankone.kernels import Delta
+    >>> Delta()([[1], [2]], [[2]])
+    array([[0.],
+           [1.]])
+    >>> Delta().feature_map([[5], [2], [5]])
+    array([[0., 1.],
+           [1., 0.],
+           [0., 1.]])
+    """
 
     def _against(self, columns: Array) -> Against:
         return lambda rows: (distances(rows, columns, squared=False) == 0).astype(np.float64)
@@ -220,7 +291,18 @@ class Delta(Kernel):
 
 
 class FeatureMap(Kernel):
-    """`function(x) . function(z)`, where `function` maps a matrix of rows to a matrix of features."""
+    """The inner product of features of your own, `function(x) . function(z)`.
+
+    Parameters
+    ----------
+    function : maps a matrix of rows to a matrix of their features
+
+    Examples
+    --------
+    >>> from rankone.kernels import FeatureMap
+    >>> FeatureMap(lambda X: X**2)([[1, 2]], [[3, 1]])
+    array([[13.]])
+    """
 
     def __init__(self, function: Callable[[Array], Array]) -> None:
         self.function = function
@@ -241,7 +323,20 @@ class FeatureMap(Kernel):
 
 
 class Function(Kernel):
-    """`function(X, Z)`, which returns the Gram matrix of two matrices of rows."""
+    """A kernel of your own, `function(X, Z)`.
+
+    Parameters
+    ----------
+    function : maps two matrices of rows, X and Z, to their Gram matrix
+        A fit checks on up to 1,000 rows that it is positive semi-definite.
+
+    Examples
+    --------
+    >>> from rankone.kernels import Function
+    >>> overlap = Function(lambda X, Z: (X[:, None] == Z).sum(axis=2))
+    >>> overlap([[1, 2]], [[1, 2], [1, 5]])
+    array([[2., 1.]])
+    """
 
     def __init__(self, function: Callable[[Array, Array], Array]) -> None:
         self.function = function

@@ -36,6 +36,12 @@ def predictive_band(
     picks : rows that are to be labelled next, such as `pool[learner.ask(3)]`
     box : (left, right); by default, the range of X and the picks
     ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import KernelRegression, plot, datasets
+    >>> X, y = datasets.make_wave(random_state=0)
+    >>> ax = plot.predictive_band(KernelRegression(0.1, gamma=10).fit(X, y), X, y)
     """
     model = getattr(model, "best_estimator_", model)
     if (family := family_of(final := flatten(model)[1])) is None or not family.predicts_variance:

@@ -46,6 +46,12 @@ def boundary(
         are projected on the plane that best shows the decisions.
     box : ((left, right), (bottom, top)), or (left, right) for one feature
     ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import SVC, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> ax = plot.boundary(SVC().fit(X, y), X, y)
     """
     scene, ax = Scene(model, X, y, features), axes_or_current(ax)
     limits, colours = _limits(scene, box), class_colours(len(scene.classes))
@@ -258,6 +264,8 @@ def _draw_supports(ax: Axes, scene: Scene, places: Array, grid: Array | None) ->
         return [(circles, "support vector")]
     signs = np.repeat([-1.0, 1.0], svc.n_support_)[svc.slack_[rows] > 0]
     rows = rows[svc.slack_[rows] > 0]
+    if not len(rows):
+        return [(circles, "support vector")]
     ends = (
         np.column_stack([places[rows, 0], signs]) if grid is None else _nearest_margin(scene, places[rows], signs, grid)
     )
@@ -265,14 +273,20 @@ def _draw_supports(ax: Axes, scene: Scene, places: Array, grid: Array | None) ->
         list(np.stack([places[rows], ends], axis=1)), colors=INK, linewidths=0.6, alpha=0.6, zorder=2
     )
     ax.add_collection(slacks, autolim=False)
-    return [(circles, "support vector"), *([(slacks, "slack")] if len(rows) else [])]
+    return [(circles, "support vector"), (slacks, "slack")]
 
 
 def _nearest_margin(scene: Scene, places: Array, signs: Array, grid: Array) -> Array:
-    """For each place, the nearest one that is on or beyond its class's margin. NaN if the picture has none."""
-    scores, ends = scene.margins(grid)[0].reshape(GRID, GRID), np.full(places.shape, np.nan)
-    steps = np.ptp(grid, axis=0) / (GRID - 1)
+    """For each place, the nearest one that is on or beyond its class's margin. NaN if that cannot be found."""
+    scores, steps = scene.margins(grid)[0].reshape(GRID, GRID), np.ptp(grid, axis=0) / (GRID - 1)
+    # A margin may lie outside the picture. Going along the score's gradient finds a straight one exactly.
+    own_scores, *nudged = (scene.margins(places + nudge)[0] for nudge in (0, *np.diag(steps)))
+    gradients = (np.transpose(nudged) - own_scores[:, None]) / steps
+    with np.errstate(all="ignore"):
+        ends = places + gradients * ((signs - own_scores) / np.vecdot(gradients, gradients))[:, None]
     cells = np.rint((places - grid[0]) / steps).astype(int)
+    if not hasattr(scene.final, "coef_"):
+        ends[:] = np.nan
     for sign in (-1, 1):
         own = (signs == sign) & ((cells >= 0) & (cells < GRID)).all(axis=1)
         if (sign * scores >= 1).any():

@@ -30,9 +30,19 @@ NAMED_PATHS = 8
 
 
 def search_curves(search: Any, *, param: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw a fitted `LooSearchCV`'s training and leave-one-out loss along one parameter.
+    """Draw a search's training and leave-one-out loss along one parameter.
 
-    `param` is by default the one with most values. Any others stay at their best.
+    Parameters
+    ----------
+    search : a fitted `LooSearchCV`
+    param : the parameter; by default the one with most values. Any others stay at their best.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, LooSearchCV, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> ax = plot.search_curves(LooSearchCV(LogisticRegression()).fit(X, y))
     """
     check_is_fitted(search, "cv_results_")
     results, best = search.cv_results_, search.best_params_
@@ -71,7 +81,18 @@ def coefficient_path(
 ) -> Axes:
     """Draw each coefficient of a `logistic_path` against C, and name the largest.
 
-    With more than two classes, `label` says whose coefficients to draw.
+    Parameters
+    ----------
+    path : LogisticPath
+    names : the columns' names, optional
+    label : with more than two classes, the one whose coefficients to draw
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import logistic_path, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> ax = plot.coefficient_path(logistic_path(X, y, [0.01, 0.1, 1, 10]), names=["age", "dose"])
     """
     classes, order = path.classes.tolist(), np.argsort(path.Cs)
     if len(classes) > 2 and label not in classes:
@@ -98,10 +119,20 @@ def coefficient_path(
 def learning_curves(
     sizes: ArrayLike, curves: Mapping[Any, ArrayLike], *, measure: str = "error", ax: Axes | None = None
 ) -> Axes:
-    """Draw some `measure` against the number of labelled rows, for each named method.
+    """Draw some measure against the number of labelled rows, for each named method.
 
-    A curve has a value for each of `sizes`. If it has a row of them for each repeated run, their mean is
-    drawn in a band of two standard errors.
+    Parameters
+    ----------
+    sizes : the numbers of labelled rows
+    curves : dict from a method's name to its value at each size
+        Given a row of values for each repeated run, their mean is drawn in a band of two standard errors.
+    measure : what to call the values
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import plot
+    >>> ax = plot.learning_curves([10, 20, 40], {"picked": [0.3, 0.1, 0.05], "random": [0.3, 0.2, 0.1]})
     """
     places, ax = np.ravel(sizes), axes_or_current(ax)
     entries: list[tuple[Artist, str]] = []
@@ -123,6 +154,17 @@ def solver_history(models: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the objective after each epoch of a fitted ascent, or of a list or dict of them.
 
     A model fitted by Newton's method has no epochs, and is drawn as the level that it reached.
+
+    Parameters
+    ----------
+    models : a fitted `LogisticRegression`, or a list of them, or a dict by name
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> ax = plot.solver_history([LogisticRegression(solver=own).fit(X, y) for own in ("gradient", "newton")])
     """
     listed = models if isinstance(models, list | tuple) else [models]
     named = models.items() if isinstance(models, Mapping) else [(flatten(model)[1].solver, model) for model in listed]

@@ -16,7 +16,21 @@ MOST_CURVES = 5
 
 
 def importances(effects: Sequence[Effect], *, most: int = 15, ax: Axes | None = None) -> Axes:
-    """Draw the `most` important columns, from `model.explain(X)` or a result's `effects`."""
+    """Draw the most important columns.
+
+    Parameters
+    ----------
+    effects : `model.explain(X)`, or a result's `effects`
+    most : how many to draw
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import AutoClassifier, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> effects = AutoClassifier().fit(X, y).explain(X)
+    >>> ax = plot.importances(effects)
+    """
     known = sorted((own for own in effects if own.importance >= 0), key=lambda own: -own.importance)
     shown, ax = known[: require_count("most", most, minimum=1)], axes_or_current(ax)
     ax.barh(range(len(shown)), [own.importance for own in shown], 0.7, color=PALETTE[0])
@@ -28,7 +42,21 @@ def importances(effects: Sequence[Effect], *, most: int = 15, ax: Axes | None = 
 
 
 def effect(effect: Effect, *, classes: Sequence[Any] | None = None, ax: Axes | None = None) -> Axes:
-    """Draw the mean prediction against one column's value. Of many `classes`, the five that it moves most are drawn."""
+    """Draw the mean prediction against one column's value.
+
+    Parameters
+    ----------
+    effect : Effect
+    classes : the classes' names. Of many, the five that the column moves most are drawn.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import AutoClassifier, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> effects = AutoClassifier().fit(X, y).explain(X)
+    >>> ax = plot.effect(effects[0], classes=["well", "sick"])
+    """
     curves, ax = np.transpose(effect.predictions), axes_or_current(ax)
     if not curves.size:
         raise ValueError(f"The column {effect.column!r} matters too little to have been given a curve.")

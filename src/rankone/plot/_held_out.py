@@ -25,6 +25,20 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None
     """Draw how often the held-out probabilities came true, in `bins` of equal width, with 95% intervals.
 
     With two classes the probability is the second's; with more it is the predicted class's.
+
+    Parameters
+    ----------
+    y : the labels
+    loo : their `LooResult`
+    bins : int, default=10
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, leave_one_out, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> loo = leave_one_out(LogisticRegression(), X, y)
+    >>> ax = plot.calibration(y, loo, bins=5)
     """
     if loo.proba is None or loo.classes is None:
         raise ValueError("Calibration needs probabilities. For an SVC, set probability=True.")
@@ -46,7 +60,21 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None
 
 
 def confusion(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
-    """Draw the count of rows for each true and held-out class, shaded by their share of the true class."""
+    """Draw the count of rows for each true and held-out class, shaded by their share of the true class.
+
+    Parameters
+    ----------
+    y : the labels
+    loo : their `LooResult`
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, leave_one_out, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> loo = leave_one_out(LogisticRegression(), X, y)
+    >>> ax = plot.confusion(y, loo)
+    """
     if loo.classes is None:
         raise ValueError("A confusion table needs classes. For regression, draw the residuals.")
     size, truth = len(loo.classes), _codes(y, loo)
@@ -67,7 +95,20 @@ def confusion(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
 
 
 def residuals(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
-    """Draw a regression's held-out misses against its predictions. A curve or a funnel is a fault of the model."""
+    """Draw a regression's held-out misses against its predictions. A curve or a funnel is a fault of the model.
+
+    Parameters
+    ----------
+    y : the labels
+    loo : their `LooResult`
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import BasisRegression, leave_one_out, plot, datasets
+    >>> X, y = datasets.make_wave(random_state=0)
+    >>> ax = plot.residuals(y, leave_one_out(BasisRegression(), X, y))
+    """
     if loo.classes is not None:
         raise ValueError("Residuals need a regression. For classes, draw the confusion table.")
     misses, ax = _one_each(y, loo).astype(np.float64) - loo.predicted, axes_or_current(ax)
@@ -78,7 +119,19 @@ def residuals(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
 
 
 def suspects(rows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw each row of an `audit` by its held-out loss and its influence, and number those that stand out."""
+    """Draw each row of an `audit` by its held-out loss and its influence, and number those that stand out.
+
+    Parameters
+    ----------
+    rows : the data frame that `audit` returns
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, audit, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> ax = plot.suspects(audit(LogisticRegression(), X, y))
+    """
     rows, ax = rows[np.isfinite(rows["loss"])], axes_or_current(ax)
     kinds = {
         "ordinary": (~rows["contradicted"] & ~rows["influential"], GREY),

@@ -16,10 +16,20 @@ from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes,
 
 
 def coefficients(model: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
-    """Draw the `most` largest coefficients, with their intervals where there are any.
+    """Draw the largest coefficients, with any intervals. Sizes compare only if the columns were standardised.
 
-    `model` is a fitted linear model, or a table like its `summary`: a data frame with the column `coef`,
-    and perhaps `lower` and `upper`. Sizes compare only if the columns were standardised.
+    Parameters
+    ----------
+    model : a fitted linear model, or a table like its `summary`
+        That is a data frame with the column `coef`, and perhaps `lower` and `upper`.
+    most : how many to draw
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> ax = plot.coefficients(LogisticRegression().fit(X, y))
     """
     table = model
     if not hasattr(model, "columns"):
@@ -36,7 +46,20 @@ def coefficients(model: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
 
 
 def comparison(record: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
-    """Draw how far each family is behind the best, from `compare(...).to_dict()`, which is the command's JSON."""
+    """Draw how far each family is behind the best.
+
+    Parameters
+    ----------
+    record : `compare(...).to_dict()`, which is the command's JSON
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import compare, plot
+    >>> wine = load_wine(as_frame=True).frame
+    >>> ax = plot.comparison(compare(wine, "target", only=["lda", "qda"]).to_dict())
+    """
     ranked = [entry for entry in record["models"] if entry["error"] is None]
     behind, ends = (np.array([entry[key] for entry in ranked], dtype=np.float64) for key in ("behind", "interval"))
     colours = [PALETTE[0] if entry["tied"] else GREY for entry in ranked]

@@ -15,12 +15,42 @@ from rankone.plot._style import GREY, MOST_IN_LEGEND, axes_or_current, class_col
 
 
 def roc(y: ArrayLike, loo: LooResult, *, positive: Any = None, ax: Axes | None = None) -> Axes:
-    """Draw the held-out ROC curve of the `positive` class: by default the second of two, or else every one."""
+    """Draw the held-out ROC curve.
+
+    Parameters
+    ----------
+    y : the labels
+    loo : their `LooResult`
+    positive : the class to draw; by default the second of two, or else every one
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, leave_one_out, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> loo = leave_one_out(LogisticRegression(), X, y)
+    >>> ax = plot.roc(y, loo)
+    """
     return draw_ranking(*_held(y, loo, positive), ax=ax, is_roc=True)
 
 
 def precision_recall(y: ArrayLike, loo: LooResult, *, positive: Any = None, ax: Axes | None = None) -> Axes:
-    """Draw held-out precision against recall, for the classes that `roc` would."""
+    """Draw held-out precision against recall.
+
+    Parameters
+    ----------
+    y : the labels
+    loo : their `LooResult`
+    positive : the class to draw; by default the second of two, or else every one
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import LogisticRegression, leave_one_out, plot, datasets
+    >>> X, y = datasets.make_gaussians(100, random_state=0)
+    >>> loo = leave_one_out(LogisticRegression(), X, y)
+    >>> ax = plot.precision_recall(y, loo, positive=0)
+    """
     return draw_ranking(*_held(y, loo, positive), ax=ax, is_roc=False)
 
 

@@ -10,7 +10,22 @@ from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes,
 
 
 def recall_curve(recall: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
-    """Draw the rows found against the rows read, from `Campaign.status().to_dict()["recall"]`."""
+    """Draw the rows found against the rows read.
+
+    Parameters
+    ----------
+    recall : `Campaign.status().to_dict()["recall"]`
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from rankone import Campaign, datasets, plot
+    >>> papers, included = datasets.make_papers(200, 20, random_state=0)
+    >>> campaign = Campaign(papers, "included", find="yes", query="statins in the elderly")
+    >>> rows = campaign.ask(20)
+    >>> campaign.tell(rows, included[rows])
+    >>> ax = plot.recall_curve(campaign.status().to_dict()["recall"])
+    """
     ax, total, found = axes_or_current(ax), recall["read"] + recall["unread"], recall["found"]
     (line,) = ax.step(recall["curve"]["read"], recall["curve"]["found"], where="post", color=PALETTE[0])
     (chance,) = ax.plot([0, total], [0, found], ":", color=GREY)

@@ -1,7 +1,7 @@
 """A search for one class in a table, whose marks keep the order of the picks. The stopping rule rests on that."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from rankone._tables.journal import Step
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, pick_mark
 from rankone._tables.table import Changes
 from rankone._types import Array
+from rankone._workflow.answers import label_key
 from rankone._workflow.finding import Finder, Progress, Recall
 from rankone._workflow.leases import last_pick, live_leases
 from rankone._workflow.ledger import Ledger
@@ -43,17 +44,17 @@ class PicksNotMarked(Note):
 
 
 class Search:
-    """`key` is equal for the spellings of one class."""
+    """The search for the class `sought`, in one state of the table."""
 
-    def __init__(self, finder: Finder, ledger: Ledger, sought: Any, key: Callable[[Any], str]) -> None:
-        self._finder, self._ledger, self._sought, self._key = finder, ledger, sought, key
+    def __init__(self, finder: Finder, ledger: Ledger, sought: Any) -> None:
+        self._finder, self._ledger, self._sought, self._key = finder, ledger, sought, partial(label_key, ledger)
         # Each row's number among this process's picks, or 0. A file learns of it with the answer.
         self._offers = np.zeros(len(ledger.table.frame), dtype=np.int64)
         self._has_offered = False
 
-    def on(self, ledger: Ledger, key: Callable[[Any], str]) -> "Search":
+    def on(self, ledger: Ledger) -> "Search":
         """The same search, with its ranker, for another state of the table."""
-        return Search(self._finder, ledger, self._sought, key)
+        return Search(self._finder, ledger, self._sought)
 
     @property
     def label(self) -> Any:
