@@ -141,10 +141,6 @@ def amounts(y: Array) -> Array:
         raise ValueError(f"y must hold finite numbers for regression: {error}") from None
 
 
-def listing(items: Sequence[Any] | Array, most: int = 10) -> str:
-    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
 def new_data(estimator: Any, X: ArrayLike) -> Array:
     """X as floats, checked against the columns that the estimator was fitted on."""
     return unlabelled_data(estimator, X, reset=False)

@@ -7,6 +7,7 @@ which Python and the command spell differently. The specs `list`, `rows`, `row`,
 
 import dataclasses
 import re
+import shlex
 import string
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,7 +28,11 @@ class Option:
 class Wording(string.Formatter):
     """How messages are put into words for a Python caller. `row_offset` is added to every row's number."""
 
-    calls: Mapping[str, str] = {"fit_call": "call rankone.fit", "sample_call": "`Campaign.ask_random`"}
+    calls: Mapping[str, str] = {
+        "fit_call": "call rankone.fit",
+        "sample_call": "`Campaign.ask_random`",
+        "status_call": "Opening a `Campaign`",
+    }
 
     # Whether a screen shows a spreadsheet's numbers for rows, and not their positions.
     numbers_rows = False
@@ -72,6 +77,25 @@ class Wording(string.Formatter):
             case "columns":
                 return f"{plural('column', len(value))} {list_of(value, 10)}"
         return counted(value, format_spec[1:]) if format_spec.startswith("#") else format(value, format_spec)
+
+
+class Flags(Wording):
+    """Messages as the command words them."""
+
+    calls: Mapping[str, str] = {
+        "fit_call": "run rankone fit",
+        "sample_call": "`rankone next --random`",
+        "status_call": "`rankone status`",
+    }
+    numbers_rows = True
+
+    def option(self, name: str, value: str) -> str:
+        return f"{'-n' if name == 'n' else '--' + name.replace('_', '-')} {value}".rstrip()
+
+    def options(self, values: Mapping[str, Any]) -> str:
+        return " ".join(
+            self.option(name, "" if value is True else shlex.quote(str(value))) for name, value in values.items()
+        )
 
 
 class Message:
@@ -173,8 +197,8 @@ def naming(source: str | PathLike[str] | None) -> Iterator[None]:
         raise InputError("{cause}", cause=error, source=source) from error
 
 
-def list_of(items: Any, most: int = 6) -> str:
-    shown = ", ".join(repr(str(item)[:40]) if isinstance(item, str) else str(item) for item in items[:most])
+def list_of(items: Any, most: int = 6, *, quoted: bool = True) -> str:
+    shown = ", ".join(repr(str(item)[:40]) if quoted and isinstance(item, str) else str(item) for item in items[:most])
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 

@@ -15,8 +15,11 @@ from sklearn.metrics import cohen_kappa_score
 
 from rankone import Campaign, InputError, Note, read_table
 from rankone._tables.journal import Step
+from rankone._web.views import guess
 from rankone._workflow.agreement import disagreements
 from rankone._workflow.desk import Desk
+
+from samples import messages
 
 ON_TABLE = ("t.csv", "--target", "os", "--C", 1)
 JOURNAL = Path("t.csv.rankone.sqlite")
@@ -225,3 +228,12 @@ def test_a_sample_knows_of_a_few_added_rows(rankone):
     Path("t.csv").write_text(Path("t.csv").read_text() + "new,30,0.5,,\n")
     status = Campaign("t.csv", "os", C=1).status()
     assert (status.covers_table, status.drawn_from, status.sampled >= len(rows)) == (False, 60, True)
+
+
+@pytest.mark.parametrize("model", ["auto", "logistic"])
+def test_the_guess_in_a_search_leans_away_from_an_unlikely_row(tmp_path, model):
+    table = messages()
+    table.assign(topic=table["topic"][:45]).to_csv(path := tmp_path / "t.csv", index=False)
+    desk = Desk(Campaign(path, "topic", find="card", model=model))
+    first, *_, last = desk.picks(45, 0)
+    assert "towards 'card'" in guess(desk, first) and "away from 'card'" in guess(desk, last)

@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, make_classificatio
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectFromModel, SelectKBest
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
@@ -175,3 +176,13 @@ def test_a_search_that_proves_no_winner_is_near_the_exact_one(l1_ratio):
     assert exact[quick.best_index_] > exact.max() - 1e-3
     assert (exact <= quick.cv_results_["test_score_ceiling"] + 1e-6).all()
     np.testing.assert_allclose(quick.cv_results_["mean_test_score"], exact, atol=5e-3)
+
+
+def test_a_candidate_whose_random_preprocessing_is_fitted_again_is_solved_again():
+    X = np.random.default_rng(0).normal(size=(150, 3))
+    features = RBFSampler(n_components=20)
+    model, grid = make_pipeline(features, LogisticRegression(10)), {"rbfsampler__gamma": [0.2, 0.3, 0.4]}
+    with mock.patch.object(pruning, "SMALL_WORK", 0):
+        search = LooSearchCV(model, grid).fit(X, (X**2).sum(axis=1) > 2.4)
+    # Stale weights on other features do worse than guessing.
+    assert (search.cv_results_["mean_train_score"] > -0.5).all()

@@ -23,7 +23,7 @@ from rankone._families.base import LOG_LOSS
 from rankone._families.picking import picking_without_family
 from rankone._losses import softmax
 from rankone._matrix.threads import own_threads
-from rankone._messages import MOSTLY_DISTINCT, OptionError
+from rankone._messages import MOSTLY_DISTINCT, OptionError, list_of
 from rankone._models.gaussian_inputs import TooFewRowsError
 from rankone._statistics.measures import HeldRows
 from rankone._types import Array
@@ -238,7 +238,7 @@ class ActiveLearner:
         if waiting := sorted(self._sampled - set(rows.tolist()) - self._skipped):
             raise ValueError(
                 f"The random sample is biased until all of it is labelled or skipped; "
-                f"rows {_inputs.listing(waiting)} are not."
+                f"rows {list_of(waiting, 10)} are not."
             )
         X, y = self._pool.given(rows), self.labels_
         if (family := family_of(self._final)) is None:

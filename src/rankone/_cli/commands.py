@@ -198,7 +198,7 @@ def audit(
     **given: Any,
 ) -> Any:
     """List the labels that the other rows contradict, and the rows that move the fit most."""
-    from rankone._workflow.fit import audit
+    from rankone._workflow.audit_command import audit
 
     return audit(table, target, n=count, **given)
 

@@ -6,8 +6,8 @@ import time
 
 from rich.console import Console
 
-from rankone._cli.terminal import Flags, in_words
-from rankone._messages import counted, list_of, naming
+from rankone._cli.terminal import in_words
+from rankone._messages import Flags, counted, list_of, naming
 from rankone._render.blocks import Grid, Heading, amount, print_blocks, printable
 from rankone._render.picks import interval
 from rankone._render.recall import recall_caveats, stopping_statement
@@ -29,8 +29,7 @@ LARGE_FILE, SAVING_SECONDS = 2_000_000, 30
 
 class Prompt:
     def __init__(self, desk: Desk) -> None:
-        self._desk, self._campaign = desk, desk.campaign
-        self._person = desk.campaign._annotator
+        self._desk, self._person = desk, desk.annotator
         self._holder = f"{self._person} at a terminal, {os.getpid()}"
         # This sitting's labels; None for a skip.
         self._answers: list[str | None] = []
@@ -57,8 +56,8 @@ class Prompt:
             finally:
                 desk.ledger.save()
                 desk.leave(self._holder)
-            if self._campaign._search:
-                recall = as_record(self._campaign._search.recall(), Flags())
+            if self._desk.search:
+                recall = as_record(self._desk.search.recall(), Flags())
                 _say(" ".join([stopping_statement(recall), *recall_caveats(recall)]))
         n_skips, place = len(self._answers) - self._n_labels, desk.ledger.journal.path if desk.ledger.trouble else path
         _say(f"Saved {counted(self._n_labels, 'label')} and {counted(n_skips, 'skip')} in {place}.")
@@ -70,7 +69,7 @@ class Prompt:
     def _next(self) -> Task | None:
         """Someone else may take a pick before this does."""
         while True:
-            picks = self._campaign._picks(1, self._campaign._seed + len(self._answers)).rows
+            picks = self._desk.picks(1, len(self._answers))
             self._picks |= {pick.position: pick for pick in picks}
             if (task := self._desk.take(self._person, self._holder, [pick.position for pick in picks])) or not picks:
                 return task
@@ -144,14 +143,9 @@ class Prompt:
         print_blocks(["", heading, Grid(["column", "value"], cells[:MOST_COLUMNS], left=(0, 1))], Console())
         if len(cells) > MOST_COLUMNS:
             _say(f"...and {counted(len(cells) - MOST_COLUMNS, 'more column')}.")
-        if self._campaign._search:
-            _say(stopping_statement(as_record(self._campaign._search.recall(), Flags())))
-        if (
-            pick
-            and self._campaign._asking.aim
-            and pick.prediction is not None
-            and not (task.is_random or task.is_second)
-        ):
+        if self._desk.search:
+            _say(stopping_statement(as_record(self._desk.search.recall(), Flags())))
+        if pick and desk.seeks_best and pick.prediction is not None and not (task.is_random or task.is_second):
             ends = f" (95%: {words})" if (words := interval(vars(pick))) != "-" else ""
             _say(f"Predicted: {amount(pick.prediction)}{ends}.")
         if pick and pick.stands_out_in:

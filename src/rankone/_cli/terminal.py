@@ -3,12 +3,11 @@
 import io
 import json
 import re
-import shlex
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -19,27 +18,12 @@ from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 from rich.text import Text
 
 from rankone import _progress
-from rankone._messages import Message, Wording
+from rankone._messages import Flags, Message
 from rankone._render.blocks import print_blocks, printable
 
 BAD_INPUT = 2
 # Work that ends sooner than this shows no progress. Away from a terminal, a line is then printed now and again.
 QUIET_SECONDS, LINE_SECONDS = 1.5, 10.0
-
-
-class Flags(Wording):
-    """Messages as the command words them."""
-
-    calls: Mapping[str, str] = {"fit_call": "run rankone fit", "sample_call": "`rankone next --random`"}
-    numbers_rows = True
-
-    def option(self, name: str, value: str) -> str:
-        return f"{'-n' if name == 'n' else '--' + name.replace('_', '-')} {value}".rstrip()
-
-    def options(self, values: Mapping[str, Any]) -> str:
-        return " ".join(
-            self.option(name, "" if value is True else shlex.quote(str(value))) for name, value in values.items()
-        )
 
 
 def in_words(message: object) -> str:

@@ -61,7 +61,7 @@ class L2Loo:
         def visit(k: int) -> Array:
             own, support = solutions[k], supports[k]
             if method != "one-step":
-                found = self._by_folds(problem, targets[k], own, centred)
+                found = self._by_folds(problem, targets[k], centred)
             elif exact:
                 found = self._exactly(problem, targets[k], own, support)
             else:
@@ -135,7 +135,7 @@ class L2Loo:
             values[rows], bounds[rows] = (own[rows] for own in scores_of((costs > 0) & ~rows, whole))
         return values, bounds
 
-    def _by_folds(self, problem: L2Problem, targets: Array, fit: DualSolution, centred: bool) -> tuple[Array, Array]:
+    def _by_folds(self, problem: L2Problem, targets: Array, centred: bool) -> tuple[Array, Array]:
         folds = np.random.default_rng(0).permutation(self._units.max() + 1)[self._units] % N_FOLDS
 
         def visit(fold: int) -> Array:

@@ -1,7 +1,5 @@
 """Leave out any set of rows by a warm refit: for large groups, huge Hessians, and rows that move the fit far."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rankone import _losses
@@ -22,15 +20,12 @@ def refit_without(problem: Problem, weights: Array, left_out: Array, queries: Ar
 
     A class that loses all its rows leaves the model, and its logit is −∞.
     """
-    kept = np.delete(np.arange(problem.matrix.n_rows), left_out)
-    present = np.bincount(problem.labels[kept], minlength=problem.n_classes) > 0
+    rest, present = problem.without(left_out)
     logits = np.full((problem.n_classes, len(queries)), -np.inf)
     if present.sum() < 2:
         logits[present] = 0.0
         return HeldOut(logits, np.zeros(len(queries)))
-    rest = problem.take(kept, problem.costs[kept])
     if not present.all():
-        rest = replace(rest, labels=(np.cumsum(present) - 1)[rest.labels], n_classes=int(present.sum()))
         weights = _losses.scores_of(_losses.logits_of(weights)[present])
     if rest.n_unknowns > MAX_ORDER:
         weights, bound = solve_unfactored(rest, weights, queries, tol)

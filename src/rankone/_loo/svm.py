@@ -115,7 +115,7 @@ class PairLoo:
         """Scores and bounds; the bound is NaN where a path ends more than `eps` from optimal, on any row."""
         start, signs, low, high = self._solution.beta, self._margins.signs, self._low, self._high
         balanced, slack = self._margins.fit_intercept, self._residuals - self._solution.intercept
-        is_free, on_band = (start > low) & (start < high), [own[band] for own in (start, slack, low, high)]
+        is_free, on_band = (start > low) & (start < high), (start[band], slack[band], low[band], high[band])
         tableau = decremental.sweep(self._square, band, is_free[band], self._margins.costs.max(), balanced)
         full_residuals, outside = signs - self._square @ start, float(np.delete(start, band).sum())
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankone import _inputs
 from rankone._matrix.threads import own_threads
 from rankone._matrix.whitener import MAX_ORDER
-from rankone._messages import plural
+from rankone._messages import list_of, plural
 from rankone._models import gaussian_state
 from rankone._models.decisions import LogitClassifier, decision_of
 from rankone._models.gaussian_inputs import (
@@ -308,7 +308,7 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
     def _columns(self, columns: Array) -> str:
         names = [_inputs.column_name(self, column) for column in columns.tolist()]
-        return f"{plural('column', len(names))} {_inputs.listing(names)}"
+        return f"{plural('column', len(names))} {list_of(names, 10, quoted=False)}"
 
     def _repairs(self) -> CovarianceWarning | None:
         """What `shrinkage="auto"` had to do, if anything."""
@@ -337,4 +337,4 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
 
 def _named(classes: Array) -> str:
-    return _inputs.listing([repr(name) for name in classes.tolist()])
+    return list_of(classes.tolist(), 10)

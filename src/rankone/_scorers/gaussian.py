@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from rankone import _progress
-from rankone._inputs import listing
 from rankone._loo.gaussian import Downdates, moments_without_each, predict_with_bounds
 from rankone._loo.held_out import HeldOut
 from rankone._matrix.partitions import Part
-from rankone._messages import plural
+from rankone._messages import list_of, plural
 from rankone._models.gaussian import KINDS, GaussianClassifier
 from rankone._models.gaussian_inputs import TooFewRowsError
 from rankone._models.labels import Labels, encode_labels
@@ -107,7 +106,9 @@ def refits(
         try:
             yield model._estimate(classes, others, downdates.hyperparameters, variances)
         except TooFewRowsError as error:
-            raise NoOptimumError(f"No fit exists without {plural('row', len(rows))} {listing(rows)}. {error}") from None
+            raise NoOptimumError(
+                f"No fit exists without {plural('row', len(rows))} {list_of(rows, 10)}. {error}"
+            ) from None
 
 
 def gaussian_on_partitions(model: GaussianClassifier, found: Survey) -> PartitionScorer:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import compress
 from typing import Any
@@ -51,6 +51,8 @@ class _Shared:
     key: str
     prepared: PreparedProblem
     span: Span
+    # Tells this data from that of another scorer, whose preprocessing may have been random.
+    token: object = field(default_factory=object)
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,9 @@ class LogisticScorer(Scorer):
             )
         warm = start[1] if start is not None and start[0] == shared.key else None
         # A search comes back to a candidate with that candidate's own optimum.
-        weights = warm if warm is not None and start[2] == repr(params) else _optimum(shared, problem, warm)
+        weights = (
+            warm if warm is not None and start[2] == (shared.token, repr(params)) else _optimum(shared, problem, warm)
+        )
         fit = (_fit_l1 if shared.prepared.l1_ratio else _fit_l2)(shared, problem, weights, accuracy)
         train_loss = np.zeros(len(self.y))
         train_loss[shared.prepared.rows] = _losses.loss_and_slope(fit.scores, problem.labels)[0]
@@ -137,7 +141,7 @@ class LogisticScorer(Scorer):
             result,
             self.mean(lowest, result.loss),
             self.mean(train_loss, result.loss),
-            (shared.key, fit.weights, repr(params)),
+            (shared.key, fit.weights, (shared.token, repr(params))),
         )
 
     def _prepare(self, params: dict[str, Any]) -> tuple[_Shared, Problem]:

@@ -136,9 +136,11 @@ class Curvature:
             self._rows.keep(weights, negligible)
         change = np.abs(weights - self._factored_weights).sum() / weights.sum()
         ridge = float(np.median(self._ridge[:: len(self._ridge) // 5000 + 1]))
-        if self._repays_classes and (by_class := self._class_preconditioner()):
+        by_class = None
+        if self._repays_classes:
+            by_class, self._patience = self._class_preconditioner(), 3 * self._patience
+        if by_class:
             self._precondition, self._factored_weights, self._factored_ridge = by_class, weights, 0.0
-            self._patience *= 3
         elif self._precondition is None or not change < 1.0 or ridge < self._factored_ridge / 10 or not self._factors:
             self._precondition, self._factored_weights, self._factored_ridge = self._preconditioner(), weights, ridge
 
@@ -157,7 +159,7 @@ class Curvature:
             gram = rows.gram_of_most(self._costs * proba * (1 - proba))
             return _inverse_factor(gram, gram.diagonal() + self._ridge)
 
-        inverses = parallel_map(factor, self._proba)
+        inverses = parallel_map(factor, list(self._proba))
         if any(own is None for own in inverses):
             return None
         return lambda residual: (

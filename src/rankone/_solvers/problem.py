@@ -85,6 +85,12 @@ class Problem:
     def take(self, rows: Array, costs: Array) -> Problem:
         return replace(self, matrix=self.matrix.take(rows), labels=self.labels[rows], costs=costs)
 
+    def without(self, rows: Array) -> tuple[Problem, Array]:
+        """The problem of the other rows and of their classes, and a mask of those classes."""
+        kept = np.delete(np.arange(self.matrix.n_rows), rows)
+        rest, present = self.take(kept, self.costs[kept]), np.bincount(self.labels[kept], minlength=self.n_classes) > 0
+        return replace(rest, labels=(np.cumsum(present) - 1)[rest.labels], n_classes=int(present.sum())), present
+
     def columns(self, index: Array) -> Problem:
         """The problem on some columns. A free intercept must be the last of them."""
         return replace(self, matrix=self.matrix.columns(index), penalty=self.penalty[index])

@@ -51,6 +51,12 @@ class Entry:
         return self.tol <= tol or self.bound <= tol
 
 
+def _leader(entries: list[Entry]) -> Entry:
+    if not (fitted := [entry for entry in entries if not entry.failure]):
+        raise ValueError(f"No candidate can be fitted. {entries[0].failure}")
+    return min(fitted, key=attrgetter("mean_loss"))
+
+
 class PrunedSearch:
     """A table, and the preprocessing of it that the latest candidate needed."""
 
@@ -109,18 +115,16 @@ class PrunedSearch:
             first = Accuracy(tol if tol < np.inf else SMALL_TOL, "mean")
         with _progress.part(0.5 if is_large else 1.0):
             self._score(ordered, first)
-        fitted = [entry for entry in ordered if not entry.failure]
-        if not fitted:
-            raise ValueError(f"No candidate can be fitted. {entries[0].failure}")
+        _leader(ordered)
         if is_large and tol < np.inf and work <= LARGE_WORK:
-            self._prove_winner(fitted, tol)
+            self._prove_winner(ordered, tol)
         elif is_large:
-            self._check_leaders(fitted, Accuracy(FIRST_TOL, "mean", max_work=min(work * CHECKED_SHARE, RATIONED_WORK)))
+            self._check_leaders(ordered, Accuracy(FIRST_TOL, "mean", max_work=min(work * CHECKED_SHARE, RATIONED_WORK)))
         return entries
 
     def _check_leaders(self, entries: list[Entry], accuracy: Accuracy) -> None:
         """One step flatters the rows that move a fit far. So those are refined in whichever candidate leads."""
-        while not (leader := min(entries, key=attrgetter("mean_loss"))).is_within(accuracy.tol):
+        while not (leader := _leader(entries)).is_within(accuracy.tol):
             if leader.mean_loss - leader.train_loss <= accuracy.tol:
                 return
             with _progress.part(0.1):
@@ -130,7 +134,7 @@ class PrunedSearch:
         """Score the leader to `tol`, and the others ever more tightly until they are proved to lose."""
         exact, level = Accuracy(tol, "mean"), FIRST_TOL * TIGHTENING
         while True:
-            leader = min(entries, key=attrgetter("mean_loss"))
+            leader = _leader(entries)
             accuracy, contenders = exact, [leader]
             if leader.is_within(tol):
                 ceiling = leader.mean_loss + leader.bound
@@ -166,9 +170,11 @@ class PrunedSearch:
         for entry in entries:
             try:
                 with _progress.part(share):
-                    scored = scorer.score(self.final_params(entry.params), accuracy, entry.start or start)
+                    scored = scorer.score(
+                        self.final_params(entry.params), accuracy, start if entry.start is None else entry.start
+                    )
             except NoOptimumError as error:
-                entry.failure = str(error)
+                vars(entry).update(vars(Entry(entry.params, failure=str(error))))
                 continue
             result = scored.result
             entry.mean_loss, entry.bound, entry.loss = result.mean_loss, result.mean_loss_bound, result.loss

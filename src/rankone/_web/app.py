@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import Any
 
-import pandas as pd
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -17,14 +16,12 @@ from starlette.types import ASGIApp
 from rankone._messages import InputError, Message
 from rankone._storage import write_model
 from rankone._tables.cells import tidy
-from rankone._tables.columns.choose import parse_all
 from rankone._tables.journal import Step
 from rankone._tables.marks import RANDOM
-from rankone._tables.predictions import Predictor
-from rankone._tables.write import table_bytes
 from rankone._types import Record
 from rankone._web import views
 from rankone._web.guard import Guard
+from rankone._workflow.by_products import predictions, suspects
 from rankone._workflow.campaign import Campaign
 from rankone._workflow.desk import Desk, NewClassError, Task
 from rankone._workflow.service import Service
@@ -94,7 +91,7 @@ class Site:
         return views.history(self._service.desk, _person(given), _text(given, "query"))
 
     def review(self, given: Record) -> Record:
-        doubted = self._service.made("suspects", views.suspects, may_be_old=True)
+        doubted = self._service.made("suspects", suspects, may_be_old=True)
         return views.review(self._service.desk, _person(given), doubted) | self.overview(given)
 
     def progress(self, given: Record) -> Record:
@@ -103,7 +100,7 @@ class Site:
     def sample(self, given: Record) -> Record:
         if type(count := given.get("count")) is not int or not 0 < count <= MOST_SAMPLED:
             raise InputError(f"The sample's size is a whole number from 1 to {MOST_SAMPLED:,}.")
-        self._service.desk.campaign._draw(count)
+        self._service.desk.draw(count)
         self._service.touch()
         return self.overview(given)
 
@@ -152,19 +149,13 @@ def application(service: Service, token: str, host: str, annotator: str | None) 
     return Guard(Starlette(routes=routes, max_body_size=MOST_BYTES), token, host)
 
 
-def _predictions(campaign: Campaign) -> bytes:
-    table, predictor = campaign._ledger.table, Predictor(campaign.fit().model, None)
-    added = predictor(parse_all(predictor.settled(table), table.frame))[0]
-    return table_bytes(pd.concat([table.frame, added], axis=1), ".csv", table)
-
-
 def _model(campaign: Campaign) -> bytes:
     write_model(campaign.fit().model, stream := io.BytesIO())
     return stream.getvalue()
 
 
 _DOWNLOADS: dict[str, Callable[[Campaign], bytes]] = {
-    "predictions.csv": _predictions,
+    "predictions.csv": predictions,
     "model.rankone": _model,
     "report.html": lambda campaign: campaign.fit()._page(views.OnThePage()).encode(errors="replace"),
     "status.html": lambda campaign: campaign.status()._page(views.OnThePage()).encode(errors="replace"),

@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankone._messages import Wording
+from rankone._messages import Flags
 from rankone._render import status as words
 from rankone._render.blocks import amount
 from rankone._render.page import drawn, status_pictures
 from rankone._render.picks import interval
 from rankone._render.recall import recall_caveats, stopping_statement
 from rankone._tables.cells import tidy
-from rankone._tables.dataset import TooFewLabelsError
-from rankone._tables.encoder import text_names
 from rankone._tables.journal import Entry
-from rankone._tables.marks import RANDOM, SKIPPED, marks_column
+from rankone._tables.marks import SKIPPED, marks_column
 from rankone._types import Record
 from rankone._workflow.agreement import answers_by_row, disagreements
 from rankone._workflow.answers import label_key
@@ -32,12 +30,8 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif", "
 MOST_FIELDS, MOST_LISTED, PROSE_LENGTH = 200, 50, 80
 
 
-class OnThePage(Wording):
-    calls = {"fit_call": "download the model again", "sample_call": "the button on this page"}  # noqa: RUF012
-    numbers_rows = True
-
-    def option(self, name: str, value: str) -> str:
-        return f"--{name.replace('_', '-')} {value}".rstrip()
+class OnThePage(Flags):
+    calls = {**Flags.calls, "fit_call": "download the model again", "sample_call": "the button on this page"}  # noqa: RUF012
 
 
 def picture_path(desk: Desk, cell: str) -> Path | None:
@@ -56,7 +50,7 @@ def picture_path(desk: Desk, cell: str) -> Path | None:
 
 def overview(desk: Desk, troubles: Iterable[object]) -> Record:
     with desk.ledger.lock:
-        counts, search, wording = desk.ledger.counts, desk.campaign._search, OnThePage()
+        counts, search, wording = desk.ledger.counts, desk.search, OnThePage()
         recall = as_record(search.recall(), wording) if search else None
         return {
             "table": desk.file.editor.path.name,
@@ -79,7 +73,7 @@ def overview(desk: Desk, troubles: Iterable[object]) -> Record:
 
 def card(desk: Desk, task: Task) -> Record:
     """A row, laid out to be read. A second look is told nothing of the first."""
-    texts, position = text_names(desk.campaign._features.encoder.columns_), task.position
+    texts, position = desk.text_columns, task.position
 
     def field(name: str, cell: str) -> Record:
         is_prose = name in texts or len(cell) > PROSE_LENGTH
@@ -100,9 +94,9 @@ def card(desk: Desk, task: Task) -> Record:
 
 
 def guess(desk: Desk, pick: Pick | None) -> str:
-    if pick and desk.campaign._search and not math.isnan(pick.score):
-        is_likely = pick.score > (0 if desk.campaign._features.has_text else 0.5)
-        return f"The model leans {'towards' if is_likely else 'away from'} {desk.campaign._search.label!r}."
+    if pick and desk.search and not math.isnan(pick.score):
+        is_likely = desk.search.finder.leans_towards(pick.score)
+        return f"The model leans {'towards' if is_likely else 'away from'} {desk.search.label!r}."
     if pick is None or pick.prediction is None:
         return "The model has no guess for this row yet."
     if not isinstance(pick.prediction, float):
@@ -185,27 +179,6 @@ def _matches(frame: pd.DataFrame, latest: dict[int, Entry], query: str) -> Any:
         has[[at for at, own in latest.items() if word.casefold() in f"{own.note} {own.annotator}".casefold()]] = True
         is_match &= has
     return is_match
-
-
-def suspects(campaign: Campaign) -> dict[str, tuple[str, str, str]]:
-    """By a row's content: its label when it was audited, the one that the other rows suggest, and why.
-
-    The random sample is left out, since mending only the labels that the model dislikes would flatter it.
-    """
-    ledger = campaign._ledger
-    assert ledger.file is not None
-    try:
-        rows = [
-            own
-            for own in campaign.fit().audit().rows
-            if own.contradicted and ledger.marks.states[own.position] != RANDOM
-        ]
-    except TooFewLabelsError:
-        return {}
-    as_text = amount if ledger.target.is_numeric else str
-    return {
-        ledger.file.keys[own.position].content: (str(own.label), as_text(own.predicted), own.reason) for own in rows
-    }
 
 
 def review(desk: Desk, person: str, doubted: dict[str, tuple[str, str, str]]) -> Record:

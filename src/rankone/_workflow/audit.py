@@ -69,7 +69,7 @@ def audited(study: Study) -> pd.DataFrame:
 
 
 def expected_contradictions(study: Study) -> float | None:
-    if study.held.proba is None or getattr(study.estimator, "class_weight", None) is not None:
+    if study.held.proba is None or study.is_balanced:
         return None
     return float((1 - study.held.proba.max(axis=1)).sum())
 

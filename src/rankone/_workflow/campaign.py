@@ -33,7 +33,7 @@ from rankone._workflow.agreement import agreement_of
 from rankone._workflow.answers import as_cell, class_spellings, label_key
 from rankone._workflow.class_search import Search
 from rankone._workflow.finding import Finder
-from rankone._workflow.fit import fit_table, labelled, with_family
+from rankone._workflow.fit import fit_table
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.goals import Goals
 from rankone._workflow.leases import held_rows
@@ -41,6 +41,7 @@ from rankone._workflow.ledger import ConflictError, Ledger
 from rankone._workflow.notes import NewTarget, Notes
 from rankone._workflow.options import Options
 from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
+from rankone._workflow.preparing import labelled, with_family
 from rankone._workflow.random_sample import mark_sample
 from rankone._workflow.status import BestRun, Status, is_measurable, status_of
 from rankone._workflow.study import pipeline_of, tune_and_fit

@@ -47,14 +47,14 @@ class Search:
     """The search for the class `sought`, in one state of the table."""
 
     def __init__(self, finder: Finder, ledger: Ledger, sought: Any) -> None:
-        self._finder, self._ledger, self._sought, self._key = finder, ledger, sought, partial(label_key, ledger)
+        self.finder, self._ledger, self._sought, self._key = finder, ledger, sought, partial(label_key, ledger)
         # Each row's number among this process's picks, or 0. A file learns of it with the answer.
         self._offers = np.zeros(len(ledger.table.frame), dtype=np.int64)
         self._has_offered = False
 
     def on(self, ledger: Ledger) -> "Search":
         """The same search, with its ranker, for another state of the table."""
-        return Search(self._finder, ledger, self._sought)
+        return Search(self.finder, ledger, self._sought)
 
     @property
     def label(self) -> Any:
@@ -79,7 +79,7 @@ class Search:
         for position, lease in live_leases(self._ledger):
             offers[position] = lease.pick * (not lease.is_second and not progress.labelled[position])
         order = np.where(progress.order == 0, offers, progress.order)
-        return self._finder.recall(self.label, replace(progress, order=order))
+        return self.finder.recall(self.label, replace(progress, order=order))
 
     def offer(self, count: int, pending: Array, seed: int, notes: Notes) -> tuple[Array, Array, int]:
         """Rows, their scores, and how many are of the random sample. Then come unanswered picks, then new ones."""
@@ -90,7 +90,7 @@ class Search:
         waiting = np.flatnonzero(~closed & (progress.order > 0))
         waiting = waiting[np.argsort(progress.order[waiting], kind="stable")][: count - len(sampled)]
         closed[waiting] = True
-        new, scores = self._finder.best(progress, closed, count - len(sampled) - len(waiting), seed)
+        new, scores = self.finder.best(progress, closed, count - len(sampled) - len(waiting), seed)
         self._offers[~progress.labelled & ~pending] = 0
         self._offers[new] = max(self._offers.max(), last_pick(ledger)) + np.arange(1, len(new) + 1)
         if not self._has_offered:
@@ -100,7 +100,7 @@ class Search:
 
     def notes(self, progress: Progress) -> list[Note]:
         count, classes = (
-            int(self._finder.copies(progress.labelled).sum()),
+            int(self.finder.copies(progress.labelled).sum()),
             sorted(set(self._ledger.target.values.tolist())),
         )
         notes: list[Note] = [DuplicatesFound(count)] if count else []

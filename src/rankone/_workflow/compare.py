@@ -1,6 +1,5 @@
 """Every family on one table: each is tuned by leave-one-out, and all are ranked on one measure."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from rankone import _progress
 from rankone._families import families
 from rankone._families.base import LOG_LOSS, Candidate, Family
 from rankone._families.settings import Settings
-from rankone._messages import InputError, Message, Note, OptionError, Wording, list_of, naming
+from rankone._messages import Flags, InputError, Message, Note, OptionError, Wording, list_of, naming
 from rankone._render.blocks import Block
 from rankone._render.comparison import comparison_screen
 from rankone._solvers.solution import Certificate
@@ -23,12 +22,12 @@ from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
 from rankone._types import Array, Record
 from rankone._workflow.duration import MOST_SECONDS, duration_notes, expected_seconds
-from rankone._workflow.fit import labelled, opened
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.goals import Goals
 from rankone._workflow.notes import AboutCandidate, Notes
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_report
+from rankone._workflow.preparing import labelled, opened
 from rankone._workflow.result import HIDDEN, Reported
 from rankone._workflow.study import Study, balanced_weights, run_study
 from rankone._workflow.suiting import suited, usable
@@ -236,11 +235,7 @@ def _enter_all(
     entrants, failures = [], []
     for family, (name, own, *_) in sorted(candidates, key=lambda pair: pair[1].complexity):
         options = {"model": family.name, **own, **rules.for_family(family)}
-        flags = (
-            f"--{key.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(str(value))}")
-            for key, value in options.items()
-        )
-        line = Standing(name, family.name, options, " ".join(flags))
+        line = Standing(name, family.name, options, Flags().options(options))
         try:
             with _progress.part(1 / len(candidates)):
                 entrants.append(_enter(family, line, data, rules))

@@ -1,7 +1,7 @@
 """People at work on one file: who gets which row, and what becomes of an answer. The page and the terminal share it."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from rankone._messages import InputError, OptionError
 from rankone._tables.cells import as_shown, tidy
 from rankone._tables.dropdown import dropdown
 from rankone._tables.editors.base import UnwritableError
+from rankone._tables.encoder import text_names
 from rankone._tables.journal import CONFLICT, SAVED, SECOND, WAITING, Entry, Lease, Step
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column
 from rankone._tables.numbers import is_number
@@ -19,8 +20,10 @@ from rankone._types import Array
 from rankone._workflow.agreement import answers_by_row
 from rankone._workflow.answers import as_cell, class_spellings, label_key
 from rankone._workflow.campaign import Campaign
+from rankone._workflow.class_search import Search
 from rankone._workflow.leases import SITTING_SECONDS, grant, last_pick, live_leases
 from rankone._workflow.ledger import ConflictError, Ledger
+from rankone._workflow.picks import Pick
 from rankone._workflow.table_file import TableFile
 
 _OPPOSITES = {
@@ -76,12 +79,36 @@ class Desk:
                 "classes", "In {option}, {name!r} would read as no label. Give {missing=:''} too.", name=strays[0]
             )
 
+    @property
+    def search(self) -> Search | None:
+        return self.campaign._search
+
+    @property
+    def annotator(self) -> str:
+        """Whoever opened the desk."""
+        return self.campaign._annotator
+
+    @property
+    def seeks_best(self) -> bool:
+        return bool(self.campaign._asking.aim)
+
+    @property
+    def text_columns(self) -> Collection[str]:
+        return text_names(self.campaign._features.encoder.columns_)
+
+    def picks(self, count: int, turn: int) -> list[Pick]:
+        """Each `turn` has its own random draws."""
+        return self.campaign._picks(count, self.campaign._seed + turn).rows
+
+    def draw(self, count: int) -> None:
+        """Mark rows as the random sample."""
+        self.campaign._draw(count)
+
     def classes(self) -> dict[str, str]:
         """Each class's spelling by its key: those declared, or a search's own and its opposite; then the rest."""
-        campaign, used = self.campaign, class_spellings(self.ledger)
-        names = [*self.declared]
-        if campaign._search and not names:
-            sought = str(campaign._search.label)
+        names, used = [*self.declared], class_spellings(self.ledger)
+        if self.search and not names:
+            sought = str(self.search.label)
             is_alone = not used.keys() - {label_key(self.ledger, sought)}
             names = [sought, *([_OPPOSITES.get(sought.casefold(), "other")] if is_alone else [])]
         return {(key := label_key(self.ledger, name)): used.get(key, name) for name in names} | dict(
@@ -117,14 +144,14 @@ class Desk:
                 return self._task(int(owed[0]), grant(ledger, int(owed[0]), holder, SITTING_SECONDS))
             if (chosen := next((own for own in candidates if is_free[own]), None)) is None:
                 return None
-            pick = last_pick(ledger) + 1 if self.campaign._search else 0
+            pick = last_pick(ledger) + 1 if self.search else 0
             return self._task(chosen, grant(ledger, chosen, holder, SITTING_SECONDS, pick))
 
     def _owed(self, is_free: Array) -> Array:
         """The random sample, or else a search's earlier picks."""
-        if len(sampled := np.flatnonzero(is_free & self.ledger.has_mark(RANDOM))) or not self.campaign._search:
+        if len(sampled := np.flatnonzero(is_free & self.ledger.has_mark(RANDOM))) or not self.search:
             return sampled
-        order = self.campaign._search.progress().order
+        order = self.search.progress().order
         return (picked := np.flatnonzero(is_free & (order > 0)))[np.argsort(order[picked])]
 
     def due_twice(self, person: str) -> list[int]:
@@ -171,8 +198,8 @@ class Desk:
             if label is None:
                 ledger.write({(cell[0], marks_column(ledger.table)): SKIPPED}, by._replace(kind="skip"))
             else:
-                is_pick = lease and lease.pick and self.campaign._search
-                ledger.write({cell: text, **(self.campaign._search.mark(position, lease.pick) if is_pick else {})}, by)  # type: ignore[union-attr]
+                is_pick = lease and lease.pick and self.search
+                ledger.write({cell: text, **(self.search.mark(position, lease.pick) if is_pick else {})}, by)  # type: ignore[union-attr]
         return True
 
     def as_cell(self, label: str, *, is_confirmed: bool) -> str:

@@ -110,6 +110,10 @@ class Finder:
         best = rows[top[np.argsort(-ranks[top], kind="stable")[:count]]]
         return best, scores[best]
 
+    def leans_towards(self, score: float) -> bool:
+        """Whether a row with this score seems more likely to be sought than not."""
+        return score > (0 if isinstance(self._ranker, TextRanker) else 0.5)
+
     def _scores(self, labelled: Array, is_found: Array) -> Array | None:
         if isinstance(self._ranker, TextRanker):
             return self._ranker.scores(labelled, is_found)

@@ -4,24 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from rankone import _progress
-from rankone._families.base import Family
 from rankone._messages import InputError, naming
 from rankone._storage import save
-from rankone._tables.dataset import Dataset, labelled_dataset
-from rankone._tables.journal import WAITING, Journal
 from rankone._tables.read import path_of
-from rankone._tables.table import Table, find_columns
-from rankone._tables.target import read_target
+from rankone._tables.table import Table
 from rankone._workflow.advice import curvature_notes
-from rankone._workflow.audit import AuditResult
 from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._workflow.duration import fit_duration_notes
 from rankone._workflow.fit_result import FitResult
-from rankone._workflow.notes import AnswersNotInTable, Notes
+from rankone._workflow.notes import Notes
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_model, is_report
+from rankone._workflow.preparing import labelled, opened, with_family
 from rankone._workflow.study import run_study
-from rankone._workflow.suiting import suited
 
 
 def fit(
@@ -95,25 +90,6 @@ def fit(
     return result
 
 
-def audit(
-    table: Any, target: str | None, *, n: int | None, group: str | None, id: str | None, **options: Any
-) -> AuditResult:
-    """The audit of a fit to one file."""
-    given = Options.of(options)
-    with naming(path_of(table)):
-        return fit_table(*opened(table, target, given, notes := Notes()), given, group, id, notes).audit(n)
-
-
-def opened(source: Any, target: str | None, given: Options, notes: Notes) -> tuple[Table, str]:
-    """The table and its target's name, with a note if some answers have not reached it yet."""
-    table, name = given.open(source, target)
-    if path := table.options.labels or table.path:
-        own = find_columns(table.places, [name])[0] or name
-        waiting = Journal(path, own).entries("state = ? AND name = target", WAITING)
-        notes.add([AnswersNotInTable(len(waiting))] if waiting else [])
-    return table, name
-
-
 def fit_table(
     table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes, *, advises: bool = False
 ) -> FitResult:
@@ -126,18 +102,3 @@ def fit_table(
         study = run_study(family, options, data, given.goals)
         notes.add(study.notes + (curvature_notes(study) if advises else []))
         return FitResult._of(study, notes, id_column)
-
-
-def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Dataset]:
-    family, features = suited(given.settings, data.features, len(data.row_numbers), data.n_classes, said := Notes())
-    notes.add(said)
-    return family, replace(data, features=features)
-
-
-def labelled(table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes) -> Dataset:
-    cells, settings = table.frame[table.column(target, "target")], given.settings
-    with _progress.stage("Reading the columns"):
-        labels = read_target(cells, table.options, settings.is_numeric, is_firm=settings.is_firm)
-        data = labelled_dataset(table, labels, given.columns.without(id and table.column(id, "id")), group)
-    notes.add(data.notes)
-    return data

@@ -97,9 +97,7 @@ class ThresholdUsed(Note):
 
 class AnswersNotInTable(Note):
     count: int
-    template = (
-        "Not used, for being only in the journal so far: {count:#answer}. `rankone status` puts them in the table."
-    )
+    template = "Not used, for being only in the journal so far: {count:#answer}. {status_call} puts them in the table."
 
 
 class RowsHeld(Note):

@@ -62,6 +62,7 @@ def with_rescaled_rows(
         X[:, is_scaled] = (X[:, is_scaled] - others.mean(axis=0)) / np.where(
             np.ptp(others, axis=0), others.std(axis=0), np.inf
         )
+        # A solver that starts from weights, as the logistic one does, is then nearly there.
         model = (
             copy.copy(estimator).set_params(warm_start=True)
             if "warm_start" in estimator.get_params()

@@ -79,8 +79,7 @@ def search_of(study: Study) -> Search | None:
         return None
     results, measure, data = search.cv_results_, study.tuned_for, study.data
     held = study.ranked if measure.kind == "rank" else study.held
-    is_balanced = getattr(study.estimator, "class_weight", None) is not None
-    held = replace(held, weights=balanced_weights(data)) if is_balanced and study.is_whole else held
+    held = replace(held, weights=balanced_weights(data)) if study.is_balanced and study.is_whole else held
     # From the final scores, which have had any outliers refitted.
     losses = study.loo.loss if study.is_whole and not search.scoring else measure.losses(held)
     loss, low, high = measure.expected(losses, held.y, held.weights, held.groups, study.optimism)
@@ -135,7 +134,6 @@ def _class_scores(study: Study) -> Record:
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
     guessing = np.arange(len(sizes)) != sizes.argmax() if study.family.loss == ERROR_RATE else -np.log(sizes / n_rows)
-    is_balanced = getattr(study.estimator, "class_weight", None) is not None
     positive, shares = study.held.positive, sizes / n_rows
     guessed = {
         "auc": 0.5,
@@ -157,5 +155,5 @@ def _class_scores(study: Study) -> Record:
         "confusion": confusion,
         "precision": precision,
         "recall": hits / sizes,
-        "balanced_loss": (metrics.losses / sizes).sum() / (metrics.scored / sizes).sum() if is_balanced else None,
+        "balanced_loss": (metrics.losses / sizes).sum() / (metrics.scored / sizes).sum() if study.is_balanced else None,
     }

@@ -76,6 +76,10 @@ class Study:
         return self.metrics.n_rows == len(self.data.weights)
 
     @property
+    def is_balanced(self) -> bool:
+        return getattr(self.estimator, "class_weight", None) is not None
+
+    @property
     def optimism(self) -> float:
         """How far the search's choosing flatters the loss that it chose by."""
         return self.search.best_score_ - self.search.corrected_score_ if self.search else 0.0

@@ -117,7 +117,7 @@ def _inference(
         )
         return None, np.nan, [Message("The terms have no intervals, since {cause}.", cause=cause)]
     weights, units, said = data.weights, data.groups, []
-    if getattr(study.estimator, "class_weight", None) is not None:
+    if study.is_balanced:
         weights = weights / held.class_masses[held.y] * weights.sum() / data.n_classes
     if units is not None:
         said.append(Message("The errors are cluster-robust, over {count:#group}.", count=held.n_units))
@@ -125,10 +125,12 @@ def _inference(
         units = np.arange(n_rows)
         said.append(Message("The weights are not counts, so the errors are robust ones."))
     X = np.column_stack([data.features.plain[:, places], np.ones(n_rows)])
-    withheld, counts = None, np.bincount(held.y, weights if units is None else None) if data.n_classes else np.inf
+    withheld = None
     if units is not None and held.n_units < FEWEST_GROUPS:
         withheld = Message("The terms have no intervals, since those take {least} groups.", least=FEWEST_GROUPS)
-    elif np.min(counts) < FEWEST_EVENTS * (X.shape[1] - null_space(X).shape[1]):
+    elif data.n_classes and np.bincount(held.y, weights if units is None else None).min() < FEWEST_EVENTS * (
+        X.shape[1] - null_space(X).shape[1]
+    ):
         withheld = Message("The terms have no intervals, since the rarest class has too few rows.")
     if withheld and is_penalised:
         return None, np.nan, [withheld]

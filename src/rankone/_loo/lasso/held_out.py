@@ -61,14 +61,11 @@ def leave_each_out(
 
 def refit_without(lasso: Lasso, weights: Array, centre: Array, left_out: Array, queries: Array, tol: float) -> HeldOut:
     """The logits of the rows `queries` under the fit without `left_out`. A class with no rows left gets −∞."""
-    loss, kept = lasso.loss, np.delete(np.arange(lasso.matrix.n_rows), left_out)
-    present = np.bincount(loss.labels[kept], minlength=loss.n_classes) > 0
-    logits = np.full((loss.n_classes, len(queries)), -np.inf)
+    rest, present = lasso.loss.without(left_out)
+    logits = np.full((len(present), len(queries)), -np.inf)
     if present.sum() < 2:
         logits[present] = 0.0
         return HeldOut(logits, np.zeros(len(queries)), np.zeros(len(queries)))
-    rest = loss.take(kept, loss.costs[kept])
-    rest = replace(rest, labels=(np.cumsum(present) - 1)[rest.labels], n_classes=int(present.sum()))
     lasso = replace(lasso, loss=rest)
     fitted = solve_lasso(lasso, weights if present.all() else None, tol=1e-10, max_iter=MAX_ITER).weights
     found = Batch(Start(lasso, fitted), np.array([-1]), queries[None], centre).converge(np.array([tol]))

@@ -72,10 +72,9 @@ class Decomposition:
         self._cache = self._cache or RowCache(self._gram, self._memory)
         return self._cache
 
-    def descend(self, dual: DualState, eps: float, *, until_share: float = 0.0) -> None:
-        """Bring the violation under `eps`, or under `until_share` of what it is now."""
+    def descend(self, dual: DualState, eps: float) -> None:
+        """Bring the violation under `eps`."""
         n, recent, n_rounds = len(dual.beta), np.empty(0, dtype=np.intp), 0
-        eps = max(eps, until_share * dual.violations()[2])
         while self.n_steps < self._max_steps:
             stop_if_abandoned()
             up, down, violation = dual.violations()
