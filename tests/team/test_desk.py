@@ -93,9 +93,9 @@ def test_two_people_get_different_rows_and_lose_no_answer():
     assert other.answer(Step("label", "Bo"), "bo", 9, "ios") and not one.answer(
         Step("label", "Ann"), "ann", 9, "android"
     )
-    assert [own.value for own in disagreements(one.ledger, str)[9]] == ["ios", "android"] and labels()["p9"] == "ios"
+    assert [own.value for own in disagreements(one.ledger)[9]] == ["ios", "android"] and labels()["p9"] == "ios"
     one.answer(Step("review", "Cy"), "cy", 9, "android", seen="ios")
-    assert labels()["p9"] == "android" and not disagreements(one.ledger, str)
+    assert labels()["p9"] == "android" and not disagreements(one.ledger)
 
 
 def test_a_share_is_labelled_twice_and_agreement_is_reported():
@@ -110,7 +110,7 @@ def test_a_share_is_labelled_twice_and_agreement_is_reported():
     found, (firsts, seconds) = desk.campaign.status().agreement, np.array(pairs).T
     assert 17 < found.rows == len(pairs) < 37 and labels().equals(before)
     assert (found.share, found.kappa) == pytest.approx((np.mean(firsts == seconds), cohen_kappa_score(firsts, seconds)))
-    assert len(disagreements(desk.ledger, str)) == (firsts != seconds).sum()
+    assert len(disagreements(desk.ledger)) == (firsts != seconds).sum()
 
 
 @pytest.mark.parametrize("id", [None, "id"])
@@ -125,7 +125,7 @@ def test_answers_reach_a_table_that_was_sorted_and_grown_after_a_crash(id, ranko
     table.sort_values("use").to_csv("t.csv", index=False)
     campaign = Campaign("t.csv", "os")
     assert labels().filter(regex="p2.").to_dict() == {"p20": "ios", "p21": "android"} | ({"p22": "ios"} if id else {})
-    assert "cannot go into the table" in str(campaign.notes) and len(disagreements(campaign._ledger, str)) == 1
+    assert "cannot go into the table" in str(campaign.notes) and len(disagreements(campaign._ledger)) == 1
 
 
 @pytest.mark.parametrize("owner", ["~$t.csv", ".~lock.t.csv#", None])

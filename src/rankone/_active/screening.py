@@ -17,7 +17,12 @@ MOST_GRAM = 4000
 
 
 class TextRanker:
-    """Heavily penalised least squares on ±1, for sparse rows. Any `query` rows count as found."""
+    """Heavily penalised least squares on ±1, for sparse rows. Any `query` rows count as found.
+
+    The found rows' weight lifts every score, so the classes are parted at the `midpoint` of their scores, and not at 0.
+    """
+
+    midpoint = np.inf
 
     def __init__(self, pool: Stored, query: Stored | None) -> None:
         self._n_rows = pool.shape[0]
@@ -37,7 +42,9 @@ class TextRanker:
         )
         with own_threads():
             weights, intercept = self._solved(np.flatnonzero(targets), targets, costs)
-            return product(self._pool, weights[:, None])[: self._n_rows, 0] + intercept
+            scores = product(self._pool, weights[:, None])[:, 0] + intercept
+        self.midpoint = float(scores[targets > 0].mean() + scores[targets < 0 if n_others else slice(None)].mean()) / 2
+        return scores[: self._n_rows]
 
     def _solved(self, rows: Array, targets: Array, costs: Array) -> tuple[Array, float]:
         if len(rows) > MOST_GRAM:

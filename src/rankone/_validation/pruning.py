@@ -44,7 +44,6 @@ class Entry:
     loss: Array | None = None
     start: Any = None
     failure: str | None = None
-    is_estimate: bool = False
 
     def is_within(self, tol: float) -> bool:
         """Or as near to it as asking could bring it."""
@@ -179,7 +178,6 @@ class PrunedSearch:
             result = scored.result
             entry.mean_loss, entry.bound, entry.loss = result.mean_loss, result.mean_loss_bound, result.loss
             entry.tol = np.inf if accuracy.of == "estimate" else accuracy.tol
-            entry.is_estimate = accuracy.is_rationed and not entry.bound <= SMALL_TOL
             entry.lowest_loss, entry.train_loss = scored.lowest_loss, scored.train_loss
             entry.start = start = scored.start
             if self._measure:

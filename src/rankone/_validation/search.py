@@ -79,7 +79,6 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
     """
 
     _added_params = ("scoring",)
-    _went_by_estimates = False
 
     def __init__(
         self,
@@ -132,7 +131,6 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         self.best_params_, self.best_score_ = candidates[index], float(results["mean_test_score"][index])
         self.corrected_score_, high, low = as_score(np.array([entries[index].mean_loss + optimism, *ends])).tolist()
         self.corrected_score_interval_ = low, high
-        self._went_by_estimates = any(own.is_estimate and own.lowest_loss < entries[index].mean_loss for own in entries)
         return self
 
     def _measure(self) -> tuple[Measure | None, Callable[[Array], Array]]:

@@ -112,7 +112,7 @@ class Finder:
 
     def leans_towards(self, score: float) -> bool:
         """Whether a row with this score seems more likely to be sought than not."""
-        return score > (0 if isinstance(self._ranker, TextRanker) else 0.5)
+        return score > (self._ranker.midpoint if isinstance(self._ranker, TextRanker) else 0.5)
 
     def _scores(self, labelled: Array, is_found: Array) -> Array | None:
         if isinstance(self._ranker, TextRanker):

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rankone._families.base import ERROR_RATE
+from rankone._families.base import ERROR_RATE, LOG_LOSS
 from rankone._statistics.measures import MEASURES
 from rankone._types import Array, Record
 from rankone._workflow.result import HIDDEN, OPTIONAL
-from rankone._workflow.study import Study, balanced_weights, searched_rows
+from rankone._workflow.study import TOL, Study, balanced_weights, searched_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +85,8 @@ def search_of(study: Study) -> Search | None:
     loss, low, high = measure.expected(losses, held.y, held.weights, held.groups, study.optimism)
     rows = zip(results["params"], results["mean_train_score"], results["mean_test_score"], strict=True)
     candidates = [{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows]
+    # Rivals whose scores are estimates, and are not proved to lose.
+    is_open = results["test_score_ceiling"] > np.maximum(results["mean_test_score"] + 10 * TOL, search.best_score_)
     # A folder's search saw only a sample of the rows.
     loss, low, high = (
         (loss, low, high) if study.is_whole else (-search.corrected_score_, *-np.flip(search.corrected_score_interval_))
@@ -96,7 +98,7 @@ def search_of(study: Study) -> Search | None:
         loss,
         (low, high),
         candidates,
-        search._went_by_estimates,
+        study.family.loss == LOG_LOSS and bool(is_open.any()),
     )
 
 
