@@ -1,7 +1,7 @@
 # Each target builds the virtual environment that it needs. Only Python 3.11 or newer is required.
 PYTHON ?= python3
 
-.PHONY: demo docs test test-slow lint bench clean
+.PHONY: demo docs test test-slow test-lowest lint bench clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -16,6 +16,9 @@ test: .venv-dev/ready
 
 test-slow: .venv-dev/ready
 	.venv-dev/bin/pytest -q -n 2 --dist worksteal -m slow
+
+test-lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest -q -n 2 --dist worksteal
 
 lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .
@@ -39,6 +42,8 @@ bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python
 	$@ -m pip install --quiet asreview buscarpy
 
 GROUPS_dev = --group test --group lint
+# Each of the package's own dependencies is pinned at its floor.
+GROUPS_lowest = --group test $(shell sed '/^\[dependency-groups/,$$d; /^requires/d' pyproject.toml | grep -o '"[^"]*>=[^"]*"' | sed 's/>=/==/')
 GROUPS_docs = --group docs
 GROUPS_bench = --group peers
 
@@ -49,4 +54,4 @@ GROUPS_bench = --group peers
 	touch $@
 
 clean:
-	rm -rf site .venv-demo .venv-docs .venv-dev .venv-bench .venv-adelie .venv-asreview
+	rm -rf site .venv-demo .venv-docs .venv-lowest .venv-dev .venv-bench .venv-adelie .venv-asreview

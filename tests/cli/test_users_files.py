@@ -224,7 +224,7 @@ def test_pandas_opens_parquet_after_text_goes_into_an_empty_column(dtype):
 def sheet(extra, patch=lambda name, xml: xml):
     with xlsxwriter.Workbook(content := io.BytesIO()) as book:
         own = book.add_worksheet("My data")
-        for row, cells in enumerate([list(TABLE), *TABLE.astype(object).fillna("").to_numpy().tolist()]):
+        for row, cells in enumerate([list(TABLE), *TABLE.to_numpy(object, na_value="").tolist()]):
             own.write_row(row, 0, cells)
         extra(own)
     with zipfile.ZipFile(content) as source, zipfile.ZipFile("t.xlsx", "w") as archive:
