@@ -219,3 +219,28 @@ class TestAmounts:
         assert picks(rankone, "--strategy", "variance")[0]["row"] == 61
         assert "type a number" in rankone("label", *ON_TABLE, "-n", 1, input="lots\n1,5\n36.5\n").stdout
         assert "36.5" in set(cells().outcome)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+def test_the_first_batch_has_a_column_to_fill_in(rankone, suffix):
+    pd.DataFrame({"heat": range(40, 70), "salt": [1, 2, 4] * 10}).to_csv("t.csv", index=False)
+    for _ in range(2):
+        shown = rankone("next", "t.csv", "--target", "yield", "--maximize", "-n", 3, "--out", f"b.{suffix}").stdout
+    batch = open_table(Path(f"b.{suffix}"), ReadOptions()).frame
+    assert list(batch) == ["row", "heat", "salt", "yield"] and f"heat {batch['heat'].iloc[0]}, salt" in shown
+    batch.assign(**{"yield": [1.5, 9.5, 3.5]}).to_csv("back.csv", index=False)
+    assert "Took 3 labels" in rankone("label", "t.csv", "--target", "yield", "--from", "back.csv").stdout
+    status = rankone("status", "t.csv", "--target", "yield", "--maximize").stdout
+    assert f"with 9.5: heat {batch['heat'].iloc[1]}, salt" in status
+
+
+def test_y_and_n_are_yes_and_no_where_those_are_the_classes(rankone):
+    pd.DataFrame({"x": np.arange(20) / 7}).to_csv("t.csv", index=False)
+    rankone("label", "t.csv", "--target", "kept", "--find", "yes", input="y\nN\ny\nq\n")
+    assert pd.read_csv("t.csv")["kept"].value_counts().to_dict() == {"yes": 2, "no": 1}
+
+
+def test_status_says_each_thing_about_the_columns_once(rankone):
+    clinic().to_csv("t.csv", index=False)
+    notes = rankone("status", "t.csv", "--target", "outcome").stderr
+    assert notes.count("identifiers") == notes.count("missing number") == 1

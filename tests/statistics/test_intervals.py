@@ -232,3 +232,9 @@ def test_the_status_command(rankone):
     record = json.loads(rankone("status", "t.csv", "--target", "y", "--C", 1, "--json", "--report", "r.html").stdout)
     assert record["prevalence"]["yes"]["low"] == record["prevalence"]["yes"]["high"] and record["recall"] is None
     assert "On the whole table, the model is wrong" in Path("r.html").read_text()
+
+
+def test_a_measure_by_which_the_table_is_sorted_is_no_subject():
+    ages, noise = np.repeat(np.arange(15, 45), 10), np.random.default_rng(0).normal(size=300)
+    table = pd.DataFrame({"age": ages, "band": np.where(ages > 30, "older", "younger"), "y": noise})
+    assert not any("repeats" in str(note) for note in rankone.fit(table, "y", alpha=1).notes)

@@ -14,7 +14,7 @@ def audit_in_words(audit: Record) -> str:
     labels = "no label" if not audit["contradicted"] else counted(audit["contradicted"], "label")
     movers = {0: "no row moves", 1: "1 row moves"}.get(audit["influential"], f"{audit['influential']:,} rows move")
     is_known = audit["contradicted"] and audit["expected"] is not None
-    labels += f" (true labels would give about {audit['expected']:,.0f})" if is_known else ""
+    labels += f" (about {audit['expected']:,.0f} are expected even if all are right)" if is_known else ""
     return (
         f"Of {counted(audit['audited'], 'row')}, the held-out model contradicts {labels}, "
         f"and {movers} the fit far more than the rest."

@@ -200,7 +200,7 @@ def caveats(record: Record, wording: Wording) -> Iterator[str]:
     if count := len(loo["refitted_rows"]):
         yield f"The settings and the encoding are held fixed, but for {counted(count, 'outlying row')}, refitted."
     elif loo["method"] != "nested":
-        yield "As each row is left out, the settings and the encoding are held fixed."
+        yield f"As each {'group' if loo['group'] else 'row'} is left out, the settings and the encoding are held fixed."
     if search and search["rows"] == record["rows"] and not (pool and record["unlabelled_rows"]):
         yield _expectation(record)
     if pool:
@@ -228,7 +228,7 @@ def _expectation(record: Record) -> str:
     low, high = sorted(map(measure.shown, search["corrected_loss_interval"]))
     expected = {"estimate": measure.shown(search["corrected_loss"]), "low": low, "high": high}
     figures = with_interval(expected, percent if measure.kind == "share" else amount, "95%: ")
-    return f"Allowing for the search, expect {name} {figures}."
+    return f"Allowing for the tuning, expect {name} {figures}."
 
 
 def _confusion(record: Record) -> Grid:

@@ -8,9 +8,17 @@ from rankone._render.blocks import Block, Grid, Heading, amount
 from rankone._render.recall import recall_caveats, stopping_statement
 from rankone._types import Record
 
+LONGEST_SETTING = 100
+
 
 def interval(pick: Record) -> str:
     return f"{amount(pick['low'])} to {amount(pick['high'])}" if math.isfinite(pick["low"]) else "-"
+
+
+def setting_in_words(setting: Record) -> str:
+    """Empty if it is too long to take in."""
+    words = ", ".join(f"{name} {cell}" for name, cell in setting.items())
+    return words if len(words) <= LONGEST_SETTING else ""
 
 
 def picks_screen(record: Record) -> Iterator[Block]:
@@ -47,7 +55,8 @@ def picks_screen(record: Record) -> Iterator[Block]:
             figures = [guess(pick), interval(pick)]
         else:
             figures = [finite(pick["score"]), finite(pick["variance_left"]), guess(pick)]
-        return [pick["row"], *(pick[field] for field in shown), *figures, remark(pick) or pick.get("text", "")]
+        words = "; ".join(filter(None, [setting_in_words(pick.get("setting") or {}), remark(pick)]))
+        return [pick["row"], *(pick[field] for field in shown), *figures, words or pick.get("text", "")]
 
     rows = list(map(cells, record["rows"]))
     left = [place for place, field in enumerate(shown, 1) if field != "row_in_file"]
@@ -56,7 +65,7 @@ def picks_screen(record: Record) -> Iterator[Block]:
     if aim and not math.isfinite(record["rows"][0]["low"]):
         yield "The results so far are too few, or too alike, for an interval."
     elif aim:
-        yield "An interval is for one run. It trusts the model, and can miss where the results so far show no warning."
+        yield "Uncertain rows are also tried, so these are not in order of prediction. An interval is for one run, if the model is right."
     elif any(math.isnan(pick["score"]) and not pick["random"] for pick in record["rows"]):
         yield "A row with no score is drawn at random."
 

@@ -23,14 +23,14 @@ def stopping_statement(recall: Record) -> str:
         return f"{found}, and no row is left to read."
     if not recall["found"]:
         return f"No row of the class {recall['class']!r} is found yet, so the recall is not known."
-    bound = f"{found}: with 95% confidence, at least {at_least(recall['low'])} of all."
+    bound = f"{found}. With 95% confidence, that is at least {at_least(recall['low'])} of that class."
     return f"{bound} You can stop." if recall["can_stop"] else f"{bound} Keep going for {target}."
 
 
 def recall_caveats(recall: Record) -> Iterator[str]:
     if recall["found"] and recall["low"] > recall["low_if_random"]:
         yield (
-            f"That takes each pick to be as good as {recall['lift']:g} random ones, as the latest finds suggest. "
+            f"That takes each pick to be as good as {recall['lift']:g} random ones, as the pace of the finds suggests. "
             f"If the rest are no easier to find than by chance, it is {at_least(recall['low_if_random'])}."
         )
     if recall["skipped"]:
@@ -47,10 +47,13 @@ def methods_sentence(recall: Record, version: str) -> str:
     )
     if not recall["unread"] or not recall["found"]:
         return f"{read}."
+    bound = f"{read}. An anytime-valid test puts recall at {at_least(recall['low'])} or more, with 95% confidence."
+    if recall["low"] == recall["low_if_random"]:
+        return f"{bound} It assumes that the order was no worse than a random one."
     return (
-        f"{read}. An anytime-valid test puts recall at {at_least(recall['low'])} or more, with 95% confidence. It "
-        f"takes each record offered to be as good as {recall['lift']:g} random draws while the latest finds outpace "
-        f"chance, and as one otherwise; as one throughout, the bound is {at_least(recall['low_if_random'])}."
+        f"{bound} It assumes that, while relevant records were being found faster than by chance, each record offered "
+        f"was as likely to reveal one as {recall['lift']:g} random draws. Assuming only that the order was no worse "
+        f"than a random one, recall is at least {at_least(recall['low_if_random'])}."
     )
 
 

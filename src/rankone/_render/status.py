@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rankone._messages import counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
 from rankone._render.estimates import with_interval
+from rankone._render.picks import setting_in_words
 from rankone._render.recall import recall_caveats, recall_sparkline, stopping_statement
 from rankone._types import Record
 
@@ -27,11 +28,12 @@ def _findings(record: Record) -> Iterator[str]:
         yield from recall_caveats(recall)
     if best := record["best"]:
         name = f" ({best['id']})" if best["id"] else ""
-        yield f"The best run so far is row {best['row']}{name}, with {amount(best['value'])}."
+        setting = f": {words}" if (words := setting_in_words(best["setting"])) else ""
+        yield f"The best run so far is row {best['row']}{name}, with {amount(best['value'])}{setting}."
         if best["chance_any"] is not None:
             yield (
-                f"By the model, the likeliest next run beats it with a chance of {_chance(best['chance_next'])}, "
-                f"and some run that is left with {_chance(best['chance_any'])}. That is only as good as the model."
+                f"If the model is right, the chance of beating it is {_chance(best['chance_next'])} with the most "
+                f"likely one run, and {_chance(best['chance_any'])} with all the runs that are left."
             )
     if record["drawn_from"]:
         where = (
@@ -74,9 +76,10 @@ def more_labels(record: Record) -> Iterator[str]:
     if (curve := record["learning_curve"]) and len(curve["labels"]) > 1:
         as_number = amount if record["measure"] == "rmse" else percent
         steps = ", ".join(
-            f"{as_number(error)} with {size:,}" for size, error in zip(curve["labels"], curve["error"], strict=True)
+            f"{as_number(error)} with {size:,} labels"
+            for size, error in zip(curve["labels"], curve["error"], strict=True)
         )
-        yield f"The error on the {curve['scored_on']} is {steps} labels."
+        yield f"The {'RMS ' if record['measure'] == 'rmse' else ''}error on the {curve['scored_on']}: {steps}."
         if curve["scored_on"] != "random sample" and record["unlabelled"]:
             yield "If rankone chose those rows, they are the hard ones, and the whole table's error is lower."
     names = {

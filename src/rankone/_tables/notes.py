@@ -66,7 +66,7 @@ class ColumnsLeftOut(Note):
 
 
 class IdentifiersLeftOut(ColumnsLeftOut):
-    template = ColumnsLeftOut.template + " {keep=} overrules this."
+    template = ColumnsLeftOut.template + " {keep=} overrules this, and {text=} reads phrases as text."
 
 
 class TextLeftOut(ColumnsLeftOut):

@@ -29,7 +29,9 @@ def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
         follows = (np.diff(codes[place, order]) == 0) & (codes[place, order[1:]] >= 0)
         is_settled = (codes[:, order[1:][follows]] == codes[:, order[:-1][follows]]).all(axis=1)
         # One that it matches one for one is only another spelling of it.
-        rivals = codes[is_settled & (counts < counts[place])]
+        # One that never comes back to a value may be only bands of a measure by which the table is sorted.
+        comes_back = (np.diff(codes) != 0).sum(axis=1) > counts
+        rivals = codes[is_settled & comes_back & (counts < counts[place])]
         chances = [np.square(np.bincount(own + 1) / len(own)).sum() for own in rivals]
         is_in_runs = (np.diff(codes[place]) == 0).sum() > 0.9 * follows.sum()
         if is_in_runs and follows.sum() * np.log(min(chances, default=1.0)) < -20 and not found:

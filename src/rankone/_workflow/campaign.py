@@ -24,6 +24,7 @@ from rankone._tables.columns.choose import read_column
 from rankone._tables.dataset import Features, TooFewLabelsError, encode_features
 from rankone._tables.journal import Step
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column
+from rankone._tables.notes import CellsFilled, ColumnsLeftOut, UnlabelledRowsLeftOut
 from rankone._tables.pipeline import TablePipeline
 from rankone._tables.read import path_of
 from rankone._tables.table import Changes, Table
@@ -40,7 +41,16 @@ from rankone._workflow.leases import held_rows
 from rankone._workflow.ledger import ConflictError, Ledger
 from rankone._workflow.notes import NewTarget, Notes
 from rankone._workflow.options import Options
-from rankone._workflow.picks import Asking, EncodedPool, Picks, checked_costs, choose, learner_for, usual_cost
+from rankone._workflow.picks import (
+    Asking,
+    EncodedPool,
+    Picks,
+    checked_costs,
+    choose,
+    learner_for,
+    setting_of,
+    usual_cost,
+)
 from rankone._workflow.preparing import labelled, with_family
 from rankone._workflow.random_sample import mark_sample
 from rankone._workflow.status import BestRun, Status, is_measurable, status_of
@@ -182,7 +192,10 @@ class Campaign:
         """What `rankone.fit` gives for the labels so far. With a complete random sample, it has a `pool_error`."""
         table, asking = self._labelled_table(), self._asking
         if self._fitted is None or self._fitted[0] is not table:
-            self._fitted = table, fit_table(table, asking.target, self._given, None, asking.id_column, Notes())
+            notes = Notes()
+            # These were said of the whole table, as it was opened.
+            notes.untold = CellsFilled, ColumnsLeftOut, UnlabelledRowsLeftOut
+            self._fitted = table, fit_table(table, asking.target, self._given, None, asking.id_column, notes)
         return self._fitted[1]
 
     def picks(self, n: int = 10) -> Picks:
@@ -218,7 +231,8 @@ class Campaign:
             id_column and cells.as_shown(ledger.table.cell(number, id_column)),
             sign * (sign * ledger.target.values).max(),
         )
-        return BestRun(position, number + ledger.table.row_offset, name, float(value), *chances)
+        setting = setting_of(ledger.table, number, self._features)
+        return BestRun(position, number + ledger.table.row_offset, name, float(value), *chances, setting)
 
     def _learner(self) -> tuple[ActiveLearner, Features]:
         if (is_numeric := self._ledger.target.is_numeric) not in self._learners:

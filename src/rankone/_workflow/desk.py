@@ -26,6 +26,7 @@ from rankone._workflow.ledger import ConflictError, Ledger
 from rankone._workflow.picks import Pick
 from rankone._workflow.table_file import TableFile
 
+_SHORT_ANSWERS = {"y": "yes", "n": "no"}
 _OPPOSITES = {
     "yes": "no",
     "y": "n",
@@ -207,6 +208,8 @@ class Desk:
         text = str(as_cell(self.ledger, label, classes))
         if self.ledger.target.is_numeric or is_confirmed or label_key(self.ledger, text) in classes:
             return text
+        if (meant := _SHORT_ANSWERS.get(label_key(self.ledger, text), "")) in classes:
+            return classes[meant]
         # Until numbers are many, it is not known whether they are classes or amounts.
         if (
             not self.declared

@@ -76,7 +76,10 @@ def next_rows(
 
 
 def _write(picks: Picks, out: Path) -> None:
-    write_table(with_row_numbers(picks._table.frame, picks.to_dict()["rows"]), out, picks._table)
+    cells = picks._table.frame
+    # The answers need a column, even if the table has none yet.
+    cells = cells if picks.target in cells else cells.assign(**{picks.target: None})
+    write_table(with_row_numbers(cells, picks.to_dict()["rows"]), out, picks._table)
 
 
 def _sent_out(campaign: Campaign, count: int, out: Path) -> Picks:

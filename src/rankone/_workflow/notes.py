@@ -11,7 +11,9 @@ from rankone._messages import MOSTLY_DISTINCT, Note
 
 
 class Notes(list[Note]):
-    """Each note is kept once, and told to the observer as it arises."""
+    """Each note is kept once, and told to the observer as it arises, unless it is of an `untold` kind."""
+
+    untold: tuple[type[Note], ...] = ()
 
     def add(self, notes: Iterable[Note]) -> None:
         said = set(map(str, self))
@@ -19,7 +21,8 @@ class Notes(list[Note]):
             if str(note) not in said:
                 said.add(str(note))
                 self.append(note)
-                _progress.observer.get().note(note)
+                if not isinstance(note, self.untold):
+                    _progress.observer.get().note(note)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class Pick:
     """A row to label, with its `score` by the strategy's measure, and the pool's mean `variance_left` after it.
 
     In a search for the best value, `low` and `high` are a 95% interval for its label; NaN while labels are too few.
-    If it has `text`, this is how that starts.
+    Its `setting` is then its cells. If it has `text`, this is how that starts.
     """
 
     position: int = field(metadata=HIDDEN)
@@ -56,6 +56,7 @@ class Pick:
     low: float | None = field(default=None, metadata=OPTIONAL)
     high: float | None = field(default=None, metadata=OPTIONAL)
     text: str | None = field(default=None, metadata=OPTIONAL)
+    setting: dict[str, str] | None = field(default=None, metadata=OPTIONAL)
     file: str | None = field(default=None, metadata=OPTIONAL)
     row_in_file: int | None = field(default=None, metadata=OPTIONAL)
 
@@ -214,6 +215,15 @@ def choose(
     )
 
 
+def setting_of(table: Table, number: int, features: Features) -> dict[str, str]:
+    """A row's cells in the columns that the model uses."""
+    return {
+        own.name: as_shown(table.cell(number, own.name))
+        for own in features.encoder.columns_
+        if own.name in table.places
+    }
+
+
 def plain_picks(
     table: Table, positions: Array, scores: Any, n_random: int, features: Features, asking: Asking
 ) -> Iterator[Pick]:
@@ -223,8 +233,9 @@ def plain_picks(
         name = asking.id_column and as_shown(table.cell(number, asking.id_column))
         text = tidy(" ".join(as_shown(table.cell(number, own))[:200] for own in texts))
         shown = (text if len(text) <= SHOWN_TEXT else f"{text[: SHOWN_TEXT - 1]}…") if texts else None
+        setting = setting_of(table, number, features) if asking.aim in ("maximize", "minimize") else None
         facts = name, float(scores[place]), np.nan, None, False, None, place < n_random
-        yield Pick(int(positions[place]), number + table.row_offset, *facts, text=shown)
+        yield Pick(int(positions[place]), number + table.row_offset, *facts, text=shown, setting=setting)
 
 
 def _standouts(encoder: TableEncoder, rows: Array, labelled: Array) -> list[str | None]:

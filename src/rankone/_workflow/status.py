@@ -65,6 +65,7 @@ class BestRun:
     value: float
     chance_next: float | None
     chance_any: float | None
+    setting: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

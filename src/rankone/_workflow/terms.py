@@ -131,7 +131,10 @@ def _inference(
     elif data.n_classes and np.bincount(held.y, weights if units is None else None).min() < FEWEST_EVENTS * (
         X.shape[1] - null_space(X).shape[1]
     ):
-        withheld = Message("The terms have no intervals, since the rarest class has too few rows.")
+        withheld = Message(
+            "The terms have no intervals, since the rarest class has too few rows: they take {least:g} for each term.",
+            least=FEWEST_EVENTS,
+        )
     if withheld and is_penalised:
         return None, np.nan, [withheld]
     found = infer(X, held.y, data.n_classes, weights, units, start)
@@ -145,6 +148,6 @@ def _inference(
         said.append(Message("The penalty shrinks the values; the intervals are from a fit without it."))
     if count := int(np.isnan(found.errors[:, :-1]).sum()):
         said = said if count < found.errors[:, :-1].size else []
-        template = "{count:#term} without an interval: undetermined, or the classes are separated."
-        said.append(Message(template, count=count))
+        cause = ", or the classes are separated" if data.n_classes else " by the rows"
+        said.append(Message("{count:#term} without an interval: undetermined{cause}.", count=count, cause=cause))
     return found, freedom, said

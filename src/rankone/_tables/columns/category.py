@@ -45,7 +45,7 @@ class Category(Column):
     """
 
     kind, is_ordered = "category", False
-    filling = "text cell", "counted as a category of their own, or as the average one if training had none"
+    filling = "category cell", "counted as a category of their own, or as the average one if training had none"
 
     exact: bool = False
     apart: list[str] = field(default_factory=list)

@@ -340,7 +340,8 @@ async function showProgress(mine) {
   const size = element("input", { type: "number", min: 1, max: 5000, value: 100, ariaLabel: "Rows in the sample", required: true });
   const draw = () => act(async () => (await call("sample", { count: size.valueAsNumber }), count(), say("Drawn. Those rows come next under Label.")));
   const count = () => {
-    const counts = { labelled: overview.labelled, left: overview.unlabelled, skipped: overview.skipped, "owed to the sample": overview.sampleLeft };
+    const counts = { labelled: overview.labelled, left: overview.unlabelled, skipped: overview.skipped };
+    if (overview.sampleLeft) counts["left in the random sample"] = overview.sampleLeft;
     tiles.replaceChildren(...Object.entries(counts).map(([words, own]) => element("div.card", {}, element("strong", {}, number(own)), element("span.quiet", {}, words))));
   };
   const files = { "predictions.csv": "Predictions", "model.rankone": "Model", "report.html": "Report", "status.html": "This summary" };
