@@ -237,4 +237,4 @@ def test_the_status_command(rankone):
 def test_a_measure_by_which_the_table_is_sorted_is_no_subject():
     ages, noise = np.repeat(np.arange(15, 45), 10), np.random.default_rng(0).normal(size=300)
     table = pd.DataFrame({"age": ages, "band": np.where(ages > 30, "older", "younger"), "y": noise})
-    assert not any("repeats" in str(note) for note in rankone.fit(table, "y", alpha=1).notes)
+    assert not any("repeats" in str(note) for note in library.fit(table, "y", alpha=1).notes)

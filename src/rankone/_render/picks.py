@@ -65,7 +65,7 @@ def picks_screen(record: Record) -> Iterator[Block]:
     if aim and not math.isfinite(record["rows"][0]["low"]):
         yield "The results so far are too few, or too alike, for an interval."
     elif aim:
-        yield "Uncertain rows are also tried, so these are not in order of prediction. An interval is for one run, if the model is right."
+        yield "An interval is for one run, if the model is right. The order also rewards uncertainty."
     elif any(math.isnan(pick["score"]) and not pick["random"] for pick in record["rows"]):
         yield "A row with no score is drawn at random."
 

@@ -32,8 +32,8 @@ def _findings(record: Record) -> Iterator[str]:
         yield f"The best run so far is row {best['row']}{name}, with {amount(best['value'])}{setting}."
         if best["chance_any"] is not None:
             yield (
-                f"If the model is right, the chance of beating it is {_chance(best['chance_next'])} with the most "
-                f"likely one run, and {_chance(best['chance_any'])} with all the runs that are left."
+                f"If the model is right, the chance of beating it is {_chance(best['chance_next'])} with the likeliest "
+                f"single run, and {_chance(best['chance_any'])} with all the runs that are left."
             )
     if record["drawn_from"]:
         where = (

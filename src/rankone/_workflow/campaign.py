@@ -232,7 +232,7 @@ class Campaign:
             sign * (sign * ledger.target.values).max(),
         )
         setting = setting_of(ledger.table, number, self._features)
-        return BestRun(position, number + ledger.table.row_offset, name, float(value), *chances, setting)
+        return BestRun(position, number + ledger.table.row_offset, name, float(value), chances[0], chances[1], setting)
 
     def _learner(self) -> tuple[ActiveLearner, Features]:
         if (is_numeric := self._ledger.target.is_numeric) not in self._learners:
