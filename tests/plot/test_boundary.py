@@ -79,6 +79,14 @@ def test_support_vectors_are_circled_and_slacks_end_on_the_margin():
     assert not of_kind(drawn(model, X[::-1], y[::-1]), LineCollection)
 
 
+def test_slacks_run_to_a_margin_that_lies_outside_the_picture():
+    X, y = noisy_classes(50, 2)
+    model = SVC(0.001, kernel="linear").fit(X, y)
+    ends = np.array(of_kind(drawn(model, X, y), LineCollection)[0].get_segments())[:, 1]
+    assert len(ends) == np.count_nonzero(model.slack_)
+    assert np.abs(model.decision_function(ends)) == pytest.approx(1, abs=0.05)
+
+
 def test_models_without_rows():
     assert len(drawn(GaussianClassifier.from_parameters(np.eye(3), np.eye(3), [0.5, 0.5, 0])).texts) == 2
     assert len(drawn(LogisticRegression.from_parameters([1, 2], -500)).texts) == 2
