@@ -1,19 +1,25 @@
 """Loops over the rows of a CSR matrix. Weights and totals are (columns, outputs); scores are (rows, outputs)."""
 
-from rankone._compiled import compiled, compiled_sums
+import numpy as np
+
+from rankone._compiled import compiled
 from rankone._types import Array
 
 
-@compiled_sums
+@compiled
 def multiply(values: Array, columns: Array, ends: Array, weights: Array, scores: Array) -> None:
     if weights.shape[1] == 1:
-        flat = weights.reshape(-1)
+        # Two scalar sums: vector gathers take up to four times as long on some processors.
+        flat, one = weights.reshape(-1), np.uint64(1)
         for i in range(len(scores)):
-            own, places = values[ends[i] : ends[i + 1]], columns[ends[i] : ends[i + 1]]
-            total = scores[i, 0]
-            for k in range(len(own)):
-                total += own[k] * flat[places[k]]
-            scores[i, 0] = total
+            at, end, total, other = np.uint64(ends[i]), np.uint64(ends[i + 1]), scores[i, 0], flat.dtype.type(0)
+            while at + one < end:
+                total += values[at] * flat[columns[at]]
+                other += values[at + one] * flat[columns[at + one]]
+                at += one + one
+            if at < end:
+                total += values[at] * flat[columns[at]]
+            scores[i, 0] = total + other
         return
     for i in range(len(scores)):
         for k in range(ends[i], ends[i + 1]):

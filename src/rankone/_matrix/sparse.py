@@ -151,6 +151,10 @@ class SparseMatrix(Matrix):
         return parallel_sum(visit, self._lanes())
 
     def column_peaks(self) -> Array:
+        return self._peaks.copy()
+
+    @cached_property
+    def _peaks(self) -> Array:
         peaks = np.zeros(self.width)
         peaks[self._data.shape[1] :] = 1.0
         csr.raise_peaks(*self._entries, peaks)

@@ -20,8 +20,6 @@ from rankone._solvers.problem import Point, Problem
 from rankone._solvers.solution import Certificate, Solution, Status
 from rankone._types import Array
 
-# A Hessian costs about one pass over the data for every so many unknowns.
-UNKNOWNS_PER_PASS = 25
 # Separation is declared once the separated rows hold less than this share of the loss.
 NEGLIGIBLE_LOSS = 1e-12
 NEGLIGIBLE_EFFECT = 1e-7
@@ -69,7 +67,7 @@ def newton(problem: Problem, point: Point, *, tol: float, max_iter: int, n_iter:
 
 
 def _steps_per_factor(problem: Problem) -> int:
-    return 1 + problem.n_unknowns // UNKNOWNS_PER_PASS if problem.is_penalised else 1
+    return 1 + int(problem.passes_per_hessian) if problem.is_penalised else 1
 
 
 def _certificate(status: Status, point: Point, gap: float, n_iter: int) -> Certificate:

@@ -21,6 +21,9 @@ from rankone._matrix.threads import blocks, parallel_sum
 from rankone._matrix.whitener import Whitener, stacked, triangular_factor, whiten
 from rankone._types import Array
 
+# A Gram matrix multiplies so many times faster than a pass, which waits on memory.
+GRAM_SPEEDUP = 25
+
 
 @dataclass(frozen=True)
 class Point:
@@ -77,6 +80,11 @@ class Problem:
     @property
     def n_unknowns(self) -> int:
         return (self.n_classes - 1) * self.matrix.width
+
+    @property
+    def passes_per_hessian(self) -> float:
+        """Roughly how many passes over the rows take as long as one Hessian."""
+        return (self.n_classes - 1) * self.matrix.gram_cost / max(self.matrix.pass_cost, 1) / GRAM_SPEEDUP
 
     @cached_property
     def is_penalised(self) -> bool:

@@ -55,10 +55,15 @@ def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_ite
         point, n_iter = descent.point, n_iter + descent.n_steps
         if descent.converged and (gap := _subset_gap(problem, point, sample, rows)) <= tol * point.objective:
             return Solution(point.weights, Certificate("optimal", point.objective, gap, n_iter))
-        if descent.n_steps < 2 and not descent.converged:
+        if not descent.converged and (descent.n_steps < 2 or _misses_rare_columns(problem)):
             break
         looseness *= 10 if descent.converged else 1
     return newton(problem, point, tol=tol, max_iter=max_iter, n_iter=n_iter)
+
+
+def _misses_rare_columns(problem: Problem) -> bool:
+    """The likely cause of a stall on sparse rows. If they are short, their whole Hessian costs less than another try."""
+    return problem.matrix.is_sparse and problem.passes_per_hessian < 4
 
 
 def _first_point(problem: Problem) -> Point:

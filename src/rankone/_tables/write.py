@@ -5,6 +5,7 @@ import io
 import math
 import re
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -54,18 +55,25 @@ def sheet_text(text: str) -> str:
 
 
 def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".", header: bool = True) -> str:
-    guarded = frame.rename(columns=as_text_cell)
-    for name, column in guarded.select_dtypes(exclude="number").items():
-        cells = column.to_numpy(dtype=object)
-        # Signed numbers are common, and slow to tell from formulas one by one.
-        joined = "\0".join(["", *map(str, cells), ""])
-        if _FORMULA.search(joined) or joined.count("\0") > len(cells) + 1:
-            guarded[name] = np.fromiter(map(as_text_cell, cells), object)
-    text = guarded.to_csv(index=False, header=header, sep=sep, decimal=decimal, lineterminator="\n")
-    if "\r" in text:
-        # A cell is quoted only for the characters that end a line.
-        text = guarded.to_csv(index=False, header=header, sep=sep, decimal=decimal, lineterminator="\r\n")
-    return text
+    """What `DataFrame.to_csv` gives, several times sooner, with formulas guarded."""
+    names = [_fields(pd.Series(frame.columns, dtype=object), sep, decimal)] if header else []
+    rows = zip(*(_fields(column, sep, decimal) for _, column in frame.items()), strict=True)
+    return "\n".join([*(line or '""' for line in map(sep.join, chain(names, rows))), ""])
+
+
+def _fields(column: pd.Series, sep: str, decimal: str) -> list[str]:
+    """Most columns need no guard and no quotes, which one look at the whole column shows."""
+    is_text = column.dtype.kind == "O"
+    cells = np.where(column.isna(), "", (column if is_text or column.dtype == float else column.astype(str)).to_numpy(object))
+    fields = list(map(str, cells.tolist()))
+    if column.dtype.kind == "f" and decimal != ".":
+        fields = [field.replace(".", decimal) for field in fields]
+    joined, marks = "\0".join(["", *fields, ""]), (sep, '"', "\n", "\r")
+    if is_text and (_FORMULA.search(joined) or joined.count("\0") > len(fields) + 1):
+        fields = [str(as_text_cell(cell)) for cell in cells]
+    if any(mark in joined for mark in marks):
+        fields = ['"' + own.replace('"', '""') + '"' if any(mark in own for mark in marks) else own for own in fields]
+    return fields
 
 
 def check_writable(path: Path) -> None:

@@ -162,7 +162,9 @@ class RBF(Kernel):
     def _among(self, rows: Stored) -> tuple[Array, Callable[[Array], Against]]:
         if sparse.issparse(rows):
             return rows, self._against
-        points = np.column_stack(self._scale(rows, centre_of(rows)))
+        # A constant column adds to no distance.
+        varying = rows if (varies := (rows != rows[:1]).any(axis=0)).all() else rows.compress(varies, axis=1)
+        points = np.column_stack(self._scale(varying, centre_of(varying)))
         if points[:, -1].max() > _LONGEST:
             return rows, self._against
         return (

@@ -95,7 +95,8 @@ class RowCache:
         square, slots = np.empty((len(rows), len(rows))), self._slots[rows]
         known, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
         part = np.empty((len(known), len(rows)))
-        smo.gather(self.store, slots[known], rows, part)
+        shares = shared_blocks(len(known), len(known)) if part.size > 50_000 else [slice(None)]
+        parallel_map(lambda share: smo.gather(self.store, slots[known[share]], rows, part[share]), shares)
         if not len(missing):
             return part
         square[known] = part

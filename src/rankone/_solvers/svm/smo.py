@@ -101,7 +101,14 @@ def single_steps(
 def subtract_rows(store: Array, slots: Array, amounts: Array, out: Array, start: int, stop: int) -> None:
     """out −= amounts · store[slots], over some of the columns, with no copy of the rows."""
     part = out[start:stop]
-    for k in range(len(slots)):
+    # Memory serves several rows at once faster than one after another.
+    for k in range(0, len(slots) - 3, 4):
+        first, second = store[slots[k], start:stop], store[slots[k + 1], start:stop]
+        third, fourth = store[slots[k + 2], start:stop], store[slots[k + 3], start:stop]
+        p, q, r, s = amounts[k], amounts[k + 1], amounts[k + 2], amounts[k + 3]
+        for j in range(len(part)):
+            part[j] -= p * first[j] + q * second[j] + r * third[j] + s * fourth[j]
+    for k in range(len(slots) - len(slots) % 4, len(slots)):
         row, amount = store[slots[k], start:stop], amounts[k]
         for j in range(len(part)):
             part[j] -= amount * row[j]
