@@ -73,6 +73,11 @@ def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
     return np.log1p(rivals + (own_odds - 1)) - logits[own], contrasts(len(logits)).T @ odds
 
 
+def variances(proba: Array) -> Array:
+    """p(1 − p) for each class, or one row for two. Summing the other classes avoids the cancellation."""
+    return proba[:1] * proba[1:] if len(proba) == 2 else proba * ((1 - np.eye(len(proba))) @ proba)
+
+
 def centred_change(proba: Array, score_change: Array) -> Array:
     """To first order, the relative change of each probability when the scores change."""
     change = logits_of(score_change)

@@ -16,6 +16,7 @@ from rankone import SVC, ActiveLearner, LooSearchCV, ThresholdClassifier, leave_
 from rankone._loo import decremental
 from rankone._loo.svm import PairLoo
 from rankone._solvers.svm import decomposition
+from rankone._solvers.svm.gram import Gram
 from rankone.kernels import RBF, FeatureMap, Linear, Polynomial
 
 from twins import noisy_classes
@@ -184,6 +185,40 @@ def test_paths_on_a_band_of_rows_equal_paths_on_all(seed, is_small):
     ):
         banded = leave_one_out(model, X, y, sample_weight=weights)
     assert (np.abs(banded.decision - whole.decision) <= banded.error_bound + whole.error_bound + 1e-9).all()
+
+
+@given(seeds, st.booleans())
+def test_leave_one_out_from_strips_of_the_gram_matrix_equals_that_from_all_of_it(seed, by_group):
+    model, X, y, weights = random_machine(seed)
+    given = {"sample_weight": weights, "groups": np.arange(len(y)) // 3 if by_group and len(y) > 3 else None}
+    whole = leave_one_out(model, X, y, **given)
+    with (
+        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=seed % 5, VISITING_ROWS=3),
+        mock.patch("rankone._solvers.svm.gram.KEPT_ROWS", seed % 7),
+    ):
+        strips = leave_one_out(model, X, y, **given)
+    assert (np.abs(strips.decision - whole.decision) <= strips.error_bound + whole.error_bound + 1e-9).all()
+
+
+def test_a_narrow_table_is_left_out_in_less_memory_than_its_gram_matrix():
+    X, y = noisy_classes(1200, 3)
+    whole = leave_one_out(SVC(), X, y)
+    with (
+        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=150, VISITING_ROWS=100),
+        mock.patch("rankone._solvers.svm.gram.KEPT_ROWS", 1000),
+        mock.patch.object(Gram, "strip", autospec=True, side_effect=Gram.strip) as strip,
+    ):
+        strips = leave_one_out(SVC(), X, y)
+    assert max(len(call.args[0]) * len(call.args[1]) for call in strip.call_args_list) < 1200**2 / 3
+    np.testing.assert_allclose(strips.decision, whole.decision, atol=1e-5)
+
+
+def test_constant_columns_change_no_rbf_fit():
+    X, y = noisy_classes(400, 3)
+    padded, model = np.c_[np.full(400, 7.0), X, np.zeros(400)], SVC(gamma=0.3, tol=1e-9)
+    plain = model.fit(X, y).decision_function(X)
+    np.testing.assert_allclose(model.fit(padded, y).decision_function(padded), plain, atol=1e-6)
+    assert model.fit(np.ones((400, 2)), y).certificate_.status == "optimal"
 
 
 def test_most_paths_end_within_their_band():

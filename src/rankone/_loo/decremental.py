@@ -27,11 +27,14 @@ INDEX_MASK = 2**14 - 1
 MAX_ROWS = INDEX_MASK
 
 
-def sweep(square: Array, band: Array, free: Array, largest_cost: float, fit_intercept: bool) -> Array:
-    """The symmetric map from (Δβ of fixed rows, Δscore of free ones) to (Δscore of fixed, −Δβ of free), on `band`."""
-    n, scale = len(band), float(np.abs(square.diagonal()).mean()) or 1.0
+def sweep(store: Array, slots: Array, band: Array, free: Array, largest_cost: float, fit_intercept: bool) -> Array:
+    """The symmetric map from (Δβ of fixed rows, Δscore of free ones) to (Δscore of fixed, −Δβ of free), on `band`.
+
+    The band's rows of the Gram matrix are at these `slots` of `store`.
+    """
+    n, scale = len(band), float(np.abs(store[slots, band]).mean()) or 1.0
     tableau = np.full((n + 1, n + 1), float(fit_intercept))
-    smo.gather(square, band, band, tableau)
+    smo.gather(store, slots, band, tableau)
     tableau.flat[:: n + 2] += min(RIDGE * scale, RIDGE_ERROR / largest_cost)
     tableau[n, n] = -INTERCEPT_RIDGE / scale
     basis = np.flatnonzero(np.r_[free, True])

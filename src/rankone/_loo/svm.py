@@ -9,6 +9,7 @@ more than they do. A score is thus within √(2·gap) times its own row's length
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from rankone._matrix.threads import blocks, parallel_map
 from rankone._solvers.svm import smo
 from rankone._solvers.svm.decomposition import DualState
 from rankone._solvers.svm.duality import Margins, SvmSolution, certify
-from rankone._solvers.svm.gram import Gram
 from rankone._solvers.svm.solve import SvmOptions, SvmRows, solve
 from rankone._types import EPS, Array
 
@@ -31,24 +31,32 @@ NEAR_ROWS, VISITING_ROWS = 1200, 1200
 
 
 class PairLoo:
-    """Leave-one-out for a pair of classes. `square` is the whole Gram matrix of their rows.
+    """Leave-one-out for a pair of classes.
 
     A row that stands for several copies keeps a `remaining` cost when one of them leaves.
     """
 
     def __init__(
-        self, rows: SvmRows, square: Array, margins: Margins, solution: SvmSolution, opts: SvmOptions, remaining: Array
+        self, rows: SvmRows, margins: Margins, solution: SvmSolution, opts: SvmOptions, remaining: Array
     ) -> None:
-        self._rows = SvmRows(Gram.of_matrix(square), rows.features)
-        self._square, self._margins, self._solution, self._opts = square, margins, solution, opts
+        self._rows, self._gram = rows, rows.gram
+        self._margins, self._solution, self._opts = margins, solution, opts
         self._remaining = remaining
-        self._lengths = np.sqrt(np.maximum(square.diagonal(), 0))
+        self._lengths = np.sqrt(np.maximum(rows.gram.diagonal, 0))
         self._low, self._high = margins.limits()
         self._residuals = margins.signs - solution.scores
         distances = np.abs(self._residuals - solution.intercept)
         n_free = int(((solution.beta > self._low) & (solution.beta < self._high)).sum())
         self._near = np.sort(np.argsort(distances)[: min(smo.MAX_ROWS, int(1.3 * n_free) + 100)])
-        self._near_square = square[np.ix_(self._near, self._near)]
+
+    @cached_property
+    def _near_square(self) -> Array:
+        return self._gram.square(self._near)
+
+    @cached_property
+    def _fresh_residuals(self) -> Array:
+        """The solver's own have gathered the rounding of its steps."""
+        return self._margins.signs - self._gram.dot(self._solution.beta)
 
     def bound(self, solution: SvmSolution, lengths: Array) -> Array:
         """The bound on the scores of rows of these lengths in feature space."""
@@ -100,7 +108,7 @@ class PairLoo:
 
         In a large table, only rows near the margin are likely to change sides. Those that leave join them by turns.
         """
-        beta, n_rows = self._solution.beta, len(self._square)
+        beta, n_rows = self._solution.beta, len(self._gram)
         is_free = (beta > self._low) & (beta < self._high)
         if (size := is_free.sum() + NEAR_ROWS) + VISITING_ROWS >= n_rows:
             size = n_rows
@@ -116,8 +124,9 @@ class PairLoo:
         start, signs, low, high = self._solution.beta, self._margins.signs, self._low, self._high
         balanced, slack = self._margins.fit_intercept, self._residuals - self._solution.intercept
         is_free, on_band = (start > low) & (start < high), (start[band], slack[band], low[band], high[band])
-        tableau = decremental.sweep(self._square, band, is_free[band], self._margins.costs.max(), balanced)
-        full_residuals, outside = signs - self._square @ start, float(np.delete(start, band).sum())
+        store, slots = self._gram.strip(band)
+        tableau = decremental.sweep(store, slots, band, is_free[band], self._margins.costs.max(), balanced)
+        full_residuals, outside = self._fresh_residuals, float(np.delete(start, band).sum())
 
         def visit(block: slice) -> Array:
             some = rows[block]
@@ -129,10 +138,13 @@ class PairLoo:
             if len(band) < len(start):
                 betas = np.tile(start, (len(some), 1))
                 betas[:, band] = ended
-            moved = np.flatnonzero((betas != start).any(axis=0))
-            # Gathering most of the Gram matrix costs more than multiplying by zeros.
-            parts = [moved[part] for part in blocks(len(moved), 256)] if 2 * len(moved) < len(start) else [slice(None)]
-            residuals = full_residuals - sum((betas[:, used] - start[used]) @ self._square[used] for used in parts)
+            moved = np.flatnonzero((changes := ended - start[band]).any(axis=0))
+            # Gathering most of the rows costs more than multiplying by zeros.
+            if 2 * len(moved) >= len(band) == len(store):
+                residuals = full_residuals - changes @ store
+            else:
+                parts = (moved[part] for part in blocks(len(moved), 256))
+                residuals = full_residuals - sum(changes[:, used] @ store[slots[used]] for used in parts)
             decremental.measure(betas, residuals, signs, low, high, balanced, some, limits, measured)
             intercepts, violations, gaps, objectives = measured
             bounds = self._bound(betas, gaps, objectives, self._lengths[some]) + violations.clip(0) / 2
@@ -144,7 +156,7 @@ class PairLoo:
 
     def without(self, left_out: Array) -> tuple[Array, SvmSolution]:
         """The rows that are kept, and their solution."""
-        kept = np.delete(np.arange(len(self._square)), left_out)
+        kept = np.delete(np.arange(len(self._gram)), left_out)
         return kept, solve(self._rows[kept], self._margins[kept], self._opts, self._solution.beta[kept])
 
     def _without_row(self, row: int, eps: float) -> tuple[SvmSolution, float]:
@@ -157,10 +169,14 @@ class PairLoo:
         solution = solve(self._rows[kept], margins[kept], self._opts, self._solution.beta[kept])
         features = self._rows.features
         if features is None or solution.weights is None:
-            return solution, self._square[row, kept] @ solution.beta + solution.intercept
+            return solution, self._kernel_row(row)[kept] @ solution.beta + solution.intercept
         return solution, features.rows(slice(row, row + 1))[
             0, : len(solution.weights)
         ] @ solution.weights + solution.intercept
+
+    def _kernel_row(self, row: int) -> Array:
+        store, slots = self._gram.strip(np.array([row]))
+        return store[slots[0]]
 
     def _resolved(self, row: int, margins: Margins, eps: float) -> DualState | None:
         """SMO from the full solution, or None if it is slow to converge."""
@@ -171,8 +187,9 @@ class PairLoo:
         if dual.fit_intercept:
             # Its nearest neighbours with room take up the row's share, so that β still sums to zero.
             rooms = (high - dual.beta if freed[row] < 0 else dual.beta - low).clip(0)
-            takers = self._near[np.argsort(-self._square[row, self._near])]
-            takers = takers if rooms[takers].sum() > abs(freed[row]) else np.argsort(-self._square[row])
+            likeness = self._kernel_row(row)
+            takers = self._near[np.argsort(-likeness[self._near])]
+            takers = takers if rooms[takers].sum() > abs(freed[row]) else np.argsort(-likeness)
             taken = np.diff(np.minimum(np.cumsum(rooms[takers]), abs(freed[row])), prepend=0.0)
             freed[takers] -= np.sign(freed[row]) * taken
         self._move(dual, np.arange(len(low)), np.clip(dual.beta + freed, low, high))
@@ -189,11 +206,10 @@ class PairLoo:
             near = np.union1d(near, np.flatnonzero(np.maximum(up, down) > -violation))
             if len(near) > smo.MAX_ROWS:
                 return None
-            smo.gather(self._square, near, near, square := np.empty((len(near), len(near))))
+            square = self._gram.square(near)
         return None
 
     def _move(self, dual: DualState, rows: Array, beta: Array) -> None:
-        changes = beta - dual.beta[rows]
-        moved = np.flatnonzero(changes)
-        dual.beta[rows] = beta
-        smo.subtract_rows(self._square, rows[moved], changes[moved], dual.residuals, 0, len(dual.beta))
+        changes = np.zeros(len(dual.beta))
+        changes[rows], dual.beta[rows] = beta - dual.beta[rows], beta
+        dual.residuals -= self._gram.dot(changes)

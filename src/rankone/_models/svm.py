@@ -21,7 +21,7 @@ from rankone._matrix.threads import one_thread, own_threads, parallel_map
 from rankone._models.decisions import choose_classes, class_log_probabilities, class_probabilities
 from rankone._models.index_order import check_order
 from rankone._models.lazily import Classifier, lazily
-from rankone._models.svm_held_out import MANY_PAIRS, hold_out, lone_rows, whole_gram
+from rankone._models.svm_held_out import MANY_PAIRS, hold_out, kept_gram, lone_rows
 from rankone._models.svm_rounding import hidden_by_rounding
 from rankone._models.svm_setup import Setup, set_up
 from rankone._models.voting import calibrate, decide
@@ -127,11 +127,11 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             rows, targets = _inputs.training_data(self, X, y)
             weights = _inputs.row_weights(sample_weight, len(targets))
             setup = set_up(self, rows, targets, weights)
-            square = whole_gram(setup) if self.probability else None
-            solutions = _solved(setup, square, self._warm_start(setup), n_threads)
+            gram = kept_gram(setup) if self.probability else setup.rows.gram
+            solutions = _solved(setup, gram, self._warm_start(setup), n_threads)
             self._adopt(setup, rows, solutions)
             self._describe(setup, rows, weights, solutions)
-            self._held_out = None if square is None else hold_out(setup, square, None, solutions.beta)
+            self._held_out = hold_out(setup, gram, None, solutions.beta) if self.probability else None
             self._sharpness = self._held_out and _calibrated(setup, self._held_out[0].values, weights)
         if (proof := self.certificate_).status != "optimal":
             remedy = "Raise max_iter." if self.max_iter >= 0 else "Scale the columns, or use a smaller C."
@@ -291,7 +291,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _solved(setup: Setup, square: Array | None, start: Array | None, n_threads: int) -> Solutions:
+def _solved(setup: Setup, gram: Gram, start: Array | None, n_threads: int) -> Solutions:
     pairs, effort, n_rows = setup.pairs, setup.effort, len(setup.rows.gram)
     is_plain = start is None and effort.max_steps is None and np.isfinite(pairs.margins.costs).all()
     if (
@@ -300,10 +300,10 @@ def _solved(setup: Setup, square: Array | None, start: Array | None, n_threads: 
         and 8 * n_rows**2 <= effort.cache_bytes
     ):
         with np.errstate(all="ignore"):
-            found = solve_small_pairs(pairs, setup.rows.gram.whole() if square is None else square, effort.tol)
+            found = solve_small_pairs(pairs, gram.whole(), effort.tol)
     else:
         found = Solutions(pairs)
-    rows = setup.rows if square is None else replace(setup.rows, gram=Gram.of_matrix(square))
+    rows = replace(setup.rows, gram=gram)
     # Pairs that run side by side share the cache.
     effort = replace(effort, cache_bytes=effort.cache_bytes / min(n_threads, len(pairs)))
 

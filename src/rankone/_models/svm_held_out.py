@@ -22,14 +22,14 @@ TIGHT = 1e-10
 MANY_PAIRS = 6
 
 
-def whole_gram(setup: Setup) -> Array:
+def kept_gram(setup: Setup) -> Gram:
     n_rows = len(setup.rows.gram)
     if (needed := 8 * n_rows**2) > setup.effort.cache_bytes:
         raise ValueError(
-            f"Leave-one-out for an SVM holds the Gram matrix of all {n_rows:,} rows, which takes "
+            f"Leave-one-out for an SVM may hold the Gram matrix of all {n_rows:,} rows, which takes "
             f"{needed / 2**20:,.0f} MB; the limit is cache_size, {setup.effort.cache_bytes / 2**20:,.0f} MB."
         )
-    return setup.rows.gram.whole()
+    return setup.rows.gram.kept(np.arange(n_rows))
 
 
 def _originals(setup: Setup) -> Array:
@@ -58,10 +58,10 @@ class _Merged:
 
 
 def hold_out(
-    setup: Setup, square: Array, groups: Array | None, start: Array | None = None, *, signs_only: bool = False
+    setup: Setup, gram: Gram, groups: Array | None, start: Array | None = None, *, signs_only: bool = False
 ) -> tuple[HeldOut, Array, Array]:
     """Held-out decisions, (classes or 1, rows), then the training decisions, and the pairs' β."""
-    n_rows, n_classes = len(square), len(setup.labels.classes)
+    n_rows, n_classes, lengths = len(gram), len(setup.labels.classes), np.sqrt(np.abs(gram.diagonal))
     originals = _originals(setup) if groups is None else np.arange(n_rows)
     groups = np.arange(n_rows) if groups is None else groups
     scores, trained, bounds = np.empty((3, n_rows, len(setup.pairs)))
@@ -70,14 +70,13 @@ def hold_out(
     def visit(place: int) -> Array:
         merged = _Merged(whole := setup.pairs[place], originals)
         pair, own_start = merged.pair, None if start is None else merged.gathered(start[setup.pairs.span(place)])
-        own = square if len(pair.members) == n_rows else square[np.ix_(pair.members, pair.members)]
-        rows = SvmRows(Gram.of_matrix(own), setup.rows[pair.members].features if setup.rows.features else None)
+        rows = SvmRows(gram.kept(pair.members), setup.rows[pair.members].features if setup.rows.features else None)
         solution = solve(rows, pair.margins, effort, own_start)
-        loo = PairLoo(rows, own, pair.margins, solution, effort, merged.remaining)
-        trained[:, place] = scores[:, place] = _scores(setup, square, pair.members, solution, slice(None))
-        bounds[:, place] = loo.bound(solution, np.sqrt(np.abs(square.diagonal())))
+        loo = PairLoo(rows, pair.margins, solution, effort, merged.remaining)
+        trained[:, place] = scores[:, place] = _scores(setup, gram, pair.members, solution, slice(None))
+        bounds[:, place] = loo.bound(solution, lengths)
         with _progress.part(1 / len(setup.pairs)):
-            _hold_out_pair(setup, square, merged, loo, groups, scores[:, place], bounds[:, place], signs_only)
+            _hold_out_pair(setup, gram, merged, loo, groups, scores[:, place], bounds[:, place], signs_only)
         for own in (scores[:, place], bounds[:, place]):
             own[whole.members] = own[originals[whole.members]]
         return merged.shared_out(solution.beta)
@@ -93,19 +92,20 @@ def hold_out(
     return HeldOut(decision.reshape(n_rows, -1).T, bound), decide(trained, n_classes), np.concatenate(betas)
 
 
-def _scores(setup: Setup, square: Array, members: Array, solution: SvmSolution, queries: Array | slice) -> Array:
+def _scores(setup: Setup, gram: Gram, members: Array, solution: SvmSolution, queries: Array | slice) -> Array:
     if solution.weights is not None and setup.centre is not None:
         return centred(setup.rows.gram.points[queries], setup.centre) @ solution.weights + solution.intercept
-    beta = np.zeros(len(square))
+    beta = np.zeros(len(gram))
     beta[members] = solution.beta
-    # Unless the pair is a small part of the rows, gathering its columns costs more than multiplying by zeros.
-    used = np.flatnonzero(beta) if 20 * np.count_nonzero(beta) < len(beta) else slice(None)
-    return square[queries][:, used] @ beta[used] + solution.intercept
+    if isinstance(queries, slice):
+        return gram.dot(beta)[queries] + solution.intercept
+    store, slots = gram.strip(queries)
+    return store[slots] @ beta + solution.intercept
 
 
 def _hold_out_pair(
     setup: Setup,
-    square: Array,
+    gram: Gram,
     merged: _Merged,
     loo: PairLoo,
     groups: Array,
@@ -129,8 +129,8 @@ def _hold_out_pair(
             scores[queries], bounds[queries] = remaining.sum(), 0.0
             return
         kept, solution = loo.without(np.flatnonzero(own_groups == group))
-        scores[queries] = _scores(setup, square, pair.members[kept], solution, queries)
-        bounds[queries] = loo.bound(solution, np.sqrt(np.abs(square.diagonal()[queries])))
+        scores[queries] = _scores(setup, gram, pair.members[kept], solution, queries)
+        bounds[queries] = loo.bound(solution, np.sqrt(np.abs(gram.diagonal[queries])))
         _progress.advance(0.0 if alone.any() else 1 / len(others))
 
     parallel_map(visit, others)

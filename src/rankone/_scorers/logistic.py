@@ -66,6 +66,16 @@ class _Fit:
     without: Callable[[Array, Array, float], HeldOut]
 
 
+@dataclass(frozen=True)
+class _Start:
+    """The optimum of some `params`, which starts any fit with the same `key`."""
+
+    key: str
+    token: object
+    params: str
+    weights: Array
+
+
 class LogisticScorer(Scorer):
     unscored_reason = "no other row has the same class"
     _shared: _Shared | None = None
@@ -122,11 +132,10 @@ class LogisticScorer(Scorer):
                 f"One-step values need a Hessian of order {problem.n_unknowns:,}; the limit is {MAX_ORDER:,}, and "
                 "a refit for each row would be slow. Give leave_one_out a finite tol, or use fewer columns."
             )
-        warm = start[1] if start is not None and start[0] == shared.key else None
+        warm = start.weights if start and start.key == shared.key else None
         # A search comes back to a candidate with that candidate's own optimum.
-        weights = (
-            warm if warm is not None and start[2] == (shared.token, repr(params)) else _optimum(shared, problem, warm)
-        )
+        is_own = warm is not None and (start.token, start.params) == (shared.token, repr(params))
+        weights = start.weights if is_own else _optimum(shared, problem, warm)
         fit = (_fit_l1 if shared.prepared.l1_ratio else _fit_l2)(shared, problem, weights, accuracy)
         train_loss = np.zeros(len(self.y))
         train_loss[shared.prepared.rows] = _losses.loss_and_slope(fit.scores, problem.labels)[0]
@@ -141,7 +150,7 @@ class LogisticScorer(Scorer):
             result,
             self.mean(lowest, result.loss),
             self.mean(train_loss, result.loss),
-            (shared.key, fit.weights, (shared.token, repr(params))),
+            _Start(shared.key, shared.token, repr(params), fit.weights),
         )
 
     def _prepare(self, params: dict[str, Any]) -> tuple[_Shared, Problem]:
@@ -164,7 +173,7 @@ class LogisticScorer(Scorer):
     def _hold_out(self, shared: _Shared, fit: _Fit, train_loss: Array, accuracy: Accuracy) -> HeldOut:
         n_rows, prepared, fitted = len(self.y), shared.prepared, shared.prepared.rows
         logits, (bounds, shifts) = np.empty((prepared.problem.n_classes, n_rows)), np.empty((2, n_rows))
-        largest, (singles, groups) = _largest_group(shared), self.departures(fitted)
+        largest = _largest_group(shared)
         if accuracy.of == "estimate" and largest and self.groups is None:
             # A row with no weight changes nothing as it leaves.
             idle, bounds[:] = np.delete(np.arange(n_rows), fitted), np.inf
@@ -176,6 +185,7 @@ class LogisticScorer(Scorer):
                     )
                 )
             return HeldOut(logits, bounds)
+        singles, groups = self.departures(fitted)
         if not largest:
             singles, groups = singles[:0], [*groups, *zip(fitted[singles, None], singles[:, None], strict=True)]
         is_small = [len(rows) == len(own) <= largest for rows, own in groups]

@@ -7,12 +7,13 @@ from sklearn.base import clone
 
 from rankone._loo.held_out import HeldOut
 from rankone._models.decisions import choose_classes, class_probabilities
-from rankone._models.svm_held_out import hold_out, lone_rows, whole_gram
+from rankone._models.svm_held_out import hold_out, kept_gram, lone_rows
 from rankone._models.svm_setup import Setup, set_up
 from rankone._models.voting import calibrate
 from rankone._scorers.base import Accuracy, NoOptimumError, Scored, Scorer, half_decades
 from rankone._scorers.kernel import gamma_grid
 from rankone._scorers.result import LooResult
+from rankone._solvers.svm.gram import Gram
 from rankone._solvers.svm.solve import InseparableError
 from rankone._types import Array
 
@@ -21,7 +22,7 @@ class SvmScorer(Scorer):
     unscored_reason = "no other row has the same class"
     scores_in_parallel = False
     bounds_meet_tol = False
-    _shared: tuple[list[Any], Array] | None = None
+    _shared: tuple[list[Any], Gram] | None = None
     _known: tuple[HeldOut, Array, Array] | None = None
 
     def learn_from(self, fitted: Any) -> None:
@@ -75,7 +76,7 @@ class SvmScorer(Scorer):
         key = [(name, id(value)) for name, value in params.items() if name != "C"]
         if self._shared is None or self._shared[0] != key:
             self._shared, start = None, None
-            self._shared = key, whole_gram(setup)
+            self._shared = key, kept_gram(setup)
         try:
             return hold_out(setup, self._shared[1], self.groups, start, signs_only=signs_only)
         except InseparableError as error:

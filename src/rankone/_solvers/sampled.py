@@ -62,7 +62,7 @@ def sampled_newton(problem: Problem, start: Array | None, *, tol: float, max_ite
 
 
 def _misses_rare_columns(problem: Problem) -> bool:
-    """The likely cause of a stall on sparse rows. If they are short, their whole Hessian costs less than another try."""
+    """The likely cause of a stall on sparse rows. Short ones have a Hessian that costs less than another try."""
     return problem.matrix.is_sparse and problem.passes_per_hessian < 4
 
 

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import log_softmax
 
+from rankone._matrix.dense import DenseMatrix
 from rankone._matrix.threads import blocks, own_threads, parallel_sum
+from rankone._solvers.class_hessian import class_hessian
 from rankone._types import Array
 
 MOST_STEPS = 40
@@ -76,8 +78,8 @@ def _softmax(X: Array, y: Array, weights: Array, start: Array) -> tuple[Array, A
     fitted, own = start, (y, np.arange(len(y)))
     current = logs(fitted)
     for _ in range(MOST_STEPS):
-        proba = np.exp(current[1:])
-        misses = (y == np.arange(1, len(current))[:, None]) - proba
+        proba = np.exp(current)
+        misses = (y == np.arange(1, len(current))[:, None]) - proba[1:]
         if (current[own] > np.log(0.5 + 1e-9))[weights > 0].all():
             return fitted, np.zeros((fitted.size, fitted.size)), misses
         hessian, gradient = _softmax_hessian(X, proba, weights), (misses * weights @ X).ravel()
@@ -92,20 +94,11 @@ def _softmax(X: Array, y: Array, weights: Array, start: Array) -> tuple[Array, A
 
 
 def _softmax_hessian(X: Array, proba: Array, weights: Array) -> Array:
-    if len(proba) == 1:
-        return _gram(X, weights * proba[0] * (1 - proba[0]))
-    # Products of vanishing probabilities are subnormal, and slow.
-    roots, width = np.where(proba > 1e-100, proba * np.sqrt(weights), 0.0).T, X.shape[1]
-
-    def visit(rows: slice) -> Array:
-        spread = (roots[rows, :, None] * X[rows, None, :]).reshape(rows.stop - rows.start, -1)
-        return -(spread.T @ spread)
-
-    hessian = parallel_sum(visit, blocks(len(X), 1024))
-    for score, own in enumerate(proba):
-        span = slice(score * width, (score + 1) * width)
-        hessian[span, span] = _gram(X, weights * own * (1 - own))
-    return hessian
+    """In the weights of every class but the first."""
+    if len(proba) == 2:
+        return _gram(X, weights * proba[0] * proba[1])
+    classes, columns = np.divmod(np.arange(X.shape[1], len(proba) * X.shape[1]), X.shape[1])
+    return class_hessian(DenseMatrix(X), proba, weights, classes, columns)
 
 
 def _solve(hessian: Array, gradient: Array) -> Array:

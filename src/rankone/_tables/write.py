@@ -64,7 +64,9 @@ def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".", header:
 def _fields(column: pd.Series, sep: str, decimal: str) -> list[str]:
     """Most columns need no guard and no quotes, which one look at the whole column shows."""
     is_text = column.dtype.kind == "O"
-    cells = np.where(column.isna(), "", (column if is_text or column.dtype == float else column.astype(str)).to_numpy(object))
+    cells = np.where(
+        column.isna(), "", (column if is_text or column.dtype == float else column.astype(str)).to_numpy(object)
+    )
     fields = list(map(str, cells.tolist()))
     if column.dtype.kind == "f" and decimal != ".":
         fields = [field.replace(".", decimal) for field in fields]

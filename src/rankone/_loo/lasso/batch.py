@@ -10,7 +10,7 @@ from rankone import _losses
 from rankone._loo.lasso.bounds import Prover, Steps
 from rankone._solvers.descent import ROUNDING
 from rankone._solvers.lasso.active_set import Quadratics
-from rankone._solvers.lasso.problem import Lasso, by_class, by_score, settle_ties, variances
+from rankone._solvers.lasso.problem import Lasso, by_class, by_score, settle_ties
 from rankone._solvers.lasso.working_set import MAX_FACTORED
 from rankone._types import EPS, Array
 
@@ -103,7 +103,7 @@ class Batch:
         rows = lasso.matrix.rows(np.maximum(omitted, 0)) * (omitted >= 0)[:, None]
         classes, columns = np.divmod(start.entries, lasso.matrix.width)
         proba, own = start.proba[:, omitted], rows[:, columns] * np.sqrt(lasso.loss.costs[omitted, None])
-        spread = variances(proba).T
+        spread = _losses.variances(proba).T
         # In any other order, the loops over these are compiled again, and do not vectorise.
         hessians = np.einsum("ij,ik->ijk", own * spread if len(proba) == 2 else own, own, order="C")
         if len(proba) > 2:
@@ -219,7 +219,10 @@ class Batch:
         for place, own, own_costs in zip(stale.tolist(), entries, costs, strict=True):
             proba = _losses.probabilities(now.scores[place])
             now.quadratics.hessians[now.quadratics.slots[place]] = hessian = lasso.hessian(proba, own_costs, own)
-            now.scales[place], now.top_curvatures[place] = hessian.diagonal(), (own_costs * variances(proba)).max()
+            now.scales[place], now.top_curvatures[place] = (
+                hessian.diagonal(),
+                (own_costs * _losses.variances(proba)).max(),
+            )
         now.entries[stale], now.model_scores[stale] = entries, now.scores[stale]
         now.quadratics.sizes[now.quadratics.slots[stale]] = 0
 

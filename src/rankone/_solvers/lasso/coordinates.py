@@ -10,10 +10,11 @@ L1-regularized logistic regression".
 import numpy as np
 from scipy import sparse
 
+from rankone import _losses
 from rankone._compiled import compiled
 from rankone._matrix.threads import stop_if_abandoned
 from rankone._solvers.lasso.duality import gap
-from rankone._solvers.lasso.problem import Lasso, norm_change, variances
+from rankone._solvers.lasso.problem import Lasso, norm_change
 from rankone._solvers.problem import Point
 from rankone._types import Array
 
@@ -51,7 +52,7 @@ class Coordinatewise:
 
     def __init__(self, lasso: Lasso, proba: Array, columns: Columns) -> None:
         self.proba, self.columns = proba, columns
-        self.curvatures = lasso.loss.costs * variances(proba)
+        self.curvatures = lasso.loss.costs * _losses.variances(proba)
         self.diagonal = np.array([lasso.matrix.column_squares(own) for own in self.curvatures])
 
     def step(self, lasso: Lasso, point: Point, entries: Array, noise: Array, goal: float) -> Array:

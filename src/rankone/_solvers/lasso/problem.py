@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
 from rankone import _losses
-from rankone._matrix.base import BLOCK_CELLS, Matrix
+from rankone._matrix.base import Matrix
 from rankone._matrix.lazy import over_rows, row_wise
-from rankone._matrix.threads import blocks, parallel_sum
+from rankone._solvers.class_hessian import class_hessian
 from rankone._solvers.problem import Point, Problem
 from rankone._types import EPS, Array
 
@@ -101,7 +100,7 @@ class Lasso:
         matrix = self.matrix if len(used) == self.matrix.width else self.matrix.columns(used)
         if len(proba) == 2:
             return matrix.gram(costs * proba[0] * proba[1])
-        return _softmax_hessian(matrix, proba, costs, classes, places)
+        return class_hessian(matrix, proba, costs, classes, places)
 
 
 @over_rows()
@@ -124,11 +123,6 @@ def by_class(weights: Array) -> Array:
     return weights if weights.shape[-2] == 1 else _losses.contrasts(weights.shape[-2] + 1) @ weights
 
 
-def variances(proba: Array) -> Array:
-    """p(1 − p) for each row of W. Summing the other classes avoids the cancellation."""
-    return proba[:1] * proba[1:] if len(proba) == 2 else proba * ((1 - np.eye(len(proba))) @ proba)
-
-
 def norm_change(weights: Array, step: Array) -> Array:
     """|w + d| − |w|, which keeps the digits of a small d."""
     moved = weights + step
@@ -141,31 +135,3 @@ def settle_ties(lasso: Lasso, weights: Array) -> Array:
     if n_classes == 1 or lasso.l2:
         return weights
     return weights - np.sort(weights, axis=-2)[..., (n_classes - 1) // 2, None, :] * lasso.penalised
-
-
-def _softmax_hessian(matrix: Matrix, proba: Array, costs: Array, classes: Array, columns: Array) -> Array:
-    roots, own_roots = (proba * np.sqrt(costs)).T, np.sqrt(costs * variances(proba))
-    # Products of vanishing probabilities are subnormal, and those slow a processor a hundredfold.
-    roots[roots < 1e-100 * roots.max()], own_roots[own_roots < 1e-100 * own_roots.max()] = 0.0, 0.0
-    ends = np.searchsorted(classes, np.arange(len(proba) + 1))
-
-    spans = list(map(slice, ends[:-1], ends[1:]))
-    if matrix.gram_cost < matrix.n_rows * matrix.width**2 / 4:
-        stored, hessian = matrix.slab(slice(None)).tocsc(), np.empty((len(columns), len(columns)))
-        parts = [stored[:, columns[span]] for span in spans]
-        for one, other in combinations_with_replacement(range(len(proba)), 2):
-            weights = own_roots[one] ** 2 if one == other else -roots[:, one] * roots[:, other]
-            pair = ((parts[one] * weights[:, None]).T @ parts[other]).toarray()
-            hessian[spans[one], spans[other]], hessian[spans[other], spans[one]] = pair, pair.T
-        return hessian
-
-    def visit(block: slice) -> Array:
-        rows = matrix.rows(block).take(columns, axis=1)
-        spread = rows * roots[block].take(classes, axis=1)
-        part = -(spread.T @ spread)
-        for k, own in enumerate(spans):
-            scaled = rows[:, own] * own_roots[k, block, None]
-            part[own, own] = scaled.T @ scaled
-        return part
-
-    return parallel_sum(visit, blocks(matrix.n_rows, max(512, BLOCK_CELLS // max(1, len(columns)))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from rankone._types import Array
 
 # A thread computes this many rows and columns at a time.
 TILE_ROWS, TILE_COLUMNS = 256, 2048
+# With so few columns, a kernel is about as quick to compute as to fetch, so it is kept whole only up to so many rows.
+NARROW, KEPT_ROWS = 32, 5000
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,45 @@ class Gram:
         parallel_map(visit, shared_blocks(len(out), TILE_ROWS) if len(out) else [])
         return out
 
+    def dot(self, beta: Array) -> Array:
+        """K·β, from the rows at which β is not zero."""
+        used = np.flatnonzero(beta)
+        if self.matrix is None:
+            return self[used].times(beta[used], self.points)
+        smo.subtract_rows(self.matrix, used, -beta[used], out := np.zeros(len(self)), 0, len(self))
+        return out
+
+    @cached_property
+    def diagonal(self) -> Array:
+        if self.matrix is not None:
+            return self.matrix.diagonal()
+        return np.concatenate(
+            [self.against(self.points[own])(self.points[own]).diagonal() for own in blocks(len(self), 100)]
+        )
+
+    def strip(self, rows: Array) -> tuple[Array, Array]:
+        """An array that holds these rows of K, and their slots in it."""
+        if self.matrix is not None:
+            return self.matrix, rows
+        cache = RowCache(self, np.empty(len(rows) * len(self)))
+        return cache.store, cache.fetch(rows)
+
     def whole(self) -> Array:
-        cache = RowCache(self, np.empty(len(self) ** 2))
-        return cache.store[cache.fetch(np.arange(len(self)))[0] :]
+        return self.strip(np.arange(len(self)))[0]
+
+    def square(self, rows: Array) -> Array:
+        """K among these rows."""
+        if self.matrix is None:
+            return self[rows].whole()
+        smo.gather(self.matrix, rows, rows, square := np.empty((len(rows), len(rows))))
+        return square
+
+    def kept(self, rows: Array) -> Gram:
+        """The kernel among these rows, which are in order, for repeated use: whole, unless that would save little."""
+        is_narrow = isinstance(self.points, np.ndarray) and self.points.ndim == 2 and self.points.shape[1] <= NARROW
+        if is_narrow and len(rows) > KEPT_ROWS:
+            return self[rows]
+        return Gram.of_matrix(self.whole() if len(rows) == len(self) else self.square(rows))
 
 
 class RowCache:
