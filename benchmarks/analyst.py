@@ -15,6 +15,7 @@ from sklearn import linear_model
 from sklearn.datasets import make_classification
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from threadpoolctl import threadpool_limits
 
 import rankone
 from rankone._tables.dataset import labelled_dataset
@@ -22,7 +23,7 @@ from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.target import read_target
 
-from harness import best_time, check_ratio
+from harness import best_time, check_ratio, in_parallel
 
 AUDITED = ["breast cancer", "digits", "spam", "vowel", "svmguide1", "biopsy", "college", "orange juice"]
 AUDITED += ["cells", "election", "dengue", "credit cards"]
@@ -53,6 +54,7 @@ def reading():
 def _flipped_precisions(X, truth, seed):
     from cleanlab.rank import get_label_quality_scores
 
+    threadpool_limits(1)
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(truth))[:MOST_ROWS]
     X, y, n_classes = X[rows], truth[rows], truth.max() + 1
@@ -75,7 +77,7 @@ def flipped_labels():
     for name in AUDITED:
         if (table := real_tables.load(name)) is not None:
             with warnings.catch_warnings(action="ignore"):
-                results.append(np.mean([_flipped_precisions(*table, seed) for seed in range(DRAWS)], axis=0))
+                results.append(in_parallel(partial(_flipped_precisions, *table), range(DRAWS)).mean(axis=0))
             print(f"    {name}: {results[-1].round(3)}", flush=True)
     results = np.array(results)
     wins = (results[:, :1] >= results[:, 1:]).sum(axis=0)

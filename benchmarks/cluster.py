@@ -1,10 +1,7 @@
 """Dask: against our own fit in memory, against dask-ml, and on more data than the workers can hold."""
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -18,26 +15,17 @@ from logistic import ACCURACY, correlated, objective
 from rankone import LogisticRegression
 from rankone._matrix.dask_source import DaskSource
 
-from harness import check, check_ratio, quickest_accurate, race
+from harness import COMMAND, as_a_process, check, check_ratio, quickest_accurate, race
 
 WORKER_BYTES = 800e6
 # dask-ml's default, ADMM, is several times slower than either of these.
 TOLERANCES = (10, 1, 0.1, 1e-2, 1e-3, 1e-4)
-# The client runs alone in a process, which reports its own peak.
-CLIENT = """
-import atexit, re, sys
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
-"""
-COMMAND = CLIENT + "from rankone._cli.app import app; app()"
-LIBRARY = (
-    CLIENT
-    + """
+LIBRARY = """
 import dask.dataframe, distributed, rankone
 with distributed.Client(sys.argv[2]):
     rows = dask.dataframe.read_parquet(sys.argv[1])
     print(rankone.LogisticRegression().fit(rows.drop(columns="y"), rows["y"]).certificate_.status)
 """
-)
 
 
 def two_workers(memory_limit):
@@ -100,10 +88,8 @@ def cluster_peer():
 
 
 def client_run(script, *args):
-    start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", script, *map(str, args)], capture_output=True, text=True, check=False)
-    assert not done.returncode, done.stderr
-    return done.stdout, f"{time.perf_counter() - start:.0f} s, client {int(done.stderr.split()[-1]) / 1024:.0f} MiB"
+    seconds, peak, output = as_a_process(*args, script=script)
+    return output, f"{seconds:.0f} s, client {1000 * peak:.0f} MB"
 
 
 def cluster_beyond_memory(n_files=80, n_rows=100_000, width=50):

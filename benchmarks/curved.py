@@ -1,8 +1,5 @@
 """The automatic models against forests and boosting, their speed, and the search for a best value."""
 
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -16,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import rankone
 
-from harness import best_times, check, in_parallel, public_file
+from harness import as_a_process, best_times, check, in_parallel, public_file
 
 # A probability under this counts as this, which spares a forest an infinite loss for a class with no vote.
 LEAST_PROBABILITY = 1e-3
@@ -107,7 +104,7 @@ def timed_alone(n_rows, numeric, scored):
     model.fit(X[:200], y[:200])
     table, start = pd.DataFrame(X).add_prefix("x").assign(y=y), time.perf_counter()
     rankone.fit(table, "y", model="auto") if scored else model.fit(X, y)
-    print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+    print(time.perf_counter() - start)
 
 
 def auto_time():
@@ -122,11 +119,9 @@ def auto_time():
         check(f"300 x 20, scored: {whole:.2f} s, over the forest", whole / forest, most=1)
         for n_rows, limit in ((2000, 10), (100_000, 60)):
             for scored in (False, True):
-                code = f"import curved; curved.timed_alone({n_rows}, {numeric}, {scored})"
-                said = subprocess.run(
-                    [sys.executable, "-c", code], cwd=Path(__file__).parent, capture_output=True, check=True
-                )
-                seconds, peak = map(float, said.stdout.split())
+                code = f"sys.path += sys.argv[1:]; import curved; curved.timed_alone({n_rows}, {numeric}, {scored})"
+                _, peak, said = as_a_process(Path(__file__).parent, script=code)
+                seconds = float(said)
                 check(f"{n_rows:,} x 30{', scored' if scored else ''}, in {peak:.2f} GB; seconds", seconds, most=limit)
 
 

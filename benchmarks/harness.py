@@ -1,6 +1,8 @@
 """Timing and reporting that every benchmark shares."""
 
 import os
+import subprocess
+import sys
 import time
 import timeit
 import warnings
@@ -14,6 +16,12 @@ import numpy as np
 SETTLE_SECONDS = 0.3
 MOST_SECONDS = 100
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
+# A child's `ru_maxrss` starts from its parent's, so it reports its own peak.
+REPORTING_PEAK = """
+import atexit, re, sys
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+"""
+COMMAND = "from rankone._cli.app import app; app()"
 
 
 class Seconds(float):
@@ -79,6 +87,14 @@ def check_ratio(measure, first, second, scale=1, **target):
 
 def race(ours, name, peer, target=-np.inf, scale=1):
     check_ratio(f"{name} over ours", peer, ours, scale, least=target)
+
+
+def as_a_process(*arguments, script=COMMAND):
+    """The command's seconds, its peak in GB, and its output."""
+    start, line = time.perf_counter(), [sys.executable, "-c", REPORTING_PEAK + script, *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert not done.returncode, done.stderr
+    return time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e9, done.stdout
 
 
 def in_parallel(task, jobs):

@@ -12,13 +12,13 @@ from sklearn import linear_model, svm
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 from svm import dual_objective
-from text import EMBED, as_a_process
+from text import EMBED
 
 import rankone
 from rankone import SVC, LogisticRegression, leave_one_out
 from rankone._tables.prose.embedding import Embedding
 
-from harness import check, check_ratio, public_file
+from harness import as_a_process, check, check_ratio, public_file
 
 
 def loo_tall():
@@ -137,7 +137,7 @@ def commands_ten_classes():
 def compare_tall():
     with tempfile.TemporaryDirectory() as folder:
         _simulated(10_000, 10, 2).to_csv(path := Path(folder) / "t.csv", index=False)
-        seconds, peak = as_a_process("compare", path, "--target", "y")
+        seconds, peak, _ = as_a_process("compare", path, "--target", "y")
     check("compare, 10,000 x 10; seconds", seconds, most=40)
     check("its peak; GB", peak, most=1)
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import rankone
 
-from harness import check, in_parallel, public_file
+from harness import as_a_process, check, in_parallel, public_file
 
 SEEDS = 3
 EMBED = "Xenova/all-MiniLM-L6-v2"
@@ -52,7 +52,7 @@ def screened(job):
             order += rows.tolist()
             stop = stop or (len(order) if campaign.status().recall.can_stop else None)
     # A duplicate is never asked about. So that both read the same rows, it counts as read just after its twin.
-    originals, times = campaign._search._finder.originals, np.full(len(y), len(y))
+    originals, times = campaign._search.finder.originals, np.full(len(y), len(y))
     np.minimum.at(times, originals[order], np.arange(len(order)))
     ours = y[np.argsort(times[originals], kind="stable")], int((times[originals] < (stop or len(order))).sum())
     return [measures(np.array(labels), read) for labels, read in (ours, peer)]
@@ -156,15 +156,6 @@ def text_next_pick():
         print(f"    {count:,} abstracts: {step_time(table[:count], y, 1000, find=1):.3f} s")
 
 
-def as_a_process(*arguments):
-    """The command's seconds, and its peak in GB."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "rankone", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert not status
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
-
-
 def text_commands():
     if not (folder := public_file("text")):
         return
@@ -173,13 +164,15 @@ def text_commands():
         seconds = min(as_a_process("fit", folder / "sms.csv.gz", "--target", "label")[0] for _ in range(3))
         check("fit sms; seconds", seconds, most=8)
         model = Path(scratch) / "model"
-        seconds, peak = as_a_process("fit", folder / "banking77_train.csv.gz", "--target", "category", "--out", model)
+        seconds, peak, _ = as_a_process(
+            "fit", folder / "banking77_train.csv.gz", "--target", "category", "--out", model
+        )
         check(f"fit Banking77, in {peak:.2f} GB; seconds", seconds, most=60)
         ours = rankone.load(model).score(test, test["category"])
         sources, texts = spliced(train["text"], 200_000)
         labels = train["category"].iloc[sources[:1000]].reset_index(drop=True)
         pd.DataFrame({"text": texts}).assign(category=labels).to_csv(path := Path(scratch) / "pool.csv", index=False)
-        seconds, peak = as_a_process("next", path, "--target", "category")
+        seconds, peak, _ = as_a_process("next", path, "--target", "category")
         check("next on 200,000 short texts with 1,000 labels of 77 classes; seconds", seconds, most=60)
         check("its peak, in GB", peak, most=2)
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
