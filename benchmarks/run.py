@@ -14,6 +14,8 @@ MODULES = "logistic lasso active curved text intervals labelling svm gaussian si
 if __name__ == "__main__":
     jobs, missing = {}, []
     for module in MODULES.split():
+        if sys.argv[1:] and set(sys.argv[1:]) <= set(jobs):
+            break
         try:
             jobs |= {job.__name__: job for job in import_module(module).JOBS}
         except ModuleNotFoundError as error:
