@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.linalg import lapack
 from sklearn import svm
 from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
@@ -15,8 +16,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from rankone import SVC, ActiveLearner, LooSearchCV, ThresholdClassifier, leave_one_out, load, save
 from rankone._loo import decremental
 from rankone._loo.svm import PairLoo
+from rankone._matrix.dense import DenseMatrix
 from rankone._solvers.svm import decomposition
+from rankone._solvers.svm.duality import Margins
 from rankone._solvers.svm.gram import Gram
+from rankone._solvers.svm.interior_point import solve_by_interior_point
 from rankone.kernels import RBF, FeatureMap, Linear, Polynomial
 
 from twins import noisy_classes
@@ -44,6 +48,21 @@ def test_unscaled_columns(scale):
     certificate = SVC(kernel="linear").fit(z * [scale, 1] + [5e4, 0], y).certificate_
     assert certificate.objective == pytest.approx(19.84515, abs=5e-6)
     assert certificate.n_iter < 50
+
+
+@given(seeds)
+@example(42)
+@example(1253)
+def test_the_vanishing_columns_of_a_factored_kernel_do_not_spoil_the_proof(seed):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(10, 60)
+    x = rng.normal(size=n)
+    signs = np.r_[1, -1, np.sign(x + rng.normal(size=n) * rng.choice([0.1, 1]))[2:]]
+    rows = np.r_[:n, rng.integers(n // 2, size=n * rng.integers(2))]
+    margins = Margins(signs[rows], np.full(len(rows), 10 ** rng.uniform(-3, 4)), bool(rng.integers(2)))
+    factor, pivots, rank, _ = lapack.dpstrf(np.exp(-((x[rows, None] - x[rows]) ** 2)), lower=True)
+    features = DenseMatrix(np.tril(factor)[np.argsort(pivots), :rank], ones=margins.fit_intercept)
+    assert solve_by_interior_point(features, margins, tol=1e-8).certificate.status == "optimal"
 
 
 def test_weights_are_repeats_and_rows_keep_their_numbers():

@@ -104,9 +104,11 @@ def _snap(signed: Matrix, costs: Array, penalty: Array, weights: Array, duals: A
     """Put each α that is nearly at a limit on it, and let the rows on the margin absorb the change."""
     at_zero, at_cost = duals[0] / duals[0].max() < primals[0], duals[1] / costs < primals[1]
     alphas = np.where(at_cost, costs, np.where(at_zero, 0.0, duals[0]))
-    free, lengths = np.flatnonzero(~at_zero & ~at_cost), signed.column_peaks()
+    free = np.flatnonzero(~at_zero & ~at_cost)
+    # ‖w‖² ≤ Σα, so a shorter column than this moves no score by much, and scaling it up would magnify only noise.
+    lengths = np.maximum(signed.column_peaks(), 1 / np.sqrt(duals[0].sum()))
     # Too few free rows cannot absorb it all. The classes' balance comes first: it alone costs the gap to first order.
-    lengths = np.where(lengths > 0, lengths, 1.0) * np.where(penalty > 0, 1.0, 1e-4)
+    lengths = np.where(penalty > 0, lengths, 1e-4)
     for _ in range(2 if len(free) else 0):
         freedom = np.minimum(alphas[free], costs[free] - alphas[free])
         residual = penalty * weights - signed.rmatvec(alphas[None])[0]
