@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
@@ -75,10 +75,12 @@ def test_vowel_softmax_errors(public_data):
 
 
 @given(seeds)
+@example(886)
 def test_weights_equal_repeats(seed):
     case = random_case(seed)
     repeats = np.random.default_rng(seed).integers(0, 4, len(case.y))
-    repeats[:2] = 1
+    # Every class keeps a row: one with no weight stays in `classes_`, and has a test of its own.
+    repeats[: case.y.max() + 1] = 1
     weighted = LogisticRegression(**case.params, tol=1e-12).fit(case.X, case.y, repeats)
     repeated = LogisticRegression(**case.params, tol=1e-12).fit(case.X.repeat(repeats, 0), case.y.repeat(repeats))
     np.testing.assert_array_equal(weighted.classes_, repeated.classes_)
