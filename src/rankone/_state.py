@@ -139,4 +139,6 @@ def restore_inputs(model: Any, fields: Fields) -> None:
     if (inputs := fields.part("inputs")) is not None:
         model.n_features_in_ = inputs.take("count", int)
         if (names := inputs.array("names", model.n_features_in_, dtypes="O", optional=True)) is not None:
+            if not all(isinstance(name, str) for name in names):
+                raise inputs.error("names", "should hold text")
             model.feature_names_in_ = names

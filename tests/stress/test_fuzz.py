@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 from typer.testing import CliRunner
@@ -19,7 +19,8 @@ from rankone._cli.app import app
 from samples import clinic
 
 seeds = st.integers(0, 2**31)
-RELEASED = sorted((Path(__file__).parents[1] / "released").glob("*/*.rankone"))
+FOLDER = Path(__file__).parents[1] / "released"
+RELEASED = sorted(FOLDER.glob("*/*.rankone"))
 INSERTS = [
     b'"',
     b",",
@@ -76,6 +77,7 @@ def tables(tmp_path_factory):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet", "dat", "svm"])
 @given(seed=seeds)
+@example(seed=50156817)
 @pytest.mark.slow
 def test_tables(tables, suffix, seed):
     rng, content, path = np.random.default_rng(seed), (tables / f"t.{suffix}").read_bytes(), tables / f"bad.{suffix}"
@@ -96,7 +98,7 @@ def with_a_value_changed(node, rng):
     keys = list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
     if not keys or rng.random() < 0.03:
         return VALUES[rng.integers(len(VALUES))]
-    key = max(keys, key=lambda key: rng.random() ** (1 / np.sqrt(len(str(node[key])))))
+    key = max(keys, key=lambda key: rng.random() ** (1 / np.sqrt(len(str(node[key])) or 1)))
     if rng.random() < 0.05:
         del node[key]
     else:
@@ -105,6 +107,8 @@ def with_a_value_changed(node, rng):
 
 
 @given(st.sampled_from(RELEASED), seeds)
+@example(FOLDER / "format-1/ascent.rankone", 3866)
+@example(FOLDER / "format-1/command.rankone", 1970)
 def test_model_files(tables, source, seed):
     rng, path = np.random.default_rng(seed), tables / "bad.rankone"
 

@@ -119,7 +119,8 @@ def _separator(lines: list[str], expected: Sequence[str]) -> str:
     if len(found) > 1:
         from clevercsv import Detector
 
-        dialect = Detector().detect("".join(lines[start:])[:20_000], delimiters=found)
+        # Its parser fails on a NUL. A cell that holds one is judged later, with its row.
+        dialect = Detector().detect("".join(lines[start:])[:20_000].replace("\0", ""), delimiters=found)
         return dialect.delimiter if dialect and dialect.delimiter else found[0]
     return found[0] if found else ","
 

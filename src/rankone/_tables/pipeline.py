@@ -36,6 +36,7 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
         self.threshold = self._calibration = None
         return super().fit(X, y, **params)
 
+    @available_if(lambda pipeline: hasattr(pipeline[-1], "predict"))  # type: ignore[untyped-decorator]
     def predict(self, X: Any, *, coverage: float | None = None, **params: Any) -> Any:
         """With a `coverage`, a frame of each `prediction`, and its `low` and `high` or its `possible` classes."""
         if coverage is None and self.threshold is None:
