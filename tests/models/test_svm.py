@@ -20,7 +20,7 @@ from rankone._matrix.dense import DenseMatrix
 from rankone._solvers.svm import decomposition
 from rankone._solvers.svm.duality import Margins
 from rankone._solvers.svm.gram import Gram
-from rankone._solvers.svm.interior_point import solve_by_interior_point
+from rankone._solvers.svm.interior_point import _absorb, solve_by_interior_point
 from rankone.kernels import RBF, FeatureMap, Linear, Polynomial
 
 from twins import noisy_classes
@@ -63,6 +63,15 @@ def test_the_vanishing_columns_of_a_factored_kernel_do_not_spoil_the_proof(seed)
     factor, pivots, rank, _ = lapack.dpstrf(np.exp(-((x[rows, None] - x[rows]) ** 2)), lower=True)
     features = DenseMatrix(np.tril(factor)[np.argsort(pivots), :rank], ones=margins.fit_intercept)
     assert solve_by_interior_point(features, margins, tol=1e-8).certificate.status == "optimal"
+
+
+@given(seeds)
+def test_nearly_dependent_rows_never_enlarge_the_residual_that_they_absorb(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(8, 2)) @ rng.normal(size=(2, 5)) + 1e-11 * rng.normal(size=(8, 5))
+    alphas, residual = rng.uniform(0.1, 0.9, 8), 1e-4 * rows[0] + 1e-8 * rng.normal(size=5)
+    change = _absorb(residual, rows, alphas, np.ones(8)) - alphas
+    assert np.linalg.norm(residual - change @ rows) < 1e-7
 
 
 def test_weights_are_repeats_and_rows_keep_their_numbers():

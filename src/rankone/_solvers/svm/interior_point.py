@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lstsq
+from scipy.linalg import svd
 
 from rankone._matrix.base import Matrix
 from rankone._matrix.design import design_matrix
@@ -104,19 +104,26 @@ def _snap(signed: Matrix, costs: Array, penalty: Array, weights: Array, duals: A
     """Put each α that is nearly at a limit on it, and let the rows on the margin absorb the change."""
     at_zero, at_cost = duals[0] / duals[0].max() < primals[0], duals[1] / costs < primals[1]
     alphas = np.where(at_cost, costs, np.where(at_zero, 0.0, duals[0]))
-    free = np.flatnonzero(~at_zero & ~at_cost)
-    # ‖w‖² ≤ Σα, so a shorter column than this moves no score by much, and scaling it up would magnify only noise.
-    lengths = np.maximum(signed.column_peaks(), 1 / np.sqrt(duals[0].sum()))
+    free, lengths = np.flatnonzero(~at_zero & ~at_cost), signed.column_peaks()
     # Too few free rows cannot absorb it all. The classes' balance comes first: it alone costs the gap to first order.
-    lengths = np.where(penalty > 0, lengths, 1e-4)
+    lengths = np.where(lengths > 0, lengths, 1.0) * np.where(penalty > 0, 1.0, 1e-4)
     for _ in range(2 if len(free) else 0):
-        freedom = np.minimum(alphas[free], costs[free] - alphas[free])
         residual = penalty * weights - signed.rmatvec(alphas[None])[0]
-        change = lstsq(
-            (signed.rows(free) * freedom[:, None] / lengths).T, residual / lengths, cond=1e-13, check_finite=False
-        )[0]
-        alphas[free] = np.clip(alphas[free] + freedom * change, 0, costs[free])
+        alphas[free] = _absorb(residual / lengths, signed.rows(free) / lengths, alphas[free], costs[free])
     return alphas
+
+
+def _absorb(residual: Array, rows: Array, alphas: Array, costs: Array) -> Array:
+    """The α, within their limits, whose change takes up most of `residual`, by a truncated SVD.
+
+    Nearly dependent rows ask for a change far past the limits. So each rank is tried, from none, and clipped first.
+    """
+    freedom = np.minimum(alphas, costs - alphas)[:, None]
+    left, values, right = svd(rows * freedom, full_matrices=False, check_finite=False)
+    rank = np.count_nonzero(values > FINEST * values[0])
+    steps = freedom * left[:, :rank] * (right[:rank] @ residual / values[:rank])
+    trials = np.clip(np.vstack([alphas, steps.T]).cumsum(axis=0), 0, costs)
+    return trials[np.linalg.norm(residual - (trials - alphas) @ rows, axis=1).argmin()]
 
 
 def _rough_weights(matrix: Matrix, margins: Margins) -> tuple[Array, int]:
