@@ -194,8 +194,8 @@ def spam_share(seed):
         y, campaign = table.pop("label"), rankone.Campaign(table, "label", random_state=seed)
         for ask, count in (*[(campaign.ask, 20)] * 10, (campaign.ask_random, 100)):
             campaign.tell(rows := ask(count), y[rows])
-        share, ledger = campaign.status().prevalence["spam"], campaign._ledger
-    sample = y[ledger.counts.answered] == "spam"
+        share = campaign.status().prevalence["spam"]
+    sample = y[campaign.table["rankone_state"] == "random"] == "spam"
     wilson = binomtest(int(sample.sum()), len(sample)).proportion_ci(method="wilson")
     return share.high - share.low, wilson.high - wilson.low, held((y == "spam").mean(), share.low, share.high)
 

@@ -9,7 +9,9 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_info
 
-MODULES = "logistic lasso active curved text intervals labelling svm gaussian sizes analyst cluster scale ablations"
+MODULES = (
+    "logistic lasso active curved text intervals claims labelling svm gaussian sizes analyst cluster scale ablations"
+)
 
 if __name__ == "__main__":
     jobs, missing = {}, []

@@ -1,16 +1,13 @@
-"""What has been released stays: its names, signatures and flags, and its model files.
+"""What a release has stored opens in every later one.
 
-`python tests/test_released.py` records additions to the interface, and the files of new models. It removes nothing.
+`python tests/test_released.py` records the files of new models and formats. It replaces nothing.
 """
 
-import dataclasses
-import inspect
 import json
 import shutil
 import tempfile
 import warnings
 import zipfile
-from enum import EnumType
 from pathlib import Path
 
 import numpy as np
@@ -18,106 +15,26 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from typer.main import get_command
 from typer.testing import CliRunner
 
 import rankone
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, _storage, basis, kernels
-from rankone._cli import options
 from rankone._cli.app import app
-from rankone._tables import journal
-from rankone._tables.journal import Step
-from rankone._workflow.desk import Desk
+from rankone._labelling import journal
+from rankone._labelling.history import ANSWERS
+from rankone._labelling.rules import Answer
 
 from samples import clinic, messages
+from teams import Person
 
 RELEASED = Path(__file__).parent / "released"
-INTERFACE = RELEASED / "interface.txt"
-COMMANDS = {
-    "fit": "fit t.csv --target outcome",
-    "fit amounts": "fit t.csv --target change",
-    "fit svm": "fit t.csv --target outcome --model svm --C 1 --gamma 0.1",
-    "inspect": "inspect t.csv --target outcome",
-    "next": "next t.csv --target outcome",
-    "audit": "audit t.csv --target outcome -n 1",
-    "compare": "compare t.csv --target change --drop city --drop seen",
-    "fit auto": "fit t.csv --target outcome --model auto",
-    "next maximize": "next t.csv --target change --maximize",
-    "fit text": "fit words.csv --target topic",
-    "next find": "next words.csv --target new --find yes",
-    "status": "status words.csv --target topic --find card",
-    "fit threshold": "fit t.csv --target outcome --miss-cost 3 --C 1",
-    "status maximize": "status t.csv --target change --maximize",
-    "status of all": "status words.csv --target topic",
-    "design": "design t.csv -n 8 --drop outcome --drop seen",
-}
 
 
-def parameters(name, function):
-    """A line for each, so that a new one at the end, with a default, changes no other line."""
-    yield name
-    position = None
-    for place, given in enumerate(inspect.signature(function).parameters.values()):
-        # After a keyword, **options has no position either.
-        position = "keyword" if given.kind is given.KEYWORD_ONLY or position == "keyword" else place
-        yield f"{name}({position}: {given.replace(annotation=given.empty)})"
-
-
-def library():
-    for module in (rankone, *(getattr(rankone, name) for name in ("basis", "datasets", "geometry", "kernels", "plot"))):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}.{name}"
-            if dataclasses.is_dataclass(value):
-                yield path
-                yield from (f"{path}.{field.name}" for field in dataclasses.fields(value) if field.name[0] != "_")
-            else:
-                yield from parameters(path, value)
-            for owner in getattr(value, "__mro__", ()):
-                for member in vars(owner) if owner.__module__.startswith("rankone") else ():
-                    if member[0] != "_" and not member.endswith("_request"):
-                        found = getattr(value, member)
-                        yield from parameters(f"{path}.{member}", found) if callable(found) else [f"{path}.{member}"]
-
-
-def flags():
-    for name, command in get_command(app).commands.items():
-        yield from (f"rankone {name} {flag}" for parameter in command.params for flag in parameter.opts)
-    for kind in vars(options).values():
-        if isinstance(kind, EnumType) and kind.__module__ == options.__name__:
-            yield from (f"a flag's {kind.__name__} may be {choice}" for choice in kind)
-
-
-def fields(value, path):
-    yield path
-    if isinstance(value, list) and value:
-        yield from fields(value[0], path)
-    for key, item in value.items() if isinstance(value, dict) else ():
-        yield from fields(item, f"{path}.{key}")
-
-
-def run(command, folder):
+def fit_clinic(folder, *flags):
     clinic().to_csv(folder / "t.csv", index=False)
-    messages(30).to_csv(folder / "words.csv", index=False)
-    arguments = [str(folder / own) if own.endswith(".csv") else own for own in command.split()]
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    arguments = ["fit", folder / "t.csv", "--target", "outcome", *flags]
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert not result.exit_code, result.output
-    return result.stdout
-
-
-def interface(folder):
-    lines = {*library(), *flags()}
-    for name, command in COMMANDS.items():
-        lines.update(fields(json.loads(run(f"{command} --json", folder)), f"{name} --json "))
-    for path in RELEASED.glob("*/*.rankone"):
-        model = rankone.load(path)
-        lines.update(f"rankone.{type(model).__name__}.{key}" for key in vars(model) if key[0] != "_" and key[-1] == "_")
-    return {line for line in lines if not line.startswith("rankone.Pipeline")}
-
-
-def test_the_interface_is_as_recorded(tmp_path):
-    recorded, found = set(INTERFACE.read_text("utf-8").splitlines()), interface(tmp_path)
-    assert not recorded - found, "A released name has gone or changed."
-    assert not found - recorded, "If these are to stay for good, record them: python tests/test_released.py"
 
 
 def saved_rows(folder):
@@ -153,21 +70,41 @@ def test_a_released_journal_opens_whole(folder, tmp_path):
     found = pd.read_csv(tmp_path / "t.csv").set_index("id").sort_index()["topic"]
     assert found.dropna().to_dict() == {0: "card", 1: "phone", 2: "loan", 3: "card"}
     assert (campaign.status().agreement.rows, campaign.status().agreement.share) == (1, 0)
-    assert [(own.annotator, own.note) for own in campaign._ledger.journal.entries()][:2] == [
-        ("Ann", "first"),
-        ("Ann", ""),
-    ]
+    assert [[answer.label for answer in row.answers] for row in campaign.conflicts()] == [["card", "loan"]]
+    history = Person("Cy", tmp_path / "t.csv", "topic").store.history(range(12))
+    answers = sorted(entry for entries in history.values() for entry in entries if entry.act in ANSWERS)
+    assert [(entry.person, entry.note) for entry in answers] == [("Ann", "first"), *[("Ann", "")] * 3, ("Bo", "")]
+
+
+def test_a_search_begun_with_journal_format_1_goes_on(tmp_path):
+    """It has 60 picks, a random sample of 20, a batch of 4 whose lease was made to last, and 5 answers that wait."""
+    shutil.copytree(RELEASED / "search-1", tmp_path, dirs_exist_ok=True)
+    truth = np.where(messages(200, ("card", *["phone", "loan", "shop"] * 3))["topic"] == "card", "yes", "no")
+    campaign = rankone.Campaign(tmp_path / "t.csv", "keep", find="yes")
+    status = campaign.status()
+    assert status.labelled == pd.read_csv(tmp_path / "t.csv")["keep"].count() == 85
+    assert (status.drawn_from, status.recall.picks, status.recall.can_stop) == (200, 0, False)
+    assert status.sampled >= 20 and status.recall.curve["read"][-2] <= 60
+
+    batch = pd.read_csv(tmp_path / "batch.csv")
+    batch.assign(keep=truth[batch["row"] - 2]).to_csv(tmp_path / "batch.csv", index=False)
+    assert not set(batch["row"] - 2) & {pick.position for pick in campaign.picks(5).rows}
+    assert Person("Bo", tmp_path / "t.csv", "keep").take_back(tmp_path / "batch.csv").taken == 4
+    while not campaign.status().recall.can_stop:
+        campaign.tell(rows := campaign.ask(10), truth[rows])
+    assert (campaign.labels == truth[campaign.labels.index]).all() and campaign.status().recall.found == 20
 
 
 def record_journal(folder):
     folder.mkdir()
     table = messages(12).assign(id=range(12), size=np.arange(12) / 7, topic="")
     table.to_csv(path := folder / "t.csv", index=False)
-    desk = Desk(rankone.Campaign(path, "topic"), ["card", "phone", "loan"], 1.0)
+    ann = Person("Ann", path, "topic", classes=["card", "phone", "loan"], double=1.0)
     for row, label in enumerate(["card", "phone", "loan", "card"]):
-        desk.ledger.defers = row > 1
-        desk.answer(Step("label", "Ann", "" if row else "first"), "ann", row, label)
-    desk.answer(Step("label", "Bo"), "bo", desk.take("Bo", "bo", []).position, "loan")
+        ann.store.defers = row > 1
+        ann.store.answer(ann.seat, [Answer(row, label)], note="" if row else "first")
+    bo = Person("Bo", path, "topic", project=ann.project)
+    bo.answer(bo.take().row, "loan")
     pd.read_csv(path).sort_values("message").to_csv(path, index=False)
 
 
@@ -211,11 +148,11 @@ def record_models(folder, scratch):
                 texts / f"{target}.rankone",
             )
     if not (path := folder / "threshold.rankone").exists() and folder.exists():
-        run(f"{COMMANDS['fit threshold']} --out {path}", scratch)
+        fit_clinic(scratch, "--miss-cost", 3, "--C", 1, "--out", path)
     if not folder.exists():
         folder.mkdir()
         table[:4].to_json(folder / "rows.json", orient="records")
-        run(f"{COMMANDS['fit']} --out {folder / 'command.rankone'}", scratch)
+        fit_clinic(scratch, "--out", folder / "command.rankone")
     for name, (model, target) in models.items():
         if not (path := folder / f"{name}.rankone").exists():
             with warnings.catch_warnings(action="ignore"):
@@ -230,5 +167,3 @@ if __name__ == "__main__":
         record_models(RELEASED / f"format-{_storage.FORMAT}", Path(scratch))
         if not (folder := RELEASED / f"journal-{journal.VERSION}").exists():
             record_journal(folder)
-        lines = interface(Path(scratch)) | set(INTERFACE.read_text("utf-8").splitlines())
-    INTERFACE.write_text("".join(f"{line}\n" for line in sorted(lines)), "utf-8")

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from rankone._active.estimate import PoolError as PoolError
     from rankone._active.learner import ActiveLearner as ActiveLearner
     from rankone._active.strategies import Strategy as Strategy
+    from rankone._aims.status import Status as Status
     from rankone._auto.effects import Effect as Effect
     from rankone._auto.estimators import AutoClassifier as AutoClassifier
     from rankone._auto.estimators import AutoRegressor as AutoRegressor
+    from rankone._jobs.campaign import Campaign as Campaign
     from rankone._messages import InputError as InputError
     from rankone._messages import Note as Note
     from rankone._models.gaussian import GaussianClassifier as GaussianClassifier
@@ -39,13 +41,11 @@ if TYPE_CHECKING:
     from rankone._validation.conformal import Conformal as Conformal
     from rankone._validation.leave_one_out import leave_one_out as leave_one_out
     from rankone._validation.search import LooSearchCV as LooSearchCV
-    from rankone._workflow.campaign import Campaign as Campaign
     from rankone._workflow.compare import Comparison as Comparison
     from rankone._workflow.compare import compare as compare
     from rankone._workflow.fit import fit as fit
     from rankone._workflow.fit_result import FitResult as FitResult
     from rankone._workflow.read import read_table as read_table
-    from rankone._workflow.status import Status as Status
 
 __version__ = "0.1.0"
 
@@ -55,7 +55,7 @@ _HOMES = {
     "AutoClassifier": "_auto.estimators",
     "AutoRegressor": "_auto.estimators",
     "BasisRegression": "_models.regression",
-    "Campaign": "_workflow.campaign",
+    "Campaign": "_jobs.campaign",
     "Certificate": "_solvers.solution",
     "Comparison": "_workflow.compare",
     "Conformal": "_validation.conformal",
@@ -75,7 +75,7 @@ _HOMES = {
     "Note": "_messages",
     "PoolError": "_active.estimate",
     "SVC": "_models.svm",
-    "Status": "_workflow.status",
+    "Status": "_aims.status",
     "Strategy": "_active.strategies",
     "TableEncoder": "_tables.encoder",
     "ThresholdClassifier": "_models.threshold",

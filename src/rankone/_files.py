@@ -31,7 +31,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         with draft.open("xb") as stream:
             if target.exists():
-                _copy_access(target, draft)
+                copy_access(target, draft)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -43,8 +43,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def _copy_access(source: Path, draft: Path) -> None:
-    """Permissions, access lists, group and owner, as far as this user may give them."""
+def copy_access(source: Path, draft: Path) -> None:
+    """Copy permissions, access lists, group and owner, as far as this user may give them."""
     status = source.stat()
     for owner, group in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
         with suppress(OSError):

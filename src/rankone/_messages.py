@@ -31,7 +31,13 @@ class Wording(string.Formatter):
     calls: Mapping[str, str] = {
         "fit_call": "call rankone.fit",
         "sample_call": "`Campaign.ask_random`",
-        "status_call": "Opening a `Campaign`",
+        "filing_call": "Opening a `Campaign`",
+        "review_call": "`Campaign.conflicts()`",
+        "restore_call": "`Campaign.restore()`",
+        "likely_call": "`Campaign.restore(likely=True)`",
+        "dismiss_call": "`Campaign.dismiss()`",
+        "settle_call": "`Campaign.tell(rows, labels, overrule=True)`",
+        "check_call": "`Campaign.start_check()`",
     }
 
     # Whether a screen shows a spreadsheet's numbers for rows, and not their positions.
@@ -85,7 +91,13 @@ class Flags(Wording):
     calls: Mapping[str, str] = {
         "fit_call": "run rankone fit",
         "sample_call": "`rankone next --random`",
-        "status_call": "`rankone status`",
+        "filing_call": "`rankone next`",
+        "review_call": "`rankone review`",
+        "restore_call": "`rankone review --restore`",
+        "likely_call": "`rankone review --restore --likely`, or for one of them `--restore --row N`",
+        "dismiss_call": "`rankone review --dismiss`",
+        "settle_call": "`rankone review --row N --label LABEL`",
+        "check_call": "`--check` with `rankone label` or `next`",
     }
     numbers_rows = True
 
@@ -93,9 +105,10 @@ class Flags(Wording):
         return f"{'-n' if name == 'n' else '--' + name.replace('_', '-')} {value}".rstrip()
 
     def options(self, values: Mapping[str, Any]) -> str:
-        return " ".join(
-            self.option(name, "" if value is True else shlex.quote(str(value))) for name, value in values.items()
-        )
+        pairs = [
+            (name, one) for name, value in values.items() for one in (value if isinstance(value, list) else [value])
+        ]
+        return " ".join(self.option(name, "" if value is True else shlex.quote(str(value))) for name, value in pairs)
 
 
 class Message:
@@ -139,6 +152,9 @@ class Note(Message, UserWarning):
     >>> str(notes[0]), notes[0].columns
     ("Left out as constant: 'batch'.", ['batch'])
     """
+
+    # Whether it tells of a state that will change, and so is not to be repeated later.
+    is_passing = False
 
     def __init__(self) -> None:
         """A subclass takes its fields."""

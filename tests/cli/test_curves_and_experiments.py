@@ -117,8 +117,8 @@ def test_each_pick_has_its_prediction_and_interval(rankone, grid):
     for pick in found["rows"]:
         assert pick["low"] < pick["prediction"] < pick["high"]
         assert pick["low"] < grid[1][pick["row"] - 2] < pick["high"]
-    assert "95% interval" in rankone("next", *ON_TABLE, "--minimize").stdout
-    assert "(95%: " in rankone("label", *ON_TABLE, "--maximize", input="q\n").stdout
+    assert "95% interval" in rankone("next", *ON_TABLE, "--minimize", "--new-setup").stdout
+    assert "(95%: " in rankone("label", *ON_TABLE, input="q\n").stdout
     assert "too few" in rankone("next", "t.csv", "--target", "purity", "--maximize").stdout
 
 
@@ -131,7 +131,11 @@ def test_a_row_marked_pending_is_allowed_for(rankone, grid):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [("--minimize", "contradict"), ("--strategy margin", "takes no --strategy"), ("--model svm", "is for amounts")],
+    [
+        ("--minimize", "takes no --minimize"),
+        ("--strategy margin", "takes no --strategy"),
+        ("--model svm", "is for amounts"),
+    ],
 )
 def test_what_an_aim_does_not_go_with(rankone, grid, flags, cause):
     assert cause in rankone("next", *ON_TABLE, "--maximize", *flags.split(), status=2).stderr

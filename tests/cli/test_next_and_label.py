@@ -112,9 +112,9 @@ def test_costs_steer_the_picks(rankone):
 
 def test_a_random_sample_is_marked_labelled_first_and_reported_by_fit(rankone):
     assert "not the whole table's error" in rankone("fit", *ON_TABLE).stdout
-    rows = sorted(pick["row"] for pick in picks(rankone, "--random", "-n", 8))
+    rows = [pick["row"] for pick in picks(rankone, "--random", "-n", 8)]
     marked = cells().query("rankone_state == 'random'")
-    assert marked.index[marked.outcome == ""].tolist() == rows
+    assert marked.index[marked.outcome == ""].tolist() == sorted(rows)
     assert len(marked) > 8
     assert "label the rest of the random sample: 8 rows" in rankone("fit", *ON_TABLE).stdout
     assert asked(rankone("label", *ON_TABLE, "-n", 8, input="sick\nwell\n" * 4).stdout) == rows
@@ -159,7 +159,7 @@ def test_an_answer_never_becomes_a_formula(rankone):
 
 
 def test_a_file_changed_by_another_program_is_not_overwritten():
-    editor = open_editor(open_table(Path("t.csv"), ReadOptions()))
+    editor = open_editor(open_table(Path("t.csv"), ReadOptions()), Path("t.csv").read_bytes())
     Path("t.csv").write_text("edited elsewhere")
     with pytest.raises(ValueError, match="another program"):
         editor.store(editor.content({(30, "outcome"): "well"}))

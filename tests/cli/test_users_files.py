@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from rankone import Campaign, InputError, fit, read_table
+from rankone import Campaign, InputError, Note, fit, read_table
 from rankone._cli import terminal
 
 from samples import clinic
@@ -98,12 +98,13 @@ def test_a_refused_output_leaves_the_table_unmarked_and_no_format_is_faked(ranko
 
 
 def test_two_campaigns_keep_each_others_answers():
-    one, other = Campaign("t.csv", "outcome"), Campaign("t.csv", "outcome")
+    one, other = Campaign("t.csv", "outcome", annotator="Ann"), Campaign("t.csv", "outcome", annotator="Bo")
     one.tell(40, "sick")
     other.tell(41, "well")
     other.skip(42)
-    with pytest.raises(InputError, match="Someone else has just labelled row 42"):
+    with pytest.warns(Note, match="Someone else's label stands for row 40"):
         other.tell(40, "well")
+    other.undo()
     assert not {40, 41, 42} & set(one.ask(99))
     one.undo()
     found = pd.read_csv("t.csv", dtype=str, keep_default_na=False)
@@ -250,7 +251,7 @@ def test_a_covered_cell_takes_no_label_and_a_workbook_always_recalculates():
     with pytest.raises(InputError, match="G42 is merged with the one beside it"):
         campaign.tell(40, "well")
     campaign.tell(41, "well")
-    assert b'<calcPr fullCalcOnLoad="1"/>' in zipfile.Path("t.xlsx", "xl/workbook.xml").read_bytes()
+    assert b'<calcPr fullCalcOnLoad="true"/>' in zipfile.Path("t.xlsx", "xl/workbook.xml").read_bytes()
 
 
 def prefixed(name, xml):

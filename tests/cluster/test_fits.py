@@ -25,6 +25,8 @@ from rankone.basis import Polynomial, Radial
 from chunks import chunked, die_once, uneven
 from twins import SlowLogistic, noisy_classes, random_case
 
+pytestmark = pytest.mark.slow
+
 MODELS = {
     "logistic": (LogisticRegression(tol=1e-12, class_weight="balanced"), 2),
     "softmax": (LogisticRegression(np.inf, tol=1e-12), 3),
@@ -90,7 +92,6 @@ def test_every_model_in_every_layout(name, layout):
     ("name", "layout"),
     [("logistic", "uneven and empty"), ("elastic net", "frames"), ("qda", "persisted"), ("ridge", "unknown")],
 )
-@pytest.mark.slow
 def test_on_worker_processes(client, name, layout):
     model, X, y, weights = problem(name)
     probe = pd.DataFrame(X, columns=list("abcd")) if layout == "frames" else X
@@ -308,7 +309,6 @@ def test_all_that_pairs_or_numbers_rows_checks_their_order():
             use()
 
 
-@pytest.mark.slow
 def test_a_scheduler_knows_which_shuffles_keep_their_order(client):
     for arguments in (cut(merged()), apart(merged()), dask.persist(*cut(merged()))):
         assert_paired(*arguments)

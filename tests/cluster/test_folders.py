@@ -24,6 +24,8 @@ from rankone._workflow import cluster
 
 from samples import clinic
 
+pytestmark = pytest.mark.slow
+
 CUTS = [0, 7, 7, 300, 301, *range(400, 1300, 100), 1500]
 
 
@@ -112,7 +114,6 @@ def test_a_fit_is_that_of_one_file(rankone, monkeypatch, flags):
     assert_same_fit(found, expected)
 
 
-@pytest.mark.slow
 def test_fit_predict_and_next_on_a_running_scheduler(rankone, scheduler, monkeypatch):
     for module in (pieces, selection):
         monkeypatch.setattr(module, "PIECE_CELLS", 8000)

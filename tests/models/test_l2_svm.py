@@ -46,6 +46,7 @@ def test_the_fit_is_liblinears_and_its_gap_is_a_bound(n_classes):
     np.testing.assert_array_equal(tight.predict(X), tight.classes_[tight.predict_proba(X).argmax(axis=1)])
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.sampled_from([(2, "squared_hinge"), (3, "squared_hinge"), (2, "squared"), (0, None)]))
 def test_held_out_scores_are_those_of_refits(seed, kind):
     X, y, weights, groups, C = problem(seed, kind[0])
@@ -76,6 +77,7 @@ def test_sparse_products_are_the_dense_ones():
     np.testing.assert_allclose(product(X, dense[:3].T), dense @ dense[:3].T, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_77_classes_of_wide_rows_are_scored_and_picked():
     random = np.random.default_rng(0)
     y = np.arange(385) % 77

@@ -128,12 +128,18 @@ def test_a_sample_speaks_for_the_rows_that_it_was_drawn_from(rankone):
     pd.concat([saved := pd.read_csv("t.csv"), table[600:].drop(columns="y")]).to_csv("t.csv", index=False)
     for reach in (600, rows.max() + 1):
         said = rankone("fit", "t.csv", "--target", "y", "--C", 1)
-        assert "Whole table" not in said.stdout and f"The first {reach} rows" in said.stdout
+        assert "Whole table" not in said.stdout and f"The {reach} rows that were sampled from" in said.stdout
         Path("t.csv.rankone.sqlite").unlink(missing_ok=True)
     campaign = Campaign("t.csv", "y", C=1)
     assert not campaign.status().covers_table
-    campaign.tell(rows := campaign.ask_random(31), table["y"][rows])
-    assert (rows >= 590).sum() >= 29 and campaign.status().covers_table
+    n_sampled_from = campaign.status().drawn_from
+    rows = campaign.ask_random(20)
+    campaign.tell(rows, table["y"][rows])
+    # The added rows come first, and are covered only once they are sampled as densely as the others.
+    assert (rows >= n_sampled_from).all() and not campaign.status().covers_table
+    rows = campaign.ask_random(30)
+    campaign.tell(rows, table["y"][rows])
+    assert campaign.status().covers_table
     assert Campaign(saved.sort_values("y"), "y", C=1).status().drawn_from == 600
 
 

@@ -195,4 +195,4 @@ def test_a_search_says_when_to_stop(visit):
             count += 1
         look(page, "search")
     recall = rankone.Campaign("t.csv", "keep", find="yes", recall=0.8).status().recall
-    assert (recall.found, recall.can_stop, recall.picks) == (10, True, count)
+    assert (recall.found, recall.can_stop, recall.read) == (10, True, count) and recall.picks

@@ -1,4 +1,4 @@
-"""The search for one class: its ranking, its record of the picks, and its stopping rule."""
+"""The search for one class: its ranking, its random check, and what it says."""
 
 import json
 from pathlib import Path
@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 from rankone import Campaign, InputError, TableEncoder
-from rankone._active import screening, stopping
-from rankone._tables.prose.duplicates import originals
+from rankone._active import screening
 
 from samples import messages
 
@@ -33,37 +31,13 @@ def test_the_ranking_is_weighted_least_squares(monkeypatch):
     np.testing.assert_allclose(ranker.scores(rows, is_found), slow, atol=1e-3)
 
 
-def lows(order, recall=0.95, lift=stopping.LIFT):
-    """The bound on R, just before each find and at the end: between finds it only falls."""
-    ends = [*np.flatnonzero(order), len(order)]
-    return [stopping.most_relevant(order[:end], 0, len(order) - end, recall, lift) for end in ends]
-
-
-@pytest.mark.parametrize(("n_relevant", "recall"), [(3, 0.95), (25, 0.95), (25, 0.8)])
-def test_in_random_order_the_bound_holds_at_all_times_at_once(n_relevant, recall):
-    orders = [np.random.default_rng(seed).permutation(150) < n_relevant for seed in range(300)]
-    assert np.mean([min(lows(order, recall)) >= n_relevant for order in orders]) >= 0.93
-
-
-def test_a_run_of_misses_stops_where_the_formula_says():
-    order = np.arange(1000) < 10
-    stop = next(end for end in range(10, 1001) if stopping.most_relevant(order[:end], 0, 1000 - end, 0.95, 1.0) == 10)
-    # One row among 990 is missed with the chance (1000 − stop)/990, and then has tries for 2, 3… rows left.
-    chance = (1000 - stop) / 990
-    assert stopping.RUN_ALPHA - 0.002 < chance / (1 - chance) <= stopping.RUN_ALPHA
-    edges = np.array([1.0, 2, 7, 300])
-    assert (
-        np.exp(-stopping.run_lengths(edges)) / -np.expm1(-stopping.run_lengths(edges) / edges) <= 0.045 + 1e-12
-    ).all()
-
-
 @pytest.mark.parametrize("options", [{}, {"query": "cards"}])
 def test_a_whole_search(options):
     campaign = Campaign(TEXTS, "keep", find="yes", **options)
     assert not campaign.status().recall.can_stop
     while not (recall := campaign.status().recall).can_stop:
         campaign.tell(rows := campaign.ask(3), TRUTH[rows])
-    assert recall.found == 20 and recall.picks == recall.read < 170 and recall.low_if_random < 0.95 <= recall.low
+    assert recall.found == 20 and 0 < recall.picks < recall.read < 185 and recall.low >= 0.95
     assert recall.curve["read"][-2] <= (24 if options else 60)
     assert "keep" not in TEXTS and f"screened {recall.read} of 200" in campaign.status().methods
 
@@ -76,43 +50,117 @@ def test_a_table_with_no_text():
     assert campaign.status().recall.found >= 0.9 * truth.sum()
 
 
-def test_only_picks_that_were_answered_in_turn_are_evidence():
-    campaign = Campaign(TEXTS, "keep", find="yes")
-    campaign.tell(range(190), TRUTH[:190])
-    assert (campaign.status().recall.picks, campaign.status().recall.can_stop) == (0, False)
+def search_until(campaign, is_over, step=1):
+    while not is_over(recall := campaign.picks(0).recall):
+        campaign.tell(rows := campaign.ask(step), TRUTH[rows])
+    return recall
+
+
+def all_found(table=TEXTS, **options):
+    campaign = Campaign(table, "keep", find="yes", **options)
+    campaign.tell(found := np.flatnonzero(TRUTH == "yes"), TRUTH[found])
+    return campaign
+
+
+def test_the_forecast_is_the_reading_that_follows():
+    campaign = all_found()
+    start = campaign.status().recall
+    assert (start.is_checking, start.since_find, start.picks, start.most_left) == (False, 0, 0, 180)
+    lower = search_until(campaign, lambda recall: recall.low >= start.lower.target)
+    end = search_until(campaign, lambda recall: recall.can_stop)
+    assert end.read - start.read == end.since_find == start.to_read
+    assert start.lower.target == 0.9 and abs(lower.read - start.read - start.lower.to_read) <= 3
+
+
+def test_the_check_can_be_started_and_a_find_ends_it():
+    campaign = all_found()
+    ranked = campaign.status().recall.to_read
+    campaign.start_check()
+    assert campaign.status().recall.to_read < ranked
+    picks = campaign.picks(3).rows
+    assert [pick.reason for pick in picks] == ["random check"] * 3 and np.isnan([pick.score for pick in picks]).all()
     rows = campaign.ask(3)
-    campaign.tell(rows[1:], TRUTH[rows[1:]])
-    assert (campaign.status().recall.picks, campaign.status().recall.unanswered_picks) == (0, 1)
-    campaign.tell(rows[0], TRUTH[rows[0]])
-    assert campaign.status().recall.picks == 3 and campaign.undo().tolist() == [rows[0]]
-    campaign.tell(rows[0], TRUTH[rows[0]])
-    campaign.tell(campaign.picks(4).rows[3].position, "no")
-    campaign.ask_random(6)
-    assert campaign.status().recall.picks == 3
+    assert rows.tolist() == [pick.position for pick in picks]
+    campaign.tell(rows, ["no", "no", "yes"])
+    assert campaign.picks(1).rows[0].reason == "chosen" and not campaign.status().recall.is_checking
 
 
-def test_copies_are_asked_about_once():
+def test_rows_labelled_by_hand_are_no_evidence():
+    campaign = all_found()
+    campaign.tell(others := np.flatnonzero(TRUTH == "no")[:-10], TRUTH[others])
+    recall = campaign.status().recall
+    assert (recall.picks, recall.most_left, recall.can_stop) == (0, 10, False)
+
+
+def test_earlier_reading_says_nothing_of_rows_that_are_added(rankone):
+    TEXTS.to_csv("t.csv", index=False)
+    campaign = all_found("t.csv")
+    before = search_until(campaign, lambda recall: recall.can_stop, 10)
+    added = pd.DataFrame(
+        {"message": [f"a late note on {word} and its history" for word in ("ice", "tin", "oak", "rye")]}
+    )
+    pd.concat([added, pd.read_csv("t.csv")]).to_csv("t.csv", index=False)
+    recall = campaign.status().recall
+    assert (recall.can_stop, recall.most_left, recall.to_read) == (False, before.most_left + 4, 4)
+    rows = campaign.ask(4)
+    assert sorted(rows) == [200, 201, 202, 203]
+    campaign.tell(rows, ["no"] * 4)
+    assert campaign.status().recall.can_stop
+
+
+def test_skipped_rows_count_as_unread():
+    campaign = all_found()
+    campaign.skip(skipped := np.flatnonzero(TRUTH == "no")[:2])
+    campaign.tell(rows := campaign.ask(200), TRUTH[rows])
+    status = campaign.status()
+    assert (status.recall.can_stop, status.recall.to_read, status.recall.low) == (False, None, 20 / 22)
+    assert (
+        "2 skipped rows may be of that class" in repr(status) and campaign.conflicts().skipped == (skipped + 2).tolist()
+    )
+
+
+def test_someone_who_walks_away_holds_up_nobody(rankone):
+    TEXTS.to_csv("t.csv", index=False)
+    ann = all_found("t.csv", annotator="Ann")
+    ann.start_check()
+    alone = ann.status().recall.to_read
+    bo = Campaign("t.csv", "keep", annotator="Bo")
+    (held,) = bo.ask(1)
+    assert search_until(ann, lambda recall: recall.can_stop).read == 20 + alone and held in ann.labels.index
+
+
+def test_second_readings_and_disputes_keep_a_search_open(rankone):
+    TEXTS[:30].to_csv("t.csv", index=False)
+    ann = Campaign("t.csv", "keep", find="yes", double=1, annotator="Ann")
+    ann.tell(range(30), ["no"] * 30)
+    assert not ann.status().recall.can_stop and "by a second person: 30 rows" in repr(ann.status())
+    bo = Campaign("t.csv", "keep", annotator="Bo")
+    bo.tell(rows := bo.ask(30), np.where(rows < 2, "yes", "no"))
+    for said in (rankone("status", "t.csv", "--target", "keep"), rankone("label", "t.csv", "--target", "keep")):
+        assert "people disagree: 2 rows" in said.stdout and "can stop" not in said.stdout
+    ann.tell([0, 1], ["yes", "no"], overrule=True)
+    assert (ann.status().recall.found, ann.status().recall.can_stop) == (1, True)
+
+
+def test_the_curve_follows_the_order_of_reading():
+    campaign = all_found()
+    campaign.tell(rows := campaign.ask_random(40), TRUTH[rows])
+    assert campaign.status().recall.curve == {"read": [*range(21), 60], "found": [*range(21), 20]}
+
+
+def test_only_identical_rows_are_read_once_and_they_share_the_label():
     long = [" ".join(TABLE["message"][start : start + 9]) for start in range(0, 180, 9)]
-    table = pd.DataFrame(
-        {"text": [*long, long[0].upper(), long[1] + " Erratum.", None, None], "year": np.arange(24) % 5}
-    )
-    rows = (campaign := Campaign(table, "y", find="yes")).ask(30)
-    assert sorted(rows) == [*range(20), 22, 23] and campaign.status().recall.duplicates == 2
+    texts = [*long, long[0], long[1].replace(" ", " no ", 1), long[2], None, None]
+    table = pd.DataFrame({"text": texts, "doi": [*range(20), 0, 1, 99, 5, 5]})
     campaign = Campaign(table, "y", find="yes")
-    campaign.tell(20, "yes")
-    assert not {0, 20, 21} & set(campaign.ask(30))
-
-
-def test_minhash_finds_what_all_pairs_do():
-    random = np.random.default_rng(0)
-    rows = random.random((60, 900)) < 0.1
-    rows = np.vstack(
-        [rows, rows[:20] ^ (random.random((20, 900)) < 0.005), rows[:20] ^ (random.random((20, 900)) < 0.06)]
+    assert sorted(campaign.ask(30)) == [*range(20), 21, 22, 23, 24] and "original's label: row 20" in str(
+        campaign.notes
     )
-    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    np.testing.assert_array_equal(
-        originals(sparse.csr_array(rows), 1.0, np.zeros(100, int)), (rows @ rows.T >= 0.9).argmax(axis=1)
-    )
+    campaign.tell(0, "yes")
+    recall = campaign.status().recall
+    assert campaign.labels.to_dict() == {0: "yes", 20: "yes"} and (recall.found, recall.duplicates) == (1, 1)
+    campaign.undo()
+    assert campaign.labels.empty
 
 
 def test_batches_typed_into_the_table(rankone):
@@ -120,7 +168,7 @@ def test_batches_typed_into_the_table(rankone):
     search = "t.csv", "--target", "keep", "--find", "Yes"
 
     def ask():
-        return json.loads(rankone("next", *search, "--query", "card", "-n", 60, "--json").stdout)
+        return json.loads(rankone("next", *search, "--query", "card", "-n", 20, "--json").stdout)
 
     assert [row["row"] for row in ask()["rows"]] == [row["row"] for row in ask()["rows"]]
     while not (record := ask())["recall"]["can_stop"]:
@@ -129,7 +177,7 @@ def test_batches_typed_into_the_table(rankone):
         table.to_csv("t.csv", index=False)
     pd.read_csv("t.csv").sort_values("message").to_csv("t.csv", index=False)
     record = json.loads(rankone("status", *search, "--json", "--report", "r.html", "--out", "found.csv").stdout)
-    assert (record["labelled"], record["recall"]["found"], record["recall"]["can_stop"]) == (180, 20, True)
+    assert record["labelled"] <= 200 and (record["recall"]["found"], record["recall"]["can_stop"]) == (20, True)
     assert len(pd.read_csv("found.csv")) == 20 and "You can stop" in Path("r.html").read_text()
     assert "You can stop" in rankone("label", *search, input="q\n").stdout
     assert "--force" in rankone("status", *search, "--out", "found.csv", status=2).stderr

@@ -72,9 +72,10 @@ def test_the_random_sample_is_nexts_and_measures_the_whole_table(rankone, frame)
     more = campaign.ask_random(4)
     assert len(more) == 4
     campaign.tell(rows, TRUTH[rows])
-    assert (campaign.fit().pool_error, campaign.fit().unlabelled_random_rows) == (None, 4)
+    first = campaign.fit()
+    assert first.pool_error.n_rows >= 8 and first.unlabelled_random_rows == 4
     campaign.tell(more, TRUTH[more])
-    assert campaign.fit().pool_error.n_rows > 12
+    assert campaign.fit().pool_error.n_rows >= first.pool_error.n_rows + 4
 
 
 @pytest.mark.parametrize("labels", [[True, False], [0, 1], ["a", "b"], [0.5, 1.25, 7.0]])

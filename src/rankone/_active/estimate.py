@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class PoolError:
     n_rows : the size of the random sample
     precision, recall : for each class, an `estimate` with its `low` and `high`
     drawn_from : if rows have been added since the draw, how many earlier ones it speaks for
+    n_unknown : the sample's rows that have no label. For classes, the intervals allow for whatever those may be.
+        An amount could be anything, so the error then leaves out the rows that are like them.
 
     Examples
     --------
@@ -45,27 +48,34 @@ class PoolError:
     precision: dict[Any, Estimate | None] | None = None
     recall: dict[Any, Estimate | None] | None = None
     drawn_from: int | None = None
+    n_unknown: int = 0
 
 
-def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None) -> PoolError:
-    """From the held-out results of the random sample. Its rows were drawn one by one, whatever their groups."""
+def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unknown: int) -> PoolError:
+    """Estimate it from the random sample, whose rows were drawn one by one, whatever their groups."""
     held, n_rows = replace(labelled[sampled], groups=None), int(sampled.sum())
     if classes is None:
         squares = MEASURES["rmse"]
         _, *ends = squares.expected(squares.losses(held), held.y, held.weights, None, 0.0)
-        return PoolError(squares.mean_loss(held), (ends[0], ends[1]), n_rows)
+        return PoolError(squares.mean_loss(held), (ends[0], ends[1]), n_rows, n_unknown=n_unknown)
     # Sampled rows also train each other's predictions. That ties their errors, the more so the less the model knows.
     errors = MEASURES["error_rate"].mean_loss(held), 1 - np.bincount(held.y).max() / n_rows
     inflation = 1 + n_rows / len(sampled) * min(1.0, errors[0] / (errors[1] or 1.0)) ** 2
 
     def share(is_hit: Callable[[HeldRows], Array], among: Callable[[HeldRows], Array]) -> Estimate | None:
-        """Wide enough to hold with or without the tilt that a row's leaving gives to its class's prior."""
-        found, other = (share_of(is_hit(own), own.weights * among(own), inflation) for own in (held, held.untilted()))
-        return (
-            replace(found, low=min(found.low, other.low), high=max(found.high, other.high))
-            if found and other
-            else found
-        )
+        """Estimate a share, with an interval that holds whether the unknown rows are all hits or all misses.
+
+        It also holds with or without the tilt that a row's leaving gives to its class's prior.
+        """
+        found = share_of(is_hit(held), held.weights * among(held), inflation)
+        if found is None:
+            return None
+        for rows, unknown_hit in product((held, held.untilted()), (False, True)):
+            hits = np.r_[is_hit(rows), np.full(n_unknown, unknown_hit)]
+            weights = np.r_[rows.weights * among(rows), np.full(n_unknown, rows.weights.mean())]
+            if other := share_of(hits, weights, inflation):
+                found = replace(found, low=min(found.low, other.low), high=max(found.high, other.high))
+        return found
 
     error = share(lambda own: own.predicted != own.y, lambda own: own.y >= 0)
     assert error is not None
@@ -76,7 +86,7 @@ def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None) -> Poo
         }
         for side in ("predicted", "y")
     )
-    return PoolError(error.estimate, (error.low, error.high), n_rows, precision, recall)
+    return PoolError(error.estimate, (error.low, error.high), n_rows, precision, recall, n_unknown=n_unknown)
 
 
 def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:

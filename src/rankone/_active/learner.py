@@ -228,7 +228,10 @@ class ActiveLearner:
         self._told, self._fitted = [(row, label) for row, label in self._told if row not in forgotten], None
 
     def pool_error(self) -> PoolError:
-        """The model's error over the whole pool, by leave-one-out on the rows from `ask_random`."""
+        """The model's error over the whole pool, by leave-one-out on the rows from `ask_random`.
+
+        Rows that were skipped before the draw are not part of that pool.
+        """
         rows = self.labelled_
         if not (sampled := np.isin(rows, self.random_rows_)).any():
             raise ValueError(
@@ -240,6 +243,7 @@ class ActiveLearner:
                 f"The random sample is biased until all of it is labelled or skipped; "
                 f"rows {list_of(waiting, 10)} are not."
             )
+        n_unknown = len(self._sampled - set(rows.tolist()))
         X, y = self._pool.given(rows), self.labels_
         if (family := family_of(self._final)) is None:
             # With no exact leave-one-out, each sampled row takes a refit.
@@ -250,11 +254,16 @@ class ActiveLearner:
             )
             classes, truth = np.unique(y), y[np.concatenate([own for _, own in splits])]
             codes, guesses = np.searchsorted(classes, [truth, said])
-            return pool_error(HeldRows(codes, guesses, np.ones(len(said)), None), np.ones(len(said), bool), classes)
+            return pool_error(
+                HeldRows(codes, guesses, np.ones(len(said)), None), np.ones(len(said), bool), classes, n_unknown
+            )
         with warnings.catch_warnings(action="ignore", category=UnscoredRowsWarning):
             loo = leave_one_out(self._final, X, y, groups=rows if self.repeats else None)
         return pool_error(
-            HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=family.loss == LOG_LOSS), sampled, loo.classes
+            HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=family.loss == LOG_LOSS),
+            sampled,
+            loo.classes,
+            n_unknown,
         )
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:

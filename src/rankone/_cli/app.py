@@ -11,7 +11,7 @@ from rankone import __version__
 from rankone._cli import commands
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for name in ("inspect", "fit", "predict", "next_rows", "label", "status", "design", "audit", "compare"):
+for name in ("inspect", "fit", "predict", "next_rows", "label", "status", "review", "design", "audit", "compare"):
     app.command(name.removesuffix("_rows"), no_args_is_help=True)(getattr(commands, name))
 
 

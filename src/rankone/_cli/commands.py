@@ -87,9 +87,12 @@ def predict(
 def next_rows(
     table: options.TableOrFolder,
     target: options.TargetName = None,
-    count: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many rows to choose.")] = 10,
+    n: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many rows to choose.")] = 10,
     at_random: Annotated[
         bool, typer.Option("--random", help="Draw a sample that measures the error, and mark it in the table.")
+    ] = False,
+    cancel_sample: Annotated[
+        bool, typer.Option("--cancel-sample", help="Take the unlabelled end off the latest random sample.")
     ] = False,
     out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Also write the chosen rows here.")] = None,
     force: options.Force = False,
@@ -97,16 +100,26 @@ def next_rows(
     **given: Any,
 ) -> Any:
     """Say which of the unlabelled rows are most worth labelling."""
-    from rankone._workflow.next_rows import next_rows
+    from rankone._jobs.next_rows import next_rows
 
-    return next_rows(table, target, n=count, random=at_random, out=out, force=force, scheduler=scheduler, **given)
+    return next_rows(
+        table,
+        target,
+        n=n,
+        random=at_random,
+        cancel_sample=cancel_sample,
+        out=out,
+        force=force,
+        scheduler=scheduler,
+        **given,
+    )
 
 
 @command(Printing, Serving, Team, Finding, Choosing, Modelling, Columns, Embedding, Reading)
 def label(
     table: options.TablePath,
     target: options.TargetName = None,
-    count: Annotated[int | None, typer.Option("-n", min=1, metavar="N", help="Stop after this many labels.")] = None,
+    n: Annotated[int | None, typer.Option("-n", min=1, metavar="N", help="Stop after this many labels.")] = None,
     batch: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="Take back the labels in a batch from `next --out`.")
     ] = None,
@@ -115,7 +128,7 @@ def label(
     """Label the most useful rows one at a time, here or in a browser. Each answer is saved at once."""
     from rankone._cli.label import label
 
-    return label(table, target, count=count, batch=batch, **given)
+    return label(table, target, n=n, batch=batch, **given)
 
 
 @command(Printing, Finding, Modelling, Columns, Embedding, Reading)
@@ -129,6 +142,7 @@ def status(
     minimize: Annotated[
         bool, typer.Option("--minimize", help="Show the lowest run, and the chance of a lower.")
     ] = False,
+    count: options.Count = False,
     cost: options.CostColumn = None,
     out: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="With --find: write the rows found here, as RIS or a table.")
@@ -137,8 +151,8 @@ def status(
     force: options.Force = False,
     **given: Any,
 ) -> Any:
-    """Say how far the labelling has got, and what can be said of the whole table."""
-    from rankone._workflow.status_command import status
+    """Say how far the labelling has got, and what can be said of the whole table. It changes no file."""
+    from rankone._jobs.status import status
 
     return status(
         table,
@@ -147,11 +161,38 @@ def status(
         cost=cost,
         maximize=maximize,
         minimize=minimize,
+        count=count,
         out=out,
         report=report,
         force=force,
         **given,
     )
+
+
+@command(Printing, Reading)
+def review(
+    table: options.TablePath,
+    target: options.TargetName = None,
+    restores: Annotated[bool, typer.Option("--restore", help="Put back the answers that the table has lost.")] = False,
+    likely: Annotated[
+        bool,
+        typer.Option("--likely", help="With --restore: also give answers whose rows are gone to their likely rows."),
+    ] = False,
+    dismisses: Annotated[
+        bool, typer.Option("--dismiss", help="Give up the answers that are not in the table.")
+    ] = False,
+    numbers: Annotated[
+        list[int] | None, typer.Option("--row", metavar="N", help="Decide only this row. May be repeated.")
+    ] = None,
+    label: Annotated[str | None, typer.Option("--label", metavar="LABEL", help="With --row: settle it so.")] = None,
+    annotator: options.Annotator = None,
+    **given: Any,
+) -> Any:
+    """List the rows on which people disagree, and the answers that are not in the table; or settle them."""
+    from rankone._jobs.review import review
+
+    decisions: dict[str, Any] = {"restores": restores, "likely": likely, "dismisses": dismisses, "label": label}
+    return review(table, target, numbers=numbers, annotator=annotator, **decisions, **given)
 
 
 @command(Printing, Columns, Reading)

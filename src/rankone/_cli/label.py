@@ -3,51 +3,47 @@
 from pathlib import Path
 from typing import Any
 
+from rankone._jobs.project import Project
+from rankone._labelling.leases import Seat, person_named
 from rankone._messages import Option, OptionError, naming
-from rankone._workflow.campaign import Campaign
-from rankone._workflow.desk import Desk, listed
 
 
 def label(
     table: Path,
     target: str | None,
     *,
-    count: int | None,
+    n: int | None,
     batch: Path | None,
+    check: bool,
+    annotator: str | None,
     classes: list[str] | None,
-    double: float,
     web: bool,
     host: str | None,
     port: int | None,
     no_browser: bool,
     **options: Any,
 ) -> Any:
-    """`options` are those of a Campaign."""
-    modes = [name for name, value in {"web": web, "from": batch, "n": count}.items() if value]
+    """`options` are a Campaign's."""
+    modes = [name for name, value in {"web": web, "from": batch, "n": n}.items() if value]
     if len(modes) > 1:
         raise OptionError(modes[0], "{option} does not go with {other}.", other=Option(modes[1]))
-    if not web and (
-        strays := [name for name, value in {"host": host, "port": port, "no_browser": no_browser}.items() if value]
-    ):
-        raise OptionError(strays[0], "{option} goes with {web=}.")
-    if classes and (options["kind"] == "amounts" or options["maximize"] or options["minimize"]):
-        raise OptionError("classes", "{option} is for classes, and the other options are for amounts.")
+    serving = [name for name, value in {"host": host, "port": port, "no_browser": no_browser}.items() if value]
+    if serving and not web:
+        raise OptionError(serving[0], "{option} goes with {web=}.")
 
-    options["kind"] = "classes" if classes else options["kind"]
-
-    def open_desk() -> Desk:
-        campaign = Campaign(table, target, **options)
+    # Given once, it is a list with commas or a file.
+    project = Project(table, target, options | {"classes": classes[0] if classes and len(classes) == 1 else classes})
+    if check:
         with naming(table):
-            return Desk(campaign, listed(classes), double)
-
+            project.start_check(Seat(person_named(annotator), "label"))
     if batch:
-        from rankone._workflow.batches import take_back
+        from rankone._jobs.batches import take_back
 
-        return take_back(open_desk(), batch, options["annotator"] or batch.name)
+        return take_back(project, batch, person_named(annotator or batch.name))
     if web:
         from rankone._web.serve import serve
 
-        return serve(open_desk, host or "127.0.0.1", port or 0, options["annotator"], opens_browser=not no_browser)
+        return serve(project, host or "127.0.0.1", port or 0, annotator, opens_browser=not no_browser)
     from rankone._cli.prompt import Prompt
 
-    return Prompt(open_desk()).run(count)
+    return Prompt(project, person_named(annotator)).run(n)

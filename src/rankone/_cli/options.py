@@ -81,6 +81,8 @@ TargetName = Annotated[
 ]
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
 CostColumn = Annotated[str | None, _column("What each row costs to label.", "--cost")]
+Count = Annotated[bool, typer.Option("--count", help="Label at random, for the table's shares or its mean.")]
+Annotator = Annotated[str | None, _option("NAME", "Who is labelling. Default: the page asks; else your user name.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier output like this one.")]
 Report = Annotated[Path | None, _option("HTML", "Also write the result as one page, with figures.")]
@@ -121,7 +123,9 @@ class Reading:
     sheet: Annotated[str | None, _option("NAME", "The workbook's sheet that holds the table.")] = None
     labels: Annotated[Path | None, _option("FILE", "A second file, with each row's label on a line.")] = None
     sep: Annotated[str | None, _option("CHAR", "The separator, if it is not found.")] = None
-    encoding: Annotated[str, _option("NAME", "The file's encoding, such as windows-1252.")] = "utf-8"
+    encoding: Annotated[str | None, _option("NAME", "The file's encoding, such as windows-1252. Default: utf-8.")] = (
+        None
+    )
     decimal: Annotated[str | None, _option("CHAR", "The decimal mark, if 1,234 leaves it open.")] = None
     dates: Annotated[
         DateOrder | None, typer.Option(help="The order of day and month, if 01/02/2024 leaves it open.")
@@ -153,6 +157,10 @@ class Columns:
         None
     )
     text: Annotated[list[str] | None, _column("Read this column as text, even if it is short or repeats.")] = None
+    new_setup: Annotated[
+        bool,
+        typer.Option("--new-setup", help="Do not use the aim, classes and choices that are saved for this target."),
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -189,12 +197,16 @@ class Modelling:
 @dataclass(frozen=True)
 class Finding:
     find: Annotated[str | None, _option("CLASS", "Seek every row of this class, and say when to stop.")] = None
-    recall: Annotated[float, _option("SHARE", "With --find: the share of them that is enough.")] = 0.95
+    recall: Annotated[
+        float | None, _option("SHARE", "With --find: the share of them that is enough. Default: 0.95.")
+    ] = None
 
 
 @dataclass(frozen=True)
 class Choosing:
     query: Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")] = None
+    check: Annotated[bool, typer.Option("--check", help="With --find: start the random check now.")] = False
+    count: Count = False
     id: IdColumn = None
     cost: CostColumn = None
     maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (
@@ -209,13 +221,16 @@ class Choosing:
 
 @dataclass(frozen=True)
 class Team:
-    annotator: Annotated[
-        str | None, _option("NAME", "Who is labelling. Default: the page asks; else your user name.")
-    ] = None
+    annotator: Annotator = None
     classes: Annotated[
-        list[str] | None, _option("A,B", "The classes. Default: a workbook's dropdown, or those so far.")
+        list[str] | None,
+        _option(
+            "A,B", "The classes, or a file with one on each line. Default: a workbook's dropdown, or those so far."
+        ),
     ] = None
-    double: Annotated[float, _option("SHARE", "Have this share of the rows labelled by a second person, blind.")] = 0.0
+    double: Annotated[
+        float | None, _option("SHARE", "Have this share of the rows labelled by a second person, blind.")
+    ] = None
 
 
 @dataclass(frozen=True)

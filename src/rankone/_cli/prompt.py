@@ -7,149 +7,194 @@ import time
 from rich.console import Console
 
 from rankone._cli.terminal import in_words
+from rankone._jobs.offering import Offer, offer_again, offer_one
+from rankone._jobs.project import Project
+from rankone._jobs.showing import DISPUTED, HOMELESS, cells_to_read, undo_in_words
+from rankone._labelling.concerns import losses
+from rankone._labelling.leases import Seat
+from rankone._labelling.rules import Answer, Receipt
+from rankone._labelling.spelling import NewClassError, Speller
+from rankone._labelling.store import ManyToUndoError, Undone
 from rankone._messages import Flags, counted, list_of, naming
+from rankone._picking.picks import Reason
 from rankone._render.blocks import Grid, Heading, amount, print_blocks, printable
 from rankone._render.picks import interval
-from rankone._render.recall import recall_caveats, stopping_statement
+from rankone._render.recall import open_work, outlook, stopping_statement
 from rankone._tables.cells import tidy
 from rankone._tables.editors.base import UnwritableError
-from rankone._tables.journal import Step
-from rankone._workflow.answers import label_key
-from rankone._workflow.desk import Desk, NewClassError, Task
-from rankone._workflow.ledger import ConflictError
-from rankone._workflow.picks import Pick
 from rankone._workflow.result import as_record
 
-COMMANDS = {own: word for word in ("skip", "undo", "quit") for own in (word, word[0])} | {"help": "help", "?": "help"}
+COMMANDS = {typed: word for word in ("skip", "undo", "quit") for typed in (word, word[0])} | {
+    "help": "help",
+    "?": "help",
+}
 HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s."
+SEARCH_HELP = "To start the random check now, type check."
 MOST_COLUMNS = 40
 # A file of more bytes than this is written every so many seconds, and not after each answer.
 LARGE_FILE, SAVING_SECONDS = 2_000_000, 30
 
 
 class Prompt:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._person = desk, desk.annotator
-        self._holder = f"{self._person} at a terminal, {os.getpid()}"
+    def __init__(self, project: Project, person: str) -> None:
+        self._project = project
+        self._store = project.store
+        self._seat = Seat(person, f"{person} at a terminal, {os.getpid()}")
         # This sitting's labels; None for a skip.
         self._answers: list[str | None] = []
-        self._picks: dict[int, Pick] = {}
-        self._had_classes = len(desk.classes()) > 1
+        self._had_classes = len(self._speller.classes) > 1
+        self._is_search = self._store.latest.setup.find is not None
 
     def run(self, count: int | None) -> None:
-        desk, task, saved = self._desk, None, time.monotonic()
-        with naming(desk.ledger.table.path):
-            path = desk.file.editor.path
-            _say(HELP)
+        store = self._store
+        with naming(self._project.path):
+            self._help()
             try:
-                while count is None or self._n_labels < count:
-                    if not (task := task or self._next()):
-                        _say("No row is left to label.")
-                        break
-                    task = self._ask(task)
-                    desk.ledger.defers = path.exists() and path.stat().st_size > LARGE_FILE
-                    if time.monotonic() > saved + SAVING_SECONDS:
-                        desk.ledger.save()
-                        saved = time.monotonic()
+                self._ask_for(count)
             except (EOFError, KeyboardInterrupt):
                 _say("")
             finally:
-                desk.ledger.save()
-                desk.leave(self._holder)
-            if self._desk.search:
-                recall = as_record(self._desk.search.recall(), Flags())
-                _say(" ".join([stopping_statement(recall), *recall_caveats(recall)]))
-        n_skips, place = len(self._answers) - self._n_labels, desk.ledger.journal.path if desk.ledger.trouble else path
-        _say(f"Saved {counted(self._n_labels, 'label')} and {counted(n_skips, 'skip')} in {place}.")
+                store.save()
+                store.release(self._seat)
+            self._tell_troubles()
+            progress = as_record(self._project.aim().progress, Flags())
+        if recall := progress["recall"]:
+            _say(" ".join([stopping_statement(recall), *outlook(recall, Flags())]))
+        elif owed := list(open_work(progress, Flags())):
+            _say(" ".join(owed))
+        saved = f"{counted(self._n_labels, 'label')} and {counted(len(self._answers) - self._n_labels, 'skip')}"
+        is_in_table = not (store.trouble or progress["missing"])
+        _say(f"Saved {saved} in {store.path if is_in_table else store.journal_path}.")
+
+    def _ask_for(self, count: int | None) -> None:
+        store = self._store
+        offer = None
+        saved_at = time.monotonic()
+        while count is None or self._n_labels < count:
+            offer = offer or offer_one(self._project, self._seat, turn=len(self._answers))
+            if offer is None:
+                is_out = self._project.aim().is_wanted.any()
+                _say("The rows that are left are with other people." if is_out else "No row is left to label.")
+                return
+            offer = self._ask(offer)
+            store.defers = store.path is not None and store.path.exists() and store.path.stat().st_size > LARGE_FILE
+            if time.monotonic() > saved_at + SAVING_SECONDS:
+                store.save()
+                saved_at = time.monotonic()
+            self._tell_troubles()
 
     @property
     def _n_labels(self) -> int:
         return sum(label is not None for label in self._answers)
 
-    def _next(self) -> Task | None:
-        """Someone else may take a pick before this does."""
-        while True:
-            picks = self._desk.picks(1, len(self._answers))
-            self._picks |= {pick.position: pick for pick in picks}
-            if (task := self._desk.take(self._person, self._holder, [pick.position for pick in picks])) or not picks:
-                return task
+    @property
+    def _speller(self) -> Speller:
+        return self._store.speller(self._store.latest)
 
-    def _ask(self, task: Task) -> Task | None:
-        """Take one answer. Returns the row to show next, if the answer decides that."""
-        self._show(task)
-        desk, known, doubted = self._desk, self._desk.classes(), None
-        seen = "" if task.is_second else desk.label_of(task.position)
+    def _help(self) -> None:
+        _say(f"{HELP} {SEARCH_HELP}" if self._is_search else HELP)
+
+    def _tell_troubles(self) -> None:
+        self._project.notes.add([*filter(None, [self._store.trouble]), *losses(self._store.latest)])
+
+    def _ask(self, offer: Offer) -> Offer | None:
+        """Take one answer. Return the row to show next, if the answer decides that."""
+        snapshot = self._store.latest
+        position = snapshot.layout.position_of(offer.row)
+        if position is None:
+            return None
+        self._show(offer, position)
+        known = self._speller.classes
         choices = f" ({list_of(list(known.values()), 12)})" if known else ""
+        commands = COMMANDS | ({"check": "check"} if self._is_search else {})
+        doubted = None
         while True:
-            typed = input(printable(f"{desk.ledger.target.name}{choices}> ")).strip()
-            is_known = label_key(self._desk.ledger, typed) in known
+            typed = input(printable(f"{snapshot.target.name}{choices}> ")).strip()
+            is_known = snapshot.key(typed) in known
             # A class called "s" wins over the command, which its full name or a colon still reaches.
-            command = None if is_known else COMMANDS.get(typed.casefold().removeprefix(":"))
-            label = None if command == "skip" else tidy(typed.removeprefix("="))
-            label = doubted if doubted and not is_known and typed.casefold() in ("y", "yes") else label
+            command = None if is_known else commands.get(typed.casefold().removeprefix(":"))
+            reply = typed.casefold() if doubted and not is_known else None
+            label = doubted if reply in ("y", "yes") else tidy(typed.removeprefix("="))
             if command == "quit":
                 raise EOFError
-            if command == "help" or (doubted and not is_known and typed.casefold() in ("n", "no")):
+            if command == "help" or reply in ("n", "no"):
                 doubted = None
-                _say(HELP)
-                continue
-            try:
-                if command == "undo":
-                    return self._undo()
-                self._answer(task, label, seen, is_confirmed=label is not None and label == doubted)
-            except NewClassError as error:
-                doubted = label
-                _say(f"{in_words(error)} To add it as a new class, type y. Or type another label.")
-            except (UnwritableError, ConflictError) as error:
-                _say(in_words(error))
+                self._help()
+            elif command == "check":
+                self._project.start_check(self._seat)
+                _say("After this row, the rest are drawn at random, until one is found.")
+            elif command == "undo":
+                if undone := self._undo():
+                    return offer_again(self._project, self._seat, undone.entries[0].row)
             else:
-                return None
+                try:
+                    self._answer(offer, None if command == "skip" else label, is_confirmed=label == doubted)
+                    return None
+                except NewClassError as error:
+                    doubted = label
+                    _say(f"{in_words(error)} To add it as a new class, type y. Or type another label.")
+                except UnwritableError as error:
+                    _say(in_words(error))
 
-    def _answer(self, task: Task, label: str | None, seen: str, *, is_confirmed: bool) -> None:
-        step = Step("label", self._person)
+    def _answer(self, offer: Offer, label: str | None, *, is_confirmed: bool) -> None:
         try:
-            stands = self._desk.answer(step, self._holder, task.position, label, seen=seen, is_confirmed=is_confirmed)
+            receipt = self._record(offer, label, may_be_new=is_confirmed)
         except NewClassError as error:
-            # A script cannot be asked, so only what looks like a slip for an old class stops it.
-            is_near = bool(vars(error)["nearest"])
-            is_doubted = (
-                is_near or len(self._desk.classes()) > 1 if sys.stdin.isatty() else is_near and self._had_classes
-            )
-            if is_doubted or self._desk.declared:
+            if self._needs_confirming(error):
                 raise
-            if self._desk.classes():
+            if self._speller.classes:
                 _say(f"{label!r} is a new class. If that was a slip, type u.")
-            stands = self._desk.answer(step, self._holder, task.position, label, seen=seen, is_confirmed=True)
-        if stands:
-            self._answers.append(label)
-        else:
-            _say("Someone else has just labelled this row. Theirs stays, and yours is kept for review.")
+            receipt = self._record(offer, label, may_be_new=True)
+        self._answers.append(label)
+        if receipt.disputed or receipt.homeless:
+            _say(DISPUTED if receipt.disputed else HOMELESS)
 
-    def _undo(self) -> Task:
-        task, entry = self._desk.undo(self._person, self._holder)
+    def _record(self, offer: Offer, label: str | None, *, may_be_new: bool) -> Receipt:
+        return self._store.answer(self._seat, [Answer(offer.row, label)], may_be_new=may_be_new)
+
+    def _needs_confirming(self, error: NewClassError) -> bool:
+        if self._speller.declared:
+            return True
+        if sys.stdin.isatty():
+            return error.nearest is not None or len(self._speller.classes) > 1
+        # A script cannot be asked, so only what looks like a slip for an old class stops it.
+        return error.nearest is not None and self._had_classes
+
+    def _undo(self) -> Undone | None:
+        """Take back the person's last step. If that was about many rows, ask first."""
+        try:
+            undone = self._store.undo(self._seat, most=1)
+        except ManyToUndoError as error:
+            if input(f"{in_words(error)} To take back all of them, type y> ").strip().casefold() not in ("y", "yes"):
+                _say("Nothing was taken back.")
+                return None
+            undone = self._store.undo(self._seat, most=error.count)
+        if undone is None:
+            _say("There is nothing to undo.")
+            return None
         del self._answers[-1:]
-        answer = "skipped" if entry.kind == "skip" else entry.value
-        _say(f"Took back {answer!r} for row {self._desk.file.numbers[task.position]}.")
-        return task
+        _say(undo_in_words(undone, self._store.latest))
+        return undone
 
-    def _show(self, task: Task) -> None:
-        desk, pick, counts = self._desk, self._picks.get(task.position), self._desk.ledger.counts
-        status = [f"{counts.n_labelled:,} labelled", f"{counts.n_open:,} left"]
-        status += ["random sample"] if task.is_random else ["second opinion"] if task.is_second else []
-        heading, cells = (
-            Heading(f"Row {desk.file.numbers[task.position]} ({', '.join(status)})"),
-            desk.cells(task.position),
-        )
+    def _show(self, offer: Offer, position: int) -> None:
+        aim = self._project.aim(self._store.latest)
+        snapshot, progress, rating = aim.snapshot, aim.progress, offer.rating
+        facts = [f"{progress.labelled:,} labelled", f"{progress.unlabelled:,} left"]
+        if offer.reason != Reason.CHOSEN:
+            facts.append(offer.reason)
+        heading = Heading(f"Row {snapshot.numbers[position]} ({', '.join(facts)})")
+        cells = cells_to_read(self._project, snapshot, position)
         print_blocks(["", heading, Grid(["column", "value"], cells[:MOST_COLUMNS], left=(0, 1))], Console())
         if len(cells) > MOST_COLUMNS:
             _say(f"...and {counted(len(cells) - MOST_COLUMNS, 'more column')}.")
-        if self._desk.search:
-            _say(stopping_statement(as_record(self._desk.search.recall(), Flags())))
-        if pick and desk.seeks_best and pick.prediction is not None and not (task.is_random or task.is_second):
-            ends = f" (95%: {words})" if (words := interval(vars(pick))) != "-" else ""
-            _say(f"Predicted: {amount(pick.prediction)}{ends}.")
-        if pick and pick.stands_out_in:
-            _say(f"This row is unlike any labelled one in {pick.stands_out_in!r}.")
+        if progress.recall:
+            recall = as_record(progress.recall, Flags())
+            _say(" ".join([stopping_statement(recall), *outlook(recall, Flags(), is_brief=True)]))
+        if self._project.latest_pool.asking.seeks_best and rating.prediction is not None:
+            ends = interval(vars(rating))
+            _say(f"Predicted: {amount(rating.prediction)}{'' if ends == '-' else f' (95%: {ends})'}.")
+        if rating.stands_out_in:
+            _say(f"This row is unlike any labelled one in {rating.stands_out_in!r}.")
 
 
 def _say(text: str) -> None:

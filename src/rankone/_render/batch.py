@@ -15,7 +15,7 @@ def batch_screen(record: Record) -> Iterator[Block]:
         + "."
     )
     endings = {
-        "conflicts": ("conflict", "The table's labels stay. Settle these under Review, in `rankone label --web`."),
+        "conflicts": ("conflict", "The table's labels stay, and these are kept. Settle them with `rankone review`."),
         "refused": (
             "refused label",
             "Mend these in the batch, or name a new class with --classes, and take it back again.",

@@ -19,6 +19,19 @@ def with_interval(estimate: Record | None, as_number: Callable[[float], str] = p
     )
 
 
-def population(n_rows: int | None) -> str:
-    """`n_rows` are those that a sample was drawn from, if the table has since grown."""
-    return "Whole table" if n_rows is None else f"The first {counted(n_rows, 'row')}"
+def population(pool: Record, *, are_classes: bool) -> str:
+    """Name the rows that a `pool_error` speaks for."""
+    if pool["n_unknown"] and not are_classes:
+        return "Rows like the sampled ones that have a label"
+    if pool["drawn_from"] is None:
+        return "Whole table"
+    return f"The {counted(pool['drawn_from'], 'row')} that were sampled from"
+
+
+def unknown_rows_in_words(count: int, *, are_classes: bool) -> str:
+    """Say how the results treat the sample's rows that have no label, if it has any."""
+    if not count:
+        return ""
+    if are_classes:
+        return f"The intervals allow for {counted(count, 'more row')} with no label, whatever the labels may be."
+    return f"It leaves out {counted(count, 'more row')} with no amount, so the whole table may differ."

@@ -8,7 +8,7 @@ from rankone._families.base import LOG_LOSS, Family
 from rankone._messages import Wording, counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
 from rankone._render.effects import effects_blocks
-from rankone._render.estimates import population, with_interval
+from rankone._render.estimates import population, unknown_rows_in_words, with_interval
 from rankone._render.terms import strongest_terms, terms_blocks
 from rankone._render.words import words_blocks
 from rankone._statistics.measures import FEWEST_UNITS, MEASURES
@@ -66,7 +66,11 @@ def whole_table_in_words(record: Record) -> str:
         dict(zip(("estimate", "low", "high"), figures, strict=True)), percent if record["classes"] else amount, "95%: "
     )
     lack = " So few rows give no interval." if math.isnan(pool["interval"][0]) else ""
-    return f"{population(pool['drawn_from'])}, from {counted(pool['n_rows'], 'random row')}: {name} {error}.{lack}"
+    are_classes = bool(record["classes"])
+    found = (
+        f"{population(pool, are_classes=are_classes)}, from {counted(pool['n_rows'], 'random row')}: {name} {error}."
+    )
+    return f"{found}{lack} {unknown_rows_in_words(pool['n_unknown'], are_classes=are_classes)}".rstrip()
 
 
 def whole_table_rows(record: Record) -> list[list[str]]:

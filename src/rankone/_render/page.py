@@ -80,12 +80,12 @@ def status_pictures(record: Record) -> list[Picture]:
     return pictures
 
 
-def status_page(record: Record, source: str) -> str:
+def status_page(record: Record, source: str, wording: Wording) -> str:
     return _rendered(
         "status.html",
         heading=f"Status of {record['target']!r}",
         source=f"{source}: {status.counts_in_words(record)}",
-        verdict=list(status.verdict(record)),
+        verdict=list(status.verdict(record, wording)),
         classes=record["prevalence"] and status.class_rows(record),
         more=list(status.more_labels(record)),
         pictures=list(map(drawn, status_pictures(record))),

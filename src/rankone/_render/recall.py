@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from rankone._messages import counted
+from rankone._messages import Wording, counted
 from rankone._types import Record
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -15,52 +15,71 @@ def at_least(share: float) -> str:
 
 
 def stopping_statement(recall: Record) -> str:
-    found, target = (
-        f"Found {counted(recall['found'], 'row')} of the class {recall['class']!r}",
-        f"{100 * recall['target']:g}%",
-    )
-    if not recall["unread"]:
+    found = f"Found {counted(recall['found'], 'row')} of the class {recall['class']!r}"
+    if recall["can_stop"] and not recall["unread"] and not recall["skipped"]:
         return f"{found}, and no row is left to read."
     if not recall["found"]:
         return f"No row of the class {recall['class']!r} is found yet, so the recall is not known."
     bound = f"{found}. With 95% confidence, that is at least {at_least(recall['low'])} of that class."
-    return f"{bound} You can stop." if recall["can_stop"] else f"{bound} Keep going for {target}."
+    if recall["can_stop"]:
+        return f"{bound} You can stop."
+    return bound if recall["to_read"] == 0 else f"{bound} Keep going for {_target(recall)}."
 
 
-def recall_caveats(recall: Record) -> Iterator[str]:
-    if recall["found"] and recall["low"] > recall["low_if_random"]:
-        yield (
-            f"That takes each pick to be as good as {recall['lift']:g} random ones, as the pace of the finds suggests. "
-            f"If the rest are no easier to find than by chance, it is {at_least(recall['low_if_random'])}."
-        )
-    if recall["skipped"]:
-        yield f"It says nothing of {counted(recall['skipped'], 'skipped row')}."
+def outlook(recall: Record, wording: Wording, *, is_brief: bool = False) -> Iterator[str]:
+    """Say what remains to be done. Unless it `is_brief`, also say how to do less."""
+    if recall["found"] and recall["to_read"]:
+        run = f"No find in the last {counted(recall['since_find'], 'row')}. " if recall["since_find"] else ""
+        yield f"{run}If no more turn up, about {counted(recall['to_read'], 'more row')} will do."
+    if recall["to_read"] and recall["is_checking"] and not is_brief:
+        yield "The search is now checking the unread rows, since only rows drawn at random can prove that few are left."
+    elif recall["to_read"] and recall["found"] and not is_brief:
+        yield wording.words("A random check follows a long run with no find. To start it now, use {check_call}.")
+    if recall["to_read"] is None:
+        template = "{count:#skipped row} may be of that class, and so {target} cannot be proved. See {review_call}."
+        yield wording.words(template, count=recall["skipped"], target=_target(recall))
+    elif recall["skipped"] and not is_brief:
+        yield f"The bound counts {counted(recall['skipped'], 'skipped row')} as unread."
+    if (lower := recall["lower"]) and not is_brief:
+        effort = f"about {counted(lower['to_read'], 'more row')} would do" if lower["to_read"] else "that is proved"
+        yield f"With {wording.options({'recall': lower['target']})}, {effort}."
+    yield from open_work(recall, wording)
+
+
+def open_work(counts: Record, wording: Wording) -> Iterator[str]:
+    """Say what a team still owes on rows that have a label."""
+    if counts["second_readings"]:
+        yield f"Still to be labelled by a second person: {counted(counts['second_readings'], 'row')}."
+    if counts["disagreements"]:
+        template = "Still to be settled, because people disagree: {count:#row}. See {review_call}."
+        yield wording.words(template, count=counts["disagreements"])
+
+
+def _target(recall: Record) -> str:
+    return f"{100 * recall['target']:g}%"
 
 
 def methods_sentence(recall: Record, version: str) -> str:
-    total = recall["read"] + recall["unread"]
-    removed = f", after {counted(recall['duplicates'], 'duplicate')} had been set aside" if recall["duplicates"] else ""
-    ordered = "all" if recall["picks"] == recall["read"] else f"{recall['picks']:,} of them"
+    total = recall["read"] + recall["unread"] + recall["skipped"]
+    copies = f", not counting {counted(recall['duplicates'], 'exact duplicate')}," if recall["duplicates"] else ""
     read = (
-        f"We screened {recall['read']:,} of {counted(total, 'record')}{removed}, {ordered} in the order given by "
-        f"active learning (rankone {version}), and found {recall['found']:,} relevant"
+        f"We screened {recall['read']:,} of {counted(total, 'record')}{copies} with active learning "
+        f"(rankone {version}), and found {recall['found']:,} relevant."
     )
-    if not recall["unread"] or not recall["found"]:
-        return f"{read}."
-    bound = f"{read}. An anytime-valid test puts recall at {at_least(recall['low'])} or more, with 95% confidence."
-    if recall["low"] == recall["low_if_random"]:
-        return f"{bound} It assumes that the order was no worse than a random one."
+    if recall["second_readings"] or recall["disagreements"]:
+        read += " Screening by a second reviewer was not complete."
+    if recall["read"] == total or not recall["found"] or not recall["picks"]:
+        return read
     return (
-        f"{bound} It assumes that, while relevant records were being found faster than by chance, each record offered "
-        f"was as likely to reveal one as {recall['lift']:g} random draws. Assuming only that the order was no worse "
-        f"than a random one, recall is at least {at_least(recall['low_if_random'])}."
+        f"{read} Of the records screened, {recall['picks']:,} were drawn at random from those then unread. On that "
+        f"evidence, an anytime-valid test puts recall at {at_least(recall['low'])} or more, with 95% confidence."
     )
 
 
 def recall_sparkline(curve: Record) -> str:
-    """The rows found against the rows read."""
+    """Draw the rows found against the rows read."""
     read, found = curve["read"], curve["found"]
     counts = (
-        max(own for at, own in zip(read, found, strict=True) if at <= read[-1] * step / 40) for step in range(1, 41)
+        max(count for at, count in zip(read, found, strict=True) if at <= read[-1] * step / 40) for step in range(1, 41)
     )
     return "".join(_BARS[7 * count // max(1, found[-1])] for count in counts)

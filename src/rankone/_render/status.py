@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rankone._messages import counted
+from rankone._messages import Wording, counted
 from rankone._render.blocks import Block, Grid, Heading, amount, percent
-from rankone._render.estimates import with_interval
+from rankone._render.estimates import unknown_rows_in_words, with_interval
 from rankone._render.picks import setting_in_words
-from rankone._render.recall import recall_caveats, recall_sparkline, stopping_statement
+from rankone._render.recall import open_work, outlook, recall_sparkline, stopping_statement
 from rankone._types import Record
 
 SHOWN_CLASSES = 20
@@ -14,18 +14,26 @@ SHOWN_CLASSES = 20
 
 def counts_in_words(record: Record) -> str:
     skipped = f", {record['skipped']:,} skipped" if record["skipped"] else ""
-    return f"{record['labelled']:,} labelled, {record['unlabelled']:,} unlabelled{skipped}"
+    waiting = f" ({record['waiting']:,} waiting to be written to the file)" if record["waiting"] else ""
+    return f"{record['labelled']:,} labelled{waiting}, {record['unlabelled']:,} unlabelled{skipped}"
 
 
-def verdict(record: Record) -> Iterator[str]:
-    yield from _findings(record)
+def verdict(record: Record, wording: Wording) -> Iterator[str]:
+    if record["missing"]:
+        yield wording.words(
+            "Not in the table, but safe in its journal: {count:#answer}. See {review_call}.", count=record["missing"]
+        )
+    if recall := record["recall"]:
+        yield stopping_statement(recall)
+        yield from outlook(recall, wording)
+    else:
+        yield from open_work(record, wording)
+    yield from _best_run(record)
+    yield from _whole_table(record)
     yield from _agreement(record["agreement"])
 
 
-def _findings(record: Record) -> Iterator[str]:
-    if recall := record["recall"]:
-        yield stopping_statement(recall)
-        yield from recall_caveats(recall)
+def _best_run(record: Record) -> Iterator[str]:
     if best := record["best"]:
         name = f" ({best['id']})" if best["id"] else ""
         setting = f": {words}" if (words := setting_in_words(best["setting"])) else ""
@@ -35,17 +43,25 @@ def _findings(record: Record) -> Iterator[str]:
                 f"If the model is right, the chance of beating it is {_chance(best['chance_next'])} with the likeliest "
                 f"single run, and {_chance(best['chance_any'])} with all the runs that are left."
             )
-    if record["drawn_from"]:
-        where = (
-            "the whole table" if record["covers_table"] else f"the {record['drawn_from']:,} rows that were sampled from"
-        )
-        if record["error"] and record["measure"] == "rmse":
-            yield f"On {where}, the model typically misses by {with_interval(record['error'], amount, '95%: ')}."
-        elif record["error"]:
-            yield f"On {where}, the model is wrong {with_interval(record['error'], lead='95%: ')} of the time."
-        if record["mean"]:
-            yield f"The mean of {record['target']!r} on {where} is {with_interval(record['mean'], amount, '95%: ')}."
-        yield f"This rests on {counted(record['sampled'], 'random row' if record['unlabelled'] else 'row')}."
+
+
+def _whole_table(record: Record) -> Iterator[str]:
+    if not record["drawn_from"]:
+        return
+    where = "the whole table" if record["covers_table"] else f"the {record['drawn_from']:,} rows that were sampled from"
+    n_unknown = record["sample_unknown"]
+    if record["mean"] and n_unknown:
+        where = f"rows like the {'sampled ones that have a label' if record['unlabelled'] else 'labelled ones'}"
+    if record["error"] and record["measure"] == "rmse":
+        yield f"On {where}, the model typically misses by {with_interval(record['error'], amount, '95%: ')}."
+    elif record["error"]:
+        yield f"On {where}, the model is wrong {with_interval(record['error'], lead='95%: ')} of the time."
+    elif not record["covers_table"] and record["prevalence"]:
+        yield f"The shares are of {where}."
+    if record["mean"]:
+        yield f"The mean of {record['target']!r} on {where} is {with_interval(record['mean'], amount, '95%: ')}."
+    basis = f"This rests on {counted(record['sampled'], 'random row' if record['unlabelled'] else 'row')}."
+    yield f"{basis} {unknown_rows_in_words(n_unknown, are_classes=not record['mean'])}".rstrip()
 
 
 def _agreement(agreement: Record | None) -> Iterator[str]:
@@ -91,9 +107,9 @@ def more_labels(record: Record) -> Iterator[str]:
             yield f"About {counted(count, 'more random label')} would halve {names[key]}."
 
 
-def status_screen(record: Record) -> Iterator[Block]:
+def status_screen(record: Record, wording: Wording) -> Iterator[Block]:
     yield Heading(f"{record['target']!r}: {counts_in_words(record)}")
-    yield from verdict(record)
+    yield from verdict(record, wording)
     if record["prevalence"]:
         header, *rows = class_rows(record)
         yield from ("", Grid(header, rows[:SHOWN_CLASSES]))

@@ -107,6 +107,12 @@ def as_shown(value: Any) -> str:
     return "" if pd.isna(value) else str(value)
 
 
+def cell_text(cell: object) -> str:
+    """Spell a cell so that it is the same as it was given and as a file gives it back."""
+    text = tidy(as_shown(cell))
+    return text.removesuffix(".0") if isinstance(cell, float) else text
+
+
 def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 

@@ -11,12 +11,11 @@ from rankone._messages import InputError, Note
 from rankone._tables import cells
 from rankone._tables.columns.category import Category
 from rankone._tables.columns.choose import Measure, choose_columns, feature_names, read_column, read_columns
+from rankone._tables.counts import LabelCounts
 from rankone._tables.encoder import TableEncoder, text_names
 from rankone._tables.leakage import leaking_columns
-from rankone._tables.marks import LabelCounts
 from rankone._tables.notes import Leakage, RepeatedSubjects, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
-from rankone._tables.sample import sample_reach
 from rankone._tables.subjects import subject_columns
 from rankone._tables.table import Table
 from rankone._tables.target import Target
@@ -73,7 +72,7 @@ class Dataset:
     @property
     def typical(self) -> Array:
         """Which rows best stand for the table: its random sample, if that is complete and some rows are unlabelled."""
-        is_sampled = self.counts.is_answered and self.counts.n_open
+        is_sampled = self.counts.is_usable and self.counts.n_open
         return np.isin(self.row_numbers, self.counts.answered) if is_sampled else np.ones(len(self.weights), dtype=bool)
 
     @property
@@ -109,7 +108,8 @@ def labelled_dataset(
     measure: Measure | None = None,
 ) -> Dataset:
     """If the table is a sample, `counts` and `measure` tell of the whole."""
-    counts, weights = counts or LabelCounts.of(table, target.labelled), np.ones(len(target.values))
+    counts = (counts or LabelCounts.of(table, target.name, target.labelled)).with_reach(table)
+    weights = np.ones(len(target.values))
     if weight := choices.weight and table.column(choices.weight, "weight"):
         # A weight of zero equals no row.
         weights, labelled = _weights(table, weight, target.labelled), target.labelled.copy()
@@ -137,7 +137,7 @@ def labelled_dataset(
     features = encode_features(
         table, choices, [name, group, weight], measure, None if target.labelled.all() else target.labelled
     )
-    notes = table.notes + target.notes + sample_reach(table, counts, name)[1]
+    notes = table.notes + target.notes + list(counts.notes)
     if n_unlabelled := counts.n_rows - counts.n_labelled:
         notes.append(UnlabelledRowsLeftOut(name, n_unlabelled))
     notes += features.notes + (

@@ -5,9 +5,10 @@ import zipfile
 
 from python_calamine import CalamineWorkbook
 
-from rankone._tables.row_keys import cell_text
+from rankone._tables.cells import cell_text
 from rankone._tables.sheet_xml import members, parse_xml, range_at
 from rankone._tables.table import Table
+from rankone._tables.workbook import grid_of
 
 _RANGE = re.compile(r"(?:'?(.+?)'?!)?(\$?[A-Z]+\$?\d+(?::\$?[A-Z]+\$?\d+)?)")
 
@@ -36,6 +37,6 @@ def dropdown(table: Table, column: str) -> list[str]:
             top, left, bottom, right = range_at(found[2].replace("$", ""))
             with CalamineWorkbook.from_path(table.path) as workbook:
                 title = (found[1] or str(table.options.sheet)).replace("''", "'")
-                rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)[top - 1 : bottom]
+                rows = grid_of(workbook, title)[top - 1 : bottom]
             return list(filter(None, (cell_text(cell) for row in rows for cell in row[left : right + 1])))
     return []

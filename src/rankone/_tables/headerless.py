@@ -25,7 +25,7 @@ from rankone._tables.text import LINE, decode
 
 # A LIBSVM file is read as a full table, of the columns that it uses.
 MAX_LIBSVM_CELLS = 200_000_000
-MARK = re.compile(rf"[ \t]*# {marks.COLUMN}=(\w+(?:,? ?pick \d+ for .*\S| \d+ for .*\S)?)")
+MARK = re.compile(rf"[ \t]*# {marks.COLUMN}=(\w+(?:, (?!pick)\w+)*(?:,? ?pick \d+ for .*\S| \d+ for .*\S)?)")
 LIBSVM_LABEL = re.compile(r"[ \t]*([^\s:#]+(?![^\s#])|)")
 _LIBSVM_LINE = re.compile(r"([^\s:,;]+\s+)?(qid:\d+\s+)?\d+:[-+.\deE]+(\s+\d+:\S*)*")
 _COLUMN_NAME = re.compile(r"x(0|[1-9]\d{0,9})")
@@ -181,7 +181,7 @@ def with_labels(table: Table, path: Path) -> Table:
     lines = dict(islice(lines.items(), n_rows))
     labels = [MARK.sub("", line).strip() or None for line in lines.values()]
     added = _label_columns(name, labels, list(lines.values()), table.frame)
-    if marks.marks_column(table) in table.places:
+    if marks.marks_columns(table):
         template = "it has a column {name!r}, but with {labels=} the marks are kept in {path}. Remove it."
         raise InputError(template, name=marks.COLUMN, path=path)
     places = table.places | {name: max(table.places.values()) + step for step, name in enumerate(added.columns, 1)}

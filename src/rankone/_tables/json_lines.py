@@ -1,6 +1,7 @@
 """JSON Lines: an object on each line. One inside another gives columns such as `meta.source`."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from rankone._tables.layout import typed_table
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import Table
 from rankone._tables.text import LINE
+
+_BETWEEN_VALUES = re.compile(r"[\s,:]*")
 
 
 def read_json_lines(path: Path, text: str, options: ReadOptions) -> Table:
@@ -37,6 +40,39 @@ def read_json_lines(path: Path, text: str, options: ReadOptions) -> Table:
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
         yield from _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+
+
+def with_value(line: str, name: str, value: str, start: int = 0) -> str:
+    """Return the line with the JSON text `value` in the column `name`. Every other character stays as it is."""
+    opening = line.index("{", start)
+    members = _member_spans(line, opening)
+    if name in members:
+        return line[: members[name].start] + value + line[members[name].stop :]
+    for key, span in members.items():
+        if name.startswith(f"{key}.") and line[span.start] == "{":
+            return with_value(line, name.removeprefix(f"{key}."), value, span.start)
+    end = max((span.stop for span in members.values()), default=opening + 1)
+    comma = ", " if members else ""
+    return f"{line[:end]}{comma}{json.dumps(name, ensure_ascii=line.isascii())}: {value}{line[end:]}"
+
+
+def _member_spans(line: str, opening: int) -> dict[str, slice]:
+    """Find where each value lies in the object whose brace is at `opening`."""
+    decoder = json.JSONDecoder()
+
+    def next_token(position: int) -> int:
+        gap = _BETWEEN_VALUES.match(line, position)
+        return gap.end() if gap else position
+
+    spans = {}
+    position = next_token(opening + 1)
+    while line[position] != "}":
+        key, end = decoder.raw_decode(line, position)
+        start = next_token(end)
+        end = decoder.raw_decode(line, start)[1]
+        spans[key] = slice(start, end)
+        position = next_token(end)
+    return spans
 
 
 def json_lines_bytes(frame: pd.DataFrame) -> bytes:

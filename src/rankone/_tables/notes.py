@@ -212,10 +212,6 @@ class BalancedProbabilities(Note):
     template = "The model weighted its classes equally, so its probabilities overstate the chance of a rare class."
 
 
-class SampleOutgrown(Note):
-    drawn_from: int
-    count: int
-    template = (
-        "The random sample was drawn from {drawn_from:#row}, and does not speak for the {count:,} added since: "
-        "draw more with {sample_call}."
-    )
+class NewTarget(Note):
+    target: str
+    template = "There is no column {target!r} yet, so every row counts as unlabelled."

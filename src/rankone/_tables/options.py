@@ -63,6 +63,16 @@ class ReadOptions:
         if self.no_header and self.header_rows:
             raise OptionError("header_rows", "{option} and {no_header=} contradict each other.")
 
+    def for_another_file(self) -> "ReadOptions":
+        """Keep only what says how cells are meant, which also holds for a copy or an extract in another format."""
+        return ReadOptions(
+            dates=self.dates,
+            missing=self.missing,
+            spellings=self.spellings,
+            years_from=self.years_from,
+            times=self.times,
+        )
+
     def codes_for(self, column: str) -> list[str]:
         """What the user says stands for a gap in this column: each is given as CODE, or as COLUMN=CODE."""
         pairs = (code.rpartition("=") for code in self.missing)

@@ -1,20 +1,24 @@
 """Open a table, whatever holds it."""
 
+import difflib
 import io
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from rankone import _progress
-from rankone._messages import InputError, OptionError
+from rankone._messages import InputError, OptionError, list_of
+from rankone._notes import Notes
 from rankone._tables import headerless
 from rankone._tables.delimited import read_delimited
 from rankone._tables.frames import table_of_frame
 from rankone._tables.json_lines import read_json_lines
+from rankone._tables.notes import NewTarget
 from rankone._tables.options import ReadOptions
 from rankone._tables.parquet import read_parquet
 from rankone._tables.ris import read_ris
@@ -32,6 +36,16 @@ from rankone._tables.text import END_OF_FILE, decode
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _ARCHIVES = (".zip", ".xz", ".7z", ".tar", ".tgz")
 MAX_UNPACKED_BYTES = 2**31
+# Text that would pass for a table of one or two columns, and that labelling it as CSV would ruin.
+_NOT_TABLES = {
+    "a PubMed (MEDLINE) export": re.compile(r"\s*PMID- "),
+    "BibTeX": re.compile(
+        r"(?i)(?:%.*\n|[^,@\n]*\n)*+\s*@(article|book|in[a-z]+|conference|misc|[a-z]*thesis|string)\{"
+    ),
+    "a Web of Science tagged export": re.compile(r"\s*FN [^\n]*\nVR "),
+    "an EndNote tagged export": re.compile(r"\s*%0 \w"),
+    "XML or a web page": re.compile(r"(?i)\s*<(\?xml|!doctype|html|xml)\b"),
+}
 
 
 def path_of(source: Any) -> Path | None:
@@ -49,6 +63,33 @@ def open_table(source: Any, options: ReadOptions, expected: Sequence[str] = ()) 
         if name and not find_columns(expected, [name])[0]:
             table.column(name, "missing")
     return table
+
+
+def open_with_target(source: Any, options: ReadOptions, target: str | None) -> tuple[Table, str]:
+    """Open a table, and name its target. Labels that start a file's lines need no name."""
+    options = replace(options, label_name=str(target)) if target is not None else options
+    table = open_table(source, options, [options.label_name] if target is not None and not options.labels else [])
+    return table, options.label_name if table.label_lines else named_target(table, target)
+
+
+def named_target(table: Table, target: str | None) -> str:
+    if target is None:
+        is_file = table.path is not None and table.path.is_file()
+        otherwise = ", or a file of labels with {labels=}" if is_file else ""
+        template = "name the column to predict with {target=}" + otherwise + ". The columns are {columns}."
+        raise InputError(template, columns=list_of(list(table.places), 20))
+    return str(target)
+
+
+def target_column(table: Table, name: str, notes: Notes) -> str:
+    """Spell a target as the table does. It may be a new column, unless it looks like a slip for an old one."""
+    if (found := find_columns(table.places, [name])[0]) is not None:
+        return str(found)
+    if close := difflib.get_close_matches(name, list(table.places)[:2000], n=1, cutoff=0.75):
+        template = "there is no column {name!r} for {option}. Did you mean {close!r}? If not, add it, empty."
+        raise OptionError("target", template, name=name, close=close[0])
+    notes.add([NewTarget(name)])
+    return name
 
 
 def _content(path: Path) -> bytes:
@@ -89,11 +130,14 @@ def _read(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
     suffix = path.with_suffix("").suffix.lower() if suffix in COMPRESSED_SUFFIXES else suffix
     if suffix == ".arff":
         return read_arff(path, text, options)
-    # Some databases export RIS as .txt.
-    if suffix == ".ris" or re.match(r"\s*TY  - ", text):
+    # Some databases export RIS as .txt, and number the records.
+    if suffix == ".ris" or re.match(r"\s*(<?\d+\.\s*>?\s+)?TY  - ", text):
         return read_ris(path, text, options)
     if suffix in (*JSON_LINES_SUFFIXES, ".json"):
         return read_json_lines(path, text, options)
+    for kind, start in _NOT_TABLES.items():
+        if start.match(text, 0, 2000) and not options.sep:
+            raise InputError("this is {kind}, which rankone does not read. Export it as RIS or CSV.", kind=kind)
     if options.sep is None and headerless.is_libsvm(text):
         return headerless.read_libsvm(path, text, options, expected)
     is_plain_data = suffix == ".dat" or options.labels is not None

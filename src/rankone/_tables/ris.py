@@ -1,6 +1,7 @@
 """RIS files of references, through rispy. A column that RIS has no tag for is kept in a record's notes."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ TAGS = {
     "doi": ("DO",),
 }
 _LISTS = ("keywords", "authors")
+_NOTE_TAG = "N1  - "
 _NOTE = re.compile(r"rankone (.+?): (.*)")
 _ASREVIEW_NOTES = {"ASReview_relevant": ("included", "1"), "ASReview_irrelevant": ("included", "0")}
 _TAGGED = re.compile(r"[A-Z][A-Z0-9] +-( |\s*$)")
@@ -85,11 +87,28 @@ def with_notes(record: list[str], cells: dict[str, Any]) -> list[str]:
     """A record's lines, with these cells in its notes, in place of any that were there."""
     if odd := [name for name in cells if ": " in name]:
         raise InputError("an RIS note cannot hold the column {name!r}, whose name has a colon.", name=odd[0])
-    ending, starts = record[0][len(record[0].rstrip("\r\n")) :], tuple(f"N1  - rankone {name}: " for name in cells)
-    added = [
-        f"{start}{text}{ending}" for start, own in zip(starts, cells.values(), strict=True) if (text := _line(own))
-    ]
-    return [*(line for line in record[:-1] if not line.startswith(starts)), *added, record[-1]]
+    ending = record[0][len(record[0].rstrip("\r\n")) :]
+    starts = tuple(f"rankone {name}: " for name in cells)
+    added = [f"{_NOTE_TAG}rankone {name}: {_line(cell)}{ending}" for name, cell in cells.items() if _line(cell)]
+    return [*_without_notes(record[:-1], starts), *added, record[-1]]
+
+
+def _without_notes(lines: list[str], starts: tuple[str, ...]) -> Iterator[str]:
+    """Drop the notes that begin with one of `starts`.
+
+    EndNote tags only the first line of its notes. If that line goes, the next one takes over its tag.
+    """
+    is_in_notes = False
+    owed_tag = ""
+    for line in lines:
+        if _TAGGED.match(line):
+            is_in_notes = line.startswith(_NOTE_TAG)
+            owed_tag = ""
+        if is_in_notes and line.removeprefix(_NOTE_TAG).lstrip().startswith(starts):
+            owed_tag = _NOTE_TAG if line.startswith(_NOTE_TAG) else owed_tag
+        else:
+            yield owed_tag + line
+            owed_tag = ""
 
 
 def ris_bytes(frame: pd.DataFrame, source: Table) -> bytes:

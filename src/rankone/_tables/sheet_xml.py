@@ -3,6 +3,7 @@
 import posixpath
 import re
 import zipfile
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -64,6 +65,7 @@ class SheetFacts:
     """`uncomputed` is a cell whose formula was written by a program, without its result.
 
     `total_rows` have formulas that sum up their own columns. The last value is at `n_rows` and `width`.
+    `formula_counts` gives the number of formulas in each column.
     """
 
     n_rows: int = 0
@@ -74,6 +76,7 @@ class SheetFacts:
     total_rows: set[int] = field(default_factory=set)
     errors: dict[Cell, str] = field(default_factory=dict)
     percentages: list[Cell] = field(default_factory=list)
+    formula_counts: Counter[int] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, archive: zipfile.ZipFile, title: str) -> Self:
@@ -96,7 +99,9 @@ class SheetFacts:
                 element.clear()
         missing = [cell for cell, result in results.items() if not result]
         # Some programs write 0 for every result, and ask for the workbook to be recalculated.
-        is_stale = len(results) > 2 and set(results.values()) == {"0"} and b"fullCalcOnLoad" in archive.read(book)
+        are_all_zero = len(results) > 2 and set(results.values()) == {"0"}
+        is_stale = are_all_zero and b'fullCalcOnLoad="1"' in archive.read(book)
+        facts.formula_counts = Counter(place for _, place in results)
         facts.uncomputed = next(iter(results if is_stale else missing), None)
         return facts
 

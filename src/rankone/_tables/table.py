@@ -40,6 +40,8 @@ class Table:
     `places` gives each column's position in the file, where empty columns also count. If each label
     starts a line, of a LIBSVM file or of a file of labels, `label_lines` gives that line for each row.
     Rows that were taken from a folder keep the Arrow table that they were `stored` as, and RIS records their lines.
+    A workbook's `computed` columns hold formulas. Rows that have moved since a caller first saw them keep their
+    `given_positions`.
     """
 
     path: Path | None
@@ -53,6 +55,8 @@ class Table:
     ] = "delimited"
     label_lines: list[int] | None = None
     stored: Any = None
+    computed: list[str] = field(default_factory=list)
+    given_positions: Array | None = None
 
     @property
     def row_offset(self) -> int:
@@ -61,6 +65,8 @@ class Table:
 
     def positions(self, numbers: Array) -> Array:
         """Of some rows among all, from 0. A folder's table holds only a sample of its rows."""
+        if self.given_positions is not None:
+            return self.given_positions[np.searchsorted(self.frame.index, numbers)]
         return numbers - FIRST_ROW if self.form == "parquet" else np.searchsorted(self.frame.index, numbers)
 
     def column(self, name: str, option: str) -> str:

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,20 @@ def read_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> 
     if len(totals) < len(frame) / 3:
         frame = frame.drop(totals)
         notes += [RowSkipped(number, "sums up the others") for number in totals]
-    return replace(table, frame=frame, form="workbook", notes=notes + table.notes)
+    computed = [name for name, place in table.places.items() if facts.formula_counts[place] > len(frame) / 2]
+    return replace(table, frame=frame, form="workbook", notes=notes + table.notes, computed=computed)
+
+
+def sheet_titles(path: Path) -> list[str]:
+    """List a workbook's sheets. A file that cannot be read has none."""
+    with suppress(*_DAMAGE, OSError), CalamineWorkbook.from_path(path) as book:
+        return book.sheet_names
+    return []
+
+
+def grid_of(book: CalamineWorkbook, title: str) -> Rows:
+    """Return every cell of a sheet, row by row from A1."""
+    return book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _candidates(book: CalamineWorkbook, asked: str | None) -> list[str]:
@@ -94,7 +108,7 @@ def _sheet(archive: zipfile.ZipFile, book: CalamineWorkbook, title: str) -> tupl
             f"{MAX_CELLS:,} cells, not nearly all empty. Delete stray cells, or save it as CSV.",
             sheet=title,
         )
-    rows = [[_value(cell) for cell in row] for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)]
+    rows = [[_value(cell) for cell in row] for row in grid_of(book, title)]
     for (number, place), error in facts.errors.items():
         rows[number - 1][place] = error
     for number, place in facts.percentages:

@@ -13,18 +13,24 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from rankone._jobs.by_products import doubts, predictions
+from rankone._jobs.offering import offer_again
+from rankone._jobs.project import Project
+from rankone._jobs.review import dismiss, restore
+from rankone._jobs.service import Service, seat_of
+from rankone._jobs.showing import DISPUTED, HOMELESS, undo_in_words
+from rankone._labelling.leases import Seat
+from rankone._labelling.rules import Answer
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.spelling import NewClassError
+from rankone._labelling.store import ManyToUndoError
 from rankone._messages import InputError, Message
+from rankone._picking.picks import Rating, Reason
 from rankone._storage import write_model
 from rankone._tables.cells import tidy
-from rankone._tables.journal import Step
-from rankone._tables.marks import RANDOM
 from rankone._types import Record
 from rankone._web import views
 from rankone._web.guard import Guard
-from rankone._workflow.by_products import predictions, suspects
-from rankone._workflow.campaign import Campaign
-from rankone._workflow.desk import Desk, NewClassError, Task
-from rankone._workflow.service import Service
 
 MOST_BYTES = 64 * 1024
 LONGEST = {"name": 60, "label": 200, "seen": 10_000, "note": 2000, "key": 60, "query": 200}
@@ -35,64 +41,81 @@ _STATIC = {"app.js": "text/javascript", "style.css": "text/css"}
 class Site:
     """Each method of `CALLS` takes a request's JSON, and returns the reply's."""
 
-    CALLS = ("overview", "next", "answer", "undo", "guess", "row", "history", "review", "progress", "sample")
+    CALLS = (
+        *("overview", "next", "answer", "undo", "guess", "row", "history", "review", "progress"),
+        *("sample", "cancel_sample", "check", "restore", "dismiss"),
+    )
 
     def __init__(self, service: Service, token: str, annotator: str | None) -> None:
-        self._service, self._token, self._annotator = service, token, annotator
+        self._service = service
+        self._project = service.project
+        self._store = service.project.store
+        self._token = token
+        self._annotator = annotator
 
     def overview(self, given: Record) -> Record:
-        desk = self._service.desk
-        return {
-            "overview": views.overview(desk, (desk.ledger.trouble, self._service.trouble)),
-            "annotator": self._annotator,
-        }
+        troubles = self._store.trouble, self._service.trouble
+        return {"overview": views.overview(self._project, troubles), "annotator": self._annotator}
 
     def next(self, given: Record) -> Record:
+        person = _seat(given).person
         try:
-            desk, task = self._service.take(_person(given))
+            offer = self._service.take(person)
         except TimeoutError:
             return self.overview(given) | {"isWaiting": True}
-        return self.overview(given) | {"card": task and views.card(desk, task)}
+        return self.overview(given) | {"card": offer and self._card(offer.row, person)}
 
     def answer(self, given: Record) -> Record:
-        desk, person = self._service.desk, _person(given)
-        step = Step("review" if given.get("isReview") else "label", person, _text(given, "note").strip())
         label = None if given.get("label") is None else _text(given, "label")
-        options: Record = {"seen": _text(given, "seen"), "is_confirmed": bool(given.get("isConfirmed"))}
-        stands = desk.answer(step, person.casefold(), _position(desk, given), label, **options)
+        receipt = self._store.answer(
+            _seat(given),
+            [Answer(_row(self._store.latest, given), label, _text(given, "seen"))],
+            note=_text(given, "note").strip(),
+            settles=bool(given.get("isReview")),
+            may_be_new=bool(given.get("isConfirmed")),
+        )
         self._service.touch()
+        said = DISPUTED if receipt.disputed else HOMELESS if receipt.homeless else ""
+        reply = {"stands": not said, "said": said}
         try:
-            return {"stands": stands} | (self.next(given) if given.get("wantsNext") else self.overview(given))
-        except InputError:
+            return reply | (self.next(given) if given.get("wantsNext") else self.overview(given))
+        except (InputError, OSError):
             # The answer is saved, and must not seem to have failed.
-            return {"stands": stands, "isWaiting": True} | self.overview(given)
+            return reply | {"isWaiting": True}
 
     def undo(self, given: Record) -> Record:
-        task, entry = (desk := self._service.desk).undo(person := _person(given), person.casefold())
+        seat = _seat(given)
+        most = given.get("most")
+        undone = self._store.undo(seat, most=most if type(most) is int else 1)
+        if undone is None:
+            raise InputError("There is nothing to undo.")
+        said = undo_in_words(undone, self._store.latest)
+        offer_again(self._project, seat, undone.entries[0].row)
         self._service.touch()
-        return self.overview(given) | {
-            "card": views.card(desk, task),
-            "undone": "skip" if entry.kind == "skip" else entry.value,
-        }
+        return {"said": said} | (self.overview(given) if given.get("isReview") else self.next(given))
 
     def guess(self, given: Record) -> Record:
-        position = _position(desk := self._service.desk, given)
-        if desk.ledger.marks.states[position] == RANDOM or desk.ledger.target.labelled[position]:
+        aim = self._project.aim()
+        row = _row(aim.snapshot, given)
+        position = _position(aim.snapshot, row)
+        if aim.snapshot.target.labelled[position] or aim.reason_for(position, _seat(given).person) != Reason.CHOSEN:
             raise InputError("The guess stays hidden for this row, so that it cannot sway the answer.")
-        return {"words": views.guess(desk, self._service.shown.get(position))}
+        return {"words": views.guess(aim, self._service.shown.get(row, Rating()))}
 
     def row(self, given: Record) -> Record:
-        position = _position(desk := self._service.desk, given)
-        if position in desk.due_twice(_person(given)):
+        snapshot = self._store.snapshot()
+        person = _seat(given).person
+        row = _row(snapshot, given)
+        if snapshot.is_due_for(person)[_position(snapshot, row)]:
             raise InputError("This row is due to be labelled by you, blind. It will come up under Label.")
-        return {"card": views.card(desk, Task(position, desk.ledger.marks.states[position] == RANDOM, False))}
+        return {"card": self._card(row, person)}
 
     def history(self, given: Record) -> Record:
-        return views.history(self._service.desk, _person(given), _text(given, "query"))
+        return views.history(self._project, _seat(given).person, _text(given, "query"))
 
     def review(self, given: Record) -> Record:
-        doubted = self._service.made("suspects", suspects, may_be_old=True)
-        return views.review(self._service.desk, _person(given), doubted) | self.overview(given)
+        doubted = self._service.made("doubts", doubts, may_be_old=True)
+        return views.review(self._project, _seat(given).person, doubted) | self.overview(given)
 
     def progress(self, given: Record) -> Record:
         return {"progress": self._service.made("progress", views.progress, may_be_old=True)} | self.overview(given)
@@ -100,9 +123,31 @@ class Site:
     def sample(self, given: Record) -> Record:
         if type(count := given.get("count")) is not int or not 0 < count <= MOST_SAMPLED:
             raise InputError(f"The sample's size is a whole number from 1 to {MOST_SAMPLED:,}.")
-        self._service.desk.draw(count)
+        self._store.draw(_seat(given), count, self._project.seed)
+        return self._changed(given)
+
+    def cancel_sample(self, given: Record) -> Record:
+        return {"count": self._store.cancel_draw(_seat(given))} | self._changed(given)
+
+    def check(self, given: Record) -> Record:
+        self._project.start_check(_seat(given))
+        return self._changed(given)
+
+    def restore(self, given: Record) -> Record:
+        return {"count": len(restore(self._project, _seat(given), None, likely=False))} | self._changed(given)
+
+    def dismiss(self, given: Record) -> Record:
+        snapshot = self._store.snapshot()
+        rows = snapshot.ids[snapshot.missing].tolist()
+        return {"count": dismiss(self._project, _seat(given), rows)} | self._changed(given)
+
+    def _changed(self, given: Record) -> Record:
         self._service.touch()
         return self.overview(given)
+
+    def _card(self, row: int, person: str) -> Record:
+        aim = self._project.aim(self._store.latest)
+        return views.card(self._project, aim, _position(aim.snapshot, row), person)
 
     async def call(self, request: Request) -> Response:
         if (name := request.path_params["name"]) not in self.CALLS:
@@ -122,8 +167,10 @@ class Site:
 
     async def picture(self, request: Request) -> Response:
         def found() -> Response:
-            desk, given = self._service.desk, dict(request.query_params)
-            path = views.picture_path(desk, dict(desk.cells(_position(desk, given))).get(given.get("column", ""), ""))
+            snapshot = self._store.latest
+            given = dict(request.query_params)
+            cells = snapshot.shown_cells(_position(snapshot, _row(snapshot, given)))
+            path = views.picture_path(snapshot, str(cells.get(given.get("column", ""), "")))
             return FileResponse(path) if path else Response(status_code=404)
 
         return await _attempt(found)
@@ -149,16 +196,16 @@ def application(service: Service, token: str, host: str, annotator: str | None) 
     return Guard(Starlette(routes=routes, max_body_size=MOST_BYTES), token, host)
 
 
-def _model(campaign: Campaign) -> bytes:
-    write_model(campaign.fit().model, stream := io.BytesIO())
+def _model(project: Project, snapshot: Snapshot) -> bytes:
+    write_model(project.fit(snapshot).model, stream := io.BytesIO())
     return stream.getvalue()
 
 
-_DOWNLOADS: dict[str, Callable[[Campaign], bytes]] = {
+_DOWNLOADS: dict[str, Callable[[Project, Snapshot], bytes]] = {
     "predictions.csv": predictions,
     "model.rankone": _model,
-    "report.html": lambda campaign: campaign.fit()._page(views.OnThePage()).encode(errors="replace"),
-    "status.html": lambda campaign: campaign.status()._page(views.OnThePage()).encode(errors="replace"),
+    "report.html": lambda project, snapshot: project.fit(snapshot)._page(views.OnThePage()).encode(errors="replace"),
+    "status.html": lambda project, snapshot: project.status(snapshot)._page(views.OnThePage()).encode(errors="replace"),
 }
 
 
@@ -168,7 +215,11 @@ def _attempt(task: Callable[[], Response]) -> Awaitable[Response]:
             return task()
         except (ValueError, OSError) as error:
             words = views.OnThePage().say(error) if isinstance(error, Message) else str(error)
-            facts = {"isNewClass": True, "nearest": vars(error)["nearest"]} if isinstance(error, NewClassError) else {}
+            facts: Record = {}
+            if isinstance(error, NewClassError):
+                facts = {"isNewClass": True, "nearest": error.nearest}
+            elif isinstance(error, ManyToUndoError):
+                facts = {"rowsToUndo": error.count}
             return _reply({"error": words[:1].upper() + words[1:], **facts}, 409)
 
     return run_in_threadpool(guarded)
@@ -189,13 +240,22 @@ def _text(given: Record, name: str) -> str:
     return value.encode(errors="replace").decode()
 
 
-def _person(given: Record) -> str:
+def _seat(given: Record) -> Seat:
     if not (name := tidy(_text(given, "name"))):
         raise InputError("Give your name first.")
-    return name
+    return seat_of(name)
 
 
-def _position(desk: Desk, given: Record) -> int:
-    if (position := desk.file.keys.position((_text(given, "key"), None))) is None:
+def _row(snapshot: Snapshot, given: Record) -> int:
+    """Read a row's key. A key from another journal, or one that was made up, names no row."""
+    row = _text(given, "key").rpartition("-")[2]
+    is_known = row.isascii() and row.isdecimal() and int(row) < len(snapshot.record.summary)
+    if not is_known or views.key_of(snapshot, int(row)) != given["key"]:
+        raise InputError("That row is not in this table.")
+    return int(row)
+
+
+def _position(snapshot: Snapshot, row: int) -> int:
+    if (position := snapshot.layout.position_of(row)) is None:
         raise InputError("That row is no longer in the table.")
     return position

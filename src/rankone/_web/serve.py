@@ -6,24 +6,23 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
 
+from rankone._jobs.project import Project
+from rankone._jobs.service import Service
 from rankone._messages import Note, OptionError
+from rankone._notes import Notes
 from rankone._web.app import application
 from rankone._web.guard import is_loopback
-from rankone._workflow.desk import Desk
-from rankone._workflow.notes import Notes
-from rankone._workflow.service import Service
 
 
 class OpenToTheNetwork(Note):
     template = "Anyone with this address can read and label the table, and nothing is encrypted. Trust the network."
 
 
-def serve(open_desk: Callable[[], Desk], host: str, port: int, annotator: str | None, *, opens_browser: bool) -> None:
+def serve(project: Project, host: str, port: int, annotator: str | None, *, opens_browser: bool) -> None:
     """It prints its address once it is ready. A `port` of 0 is any free one."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -32,7 +31,7 @@ def serve(open_desk: Callable[[], Desk], host: str, port: int, annotator: str | 
         raise OptionError("port", template, host=host, port=port, cause=error.strerror) from None
     # Otherwise a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, (service := Service(open_desk)).running():
+    with listener, (service := Service(project)).running():
         Notes().add([] if is_loopback(host) else [OpenToTheNetwork()])
         token, name = secrets.token_urlsafe(24), socket.gethostname() if host in ("0.0.0.0", "::") else host
         app = application(service, token, host, annotator)

@@ -2,28 +2,27 @@
 
 import math
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rankone._aims.base import Aim
+from rankone._jobs.by_products import Doubt
+from rankone._jobs.project import Project
+from rankone._jobs.review import answers_of
+from rankone._jobs.showing import cells_to_read
+from rankone._labelling.history import Act, Entry
+from rankone._labelling.snapshot import Snapshot
 from rankone._messages import Flags
+from rankone._picking.picks import Rating, Reason
 from rankone._render import status as words
 from rankone._render.blocks import amount
 from rankone._render.page import drawn, status_pictures
 from rankone._render.picks import interval
-from rankone._render.recall import recall_caveats, stopping_statement
-from rankone._tables.cells import tidy
-from rankone._tables.journal import Entry
-from rankone._tables.marks import SKIPPED, marks_column
-from rankone._types import Record
-from rankone._workflow.agreement import answers_by_row, disagreements
-from rankone._workflow.answers import label_key
-from rankone._workflow.campaign import Campaign
-from rankone._workflow.desk import Desk, Task
-from rankone._workflow.picks import Pick
+from rankone._render.recall import outlook, stopping_statement
+from rankone._tables.encoder import text_names
+from rankone._types import Array, Record
 from rankone._workflow.result import as_record
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif", ".svg")
@@ -31,14 +30,24 @@ MOST_FIELDS, MOST_LISTED, PROSE_LENGTH = 200, 50, 80
 
 
 class OnThePage(Flags):
-    calls = {**Flags.calls, "fit_call": "download the model again", "sample_call": "the button on this page"}  # noqa: RUF012
+    calls = {  # noqa: RUF012
+        **Flags.calls,
+        "fit_call": "download the model again",
+        "sample_call": "the button on this page",
+        "check_call": "the button under Progress",
+    }
 
 
-def picture_path(desk: Desk, cell: str) -> Path | None:
-    """The image that a cell names, if it is inside the table's folder once links are followed."""
-    if not cell.strip().lower().endswith(PICTURE_SUFFIXES):
+def key_of(snapshot: Snapshot, row: int) -> str:
+    """Name a row for the page. The name outlasts a sort or an edit, and means nothing to another journal."""
+    return f"{snapshot.layout.edition[0][:8]}-{row}"
+
+
+def picture_path(snapshot: Snapshot, cell: str) -> Path | None:
+    """Find the image that a cell names, if it is inside the table's folder once links are followed."""
+    if snapshot.table.path is None or not cell.strip().lower().endswith(PICTURE_SUFFIXES):
         return None
-    folder = desk.file.path.absolute().parent.resolve()
+    folder = snapshot.table.path.absolute().parent.resolve()
     try:
         path = (folder / cell.strip().replace("\\", "/")).resolve()
         return (
@@ -48,166 +57,167 @@ def picture_path(desk: Desk, cell: str) -> Path | None:
         return None
 
 
-def overview(desk: Desk, troubles: Iterable[object]) -> Record:
-    with desk.ledger.lock:
-        counts, search, wording = desk.ledger.counts, desk.search, OnThePage()
-        recall = as_record(search.recall(), wording) if search else None
-        return {
-            "table": desk.file.editor.path.name,
-            "target": desk.ledger.target.name,
-            "isNumeric": desk.ledger.target.is_numeric,
-            "classes": list(desk.classes().values()),
-            "labelled": counts.n_labelled,
-            "unlabelled": recall["unread"] if recall else counts.n_open,
-            "skipped": len(counts.skipped),
-            "sampleLeft": len(counts.waiting),
-            "stopping": recall
-            and {
-                "words": stopping_statement(recall),
-                "caveats": list(recall_caveats(recall)),
-                "canStop": recall["can_stop"],
-            },
-            "trouble": " ".join(wording.words("{own}", own=own) for own in troubles if own),
+def overview(project: Project, troubles: Iterable[object]) -> Record:
+    aim = project.aim()
+    snapshot, progress, wording = aim.snapshot, aim.progress, OnThePage()
+    stopping = None
+    if progress.recall:
+        recall = as_record(progress.recall, wording)
+        stopping = {
+            "words": stopping_statement(recall),
+            "outlook": list(outlook(recall, wording, is_brief=not recall["can_stop"])),
+            "canStop": recall["can_stop"],
+            "canCheck": bool(recall["to_read"]) and not recall["is_checking"],
         }
-
-
-def card(desk: Desk, task: Task) -> Record:
-    """A row, laid out to be read. A second look is told nothing of the first."""
-    texts, position = desk.text_columns, task.position
-
-    def field(name: str, cell: str) -> Record:
-        is_prose = name in texts or len(cell) > PROSE_LENGTH
-        return {
-            "name": name,
-            "value": cell,
-            "kind": "picture" if picture_path(desk, cell) else "prose" if is_prose else "fact",
-        }
-
     return {
-        "key": desk.file.keys[position].content,
-        "row": int(desk.file.numbers[position]),
-        "fields": [field(*own) for own in desk.cells(position)[:MOST_FIELDS]],
-        "label": "" if task.is_second else desk.label_of(position),
-        "isRandom": task.is_random,
-        "isSecond": task.is_second,
+        "table": project.store.path and project.store.path.name,
+        "target": snapshot.target.name,
+        "isNumeric": snapshot.target.is_numeric,
+        "classes": list(project.store.speller(snapshot).classes.values()),
+        "labelled": progress.labelled,
+        "unlabelled": progress.recall.unread if progress.recall else progress.unlabelled,
+        "skipped": progress.skipped,
+        "sampleLeft": progress.sample_left,
+        "secondReadings": progress.second_readings,
+        "disagreements": progress.disagreements,
+        "missing": len(snapshot.missing),
+        "homeless": len(snapshot.homeless),
+        "stopping": stopping,
+        "trouble": " ".join(wording.words("{trouble}", trouble=trouble) for trouble in troubles if trouble),
     }
 
 
-def guess(desk: Desk, pick: Pick | None) -> str:
-    if pick and desk.search and not math.isnan(pick.score):
-        is_likely = desk.search.finder.leans_towards(pick.score)
-        return f"The model leans {'towards' if is_likely else 'away from'} {desk.search.label!r}."
-    if pick is None or pick.prediction is None:
+def card(project: Project, aim: Aim, position: int, person: str) -> Record:
+    """Lay a row out to be read. A second reader is told nothing of the first answer."""
+    snapshot = aim.snapshot
+    texts = text_names(project.latest_pool.features.encoder.columns_)
+    reason = aim.reason_for(position, person)
+
+    def field(name: str, cell: str) -> Record:
+        is_prose = name in texts or len(cell) > PROSE_LENGTH
+        kind = "picture" if picture_path(snapshot, cell) else "prose" if is_prose else "fact"
+        return {"name": name, "value": cell, "kind": kind}
+
+    return {
+        "key": key_of(snapshot, int(snapshot.ids[position])),
+        "row": int(snapshot.numbers[position]),
+        "fields": [field(name, cell) for name, cell in cells_to_read(project, snapshot, position)[:MOST_FIELDS]],
+        "label": "" if reason == Reason.SECOND else snapshot.label(position),
+        "isRandom": reason == Reason.SAMPLE,
+        "isCheck": reason == Reason.CHECK,
+        "isSecond": reason == Reason.SECOND,
+    }
+
+
+def guess(aim: Aim, rating: Rating) -> str:
+    if aim.progress.recall and rating.seems_sought is not None:
+        return f"The model leans {'towards' if rating.seems_sought else 'away from'} {aim.progress.recall.label!r}."
+    if rating.prediction is None:
         return "The model has no guess for this row yet."
-    if not isinstance(pick.prediction, float):
-        return f"The model guesses {pick.prediction!r}."
-    ends = f" (95%: {interval(vars(pick))})" if pick.low is not None and not math.isnan(pick.low) else ""
-    return f"The model predicts {amount(pick.prediction)}{ends}."
+    if not isinstance(rating.prediction, float):
+        return f"The model guesses {rating.prediction!r}."
+    ends = "" if math.isnan(rating.low) else f" (95%: {interval(vars(rating))})"
+    return f"The model predicts {amount(rating.prediction)}{ends}."
 
 
-def progress(campaign: Campaign) -> Record:
-    record = campaign.status()._record(OnThePage())
+def progress(project: Project, snapshot: Snapshot) -> Record:
+    record = project.status(snapshot)._record(OnThePage())
     return {
         "asOf": record["labelled"],
-        "verdict": list(words.verdict(record)),
+        "verdict": list(words.verdict(record, OnThePage())),
         "classes": record["prevalence"] and words.class_rows(record),
         "more": list(words.more_labels(record)),
-        "pictures": [drawn(own) for own in status_pictures(record)],
+        "pictures": [drawn(picture) for picture in status_pictures(record)],
         "methods": record["methods"],
         "notes": record["notes"],
     }
 
 
 def _answer(entry: Entry) -> Record:
-    return {"label": entry.value, "annotator": entry.annotator, "at": entry.at, "note": entry.note}
+    return {"label": entry.value, "annotator": entry.person, "at": entry.at, "note": entry.note}
 
 
-def history(desk: Desk, person: str, query: str) -> Record:
-    """The rows that have every word of the query, or that number; with no query, the latest answers."""
-    with desk.ledger.lock:
-        ledger, hidden = desk.ledger.frozen(), set(desk.due_twice(person))
-    latest: dict[int, Entry] = {}
-    for entry in ledger.journal.entries(
-        "NOT undone AND kind IN ('label', 'skip', 'review') AND state IN ('waiting', 'saved')"
-    ):
-        if (position := desk.file.keys.position(entry.key)) is not None:
-            latest[position] = entry
-    is_answered = ledger.target.labelled | ledger.has_mark(SKIPPED)
-    is_match = (
-        _matches(ledger.table.frame.drop(columns=marks_column(ledger.table), errors="ignore"), latest, query)
-        if query.split()
-        else is_answered
-    )
-    is_named = (
-        desk.file.numbers.astype(str) == query.strip()
-        if query.strip().isdecimal()
-        else np.zeros(len(is_match), dtype=bool)
-    )
+def history(project: Project, person: str, query: str) -> Record:
+    """List the rows that have every word of the query, or that number; with no query, the latest answers."""
+    snapshot = project.store.snapshot()
+    is_hidden = snapshot.is_due_for(person)
+    latest = _latest_answers(snapshot)
+    visible = {position: entry for position, entry in latest.items() if not is_hidden[position]}
+    is_match = _matches(snapshot, visible, is_hidden, query) if query.split() else ~snapshot.is_open
+    is_named = snapshot.numbers.astype(str) == query.strip() if query.strip().isdecimal() else np.zeros_like(is_match)
     steps = np.zeros(len(is_match))
-    steps[list(latest)] = [own.step for own in latest.values()]
-    positions = np.flatnonzero((is_match | is_named) & (desk.file.numbers >= 0))
+    steps[list(latest)] = [entry.step for entry in latest.values()]
+    positions = np.flatnonzero(is_match | is_named)
+    listed = positions[np.argsort(-(steps + 2**40 * is_named)[positions], kind="stable")][:MOST_LISTED]
 
-    def line(position: int) -> Record:
-        answer = (
-            _answer(latest[position]) if position in latest and is_answered[position] and position not in hidden else {}
-        )
-        label = (
-            "(hidden)"
-            if position in hidden
-            else desk.label_of(position) or ("(skipped)" if is_answered[position] else "")
-        )
-        text = " · ".join(filter(None, (tidy(cell[:200]) for _, cell in desk.cells(position)[:12])))
-        return answer | {
-            "key": desk.file.keys[position].content,
-            "row": int(desk.file.numbers[position]),
-            "text": text[:200],
-            "label": label,
+    def line(position: int, text: str) -> Record:
+        label = snapshot.label(position) or ("(skipped)" if snapshot.is_skipped[position] else "")
+        return (_answer(visible[position]) if position in visible else {}) | {
+            "key": key_of(snapshot, int(snapshot.ids[position])),
+            "row": int(snapshot.numbers[position]),
+            "text": text,
+            "label": "(hidden)" if is_hidden[position] else label,
         }
 
-    listed = positions[np.argsort(-(steps + 2**40 * is_named)[positions], kind="stable")][:MOST_LISTED]
-    return {"count": len(positions), "rows": list(map(line, listed.tolist()))}
+    return {"count": len(positions), "rows": list(map(line, listed.tolist(), snapshot.layout.summaries(listed)))}
 
 
-def _matches(frame: pd.DataFrame, latest: dict[int, Entry], query: str) -> Any:
+def _latest_answers(snapshot: Snapshot) -> dict[int, Entry]:
+    """Give the answer or the skip that is in force on each row, by position."""
+    latest = {}
+    for position in np.flatnonzero(~snapshot.is_open).tolist():
+        state = snapshot.state(int(snapshot.ids[position]))
+        if entry := state.answer if state.label else state.skip:
+            latest[position] = entry
+    return latest
+
+
+def _matches(snapshot: Snapshot, answers: dict[int, Entry], is_hidden: Array, query: str) -> Array:
+    frame = snapshot.table.frame
+    cells = frame.drop(columns=snapshot.layout.hidden_columns(snapshot.table))
+    # Searching for a class must not tell a second reader which rows have it.
+    labels = snapshot.table.cells(snapshot.target.name).where(~is_hidden)
+    columns = [*(column for _, column in cells.items()), labels]
     is_match = np.ones(len(frame), dtype=bool)
-    for word in query.split()[:10]:
-        rows, has = np.flatnonzero(is_match), np.zeros(len(frame), dtype=bool)
-        for _, cells in frame.iloc[rows].items():
-            has[rows] |= (
-                cells.astype("string[pyarrow]").str.contains(word, case=False, regex=False).fillna(False).to_numpy(bool)
-            )
-        has[[at for at, own in latest.items() if word.casefold() in f"{own.note} {own.annotator}".casefold()]] = True
-        is_match &= has
+    for word in query.casefold().split()[:10]:
+        rows = np.flatnonzero(is_match)
+        has_word = np.zeros(len(frame), dtype=bool)
+        for column in columns:
+            has_word[rows] |= _contain(column.iloc[rows], word)
+        noted = [position for position, entry in answers.items() if word in f"{entry.note} {entry.person}".casefold()]
+        has_word[noted] = True
+        is_match &= has_word
     return is_match
 
 
-def review(desk: Desk, person: str, doubted: dict[str, tuple[str, str, str]]) -> Record:
-    """The next row to settle: first the team's disagreements, then the audit's suspects."""
-    key, answers = partial(label_key, desk.ledger), answers_by_row(desk.ledger)
-    disputed, hidden = disagreements(desk.ledger), set(desk.due_twice(person))
-    open_doubts = {
-        position: rest
-        for content, (label, *rest) in doubted.items()
-        if (position := desk.file.keys.position((content, None))) is not None
-        and position not in disputed.keys() | hidden
-        and desk.ledger.target.labelled[position]
-        and not any(own.kind == "review" for own in answers.get(position, ()))
-    }
-    items = []
-    for position in [*disputed, *open_doubts][:MOST_LISTED]:
-        given = [own for own in answers.get(position, ()) if own.kind != "skip"]
-        suggested, reason = open_doubts.get(position, ("", "People gave this row different labels."))
-        options = [
-            desk.label_of(position),
-            *(own.value for own in given),
-            *([] if desk.ledger.target.is_numeric else [suggested]),
-        ]
-        items.append(
-            card(desk, Task(position, False, False))
-            | {
-                "reason": reason,
-                "answers": list(map(_answer, given)),
-                "options": list({key(own): own for own in options if own}.values()),
-            }
-        )
-    return {"disagreements": len(disputed), "suspects": len(open_doubts), "items": items}
+def _contain(cells: pd.Series, word: str) -> Array:
+    return cells.astype("string[pyarrow]").str.contains(word, case=False, regex=False).fillna(False).to_numpy(bool)
+
+
+def review(project: Project, person: str, doubts: dict[int, Doubt]) -> Record:
+    """List the next rows to settle: first the team's disagreements, then the labels that the model doubts."""
+    aim = project.aim()
+    snapshot = aim.snapshot
+    is_hidden = snapshot.is_due_for(person)
+    disputed = [position for position in snapshot.disputed if not is_hidden[position]]
+    histories = project.store.history(doubts)
+    doubted = {}
+    for position, (row, doubt) in zip(snapshot.layout.positions_of(list(doubts)).tolist(), doubts.items(), strict=True):
+        is_settled = any(entry.act == Act.REVIEW for entry in histories[row])
+        is_shown = position >= 0 and snapshot.target.labelled[position] and not is_hidden[position]
+        if is_shown and not is_settled and position not in disputed:
+            doubted[position] = doubt
+
+    def item(position: int) -> Record:
+        answers = answers_of(snapshot.state(int(snapshot.ids[position])))
+        suggested, reason = doubted.get(position, ("", "People gave this row different labels."))
+        options = [snapshot.label(position), *(entry.value for entry in answers)]
+        options += [] if snapshot.target.is_numeric else [suggested]
+        return card(project, aim, position, person) | {
+            "reason": reason,
+            "answers": [_answer(entry) for entry in answers if entry.person],
+            "options": list({snapshot.key(option): option for option in options if option}.values()),
+        }
+
+    items = list(map(item, [*disputed, *doubted][:MOST_LISTED]))
+    return {"disagreements": len(disputed), "suspects": len(doubted), "items": items}

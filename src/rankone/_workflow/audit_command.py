@@ -3,12 +3,12 @@
 from typing import Any
 
 from rankone._messages import naming
+from rankone._notes import Notes
 from rankone._tables.read import path_of
 from rankone._workflow.audit import AuditResult
 from rankone._workflow.fit import fit_table
-from rankone._workflow.notes import Notes
+from rankone._workflow.opening import opened
 from rankone._workflow.options import Options
-from rankone._workflow.preparing import opened
 
 
 def audit(
@@ -16,4 +16,5 @@ def audit(
 ) -> AuditResult:
     given = Options.of(options)
     with naming(path_of(table)):
-        return fit_table(*opened(table, target, given, notes := Notes()), given, group, id, notes).audit(n)
+        notes = Notes()
+        return fit_table(opened(table, target, given, id, notes), group, notes).audit(n)

@@ -12,6 +12,7 @@ from rankone._families import families
 from rankone._families.base import LOG_LOSS, Candidate, Family
 from rankone._families.settings import Settings
 from rankone._messages import Flags, InputError, Message, Note, OptionError, Wording, list_of, naming
+from rankone._notes import Notes
 from rankone._render.blocks import Block
 from rankone._render.comparison import comparison_screen
 from rankone._solvers.solution import Certificate
@@ -24,10 +25,11 @@ from rankone._types import Array, Record
 from rankone._workflow.duration import MOST_SECONDS, duration_notes, expected_seconds
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.goals import Goals
-from rankone._workflow.notes import AboutCandidate, Notes
+from rankone._workflow.notes import AboutCandidate
+from rankone._workflow.opening import opened
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_report
-from rankone._workflow.preparing import labelled, opened
+from rankone._workflow.preparing import labelled
 from rankone._workflow.result import HIDDEN, Reported
 from rankone._workflow.study import Study, balanced_weights, run_study
 from rankone._workflow.suiting import suited, usable
@@ -146,7 +148,9 @@ def compare(
     report = checked_output(report, path, given.reading.labels)
     check_replaceable(report, is_report, "a report", force=force)
     with naming(path):
-        data = labelled(*opened(table, target, given, notes), given, group, id, notes)
+        source = opened(table, target, given, id, notes)
+        given, id = source.given, source.id
+        data = labelled(source, group, notes)
         if balanced and data.target.is_numeric:
             raise OptionError(
                 "balanced", "{option} is for classes, but {target!r} holds amounts.", target=data.target.name

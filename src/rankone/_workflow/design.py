@@ -12,17 +12,17 @@ import pandas as pd
 from rankone import _progress
 from rankone._active.design import optimal_design
 from rankone._messages import InputError, Wording, naming
+from rankone._notes import Notes
 from rankone._render.blocks import Block
 from rankone._render.design import design_screen
 from rankone._tables.cells import as_shown, tidy
 from rankone._tables.dataset import Features, encode_features
-from rankone._tables.marks import PENDING, SKIPPED, read_marks
+from rankone._tables.marks import PENDING, SKIPPED, marks_column, read_marks
 from rankone._tables.read import open_table
 from rankone._tables.target import read_target
 from rankone._tables.write import check_writable, write_table
-from rankone._workflow.earlier_tables import are_picks
-from rankone._workflow.next_rows import with_row_numbers
-from rankone._workflow.notes import Notes
+from rankone._workflow.earlier_tables import are_picks, with_row_numbers
+from rankone._workflow.opening import opened
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import check_replaceable, checked_output
 from rankone._workflow.result import HIDDEN, Result
@@ -75,15 +75,19 @@ def design(
     if out := checked_output(out, path, given.reading.labels):
         check_writable(out)
     with naming(path), _progress.stage("Choosing the runs"):
-        table = given.open(path, target)[0] if target else open_table(path, given.reading)
+        if target:
+            table, target, given, id, _ = opened(path, target, given, id, notes)
+        else:
+            table = open_table(path, given.reading)
         target, id_column = target and table.column(target, "target"), id and table.column(id, "id")
         check_replaceable(out, partial(are_picks, table, target or ""), "an unanswered list of runs", force=force)
-        features, marks = encode_features(table, given.columns, [target, id_column]), read_marks(table)
+        features = encode_features(table, given.columns, [target, id_column])
+        marks = read_marks(table.cells(marks_column(table, target or "")))
         notes.add(table.notes + features.notes)
-        is_made = marks == PENDING
+        is_made = marks & PENDING > 0
         if target:
             is_made |= read_target(table.frame[target], table.options, given.settings.is_numeric).labelled
-        if not len(places := np.flatnonzero((marks != SKIPPED) & (repeats | ~is_made))):
+        if not len(places := np.flatnonzero((marks & SKIPPED == 0) & (repeats | ~is_made))):
             raise InputError("no row is left to run.")
         factors = _factors(features)
         found = optimal_design(

@@ -8,26 +8,36 @@ import pandas as pd
 from rankone._tables.cells import blank, tidy
 from rankone._tables.columns.category import Category
 from rankone._tables.layout import NoRowsError
-from rankone._tables.marks import COLUMN
+from rankone._tables.marks import is_marks_column
 from rankone._tables.numbers import plain_numbers, to_numbers
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
+from rankone._types import Record
 
 _SOURCE_COLUMNS = ("row", "file", "row_in_file")
 # Rows are told apart by this many columns.
 KEY_COLUMNS = 6
 
 
+def with_row_numbers(cells: pd.DataFrame, rows: list[Record]) -> pd.DataFrame:
+    """Put each row's number, and any file that it is from, before its cells."""
+    entries = [{key: row[key] for key in ("row", "file", "row_in_file") if key in row} for row in rows]
+    leading = pd.DataFrame(entries or {"row": []}, cells.index)
+    while taken := [name for name in leading if name in cells]:
+        leading = leading.rename(columns={name: f"source_{name}" for name in taken})
+    return pd.concat([leading, cells], axis=1)
+
+
 def are_picks(table: Table, target: str, path: Path) -> bool:
     """Rows of this table after their numbers, with no label or column that anyone has added."""
     earlier, labels = _read(path), Category(target, table.options.codes_for(target))
-    added = [name for name in earlier.columns if name not in (*table.places, target, COLUMN)]
+    added = [name for name in earlier.columns if name not in (*table.places, target) and not is_marks_column(name)]
     if not added or any(name.removeprefix("source_") not in _SOURCE_COLUMNS for name in added):
         return False
     if target in earlier and any(map(labels.key, labels.read(earlier[target]).dropna())):
         return False
-    names = [name for name in table.places if name not in (target, COLUMN)]
+    names = [name for name in table.places if name != target and not is_marks_column(name)]
     if not set(names) <= set(earlier.columns):
         return False
     # A folder's rows are not at hand.

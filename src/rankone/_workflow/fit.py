@@ -5,17 +5,17 @@ from typing import Any
 
 from rankone import _progress
 from rankone._messages import InputError, naming
+from rankone._notes import Notes
 from rankone._storage import save
 from rankone._tables.read import path_of
-from rankone._tables.table import Table
 from rankone._workflow.advice import curvature_notes
 from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._workflow.duration import fit_duration_notes
 from rankone._workflow.fit_result import FitResult
-from rankone._workflow.notes import Notes
+from rankone._workflow.opening import Opened, opened
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import Place, check_replaceable, checked_output, is_model, is_report
-from rankone._workflow.preparing import labelled, opened, with_family
+from rankone._workflow.preparing import labelled, with_family
 from rankone._workflow.study import run_study
 
 
@@ -80,9 +80,7 @@ def fit(
             result = fit_folder(folder, keep, target, given, group, notes, reports=report is not None)
     else:
         with naming(path):
-            result = fit_table(
-                *opened(table, target, given, notes), given, group, id, notes, advises=given.settings.is_plain
-            )
+            result = fit_table(opened(table, target, given, id, notes), group, notes, advises=given.settings.is_plain)
     if out is not None:
         save(result.model, out)
     if report is not None:
@@ -90,12 +88,11 @@ def fit(
     return result
 
 
-def fit_table(
-    table: Table, target: str, given: Options, group: str | None, id: str | None, notes: Notes, *, advises: bool = False
-) -> FitResult:
-    """If it `advises`, it says when the automatic model would be better."""
-    id_column = id and table.column(id, "id")
-    family, data = with_family(labelled(table, target, given, group, id_column, notes), given, notes)
+def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool = False) -> FitResult:
+    """Fit and score a model. If it `advises`, it says when the automatic model would be better."""
+    given = source.given
+    id_column = source.id and source.table.column(source.id, "id")
+    family, data = with_family(labelled(source, group, notes), given, notes)
     options, advises = given.settings.options, advises and not data.features.has_text and not data.weight
     notes.add(fit_duration_notes(family, options, data))
     with _progress.stage("Fitting and leaving rows out"):

@@ -9,19 +9,21 @@ import numpy as np
 from rankone import _progress
 from rankone._families.base import Family
 from rankone._messages import InputError, Note, OptionError
+from rankone._notes import Notes
 from rankone._statistics.measures import HeldRows
 from rankone._tables.columns.choose import feature_names
 from rankone._tables.dataset import Dataset, labelled_dataset
 from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.labels import Labeller, draw_labelled
 from rankone._tables.folder.selection import Selection
+from rankone._tables.read import named_target
 from rankone._tables.target import read_target
 from rankone._validation.partitioned import leave_partitions_out
 from rankone._workflow.cluster import Keep
 from rankone._workflow.fit_result import FitResult
 from rankone._workflow.metrics import Metrics
-from rankone._workflow.notes import FittedLocally, Notes, RowsUnscored, warnings_into
-from rankone._workflow.options import Options, named_target
+from rankone._workflow.notes import FittedLocally, RowsUnscored, warnings_into
+from rankone._workflow.options import Options
 from rankone._workflow.study import Study, method_of, run_study, tune, whole_table_error
 
 HELD_CELLS = 1_000_000
@@ -78,7 +80,7 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         labels = list(dict.fromkeys(y[loo.unscored_rows].compute().tolist()))
         notes.append(RowsUnscored(unscored.tolist(), labels, "no other row can predict them"))
     # The random sample, if there is one, and as many other rows as are cheap to gather.
-    sampled = rows.places_of(data.counts.answered) if data.counts.is_answered else np.empty(0, dtype=np.intp)
+    sampled = rows.places_of(data.counts.answered) if data.counts.is_usable else np.empty(0, dtype=np.intp)
     places = np.union1d(
         sampled, np.arange(0, metrics.n_rows, 1 + metrics.n_rows * max(1, data.n_classes) // HELD_CELLS)
     )

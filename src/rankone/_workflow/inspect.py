@@ -10,6 +10,7 @@ import numpy as np
 
 from rankone import _progress
 from rankone._messages import InputError, Message, Note, Wording, naming
+from rankone._notes import Notes
 from rankone._render.blocks import Block
 from rankone._render.inspection import model_screen, table_screen
 from rankone._state import Fields
@@ -20,11 +21,11 @@ from rankone._tables.columns import KINDS
 from rankone._tables.columns.amounts import Amount
 from rankone._tables.columns.base import Column
 from rankone._tables.columns.choose import Reading, feature_names, grouped, read_columns
-from rankone._tables.marks import marks_column
+from rankone._tables.marks import marks_columns
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
 from rankone._tables.target import read_target
-from rankone._workflow.notes import Notes
+from rankone._workflow.opening import opened
 from rankone._workflow.options import Options
 from rankone._workflow.outputs import is_model
 from rankone._workflow.result import OPTIONAL, Result
@@ -88,22 +89,29 @@ def inspect(path: Path, target: str | None, *, id: str | None, **options: Any) -
         return _inspect_model(path)
     given = Options.of(options, takes_model=False)
     with naming(path):
-        table, name = (
-            given.open(path, target) if target or given.reading.labels else (open_table(path, given.reading), None)
-        )
-        name = name or (table.options.label_name if table.label_lines else None)
+        notes = Notes()
+        if target or given.reading.labels:
+            table, target, given, id, _ = opened(path, target, given, id, notes)
+        else:
+            table = open_table(path, given.reading)
+        name = target or (table.options.label_name if table.label_lines else None)
         with _progress.stage("Reading the columns"):
-            return _inspect_table(table, name and table.column(name, "target"), id and table.column(id, "id"), given)
+            return _inspect_table(
+                table, name and table.column(name, "target"), id and table.column(id, "id"), given, notes
+            )
 
 
-def _inspect_table(table: Table, target: str | None, id_column: str | None, given: Options) -> TableInspection:
+def _inspect_table(
+    table: Table, target: str | None, id_column: str | None, given: Options, notes: Notes
+) -> TableInspection:
     labels = read_target(table.frame[target], table.options, given.settings.is_numeric) if target else None
     # As in a fit, a column must vary among the labelled rows.
     rows = labels.labelled if labels and 2 < labels.labelled.sum() < len(table.frame) else None
     candidates = set(feature_names(table, given.columns, [target, id_column]))
-    roles = {target: "the target", id_column: "names the rows", marks_column(table): "rankone's marks"}
+    roles = {target: "the target", id_column: "names the rows"}
+    roles |= dict.fromkeys(marks_columns(table), "rankone's marks")
     readings = read_columns(table, given.columns, list(table.places), rows)
-    columns, notes = [], Notes()
+    columns = []
     for reading in readings:
         column, cells = reading.column, table.frame[reading.column.name]
         reason = roles.get(column.name, "dropped") if column.name not in candidates else None

@@ -37,4 +37,4 @@ def learning_curve(study: Study) -> LearningCurve:
             sizes.append(size)
     errors.append(((held.predicted - y) ** 2 if is_numeric else held.predicted != held.y)[scored].mean())
     shown = (np.array(errors) ** (0.5 if is_numeric else 1)).tolist()
-    return LearningCurve([*sizes, len(y)], shown, "random sample" if data.counts.is_answered else "labelled rows")
+    return LearningCurve([*sizes, len(y)], shown, "random sample" if data.counts.is_usable else "labelled rows")

@@ -1,28 +1,11 @@
-"""What is said about a fit or a pick, and the list in which a job gathers its notes."""
+"""What is said about a fit or a pick."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
-from rankone import _progress
 from rankone._messages import MOSTLY_DISTINCT, Note
-
-
-class Notes(list[Note]):
-    """Each note is kept once, and told to the observer as it arises, unless it is of an `untold` kind."""
-
-    untold: tuple[type[Note], ...] = ()
-
-    def add(self, notes: Iterable[Note]) -> None:
-        said = set(map(str, self))
-        for note in notes:
-            if str(note) not in said:
-                said.add(str(note))
-                self.append(note)
-                if not isinstance(note, self.untold):
-                    _progress.observer.get().note(note)
 
 
 @contextmanager
@@ -39,11 +22,6 @@ def warnings_into(notes: list[Note], names: Sequence[str]) -> Iterator[None]:
             notes.append(replace(note, columns=[names[place] for place in note.columns]))  # type: ignore[type-var]
         else:
             notes.append(note)
-
-
-class NewTarget(Note):
-    target: str
-    template = "There is no column {target!r} yet, so every row counts as unlabelled."
 
 
 class StrongestPenaltyChosen(Note):
@@ -86,27 +64,7 @@ class LabelsSampled(Note):
     template = "The model that chooses is fitted to {count:,} of the {total:,} labelled rows."
 
 
-class SampleMarked(Note):
-    column: str
-    path: Path
-    template = "The sample is marked 'random' under {column!r} in {path}."
-
-
 class ThresholdUsed(Note):
     label: object
     threshold: float
     template = "Predicting {label!r} where its probability is above {threshold:g}."
-
-
-class AnswersNotInTable(Note):
-    count: int
-    template = "Not used, for being only in the journal so far: {count:#answer}. {status_call} puts them in the table."
-
-
-class RowsHeld(Note):
-    count: int
-    template = "Passed over, for being in a batch or on someone's screen: {count:#row}."
-
-
-class BatchNotKept(Note):
-    template = "The table's folder cannot be written to, so this batch is not recorded, and a later one may overlap it."

@@ -1,4 +1,4 @@
-"""A job's keywords, sorted by what they are for, and the table that they open."""
+"""A job's keywords, sorted by what they are for."""
 
 import difflib
 from collections.abc import Mapping
@@ -7,10 +7,7 @@ from typing import Any, Self
 
 from rankone._families import families
 from rankone._families.settings import Settings
-from rankone._messages import InputError, list_of
 from rankone._tables.options import ColumnChoices, ReadOptions
-from rankone._tables.read import open_table
-from rankone._tables.table import Table
 from rankone._workflow.goals import Goals
 
 
@@ -20,6 +17,7 @@ class Options:
     columns: ColumnChoices
     settings: Settings
     goals: Goals
+    keywords: Mapping[str, Any]
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, takes_model: bool = True) -> Self:
@@ -33,28 +31,17 @@ class Options:
         )
         models = ["model", *(name for family in families() for name in family.options)] if takes_model else []
         if unknown := [
-            name for name in keywords if name not in (known := [*reading, *columns, *goals, "kind", *models])
+            name
+            for name in keywords
+            if name not in (known := [*reading, *columns, *goals, "kind", "new_setup", *models])
         ]:
             hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(unknown[0], known, n=1))
             raise TypeError(f"There is no option {unknown[0]!r} here.{hint}")
+        as_given = dict(given)
+        given.pop("new_setup", None)
         groups = ({name: given.pop(name) for name in names if name in given} for names in (reading, columns, goals))
         reads, chosen, wanted = groups
-        return cls(ReadOptions(**reads), ColumnChoices(**chosen), Settings.of(given), Goals(**wanted))
+        return cls(ReadOptions(**reads), ColumnChoices(**chosen), Settings.of(given), Goals(**wanted), as_given)
 
     def refusing_text(self, reason: str) -> Self:
         return replace(self, columns=replace(self.columns, refuses_text=reason))
-
-    def open(self, source: Any, target: str | None) -> tuple[Table, str]:
-        """The table, and the name of its target. Labels that start a file's lines need none."""
-        reading = replace(self.reading, label_name=str(target)) if target is not None else self.reading
-        table = open_table(source, reading, [reading.label_name] if target is not None and not reading.labels else [])
-        return table, reading.label_name if table.label_lines else named_target(table, target)
-
-
-def named_target(table: Table, target: str | None) -> str:
-    if target is None:
-        is_file = table.path is not None and table.path.is_file()
-        otherwise = ", or a file of labels with {labels=}" if is_file else ""
-        template = "name the column to predict with {target=}" + otherwise + ". The columns are {columns}."
-        raise InputError(template, columns=list_of(list(table.places), 20))
-    return str(target)

@@ -10,6 +10,7 @@ import pandas as pd
 from rankone import _progress
 from rankone._files import replacing
 from rankone._messages import OptionError, naming
+from rankone._notes import Notes
 from rankone._storage import load
 from rankone._tables.columns.choose import parse_all
 from rankone._tables.encoder import with_empty_text
@@ -20,7 +21,7 @@ from rankone._tables.table import Table
 from rankone._tables.write import check_writable, csv_text, table_bytes
 from rankone._workflow.cluster import is_folder, opened_folder
 from rankone._workflow.earlier_tables import are_predictions
-from rankone._workflow.notes import Notes, ThresholdUsed
+from rankone._workflow.notes import ThresholdUsed
 from rankone._workflow.outputs import check_replaceable, checked_output
 
 
@@ -37,7 +38,8 @@ def predict(
     **options: Any,
 ) -> None:
     """A stream is given CSV."""
-    reading, notes = ReadOptions(**options), Notes()
+    reading = ReadOptions(**{name: value for name, value in options.items() if value is not None})
+    notes = Notes()
     file = out if isinstance(out, Path) else None
     if checked_output(file, path, model, reading.labels, may_be_folder=path.is_dir()) and file:
         check_writable(file)

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankone._messages import Note, naming
+from rankone._messages import InputError, Note, naming
 from rankone._tables.cells import CellError, categories, has_gap_words, is_named_as_identifier, sample_of, tidy
 from rankone._tables.columns.category import Category
 from rankone._tables.columns.choose import each_column, grouped, read_column
@@ -16,6 +17,7 @@ from rankone._tables.columns.number import Number
 from rankone._tables.notes import ColumnsConverted
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table, path_of
+from rankone._tables.table import Table
 
 
 def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str] = (), **options: Any) -> pd.DataFrame:
@@ -54,6 +56,19 @@ def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str
     for note in table.notes + grouped(guesses):
         warnings.warn(note, stacklevel=2)
     return pd.DataFrame(dict(zip(notes, columns, strict=True)), copy=False)
+
+
+def typed_frame(table: Table) -> pd.DataFrame:
+    """Parse a table's cells as `read_table` does. A column that cannot be parsed stays as it is."""
+    if table.path is None:
+        return table.frame
+
+    def typed(cells: pd.Series) -> pd.Series:
+        with suppress(InputError):
+            return _typed(cells, table.options, [], is_category=False)
+        return cells
+
+    return pd.DataFrame(dict(zip(table.places, each_column(typed, table, list(table.places)), strict=True)))
 
 
 def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_category: bool) -> pd.Series:

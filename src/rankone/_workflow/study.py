@@ -20,7 +20,6 @@ from rankone._statistics.conformal import Calibration
 from rankone._statistics.measures import MEASURES, HeldRows, Measure
 from rankone._tables.dataset import Dataset
 from rankone._tables.pipeline import TablePipeline, name_encoded_columns
-from rankone._tables.sample import sample_reach
 from rankone._types import Array
 from rankone._validation.search import LooSearchCV
 from rankone._warnings import CovarianceWarning, RankWarning, UnscoredRowsWarning
@@ -92,7 +91,7 @@ class Study:
         """With the held-out misses that calibrate its intervals."""
         pipeline, counts = pipeline_of(self.data, self.estimator), self.data.counts
         held = self.held[self.typical]
-        pipeline._calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_answered)
+        pipeline._calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_usable)
         if self.threshold:
             pipeline.threshold, pipeline.positive = self.threshold.value, self.held.positive
         return pipeline
@@ -208,7 +207,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
     classes = getattr(estimator, "classes_", None)
     held, threshold = goals.decided(held, data.typical, classes)
     sampled = np.isin(data.row_numbers, data.counts.answered)
-    estimate = whole_table_error(data, held, estimator, sampled) if data.counts.is_answered and sampled.any() else None
+    estimate = whole_table_error(data, held, estimator, sampled) if data.counts.is_usable and sampled.any() else None
     mean, predicted = (
         (np.average(y, weights=data.weights), loo.predicted) if classes is None else (0.0, classes[held.predicted])
     )
@@ -223,11 +222,9 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
 
 
 def whole_table_error(data: Dataset, held: HeldRows, estimator: Any, sampled: Array) -> PoolError:
-    found, reach = (
-        pool_error(held, sampled, getattr(estimator, "classes_", None)),
-        sample_reach(data.table, data.counts, data.target.name)[0],
-    )
-    return replace(found, drawn_from=reach) if reach < data.counts.n_rows else found
+    counts = data.counts
+    found = pool_error(held, sampled, getattr(estimator, "classes_", None), counts.n_unknown)
+    return found if counts.drawn_from == counts.n_rows else replace(found, drawn_from=counts.drawn_from)
 
 
 def _edge_notes(family: Family, search: LooSearchCV, held: HeldRows) -> list[Note]:

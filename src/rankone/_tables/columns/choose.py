@@ -16,7 +16,7 @@ from rankone._messages import InputError, Note
 from rankone._tables.cells import CellError, has_gap_words, is_named_as_identifier, sample_of
 from rankone._tables.columns import KINDS
 from rankone._tables.columns.base import Column, without_codes
-from rankone._tables.marks import marks_column
+from rankone._tables.marks import marks_columns
 from rankone._tables.notes import CellsFilled, ColumnsConverted, ColumnsLeftOut, IdentifiersLeftOut, TextLeftOut
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.table import Table
@@ -51,7 +51,9 @@ class Chosen:
 def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str | None]) -> list[str]:
     """The columns that are neither dropped nor `reserved` for another purpose."""
     reserved = [*reserved, choices.weight and table.column(choices.weight, "weight")]
-    dropped = {*reserved, marks_column(table), *(own for name in choices.drop for own in table.namesakes(name, "drop"))}
+    dropped = {*reserved, *marks_columns(table)}
+    for name in choices.drop:
+        dropped.update(table.namesakes(name, "drop"))
     return [name for name in table.places if name not in dropped]
 
 

@@ -7,25 +7,27 @@ from rankone._tables.editors.text import DelimitedEditor, JsonLinesEditor, Label
 from rankone._tables.table import COMPRESSED_SUFFIXES, Table
 
 
-def open_editor(table: Table) -> Editor:
+def open_editor(table: Table, original: bytes) -> Editor:
+    """Choose the editor for a table that was read from these bytes."""
     if table.path and table.path.suffix.lower() in COMPRESSED_SUFFIXES and not table.options.labels:
-        return CopyEditor(table, "it is compressed", {"ris": ".ris", "json lines": ".jsonl"}.get(table.form, ".csv"))
+        suffix = {"ris": ".ris", "json lines": ".jsonl"}.get(table.form, ".csv")
+        return CopyEditor(table, original, "it is compressed", suffix)
     if table.label_lines is not None:
-        return LabelLineEditor(table)
+        return LabelLineEditor(table, original)
     if table.form == "workbook":
         from rankone._tables.editors.workbook import workbook_editor
 
-        return workbook_editor(table)
+        return workbook_editor(table, original)
     if table.form == "parquet":
-        return parquet_editor(table)
-    if table.form in ("ris", "json lines"):
-        return (RisEditor if table.form == "ris" else JsonLinesEditor)(table)
+        return parquet_editor(table, original)
+    if table.form == "ris":
+        return RisEditor(table, original)
+    if table.form == "json lines":
+        return JsonLinesEditor(table, original)
     if table.form == "statistical":
-        return CopyEditor(table, "rankone does not write this kind of file", ".csv")
+        return CopyEditor(table, original, "rankone does not write this kind of file", ".csv")
     if table.form == "spaced":
-        return CopyEditor(table, "cells between spaces cannot be empty or hold a space", ".csv")
-    return (
-        DelimitedEditor(table)
-        if table.header_row
-        else CopyEditor(table, "it has no header to name new columns in", ".csv")
-    )
+        return CopyEditor(table, original, "cells between spaces cannot be empty or hold a space", ".csv")
+    if not table.header_row:
+        return CopyEditor(table, original, "it has no header to name new columns in", ".csv")
+    return DelimitedEditor(table, original)

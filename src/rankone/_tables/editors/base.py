@@ -1,6 +1,8 @@
 """What every editor promises: all of a change or none of it, and never over another program's work."""
 
+import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from itertools import count
 
 from rankone._files import replacing
@@ -19,15 +21,22 @@ class ChangedError(InputError):
     """The file is no longer the one that was read."""
 
 
-class Editor(ABC):
-    """`path` is where changes go, and `notes` say why if that is not the file that was read."""
+class CopyExistsError(InputError):
+    """The file's changes go to a copy, which has been made already."""
 
-    def __init__(self, table: Table) -> None:
+
+class Editor(ABC):
+    """Makes new versions of the `original` bytes that a table was read from.
+
+    `path` is where changes go, and `notes` say why if that is not the file that was read.
+    """
+
+    def __init__(self, table: Table, original: bytes) -> None:
         source = table.options.labels or table.path
         assert source is not None
         self.path, self._table = source, table
         self.notes: list[Note] = []
-        self._original = source.read_bytes()
+        self._original = original
         self._on_disk: bytes | None = self._original
 
     @abstractmethod
@@ -38,11 +47,15 @@ class Editor(ABC):
         """Raise an UnwritableError if the file cannot hold them. Any thread may call this."""
         self.content(changes)
 
-    def store(self, content: bytes) -> None:
-        if (self.path.read_bytes() if self.path.exists() else None) != self._on_disk:
-            raise ChangedError("another program has changed the file.")
+    def store(self, content: bytes, before_replacing: Callable[[], object] = lambda: None) -> None:
+        """Replace the file, unless another program has changed it. `before_replacing` runs once the draft is done."""
         with replacing(self.path) as stream:
             stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+            before_replacing()
+            if (self.path.read_bytes() if self.path.exists() else None) != self._on_disk:
+                raise ChangedError("another program has changed the file.")
         self._on_disk = content
 
     def use_copy(self, reason: str, suffix: str, *, even_of_a_copy: bool = False) -> None:
@@ -52,7 +65,7 @@ class Editor(ABC):
             return
         if copy.exists():
             template = "{reason}, so changes go to a copy, and {copy} exists. Go on with that file, or remove it."
-            raise InputError(template, reason=reason, copy=copy)
+            raise CopyExistsError(template, reason=reason, copy=copy)
         self.notes.append(WritingToCopy(self.path, reason, copy))
         self.path, self._on_disk = copy, None
 

@@ -6,8 +6,8 @@ from rankone._tables.write import table_bytes
 
 
 class CopyEditor(Editor):
-    def __init__(self, table: Table, reason: str, suffix: str) -> None:
-        super().__init__(table)
+    def __init__(self, table: Table, original: bytes, reason: str, suffix: str) -> None:
+        super().__init__(table, original)
         self.use_copy(reason, suffix, even_of_a_copy=True)
 
     def content(self, changes: Changes) -> bytes:

@@ -16,10 +16,13 @@ from rankone._tables.numbers import exact_number
 from rankone._tables.parquet import open_parquet, without_views
 from rankone._tables.table import FIRST_ROW, Changes, Table
 
+# Hadoop's LZ4, for which Arrow has no name, can be read but not written. The standard LZ4 takes its place.
+_WRITTEN_CODECS = {"UNCOMPRESSED": "none", "UNKNOWN": "lz4"}
 
-def parquet_editor(table: Table) -> Editor:
-    editor = ParquetEditor(table)
-    before = open_parquet(editor.path)
+
+def parquet_editor(table: Table, original: bytes) -> Editor:
+    editor = ParquetEditor(table, original)
+    before = open_parquet(pa.BufferReader(original))
     after = open_parquet(pa.BufferReader(_written(pa.Table.from_batches([], before.schema_arrow), before)))
     if [column.physical_type for column in before.schema] != [column.physical_type for column in after.schema]:
         editor.use_copy("some of its columns would be stored in other types", editor.path.suffix)
@@ -70,7 +73,7 @@ def _written(stored: Any, like: Any) -> bytes:
     with pq.ParquetWriter(
         sink := pa.BufferOutputStream(),
         stored.schema,
-        compression="none" if codec == "UNCOMPRESSED" else codec,
+        compression=_WRITTEN_CODECS.get(codec, codec),
         use_deprecated_int96_timestamps=any(column.physical_type == "INT96" for column in columns),
         store_decimal_as_integer=any(own.converted_type == "DECIMAL" and "INT" in own.physical_type for own in columns),
         write_page_checksum=True,

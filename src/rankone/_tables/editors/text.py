@@ -12,6 +12,7 @@ from rankone._messages import InputError
 from rankone._tables import marks
 from rankone._tables.editors.base import Editor, UnwritableError
 from rankone._tables.headerless import LIBSVM_LABEL, MARK
+from rankone._tables.json_lines import with_value
 from rankone._tables.ris import record_spans, with_notes
 from rankone._tables.table import FIRST_ROW, Changes, Table
 from rankone._tables.text import END_OF_FILE, LINE, decode
@@ -23,8 +24,8 @@ _JSON_LITERAL = re.compile(r"(?i)true|false|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 class _TextEditor(Editor):
     """A file as pieces, of which each row is one. Only a piece whose cells have changed is written anew."""
 
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
+    def __init__(self, table: Table, original: bytes) -> None:
+        super().__init__(table, original)
         text, self._codec = decode(self._original, table.options.encoding)
         self._end = self._encoded(END_OF_FILE if text.endswith(END_OF_FILE) else "")
         self._pieces, places = self._split(text.removesuffix(END_OF_FILE))
@@ -133,14 +134,13 @@ class JsonLinesEditor(_TextEditor):
         return lines, (filled[row - FIRST_ROW] for row in frame.index)
 
     def _edited(self, piece: str, cells: dict[str, str]) -> str:
-        record = json.loads(piece)
         for name, text in cells.items():
-            owner, (*path, key) = record, name.split(".")
-            while path and isinstance(owner.get(path[0]), dict):
-                owner = owner[path.pop(0)]
-            is_literal = name not in self._texts and _JSON_LITERAL.fullmatch(text)
-            owner[".".join([*path, key])] = json.loads(text.lower()) if is_literal else text or None
-        return json.dumps(record, ensure_ascii=piece.isascii()) + piece[len(piece.rstrip("\r\n")) :]
+            if name not in self._texts and _JSON_LITERAL.fullmatch(text):
+                value = text.lower()
+            else:
+                value = json.dumps(text or None, ensure_ascii=piece.isascii())
+            piece = with_value(piece, name, value)
+        return piece
 
 
 class RisEditor(_TextEditor):

@@ -21,13 +21,13 @@ _FRAGILE = {"xl/charts/": "charts", "xl/pivotCache/": "pivot tables", "_xmlsigna
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 
 
-def workbook_editor(table: Table) -> Editor:
-    editor = WorkbookEditor(table)
-    with zipfile.ZipFile(editor.path) as archive:
+def workbook_editor(table: Table, original: bytes) -> Editor:
+    editor = WorkbookEditor(table, original)
+    with zipfile.ZipFile(io.BytesIO(original)) as archive:
         sheet = parse_xml(archive.read(members(archive, str(table.options.sheet))[1]))
         held = [what for start, what in _FRAGILE.items() if any(name.startswith(start) for name in archive.namelist())]
     if sheet.xpath("*[local-name()='sheetData']/*[not(@r) or *[not(@r) and local-name()='c']]"):
-        return CopyEditor(table, "its cells have no addresses", ".xlsx")
+        return CopyEditor(table, original, "its cells have no addresses", ".xlsx")
     if held:
         editor.use_copy(f"the workbook has {' and '.join(held)}", editor.path.suffix)
     return editor
@@ -82,7 +82,9 @@ def _recalculate_on_load(book: Any) -> None:
         # The order of a workbook's parts is fixed.
         earlier = [part for name in _BEFORE_CALCULATION for part in book.iterfind(f"{{*}}{name}")]
         earlier[-1].addnext(settings := book.makeelement(re.sub("workbook$", "calcPr", book.tag)))
-    settings.set("fullCalcOnLoad", "1")
+    # Libraries that save no results spell it "1". The other spelling tells the reader that these results are real.
+    if settings.get("fullCalcOnLoad") != "1":
+        settings.set("fullCalcOnLoad", "true")
 
 
 def _widen_ranges(roots: Iterable[Any], title: str, heading: Cell, name: str) -> None:

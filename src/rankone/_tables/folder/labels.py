@@ -11,9 +11,10 @@ from rankone._messages import InputError
 from rankone._random_keys import random_keys
 from rankone._tables import cells
 from rankone._tables.columns.category import Category
+from rankone._tables.counts import LabelCounts
 from rankone._tables.folder.folder import Folder
 from rankone._tables.folder.pieces import Piece
-from rankone._tables.marks import LabelCounts, marks_column, marks_of
+from rankone._tables.marks import marks_column, read_marks
 from rankone._tables.summaries import Numbers
 from rankone._tables.target import MAX_CLASSES, Target
 from rankone._types import Array
@@ -98,9 +99,9 @@ class Labeller:
         return Numbers.of(self(piece)[1], median=False)
 
     def counts(self, folder: Folder) -> LabelCounts:
-        counts: LabelCounts = folder.reduce(partial(self._count, marks_column(folder.header)))
+        counts: LabelCounts = folder.reduce(partial(self._count, marks_column(folder.header, self.name)))
         return counts
 
     def _count(self, marks: str, piece: Piece) -> LabelCounts:
         marked = piece.filled(marks)
-        return LabelCounts.among(piece.n_rows, self.numbers(piece), marked.index.to_numpy(), marks_of(marked))
+        return LabelCounts.among(piece.n_rows, self.numbers(piece), marked.index.to_numpy(), read_marks(marked))

@@ -75,10 +75,27 @@ async function call(what, given = {}) {
     document.title = `${overview.target} · rankone`;
     byId("target").textContent = overview.target;
     byId("table").textContent = overview.table;
-    byId("counts").textContent = `${number(overview.labelled)} labelled · ${number(overview.unlabelled)} left`;
+    const owed = [overview.secondReadings && `${number(overview.secondReadings)} for a second reader`, overview.disagreements && `${number(overview.disagreements)} disputed`];
+    byId("counts").textContent = [`${number(overview.labelled)} labelled`, `${number(overview.unlabelled)} left`, ...owed].filter(Boolean).join(" · ");
     warn(overview.trouble);
+    showLosses();
   }
   return reply;
+}
+
+// Answers that the file has dropped are named on every screen, until someone decides on them.
+function showLosses() {
+  const { missing, homeless } = overview;
+  const state = `${missing} ${homeless}`;
+  if (showLosses.state === state) return;
+  showLosses.state = state;
+  const answers = (count) => `${number(count)} ${count === 1 ? "answer" : "answers"}`;
+  const decide = (what, words) => () => act(async () => (say(`${words} ${answers((await call(what)).count)}.`), route()));
+  const lost = element("span", {}, `The table has lost ${answers(missing)}, as when an older copy is saved over it.`);
+  const buttons = [button(".primary", "", "Put them back", decide("restore", "Put back")), button("", "", "Leave them out", decide("dismiss", "Left out"))];
+  const gone = `Kept aside, because their rows are not in the table now: ${answers(homeless)}. The command “rankone review” lists them.`;
+  byId("losses").replaceChildren(...[missing > 0 && element("div.line", {}, lost, buttons), homeless > 0 && element("p", {}, gone)].filter(Boolean));
+  byId("losses").hidden = !missing && !homeless;
 }
 
 async function lose(words) {
@@ -118,7 +135,7 @@ function askName() {
 
 function rowCard(card) {
   const ofKind = (kind) => card.fields.filter((field) => field.kind === kind);
-  const tags = [card.isRandom && "random sample", card.isSecond && "second opinion", card.label && `now: ${card.label}`];
+  const tags = [card.isRandom && "random sample", card.isCheck && "random check", card.isSecond && "second opinion", card.label && `now: ${card.label}`];
   const prose = ofKind("prose").filter((field) => field.value);
   const isLead = (field) => field === prose[0] && field.value.length < 250;
   const fact = (field) => element("div", {}, element("dt", {}, field.name), element("dd", { dir: "auto" }, field.value || "–"));
@@ -181,7 +198,7 @@ function answerPanel(card, { options = overview.classes, given = {}, then, extra
     act(async () => {
       try {
         const reply = await call("answer", { key: card.key, seen: card.label, label, note: note.value, isConfirmed, ...given });
-        if (!reply.stands) say("Someone else has just labelled that row. Yours is kept for review.");
+        if (reply.said) say(reply.said);
         await then(reply);
       } catch (failure) {
         if (!failure.isNewClass) throw failure;
@@ -207,18 +224,28 @@ function answerPanel(card, { options = overview.classes, given = {}, then, extra
   return [panel, () => (scrollTo(0, 0), isTyped && input.focus({ preventScroll: true }))];
 }
 
-const undoButton = (lead, then) =>
+async function undo(given) {
+  try {
+    return await call("undo", given);
+  } catch (failure) {
+    if (!failure.rowsToUndo) throw failure;
+    return confirm(`${failure.error} Take back all of them?`) ? call("undo", { ...given, most: failure.rowsToUndo }) : null;
+  }
+}
+
+const undoButton = (lead, then, given = {}) =>
   button(".plain", `${lead}U`, "Undo", () =>
     act(async () => {
-      const reply = await call("undo");
-      say(`Took back “${reply.undone}” for row ${reply.card.row}.`);
+      const reply = await undo(given);
+      if (!reply) return;
+      say(reply.said);
       await then(reply);
     }),
   );
 
 function stopping() {
-  const own = overview.stopping;
-  return own && element(own.canStop ? "div.banner.done" : "div.banner", {}, element("p", {}, own.words), own.canStop && paragraphs(own.caveats, "p.quiet"));
+  const search = overview.stopping;
+  return search && element(search.canStop ? "div.banner.done" : "div.banner", {}, element("p", {}, search.words), search.outlook.length > 0 && element("p.quiet", {}, search.outlook.join(" ")));
 }
 
 function showRow(reply, mine) {
@@ -230,7 +257,7 @@ function showRow(reply, mine) {
     return void pause(1).then(() => mine === visit && route());
   }
   if (!reply.card) {
-    const words = overview.unlabelled ? "The rest are with other people, or in batches." : "Every row has been answered.";
+    const words = overview.unlabelled ? "The rest are with other people, or in batches." : overview.secondReadings ? "Some rows still need a second person." : "Every row has been answered.";
     const links = element("div.line", {}, button(".primary", "", "See the progress", () => (location.hash = "progress")), undoButton("", then));
     return show(stopping(), empty("Nothing is left to label", words, links));
   }
@@ -240,7 +267,7 @@ function showRow(reply, mine) {
   const extras = (lead, answer) => [
     button(".plain", `${lead}S`, "Skip", () => answer(null)),
     undoButton(lead, then),
-    !card.isRandom && !card.isSecond && !card.label && button(".plain", `${lead}G`, "Show the guess", showGuess),
+    !card.isRandom && !card.isCheck && !card.isSecond && !card.label && button(".plain", `${lead}G`, "Show the guess", showGuess),
   ];
   const [panel, focus] = answerPanel(card, { given: { wantsNext: true }, then, extras });
   panel.lastChild.append(guess);
@@ -302,7 +329,7 @@ async function showReview(mine, passed = new Set()) {
   const extras = (lead, answer) => [
     card.label && button(".plain", `${lead}K`, `Keep “${card.label}”`, () => answer(card.label)),
     button(".plain", `${lead}S`, "Later", () => act(() => (passed.add(card.key), again()))),
-    undoButton(lead, again),
+    undoButton(lead, again, { isReview: true }),
   ];
   const [panel, focus] = answerPanel(card, { options, given: { isReview: true }, then: again, extras });
   show(element("div.banner", {}, element("p.quiet", {}, counts), element("p", {}, card.reason), answers), rowCard(card), panel);
@@ -339,7 +366,12 @@ async function showProgress(mine) {
   const found = element("div.cards", {}, element("p.quiet", {}, "Working out what is known…"));
   const size = element("input", { type: "number", min: 1, max: 5000, value: 100, ariaLabel: "Rows in the sample", required: true });
   const draw = () => act(async () => (await call("sample", { count: size.valueAsNumber }), count(), say("Drawn. Those rows come next under Label.")));
+  const cancel = button("", "", "Cancel the rest of it", () => act(async () => (say(`Took ${number((await call("cancel_sample")).count)} rows out of the sample.`), count())));
+  const startCheck = () => act(async () => (await call("check"), count(), say("Rows are now drawn at random, until one is found.")));
+  const check = element("section.card", {}, element("h2", {}, "Check the unread rows"), element("p.quiet", {}, "Only rows drawn at random can prove that few are left. The check starts by itself after a long run with no find."), button("", "", "Start the check now", startCheck));
   const count = () => {
+    cancel.hidden = !overview.sampleLeft;
+    check.hidden = !overview.stopping?.canCheck;
     const counts = { labelled: overview.labelled, left: overview.unlabelled, skipped: overview.skipped };
     if (overview.sampleLeft) counts["left in the random sample"] = overview.sampleLeft;
     tiles.replaceChildren(...Object.entries(counts).map(([words, own]) => element("div.card", {}, element("strong", {}, number(own)), element("span.quiet", {}, words))));
@@ -349,7 +381,8 @@ async function showProgress(mine) {
   show(
     tiles,
     found,
-    element("section.card", {}, element("h2", {}, "Measure the whole table"), element("p.quiet", {}, "The rows that the model picks are the hard ones. Only a random sample says how good it is on the rest."), form(draw, size, element("button.primary", {}, "Draw a random sample"))),
+    check,
+    element("section.card", {}, element("h2", {}, "Measure the whole table"), element("p.quiet", {}, "The rows that the model picks are the hard ones. Only a random sample says how good it is on the rest."), form(draw, size, element("button.primary", {}, "Draw a random sample"), cancel)),
     element("section.card", {}, element("h2", {}, "Download"), element("div.line", {}, Object.entries(files).map(([file, words]) => button("", "", words, () => download(file))))),
   );
   for (let shown = ""; mine === visit; await pause(2)) {

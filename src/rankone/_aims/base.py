@@ -1,0 +1,97 @@
+"""What every aim does, for the table at one moment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from rankone._aims.status import ModelNeeded, Progress, Status
+from rankone._aims.totals import is_measurable, sample_advice, with_totals
+from rankone._labelling.agreement import agreement_of
+from rankone._labelling.leases import Seat
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.store import Store
+from rankone._messages import Note
+from rankone._notes import Notes
+from rankone._picking.picks import Rating, Reason
+from rankone._picking.pool import Pool
+from rankone._types import Array
+from rankone._workflow.learning import learning_curve
+from rankone._workflow.study import Study
+
+# Fits the model to the labels so far, if they are enough.
+Fitter = Callable[[], Study | None]
+
+
+class Aim(ABC):
+    """An aim knows nothing but its snapshot. Rows are named by their positions in that."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    @abstractmethod
+    def rank(self, pool: Pool, is_out: Array, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
+        """Choose up to `count` open rows, best first. The rows that are out will be answered by someone."""
+
+    @abstractmethod
+    def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
+        """Work out the result so far."""
+
+    @cached_property
+    def progress(self) -> Progress:
+        """How far the work has got. It needs no model, so it can be shown after every answer."""
+        return Progress.of(self.snapshot)
+
+    @property
+    def is_wanted(self) -> Array:
+        """Which rows still need someone's answer."""
+        return self.snapshot.is_open
+
+    @property
+    def owed(self) -> Array:
+        """The open rows that a result is waiting for. They are asked for before any others."""
+        return self.snapshot.sample_waiting
+
+    @property
+    def holding_up(self) -> Array:
+        """The owed rows that no other reading can make up for."""
+        return self.snapshot.sample_waiting
+
+    def draw(self, store: Store, seat: Seat, count: int, seed: int, *, passing_over: list[int]) -> list[int]:
+        """Draw `count` more rows at random, if that is what the aim needs now. Return the ids to ask for."""
+        return []
+
+    def notes(self) -> list[Note]:
+        """List what the user should know of the table for this aim."""
+        return []
+
+    def reason_for(self, position: int, person: str) -> Reason:
+        """Say why a row would be asked of this person."""
+        if self.snapshot.is_due_for(person)[position]:
+            return Reason.SECOND
+        return Reason.SAMPLE if self.snapshot.is_sampled[position] else Reason.CHOSEN
+
+    def _plain_status(self) -> Status:
+        snapshot = self.snapshot
+        return Status(
+            **vars(self.progress),
+            target=snapshot.target.name,
+            aim=snapshot.setup.aim_name,
+            sampled=len(snapshot.counts.answered),
+            measure="rmse" if snapshot.target.is_numeric else "error_rate",
+            agreement=agreement_of(snapshot),
+            notes=[],
+            _source=snapshot.table.path.name if snapshot.table.path else "A frame",
+            _row_offset=snapshot.table.row_offset,
+        )
+
+    def _whole_table_status(self, study: Study | None, notes: Notes) -> Status:
+        """Give the model's error and the table's totals, or else say what they need."""
+        status = replace(self._plain_status(), learning_curve=learning_curve(study) if study else None)
+        if is_measurable(self.snapshot):
+            status = with_totals(status, self.snapshot, study, notes)
+        else:
+            notes.add([sample_advice(self.snapshot)])
+        if study is None:
+            notes.add([ModelNeeded()])
+        return status

@@ -1,0 +1,161 @@
+"""Find every row of one class: read the likeliest rows, then check the rest at random until it is safe to stop."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rankone import __version__
+from rankone._aims.base import Aim, Fitter
+from rankone._aims.search import Plan, Search
+from rankone._aims.status import LowerTarget, Progress, Recall, Status
+from rankone._aims.totals import is_measurable, sample_advice, with_totals
+from rankone._labelling.leases import Seat
+from rankone._labelling.store import Store
+from rankone._messages import Note, Wording
+from rankone._notes import Notes
+from rankone._picking.likeliest import likeliest
+from rankone._picking.picks import Rating, Reason
+from rankone._picking.pool import Pool
+from rankone._render.recall import methods_sentence
+from rankone._types import Array
+from rankone._workflow.learning import learning_curve
+from rankone._workflow.result import as_record
+
+LOWER_TARGETS = (0.95, 0.9, 0.8, 0.7)
+
+
+class CopiesFound(Note):
+    rows: list[int]
+    is_passing = True
+    template = "Identical rows are read and counted once. The copies get their original's label: {rows:rows}."
+
+
+class NoneFoundYet(Note):
+    find: Any
+    classes: list[Any]
+    is_passing = True
+    template = "No row is labelled {find!r} yet; the labels are {classes:list}."
+
+
+class Find(Aim):
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.snapshot)
+
+    @cached_property
+    def _is_proved(self) -> bool:
+        return self.search.low >= self.snapshot.setup.recall - 1e-12
+
+    @cached_property
+    def _plan(self) -> Plan | None:
+        return None if self._is_proved else self.search.plan(self.snapshot.setup.recall)
+
+    @property
+    def _needs_draws(self) -> bool:
+        return self._plan is not None and self._plan.n_ranked == 0 and self._plan.n_draws > 0
+
+    @property
+    def is_wanted(self) -> Array:
+        return self.search.is_unread
+
+    @property
+    def owed(self) -> Array:
+        return np.r_[super().owed, self._plan.owed] if self._plan else super().owed
+
+    @property
+    def holding_up(self) -> Array:
+        return self.owed if self._plan and self._plan.n_draws == 0 else super().holding_up
+
+    def draw(self, store: Store, seat: Seat, count: int, seed: int, *, passing_over: list[int]) -> list[int]:
+        return store.draw_checks(seat, count, seed, passing_over) if self._needs_draws else []
+
+    def reason_for(self, position: int, person: str) -> Reason:
+        reason = super().reason_for(position, person)
+        return Reason.CHECK if reason == Reason.CHOSEN and self.search.is_drawn[position] else reason
+
+    def rank(self, pool: Pool, is_out: Array, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
+        search = self.search
+        read = np.flatnonzero(search.is_read)
+        free = np.flatnonzero(search.is_unread & ~is_out & ~self.snapshot.is_pending)
+        with pool.lock:
+            return likeliest(pool.ranker, read, search.is_found[read], free, pool.costs, count, seed)
+
+    def notes(self) -> list[Note]:
+        search = self.search
+        copies = self.snapshot.numbers[~search.is_original].tolist()
+        notes: list[Note] = [CopiesFound(copies)] if copies else []
+        if search.classes and not search.n_found:
+            notes.append(NoneFoundYet(search.label, search.classes))
+        return notes
+
+    @cached_property
+    def progress(self) -> Progress:
+        progress = Progress.of(self.snapshot)
+        return replace(progress, recall=self._recall(progress))
+
+    def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
+        snapshot = self.snapshot
+        methods = methods_sentence(as_record(self.progress.recall, Wording()), __version__)
+        status = replace(self._plain_status(), methods=methods)
+        if len(snapshot.sample_waiting) and not is_measurable(snapshot):
+            notes.add([sample_advice(snapshot)])
+        if not is_measurable(snapshot):
+            return status
+        # A search is asked for its status after every answer, so it fits a model only to measure it on a sample.
+        study = fit() if snapshot.counts.is_usable else None
+        status = replace(status, learning_curve=learning_curve(study) if study else None)
+        return with_totals(status, snapshot, study, notes)
+
+    def _recall(self, progress: Progress) -> Recall:
+        search = self.search
+        n_draws = len(self.snapshot.record.checks)
+        n_unanswered = int((search.is_drawn & (search.is_unread | search.is_skipped)).sum())
+        to_read = 0 if self._is_proved else self._rows_to_read(self._plan)
+        return Recall(
+            label=search.label,
+            target=self.snapshot.setup.recall,
+            found=search.n_found,
+            low=search.low,
+            can_stop=self._is_proved and not progress.second_readings and not progress.disagreements,
+            most_left=search.most_left,
+            since_find=search.n_read_since(search.last_find_at),
+            is_checking=self._plan is not None and self._plan.n_ranked == 0 and self._plan.n_rows > 0,
+            to_read=to_read,
+            lower=self._lower_target(to_read),
+            read=int(search.is_read.sum()),
+            picks=n_draws - n_unanswered,
+            unanswered_picks=n_unanswered,
+            unread=int(search.is_unread.sum()),
+            duplicates=int((~search.is_original).sum()),
+            skipped=int(search.is_skipped.sum()),
+            second_readings=progress.second_readings,
+            disagreements=progress.disagreements,
+            curve=self._curve(),
+        )
+
+    def _rows_to_read(self, plan: Plan | None) -> int | None:
+        if plan is None:
+            return None
+        return plan.n_rows if self.search.n_found else int(self.search.is_unread.sum())
+
+    def _lower_target(self, to_read: int | None) -> LowerTarget | None:
+        """Find the highest of the usual targets that would take less reading."""
+        if to_read == 0 or not self.search.n_found:
+            return None
+        for target in (target for target in LOWER_TARGETS if target < self.snapshot.setup.recall):
+            fewer = 0 if self.search.low >= target else self._rows_to_read(self.search.plan(target))
+            if fewer is not None and (to_read is None or fewer < to_read):
+                return LowerTarget(target, fewer)
+        return None
+
+    def _curve(self) -> dict[str, list[int]]:
+        """Count the rows read and found after each find. Rows that were typed into the table together come at once."""
+        search = self.search
+        moments = np.sort(search.read_at[search.is_read])
+        finds, n_at_once = np.unique(search.read_at[search.is_found], return_counts=True)
+        return {
+            "read": [0, *np.searchsorted(moments, finds, "right").tolist(), len(moments)],
+            "found": [0, *np.cumsum(n_at_once).tolist(), search.n_found],
+        }

@@ -1,0 +1,48 @@
+"""Optimise a setting: run the rows that promise the highest or the lowest amount."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from rankone._active.optimise import chances_of_better
+from rankone._aims.base import Fitter
+from rankone._aims.learn import Learn
+from rankone._aims.status import BestRun, Status
+from rankone._aims.totals import is_measurable, with_totals
+from rankone._matrix.threads import own_threads
+from rankone._notes import Notes
+from rankone._picking.picks import setting_of
+from rankone._picking.pool import Pool
+from rankone._tables.cells import as_shown
+from rankone._warnings import RankWarning
+
+
+class Optimise(Learn):
+    """It ranks with the same learner, whose strategy is then the expected improvement."""
+
+    def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
+        if not self.snapshot.counts.n_labelled:
+            return self._whole_table_status(None, notes)
+        status = replace(self._plain_status(), best=self._best_run(pool))
+        return with_totals(status, self.snapshot, fit(), notes) if is_measurable(self.snapshot) else status
+
+    def _best_run(self, pool: Pool) -> BestRun:
+        snapshot = self.snapshot
+        table, target = snapshot.table, snapshot.target
+        sign = 1.0 if snapshot.setup.aim_name == "maximize" else -1.0
+        best = int((sign * target.values).argmax())
+        position = int(np.flatnonzero(target.labelled)[best])
+        number = int(snapshot.numbers[position])
+        with pool.lock, warnings.catch_warnings(action="ignore", category=RankWarning), own_threads():
+            learner, _ = self._briefed_learner(pool, np.flatnonzero(snapshot.is_skipped), np.empty(0, np.intp), 0)
+            chance_next, chance_any = chances_of_better(learner._context(), sign) or (None, None)
+        return BestRun(
+            position=position,
+            _number=number + table.row_offset,
+            id=as_shown(table.cell(number, pool.asking.id_column)) if pool.asking.id_column else None,
+            value=float(target.values[best]),
+            chance_next=chance_next,
+            chance_any=chance_any,
+            setting=setting_of(table, number, pool.features),
+        )

@@ -1,0 +1,182 @@
+"""How far a table's labelling has got, and what can be said of the whole table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from rankone._labelling.agreement import Agreement
+from rankone._labelling.snapshot import Snapshot
+from rankone._messages import Note, Wording
+from rankone._render.blocks import Block
+from rankone._render.status import status_screen
+from rankone._statistics.intervals import Estimate
+from rankone._workflow.learning import LearningCurve
+from rankone._workflow.result import HIDDEN, Reported
+
+
+class ModelNeeded(Note):
+    template = "There is no model yet: it takes at least 3 labels, of which two differ."
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Of one class. Each is None if the sample has no row to judge it by."""
+
+    precision: Estimate | None
+    recall: Estimate | None
+
+
+@dataclass(frozen=True)
+class BestRun:
+    """The best `value` so far, and by the model, the chances that the likeliest one run, or any run left, beats it."""
+
+    position: int = field(metadata=HIDDEN)
+    _number: int = field(metadata={"name": "row"}, repr=False)
+    id: str | None
+    value: float
+    chance_next: float | None
+    chance_any: float | None
+    setting: dict[str, str]
+
+
+@dataclass(frozen=True)
+class LowerTarget:
+    """A lower recall, and about how many more rows it would take to prove that one."""
+
+    target: float
+    to_read: int
+
+
+@dataclass(frozen=True)
+class Recall:
+    """Of the rows of a class, so many are `found`. With 95% confidence that is at least the share `low` of them.
+
+    It `can_stop` once that reaches the `target`, with no `second_readings` owed and no `disagreements`. The bound rests
+    on the `picks` that were drawn at random and answered. If nothing more is found, about `to_read` more rows end the
+    search; that is None while too many rows are `skipped`. The `curve` has the counts after each find.
+    """
+
+    label: Any = field(metadata={"name": "class"})
+    target: float
+    found: int
+    low: float
+    can_stop: bool
+    most_left: int
+    since_find: int
+    is_checking: bool
+    to_read: int | None
+    lower: LowerTarget | None
+    read: int
+    picks: int
+    unanswered_picks: int
+    unread: int
+    duplicates: int
+    skipped: int
+    second_readings: int
+    disagreements: int
+    curve: dict[str, list[int]] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The part of a `Status` that takes no model."""
+
+    labelled: int
+    unlabelled: int
+    skipped: int
+    waiting: int
+    missing: int
+    disagreements: int
+    second_readings: int
+    sample_left: int
+    recall: Recall | None = None
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "Progress":
+        return cls(
+            labelled=snapshot.counts.n_labelled,
+            unlabelled=snapshot.counts.n_open,
+            skipped=len(snapshot.counts.skipped),
+            waiting=snapshot.n_waiting,
+            missing=len(snapshot.missing) + len(snapshot.homeless),
+            disagreements=len(snapshot.disputed),
+            second_readings=int(snapshot.is_owed_second.sum()),
+            sample_left=len(snapshot.sample_waiting),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Status(Reported):
+    """What can be said of a table so far. What cannot is None, and a note says what would settle it.
+
+    Attributes
+    ----------
+    aim : "find", "maximize", "minimize", "count", or None for a good model
+    labelled, unlabelled, skipped : counts of rows
+    waiting : the answers that are safe in the journal, and have yet to reach the file. They count as labels.
+    missing, disagreements : the answers that the table has lost, and the rows on which people differ. See `conflicts`.
+    second_readings : the rows that a second person has yet to label
+    sampled, sample_left, drawn_from : the random sample's labelled and open rows, and the rows that it speaks for
+    sample_unknown : its rows that have no label. Intervals for classes allow for whatever those may be.
+    error : the model's error rate or RMS error on the rows spoken for, as an `estimate` with its `low` and `high`
+    classes : each class's `precision` and `recall`, likewise
+    prevalence, mean : each class's share of those rows, or the amount's mean, likewise
+    labels_to_halve : how many more random labels would halve the intervals of the "error" and of the "totals"
+    learning_curve : the `error` with fewer `labels`
+    recall, methods : for `find`, how many are `found`, the bound `low`, whether you `can_stop`; and that in words
+    agreement : of the rows that were labelled twice, how many, the `share` that agree, and Cohen's `kappa`
+    best : for `maximize` or `minimize`, the best run, and the chance of a better one
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import Campaign
+    >>> wine = load_wine(as_frame=True).frame
+    >>> campaign = Campaign(wine.drop(columns="target"), "grape", kind="classes", random_state=0)
+    >>> rows = campaign.ask_random(40)
+    >>> campaign.tell(rows, wine["target"][rows])
+    >>> status = campaign.status()
+    >>> status.sampled, bool(status.error.low <= status.error.estimate <= status.error.high)
+    (40, True)
+    """
+
+    target: str
+    aim: str | None
+    labelled: int
+    unlabelled: int
+    skipped: int
+    waiting: int
+    missing: int
+    disagreements: int
+    second_readings: int
+    sampled: int
+    sample_left: int
+    sample_unknown: int = 0
+    drawn_from: int | None = None
+    covers_table: bool = True
+    measure: str
+    error: Estimate | None = None
+    classes: dict[Any, Rates] | None = None
+    prevalence: dict[Any, Estimate] | None = None
+    mean: Estimate | None = None
+    labels_to_halve: dict[str, int | None] | None = None
+    learning_curve: LearningCurve | None = None
+    recall: Recall | None
+    methods: str | None = None
+    best: BestRun | None = None
+    agreement: Agreement | None
+    _source: str = field(metadata=HIDDEN)
+
+    def _screen(self, wording: Wording) -> Iterator[Block]:
+        return status_screen(self._numbered(wording), wording)
+
+    def _page(self, wording: Wording) -> str:
+        from rankone._render.page import status_page
+
+        return status_page(self._record(wording), self._source, wording)
+
+    def _numbered(self, wording: Wording) -> dict[str, Any]:
+        record = self._record(wording)
+        if self.best and not wording.numbers_rows:
+            record["best"]["row"] = self.best.position
+        return record

@@ -1,0 +1,1 @@
+"""The public calls that label a table, and what they share."""

@@ -1,0 +1,164 @@
+"""Take back a batch of rows that was sent out, and labelled elsewhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rankone._jobs.project import Project
+from rankone._labelling.history import ANSWERS, Entry, person_key
+from rankone._labelling.leases import Seat
+from rankone._labelling.rules import Answer
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.spelling import NewClassError, Speller, same_label
+from rankone._messages import Wording, naming
+from rankone._render.batch import batch_screen
+from rankone._render.blocks import Block
+from rankone._tables.cells import cell_text
+from rankone._tables.editors.base import UnwritableError
+from rankone._tables.marks import SKIPPED, marks_column, read_marks
+from rankone._tables.options import ReadOptions
+from rankone._tables.read import open_table
+from rankone._tables.table import Table
+from rankone._workflow.result import Result
+
+# A batch is a file of its own. Only what says how the cells are meant carries over from the table.
+_SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
+
+
+@dataclass(frozen=True)
+class Untaken:
+    """A `batch_row` whose `label` is not in the table. For a conflict, `row` is the table's, which has another."""
+
+    batch_row: int
+    row: int | None
+    label: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Merge(Result):
+    """So many answers were `taken`, so many were `already` there, and so many rows were `unanswered`.
+
+    The `conflicts` are kept for review. The `refused` labels are only in the batch.
+    """
+
+    taken: int
+    already: int
+    unanswered: int
+    conflicts: list[Untaken]
+    refused: list[Untaken]
+
+    def _screen(self, wording: Wording) -> Iterator[Block]:
+        return batch_screen(self._record(wording))
+
+
+def take_back(project: Project, path: Path, person: str) -> Merge:
+    """Record a batch's answers as one step. None replaces a label. All its rows are free again, answered or not."""
+    store = project.store
+    with naming(project.path):
+        store.begin()
+    snapshot = store.snapshot()
+    target = snapshot.target.name
+    with naming(path):
+        reading = {name: getattr(snapshot.table.options, name) for name in _SHARED_READING}
+        batch = open_table(path, ReadOptions(all_rows=True, **reading), [target])
+        cells = batch.frame[batch.column(target, "target")].tolist()
+        rows = store.find_rows(batch, _numbers_sent(batch, snapshot.table)).tolist()
+    marks = read_marks(batch.cells(marks_column(batch, target)))
+    found = [row for row in rows if row >= 0]
+    sorter = _Sorter(snapshot, store.speller(snapshot), store.history(found), person)
+    for number, row, cell, mark in zip(batch.frame.index.tolist(), rows, cells, marks, strict=True):
+        sorter.add(number, row, cell_text(cell) if snapshot.key(cell) else "", is_skipped=bool(mark & SKIPPED))
+    seat = Seat(person, str(path.resolve()), is_batch=True)
+    with naming(project.path):
+        store.answer(seat, sorter.answers, note=f"From {path.name}", may_be_new=True)
+        store.release(seat, found)
+    return sorter.merge(project)
+
+
+def _numbers_sent(batch: Table, table: Table) -> list[str]:
+    """Read the column that `next` put in front, under the first such name that the table itself lacks."""
+    name = "row"
+    while name in table.places:
+        name = f"source_{name}"
+    return list(map(cell_text, batch.cells(name).tolist()))
+
+
+class _Sorter:
+    """Decides which of a batch's answers are to be recorded, and afterwards says what became of each."""
+
+    def __init__(self, snapshot: Snapshot, speller: Speller, history: dict[int, list[Entry]], person: str) -> None:
+        self._before = snapshot
+        self._speller = speller
+        self._history = history
+        self._person = person_key(person)
+        self.answers: list[Answer] = []
+        self._labels: list[tuple[int, int, str]] = []
+        self._refused: list[Untaken] = []
+        self._n_unanswered = 0
+
+    def add(self, number: int, row: int, label: str, *, is_skipped: bool) -> None:
+        position = self._before.layout.position_of(row)
+        if not label:
+            self._n_unanswered += 1
+            if is_skipped and position is not None and self._before.is_open[position]:
+                self.answers.append(Answer(row, None))
+        elif row < 0:
+            self._refused.append(Untaken(number, None, label, "It is not certain which row of the table this is."))
+        else:
+            self._add_label(number, row, position, label)
+
+    def _add_label(self, number: int, row: int, position: int | None, label: str) -> None:
+        try:
+            spelled = self._spelled(label)
+        except (NewClassError, UnwritableError) as error:
+            table_row = None if position is None else int(self._before.numbers[position])
+            self._refused.append(Untaken(number, table_row, label, str(error)))
+            return
+        self._labels.append((number, row, spelled))
+        if not self._was_taken_before(row, spelled):
+            self.answers.append(Answer(row, spelled))
+
+    def _spelled(self, label: str) -> str:
+        """With nobody to confirm it, a new class is taken unless classes were declared, or it is close to one."""
+        try:
+            return str(self._speller.spell(label, may_be_new=False))
+        except NewClassError as error:
+            if self._speller.declared or error.nearest:
+                raise
+        return str(self._speller.spell(label, may_be_new=True))
+
+    def _was_taken_before(self, row: int, label: str) -> bool:
+        """Say whether this is a batch that has come back twice. It must not open again what a review has settled."""
+        given = [
+            entry.value
+            for entry in self._history[row]
+            if entry.act in ANSWERS and person_key(entry.person) == self._person
+        ]
+        return bool(self._before.state(row).label) and label in given
+
+    def merge(self, project: Project) -> Merge:
+        after = project.store.snapshot()
+        conflicts = []
+        n_taken = n_already = 0
+        for number, row, label in self._labels:
+            position = after.layout.position_of(row)
+            standing = after.state(row).label
+            if position is None:
+                conflicts.append(Untaken(number, None, label, "Its row is not in the table now."))
+            elif not same_label(after.target, label, standing):
+                conflicts.append(Untaken(number, int(after.numbers[position]), label, f"The table has {standing!r}."))
+            elif self._before.state(row).label:
+                n_already += 1
+            else:
+                n_taken += 1
+        project.notes.add(filter(None, [project.store.trouble]))
+        return Merge(
+            taken=n_taken,
+            already=n_already,
+            unanswered=self._n_unanswered,
+            conflicts=conflicts,
+            refused=self._refused,
+            notes=list(project.notes),
+            _row_offset=0,
+        )

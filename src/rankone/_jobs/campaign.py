@@ -1,0 +1,283 @@
+"""Label a table: ask which rows, and tell their labels."""
+
+import uuid
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rankone._active.learner import checked_rows
+from rankone._active.strategies import Strategy
+from rankone._aims.status import Status
+from rankone._aims.totals import is_measurable
+from rankone._inputs import require_count
+from rankone._jobs import review
+from rankone._jobs.offering import as_picks, offer, offer_sample
+from rankone._jobs.project import Project
+from rankone._labelling.concerns import losses
+from rankone._labelling.leases import Seat, person_named
+from rankone._labelling.rules import Answer
+from rankone._labelling.snapshot import Snapshot
+from rankone._messages import InputError, Note, counted, naming
+from rankone._notes import Notes
+from rankone._picking.picks import Picks
+from rankone._tables.dataset import TooFewLabelsError
+from rankone._tables.pipeline import TablePipeline
+from rankone._types import Array
+from rankone._workflow.fit_result import FitResult
+from rankone._workflow.goals import Goals
+from rankone._workflow.preparing import labelled, with_family
+from rankone._workflow.read import typed_frame
+from rankone._workflow.study import pipeline_of, tune_and_fit
+
+
+class AnswersDisputed(Note):
+    rows: list[int]
+    template = (
+        "Someone else's label stands for {rows:rows}, and yours is kept for review: see `conflicts()`. "
+        "To replace theirs, tell it with `overrule=True`."
+    )
+
+
+class Campaign:
+    """The labelling of one table. Rows are positions from 0, and it picks what `rankone next` picks.
+
+    Given a path, it writes each label, skip and random draw to the file at once, and saves the aim, the classes and the
+    choices of columns for everyone who opens that target later. A frame is never changed. Several people may label one
+    file, by any means. If the file is sorted or added to meanwhile, the campaign's rows keep their first positions.
+
+    Parameters
+    ----------
+    table : a path, or a pandas or Polars frame
+    target : the column of labels, which may be new. An empty cell means no label.
+    model : the family that picks, as for `fit`. It is "auto" unless another one's options are given, such as `C`.
+    find : a class. Pick the rows likeliest to be it, and then check the rest at random.
+    recall : with `find`, the share of that class's rows which must be found before you can stop. By default, 0.95.
+    query : with `find`, words that describe what is sought
+    maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
+    count : pick at random, for the table's shares or its mean
+    classes : the only labels allowed, as a list, or a dict of their descriptions
+    double : the share of rows that a second person labels too, blind
+    new_setup : forget the choices that are saved for this target, and keep its labels
+    strategy : as for `ActiveLearner`
+    id, cost : columns that name each row, and say what it costs to label
+    annotator : the name under which the journal beside a file records the answers. By default, the user's.
+    random_state : int, default 0
+    **options : as for `fit`
+
+    Attributes
+    ----------
+    notes : list of Note
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import Campaign
+    >>> wine = load_wine(as_frame=True).frame
+    >>> campaign = Campaign(wine.drop(columns="target"), "grape", kind="classes", random_state=0)
+    >>> rows = campaign.ask(10)
+    >>> campaign.tell(rows, wine["target"][rows])
+    >>> campaign.status().labelled
+    10
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        target: str | None = None,
+        *,
+        model: str | None = "auto",
+        find: Any = None,
+        recall: float | None = None,
+        query: str | None = None,
+        maximize: bool = False,
+        minimize: bool = False,
+        count: bool = False,
+        classes: Any = None,
+        double: float | None = None,
+        new_setup: bool = False,
+        strategy: str | Strategy = "auto",
+        id: str | None = None,
+        cost: str | None = None,
+        annotator: str | None = None,
+        random_state: int | None = None,
+        **options: Any,
+    ) -> None:
+        aim = {
+            "find": find,
+            "recall": recall,
+            "query": query,
+            "maximize": maximize,
+            "minimize": minimize,
+            "count": count,
+        }
+        setup = {"classes": classes, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
+        picking = {"model": model, "strategy": strategy, "seed": random_state}
+        self._project = Project(table, target, aim | setup | picking | options)
+        self._store = self._project.store
+        self._seat = Seat(person_named(annotator), f"campaign {uuid.uuid4().hex}")
+        self._store.release_with(self, self._seat)
+        self._as_opened = self._store.snapshot()
+        self._model: tuple[Snapshot, TablePipeline | None] | None = None
+        self._warned: set[str] = set()
+        self.notes: list[Note] = self._project.notes
+
+    def __repr__(self) -> str:
+        progress = self._project.aim().progress
+        lost = f", {counted(progress.missing, 'answer')} missing from the table" if progress.missing else ""
+        counts = f"{progress.labelled:,} labelled, {progress.unlabelled:,} to choose from{lost}"
+        return f"<Campaign for {self._as_opened.target.name!r}: {counts}>"
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows as they now are, indexed by their positions. Use `.loc`, since a deleted row leaves a gap."""
+        snapshot = self._store.snapshot()
+        return typed_frame(snapshot.table).set_axis(self._project.first_positions(snapshot)).sort_index()
+
+    @property
+    def labels(self) -> pd.Series:
+        """The labels so far, indexed by their rows."""
+        snapshot = self._store.snapshot()
+        rows = self._project.first_positions(snapshot)[snapshot.target.labelled]
+        return pd.Series(snapshot.target.values, rows, name=snapshot.target.name).sort_index()
+
+    @property
+    def model(self) -> TablePipeline | None:
+        """The model of `fit()`, or None until the labels are enough for one.
+
+        Until a random sample is labelled, it is not scored, which saves time; and so it takes no `coverage`.
+        """
+        snapshot = self._store.snapshot()
+        if self._model is None or not self._model[0].has_same_labels(snapshot):
+            self._model = snapshot, self._new_model(snapshot)
+        return self._model[1]
+
+    def _new_model(self, snapshot: Snapshot) -> TablePipeline | None:
+        with suppress(TooFewLabelsError):
+            opened = self._project.opened(snapshot)
+            if is_measurable(snapshot) or opened.given.goals != Goals():
+                return self._project.fit(snapshot).model
+            family, data = with_family(labelled(opened, None, Notes()), opened.given, Notes())
+            return pipeline_of(data, tune_and_fit(family, opened.given.settings.options, data, [])[0])
+        return None
+
+    def fit(self) -> FitResult:
+        """Do what `rankone.fit` does, on the labels so far. With a random sample, the result has a `pool_error`."""
+        return self._project.fit(self._store.snapshot())
+
+    def status(self) -> Status:
+        """Say how far the labelling has got, and what can be said of the whole table, as `rankone status` does."""
+        return self._project.status(self._store.snapshot())
+
+    def picks(self, n: int = 10) -> Picks:
+        """List the rows that `ask` would give, each with its score and the model's guess. None becomes pending."""
+        return as_picks(self._project, offer(self._project, self._seat, require_count("n", n, minimum=0), leases=False))
+
+    def ask(self, n: int = 10) -> Array:
+        """Give the `n` rows to label next, best first. Until they are told, nobody else gets them, for half an hour."""
+        offers = offer(self._project, self._seat, require_count("n", n, minimum=0), leases=True)
+        return self._positions_of([offer.row for offer in offers])
+
+    def ask_random(self, n: int = 10) -> Array:
+        """Give `n` rows to label for a random sample of the whole table, which measures the model's error on it."""
+        offers = offer_sample(self._project, self._seat, require_count("n", n, minimum=0))
+        return self._positions_of([offer.row for offer in offers])
+
+    def cancel_sample(self) -> int:
+        """Take the unlabelled end off the latest random draw. Return how many rows that frees."""
+        with naming(self._project.path):
+            return self._store.cancel_draw(self._seat)
+
+    def start_check(self) -> None:
+        """Have a search check the unread rows at random now, without waiting for a long run of misses."""
+        with naming(self._project.path):
+            self._project.start_check(self._seat)
+
+    def tell(self, rows: ArrayLike, labels: ArrayLike, *, overrule: bool = False) -> None:
+        """Record a label for each row. If one is refused, none is recorded.
+
+        It replaces your own answer, or a label that the table had when you opened it. Someone else's answer stands, and
+        yours is kept among the `conflicts`, unless you `overrule` it. That also settles any disagreement on the row.
+        """
+        ids = self._ids_of(rows)
+        given = np.asarray(labels, dtype=object).ravel()
+        if len(given) != len(ids):
+            raise InputError("tell needs one label for each of {n:#row}; got {count}.", n=len(ids), count=len(given))
+        snapshot = self._store.snapshot()
+        answers = [
+            # To the store, None is a skip.
+            Answer(row, np.nan if label is None else label, self._label_seen(snapshot, row, overrule=overrule))
+            for row, label in zip(ids, given, strict=True)
+        ]
+        with naming(self._project.path):
+            receipt = self._store.answer(self._seat, answers, settles=overrule, may_be_new=not snapshot.setup.classes)
+        self._warn(receipt.disputed)
+
+    def skip(self, rows: ArrayLike) -> None:
+        """Never ask for these rows again, as when they cannot be labelled."""
+        with naming(self._project.path):
+            self._store.skip(self._seat, self._ids_of(rows))
+        self._warn([])
+
+    def undo(self) -> Array:
+        """Take back your last step, even one from another day, and return its rows; none if there is no step.
+
+        What someone else has answered or settled on those rows stays.
+        """
+        with naming(self._project.path):
+            undone = self._store.undo(self._seat)
+        return self._positions_of(list(dict.fromkeys(entry.row for entry in undone.entries)) if undone else [])
+
+    def conflicts(self) -> review.Conflicts:
+        """List the rows on which people disagree, and the answers that are not in the table."""
+        return review.conflicts_of(self._project, self._seat.person)
+
+    def restore(self, rows: ArrayLike | None = None, *, likely: bool = False) -> Array:
+        """Put back the answers that the table has lost, on all rows or these. Return the rows that got one.
+
+        An answer whose row is gone goes to its likely row only if you name that row, or set `likely`.
+        """
+        with naming(self._project.path):
+            ids = None if rows is None else self._ids_of(rows)
+            return self._positions_of(review.restore(self._project, self._seat, ids, likely=likely))
+
+    def dismiss(self, rows: ArrayLike | None = None) -> int:
+        """Give up the answers that are not in the table, on all rows or these. Return how many there were."""
+        with naming(self._project.path):
+            return review.dismiss(self._project, self._seat, None if rows is None else self._ids_of(rows))
+
+    def _ids_of(self, rows: ArrayLike) -> list[int]:
+        # Rows get their lasting ids when the journal reaches the disk.
+        if not self._store.is_lasting:
+            self._store.begin()
+        self._store.snapshot()
+        order = self._store.first_order
+        positions = checked_rows(rows, len(order))
+        if gone := [position for position in positions if order[position] < 0]:
+            raise InputError("The table has lost {rows:rows}.", rows=gone)
+        ids: list[int] = order[positions].tolist()
+        return ids
+
+    def _positions_of(self, ids: list[int]) -> Array:
+        order = self._store.first_order
+        by_id = np.full(max(order.max(initial=0), *ids, 0) + 1, -1, dtype=np.intp)
+        by_id[order[order >= 0]] = np.flatnonzero(order >= 0)
+        return by_id[ids][by_id[ids] >= 0]
+
+    def _label_seen(self, snapshot: Snapshot, row: int, *, overrule: bool) -> str | None:
+        """Give the label that the caller is taken to know of, and so may replace."""
+        state = snapshot.state(row)
+        if overrule:
+            return state.label
+        return self._as_opened.state(row).label if state.answer is None else None
+
+    def _warn(self, disputed: list[int]) -> None:
+        notes: list[Note] = [AnswersDisputed(self._positions_of(disputed).tolist())] if disputed else []
+        notes += filter(None, [self._store.trouble])
+        new_losses = [note for note in losses(self._store.latest) if str(note) not in self._warned]
+        self._warned.update(map(str, new_losses))
+        for note in notes + new_losses:
+            warnings.warn(note, stacklevel=3)

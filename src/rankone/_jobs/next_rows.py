@@ -1,0 +1,149 @@
+"""One batch of picks from a file or a folder, and the table of them that is handed out."""
+
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rankone._jobs.offering import as_picks, offer
+from rankone._jobs.project import Project, sorted_options
+from rankone._labelling.leases import Seat, person_named
+from rankone._labelling.setup import COLUMN_CHOICES, READING
+from rankone._messages import InputError, Note, Option, naming
+from rankone._notes import Notes
+from rankone._picking.asking import Asking
+from rankone._picking.picks import Picks
+from rankone._tables.marks import marks_column
+from rankone._tables.read import named_target, target_column
+from rankone._tables.table import Table
+from rankone._tables.write import check_writable, write_table
+from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
+from rankone._workflow.earlier_tables import are_picks, with_row_numbers
+from rankone._workflow.options import Options
+from rankone._workflow.outputs import check_replaceable, checked_output
+
+
+class SampleMarked(Note):
+    column: str
+    path: Path
+    template = "The sample is marked 'random' under {column!r} in {path}."
+
+
+class SampleCancelled(Note):
+    count: int
+    template = "Took {count:#unlabelled row} out of the random sample."
+
+
+class RowsHeld(Note):
+    count: int
+    template = "Left out {count:#row} that someone else is labelling."
+
+
+class BatchNotKept(Note):
+    template = (
+        "The table's folder cannot be written to, so these rows are not recorded, and later ones may repeat them."
+    )
+
+
+def next_rows(
+    path: Path,
+    target: str | None,
+    *,
+    n: int,
+    random: bool,
+    cancel_sample: bool,
+    check: bool,
+    out: Path | None,
+    force: bool,
+    scheduler: str | None,
+    **options: Any,
+) -> Picks:
+    """Choose `n` rows. With `random`, they are a sample that is marked in the table. `options` are a Campaign's."""
+    if out := checked_output(out, path, options.get("labels")):
+        check_writable(out)
+    if is_folder(path, scheduler):
+        recorded = {"random": random, "cancel_sample": cancel_sample, "check": check, "count": options.get("count")}
+        recorded["find"] = options.get("find") is not None
+        if name := next((name for name, is_asked in recorded.items() if is_asked), None):
+            raise InputError(
+                "{option} keeps a record beside the table, and a folder is only read.", option=Option(name), source=path
+            )
+        return _from_folder(path, target, n, out, force, scheduler, options)
+
+    project = Project(path, target, options)
+    store = project.store
+    snapshot = store.snapshot()
+    _check_out(out, snapshot.table, snapshot.target.name, force)
+    seat = Seat(person_named(None), str(out.resolve()), is_batch=True) if out else Seat(person_named(None), "next")
+    with naming(path):
+        # A batch that is written again, unanswered, gives up its rows first.
+        if out and out.exists():
+            store.release(seat)
+        if cancel_sample:
+            project.notes.add([SampleCancelled(store.cancel_draw(seat))])
+        if check:
+            project.start_check(seat)
+        if random and store.draw(seat, n, project.seed) and store.path and not store.trouble:
+            marked = store.snapshot()
+            project.notes.add([SampleMarked(marks_column(marked.table, marked.target.name), store.path)])
+    _note_held_rows(project, seat)
+    offers = offer(project, seat, n, leases=out is not None, seconds=False)
+    if not store.is_lasting and (out or snapshot.setup.find is not None):
+        project.notes.add([BatchNotKept()])
+    picks = as_picks(project, offers)
+    if out:
+        try:
+            _write(picks, out)
+        except BaseException:
+            store.release(seat, [offer.row for offer in offers])
+            raise
+    return picks
+
+
+def _note_held_rows(project: Project, seat: Seat) -> None:
+    snapshot = project.store.snapshot()
+    is_open = snapshot.by_id(snapshot.is_open)
+    now = time.time()
+    held = [lease for lease in project.store.leases() if lease.keeps_out(seat, now) or lease.holder == seat.holder]
+    if count := sum(bool(is_open[lease.row]) for lease in held):
+        project.notes.add([RowsHeld(count)])
+
+
+def _from_folder(
+    path: Path,
+    target: str | None,
+    n: int,
+    out: Path | None,
+    force: bool,
+    scheduler: str | None,
+    options: dict[str, Any],
+) -> Picks:
+    seed = options.pop("seed")
+    strategy = options.pop("strategy")
+    setup, given = sorted_options(options)
+    setup = setup.over("{}")
+    shared = Options.of(setup.subset((*READING, *COLUMN_CHOICES))).refusing_text(FOLDER_TEXT)
+    reading = replace(shared.reading, sheet=given.reading.sheet, labels=given.reading.labels)
+    with opened_folder(path, reading, scheduler) as (folder, keep):
+        from rankone._jobs.folder_picks import pick_from_folder
+
+        notes = Notes()
+        name = target_column(folder.header, named_target(folder.header, target), notes)
+        asking = Asking.of(folder.header, name, setup, given.settings, strategy)
+        _check_out(out, folder.header, name, force)
+        picks = pick_from_folder(folder, keep, asking, shared.columns, n, seed, notes)
+    if out is not None:
+        _write(picks, out)
+    return picks
+
+
+def _check_out(out: Path | None, table: Table, target: str, force: bool) -> None:
+    check_replaceable(out, partial(are_picks, table, target), "an unanswered list of picks", force=force)
+
+
+def _write(picks: Picks, out: Path) -> None:
+    cells = picks._table.frame
+    # The answers need a column, even if the table has none yet.
+    cells = cells if picks.target in cells else cells.assign(**{picks.target: None})
+    write_table(with_row_numbers(cells, picks.to_dict()["rows"]), out, picks._table)

@@ -1,0 +1,49 @@
+"""What anyone who uses a table should be told about its answers."""
+
+from rankone._labelling.snapshot import Snapshot
+from rankone._messages import Note
+
+
+class AnswersMissing(Note):
+    count: int
+    is_passing = True
+    template = (
+        "The table has lost {count:#answer}, as when an older copy is saved over it. They are safe in its journal. "
+        "To put them back, use {restore_call}; to see them first, {review_call}."
+    )
+
+
+class AnswersHomeless(Note):
+    count: int
+    is_passing = True
+    template = "Kept in the journal, because their rows are not in the table now: {count:#answer}. See {review_call}."
+
+
+class AnswersUnfiled(Note):
+    count: int
+    is_passing = True
+    template = "Counted, though so far only in the journal: {count:#answer}. {filing_call} puts them in the table."
+
+
+class TargetsLeftOut(Note):
+    columns: list[str]
+    template = "Left out, for being labelled in only some rows so far: {columns:list}. {keep=} overrules this."
+
+
+def left_out(snapshot: Snapshot) -> list[Note]:
+    return [TargetsLeftOut(snapshot.left_out_targets)] if snapshot.left_out_targets else []
+
+
+def losses(snapshot: Snapshot) -> list[Note]:
+    """Say how many answers need someone's decision before they can be in the table."""
+    notes: list[Note] = []
+    if snapshot.missing:
+        notes.append(AnswersMissing(len(snapshot.missing)))
+    if snapshot.homeless:
+        notes.append(AnswersHomeless(len(snapshot.homeless)))
+    return notes
+
+
+def concerns(snapshot: Snapshot) -> list[Note]:
+    """Say how many answers are not in the file, for any reason."""
+    return losses(snapshot) + ([AnswersUnfiled(snapshot.n_waiting)] if snapshot.n_waiting else [])

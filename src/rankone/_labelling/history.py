@@ -1,0 +1,216 @@
+"""What has been done to each row, and the rules by which that decides its label.
+
+The journal only ever grows. A row's state is worked out from the entries about it that have not been undone, so
+taking back one person's step leaves everybody else's in force.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, parse_mark
+
+
+class Act(StrEnum):
+    """What an entry does to its row. The names are part of the journal's format."""
+
+    # A label given without sight of anyone else's: as the row's first, or as the second reading that it was owed.
+    ANSWER = "answer"
+    SECOND = "second"
+    # The same from a batch, which may be older than the person's own answer, and so does not replace even that.
+    BATCH = "batch"
+    # A label given in sight of the one that it replaces. A review also ends any disagreement.
+    CHANGE = "change"
+    REVIEW = "review"
+    SKIP = "skip"
+    # An identical row's label.
+    COPY = "copy"
+    # The file's cell was found changed: on purpose; back to what it held before an answer; or while an answer waited.
+    EDIT = "edit"
+    LOSS = "loss"
+    CLASH = "clash"
+    # The file's cell cannot hold the answer.
+    REFUSAL = "refusal"
+    # What becomes of an answer that is not in the table. The value of a guess is the row that this one may now be.
+    RESTORE = "restore"
+    DISMISS = "dismiss"
+    GUESS = "guess"
+    # The file's cell now holds this label, or these marks, because rankone wrote them.
+    SAVED = "saved"
+    SAVED_MARK = "saved mark"
+    # The file's marks were found changed, or the ones that were lost so are put back.
+    MARK = "mark"
+    RESTORE_MARK = "restore mark"
+    # The row joins the random sample, with the chance that is the value, or leaves it.
+    DRAW = "draw"
+    UNDRAW = "undraw"
+    # The row went out in a batch, under the number that is the value.
+    SEND = "send"
+
+
+ANSWERS = frozenset({Act.ANSWER, Act.SECOND, Act.BATCH, Act.CHANGE, Act.REVIEW})
+
+
+class Entry(NamedTuple):
+    """One row's part in a step. Entries are numbered in the order in which they were made."""
+
+    number: int
+    step: int
+    row: int
+    act: Act
+    value: str
+    person: str
+    at: float
+    note: str
+
+
+def moment(step: int, number: int = 0) -> int:
+    """Place an entry, or the start of a step, in the order of events. Only the order of these numbers has a meaning."""
+    return (step << 32) + number
+
+
+def person_key(name: str) -> str:
+    return name.casefold()
+
+
+@dataclass
+class RowState:
+    """What a row's entries add up to.
+
+    The `label` comes from the entry `source`. The file's cell holds `filed`; while those differ, the label is waiting.
+    `opinions` are other people's answers, which no review has settled. An answer that the file has dropped is `lost`.
+    `readers` have answered or skipped the row, and `blind_pair` is its label and the second reading of it.
+    """
+
+    label: str = ""
+    source: Entry | None = None
+    filed: str = ""
+    marks: int = 0
+    filed_marks: int = 0
+    opinions: list[Entry] = field(default_factory=list)
+    lost: Entry | None = None
+    loss: Entry | None = None
+    lost_marks: Entry | None = None
+    is_dismissed: bool = False
+    guess: int | None = None
+    readers: set[str] = field(default_factory=set)
+    blind_pair: tuple[str, str] | None = None
+    skip: Entry | None = None
+    labelled_at: int = 0
+
+    @classmethod
+    def after(cls, entries: Iterable[Entry]) -> "RowState":
+        state = cls()
+        for entry in entries:
+            if entry.act in ANSWERS:
+                state._answer(entry)
+            elif entry.act in (Act.EDIT, Act.LOSS, Act.CLASH, Act.REFUSAL):
+                state._follow_file(entry)
+            else:
+                state._other(entry)
+        return state
+
+    @property
+    def answer(self) -> Entry | None:
+        """The entry that gave the label, if a person gave it through rankone."""
+        return self.source if self.source and self.source.act in ANSWERS else None
+
+    @property
+    def is_copied(self) -> bool:
+        return self.source is not None and self.source.act == Act.COPY
+
+    def yields_to(self, person: str) -> bool:
+        """Whether this person's answer becomes the label, with no need to overrule anyone."""
+        is_theirs = self.answer is not None and person_key(self.answer.person) == person_key(person)
+        return not self.label or self.is_copied or is_theirs
+
+    def _set_label(self, entry: Entry) -> None:
+        if not self.label:
+            # Labels that were found in the file together have no order among them.
+            self.labelled_at = self.labelled_at or moment(entry.step, entry.number if entry.person else 0)
+        self.label = entry.value
+        self.source = entry
+
+    def _keep_as_opinion(self, answer: Entry | None) -> None:
+        if answer and answer not in self.opinions:
+            self.opinions.append(answer)
+
+    def _drop_opinions_of(self, person: str) -> None:
+        self.opinions = [opinion for opinion in self.opinions if person_key(opinion.person) != person]
+
+    def _answer(self, entry: Entry) -> None:
+        person = person_key(entry.person)
+        self.readers.add(person)
+        self.is_dismissed = False
+        is_late_batch = entry.act == Act.BATCH and self.label and not self.is_copied
+        if is_late_batch or (entry.act in (Act.ANSWER, Act.SECOND) and not self.yields_to(person)):
+            if entry.act == Act.SECOND and self.blind_pair is None:
+                self.blind_pair = self.label, entry.value
+            if not is_late_batch:
+                self._drop_opinions_of(person)
+            self._keep_as_opinion(entry)
+            return
+        # Only a review ends a disagreement.
+        if self.opinions and entry.act == Act.CHANGE:
+            self._keep_as_opinion(self.answer)
+        self._keep_as_opinion(self.lost)
+        self.lost = None
+        if entry.act != Act.BATCH:
+            self._drop_opinions_of(person)
+        if entry.act == Act.REVIEW:
+            self.opinions.clear()
+        self.marks &= ~(SKIPPED | PENDING)
+        self._set_label(entry)
+
+    def _follow_file(self, entry: Entry) -> None:
+        if entry.act == Act.CLASH:
+            self._keep_as_opinion(self.answer)
+        elif entry.act == Act.EDIT:
+            if entry.value:
+                self._keep_as_opinion(self.lost)
+                self.lost = None
+        elif self.answer:
+            self._keep_as_opinion(self.lost)
+            self.lost = self.answer
+            self.loss = entry
+        self.filed = entry.value
+        self._set_label(entry)
+
+    def _other(self, entry: Entry) -> None:
+        match entry.act:
+            case Act.SKIP:
+                self.readers.add(person_key(entry.person))
+                if not self.label:
+                    self.marks = self.marks & ~PENDING | SKIPPED
+                    self.skip = entry
+            case Act.COPY if not self.label or self.is_copied:
+                self._set_label(entry)
+            case Act.RESTORE if self.lost:
+                self._set_label(self.lost)
+                self.lost = None
+            case Act.DISMISS:
+                # An opinion that differs from a lost answer is a matter of its own.
+                self.opinions = [opinion for opinion in self.opinions if self.lost and opinion.value != self.lost.value]
+                self.lost = None
+                self.is_dismissed = True
+            case Act.GUESS:
+                self.guess = int(entry.value)
+            case Act.SAVED:
+                self.filed = entry.value
+            case Act.SAVED_MARK:
+                self.filed_marks = parse_mark(entry.value)
+            case Act.MARK:
+                found = parse_mark(entry.value)
+                erased = self.filed_marks & ~found
+                self.lost_marks = entry._replace(value=str(erased)) if erased else None
+                # Marks that still wait for the file stay.
+                self.marks = self.marks & ~erased | found & ~self.filed_marks
+                self.filed_marks = found
+            case Act.RESTORE_MARK if self.lost_marks:
+                self.marks |= int(self.lost_marks.value)
+                self.lost_marks = None
+            case Act.DRAW:
+                self.marks |= RANDOM
+            case Act.UNDRAW:
+                self.marks &= ~RANDOM

@@ -1,0 +1,103 @@
+"""Give each row of a table its id in the journal: the one that it had before, or a new one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rankone._labelling.history import Act
+from rankone._labelling.log import Log
+from rankone._labelling.matching import Clues, Matcher
+from rankone._labelling.sheet import Sheet
+from rankone._labelling.sketch import Sketch, row_hashes
+from rankone._messages import InputError
+from rankone._tables.table import Table, find_columns
+from rankone._types import Array
+
+
+def keep_first_sketch(log: Log, table: Table, columns: list[str]) -> None:
+    """Store the sketch of a table that the journal has only counted the rows of so far."""
+    sketch = Sketch.of(table, columns).placed(log.journal.row_order(log.id), log.target.n_rows, Sketch(0, []))
+    log.journal.set_sketch(log.id, sketch)
+
+
+def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | None) -> Array:
+    """Find the ids of a table that may have been edited, and record how it now is."""
+    journal = log.journal
+    order = journal.row_order(log.id)
+    old = journal.sketch(log.id, log.target.n_rows)
+    new = Sketch.of(sheet.table, columns, like=old)
+    old_labels = np.full(old.n_rows, "", dtype=object)
+    for row, state in log.states.items():
+        old_labels[row] = _tag(state.filed, state.filed_marks)
+    new_labels = np.full(new.n_rows, "", dtype=object)
+    for position in np.flatnonzero(sheet.target.labelled | (sheet.marks > 0)):
+        new_labels[position] = _tag(sheet.labels[position], sheet.marks[position])
+    n_in_place = len(order) if len(order) == new.n_rows else 0
+    hints = order[:n_in_place], np.arange(n_in_place)
+    match = Matcher(old, order, new, Clues(hints, old_labels, new_labels, id_column, sheet.table.computed)).match(order)
+
+    ids = match.old_rows
+    n_new = int((ids < 0).sum())
+    ids[ids < 0] = old.n_rows + np.arange(n_new)
+    sketch = new.placed(ids, old.n_rows + n_new, old)
+    if not np.array_equal(ids, order) or not sketch.has_same_cells(old):
+        journal.set_sketch(log.id, sketch)
+        journal.set_row_order(log.id, ids, sketch.n_rows)
+        guesses = [(row, Act.GUESS, str(ids[new_row])) for row, new_row in match.guesses.items() if row in log.states]
+        journal.record(log.id, "rows", guesses)
+    if n_new:
+        journal.record(log.id, "rows added")
+    return ids
+
+
+def _tag(label: str, marks: int) -> str:
+    return f"{label}\0{marks}" if label or marks else ""
+
+
+def find_batch_rows(log: Log, batch: Table, numbers: list[str], id_column: str | None) -> Array:
+    """Find the id of each row of a batch, or −1 if it is in doubt. `numbers` are what its column of row numbers holds.
+
+    The rows that have been sent out are tried first, even those that have left the table since.
+    """
+    old = log.journal.sketch(log.id, log.target.n_rows)
+    batch = _with_names_of(old, batch, id_column)
+    new = Sketch.of(batch, list(batch.frame.columns), like=old)
+    sends = [
+        (entry.row, entry.value)
+        for entries in log.entries_by_row.values()
+        for entry in entries
+        if entry.act == Act.SEND
+    ]
+    sent = pd.DataFrame(sends, columns=["id", "number"]).astype({"id": np.intp, "number": object})
+    hints = sent.merge(pd.DataFrame({"number": pd.Series(numbers, dtype=object), "place": np.arange(len(numbers))}))
+    hinted = hints["id"].to_numpy(), hints["place"].to_numpy()
+    clues = Clues(hinted, np.full(old.n_rows, "", object), np.full(new.n_rows, "", object), id_column, is_extract=True)
+    order = log.journal.row_order(log.id)
+    all_cells = row_hashes([column.values for column in old.columns])
+
+    found = np.full(new.n_rows, -1)
+    for candidates in (np.unique(sent["id"].to_numpy()), np.r_[order, np.setdiff1d(np.arange(old.n_rows), order)]):
+        matcher = Matcher(old, order, new, clues)
+        ids = matcher.match(candidates).old_rows
+        old_hashes, new_hashes = matcher.hashes
+        for place in np.flatnonzero((found < 0) & np.isin(ids, candidates) & ~np.isin(ids, found)):
+            sent_as = hinted[0][hinted[1] == place]
+            # Without some of its columns, a row may pass for several.
+            alike = candidates[old_hashes[candidates] == old_hashes[ids[place]]]
+            is_only = (all_cells[alike] == all_cells[ids[place]]).all()
+            is_unchanged = old_hashes[ids[place]] == new_hashes[place]
+            if ids[place] in sent_as or (is_only and (is_unchanged or len(sent_as) == 0)):
+                found[place] = ids[place]
+    return found
+
+
+def _with_names_of(sketch: Sketch, batch: Table, id_column: str | None) -> Table:
+    """Keep a batch's columns that the sketch has, spelled as they are there."""
+    names = [name for column in sketch.columns for name in column.names]
+    spellings = dict(zip(names, find_columns(batch.places, names), strict=True))
+    kept = {spelling: name for name, spelling in spellings.items() if spelling is not None}
+    if not kept or (id_column not in kept.values() and len(kept) < len(names) / 2):
+        lacking = [name for name in names if spellings[name] is None]
+        raise InputError("this is not a batch of that table: it lacks {columns:columns}.", columns=lacking)
+    return replace(batch, frame=batch.frame[list(kept)].rename(columns=kept))

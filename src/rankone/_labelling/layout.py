@@ -1,0 +1,94 @@
+"""Which row is where in the table as it was last read, and which rows are copies of others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankone._tables.cells import as_shown, blank, tidy
+from rankone._tables.marks import is_marks_column
+from rankone._tables.table import Table, find_columns
+from rankone._types import Array
+
+# Rows of numbers or categories can be equal by chance, and still be different things. Text of so many words is not.
+FEWEST_WORDS = 4
+SUMMARY_COLUMNS, SUMMARY_LENGTH = 12, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`ids` names each row of the `table`. `columns` are those that say what a row is: no labels, and no marks.
+
+    `edition` is the same for two layouts only if those columns' cells are.
+    """
+
+    table: Table
+    target: str
+    ids: Array
+    columns: list[str]
+    edition: tuple[str, int]
+
+    @cached_property
+    def _positions(self) -> Array:
+        positions = np.full(self.ids.max(initial=0) + 2, -1)
+        positions[self.ids] = np.arange(len(self.ids))
+        return positions
+
+    def positions_of(self, ids: Array | Sequence[int]) -> Array:
+        """Find where these rows are. One that is not in the table gets −1."""
+        return self._positions[np.clip(np.asarray(ids, dtype=np.intp), -1, len(self._positions) - 1)]
+
+    def position_of(self, row_id: int) -> int | None:
+        position = int(self.positions_of([row_id])[0])
+        return position if position >= 0 else None
+
+    def hidden_columns(self, table: Table) -> list[str]:
+        """Name the columns that would give a row's label away."""
+        return [name for name in table.places if name == self.target or is_marks_column(name)]
+
+    @cached_property
+    def unfinished_targets(self) -> list[str]:
+        """The table's other targets that some rows have no label for."""
+        others = set(self.table.places) - {*self.columns, *self.hidden_columns(self.table)}
+        return [name for name in self.table.places if name in others and blank(self.table.frame[name]).any()]
+
+    def summaries(self, positions: Array | Sequence[int]) -> list[str]:
+        """Put the start of each of these rows on one line."""
+        rows = self.table.frame.iloc[np.asarray(positions, dtype=np.intp)][self.columns[:SUMMARY_COLUMNS]]
+        lines = (
+            " · ".join(filter(None, (tidy(as_shown(cell)[:SUMMARY_LENGTH]) for cell in cells)))
+            for cells in rows.to_numpy(dtype=object)
+        )
+        return [line[:SUMMARY_LENGTH].encode(errors="replace").decode() for line in lines]
+
+    @cached_property
+    def copies(self) -> dict[int, Array]:
+        """The groups of rows that have text and are the same in every cell, under the position of each one's oldest."""
+        if not self.columns:
+            return {}
+        cells = self.table.frame[self.columns].reset_index(drop=True)
+        repeated = cells[cells.duplicated(keep=False)]
+        has_text = [any(map(_is_text, row)) for row in repeated.to_numpy(dtype=object)]
+        repeated = repeated[np.array(has_text, dtype=bool)]
+        numbers = repeated.groupby(self.columns, dropna=False, sort=False, observed=True).ngroup()
+        groups = (positions.to_numpy() for positions in numbers.groupby(numbers).groups.values())
+        return {int(group[self.ids[group].argmin()]): group for group in groups}
+
+    @cached_property
+    def originals(self) -> Array:
+        """For each row, the position of the one that it is a copy of, or its own."""
+        originals = np.arange(len(self.ids))
+        for original, group in self.copies.items():
+            originals[group] = original
+        return originals
+
+
+def content_columns(table: Table, targets: Sequence[str]) -> list[str]:
+    """List the columns that are neither one of the `targets` nor marks."""
+    labels = set(find_columns(table.places, targets))
+    return [name for name in table.places if name not in labels and not is_marks_column(name)]
+
+
+def _is_text(cell: object) -> bool:
+    return isinstance(cell, str) and len(cell.split(maxsplit=FEWEST_WORDS)) >= FEWEST_WORDS

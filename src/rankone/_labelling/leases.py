@@ -1,0 +1,42 @@
+"""Which rows are someone's to answer, so that nobody else is given them."""
+
+import getpass
+from contextlib import suppress
+from typing import NamedTuple
+
+from rankone._labelling.history import person_key
+from rankone._tables.cells import tidy
+
+# How long a row is kept for a person at a screen, and for a batch that was sent out.
+SITTING_SECONDS, BATCH_SECONDS = 30 * 60, 30 * 86_400
+
+
+class Seat(NamedTuple):
+    """A `person` at one screen or in one program, or a batch's file. The `holder` names that place."""
+
+    person: str
+    holder: str
+    is_batch: bool = False
+
+
+class Lease(NamedTuple):
+    """A row that is out. Its `holder` is empty once the program that asked for it has ended."""
+
+    row: int
+    holder: str
+    person: str
+    since: float
+    until: float
+    is_batch: bool
+
+    def keeps_out(self, seat: Seat, now: float) -> bool:
+        """Whether the row is someone else's, from where this seat stands."""
+        is_left_to_them = not self.holder and person_key(self.person) == person_key(seat.person)
+        return self.holder != seat.holder and self.until > now and not is_left_to_them
+
+
+def person_named(name: str | None) -> str:
+    """Tidy a name. With none, it is the user's."""
+    with suppress(KeyError, OSError):
+        return tidy(name or "") or getpass.getuser()
+    return "someone"

@@ -1,0 +1,146 @@
+"""One target's part of the journal, held in memory and kept up to date."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankone._labelling.checks import Checks
+from rankone._labelling.history import Entry, RowState, moment, person_key
+from rankone._labelling.journal import Journal, Step, TargetRecord
+from rankone._labelling.sample import Draw, Sample
+from rankone._types import Array
+
+# The steps that their person can take back.
+UNDOABLE = ("label", "skip", "review", "restore", "dismiss")
+# What `RowState` says of each row, for work on all rows at once. `reader` numbers its only reader, or is −1.
+SUMMARY = np.dtype(
+    [
+        ("marks", np.uint8),
+        ("has_answer", bool),
+        ("is_unfiled", bool),
+        ("is_contested", bool),
+        ("has_blind_pair", bool),
+        ("reader", np.int32),
+        ("labelled_at", np.int64),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    """The log at one moment. `summary` has a line for every row that was ever seen, and `states` only some."""
+
+    last_step: int
+    states: dict[int, RowState]
+    summary: Array
+    people: dict[str, int]
+    sample: Sample
+    checks: Checks
+    check_asked_at: int
+    rows_added_at: int
+
+
+class Log:
+    """`changed` collects the rows whose states have changed, until its reader empties it."""
+
+    target: TargetRecord
+
+    def __init__(self, journal: Journal, target_id: int) -> None:
+        self.journal = journal
+        self.id = target_id
+        self.changed: set[int] = set()
+        self.states: dict[int, RowState] = {}
+        self.entries_by_row: dict[int, list[Entry]] = defaultdict(list)
+        self.entries_by_step: dict[int, list[Entry]] = defaultdict(list)
+        self.undoable: dict[str, list[Step]] = defaultdict(list)
+        self.sample = Sample()
+        self.last_step = 0
+        # The latest step that found the table's rows or their cells changed.
+        self.rows_step = 0
+        self._summary = np.zeros(0, SUMMARY)
+        self._people: dict[str, int] = {}
+        self._checks = Checks()
+        self._check_asked_at = -1
+        self._rows_added_at = -1
+        self.catch_up()
+
+    def frozen(self) -> Record:
+        return Record(
+            self.last_step,
+            dict(self.states),
+            self._summary.copy(),
+            dict(self._people),
+            self.sample,
+            self._checks,
+            self._check_asked_at,
+            self._rows_added_at,
+        )
+
+    def state(self, row: int) -> RowState:
+        return self.states.get(row) or RowState()
+
+    def catch_up(self) -> None:
+        """Take in the steps that have been recorded since the last time, by this process or another."""
+        with self.journal.transaction(writes=False):
+            self.target = next(target for target in self.journal.targets() if target.id == self.id)
+            self._make_room(self.target.n_rows)
+            steps = self.journal.steps(self.id, self.last_step)
+            if not steps:
+                return
+            entries = self.journal.entries(self.id, self.last_step)
+            samples = list(self.journal.samples(self.id, self.last_step))
+            draws = self.journal.checks(self.id, self.last_step)
+        for chance, n_rows, seed, adopted in samples:
+            self.sample = self.sample.after(Draw(chance, n_rows), seed, adopted)
+        if draws:
+            self._checks = self._checks.after(draws)
+        for entry in entries:
+            self.entries_by_row[entry.row].append(entry)
+            self.entries_by_step[entry.step].append(entry)
+        changed = {entry.row for entry in entries}
+        for step in steps:
+            changed.update(self._take_step(step))
+        for row in changed:
+            self._work_out(row)
+        self.changed |= changed
+        self.last_step = steps[-1].id
+
+    def _make_room(self, n_rows: int) -> None:
+        if n_rows > len(self._summary):
+            added = np.zeros(n_rows - len(self._summary), SUMMARY)
+            added["reader"] = -1
+            self._summary = np.concatenate([self._summary, added], dtype=SUMMARY)
+
+    def _take_step(self, step: Step) -> list[int]:
+        """Note what a step does beyond its entries. Return the rows that it takes entries from."""
+        if step.kind in UNDOABLE:
+            self.undoable[person_key(step.person)].append(step)
+        elif step.kind == "rows":
+            self.rows_step = step.id
+        elif step.kind == "start check":
+            self._check_asked_at = moment(step.id)
+        elif step.kind == "rows added":
+            self._rows_added_at = moment(step.id)
+        if step.undoes is None:
+            return []
+        # A person always takes back their latest step.
+        self.undoable[person_key(step.person)].pop()
+        undone = self.entries_by_step.pop(step.undoes, [])
+        for entry in undone:
+            self.entries_by_row[entry.row].remove(entry)
+        return [entry.row for entry in undone]
+
+    def _work_out(self, row: int) -> None:
+        state = self.states[row] = RowState.after(self.entries_by_row[row])
+        reader = self._people.setdefault(min(state.readers), len(self._people)) if len(state.readers) == 1 else -1
+        self._summary[row] = (
+            state.marks,
+            state.answer is not None,
+            state.label != state.filed or state.marks != state.filed_marks,
+            bool(state.opinions or state.lost),
+            state.blind_pair is not None,
+            reader,
+            state.labelled_at,
+        )

@@ -1,0 +1,69 @@
+"""Open a table with its journal. If the table has been renamed, the journal follows it."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rankone._families.settings import Settings
+from rankone._files import locked
+from rankone._labelling.journal import Journal
+from rankone._labelling.opening import open_journal
+from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal_path, orphan_journals
+from rankone._labelling.setup import Setup
+from rankone._labelling.sync import Sync
+from rankone._messages import InputError, Note
+from rankone._notes import Notes
+from rankone._tables.cells import name_key
+from rankone._tables.options import ReadOptions
+from rankone._tables.read import path_of
+
+
+class TableRenamed(Note):
+    old: str
+    template = "This table has the rows of {old}, which is gone, so it takes over that file's answers and history."
+
+
+def open_sync(
+    source: Any,
+    target: str | None,
+    place: ReadOptions,
+    setup: Setup,
+    settings: Settings,
+    notes: Notes,
+    *,
+    reads_only: bool,
+) -> Sync:
+    table = place.labels or path_of(source)
+    if table is not None and not table.exists() and is_made(journal_path(table)):
+        template = "there is no such file. If you have moved it, take {journal} along: answers may be waiting there."
+        raise InputError(template, journal=journal_path(table).name, source=table)
+    opened = partial(Sync, source=source, target=target, place=place, given=setup, settings=settings)
+    for orphan in orphan_journals(table) if table else ():
+        assert table is not None
+        if _is_its_journal(orphan, str(target or place.label_name), opened):
+            notes.add([TableRenamed(orphan.name.removesuffix(SUFFIX))])
+            if reads_only or not can_write_journal(orphan):
+                return opened(Journal(orphan, on_disk=False), notes=notes, reads_only=True)
+            with locked(path := journal_path(table)):
+                if not is_made(path) and orphan.exists():
+                    Journal(orphan, on_disk=True).rename(path)
+            break
+    return opened(open_journal(table, reads_only=reads_only), notes=notes, reads_only=reads_only)
+
+
+def _is_its_journal(path: Path, target: str, opened: "partial[Sync]") -> bool:
+    """Say whether most of the rows that this journal knows something of are in the table."""
+    with suppress(InputError):
+        journal = Journal(path, on_disk=False)
+        names = [record.name for record in journal.targets()] + journal.format_1_targets()
+        if name_key(target) not in map(name_key, names):
+            return False
+        n_known = max([record.n_rows for record in journal.targets()], default=None)
+        unsaid = Notes()
+        unsaid.untold = (Note,)
+        snapshot = opened(journal, notes=unsaid, reads_only=True).snapshot()
+        rows = [row for row, state in snapshot.record.states.items() if state.answer or state.lost]
+        rows = rows or list(range(n_known or 0))
+        return len(rows) > 0 and bool((snapshot.layout.positions_of(rows) >= 0).mean() >= 0.5)
+    return False

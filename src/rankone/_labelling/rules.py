@@ -1,0 +1,131 @@
+"""Which entries the store's verbs record, as functions of a snapshot. `history` says what those entries then do."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankone._labelling.history import ANSWERS, Act, Entry, RowState
+from rankone._labelling.leases import Seat
+from rankone._labelling.sample import Draw, Sample
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.spelling import same_label
+from rankone._tables.marks import RANDOM
+from rankone._types import Array
+
+NewEntry = tuple[int, Act, str]
+
+
+class Answer(NamedTuple):
+    """A `label` for a row, or None to skip it. `seen` is the label that the person saw on it, if they saw one."""
+
+    row: int
+    label: Any
+    seen: str | None = None
+
+
+class Receipt(NamedTuple):
+    """The rows whose answers are safe but not in force: another person's label stands, or the row is gone."""
+
+    disputed: list[int]
+    homeless: list[int]
+
+
+def entries_for(snapshot: Snapshot, seat: Seat, answers: Sequence[Answer], *, settles: bool) -> list[NewEntry]:
+    """Decide what each answer is: a first one, a blind second one, or a change of a label that the person saw."""
+    is_due = snapshot.by_id(snapshot.is_due_for(seat.person))
+    entries = []
+    for row, label, seen in answers:
+        state = snapshot.state(row)
+        has_seen = seen is not None and same_label(snapshot.target, seen, state.label)
+        if label is None:
+            act = Act.SKIP
+        elif settles and has_seen:
+            act = Act.REVIEW
+        elif is_due[row]:
+            act = Act.SECOND
+        elif seat.is_batch:
+            act = Act.BATCH
+        elif has_seen and not state.yields_to(seat.person):
+            act = Act.CHANGE
+        else:
+            act = Act.ANSWER
+        entries.append((row, act, label or ""))
+    # A decision on a row also disposes of the answers that might have been that row's.
+    settled = {row for row, act, _ in entries if act == Act.REVIEW}
+    if settled:
+        entries += [(row, Act.DISMISS, "") for row in snapshot.homeless if snapshot.state(row).guess in settled]
+    return entries
+
+
+def receipt_for(snapshot: Snapshot, entries: Sequence[NewEntry]) -> Receipt:
+    """Say which answers are not in force. A second reading is not told whether it agreed."""
+    answers = [(row, act, label) for row, act, label in entries if act in ANSWERS]
+    homeless = [row for row, _, _ in answers if snapshot.layout.position_of(row) is None]
+    latest = {row: label for row, act, label in answers if act == Act.ANSWER and row not in homeless}
+    disputed = [
+        row for row, label in latest.items() if not same_label(snapshot.target, label, snapshot.state(row).label)
+    ]
+    return Receipt(disputed, homeless)
+
+
+def is_kept(state: RowState, undone: Entry) -> bool:
+    """Say whether a row's label has outlasted the undoing of this entry, since someone else decided it later."""
+    return (
+        undone.act != Act.SECOND and bool(state.label) and state.source is not None and state.source.step > undone.step
+    )
+
+
+def restorations(snapshot: Snapshot, rows: Collection[int] | None, *, takes_guesses: bool) -> list[NewEntry]:
+    """List the entries that put back lost answers. With all of them come the marks that were lost at the same time."""
+    lost = [row for row in snapshot.ids[snapshot.missing].tolist() if rows is None or row in rows]
+    entries = [(row, Act.RESTORE, "") for row in lost]
+    if rows is None:
+        steps = {loss.step for row in lost if (loss := snapshot.state(row).loss)}
+        for row, state in snapshot.record.states.items():
+            if state.lost_marks and state.lost_marks.step in steps:
+                entries.append((row, Act.RESTORE_MARK, ""))
+    for row in snapshot.homeless if takes_guesses else ():
+        state = snapshot.state(row)
+        answer = state.answer or state.lost
+        if answer is None or state.guess is None or snapshot.layout.position_of(state.guess) is None:
+            continue
+        if rows is None or row in rows:
+            entries += [(state.guess, Act.ANSWER, answer.value), (row, Act.DISMISS, "")]
+    return entries
+
+
+def copied_labels(snapshot: Snapshot, positions: Collection[int]) -> Iterator[NewEntry]:
+    """Give each copy of these rows the label of its original, unless it has one of its own."""
+    layout = snapshot.layout
+    originals = set(layout.originals[list(positions)].tolist())
+    for original in originals & layout.copies.keys():
+        states = {row: snapshot.state(row) for row in layout.ids[layout.copies[original]].tolist()}
+        if all(state.is_copied for state in states.values()):
+            continue
+        label = next((state.label for state in states.values() if state.label and not state.is_copied), "")
+        for row, state in states.items():
+            if (state.is_copied or not state.label) and state.label != label:
+                yield row, Act.COPY, label
+
+
+def check_pool(snapshot: Snapshot, out: list[int]) -> Array:
+    """Say, by id, which rows a search's next random check may be drawn from."""
+    is_original = snapshot.layout.originals == np.arange(len(snapshot.ids))
+    is_in_pool = snapshot.by_id(snapshot.is_open & is_original & ~snapshot.is_pending)
+    is_in_pool[out] = False
+    is_in_pool[snapshot.record.checks.rows] = False
+    return is_in_pool
+
+
+def seeded(sample: Sample, seed: int) -> Sample:
+    """Give a sample its seed, unless a draw has already fixed the rows' keys."""
+    return sample if sample.draws else replace(sample, seed=seed)
+
+
+def marks_for_draw(snapshot: Snapshot, sample: Sample, draw: Draw) -> list[NewEntry]:
+    """Mark the rows of this draw that lack the mark, and note the chance with which they were drawn."""
+    members = sample.members_at(draw)
+    unmarked = members[snapshot.record.summary["marks"][members] & RANDOM == 0]
+    return [(row, Act.DRAW, repr(draw.chance)) for row in np.asarray(unmarked).tolist()]

@@ -1,0 +1,149 @@
+"""The random sample, which knows the rows that it was drawn from.
+
+Every row has one lasting key, uniform between 0 and 1. A draw sets a chance, and the sample is then every row known so
+far whose key is at most that. So each of those rows has just that chance, whichever rows have come or gone.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtrc
+
+from rankone._messages import Note
+from rankone._random_keys import random_keys
+from rankone._types import Array
+
+# Sets these keys apart from others that are made from the same seed. It is part of the journal's format.
+_STREAM = 2**31
+# Results may rest on a draw while this share of it still waits, and they then allow for those rows.
+MOST_WAITING = 0.05
+# A cancelled draw keeps its answered start if that has so many rows.
+FEWEST_KEPT = 10
+
+
+class Draw(NamedTuple):
+    """The sample as one draw left it: each of the first `n_rows` rows is in it with this `chance`."""
+
+    chance: float
+    n_rows: int
+
+
+class Standing(NamedTuple):
+    """The part of the sample that results rest on: the draw, which rows it holds, and how many have no label."""
+
+    draw: Draw
+    is_drawn: Array
+    n_unknown: int
+
+
+class SampleOutgrown(Note):
+    drawn_from: int
+    count: int
+    template = (
+        "The random sample speaks for {drawn_from:#row}, and not yet for the {count:,} added since. "
+        "To cover those too, label the rows from {sample_call}."
+    )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The `draws` that stand, each of which holds the ones before it. Rows are named by their ids.
+
+    A sample that was found as marks in a table was `adopted`, as if the draw `adoption` had given those rows.
+    """
+
+    seed: int = 0
+    draws: tuple[Draw, ...] = ()
+    adoption: Draw | None = None
+    adopted: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+
+    def after(self, draw: Draw, seed: int, adopted: Array | None) -> "Sample":
+        """Add a draw. One that is smaller than some before it cancels them."""
+        kept = tuple(
+            old for old in self.draws if old != draw and old.chance <= draw.chance and old.n_rows <= draw.n_rows
+        )
+        sample = replace(self, seed=seed, draws=(*kept, draw))
+        return sample if adopted is None else replace(sample, adoption=draw, adopted=adopted)
+
+    @property
+    def latest(self) -> Draw:
+        return self.draws[-1] if self.draws else Draw(0.0, 0)
+
+    def keys(self, rows: Array) -> Array:
+        keys = np.exp(-random_keys(rows + _STREAM, self.seed))
+        if self.adoption is None:
+            return keys
+        chance = self.adoption.chance
+        adjusted = np.where(np.isin(rows, self.adopted), keys * chance, chance + keys * (1 - chance))
+        return np.where(rows < self.adoption.n_rows, adjusted, keys)
+
+    @cached_property
+    def members(self) -> Array:
+        """The sample's rows, by their keys. Any start of this list is a random sample too."""
+        return self.members_at(self.latest)
+
+    def members_at(self, draw: Draw) -> Array:
+        keys = self.keys(np.arange(draw.n_rows))
+        rows = np.flatnonzero(keys <= draw.chance)
+        return rows[np.argsort(keys[rows])]
+
+    @cached_property
+    def _first_draws(self) -> Array:
+        """For each member, the place of the first draw that holds it."""
+        chances, sizes = np.array(self.draws).reshape(-1, 2).T
+        return np.maximum(
+            np.searchsorted(chances, self.keys(self.members)), np.searchsorted(sizes, self.members, "right")
+        )
+
+    def enlarged(self, n_rows: int, free: Array, count: int) -> Draw:
+        """Find the draw that covers all `n_rows` and holds `count` of the `free` rows, if there are so many.
+
+        Labelled rows that come up on the way are in the sample too. Passing over them would leave out the hard rows,
+        which are labelled first.
+        """
+        keys = np.sort(self.keys(free))
+        needed = 0.0 if count == 0 else 1.0 if count >= len(keys) else float(keys[count - 1])
+        return Draw(max(self.latest.chance, needed), n_rows)
+
+    def cancelled(self, is_open: Array) -> Draw | None:
+        """Find what is left if the latest draw ends before its first open row. None if it has no open row."""
+        is_latest = self._first_draws == len(self.draws) - 1
+        rows = self.members[is_latest]
+        if not is_open[rows].any():
+            return None
+        n_done = int(is_open[rows].argmax())
+        before = self.draws[-2] if len(self.draws) > 1 else Draw(0.0, 0)
+        if n_done < FEWEST_KEPT:
+            return before
+        chance = float(self.keys(rows)[n_done - 1])
+        return Draw(chance, self.latest.n_rows) if chance >= before.chance else before
+
+    def standing(self, is_present: Array, is_labelled: Array, is_waiting: Array) -> Standing | None:
+        """Choose the draw that results rest on: of those that are nearly done, the widest, then the most precise."""
+        members = self.members
+
+        def by_draw(is_counted: Array) -> Array:
+            return np.cumsum(np.bincount(self._first_draws[is_counted[members]], minlength=len(self.draws)))
+
+        n_drawn, n_answered, n_waiting = by_draw(is_present), by_draw(is_labelled), by_draw(is_waiting)
+        usable = np.flatnonzero((n_answered > 0) & (n_waiting <= MOST_WAITING * n_drawn)).tolist()
+        if not usable:
+            return None
+        widths = 2 / np.sqrt(np.maximum(n_answered, 1)) + n_waiting / np.maximum(n_drawn, 1)
+        place = max(usable, key=lambda place: (self.draws[place].n_rows, -widths[place], place))
+        rows = members[self._first_draws <= place]
+        is_drawn = np.zeros(len(is_present), dtype=bool)
+        is_drawn[rows] = True
+        n_deleted = _excess_deleted(self.draws[place], rows, is_present)
+        return Standing(self.draws[place], is_drawn, int(n_drawn[place] - n_answered[place]) + n_deleted)
+
+
+def _excess_deleted(draw: Draw, members: Array, is_present: Array) -> int:
+    """Count the rows that seem to have been deleted because someone saw them in the sample. They are like skips."""
+    n_gone = int((~is_present[: draw.n_rows]).sum())
+    n_members_gone = int((~is_present[members]).sum())
+    if n_members_gone == 0 or bdtrc(n_members_gone - 1, n_gone, draw.chance) > 0.01:
+        return 0
+    return round((n_members_gone - draw.chance * n_gone) / max(1e-9, 1 - draw.chance))

@@ -1,0 +1,189 @@
+"""The choices that everyone who works on a target shares: its aim, its classes, and how its table is read and used."""
+
+import json
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankone._messages import InputError, Note, Option, OptionError
+from rankone._tables.cells import category_key, tidy
+from rankone._tables.options import ColumnChoices, ReadOptions
+from rankone._tables.table import Table, find_columns
+from rankone._tables.text import decode
+
+AIMS = ("find", "maximize", "minimize", "count")
+COLUMN_LISTS = ("drop", "keep", "categorical", "text")
+COLUMN_CHOICES = (*COLUMN_LISTS, "embed")
+# These two say which table is meant, and so cannot come from that table's journal.
+PLACE = ("sheet", "labels")
+READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name"))
+KEYWORDS = (*AIMS, "recall", "query", "classes", "double", "kind", "id", "cost", *COLUMN_CHOICES, *READING)
+_SEARCH_OPTIONS = ("recall", "query")
+
+
+class SetupUsed(Note):
+    keywords: dict[str, Any]
+    template = "Using what is saved for this table: {keywords:options}."
+
+
+class SetupChanged(Note):
+    keywords: dict[str, Any]
+    before: dict[str, Any]
+    template = "From now on, everyone uses {keywords:options} in place of {before:options}."
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Some of the `KEYWORDS`, with values that JSON can hold. One that `is_new` owes nothing to what was saved."""
+
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    is_new: bool = False
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> "Setup":
+        """Remove the setup's keywords from those `given`. None and False count as not given, but for a class."""
+        taken = {name: given.pop(name) for name in KEYWORDS if name in given}
+        keywords = {
+            name: _plain(name, value)
+            for name, value in taken.items()
+            if value is not None and (value is not False or name == "find")
+        }
+        return cls(
+            {name: value for name, value in keywords.items() if value not in ([], {})}, given.pop("new_setup", False)
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(self.keywords)
+
+    def over(self, saved_json: str) -> "Setup":
+        """Fill in what this leaves open from a saved setup. Another aim than the saved one is refused."""
+        saved = Setup({} if self.is_new else json.loads(saved_json))
+        if self.aim and saved.aim and _aim_key(self.aim) != _aim_key(saved.aim):
+            template = (
+                "this table is being labelled with {saved:options}, so {wanted:options} does not fit. Leave that out; "
+                "or to change the aim for everyone and keep the labels, add {new_setup=}."
+            )
+            raise InputError(template, saved=saved.aim, wanted=self.aim)
+        merged = Setup({**saved.keywords, **self.keywords, **saved.aim})
+        merged._check()
+        return merged
+
+    def notes_over(self, saved_json: str, *, is_kept: bool) -> list[Note]:
+        """Say which saved choices are used, and if this setup `is_kept`, which of them it replaces."""
+        saved = {} if self.is_new else json.loads(saved_json)
+        unsaid = {name: value for name, value in saved.items() if name not in self.keywords and name != "classes"}
+        changed = [name for name in saved if name not in AIMS and self.keywords.get(name, saved[name]) != saved[name]]
+        notes: list[Note] = [SetupUsed(unsaid)] if unsaid else []
+        if changed and is_kept:
+            notes.append(SetupChanged(_shown(self.keywords, changed), _shown(saved, changed)))
+        return notes
+
+    def _check(self) -> None:
+        aims = list(self.aim)
+        if len(aims) > 1:
+            raise OptionError(aims[1], "{other} chooses the rows, so it takes no {option}.", other=Option(aims[0]))
+        for name in _SEARCH_OPTIONS:
+            if name in self.keywords and self.find is None:
+                raise OptionError(name, "{option} goes with {find=}.")
+        kinds = {name: kind for name, kind in _KINDS.items() if name in self.keywords}
+        for name, kind in kinds.items():
+            if other := {*kinds.values(), self.keywords.get("kind", kind)} - {kind}:
+                template = "{option} is for {kind}, and the other options are for {other}."
+                raise OptionError(name, template, kind=kind, other=other.pop())
+
+    @property
+    def aim(self) -> dict[str, Any]:
+        """The keyword that names the aim, with its value. It is empty if the aim is a good model."""
+        return {name: self.keywords[name] for name in AIMS if name in self.keywords}
+
+    @property
+    def aim_name(self) -> str | None:
+        return next(iter(self.aim), None)
+
+    @property
+    def find(self) -> Any:
+        return self.keywords.get("find")
+
+    @property
+    def recall(self) -> float:
+        return float(self.keywords.get("recall", 0.95))
+
+    @property
+    def double(self) -> float:
+        return float(self.keywords.get("double", 0))
+
+    @property
+    def classes(self) -> dict[str, str]:
+        """Each declared class, with its description."""
+        return dict(self.keywords.get("classes", {}))
+
+    @property
+    def kind(self) -> str | None:
+        implied = (kind for name, kind in _KINDS.items() if name in self.keywords)
+        return next(implied, self.keywords.get("kind"))
+
+    def subset(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: self.keywords[name] for name in names if name in self.keywords}
+
+    def without_lost_columns(self, table: Table, given: "Setup") -> "Setup":
+        """Forget saved choices about columns that the table has lost. Those just `given` stay, to be refused."""
+        keywords = dict(self.keywords)
+        for name in {*COLUMN_LISTS, "id", "cost"} & keywords.keys() - given.keywords.keys():
+            value = keywords.pop(name)
+            wanted = value if name in COLUMN_LISTS else [value]
+            if found := [column for column in find_columns(table.places, wanted) if column is not None]:
+                keywords[name] = found if name in COLUMN_LISTS else found[0]
+        return Setup(keywords)
+
+
+_KINDS = {"find": "classes", "classes": "classes", "maximize": "amounts", "minimize": "amounts"}
+
+
+def _aim_key(aim: dict[str, Any]) -> dict[str, str]:
+    return {name: category_key(value, ()) for name, value in aim.items()}
+
+
+def _shown(keywords: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    return {name: ",".join(keywords[name]) if name == "classes" else keywords[name] for name in names}
+
+
+def _plain(name: str, value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if name in ("recall", "double"):
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if not is_number or not 0 <= value <= 1 or (name == "recall" and value == 0):
+            example = 0.95 if name == "recall" else 0.1
+            raise OptionError(
+                name, "{option} is a share, such as {example}; got {value!r}.", example=example, value=value
+            )
+        return float(value)
+    if name == "classes":
+        return _classes(value)
+    if name in COLUMN_LISTS:
+        return [str(column) for column in getattr(ColumnChoices(**{name: value}), name)]
+    if name == "missing":
+        return ReadOptions(missing=value).missing
+    if name == "embed" and Path(value).is_dir():
+        return str(Path(value).absolute())
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _classes(given: Any) -> dict[str, str]:
+    """Read classes from a list, a dict of descriptions, one text with commas, or a file with a class on each line."""
+    if isinstance(given, str | Path):
+        given = _classes_in_text(str(given))
+    described = given.items() if isinstance(given, Mapping) else ((name, "") for name in given)
+    return {tidy(name): tidy(description or "") for name, description in described if tidy(name)}
+
+
+def _classes_in_text(text: str) -> dict[str, str]:
+    if "," not in text and Path(text).is_file():
+        lines = decode(Path(text).read_bytes(), "utf-8")[0].splitlines()
+        return {name: description for name, _, description in (line.partition(": ") for line in lines)}
+    if "," not in text and Path(text).suffix.lower() in (".txt", ".csv", ".md"):
+        raise OptionError("classes", "there is no file {name} for {option}.", name=text)
+    return dict.fromkeys(text.split(","), "")

@@ -1,0 +1,83 @@
+"""A target's labels and marks as a table holds them, and what their differences from the journal mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rankone._families.settings import Settings
+from rankone._labelling.history import Act, RowState
+from rankone._labelling.log import Log
+from rankone._labelling.spelling import same_label
+from rankone._tables.cells import cell_text
+from rankone._tables.marks import mark_text, pick_numbers, read_marks
+from rankone._tables.table import Table
+from rankone._tables.target import Target, read_target
+from rankone._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A table as it was read, with the `name` of the target and of the column for its marks."""
+
+    table: Table
+    name: str
+    marks_column: str
+    settings: Settings
+
+    def read_target(self, table: Table) -> Target:
+        """Read the labels of this table, or of a later version of it."""
+        is_numeric = self.settings.is_numeric
+        # Declared categories stay classes, though an answer makes their column plain text.
+        if isinstance(self.table.cells(self.name).dtype, pd.CategoricalDtype):
+            is_numeric = bool(is_numeric)
+        return read_target(table.cells(self.name), table.options, is_numeric, is_firm=self.settings.is_firm)
+
+    @cached_property
+    def target(self) -> Target:
+        return self.read_target(self.table)
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each row's label as text, which is empty if it has none."""
+        labels = np.full(len(self.table.frame), "", dtype=object)
+        labels[self.target.labelled] = list(map(cell_text, self.table.cells(self.name)[self.target.labelled].tolist()))
+        return labels
+
+    @cached_property
+    def marks(self) -> Array:
+        return read_marks(self.table.cells(self.marks_column))
+
+    def in_reading_order(self, positions: Array) -> Array:
+        """Sort rows as they were read, as far as the table says."""
+        picks = pick_numbers(self.table.cells(self.marks_column))
+        return positions[np.argsort(picks[positions], kind="stable")]
+
+    def differences(self, log: Log, ids: Array) -> Iterator[tuple[int, Act, str]]:
+        """Yield the entries that bring the log in line with these cells, whose rows have these `ids`."""
+        may_differ = self.target.labelled | (self.marks > 0) | np.isin(ids, list(log.states))
+        for position in self.in_reading_order(np.flatnonzero(may_differ)).tolist():
+            row = int(ids[position])
+            state = log.state(row)
+            found = self.labels[position]
+            if not same_label(self.target, found, state.filed):
+                for act, value in self._explain(found, state, log, row):
+                    yield row, act, value
+            if self.marks[position] != state.filed_marks:
+                yield row, Act.MARK, mark_text(self.marks[position])
+
+    def _explain(self, found: str, state: RowState, log: Log, row: int) -> list[tuple[Act, str]]:
+        """Say what has happened to a cell that no longer holds what was filed there."""
+        if same_label(self.target, found, state.label):
+            return [(Act.SAVED, state.label)]
+        if state.lost and same_label(self.target, found, state.lost.value):
+            return [(Act.SAVED, state.lost.value), (Act.RESTORE, "")]
+        if state.answer is None:
+            return [(Act.EDIT, found)]
+        if state.label != state.filed:
+            return [(Act.CLASH, found) if found else (Act.SAVED, "")]
+        earlier = (entry.value for entry in log.entries_by_row[row] if entry.act in (Act.SAVED, Act.EDIT, Act.CLASH))
+        is_older = not found or any(same_label(self.target, found, value) for value in earlier)
+        return [(Act.LOSS if is_older else Act.EDIT, found)]

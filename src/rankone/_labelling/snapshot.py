@@ -1,0 +1,223 @@
+"""A table and its labelling at one moment. It never changes, so any thread may work from it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._families.settings import Settings
+from rankone._labelling.history import RowState, person_key
+from rankone._labelling.layout import Layout
+from rankone._labelling.log import Record
+from rankone._labelling.sample import SampleOutgrown, Standing
+from rankone._labelling.setup import COLUMN_CHOICES, Setup
+from rankone._labelling.spelling import label_key, same_label
+from rankone._random_keys import random_keys
+from rankone._tables.counts import LabelCounts
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED
+from rankone._tables.options import ColumnChoices
+from rankone._tables.table import Table, find_columns
+from rankone._tables.target import Target
+from rankone._types import Array
+
+# Sets apart the keys that choose the rows to be labelled twice. It is part of the journal's format.
+_DOUBLE_STREAM = 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The `table` has every answer, even one that still waits for the file.
+
+    Arrays here follow the table's rows, and a *position* is a place among those. The store's verbs take a row's *id*
+    instead, which outlasts a sort: `layout` turns one into the other.
+    """
+
+    table: Table
+    target: Target
+    layout: Layout
+    record: Record
+    setup: Setup
+    settings: Settings
+
+    @property
+    def ids(self) -> Array:
+        return self.layout.ids
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The table's own index: a spreadsheet's numbers for a file, and positions for a frame."""
+        return self.table.frame.index.to_numpy()
+
+    @property
+    def id_column(self) -> str | None:
+        name = self.setup.keywords.get("id")
+        return find_columns(self.table.places, [name])[0] if name else None
+
+    @property
+    def left_out_targets(self) -> list[str]:
+        """The other targets that a model must not use. The labelled rows would have them, and the rest would not."""
+        wanted = [name for names in self.setup.subset(("keep", "categorical", "text")).values() for name in names]
+        return [name for name in self.layout.unfinished_targets if name not in find_columns(self.table.places, wanted)]
+
+    @property
+    def column_choices(self) -> ColumnChoices:
+        return ColumnChoices(**self.setup.subset(COLUMN_CHOICES)).without(*self.left_out_targets)
+
+    def state(self, row_id: int) -> RowState:
+        return self.record.states.get(row_id) or RowState()
+
+    def label(self, position: int) -> str:
+        return self.state(int(self.ids[position])).label
+
+    def key(self, label: Any) -> str:
+        """Reduce a label to what all its spellings share. It is empty for one that would be read as no label."""
+        return label_key(self.target, label)
+
+    def has_same_labels(self, other: "Snapshot") -> bool:
+        """Say whether a model would be fitted and measured alike in the two."""
+        return self.table is other.table and self.record.sample is other.record.sample and self.setup == other.setup
+
+    def by_id(self, values: Array) -> Array:
+        """Spread an array over all the rows that were ever seen. Those that are gone get 0."""
+        spread = np.zeros(len(self.record.summary), dtype=values.dtype)
+        spread[self.ids] = values
+        return spread
+
+    def _summary(self, name: str) -> Array:
+        return self.record.summary[name][self.ids]
+
+    @cached_property
+    def _marks(self) -> Array:
+        return self._summary("marks")
+
+    @cached_property
+    def is_skipped(self) -> Array:
+        return (self._marks & SKIPPED > 0) & ~self.target.labelled
+
+    @cached_property
+    def is_open(self) -> Array:
+        """Which rows are neither labelled nor skipped."""
+        return ~self.target.labelled & ~self.is_skipped
+
+    @cached_property
+    def is_pending(self) -> Array:
+        """Which open rows a user has marked as on their way."""
+        return (self._marks & PENDING > 0) & self.is_open
+
+    @cached_property
+    def labelled_at(self) -> Array:
+        """The moment at which each row was first labelled."""
+        return self._summary("labelled_at")
+
+    @cached_property
+    def is_sampled(self) -> Array:
+        is_member = np.zeros(len(self.record.summary), dtype=bool)
+        is_member[self.record.sample.members] = True
+        return is_member[self.ids]
+
+    @cached_property
+    def sample_waiting(self) -> Array:
+        """The positions of the random sample's open rows, in the order in which to ask for them."""
+        positions = self.layout.positions_of(self.record.sample.members)
+        positions = positions[positions >= 0]
+        return positions[self.is_open[positions] & (self._marks[positions] & RANDOM > 0)]
+
+    @cached_property
+    def sample_standing(self) -> Standing | None:
+        if not self.record.sample.draws:
+            return None
+        is_waiting = np.zeros(len(self.ids), dtype=bool)
+        is_waiting[self.sample_waiting] = True
+        is_present = self.by_id(np.ones(len(self.ids), dtype=bool))
+        return self.record.sample.standing(is_present, self.by_id(self.target.labelled), self.by_id(is_waiting))
+
+    @cached_property
+    def is_covered(self) -> Array:
+        """Which rows the random sample's results speak for."""
+        standing = self.sample_standing
+        return self.ids < standing.draw.n_rows if standing else np.ones(len(self.ids), dtype=bool)
+
+    @cached_property
+    def counts(self) -> LabelCounts:
+        standing = self.sample_standing
+        is_answered = (standing.is_drawn[self.ids] if standing else self.is_sampled) & self.target.labelled
+        counts = LabelCounts(
+            n_rows=len(self.ids),
+            n_labelled=len(self.target.values),
+            skipped=self.numbers[self.is_skipped],
+            answered=self.numbers[is_answered],
+            waiting=self.numbers[self.sample_waiting],
+            pending=self.numbers[self.is_pending],
+            n_unknown=standing.n_unknown if standing else 0,
+            is_usable=standing is not None,
+            drawn_from=int(self.is_covered.sum()),
+        )
+        n_added = int((~self.is_covered).sum())
+        if n_added and counts.n_open:
+            return replace(counts, notes=(SampleOutgrown(counts.n_rows - n_added, n_added),))
+        return counts
+
+    @cached_property
+    def is_owed_second(self) -> Array:
+        """Which rows are to be read by two people, and have been by one."""
+        is_owed = self._summary("reader") >= 0 if self.setup.double else np.zeros(len(self.ids), dtype=bool)
+        keys = np.exp(-random_keys(self.ids[is_owed] + _DOUBLE_STREAM, 0))
+        is_owed[is_owed] = keys <= self.setup.double
+        return is_owed & ~self.is_open
+
+    def is_due_for(self, person: str) -> Array:
+        """Say which rows this person owes a second reading. Their labels must stay hidden from that person."""
+        if not self.setup.double:
+            return self.is_owed_second
+        return self.is_owed_second & (self._summary("reader") != self.record.people.get(person_key(person), -1))
+
+    @cached_property
+    def _contested(self) -> list[tuple[int, RowState]]:
+        positions = np.flatnonzero(self._summary("is_contested")).tolist()
+        return [(position, self.state(int(self.ids[position]))) for position in positions]
+
+    @cached_property
+    def disputed(self) -> list[int]:
+        """The positions of the rows on which someone's answer differs from the label, and no review has settled it."""
+        return [
+            position
+            for position, state in self._contested
+            if any(not self._is_upheld(state, opinion.value) for opinion in state.opinions)
+        ]
+
+    def _is_upheld(self, state: RowState, answer: str) -> bool:
+        standing = state.lost.value if state.lost and not state.label else state.label
+        return same_label(self.target, answer, standing)
+
+    @cached_property
+    def missing(self) -> list[int]:
+        """The positions of the rows whose answers the file has dropped."""
+        return [
+            position
+            for position, state in self._contested
+            if state.lost and not same_label(self.target, state.lost.value, state.label)
+        ]
+
+    @cached_property
+    def homeless(self) -> list[int]:
+        """The ids of the rows that have an answer, and that are not in the table."""
+        has_answer = self.record.summary["has_answer"] | self.record.summary["is_contested"]
+        has_answer[self.ids] = False
+        return [row_id for row_id in np.flatnonzero(has_answer).tolist() if not self.state(row_id).is_dismissed]
+
+    @cached_property
+    def unfiled(self) -> Array:
+        """The positions of the rows whose label or marks have yet to reach the file."""
+        return np.flatnonzero(self._summary("is_unfiled")) if self.table.path else np.empty(0, dtype=np.intp)
+
+    @cached_property
+    def n_waiting(self) -> int:
+        """How many answers have yet to reach the file."""
+        states = map(self.state, self.ids[self.unfiled].tolist())
+        return sum(state.answer is not None and state.label != state.filed for state in states)
+
+    def shown_cells(self, position: int) -> pd.Series:
+        """A row without its label or any marks."""
+        return self.table.frame.iloc[position].drop(self.layout.hidden_columns(self.table))

@@ -1,0 +1,396 @@
+"""The one owner of a target's labels. Python, the page, the terminal and batches all use its verbs.
+
+Rows are named by their ids. Whatever a verb records is on disk, all of it or none, when the verb returns.
+"""
+
+import time
+import weakref
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankone._families.settings import Settings
+from rankone._labelling import rules
+from rankone._labelling.filing import file_answers
+from rankone._labelling.history import Act, Entry, person_key
+from rankone._labelling.identity import find_batch_rows
+from rankone._labelling.journal import abandon_leases
+from rankone._labelling.leases import BATCH_SECONDS, SITTING_SECONDS, Lease, Seat
+from rankone._labelling.renaming import open_sync
+from rankone._labelling.rules import Answer, Receipt
+from rankone._labelling.setup import Setup
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.spelling import Speller
+from rankone._messages import InputError, Note, OptionError
+from rankone._notes import Notes
+from rankone._tables.cells import cell_text
+from rankone._tables.dropdown import dropdown
+from rankone._tables.editors.base import UnwritableError
+from rankone._tables.options import ReadOptions
+from rankone._tables.table import Table
+from rankone._types import Array
+
+
+class ManyToUndoError(InputError):
+    """A person's last step was about more rows than they may have meant to take back: `count` of them."""
+
+    count: int
+
+
+class Undone(NamedTuple):
+    """The `kind` of step that was taken back, and its entries. Rows in `kept` have stayed, as another's decision."""
+
+    kind: str
+    entries: list[Entry]
+    kept: list[int]
+
+
+class Store:
+    """The labels of one `target` of a file or a frame.
+
+    `place` says which sheet or file of labels is meant, and `setup` has the choices that were given with it. A store
+    that `reads_only` changes no file. Once it `defers`, only `save` writes to the table.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        target: str | None,
+        place: ReadOptions,
+        setup: Setup,
+        settings: Settings,
+        notes: Notes,
+        *,
+        reads_only: bool = False,
+    ) -> None:
+        self._notes = notes
+        self._sync = open_sync(source, target, place, setup, settings, notes, reads_only=reads_only)
+        self._unwritable: Note | None = None
+        self._speller: tuple[Snapshot, Speller] | None = None
+        self.defers = False
+        snapshot = self._sync.snapshot()
+        self._dropdown = [] if snapshot.target.is_numeric else dropdown(snapshot.table, snapshot.target.name)
+        for name in snapshot.setup.classes:
+            if not snapshot.key(name):
+                template = "In {option}, {name!r} would read as no label. Give {missing=:''} too."
+                raise OptionError("classes", template, name=name)
+        if snapshot.setup.find is not None and not snapshot.key(snapshot.setup.find):
+            raise OptionError(
+                "find", "{option} needs a class, and {find!r} reads as no label.", find=snapshot.setup.find
+            )
+
+    @property
+    def path(self) -> Path | None:
+        """The file that holds the labels. A frame has none."""
+        return self._sync.reading.file.path if self._sync.reading else None
+
+    @property
+    def journal_path(self) -> Path | None:
+        return self._sync.journal.path
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether what is recorded will outlive this process."""
+        return self._sync.journal.is_on_disk
+
+    @property
+    def trouble(self) -> Note | None:
+        """Why answers are not reaching the file, if they are not."""
+        return self._sync.unreadable or self._unwritable
+
+    @property
+    def first_order(self) -> Array:
+        """The rows' ids, in the order in which this store first saw them."""
+        return self._sync.first_order
+
+    def snapshot(self) -> Snapshot:
+        """Describe the table and its labels as they now are."""
+        with self._sync.lock:
+            self._sync.trusts_times = self.defers
+            self._sync.refresh()
+            return self._sync.snapshot()
+
+    @property
+    def latest(self) -> Snapshot:
+        """The same, without a new look at the file or at what other processes have done."""
+        with self._sync.lock:
+            return self._sync.snapshot()
+
+    def speller(self, snapshot: Snapshot) -> Speller:
+        """Give what knows the classes, as of this snapshot."""
+        cached = self._speller
+        if cached is None or cached[0] is not snapshot:
+            declared = list(snapshot.setup.classes) or self._dropdown
+            speller = Speller(snapshot.table, snapshot.target, declared, snapshot.setup.find, snapshot.settings.is_firm)
+            cached = self._speller = snapshot, speller
+        return cached[1]
+
+    def history(self, rows: Iterable[int]) -> dict[int, list[Entry]]:
+        """List the entries about these rows that have not been undone, oldest first."""
+        with self._sync.lock:
+            return {row: list(self._sync.log.entries_by_row.get(row, ())) for row in rows}
+
+    def last_shown(self, row: int) -> tuple[int | None, str]:
+        """Give a row's number and the start of its cells, as when it was last handed out or answered."""
+        with self._sync.lock:
+            return self._sync.journal.shown(self._sync.log.id, row)
+
+    def leases(self) -> list[Lease]:
+        with self._sync.lock:
+            return self._sync.journal.leases(self._sync.log.id)
+
+    def last_active(self, person: str) -> float:
+        """Give the time of a person's latest answer, or 0."""
+        with self._sync.lock:
+            steps = self._sync.log.undoable[person_key(person)]
+            return steps[-1].at if steps else 0.0
+
+    def n_answered_since(self, person: str, start: float) -> int:
+        with self._sync.lock:
+            log = self._sync.log
+            recent = takewhile(lambda step: step.at > start, reversed(log.undoable[person_key(person)]))
+            return sum(len(log.entries_by_step[step.id]) for step in recent)
+
+    def find_rows(self, batch: Table, numbers: list[str]) -> Array:
+        """Find the ids of a batch's rows. One that is in doubt gets −1."""
+        with self._sync.lock:
+            id_column = self.snapshot().id_column
+            self._sync.keep_sketch()
+            return find_batch_rows(self._sync.log, batch, numbers, id_column)
+
+    def begin(self) -> None:
+        """Put the journal on disk now, with the setup, if the folder can be written to."""
+        with self._writing(must_last=False):
+            pass
+
+    def keep_setup(self) -> None:
+        """Save the setup, if it has something new."""
+        if self._sync.has_new_setup:
+            self.begin()
+
+    def lease(self, seat: Seat, rows: Sequence[int], *, over: Collection[int] = ()) -> list[int]:
+        """Keep these rows for a seat, and return those that it got. It may take the rows in `over` from others."""
+        if len(rows) == 0:
+            return []
+        with self._writing(must_last=False) as snapshot:
+            is_wanted = snapshot.by_id(snapshot.is_open | snapshot.is_due_for(seat.person))
+            held = self._held_from(seat) - set(over)
+            granted = [row for row in rows if is_wanted[row] and row not in held]
+            self._grant(seat, granted, snapshot)
+        return granted
+
+    def release(self, seat: Seat, rows: Sequence[int] | None = None) -> None:
+        """Give back all of a seat's rows; or these rows, whoever has them."""
+        with self._sync.lock:
+            if any(lease.holder == seat.holder if rows is None else lease.row in rows for lease in self.leases()):
+                with self._sync.transaction():
+                    holder = seat.holder if rows is None else None
+                    self._sync.journal.release(self._sync.log.id, holder=holder, rows=rows or ())
+
+    def release_with(self, owner: object, seat: Seat) -> None:
+        """When `owner` goes, leave the seat's rows to whatever the same person does next."""
+        if self._sync.journal.path is not None:
+            weakref.finalize(owner, abandon_leases, self._sync.journal.path, seat.holder)
+
+    def answer(
+        self, seat: Seat, answers: Sequence[Answer], *, note: str = "", settles: bool = False, may_be_new: bool = False
+    ) -> Receipt:
+        """Record labels, and skips where the label is None. If one is refused, none is recorded.
+
+        An answer replaces another person's only if it has `seen` that one; otherwise it is kept for review. If it
+        `settles`, it also ends any disagreement. A class that is not known yet is refused, unless it `may_be_new`.
+        """
+        if not answers:
+            return Receipt([], [])
+        with self._writing(must_last=True) as snapshot:
+            speller = self.speller(snapshot)
+            cells = [None if label is None else speller.spell(label, may_be_new=may_be_new) for _, label, _ in answers]
+            self._check(
+                snapshot, {answer.row: cell for answer, cell in zip(answers, cells, strict=True) if cell is not None}
+            )
+            spelled = [
+                answer._replace(label=None if cell is None else cell_text(cell))
+                for answer, cell in zip(answers, cells, strict=True)
+            ]
+            entries = rules.entries_for(snapshot, seat, spelled, settles=settles)
+            kind = "review" if settles else "label" if any(cell is not None for cell in cells) else "skip"
+            self._record(seat, kind, entries, note=note)
+            rows = [answer.row for answer in answers]
+            self._sync.journal.release(self._sync.log.id, rows=rows)
+            self._remember(rows, snapshot)
+            return rules.receipt_for(self._sync.snapshot(), entries)
+
+    def skip(self, seat: Seat, rows: Sequence[int], *, note: str = "") -> Receipt:
+        """Record that a person cannot label these rows."""
+        return self.answer(seat, [Answer(row, None) for row in rows], note=note)
+
+    def undo(self, seat: Seat, *, most: int | None = None) -> Undone | None:
+        """Take back a person's last step, from any sitting, unless it has more than `most` rows. None if there is none.
+
+        What other people have answered or settled on its rows stays.
+        """
+        if not self._last_steps(seat):
+            return None
+        with self._writing(must_last=True):
+            log = self._sync.log
+            if not (steps := log.undoable[person_key(seat.person)]):
+                return None
+            step = steps[-1]
+            entries = [entry for entry in log.entries_by_step[step.id] if entry.act != Act.RESTORE_MARK]
+            if most is not None and len(entries) > most:
+                raise ManyToUndoError("Your last step was about {count:#row}.", count=len(entries))
+            self._record(seat, "undo", [], undoes=step.id)
+            return Undone(
+                step.kind, entries, [entry.row for entry in entries if rules.is_kept(log.state(entry.row), entry)]
+            )
+
+    def _last_steps(self, seat: Seat) -> bool:
+        with self._sync.lock:
+            self.snapshot()
+            return bool(self._sync.log.undoable[person_key(seat.person)])
+
+    def restore(self, seat: Seat, rows: Collection[int] | None = None, *, takes_guesses: bool = False) -> list[int]:
+        """Put back the answers that the file has dropped, for all rows or these. Return the rows that got one.
+
+        If it `takes_guesses`, an answer whose row was not found goes to the row that is most like it.
+        """
+        with self._writing(must_last=True) as snapshot:
+            entries = rules.restorations(snapshot, rows, takes_guesses=takes_guesses)
+            if entries:
+                self._record(seat, "restore", entries)
+        return [row for row, act, _ in entries if act in (Act.RESTORE, Act.ANSWER)]
+
+    def dismiss(self, seat: Seat, rows: Collection[int]) -> None:
+        """Leave these rows as the table has them, and stop listing their answers."""
+        if rows:
+            with self._writing(must_last=True):
+                self._record(seat, "dismiss", [(row, Act.DISMISS, "") for row in rows])
+
+    def draw(self, seat: Seat, count: int, seed: int) -> int:
+        """Enlarge the random sample until `count` of its rows are free to ask for. Return how many it gained."""
+        with self._writing(must_last=True) as snapshot:
+            sample = rules.seeded(snapshot.record.sample, seed)
+            out = self._held_from(seat) | self._held_by(seat)
+            free = np.setdiff1d(snapshot.ids[snapshot.is_open & ~snapshot.is_pending], list(out))
+            draw = sample.enlarged(len(snapshot.record.summary), free, count)
+            entries = rules.marks_for_draw(snapshot, sample, draw)
+            if entries or (draw != sample.latest and draw.chance > 0):
+                step = self._record(seat, "draw", entries, catches_up=False)
+                self._sync.journal.add_sample(step, *draw, sample.seed)
+        return int((snapshot.layout.positions_of([row for row, _, _ in entries]) >= 0).sum())
+
+    def cancel_draw(self, seat: Seat) -> int:
+        """End the latest draw of the sample at its first open row. Return how many open rows that frees."""
+        with self._writing(must_last=False) as snapshot:
+            sample = snapshot.record.sample
+            is_open = snapshot.by_id(snapshot.is_open)
+            draw = sample.cancelled(is_open) if sample.draws else None
+            if draw is None:
+                return 0
+            dropped = np.setdiff1d(sample.members, sample.members_at(draw))
+            step = self._record(seat, "cancel", [(row, Act.UNDRAW, "") for row in dropped], catches_up=False)
+            self._sync.journal.add_sample(step, *draw, sample.seed)
+        return int(is_open[dropped].sum())
+
+    def draw_checks(self, seat: Seat, count: int, seed: int, passing_over: Collection[int] = ()) -> list[int]:
+        """Draw rows for a search's check from those that are open, and that nobody has or is about to get."""
+        with self._writing(must_last=False) as snapshot:
+            is_in_pool = rules.check_pool(snapshot, [*self._held_from(seat), *self._held_by(seat), *passing_over])
+            draws = list(snapshot.record.checks.next_draws(is_in_pool, count, seed))
+            if draws:
+                step = self._record(seat, "check", [], catches_up=False)
+                for draw in draws:
+                    self._sync.journal.add_check(step, *draw)
+        return [draw[0] for draw in draws]
+
+    def start_check(self, seat: Seat) -> None:
+        """Have a search draw its rows at random from now until its next find."""
+        with self._writing(must_last=False):
+            self._record(seat, "start check", [])
+
+    def save(self) -> None:
+        """Write the answers that wait to the file. If it cannot be written now, `trouble` says why."""
+        if not self._sync.reads_only:
+            self._unwritable = file_answers(self._sync, self._notes)
+
+    @contextmanager
+    def _writing(self, *, must_last: bool) -> Iterator[Snapshot]:
+        sync = self._sync
+        with sync.lock:
+            self.snapshot()
+            sync.make_lasting(must=must_last)
+            with sync.transaction():
+                sync.keep_setup()
+                yield sync.snapshot()
+                self._label_copies()
+            sync.setup_is_kept()
+        if not self.defers:
+            self.save()
+
+    def _record(
+        self, seat: Seat, kind: str, entries: list[tuple[int, Act, str]], *, catches_up: bool = True, **about: Any
+    ) -> int:
+        step = self._sync.journal.record(self._sync.log.id, kind, entries, person=seat.person, **about)
+        if catches_up:
+            self._sync.log.catch_up()
+        return step
+
+    def _label_copies(self) -> None:
+        if self._sync.setup.find is None:
+            return
+        self._sync.log.catch_up()
+        snapshot = self._sync.snapshot()
+        relabelled = self._sync.view.relabelled
+        if entries := list(rules.copied_labels(snapshot, relabelled)):
+            self._sync.journal.record(self._sync.log.id, "copy", entries)
+        relabelled.clear()
+
+    def _held_from(self, seat: Seat) -> set[int]:
+        now = time.time()
+        return {lease.row for lease in self.leases() if lease.keeps_out(seat, now)}
+
+    def _held_by(self, seat: Seat) -> set[int]:
+        return {lease.row for lease in self.leases() if lease.holder == seat.holder}
+
+    def _grant(self, seat: Seat, rows: list[int], snapshot: Snapshot) -> None:
+        now = time.time()
+        until = now + (BATCH_SECONDS if seat.is_batch else SITTING_SECONDS)
+        leases = [Lease(row, seat.holder, seat.person, now, until, seat.is_batch) for row in rows]
+        self._sync.journal.grant(self._sync.log.id, leases)
+        self._remember(rows, snapshot)
+        if seat.is_batch and rows:
+            numbers = snapshot.numbers[snapshot.layout.positions_of(rows)]
+            sends = [(row, Act.SEND, str(number)) for row, number in zip(rows, numbers, strict=True)]
+            self._record(seat, "send", sends, note=Path(seat.holder).name)
+
+    def _remember(self, rows: list[int], snapshot: Snapshot) -> None:
+        positions = snapshot.layout.positions_of(rows)
+        positions = positions[positions >= 0]
+        if self.path is not None and len(positions):
+            about = (
+                snapshot.ids[positions].tolist(),
+                snapshot.numbers[positions].tolist(),
+                snapshot.layout.summaries(positions),
+            )
+            self._sync.journal.set_shown(self._sync.log.id, zip(*about, strict=True))
+
+    def _check(self, snapshot: Snapshot, cells: dict[int, Any]) -> None:
+        """Refuse labels that would make the column unreadable, or that the file cannot hold."""
+        view, reading = self._sync.view, self._sync.reading
+        positions = snapshot.layout.positions_of(list(cells)).tolist()
+        placed = {position: cell for position, cell in zip(positions, cells.values(), strict=True) if position >= 0}
+        are_usual = set(map(cell_text, placed.values())) <= set(self.speller(snapshot).used.values())
+        if not are_usual:
+            try:
+                view.with_labels(placed)
+            except InputError as error:
+                raise UnwritableError("{cause}", cause=error) from None
+        if reading is None:
+            view.typed.update({cell_text(cell): cell for cell in placed.values()})
+        elif not (are_usual and self.defers):
+            name = snapshot.target.name
+            reading.editor.check({(int(snapshot.numbers[position]), name): cell for position, cell in placed.items()})

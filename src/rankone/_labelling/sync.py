@@ -1,0 +1,316 @@
+"""Keep a target's journal in step with its table, which other processes and a spreadsheet may be changing too."""
+
+import errno
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankone._families.settings import Settings
+from rankone._labelling.identity import follow_rows, keep_first_sketch
+from rankone._labelling.journal import Journal
+from rankone._labelling.layout import Layout, content_columns
+from rankone._labelling.log import Log
+from rankone._labelling.opening import marks_column_for, register, saved_target
+from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal_path
+from rankone._labelling.setup import READING, Setup
+from rankone._labelling.sheet import Sheet
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.table_file import TRIES, Reading, TableFile
+from rankone._labelling.view import View
+from rankone._messages import InputError, Note
+from rankone._notes import Notes
+from rankone._tables.counts import LabelCounts
+from rankone._tables.editors.base import ChangedError
+from rankone._tables.marks import RANDOM
+from rankone._tables.options import ReadOptions
+from rankone._tables.read import open_with_target, path_of, target_column
+from rankone._tables.table import Table, find_columns
+from rankone._types import Array
+
+
+class TableUnreadable(Note):
+    path: Path
+    cause: object
+    is_passing = True
+    template = "{path} cannot be read now ({cause}). Answers are safe in its journal, and go in as soon as they can."
+
+
+class Sync:
+    """A table as last read, and its journal. Hold the `lock` for every use.
+
+    If it `trusts_times`, a file whose time and size are the same is taken to be. `first_order` lists the rows' ids in
+    the order in which this process first saw them.
+    """
+
+    log: Log
+    view: View
+    reading: Reading | None = None
+
+    def __init__(
+        self,
+        journal: Journal,
+        source: Any,
+        target: str | None,
+        place: ReadOptions,
+        given: Setup,
+        settings: Settings,
+        notes: Notes,
+        *,
+        reads_only: bool,
+    ) -> None:
+        self.lock = threading.RLock()
+        self.journal = journal
+        self.reads_only = reads_only
+        self.trusts_times = False
+        self.unreadable: Note | None = None
+        self.first_order = np.empty(0, dtype=np.intp)
+        self._given = given
+        self._model_settings = settings
+        self._notes = notes
+        self._snapshot: Snapshot | None = None
+        self._is_stale = False
+
+        path = path_of(source)
+        saved = saved_target(journal, str(target or place.label_name), path, place.sheet)
+        self._saved_setup = saved.setup if saved else "{}"
+        self.setup = given.over(self._saved_setup)
+        notes.add(given.notes_over(self._saved_setup, is_kept=not reads_only))
+        options = replace(place, sheet=place.sheet or (saved.sheet if saved else None), **self.setup.subset(READING))
+        for attempt in range(TRIES):
+            self.reading = TableFile(path, options, target).read() if path else None
+            table, name = (
+                (self.reading.table, self.reading.target) if self.reading else open_with_target(source, options, target)
+            )
+            self._name = saved.name if saved else target_column(table, name, notes)
+            self.setup = self.setup.without_lost_columns(table, given)
+            try:
+                self._join(table)
+                return
+            except ChangedError:
+                if attempt == TRIES - 1:
+                    raise
+
+    @property
+    def settings(self) -> Settings:
+        return replace(self._model_settings, kind=self.setup.kind)
+
+    def snapshot(self) -> Snapshot:
+        """Describe the table as of the last `refresh`, with whatever has been recorded here since."""
+        self.view.follow(self.log)
+        old = self._snapshot
+        if old is None or old.record.last_step != self.log.last_step or old.setup is not self.setup:
+            view = self.view
+            old = self._snapshot = Snapshot(
+                view.table, view.target, view.layout, self.log.frozen(), self.setup, self.settings
+            )
+        return old
+
+    def refresh(self) -> None:
+        """Take in what others have recorded, and what has been done to the file. If that cannot be read, say so."""
+        if self.reading is None:
+            return
+        file = self.reading.file
+        if self.journal.is_on_disk and not self.journal.is_same_file(journal_path(file.path)):
+            self._leave_lost_journal()
+        self.log.catch_up()
+        self._merge_setup()
+        try:
+            self._reread()
+            self.unreadable = None
+        except (OSError, InputError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            self.unreadable = TableUnreadable(file.path, cause)
+        path = journal_path(self.reading.file.path)
+        if not self.reads_only and not self.journal.is_on_disk and is_made(path) and can_write_journal(path):
+            self._switch_journal(path)
+
+    def _reread(self) -> None:
+        assert self.reading is not None
+        is_known = self.reading.digest == self.log.target.digest and not self._is_stale
+        if is_known and self.reading.is_current(trusts_times=self.trusts_times):
+            return None
+        for _ in range(TRIES - 1):
+            try:
+                return self.take_in(self.reading.file.read())
+            except ChangedError:
+                continue
+        return self.take_in(self.reading.file.read())
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Record steps, all or none, on a log that is up to date."""
+        last_step = None
+        try:
+            with self.journal.transaction():
+                self.log.catch_up()
+                last_step = self.log.last_step
+                yield
+                self.log.catch_up()
+        except BaseException:
+            if last_step is not None and self.log.last_step != last_step:
+                self._reload_log()
+            raise
+
+    def _reload_log(self) -> None:
+        """Forget steps that were taken in, and then did not reach the disk."""
+        changed = set(self.log.states)
+        self.log = Log(self.journal, self.log.id)
+        self.log.changed |= changed
+        self._snapshot = None
+
+    def make_lasting(self, *, must: bool) -> None:
+        """See that the journal is on disk. Unless it `must` be, a folder that cannot be written to is let pass."""
+        if self.reading is None or self.journal.is_on_disk:
+            return
+        table = self.reading.file.path
+        path = journal_path(table)
+        if not self.reads_only and can_write_journal(path):
+            self.reading.refuse_if_copied()
+            self.keep_sketch()
+            if not self.journal.put_on_disk(path, table):
+                self.refresh()
+        if must and not self.journal.is_on_disk:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+
+    def keep_sketch(self) -> None:
+        """Store the sketch of the table as first read. That is put off, since a table that is only read needs none."""
+        if not self.journal.has_sketch(self.log.id):
+            keep_first_sketch(self.log, self.view.layout.table, self.view.layout.columns)
+
+    def keep_setup(self) -> None:
+        """Save the choices that this process was given. From then on, it follows the saved ones."""
+        self._merge_setup()
+        if self._given != Setup() and self.setup.to_json() != self.log.target.setup:
+            self.journal.update_target(self.log.id, setup=self.setup.to_json())
+            self.log.catch_up()
+
+    def setup_is_kept(self) -> None:
+        self._given = Setup()
+        self._saved_setup = self.log.target.setup
+
+    @property
+    def has_new_setup(self) -> bool:
+        return self._given != Setup() and self.setup.to_json() != self.log.target.setup
+
+    def _merge_setup(self) -> None:
+        if self.log.target.setup == self._saved_setup:
+            return
+        kind = self.setup.kind
+        setup = self._given.over(self.log.target.setup)
+        self.setup = setup.without_lost_columns(self.view.layout.table, self._given)
+        self._saved_setup = self.log.target.setup
+        self._is_stale |= self.setup.kind != kind
+
+    def _leave_lost_journal(self) -> None:
+        """Go on in memory if the journal has been deleted. If it has followed its table elsewhere, stop."""
+        assert self.journal.path is not None
+        for path in self.journal.path.parent.glob(f"*{SUFFIX}"):
+            if self.journal.is_same_file(path):
+                raise InputError("this table is now {name}. Go on with that file.", name=path.name.removesuffix(SUFFIX))
+        self.journal.move_to_memory()
+
+    def _switch_journal(self, path: Path) -> None:
+        """Go over to the journal that another process has begun, where the rows have other ids."""
+        assert self.reading is not None
+        before = self.journal, self.log, self.view, self.reading, self.first_order
+        layout = self.view.layout
+        positions = layout.positions_of(self.first_order)
+        try:
+            self.journal = Journal(path, on_disk=True)
+            self.first_order = np.empty(0, dtype=np.intp)
+            self._join(layout.table)
+        except BaseException as error:
+            self.journal, self.log, self.view, self.reading, self.first_order = before
+            if not isinstance(error, ChangedError):
+                raise
+            self.refresh()
+        else:
+            self.first_order = np.where(positions >= 0, self.view.layout.ids[positions], -1)
+
+    def _sheet(self, table: Table, marks_column: str) -> Sheet:
+        name, marks = find_columns(table.places, [self._name, marks_column])
+        return Sheet(table, name or self._name, marks or marks_column, self.settings)
+
+    def _join(self, table: Table) -> None:
+        """Find or add this target in the journal, and take in the table."""
+        journal = self.journal
+        with journal.transaction():
+            saved = saved_target(journal, self._name, table.path, table.options.sheet)
+            if saved is None:
+                marks_column = marks_column_for(journal, table, self._name)
+                target_id = register(journal, self._sheet(table, marks_column), marks_column)
+            else:
+                target_id = saved.id
+                if saved.sheet != table.options.sheet:
+                    journal.update_target(target_id, sheet=table.options.sheet)
+            self.log = Log(journal, target_id)
+            self._take_in_table(table, self.reading)
+            if journal.is_on_disk:
+                self.keep_sketch()
+        self._merge_setup()
+
+    def take_in(self, reading: Reading) -> None:
+        """Record how a file that has been read again differs from the journal."""
+        view, first_order = self.view, self.first_order
+        try:
+            with self.transaction():
+                self.keep_sketch()
+                self._take_in_table(reading.table, reading)
+        except BaseException:
+            self.view, self.first_order = view, first_order
+            raise
+        self.reading = reading
+        self._is_stale = False
+
+    def _take_in_table(self, table: Table, reading: Reading | None) -> None:
+        journal, log = self.journal, self.log
+        # A process replaces the file only while it holds the journal, so what is checked here stays true.
+        if reading and not reading.is_current():
+            raise ChangedError("another program keeps changing the file.")
+        sheet = self._sheet(table, log.target.marks_column)
+        columns = content_columns(table, [record.name for record in journal.targets()] + journal.format_1_targets())
+        seen = {"digest": reading.digest if reading else "", "reading": _how_read(table)}
+        if log.target.n_rows == 0:
+            journal.set_row_order(log.id, np.arange(len(table.frame)), len(table.frame))
+        if log.target.digest is None or seen == {"digest": log.target.digest, "reading": log.target.reading}:
+            ids = journal.row_order(log.id)
+        else:
+            ids = follow_rows(log, sheet, columns, find_columns(table.places, [self.setup.keywords.get("id", "")])[0])
+        if seen != {"digest": log.target.digest, "reading": log.target.reading}:
+            journal.update_target(log.id, **seen)
+        if entries := list(sheet.differences(log, ids)):
+            journal.record(log.id, "file", entries)
+        log.catch_up()
+        if not log.sample.draws:
+            self._adopt_sample(sheet, ids)
+        self.view = View(sheet, Layout(table, sheet.name, ids, columns, (journal.uuid(), log.rows_step)))
+        log.changed.update(log.states)
+        self.first_order = np.r_[self.first_order, ids[~np.isin(ids, self.first_order)]]
+        self._snapshot = None
+
+    def _adopt_sample(self, sheet: Sheet, ids: Array) -> None:
+        """Record a sample that only the table's marks tell of, as when its journal was left behind."""
+        members = ids[sheet.marks & RANDOM > 0]
+        if len(members) == 0:
+            return
+        numbers = sheet.table.frame.index.to_numpy()
+        counts = LabelCounts.among(len(ids), numbers[sheet.target.labelled], numbers, sheet.marks).with_reach(
+            sheet.table
+        )
+        self._notes.add(counts.notes)
+        n_rows = self.log.target.n_rows
+        if np.array_equal(ids, np.arange(n_rows)):
+            n_rows = max(counts.drawn_from or 0, int(members.max()) + 1)
+        step = self.journal.record(self.log.id, "draw")
+        self.journal.add_sample(step, len(members) / min(n_rows, len(ids)), n_rows, 0, members)
+        self.log.catch_up()
+
+
+def _how_read(table: Table) -> str:
+    return repr([len(table.frame), *(getattr(table.options, name) for name in READING)])

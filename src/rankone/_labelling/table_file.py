@@ -1,0 +1,119 @@
+"""A table's file: notice when it has changed, read it, and change single cells of it."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rankone._messages import InputError
+from rankone._tables.editors import open_editor
+from rankone._tables.editors.base import ChangedError, CopyExistsError, Editor
+from rankone._tables.editors.copy import CopyEditor
+from rankone._tables.options import ReadOptions
+from rankone._tables.read import open_with_target
+from rankone._tables.table import Changes, Table
+
+# A file that another program is saving is read again, up to so many times.
+TRIES = 5
+
+
+def digest_of(contents: list[bytes]) -> str:
+    return "-".join(hashlib.sha256(content).hexdigest()[:32] for content in contents)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """Where a table is, and how to read it. Its labels may be in a second file."""
+
+    source: Path
+    options: ReadOptions
+    target: str | None
+
+    @property
+    def path(self) -> Path:
+        """The file that holds the labels."""
+        return self.options.labels or self.source
+
+    @property
+    def _paths(self) -> list[Path]:
+        return list(dict.fromkeys([self.source, self.path]))
+
+    def contents(self) -> list[bytes]:
+        return [path.read_bytes() for path in self._paths]
+
+    def times(self) -> object:
+        """Something that changes when the file does, unless that is within a few milliseconds of the last change."""
+        return [(status.st_mtime_ns, status.st_size, status.st_ino) for status in map(Path.stat, self._paths)]
+
+    def read(self) -> "Reading":
+        for _ in range(TRIES):
+            # Reading says best what is wrong with a path that is no file.
+            times, contents = (self.times(), self.contents()) if all(map(Path.is_file, self._paths)) else (None, [])
+            table, target = open_with_target(self.source, self.options, self.target)
+            if not contents or contents == self.contents():
+                return Reading(self, table, target, contents, times)
+        raise ChangedError("another program keeps changing the file.")
+
+    def owner_file(self) -> Path | None:
+        """Find the file by which Excel or LibreOffice says that it has the table open, under any of its names."""
+        for path in (self.path, self.path.resolve()):
+            for name in (f"~${path.name}", f".~lock.{path.name}#"):
+                if path.with_name(name).exists():
+                    return path.with_name(name)
+        return None
+
+    def copied_by(self, editor: Editor) -> "TableFile":
+        """Say how to read the copy that an editor has written in this file's place."""
+        options = self.options.for_another_file() if isinstance(editor, CopyEditor) else self.options
+        return TableFile(editor.path, options, self.target)
+
+
+class Reading:
+    """A `table` as it was read from a file, and what this process has written to that file since."""
+
+    def __init__(self, file: TableFile, table: Table, target: str, contents: list[bytes], times: object) -> None:
+        self.file = file
+        self.table = table
+        self.target = target
+        self.digest = digest_of(contents)
+        self.written: dict[tuple[int, str], str] = {}
+        self._original = self._contents = contents
+        self._times = times
+
+    @cached_property
+    def editor(self) -> Editor:
+        return open_editor(self.table, self._original[-1])
+
+    def refuse_if_copied(self) -> None:
+        """Refuse to start on a file whose labelling has gone on in a copy, where new answers could never arrive."""
+        try:
+            _ = self.editor
+        except CopyExistsError:
+            raise
+        except InputError:
+            return
+
+    def is_current(self, *, trusts_times: bool = False) -> bool:
+        """Say whether the file still holds what this knows of."""
+        if not self._contents:
+            return True
+        times = self.file.times()
+        if trusts_times and times == self._times:
+            return True
+        if self.file.contents() != self._contents:
+            return False
+        self._times = times
+        return True
+
+    def distrust_times(self) -> None:
+        self._times = None
+
+    def write(self, changes: Changes, before_replacing: Callable[[], object]) -> None:
+        """Write the table as it was read, but for these `changes`, which replace any that were written before."""
+        contents = [*self._contents[:-1], self.editor.content(changes)]
+        digest = digest_of(contents)
+        self.editor.store(contents[-1], before_replacing)
+        self.written = dict(changes)
+        self.digest = digest
+        self._contents = contents

@@ -1,0 +1,71 @@
+"""A table as it was read, with the labels and marks that the journal has since given its rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._labelling.layout import Layout
+from rankone._labelling.log import Log
+from rankone._labelling.sheet import Sheet
+from rankone._tables.marks import mark_text
+from rankone._tables.table import Table
+from rankone._tables.target import Target, with_labels
+
+
+class View:
+    """`relabelled` collects the positions of the rows whose labels are new to it, until its reader empties it.
+
+    A frame's labels keep their types: `typed` has the value that was given for each text.
+    """
+
+    def __init__(self, sheet: Sheet, layout: Layout) -> None:
+        self.sheet = sheet
+        self.layout = layout
+        self.table = sheet.table
+        self.target = sheet.target
+        self.typed: dict[str, Any] = {}
+        self.relabelled: set[int] = set()
+        self._labels = sheet.labels.copy()
+        self._marks = sheet.marks.copy()
+
+    def follow(self, log: Log) -> None:
+        """Show the changes that the log has taken in since the last time."""
+        if not log.changed:
+            return
+        rows = list(log.changed)
+        labels, marks = {}, {}
+        for row, position in zip(rows, self.layout.positions_of(rows).tolist(), strict=True):
+            if position < 0:
+                continue
+            state = log.state(row)
+            self.relabelled.add(position)
+            if state.label != self._labels[position]:
+                labels[position] = state.label
+            if state.marks != self._marks[position]:
+                marks[position] = state.marks
+        table, target = self.with_labels({position: self._cell(position, text) for position, text in labels.items()})
+        numbers = table.frame.index
+        cells: Any = {
+            (numbers[position], self.sheet.marks_column): mark_text(mark) or None for position, mark in marks.items()
+        }
+        self.table = table.with_cells(cells) if cells else table
+        self.target = target
+        self._labels[list(labels)] = list(labels.values())
+        self._marks[list(marks)] = list(marks.values())
+        log.changed.clear()
+
+    def _cell(self, position: int, label: str) -> Any:
+        if label == self.sheet.labels[position]:
+            return self.sheet.table.cells(self.sheet.name).iloc[position]
+        return self.typed.get(label, label) if label else None
+
+    def with_labels(self, cells: dict[int, Any]) -> tuple[Table, Target]:
+        """Return the table and its target as they would be with these cells, which are given by position."""
+        if not cells:
+            return self.table, self.target
+        numbers = self.table.frame.index
+        table = self.table.with_cells({(numbers[position], self.sheet.name): cell for position, cell in cells.items()})
+        has_gap = any(pd.isna(cell) is True for cell in cells.values())
+        quick = None if has_gap else with_labels(self.target, np.array(list(cells)), list(cells.values()))
+        return table, quick or self.sheet.read_target(table)

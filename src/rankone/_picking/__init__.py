@@ -1,0 +1,1 @@
+"""Which rows to label next, as functions of a snapshot."""

@@ -1,0 +1,58 @@
+"""How rows are to be chosen."""
+
+from dataclasses import dataclass, replace
+
+from rankone._active.strategies import Strategy
+from rankone._families.settings import Settings
+from rankone._labelling.setup import Setup
+from rankone._messages import Option, OptionError
+from rankone._tables.table import Table
+
+# These aims are strategies of the learner too.
+OPTIMISING = ("maximize", "minimize")
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The model and the strategy that choose rows, and the columns that are set aside for that."""
+
+    target: str
+    settings: Settings
+    strategy: str | Strategy
+    id_column: str | None
+    cost_column: str | None
+
+    @classmethod
+    def of(cls, table: Table, target: str, setup: Setup, settings: Settings, strategy: str | Strategy) -> "Asking":
+        """Combine a setup with the model's options. Unless those describe another model, the automatic one picks."""
+        check_choices(setup, settings, strategy)
+        id_name = setup.keywords.get("id")
+        cost_name = setup.keywords.get("cost")
+        return cls(
+            target=target,
+            settings=replace(settings, kind=setup.kind).or_auto(),
+            strategy=setup.aim_name if setup.aim_name in OPTIMISING else strategy,
+            id_column=table.column(id_name, "id") if id_name else None,
+            cost_column=table.column(cost_name, "cost") if cost_name else None,
+        )
+
+    @property
+    def seeks_best(self) -> bool:
+        return self.strategy in OPTIMISING
+
+    @property
+    def reserved(self) -> list[str | None]:
+        return [self.target, self.id_column, self.cost_column]
+
+
+def check_choices(setup: Setup, settings: Settings, strategy: str | Strategy) -> None:
+    """Refuse a strategy or a model that does not go with the aim."""
+    aim = setup.aim_name
+    if aim is None:
+        return
+    if strategy not in ("auto", aim):
+        raise OptionError("strategy", "{aim} chooses the rows, so it takes no {option}.", aim=Option(aim))
+    if aim == "find" and settings.is_numeric:
+        raise OptionError(aim, "{option} is for classes, and the other options are for amounts.")
+    if aim in OPTIMISING and settings.is_numeric is False:
+        raise OptionError(aim, "{option} is for amounts, and the other options are for classes.")

@@ -1,0 +1,126 @@
+"""The rows to label next, as a result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from rankone._messages import Wording
+from rankone._picking.asking import Asking
+from rankone._render.blocks import Block
+from rankone._render.picks import picks_screen
+from rankone._tables.cells import as_shown, tidy
+from rankone._tables.dataset import Features
+from rankone._tables.encoder import text_names
+from rankone._tables.table import Table
+from rankone._workflow.result import HIDDEN, OPTIONAL, Result
+
+SHOWN_TEXT = 70
+
+
+class Reason(StrEnum):
+    """Why a row is asked for. The model's opinion is shown only for a row that it has chosen."""
+
+    CHOSEN = "chosen"
+    SAMPLE = "random sample"
+    CHECK = "random check"
+    SECOND = "second opinion"
+
+
+@dataclass(frozen=True)
+class Rating:
+    """What the model says of a row that it has chosen. In a search, that is whether the row `seems_sought`."""
+
+    score: float = np.nan
+    variance_left: float = np.nan
+    prediction: Any = None
+    stands_out_in: str | None = None
+    low: float = np.nan
+    high: float = np.nan
+    seems_sought: bool | None = None
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A row to label, with its `score` by the strategy's measure, and the pool's mean `variance_left` after it.
+
+    The `reason` is "chosen", "random sample", "random check" or "second opinion". Only a chosen row has a score.
+    In a search for the best value, `low` and `high` are a 95% interval for its label; NaN while labels are too few.
+    Its `setting` is then its cells. If it has `text`, this is how that starts.
+    """
+
+    position: int = field(metadata=HIDDEN)
+    _number: int = field(metadata={"name": "row"}, repr=False)
+    id: str | None
+    score: float
+    variance_left: float
+    prediction: Any
+    unlike_labelled: bool
+    stands_out_in: str | None
+    random: bool
+    reason: str
+    low: float | None = field(default=None, metadata=OPTIONAL)
+    high: float | None = field(default=None, metadata=OPTIONAL)
+    text: str | None = field(default=None, metadata=OPTIONAL)
+    setting: dict[str, str] | None = field(default=None, metadata=OPTIONAL)
+    file: str | None = field(default=None, metadata=OPTIONAL)
+    row_in_file: int | None = field(default=None, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Picks(Result):
+    """The `rows` to label next, best first.
+
+    The `aim` is "maximize", "minimize", "find", "count", or None for a good model. A search for one class says how far
+    it has got in `recall`.
+    """
+
+    target: str
+    aim: str | None = field(metadata=OPTIONAL)
+    id_column: str | None
+    labelled: int
+    unlabelled: int
+    rows: list[Pick]
+    recall: Any = field(default=None, metadata=OPTIONAL)
+    _table: Table = field(metadata=HIDDEN)
+
+    def _screen(self, wording: Wording) -> Iterator[Block]:
+        return picks_screen(self._shown(self.rows, wording), wording)
+
+
+def describe_pick(
+    table: Table, number: int, position: int, reason: Reason, rating: Rating, features: Features, asking: Asking
+) -> Pick:
+    """Put together what is shown of the row with this `number`."""
+    return Pick(
+        position=position,
+        _number=number + table.row_offset,
+        id=as_shown(table.cell(number, asking.id_column)) if asking.id_column else None,
+        score=rating.score,
+        variance_left=rating.variance_left,
+        prediction=rating.prediction,
+        unlike_labelled=rating.stands_out_in is not None,
+        stands_out_in=rating.stands_out_in,
+        random=reason == Reason.SAMPLE,
+        reason=reason.value,
+        low=rating.low if asking.seeks_best else None,
+        high=rating.high if asking.seeks_best else None,
+        text=_start_of_text(table, number, features),
+        setting=setting_of(table, number, features) if asking.seeks_best else None,
+    )
+
+
+def setting_of(table: Table, number: int, features: Features) -> dict[str, str]:
+    """Give a row's cells in the columns that the model uses."""
+    names = [column.name for column in features.encoder.columns_ if column.name in table.places]
+    return {name: as_shown(table.cell(number, name)) for name in names}
+
+
+def _start_of_text(table: Table, number: int, features: Features) -> str | None:
+    names = text_names(features.encoder.columns_)
+    if not names:
+        return None
+    text = tidy(" ".join(as_shown(table.cell(number, name))[:200] for name in names))
+    return text if len(text) <= SHOWN_TEXT else f"{text[: SHOWN_TEXT - 1]}…"
