@@ -117,27 +117,33 @@ def test_two_campaigns_keep_each_others_answers():
 
 
 LABELLER = """
-import random, sys, rankone
-name, campaign, left = sys.argv[1], rankone.Campaign("big.csv", "y"), 250
-while left:
-    try:
-        campaign.tell(row := random.choice(sorted(set(range(1200)) - set(campaign.labels.index))), name)
-    except rankone.InputError:
-        continue
-    print(row)
-    left -= 1
+import random, sys, warnings, rankone
+name = sys.argv[1]
+campaign = rankone.Campaign("big.csv", "y", annotator=name)
+for _ in range(100):
+    row = random.choice(sorted(set(range(450)) - set(campaign.labels.index)))
+    with warnings.catch_warnings(record=True) as disputes:
+        warnings.simplefilter("always")
+        campaign.tell(row, name)
+    print(row, "disputed" if disputes else "taken")
 """
 
 
 @pytest.mark.slow
 def test_four_processes_lose_no_acknowledged_answer():
-    pd.DataFrame({"x": np.arange(1200) % 97 / 7, "y": ""}).to_csv("big.csv", index=False)
+    pd.DataFrame({"x": np.arange(450) % 97 / 7, "y": ""}).to_csv("big.csv", index=False)
     processes = {
-        name: subprocess.Popen([sys.executable, "-c", LABELLER, name], stdout=subprocess.PIPE) for name in "abcd"
+        name: subprocess.Popen([sys.executable, "-c", LABELLER, name], stdout=subprocess.PIPE, text=True)
+        for name in "abcd"
     }
-    answers = [(int(row), name) for name, process in processes.items() for row in process.communicate()[0].split()]
-    assert len(answers) == 1000
-    assert sorted(answers) == list(pd.read_csv("big.csv").y.dropna().items())
+    answers = {"taken": [], "disputed": []}
+    for name, process in processes.items():
+        for row, outcome in map(str.split, process.communicate()[0].splitlines()):
+            answers[outcome].append((int(row), name))
+    assert len(answers["taken"]) + len(answers["disputed"]) == 400
+    assert sorted(answers["taken"]) == list(pd.read_csv("big.csv").y.dropna().items())
+    listed = Campaign("big.csv", "y", annotator="judge").conflicts()
+    assert {row.position for row in listed} == {row for row, _ in answers["disputed"]}
 
 
 def test_a_killed_editors_lock_is_taken_over():
