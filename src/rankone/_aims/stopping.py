@@ -35,7 +35,9 @@ class Evidence:
 
     def most_left(self) -> int:
         """Bound the sought rows among the unknown ones, with 95% confidence."""
-        return bisect_left(range(self.n_unknown + 1), True, key=self.rules_out) - 1
+        if not self.rules_out(self.n_unknown):
+            return self.n_unknown
+        return bisect_left(range(self.n_unknown), True, key=self.rules_out) - 1
 
     def rules_out(self, n_left: int) -> bool:
         """Say whether the draws show that fewer than this many sought rows are left."""

@@ -5,7 +5,6 @@ from rankone._labelling.history import ANSWERS, Act
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Undone
 from rankone._messages import counted
-from rankone._tables.cells import as_shown
 
 DISPUTED = "Someone else has just labelled that row. Theirs stays, and yours is kept for review."
 HOMELESS = "That row has left the table. Your answer is kept for review."
@@ -14,7 +13,7 @@ HOMELESS = "That row has left the table. Your answer is kept for review."
 def cells_to_read(project: Project, snapshot: Snapshot, position: int) -> list[tuple[str, str]]:
     """List a row's cells: its id, then text and whatever else the model does not use, then the rest."""
     used = set(project.latest_pool.features.encoder.source_columns())
-    cells = [(str(name), as_shown(cell)) for name, cell in snapshot.shown_cells(position).items()]
+    cells = snapshot.shown_cells(position).items()
     return sorted(cells, key=lambda cell: (cell[0] != snapshot.id_column, cell[0] in used))
 
 

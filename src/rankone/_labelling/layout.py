@@ -1,10 +1,11 @@
 """Which row is where in the table as it was last read, and which rows are copies of others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from pandas.api.extensions import ExtensionArray
 
 from rankone._tables.cells import as_shown, blank, tidy
 from rankone._tables.marks import is_marks_column
@@ -53,14 +54,23 @@ class Layout:
         others = set(self.table.places) - {*self.columns, *self.hidden_columns(self.table)}
         return [name for name in self.table.places if name in others and blank(self.table.frame[name]).any()]
 
+    @cached_property
+    def _cells(self) -> dict[str, ExtensionArray]:
+        return {str(name): column.array for name, column in self.table.frame.items()}
+
+    def cells_at(self, position: int, columns: Iterable[str]) -> dict[str, str]:
+        """Give some of a row's cells as text, as they were read."""
+        # To select a whole row, pandas would first copy each column of text.
+        return {name: as_shown(self._cells[name][position]) for name in columns}
+
     def summaries(self, positions: Array | Sequence[int]) -> list[str]:
         """Put the start of each of these rows on one line."""
-        rows = self.table.frame.iloc[np.asarray(positions, dtype=np.intp)][self.columns[:SUMMARY_COLUMNS]]
-        lines = (
-            " · ".join(filter(None, (tidy(as_shown(cell)[:SUMMARY_LENGTH]) for cell in cells)))
-            for cells in rows.to_numpy(dtype=object)
-        )
-        return [line[:SUMMARY_LENGTH].encode(errors="replace").decode() for line in lines]
+        return [self._summary(int(position)) for position in positions]
+
+    def _summary(self, position: int) -> str:
+        cells = self.cells_at(position, self.columns[:SUMMARY_COLUMNS]).values()
+        line = " · ".join(filter(None, (tidy(cell[:SUMMARY_LENGTH]) for cell in cells)))
+        return line[:SUMMARY_LENGTH].encode(errors="replace").decode()
 
     @cached_property
     def copies(self) -> dict[int, Array]:

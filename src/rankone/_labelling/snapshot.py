@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rankone._families.settings import Settings
 from rankone._labelling.history import RowState, person_key
@@ -218,6 +217,8 @@ class Snapshot:
         states = map(self.state, self.ids[self.unfiled].tolist())
         return sum(state.answer is not None and state.label != state.filed for state in states)
 
-    def shown_cells(self, position: int) -> pd.Series:
-        """A row without its label or any marks."""
-        return self.table.frame.iloc[position].drop(self.layout.hidden_columns(self.table))
+    def shown_cells(self, position: int) -> dict[str, str]:
+        """Give a row's cells as text, without its label or any marks."""
+        table = self.layout.table
+        hidden = self.layout.hidden_columns(table)
+        return self.layout.cells_at(position, (name for name in table.places if name not in hidden))

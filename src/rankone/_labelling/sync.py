@@ -17,7 +17,7 @@ from rankone._labelling.journal import Journal
 from rankone._labelling.layout import Layout, content_columns
 from rankone._labelling.log import Log
 from rankone._labelling.opening import marks_column_for, register, saved_target
-from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal_path
+from rankone._labelling.paths import SUFFIX, can_write_journal, is_made
 from rankone._labelling.setup import READING, Setup
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.snapshot import Snapshot
@@ -116,7 +116,7 @@ class Sync:
         if self.reading is None:
             return
         file = self.reading.file
-        if self.journal.is_on_disk and not self.journal.is_same_file(journal_path(file.path)):
+        if self.journal.is_on_disk and not self.journal.is_same_file(self.reading.journal_path):
             self._leave_lost_journal()
         self.log.catch_up()
         self._merge_setup()
@@ -126,7 +126,7 @@ class Sync:
         except (OSError, InputError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             self.unreadable = TableUnreadable(file.path, cause)
-        path = journal_path(self.reading.file.path)
+        path = self.reading.journal_path
         if not self.reads_only and not self.journal.is_on_disk and is_made(path) and can_write_journal(path):
             self._switch_journal(path)
 
@@ -169,7 +169,7 @@ class Sync:
         if self.reading is None or self.journal.is_on_disk:
             return
         table = self.reading.file.path
-        path = journal_path(table)
+        path = self.reading.journal_path
         if not self.reads_only and can_write_journal(path):
             self.reading.refuse_if_copied()
             self.keep_sketch()

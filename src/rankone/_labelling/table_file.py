@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rankone._labelling.paths import journal_path
 from rankone._messages import InputError
 from rankone._tables.editors import open_editor
 from rankone._tables.editors.base import ChangedError, CopyExistsError, Editor
@@ -80,6 +81,10 @@ class Reading:
         self.written: dict[tuple[int, str], str] = {}
         self._original = self._contents = contents
         self._times = times
+
+    @cached_property
+    def journal_path(self) -> Path:
+        return journal_path(self.file.path)
 
     @cached_property
     def editor(self) -> Editor:

@@ -54,8 +54,11 @@ class Site:
         self._annotator = annotator
 
     def overview(self, given: Record) -> Record:
+        return self._overview_of(self._store.snapshot())
+
+    def _overview_of(self, snapshot: Snapshot) -> Record:
         troubles = self._store.trouble, self._service.trouble
-        return {"overview": views.overview(self._project, troubles), "annotator": self._annotator}
+        return {"overview": views.overview(self._project, snapshot, troubles), "annotator": self._annotator}
 
     def next(self, given: Record) -> Record:
         person = _seat(given).person
@@ -63,7 +66,7 @@ class Site:
             offer = self._service.take(person)
         except TimeoutError:
             return self.overview(given) | {"isWaiting": True}
-        return self.overview(given) | {"card": offer and self._card(offer.row, person)}
+        return self._overview_of(self._store.latest) | {"card": offer and self._card(offer.row, person)}
 
     def answer(self, given: Record) -> Record:
         label = None if given.get("label") is None else _text(given, "label")
@@ -170,7 +173,7 @@ class Site:
             snapshot = self._store.latest
             given = dict(request.query_params)
             cells = snapshot.shown_cells(_position(snapshot, _row(snapshot, given)))
-            path = views.picture_path(snapshot, str(cells.get(given.get("column", ""), "")))
+            path = views.picture_path(snapshot, cells.get(given.get("column", ""), ""))
             return FileResponse(path) if path else Response(status_code=404)
 
         return await _attempt(found)

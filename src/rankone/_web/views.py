@@ -57,9 +57,10 @@ def picture_path(snapshot: Snapshot, cell: str) -> Path | None:
         return None
 
 
-def overview(project: Project, troubles: Iterable[object]) -> Record:
-    aim = project.aim()
-    snapshot, progress, wording = aim.snapshot, aim.progress, OnThePage()
+def overview(project: Project, snapshot: Snapshot, troubles: Iterable[object]) -> Record:
+    aim = project.aim(snapshot)
+    progress = aim.progress
+    wording = OnThePage()
     stopping = None
     if progress.recall:
         recall = as_record(progress.recall, wording)
