@@ -38,6 +38,8 @@ class Wording(string.Formatter):
         "dismiss_call": "`Campaign.dismiss()`",
         "settle_call": "`Campaign.tell(rows, labels, overrule=True)`",
         "check_call": "`Campaign.start_check()`",
+        "cancel_sample_call": "`Campaign.cancel_sample()`",
+        "cancel_batch_call": "`Campaign.cancel_batch(name)`",
     }
 
     # Whether a screen shows a spreadsheet's numbers for rows, and not their positions.
@@ -98,6 +100,8 @@ class Flags(Wording):
         "dismiss_call": "`rankone review --dismiss`",
         "settle_call": "`rankone review --row N --label LABEL`",
         "check_call": "`--check` with `rankone label` or `next`",
+        "cancel_sample_call": "`rankone review --cancel-sample`",
+        "cancel_batch_call": "`rankone review --cancel-batch FILE`",
     }
     numbers_rows = True
 

@@ -91,7 +91,7 @@ def test_a_draw_that_was_too_large_keeps_the_results_and_can_be_cancelled(campai
     before = campaign.status()
     rankone("next", "t.csv", "--target", "y", "--random", "-n", 510)
     assert (campaign.status().prevalence, campaign.status().sample_left) == (before.prevalence, 510)
-    assert "Took 510 unlabelled rows out" in rankone("next", "t.csv", "--target", "y", "--cancel-sample").stderr
+    assert "Took 510 unlabelled rows out" in rankone("review", "t.csv", "--target", "y", "--cancel-sample").stderr
     assert campaign.status().to_dict() == before.to_dict() and pd.read_csv("t.csv")["rankone_state"].count() == 51
 
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from hypothesis import seed, settings
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
@@ -100,6 +100,8 @@ class Team(RuleBasedStateMachine):
         self.sheet = Spreadsheet(self.folder / "t.csv", 10)
         self.path = self.sheet.path
         self.double = double
+        # The labels that were in each cell when rankone last looked, if it has been changed since.
+        self.as_last_seen = {}
         self.picking = {"model": "naive-bayes"} if is_search else QUICK
         aim = {"find": "red"} if is_search else {}
         Project(self.path, "y", {"classes": "red,green,blue", "double": double, "id": id} | aim | self.picking)
@@ -117,10 +119,12 @@ class Team(RuleBasedStateMachine):
             finally:
                 shutil.rmtree(self.folder)
 
-    def project(self, **options):
-        return Project(self.path, "y", self.picking, **options)
+    def project(self):
+        self.as_last_seen = {}
+        return Project(self.path, "y", self.picking)
 
     def campaign(self, person):
+        self.as_last_seen = {}
         if person not in self.campaigns:
             self.campaigns[person] = Campaign(self.path, "y", annotator=person, **self.picking)
         return self.campaigns[person]
@@ -239,7 +243,7 @@ class Team(RuleBasedStateMachine):
     @rule(count=st.integers(1, 3))
     def send_a_batch(self, count):
         path = self.folder / f"batch{len(self.batches)}.csv"
-        flags = {"random": False, "cancel_sample": False, "check": False, "force": True, "scheduler": None}
+        flags = {"random": False, "check": False, "force": True, "scheduler": None}
         if picks := next_rows(self.path, "y", n=count, out=path, **flags, **self.picking).to_dict()["rows"]:
             self.batches.append((path, [self.sheet.order[pick["row"] - 2] for pick in picks]))
 
@@ -264,17 +268,27 @@ class Team(RuleBasedStateMachine):
 
     @rule(person=PEOPLE, restores=st.booleans())
     def decide_on_missing_answers(self, person, restores):
-        flags = {"numbers": None, "label": None, "likely": False, "annotator": person}
         is_missing = {line.position for line in self.campaign(person).conflicts() if line.kind != "disagreement"}
-        done = review(self.path, "y", restores=restores, dismisses=not restores, **flags)
+        gone = [line for line in self.campaign(person).conflicts() if line.kind == "row gone"]
+        given_up = {(answer.annotator, answer.label) for line in gone for answer in line.answers}
+        done = review(self.path, "y", restores=restores, dismisses=not restores, annotator=person)
         if done.restored:
             self.record.add(person, "skip", {})
             assert not [line for line in done if line.kind == "missing"]
         elif done.dismissed:
             labels = self.sheet.labels()
             unfiled = [row for row in self.record.events if set(self.record.owed(row).values()) - {labels.get(row)}]
-            self.record.add(person, "dismiss", dict.fromkeys(unfiled, ""))
+            # A row that was not recognised may still have its label, which from now on counts as typed in.
+            unrecognised = [
+                row
+                for row in self.record.events
+                if given_up & self.record.owed(row).items() and self.is_named(row, gone)
+            ]
+            self.record.add(person, "dismiss", dict.fromkeys(unfiled + unrecognised, ""))
         assert is_missing or not (done.restored or done.dismissed)
+
+    def is_named(self, row, conflicts):
+        return any(line.text.split(" · ")[0].endswith(f"-{row}") for line in conflicts)
 
     @rule(place=PLACES, label=st.sampled_from(["up", "down"]))
     def label_another_target(self, place, label):
@@ -317,7 +331,9 @@ class Team(RuleBasedStateMachine):
     def type_a_label(self, place, label):
         place %= len(self.sheet.order)
         row = self.sheet.order[place]
-        if label and label != (before := self.sheet.labels()[row]):
+        self.as_last_seen = self.sheet.labels() | self.as_last_seen
+        # Nobody could tell a cell that was emptied and then typed in, unseen, from one that was typed over.
+        for before in {self.sheet.labels()[row], self.as_last_seen[row]} - {label} if label else ():
             self.record.add("", "release", {row: before})
         self.record.given[row].add(label)
         self.sheet.set_cell(place, "y", lambda cells: label)
@@ -328,13 +344,14 @@ class Team(RuleBasedStateMachine):
 
     @rule(place=PLACES)
     def save_an_old_copy_over_it(self, place):
+        self.as_last_seen = self.sheet.labels() | self.as_last_seen
         self.sheet.save_over(self.copies[place % len(self.copies)])
         self.check()
 
 
 def test_no_sequence_loses_or_misplaces_an_answer():
     machine = seed(int(os.environ.get("RANKONE_SEQUENCE_SEED", "0")))(Team)
+    # Shrinking a failure would take many minutes.
+    chosen = settings(stateful_step_count=int(os.environ.get("RANKONE_STEPS", "30")), phases=[Phase.generate])
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        run_state_machine_as_test(
-            machine, settings=settings(stateful_step_count=int(os.environ.get("RANKONE_STEPS", "30")))
-        )
+        run_state_machine_as_test(machine, settings=chosen)

@@ -24,6 +24,8 @@ from rankone._workflow.learning import learning_curve
 from rankone._workflow.result import as_record
 
 LOWER_TARGETS = (0.95, 0.9, 0.8, 0.7)
+# Among so few classes, a third one may well be a slip or a "maybe".
+FEW_CLASSES = 6
 
 
 class CopiesFound(Note):
@@ -37,6 +39,13 @@ class NoneFoundYet(Note):
     classes: list[Any]
     is_passing = True
     template = "No row is labelled {find!r} yet; the labels are {classes:list}."
+
+
+class SeveralOthers(Note):
+    find: Any
+    classes: list[Any]
+    is_passing = True
+    template = "These labels all count as read, and as not {find!r}: {classes:list}."
 
 
 class Find(Aim):
@@ -88,6 +97,8 @@ class Find(Aim):
         notes: list[Note] = [CopiesFound(copies)] if copies else []
         if search.classes and not search.n_found:
             notes.append(NoneFoundYet(search.label, search.classes))
+        elif 2 < len(search.classes) <= FEW_CLASSES:
+            notes.append(SeveralOthers(search.label, [name for name in search.classes if name != search.label]))
         return notes
 
     @cached_property

@@ -27,6 +27,11 @@ class SampleUnfinished(Note):
     template = "For the whole table's error and totals, label the rest of the random sample: {count:#row}."
 
 
+class SampleWaiting(Note):
+    count: int
+    template = "The random sample has {count:#row} still to label. To give those up, use {cancel_sample_call}."
+
+
 class SampleTooSmall(Note):
     template = (
         f"An interval takes {FEWEST_AMOUNTS} random rows for the mean, and {FEWEST_UNITS} for the error, not all alike."
@@ -70,6 +75,8 @@ def with_totals(status: Status, snapshot: Snapshot, study: Study | None, notes: 
     """Add the results for the whole table to the status of a table that `is_measurable`."""
     drawn, target = _Drawn.of(snapshot), snapshot.target
     notes.add(snapshot.counts.notes)
+    if len(snapshot.sample_waiting) and not snapshot.counts.notes:
+        notes.add([SampleWaiting(len(snapshot.sample_waiting))])
     error = None
     if study:
         classes = getattr(study.estimator, "classes_", None)

@@ -91,9 +91,6 @@ def next_rows(
     at_random: Annotated[
         bool, typer.Option("--random", help="Draw a sample that measures the error, and mark it in the table.")
     ] = False,
-    cancel_sample: Annotated[
-        bool, typer.Option("--cancel-sample", help="Take the unlabelled end off the latest random sample.")
-    ] = False,
     out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Also write the chosen rows here.")] = None,
     force: options.Force = False,
     scheduler: options.Scheduler = None,
@@ -102,17 +99,8 @@ def next_rows(
     """Say which of the unlabelled rows are most worth labelling."""
     from rankone._jobs.next_rows import next_rows
 
-    return next_rows(
-        table,
-        target,
-        n=n,
-        random=at_random,
-        cancel_sample=cancel_sample,
-        out=out,
-        force=force,
-        scheduler=scheduler,
-        **given,
-    )
+    keywords = options.with_classes(given)
+    return next_rows(table, target, n=n, random=at_random, out=out, force=force, scheduler=scheduler, **keywords)
 
 
 @command(Printing, Serving, Team, Finding, Choosing, Modelling, Columns, Embedding, Reading)
@@ -128,7 +116,7 @@ def label(
     """Label the most useful rows one at a time, here or in a browser. Each answer is saved at once."""
     from rankone._cli.label import label
 
-    return label(table, target, n=n, batch=batch, **given)
+    return label(table, target, n=n, batch=batch, **options.with_classes(given))
 
 
 @command(Printing, Finding, Modelling, Columns, Embedding, Reading)
@@ -185,6 +173,12 @@ def review(
         list[int] | None, typer.Option("--row", metavar="N", help="Decide only this row. May be repeated.")
     ] = None,
     label: Annotated[str | None, typer.Option("--label", metavar="LABEL", help="With --row: settle it so.")] = None,
+    cancel_sample: Annotated[
+        bool, typer.Option("--cancel-sample", help="Take the unlabelled end off the latest random sample.")
+    ] = False,
+    cancel_batch: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Free the rows of a batch that will not come back.")
+    ] = None,
     annotator: options.Annotator = None,
     **given: Any,
 ) -> Any:
@@ -192,6 +186,7 @@ def review(
     from rankone._jobs.review import review
 
     decisions: dict[str, Any] = {"restores": restores, "likely": likely, "dismisses": dismisses, "label": label}
+    decisions |= {"cancel_sample": cancel_sample, "cancel_batch": cancel_batch}
     return review(table, target, numbers=numbers, annotator=annotator, **decisions, **given)
 
 

@@ -16,7 +16,6 @@ def label(
     batch: Path | None,
     check: bool,
     annotator: str | None,
-    classes: list[str] | None,
     web: bool,
     host: str | None,
     port: int | None,
@@ -31,8 +30,7 @@ def label(
     if serving and not web:
         raise OptionError(serving[0], "{option} goes with {web=}.")
 
-    # Given once, it is a list with commas or a file.
-    project = Project(table, target, options | {"classes": classes[0] if classes and len(classes) == 1 else classes})
+    project = Project(table, target, options)
     if check:
         with naming(table):
             project.start_check(Seat(person_named(annotator), "label"))

@@ -202,11 +202,23 @@ class Finding:
     ] = None
 
 
+def with_classes(given: dict[str, Any]) -> dict[str, Any]:
+    """Turn the flag `--classes` into its keyword. Given only once, it is a list with commas, or a file."""
+    classes = given["classes"]
+    return given | {"classes": classes[0] if classes and len(classes) == 1 else classes}
+
+
 @dataclass(frozen=True)
 class Choosing:
     query: Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")] = None
     check: Annotated[bool, typer.Option("--check", help="With --find: start the random check now.")] = False
     count: Count = False
+    classes: Annotated[
+        list[str] | None,
+        _option(
+            "A,B", "The classes, or a file with one on each line. Default: a workbook's dropdown, or those so far."
+        ),
+    ] = None
     id: IdColumn = None
     cost: CostColumn = None
     maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (
@@ -222,12 +234,6 @@ class Choosing:
 @dataclass(frozen=True)
 class Team:
     annotator: Annotator = None
-    classes: Annotated[
-        list[str] | None,
-        _option(
-            "A,B", "The classes, or a file with one on each line. Default: a workbook's dropdown, or those so far."
-        ),
-    ] = None
     double: Annotated[
         float | None, _option("SHARE", "Have this share of the rows labelled by a second person, blind.")
     ] = None

@@ -63,8 +63,7 @@ class Prompt:
         elif owed := list(open_work(progress, Flags())):
             _say(" ".join(owed))
         saved = f"{counted(self._n_labels, 'label')} and {counted(len(self._answers) - self._n_labels, 'skip')}"
-        is_in_table = not (store.trouble or progress["missing"])
-        _say(f"Saved {saved} in {store.path if is_in_table else store.journal_path}.")
+        _say(f"Saved {saved} in {store.journal_path if store.trouble else store.path}.")
 
     def _ask_for(self, count: int | None) -> None:
         store = self._store
@@ -75,6 +74,7 @@ class Prompt:
             if offer is None:
                 is_out = self._project.aim().is_wanted.any()
                 _say("The rows that are left are with other people." if is_out else "No row is left to label.")
+                self._project.notes.add(self._project.batches_out())
                 return
             offer = self._ask(offer)
             store.defers = store.path is not None and store.path.exists() and store.path.stat().st_size > LARGE_FILE

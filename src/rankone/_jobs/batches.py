@@ -1,5 +1,6 @@
 """Take back a batch of rows that was sent out, and labelled elsewhere."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
-from rankone._labelling.spelling import NewClassError, Speller, same_label
+from rankone._labelling.spelling import NewClassError, Speller, likely_meant, same_label
 from rankone._messages import Wording, naming
 from rankone._render.batch import batch_screen
 from rankone._render.blocks import Block
@@ -23,6 +24,9 @@ from rankone._workflow.result import Result
 
 # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
 _SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
+_SKIP_WORDS = ("skip", "skipped")
+# A new class that a batch has so many times is taken as meant.
+_USUAL_COUNT = 3
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,10 @@ def take_back(project: Project, path: Path, person: str) -> Merge:
         rows = store.find_rows(batch, _numbers_sent(batch, snapshot.table)).tolist()
     marks = read_marks(batch.cells(marks_column(batch, target)))
     found = [row for row in rows if row >= 0]
-    sorter = _Sorter(snapshot, store.speller(snapshot), store.history(found), person)
-    for number, row, cell, mark in zip(batch.frame.index.tolist(), rows, cells, marks, strict=True):
-        sorter.add(number, row, cell_text(cell) if snapshot.key(cell) else "", is_skipped=bool(mark & SKIPPED))
+    labels = [cell_text(cell) if snapshot.key(cell) else "" for cell in cells]
+    sorter = _Sorter(snapshot, store.speller(snapshot), store.history(found), person, labels)
+    for number, row, label, mark in zip(batch.frame.index.tolist(), rows, labels, marks, strict=True):
+        sorter.add(number, row, label, is_skipped=bool(mark & SKIPPED))
     seat = Seat(person, str(path.resolve()), is_batch=True)
     with naming(project.path):
         store.answer(seat, sorter.answers, note=f"From {path.name}", may_be_new=True)
@@ -87,7 +92,10 @@ def _numbers_sent(batch: Table, table: Table) -> list[str]:
 class _Sorter:
     """Decides which of a batch's answers are to be recorded, and afterwards says what became of each."""
 
-    def __init__(self, snapshot: Snapshot, speller: Speller, history: dict[int, list[Entry]], person: str) -> None:
+    def __init__(
+        self, snapshot: Snapshot, speller: Speller, history: dict[int, list[Entry]], person: str, labels: list[str]
+    ) -> None:
+        self._counts = Counter(map(snapshot.key, labels))
         self._before = snapshot
         self._speller = speller
         self._history = history
@@ -99,9 +107,11 @@ class _Sorter:
 
     def add(self, number: int, row: int, label: str, *, is_skipped: bool) -> None:
         position = self._before.layout.position_of(row)
-        if not label:
+        key = self._before.key(label)
+        says_skip = key in _SKIP_WORDS and key not in self._speller.classes
+        if says_skip or not label:
             self._n_unanswered += 1
-            if is_skipped and position is not None and self._before.is_open[position]:
+            if (is_skipped or says_skip) and position is not None and self._before.is_open[position]:
                 self.answers.append(Answer(row, None))
         elif row < 0:
             self._refused.append(Untaken(number, None, label, "It is not certain which row of the table this is."))
@@ -120,12 +130,17 @@ class _Sorter:
             self.answers.append(Answer(row, spelled))
 
     def _spelled(self, label: str) -> str:
-        """With nobody to confirm it, a new class is taken unless classes were declared, or it is close to one."""
+        """Spell a label. With nobody to confirm it, a new class is taken unless it looks like a slip."""
         try:
             return str(self._speller.spell(label, may_be_new=False))
         except NewClassError as error:
-            if self._speller.declared or error.nearest:
+            if self._speller.is_closed or error.nearest:
                 raise
+        key = self._before.key(label)
+        usual = [other for other, count in self._counts.items() if count >= _USUAL_COUNT]
+        is_lone_word = self._counts[key] == 1 and key.isalpha()
+        if is_lone_word and (meant := likely_meant(key, usual)):
+            raise NewClassError("{label!r} looks like a slip for {nearest!r}.", label=label, nearest=meant)
         return str(self._speller.spell(label, may_be_new=True))
 
     def _was_taken_before(self, row: int, label: str) -> bool:

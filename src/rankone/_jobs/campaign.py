@@ -3,6 +3,7 @@
 import uuid
 import warnings
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -190,6 +191,11 @@ class Campaign:
         """Take the unlabelled end off the latest random draw. Return how many rows that frees."""
         with naming(self._project.path):
             return self._store.cancel_draw(self._seat)
+
+    def cancel_batch(self, name: str | Path) -> int:
+        """Free the rows of a batch from `rankone next --out` that will not come back. Return how many there were."""
+        with naming(self._project.path):
+            return review.free_batch(self._project, self._seat, name)
 
     def start_check(self) -> None:
         """Have a search check the unread rows at random now, without waiting for a long run of misses."""

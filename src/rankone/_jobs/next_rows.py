@@ -30,11 +30,6 @@ class SampleMarked(Note):
     template = "The sample is marked 'random' under {column!r} in {path}."
 
 
-class SampleCancelled(Note):
-    count: int
-    template = "Took {count:#unlabelled row} out of the random sample."
-
-
 class RowsHeld(Note):
     count: int
     template = "Left out {count:#row} that someone else is labelling."
@@ -52,7 +47,6 @@ def next_rows(
     *,
     n: int,
     random: bool,
-    cancel_sample: bool,
     check: bool,
     out: Path | None,
     force: bool,
@@ -63,7 +57,7 @@ def next_rows(
     if out := checked_output(out, path, options.get("labels")):
         check_writable(out)
     if is_folder(path, scheduler):
-        recorded = {"random": random, "cancel_sample": cancel_sample, "check": check, "count": options.get("count")}
+        recorded = {"random": random, "check": check, "count": options.get("count")}
         recorded["find"] = options.get("find") is not None
         if name := next((name for name, is_asked in recorded.items() if is_asked), None):
             raise InputError(
@@ -80,8 +74,6 @@ def next_rows(
         # A batch that is written again, unanswered, gives up its rows first.
         if out and out.exists():
             store.release(seat)
-        if cancel_sample:
-            project.notes.add([SampleCancelled(store.cancel_draw(seat))])
         if check:
             project.start_check(seat)
         if random and store.draw(seat, n, project.seed) and store.path and not store.trouble:
@@ -107,7 +99,7 @@ def _note_held_rows(project: Project, seat: Seat) -> None:
     now = time.time()
     held = [lease for lease in project.store.leases() if lease.keeps_out(seat, now) or lease.holder == seat.holder]
     if count := sum(bool(is_open[lease.row]) for lease in held):
-        project.notes.add([RowsHeld(count)])
+        project.notes.add([RowsHeld(count), *project.batches_out()])
 
 
 def _from_folder(

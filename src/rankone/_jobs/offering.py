@@ -81,6 +81,7 @@ def rank_ahead(project: Project, count: int, turn: int) -> dict[int, Rating]:
     now = time.time()
     is_out = _mask(snapshot, [lease.row for lease in project.store.leases() if lease.until > now])
     is_out[aim.owed] = True
+    is_out[snapshot.missing] = True
     ratings = aim.rank(project.pool(snapshot), is_out, count, project.seed + turn, project.notes)
     return {int(snapshot.ids[position]): rating for position, rating in ratings.items()}
 
@@ -130,6 +131,11 @@ class _Handout:
         held = self._store.leases()
         self._others = [lease for lease in held if lease.keeps_out(seat, now)]
         self._out = {lease.row for lease in held if lease.holder == seat.holder or lease.keeps_out(seat, now)}
+        # A row whose answer only needs to be put back is asked for last of all.
+        snapshot = self._snapshot
+        missing = [position for position in snapshot.missing if snapshot.is_open[position]]
+        self._missing = [row for row in snapshot.ids[missing].tolist() if row not in self._out]
+        self._out.update(self._missing)
 
     def fill(self, ranking: Mapping[int, Rating] | None, *, seconds: bool) -> list[Offer]:
         is_due = self._snapshot.is_due_for(self._seat.person) & seconds
@@ -143,10 +149,12 @@ class _Handout:
             self._take_best_of(ranking)
         is_wanted = self._aim.is_wanted & ~self._snapshot.is_pending
         if self._lacking and not (is_wanted & ~_mask(self._snapshot, self._out)).any():
+            self._take_missing()
             self._take_from_idle(np.flatnonzero(is_wanted))
         return self._offers()
 
     def fill_from_sample(self) -> list[Offer]:
+        self._out.difference_update(self._missing)
         self._take(self._snapshot.sample_waiting)
         return self._offers()
 
@@ -183,7 +191,7 @@ class _Handout:
     def _take_new_draws(self) -> None:
         if not self._lacking:
             return
-        unleased = [] if self._leases else list(self._ratings)
+        unleased = self._missing + ([] if self._leases else list(self._ratings))
         drawn = self._aim.draw(self._store, self._seat, self._lacking, self._project.seed, passing_over=unleased)
         if drawn:
             self._aim = self._project.aim()
@@ -204,6 +212,11 @@ class _Handout:
         positions = self._snapshot.layout.positions_of(list(ranking))
         positions = positions[positions >= 0]
         self._take(positions[self._aim.is_wanted[positions]], ranking)
+
+    def _take_missing(self) -> None:
+        self._out.difference_update(self._missing)
+        positions = self._snapshot.layout.positions_of(self._missing)
+        self._take(positions[positions >= 0])
 
     def _take_from_idle(self, positions: Array) -> None:
         """Take these rows from people who have left them, so that one who walks away holds up nobody."""

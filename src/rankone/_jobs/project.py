@@ -12,17 +12,17 @@ from rankone import _progress
 from rankone._aims import aim_of
 from rankone._aims.base import Aim
 from rankone._aims.status import Status
-from rankone._labelling.concerns import losses
+from rankone._labelling.concerns import batches_out, losses
 from rankone._labelling.leases import Seat
 from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
-from rankone._messages import OptionError, naming
+from rankone._messages import Note, OptionError, naming
 from rankone._notes import Notes
 from rankone._picking.asking import check_choices
 from rankone._picking.pool import Pool
 from rankone._tables.dataset import TooFewLabelsError
-from rankone._tables.notes import CellsFilled, ColumnsLeftOut, NewTarget, UnlabelledRowsLeftOut
+from rankone._tables.notes import NewTarget
 from rankone._tables.read import path_of
 from rankone._types import Array
 from rankone._workflow.fit import fit_table
@@ -91,6 +91,9 @@ class Project:
             raise OptionError("check", "The random check is part of a search. Name the class with {find=}.")
         self.store.start_check(seat)
 
+    def batches_out(self) -> list[Note]:
+        return batches_out(self.store.latest, self.store.leases())
+
     def first_positions(self, snapshot: Snapshot) -> Array:
         """Give each of a snapshot's rows the position at which this project first saw it."""
         order = self.store.first_order
@@ -109,8 +112,8 @@ class Project:
         fitted = self._fitted
         if fitted is None or not fitted[0].has_same_labels(snapshot):
             notes = Notes()
-            # These were said of the whole table, as it was opened.
-            notes.untold = CellsFilled, ColumnsLeftOut, UnlabelledRowsLeftOut
+            # What is true of the table has been said already, and advice on this model is for `fit` to give.
+            notes.untold = (Note,)
             fitted = self._fitted = snapshot, fit_table(self.opened(snapshot), None, notes)
         return fitted[1]
 
@@ -122,6 +125,7 @@ class Project:
 
         with naming(self.path), _progress.stage("Taking stock"):
             notes = self.standing_notes(snapshot, tells_losses=False)
+            notes.add(self.batches_out())
             status = self.aim(snapshot).status(self.pool(snapshot), study, notes)
         if status.best:
             position = int(self.first_positions(snapshot)[status.best.position])

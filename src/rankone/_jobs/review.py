@@ -12,12 +12,22 @@ from rankone._labelling.history import Act, Entry, RowState
 from rankone._labelling.leases import Seat, person_named
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
-from rankone._messages import InputError, Option, OptionError, Wording, naming
+from rankone._messages import InputError, Note, Option, OptionError, Wording, naming
 from rankone._render.blocks import Block
 from rankone._render.review import DIFFERENT_LABELS, GONE, LOST, review_screen
 from rankone._workflow.result import HIDDEN, Result
 
 DISAGREEMENT, MISSING, ROW_GONE = "disagreement", "missing", "row gone"
+
+
+class SampleCancelled(Note):
+    count: int
+    template = "Took {count:#unlabelled row} out of the random sample."
+
+
+class BatchCancelled(Note):
+    count: int
+    template = "Freed {count:#row}. If the batch does come back, its answers are still taken."
 
 
 @dataclass(frozen=True)
@@ -98,7 +108,7 @@ def conflicts_of(project: Project, person: str) -> Conflicts:
         target=snapshot.target.name,
         rows=rows,
         skipped=skipped.tolist() if snapshot.setup.find is not None else [],
-        notes=list(filter(None, [project.store.trouble])),
+        notes=[*filter(None, [project.store.trouble]), *project.batches_out()],
         _row_offset=snapshot.table.row_offset,
     )
 
@@ -180,20 +190,35 @@ def _gone_like(snapshot: Snapshot, rows: Collection[int]) -> list[int]:
     return [row for row in snapshot.homeless if snapshot.state(row).guess in rows]
 
 
+def free_batch(project: Project, seat: Seat, name: str | Path) -> int:
+    """Free the rows that went out in the batch with this file name. Return how many there were."""
+    leases = [lease for lease in project.store.leases() if lease.is_batch]
+    rows = [lease.row for lease in leases if lease.batch_name == Path(name).name]
+    if not rows:
+        names = sorted({lease.batch_name for lease in leases})
+        template = "no batch named {name!r} is out." + (" These are: {names:list}." if names else "")
+        raise InputError(template, name=Path(name).name, names=names)
+    project.store.release(seat, rows)
+    return len(rows)
+
+
 def review(
     path: Path,
     target: str | None,
     *,
-    numbers: list[int] | None,
-    label: str | None,
-    restores: bool,
-    likely: bool,
-    dismisses: bool,
-    annotator: str | None,
+    numbers: list[int] | None = None,
+    label: str | None = None,
+    restores: bool = False,
+    likely: bool = False,
+    dismisses: bool = False,
+    cancel_sample: bool = False,
+    cancel_batch: str | None = None,
+    annotator: str | None = None,
     **options: Any,
 ) -> Conflicts:
     """Make any decision that is asked for, on the rows with these `numbers`. Then list what is left."""
-    asked = {"restore": restores, "dismiss": dismisses, "label": label is not None}
+    for_rows = {"restore": restores, "dismiss": dismisses, "label": label is not None}
+    asked = for_rows | {"cancel_sample": cancel_sample, "cancel_batch": cancel_batch is not None}
     decisions = [name for name, is_asked in asked.items() if is_asked]
     if len(decisions) > 1:
         raise OptionError(decisions[0], "{option} does not go with {other}.", other=Option(decisions[1]))
@@ -201,7 +226,7 @@ def review(
         raise OptionError("likely", "{option} goes with {restore=}.")
     if label is not None and not numbers:
         raise OptionError("label", "{option} needs a {row=}.")
-    if numbers and not decisions:
+    if numbers and not any(for_rows.values()):
         raise OptionError("row", "{option} goes with {label=}, {restore=} or {dismiss=}.")
     project = Project(path, target, options, reads_only=not decisions, tells_losses=False)
     person = person_named(annotator)
@@ -216,6 +241,10 @@ def review(
             done["restored"] = len(restore(project, seat, rows, likely=likely))
         elif dismisses:
             done["dismissed"] = dismiss(project, seat, rows)
+        elif cancel_sample:
+            project.notes.add([SampleCancelled(project.store.cancel_draw(seat))])
+        elif cancel_batch is not None:
+            project.notes.add([BatchCancelled(free_batch(project, seat, cancel_batch))])
         elif rows:
             answers = [Answer(row, label, snapshot.state(row).label) for row in rows]
             project.store.answer(seat, answers, settles=True)

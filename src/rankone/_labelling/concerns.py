@@ -1,5 +1,8 @@
 """What anyone who uses a table should be told about its answers."""
 
+import time
+
+from rankone._labelling.leases import Lease
 from rankone._labelling.snapshot import Snapshot
 from rankone._messages import Note
 
@@ -25,6 +28,16 @@ class AnswersUnfiled(Note):
     template = "Counted, though so far only in the journal: {count:#answer}. {filing_call} puts them in the table."
 
 
+class BatchesOut(Note):
+    count: int
+    names: list[str]
+    is_passing = True
+    template = (
+        "Waiting for {count:#row} that went out in {names:list}. "
+        "If a batch will not come back, use {cancel_batch_call}."
+    )
+
+
 class TargetsLeftOut(Note):
     columns: list[str]
     template = "Left out, for being labelled in only some rows so far: {columns:list}. {keep=} overrules this."
@@ -32,6 +45,14 @@ class TargetsLeftOut(Note):
 
 def left_out(snapshot: Snapshot) -> list[Note]:
     return [TargetsLeftOut(snapshot.left_out_targets)] if snapshot.left_out_targets else []
+
+
+def batches_out(snapshot: Snapshot, leases: list[Lease]) -> list[Note]:
+    """Name the batches that still have open rows."""
+    is_open = snapshot.by_id(snapshot.is_open)
+    now = time.time()
+    out = [lease for lease in leases if lease.is_batch and lease.until > now and is_open[lease.row]]
+    return [BatchesOut(len(out), sorted({lease.batch_name for lease in out}))] if out else []
 
 
 def losses(snapshot: Snapshot) -> list[Note]:

@@ -38,6 +38,12 @@ def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | Non
     match = Matcher(old, order, new, Clues(hints, old_labels, new_labels, id_column, sheet.table.computed)).match(order)
 
     ids = match.old_rows
+    # A likely row that has the very same label can come to no harm by being taken for the old one.
+    for row, new_row in list(match.guesses.items()):
+        state = log.state(row)
+        if state.label and state.label == state.filed and old_labels[row] == new_labels[new_row] and ids[new_row] < 0:
+            ids[new_row] = row
+            del match.guesses[row]
     n_new = int((ids < 0).sum())
     ids[ids < 0] = old.n_rows + np.arange(n_new)
     sketch = new.placed(ids, old.n_rows + n_new, old)

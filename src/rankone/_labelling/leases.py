@@ -2,6 +2,7 @@
 
 import getpass
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from rankone._labelling.history import person_key
@@ -28,6 +29,10 @@ class Lease(NamedTuple):
     since: float
     until: float
     is_batch: bool
+
+    @property
+    def batch_name(self) -> str:
+        return Path(self.holder).name
 
     def keeps_out(self, seat: Seat, now: float) -> bool:
         """Whether the row is someone else's, from where this seat stands."""

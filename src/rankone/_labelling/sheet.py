@@ -55,14 +55,30 @@ class Sheet:
         picks = pick_numbers(self.table.cells(self.marks_column))
         return positions[np.argsort(picks[positions], kind="stable")]
 
-    def differences(self, log: Log, ids: Array) -> Iterator[tuple[int, Act, str]]:
-        """Yield the entries that bring the log in line with these cells, whose rows have these `ids`."""
+    def differences(self, log: Log, ids: Array, earlier_ids: Array) -> list[tuple[int, Act, str]]:
+        """List the entries that bring the log in line with these cells, whose rows have these `ids`.
+
+        `earlier_ids` are the rows that the table had when it was last read.
+        """
+        entries = list(self._changes(log, ids, earlier_ids))
+        if not any(act == Act.LOSS for _, act, _ in entries):
+            return entries
+        # This may be an older copy, so whoever typed a label into it may never have seen the answer that it replaces.
+        return [
+            (row, Act.CLASH if act == Act.EDIT and log.state(row).answer else act, value) for row, act, value in entries
+        ]
+
+    def _changes(self, log: Log, ids: Array, earlier_ids: Array) -> Iterator[tuple[int, Act, str]]:
+        has_returned = ~np.isin(ids, earlier_ids)
         may_differ = self.target.labelled | (self.marks > 0) | np.isin(ids, list(log.states))
         for position in self.in_reading_order(np.flatnonzero(may_differ)).tolist():
             row = int(ids[position])
             state = log.state(row)
             found = self.labels[position]
-            if not same_label(self.target, found, state.filed):
+            if has_returned[position] and not found and state.filed and state.answer and not state.is_dismissed:
+                # Nobody emptied this cell, so its answer is simply written again.
+                yield row, Act.SAVED, ""
+            elif not same_label(self.target, found, state.filed):
                 for act, value in self._explain(found, state, log, row):
                     yield row, act, value
             if self.marks[position] != state.filed_marks:

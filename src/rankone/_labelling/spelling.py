@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -59,6 +59,13 @@ def same_label(target: Target, one: str, other: str) -> bool:
     return any(math.isclose(first, second, rel_tol=1e-7) for first, second in zip(*readings, strict=True))
 
 
+def likely_meant(typed: str, known: Collection[str]) -> str | None:
+    """Find the known word that this seems to be a slip for: one spelled much like it, or with the same letters."""
+    close = difflib.get_close_matches(typed, list(known), 1, 0.75)
+    jumbled = [word for word in known if word.isalpha() and len(word) > 2 and sorted(word) == sorted(typed)]
+    return next(iter(close + jumbled), None)
+
+
 @dataclass(frozen=True)
 class Speller:
     """Knows a target's classes: those `declared`, any that is `sought`, and those in use.
@@ -91,6 +98,12 @@ class Speller:
                 names.append(_OPPOSITES.get(str(self.sought).casefold(), "other"))
         return {self._key(name): name for name in names} | self.used
 
+    @cached_property
+    def is_closed(self) -> bool:
+        """Whether all the classes are known: they were declared, or are a search's pair, such as yes and no."""
+        opposite = _OPPOSITES.get(str(self.sought).casefold())
+        return bool(self.declared) or (opposite is not None and self._key(opposite) in self.used)
+
     def spell(self, label: Any, *, may_be_new: bool) -> Any:
         """Return the cell for a label. A class that is not known yet is refused, unless it `may_be_new`."""
         cell = self._as_cell(label.item() if isinstance(label, np.generic) else label)
@@ -101,9 +114,9 @@ class Speller:
             return self.classes[_SHORT_ANSWERS[key]]
         if not self.declared and not self.is_settled and all(map(is_number, [cell, *self.classes.values()])):
             return cell
-        close = difflib.get_close_matches(key, list(self.classes), 1, 0.75)
-        template = "{label!r} is not one of the classes." + (" Did you mean {nearest!r}?" if close else "")
-        raise NewClassError(template, label=str(cell), nearest=self.classes[close[0]] if close else None)
+        nearest = self.classes.get(likely_meant(key, self.classes) or "")
+        template = "{label!r} is not one of the classes." + (" Did you mean {nearest!r}?" if nearest else "")
+        raise NewClassError(template, label=str(cell), nearest=nearest)
 
     def _as_cell(self, label: Any) -> Any:
         key = self._key(label)

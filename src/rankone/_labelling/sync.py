@@ -278,13 +278,13 @@ class Sync:
         seen = {"digest": reading.digest if reading else "", "reading": _how_read(table)}
         if log.target.n_rows == 0:
             journal.set_row_order(log.id, np.arange(len(table.frame)), len(table.frame))
-        if log.target.digest is None or seen == {"digest": log.target.digest, "reading": log.target.reading}:
-            ids = journal.row_order(log.id)
-        else:
+        ids = earlier_ids = journal.row_order(log.id)
+        is_changed = seen != {"digest": log.target.digest, "reading": log.target.reading}
+        if is_changed and log.target.digest is not None:
             ids = follow_rows(log, sheet, columns, find_columns(table.places, [self.setup.keywords.get("id", "")])[0])
-        if seen != {"digest": log.target.digest, "reading": log.target.reading}:
+        if is_changed:
             journal.update_target(log.id, **seen)
-        if entries := list(sheet.differences(log, ids)):
+        if entries := sheet.differences(log, ids, earlier_ids):
             journal.record(log.id, "file", entries)
         log.catch_up()
         if not log.sample.draws:

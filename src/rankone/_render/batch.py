@@ -8,7 +8,7 @@ from rankone._types import Record
 
 
 def batch_screen(record: Record) -> Iterator[Block]:
-    rest = {"already in the table": record["already"], "unanswered": record["unanswered"]}
+    rest = {"already in the table": record["already"], "unanswered or skipped": record["unanswered"]}
     yield Heading(
         f"Took {counted(record['taken'], 'label')}"
         + "".join(f"; {count:,} {words}" for words, count in rest.items() if count)

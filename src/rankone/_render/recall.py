@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from rankone._messages import Wording, counted
 from rankone._types import Record
 
+# Before the check, a lower bound than this says only how much is unread, and would be taken for an estimate.
+TELLING_BOUND = 0.5
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -20,10 +22,12 @@ def stopping_statement(recall: Record) -> str:
         return f"{found}, and no row is left to read."
     if not recall["found"]:
         return f"No row of the class {recall['class']!r} is found yet, so the recall is not known."
+    if not recall["picks"] and recall["low"] < min(TELLING_BOUND, recall["target"]):
+        return f"{found}. It is too early to tell how many are left."
     bound = f"{found}. With 95% confidence, that is at least {at_least(recall['low'])} of that class."
     if recall["can_stop"]:
         return f"{bound} You can stop."
-    return bound if recall["to_read"] == 0 else f"{bound} Keep going for {_target(recall)}."
+    return bound if recall["to_read"] == 0 else f"{bound} Keep going until that share is {_target(recall)}."
 
 
 def outlook(recall: Record, wording: Wording, *, is_brief: bool = False) -> Iterator[str]:
@@ -36,7 +40,10 @@ def outlook(recall: Record, wording: Wording, *, is_brief: bool = False) -> Iter
     elif recall["to_read"] and recall["found"] and not is_brief:
         yield wording.words("A random check follows a long run with no find. To start it now, use {check_call}.")
     if recall["to_read"] is None:
-        template = "{count:#skipped row} may be of that class, and so {target} cannot be proved. See {review_call}."
+        template = (
+            "{count:#skipped row} may be of that class. Unless more finds turn up, {target} cannot be proved "
+            "until some of those have a label: see {review_call}."
+        )
         yield wording.words(template, count=recall["skipped"], target=_target(recall))
     elif recall["skipped"] and not is_brief:
         yield f"The bound counts {counted(recall['skipped'], 'skipped row')} as unread."

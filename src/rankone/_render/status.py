@@ -10,6 +10,7 @@ from rankone._render.recall import open_work, outlook, recall_sparkline, stoppin
 from rankone._types import Record
 
 SHOWN_CLASSES = 20
+SPOKEN_CLASSES = 3
 
 
 def counts_in_words(record: Record) -> str:
@@ -52,7 +53,9 @@ def _whole_table(record: Record) -> Iterator[str]:
     n_unknown = record["sample_unknown"]
     if record["mean"] and n_unknown:
         where = f"rows like the {'sampled ones that have a label' if record['unlabelled'] else 'labelled ones'}"
-    if record["error"] and record["measure"] == "rmse":
+    if record["aim"] == "count":
+        yield from _shares_in_words(record, where)
+    elif record["error"] and record["measure"] == "rmse":
         yield f"On {where}, the model typically misses by {with_interval(record['error'], amount, '95%: ')}."
     elif record["error"]:
         yield f"On {where}, the model is wrong {with_interval(record['error'], lead='95%: ')} of the time."
@@ -60,8 +63,16 @@ def _whole_table(record: Record) -> Iterator[str]:
         yield f"The shares are of {where}."
     if record["mean"]:
         yield f"The mean of {record['target']!r} on {where} is {with_interval(record['mean'], amount, '95%: ')}."
+    if not (record["unlabelled"] or n_unknown or record["error"]):
+        return
     basis = f"This rests on {counted(record['sampled'], 'random row' if record['unlabelled'] else 'row')}."
     yield f"{basis} {unknown_rows_in_words(n_unknown, are_classes=not record['mean'])}".rstrip()
+
+
+def _shares_in_words(record: Record, where: str) -> Iterator[str]:
+    shares = sorted((record["prevalence"] or {}).items(), key=lambda pair: -pair[1]["estimate"])
+    for name, share in shares[:SPOKEN_CLASSES]:
+        yield f"Of {where}, {with_interval(share, lead='95%: ')} is {name!r}."
 
 
 def _agreement(agreement: Record | None) -> Iterator[str]:
@@ -78,18 +89,24 @@ def _chance(share: float) -> str:
 
 
 def class_rows(record: Record) -> list[list[str]]:
-    """Under a row of headings, the commonest first."""
-    rates = record["classes"] or {}
+    """List the classes under a row of headings, the commonest first. Any model's rates follow the shares."""
     shares = sorted(record["prevalence"].items(), key=lambda pair: -pair[1]["estimate"])
+    is_exact = not record["unlabelled"] and not record["sample_unknown"]
     rows = [
-        [name, with_interval(share), *(with_interval(rates.get(name, {}).get(key)) for key in ("precision", "recall"))]
-        for name, share in shares
+        ["Class", "share" if is_exact else "share (95%)"],
+        *([name, with_interval(share)] for name, share in shares),
     ]
-    return [["Class", "share (95%)", "precision (95%)", "recall (95%)"], *rows]
+    if record["classes"] and record["aim"] != "count":
+        rows[0] += ["precision (95%)", "recall (95%)"]
+        for row in rows[1:]:
+            row += [with_interval(record["classes"].get(row[0], {}).get(key)) for key in ("precision", "recall")]
+    return rows
 
 
 def more_labels(record: Record) -> Iterator[str]:
-    if (curve := record["learning_curve"]) and len(curve["labels"]) > 1:
+    is_count = record["aim"] == "count"
+    curve = record["learning_curve"]
+    if curve and len(curve["labels"]) > 1 and not is_count:
         as_number = amount if record["measure"] == "rmse" else percent
         steps = ", ".join(
             f"{as_number(error)} with {size:,} labels"
@@ -103,7 +120,7 @@ def more_labels(record: Record) -> Iterator[str]:
         "totals": "the mean's interval" if record["mean"] else "the shares' intervals",
     }
     for key, count in (record["labels_to_halve"] or {}).items():
-        if count:
+        if count and not (is_count and key == "error"):
             yield f"About {counted(count, 'more random label')} would halve {names[key]}."
 
 

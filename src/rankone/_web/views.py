@@ -1,6 +1,7 @@
 """What each screen shows, as plain data."""
 
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,10 +32,11 @@ MOST_FIELDS, MOST_LISTED, PROSE_LENGTH = 200, 50, 80
 
 class OnThePage(Flags):
     calls = {  # noqa: RUF012
-        **Flags.calls,
+        **{name: re.sub("`(.*?)`", r"“\1”", call) for name, call in Flags.calls.items()},
         "fit_call": "download the model again",
         "sample_call": "the button on this page",
-        "check_call": "the button under Progress",
+        "check_call": "the button “Start the check now”",
+        "cancel_sample_call": "the button “Cancel the rest of it”",
     }
 
 

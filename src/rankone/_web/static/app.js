@@ -368,7 +368,7 @@ async function showProgress(mine) {
   const draw = () => act(async () => (await call("sample", { count: size.valueAsNumber }), count(), say("Drawn. Those rows come next under Label.")));
   const cancel = button("", "", "Cancel the rest of it", () => act(async () => (say(`Took ${number((await call("cancel_sample")).count)} rows out of the sample.`), count())));
   const startCheck = () => act(async () => (await call("check"), count(), say("Rows are now drawn at random, until one is found.")));
-  const check = element("section.card", {}, element("h2", {}, "Check the unread rows"), element("p.quiet", {}, "Only rows drawn at random can prove that few are left. The check starts by itself after a long run with no find."), button("", "", "Start the check now", startCheck));
+  const check = element("section.card", {}, element("h2", {}, "Check the unread rows"), element("p.quiet", {}, "Only rows drawn at random can prove that few are left. The check starts by itself after a long run with no find."), button(".primary", "", "Start the check now", startCheck));
   const count = () => {
     cancel.hidden = !overview.sampleLeft;
     check.hidden = !overview.stopping?.canCheck;
@@ -382,7 +382,7 @@ async function showProgress(mine) {
     tiles,
     found,
     check,
-    element("section.card", {}, element("h2", {}, "Measure the whole table"), element("p.quiet", {}, "The rows that the model picks are the hard ones. Only a random sample says how good it is on the rest."), form(draw, size, element("button.primary", {}, "Draw a random sample"), cancel)),
+    element("section.card", {}, element("h2", {}, "Measure the whole table"), element("p.quiet", {}, "The rows that the model picks are the hard ones. Only a random sample says how good it is on the rest."), form(draw, size, element(overview.stopping ? "button" : "button.primary", {}, "Draw a random sample"), cancel)),
     element("section.card", {}, element("h2", {}, "Download"), element("div.line", {}, Object.entries(files).map(([file, words]) => button("", "", words, () => download(file))))),
   );
   for (let shown = ""; mine === visit; await pause(2)) {
