@@ -14,8 +14,8 @@ from logistic import correlated
 from scipy import sparse
 
 from rankone import LogisticRegression
-from rankone._matrix import dask_source
-from rankone._solvers import epoch
+from rankone._distributed.arrays import source as dask_source
+from rankone._models.logistic.solve import epoch
 
 
 def compare(name, job, switched_off, rounds):

@@ -18,10 +18,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import rankone
-from rankone._tables.dataset import labelled_dataset
+from rankone._evaluation.study.dataset import labelled_dataset
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table
-from rankone._tables.target import read_target
+from rankone._targets.target import read_target
 
 from harness import best_time, check_ratio, in_parallel
 

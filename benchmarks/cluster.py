@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from logistic import ACCURACY, correlated, objective
 
 from rankone import LogisticRegression
-from rankone._matrix.dask_source import DaskSource
+from rankone._distributed.arrays.source import DaskSource
 
 from harness import COMMAND, as_a_process, check, check_ratio, quickest_accurate, race
 

@@ -21,7 +21,7 @@ REPORTING_PEAK = """
 import atexit, re, sys
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
 """
-COMMAND = "from rankone._cli.app import app; app()"
+COMMAND = "from rankone._ui.cli.app import app; app()"
 
 
 class Seconds(float):

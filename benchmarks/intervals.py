@@ -19,8 +19,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import rankone
-from rankone._workflow import compare
-from rankone._workflow.fit_result import FitResult
+from rankone._jobs import compare
+from rankone._jobs.fit_result import FitResult
 
 from harness import check, in_parallel, public_file
 

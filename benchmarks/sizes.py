@@ -16,7 +16,7 @@ from text import EMBED
 
 import rankone
 from rankone import SVC, LogisticRegression, leave_one_out
-from rankone._tables.prose.embedding import Embedding
+from rankone._features.text.embedding import Embedding
 
 from harness import as_a_process, check, check_ratio, public_file
 

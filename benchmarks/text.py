@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 import rankone
-from rankone._jobs.project import Project
+from rankone._jobs.team.project import Project
 
 from harness import as_a_process, check, in_parallel, public_file
 

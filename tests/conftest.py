@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
-from rankone._cli.app import app
+from rankone._ui.cli.app import app
 
 settings.register_profile(
     "seeded",
@@ -30,7 +30,7 @@ def rankone(tmp_path, monkeypatch):
     """Run the command in a scratch folder, and check its exit status."""
     monkeypatch.chdir(tmp_path)
     # So that a busy machine prints no progress into what the tests read.
-    monkeypatch.setattr("rankone._cli.terminal.QUIET_SECONDS", 600)
+    monkeypatch.setattr("rankone._ui.cli.terminal.QUIET_SECONDS", 600)
 
     def run(*args, status=0, **kwargs):
         result = CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False, **kwargs)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from rankone._jobs.batches import take_back
-from rankone._jobs.offering import offer_one
-from rankone._jobs.project import Project
+from rankone._jobs.team.offering import offer_one
+from rankone._jobs.team.project import Project
 from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer
 

@@ -19,10 +19,10 @@ from typer.testing import CliRunner
 
 import rankone
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, _storage, basis, kernels
-from rankone._cli.app import app
 from rankone._labelling import journal
 from rankone._labelling.history import ANSWERS
 from rankone._labelling.rules import Answer
+from rankone._ui.cli.app import app
 
 from samples import clinic, messages
 from teams import Person

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from rankone import LogisticRegression, LooSearchCV, _storage, load, save
-from rankone._families import families
+from rankone._models import families
 
 from twins import noisy_classes
 

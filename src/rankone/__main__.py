@@ -1,3 +1,3 @@
-from rankone._cli.app import app
+from rankone._ui.cli.app import app
 
 app(prog_name="rankone")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rankone import ActiveLearner, AutoClassifier, AutoRegressor, BasisRegression, KernelRegression, LogisticRegression
-from rankone._solvers.gaussian_process import GaussianProcess
+from rankone._models.auto.solve import GaussianProcess
 
 from chunks import chunked
 from twins import slow_gaussian_process

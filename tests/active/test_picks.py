@@ -5,8 +5,8 @@ import pytest
 from sklearn import linear_model
 
 from rankone import ActiveLearner, BasisRegression, LogisticRegression
-from rankone._active.information import UNDETERMINED, Information, Tracker
-from rankone._active.space import Space
+from rankone._picking.strategies.information import UNDETERMINED, Information, Tracker
+from rankone._picking.strategies.space import Space
 from rankone.basis import Polynomial, Radial
 
 from twins import noisy_classes

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from rankone import datasets
-from rankone._families import FAMILIES
-from rankone._families.base import Candidate
+from rankone._models import FAMILIES
+from rankone._models.base.family import Candidate
 
 from samples import clinic
 

@@ -17,7 +17,8 @@ import pytest
 import xlsxwriter
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from rankone._tables import headerless, workbook
+from rankone._tables.formats import headerless
+from rankone._tables.formats.workbook import read as workbook
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
 
-from rankone import LogisticRegression, _progress, leave_one_out, load, save
-from rankone._cli import terminal
-from rankone._workflow import study
+from rankone import LogisticRegression, leave_one_out, load, save
+from rankone._core import progress
+from rankone._ui.cli import terminal
 
 from samples import clinic
 
@@ -156,7 +156,7 @@ def test_a_lone_class_is_named_by_its_spreadsheet_row(rankone):
 
 def test_a_large_table_gets_bounded_one_step_values(rankone, monkeypatch):
     exact = fitted(rankone, *FIT, "--C", 0.01)["loo"]
-    monkeypatch.setattr(study, "LARGE_WORK", 0)
+    monkeypatch.setattr("rankone._evaluation.study.plan.LARGE_WORK", 0)
     rough = fitted(rankone, *FIT, "--C", 0.01)["loo"]
     assert (exact["method"], rough["method"]) == ("exact", "one-step")
     assert 0 < abs(rough["mean_loss"] - exact["mean_loss"]) <= rough["mean_loss_bound"]
@@ -167,7 +167,7 @@ def test_long_work_shows_a_bar_on_stderr(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(terminal, "QUIET_SECONDS", 0)
-    with terminal.Terminal().stage("Working"), _progress.part(0.5):
+    with terminal.Terminal().stage("Working"), progress.part(0.5):
         subprocess.run([sys.executable, "-c", ""], check=True)
     shown = capsys.readouterr()
     assert "50%" in shown.err
@@ -199,7 +199,7 @@ def test_bad_input_exits_2_with_its_cause(rankone, args, cause):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, rankone._cli.app; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
+    code = "import sys, rankone._ui.cli.app; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
 
 
@@ -251,7 +251,7 @@ def test_a_long_job_says_so_at_the_start_and_an_endless_one_is_refused(rankone, 
     many.assign(outcome=[f"c{k % 500}" for k in range(2500)]).to_csv("many.csv", index=False)
     refusal = rankone("fit", "many.csv", "--target", "outcome", status=2).stderr
     assert "Giving --C skips the search. --model lda is far quicker" in refusal
-    monkeypatch.setattr("rankone._workflow.duration.LONG_SECONDS", 0)
+    monkeypatch.setattr("rankone._evaluation.study.duration.LONG_SECONDS", 0)
     assert "may take long" in rankone("compare", "t.csv", "--target", "change").stderr
-    monkeypatch.setattr("rankone._workflow.fit.run_study", lambda *_: sys.exit(3))
+    monkeypatch.setattr("rankone._jobs.fit.run_study", lambda *_: sys.exit(3))
     assert "Giving --C and --gamma skips the search" in rankone(*FIT, "--model", "svm", status=3).stderr

@@ -67,7 +67,7 @@ def test_inspect_agrees_with_load(rankone, path):
 
 def test_inspect_loads_nothing_heavy(rankone):
     clinic().to_csv("t.csv", index=False)
-    code = "import sys; from rankone._cli.app import app\n"
+    code = "import sys; from rankone._ui.cli.app import app\n"
     code += "for name in sys.argv[1:]: app(['inspect', name], standalone_mode=False)\n"
     code += "print({'sklearn', 'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
     run = subprocess.run(

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from rankone import load
-from rankone._tables.editors import open_editor
+from rankone._tables.edit import open_editor
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 

@@ -21,7 +21,7 @@ import pytest
 import xlsxwriter
 
 from rankone import Campaign, InputError, Note, fit, read_table
-from rankone._cli import terminal
+from rankone._ui.cli import terminal
 
 from samples import clinic
 
@@ -147,7 +147,7 @@ def test_four_processes_lose_no_acknowledged_answer():
 
 
 def test_a_killed_editors_lock_is_taken_over():
-    code = "import os, pathlib, rankone._files as f\nwith f.locked(pathlib.Path('t.csv')): os._exit(1)"
+    code = "import os, pathlib, rankone._core.files as f\nwith f.locked(pathlib.Path('t.csv')): os._exit(1)"
     subprocess.run([sys.executable, "-c", code], check=False)
     assert Path(".t.csv.lock").exists()
     Campaign("t.csv", "outcome").tell(40, "sick")

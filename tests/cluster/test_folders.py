@@ -17,10 +17,10 @@ import pytest
 from distributed import default_client
 
 from rankone import load
-from rankone._tables.folder import folder, pieces, predictions, selection
-from rankone._tables.folder.medians import Bins
-from rankone._tables.summaries import Numbers
-from rankone._workflow import cluster
+from rankone._distributed import cluster
+from rankone._distributed.folder import folder, pieces, predictions, selection
+from rankone._distributed.folder.medians import Bins
+from rankone._features.summaries import Numbers
 
 from samples import clinic
 

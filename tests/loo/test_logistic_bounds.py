@@ -12,14 +12,15 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from rankone import LogisticRegression, leave_one_out
-from rankone._loo import logistic, refit
-from rankone._loo.moments import Moments
-from rankone._loo.removals import Optimum
-from rankone._loo.series import Series
-from rankone._loo.sweep import Sweep
-from rankone._loo.unfactored import hessian_floor
-from rankone._models.logistic_setup import prepare_problem
-from rankone._solvers.logistic import solve
+from rankone._models.logistic.loo import exact as logistic
+from rankone._models.logistic.loo import refit
+from rankone._models.logistic.loo.moments import Moments
+from rankone._models.logistic.loo.removals import Optimum
+from rankone._models.logistic.loo.series import Series
+from rankone._models.logistic.loo.sweep import Sweep
+from rankone._models.logistic.loo.unfactored import hessian_floor
+from rankone._models.logistic.setup import prepare_problem
+from rankone._models.logistic.solve.choose import solve
 
 from twins import noisy_classes, random_case, refit_decisions, row_errors
 
@@ -133,7 +134,7 @@ def test_bounds_hold_where_the_hessian_is_too_large_to_factor(seed):
     case = random_case(seed, max_rows=14)
     params = case.params | {"C": min(case.params["C"], 100)}
     exact = refit_decisions(case.X, case.y, case.weights, **params)
-    with mock.patch.object(refit, "MAX_ORDER", 0), mock.patch("rankone._scorers.logistic.MAX_ORDER", 0):
+    with mock.patch.object(refit, "MAX_ORDER", 0), mock.patch("rankone._models.logistic.scorer.MAX_ORDER", 0):
         for tol in (np.inf, 1e-3, 1e-6):
             with warnings.catch_warnings(action="ignore"):
                 result = leave_one_out(

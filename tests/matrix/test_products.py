@@ -7,9 +7,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from rankone import LogisticRegression
-from rankone._matrix.dense import DenseMatrix, typical_row
-from rankone._matrix.threads import parallel_map, stop_if_abandoned
-from rankone._matrix.whitener import whiten
+from rankone._core.matrix.dense import DenseMatrix, typical_row
+from rankone._core.matrix.threads import parallel_map, stop_if_abandoned
+from rankone._core.matrix.whitener import whiten
 
 from twins import noisy_classes
 

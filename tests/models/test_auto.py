@@ -12,12 +12,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rankone
 from rankone import AutoClassifier, AutoRegressor, BasisRegression, LogisticRegression, leave_one_out
-from rankone._auto import evidence
-from rankone._auto.members import Members
-from rankone._auto.rows import weighted_rows
-from rankone._auto.scorer import hold_fold_out
-from rankone._scorers.base import Accuracy
-from rankone._solvers.gaussian_process import GaussianProcess
+from rankone._models.auto import evidence
+from rankone._models.auto.members import Members
+from rankone._models.auto.rows import weighted_rows
+from rankone._models.auto.scorer import hold_fold_out
+from rankone._models.auto.solve import GaussianProcess
+from rankone._models.base.scorer import Accuracy
 from rankone.kernels._mixture import Mixture, Scaling, Shape
 
 from twins import slow_gaussian_process
@@ -182,7 +182,7 @@ def test_tiny_and_empty_tables(rows, y):
 
 
 def test_landmarks_beyond_the_limit(monkeypatch):
-    monkeypatch.setattr("rankone._solvers.gaussian_process.landmark_count", lambda n_rows: 60)
+    monkeypatch.setattr("rankone._models.auto.solve.landmark_count", lambda n_rows: 60)
     rows, y = make_friedman1(240, 5, noise=0.5, random_state=0)
     result = rankone.fit(pd.DataFrame(rows, columns=list("abcde")).assign(y=y), "y", model="auto")
     assert result.landmarks == 60

@@ -129,7 +129,7 @@ def test_l1_has_no_standard_errors_and_counts_its_columns():
 def test_a_large_fit_needs_its_rows_again(monkeypatch):
     X, y = noisy_classes(100, 3)
     exact = LogisticRegression().fit(X, y).summary()
-    monkeypatch.setattr("rankone._models.logistic.SUMMARY_WORK", 0)
+    monkeypatch.setattr("rankone._models.logistic.estimator.SUMMARY_WORK", 0)
     model = LogisticRegression().fit(X, y)
     with pytest.raises(ValueError, match=r"summary\(X, y\)"):
         model.summary()

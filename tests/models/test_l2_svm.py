@@ -12,9 +12,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import rankone
 from rankone import L2SVC, L2SVR
-from rankone._loo import l2_svm as loo_module
-from rankone._scorers.base import Accuracy
-from rankone._scorers.l2_svm import L2Scorer
+from rankone._models.base.scorer import Accuracy
+from rankone._models.l2_svm import loo as loo_module
+from rankone._models.l2_svm.scorer import L2Scorer
 from rankone.kernels._products import inner_products, product
 
 

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rankone import LogisticRegression, LooSearchCV, leave_one_out, logistic_path
-from rankone._solvers.lasso import working_set
+from rankone._models.logistic.solve.lasso import working_set
 
 from twins import noisy_classes, random_case, row_errors
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rankone import BasisRegression, LooSearchCV, leave_one_out, load, save
-from rankone._loo import ridge
+from rankone._models.regression import loo as ridge
 from rankone.basis import Polynomial, Radial
 
 from twins import exact_ridge, exact_ridge_refits

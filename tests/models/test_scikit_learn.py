@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import rankone
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, ThresholdClassifier
-from rankone._warnings import IndexOrderWarning
+from rankone._core.fit_warnings import IndexOrderWarning
 
 from twins import noisy_classes
 

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
 
 from rankone import SVC, ActiveLearner, LogisticRegression, LooSearchCV, leave_one_out, load, logistic_path, save
-from rankone._matrix.dense import DenseMatrix
-from rankone._matrix.sparse import SparseMatrix
+from rankone._core.matrix.dense import DenseMatrix
+from rankone._core.matrix.sparse import SparseMatrix
 from rankone.kernels import RBF, Delta, FeatureMap, Linear, Polynomial
 
 from twins import noisy_classes, random_case, row_errors

@@ -14,13 +14,13 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rankone import SVC, ActiveLearner, LooSearchCV, ThresholdClassifier, leave_one_out, load, save
-from rankone._loo import decremental
-from rankone._loo.svm import PairLoo
-from rankone._matrix.dense import DenseMatrix
-from rankone._solvers.svm import decomposition
-from rankone._solvers.svm.duality import Margins
-from rankone._solvers.svm.gram import Gram
-from rankone._solvers.svm.interior_point import _absorb, solve_by_interior_point
+from rankone._core.matrix.dense import DenseMatrix
+from rankone._models.svm import decremental
+from rankone._models.svm.loo import PairLoo
+from rankone._models.svm.solve import decomposition
+from rankone._models.svm.solve.duality import Margins
+from rankone._models.svm.solve.gram import Gram
+from rankone._models.svm.solve.interior_point import _absorb, solve_by_interior_point
 from rankone.kernels import RBF, FeatureMap, Linear, Polynomial
 
 from twins import noisy_classes
@@ -195,7 +195,7 @@ def test_small_pairs_in_batches_equal_pairs_one_by_one(seed):
     model, X, y, weights = random_machine(seed)
     y, weights[-1] = np.random.default_rng(seed).permutation(np.arange(len(y)) % 4), 0
     batched = clone(model).fit(X, y, weights)
-    with mock.patch("rankone._models.svm.MANY_PAIRS", 99):
+    with mock.patch("rankone._models.svm.estimator.MANY_PAIRS", 99):
         single = model.set_params(tol=1e-8).fit(X, y, weights)
     ours, theirs = batched.certificate_, single.certificate_
     assert ours.status == "optimal" and -theirs.gap <= ours.objective - theirs.objective <= ours.gap
@@ -208,7 +208,7 @@ def test_paths_on_a_band_of_rows_equal_paths_on_all(seed, is_small):
     model, X, y, weights = random_machine(seed)
     whole = leave_one_out(model, X, y, sample_weight=weights)
     with (
-        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=seed % 5, VISITING_ROWS=3),
+        mock.patch.multiple("rankone._models.svm.loo", NEAR_ROWS=seed % 5, VISITING_ROWS=3),
         mock.patch.object(decomposition, "SMALL", 300 * is_small),
     ):
         banded = leave_one_out(model, X, y, sample_weight=weights)
@@ -221,8 +221,8 @@ def test_leave_one_out_from_strips_of_the_gram_matrix_equals_that_from_all_of_it
     given = {"sample_weight": weights, "groups": np.arange(len(y)) // 3 if by_group and len(y) > 3 else None}
     whole = leave_one_out(model, X, y, **given)
     with (
-        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=seed % 5, VISITING_ROWS=3),
-        mock.patch("rankone._solvers.svm.gram.KEPT_ROWS", seed % 7),
+        mock.patch.multiple("rankone._models.svm.loo", NEAR_ROWS=seed % 5, VISITING_ROWS=3),
+        mock.patch("rankone._models.svm.solve.gram.KEPT_ROWS", seed % 7),
     ):
         strips = leave_one_out(model, X, y, **given)
     assert (np.abs(strips.decision - whole.decision) <= strips.error_bound + whole.error_bound + 1e-9).all()
@@ -232,8 +232,8 @@ def test_a_narrow_table_is_left_out_in_less_memory_than_its_gram_matrix():
     X, y = noisy_classes(1200, 3)
     whole = leave_one_out(SVC(), X, y)
     with (
-        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=150, VISITING_ROWS=100),
-        mock.patch("rankone._solvers.svm.gram.KEPT_ROWS", 1000),
+        mock.patch.multiple("rankone._models.svm.loo", NEAR_ROWS=150, VISITING_ROWS=100),
+        mock.patch("rankone._models.svm.solve.gram.KEPT_ROWS", 1000),
         mock.patch.object(Gram, "strip", autospec=True, side_effect=Gram.strip) as strip,
     ):
         strips = leave_one_out(SVC(), X, y)
@@ -253,7 +253,7 @@ def test_most_paths_end_within_their_band():
     X, y = noisy_classes(500, 3)
     whole = leave_one_out(SVC(), X, y)
     with (
-        mock.patch.multiple("rankone._loo.svm", NEAR_ROWS=100, VISITING_ROWS=50),
+        mock.patch.multiple("rankone._models.svm.loo", NEAR_ROWS=100, VISITING_ROWS=50),
         mock.patch.object(PairLoo, "_without_row", autospec=True, side_effect=PairLoo._without_row) as slow,
     ):
         banded = leave_one_out(SVC(), X, y)

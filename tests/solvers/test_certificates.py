@@ -9,12 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
-from rankone import LogisticRegression, _losses
-from rankone._matrix import dense
-from rankone._models.logistic_setup import prepare_problem
-from rankone._solvers import curvature, gaps, logistic, sampled
-from rankone._solvers.curvature import Curvature
-from rankone._solvers.newton_cg import newton_cg
+from rankone import LogisticRegression
+from rankone._core import row_losses
+from rankone._core.matrix import dense
+from rankone._models.logistic.setup import prepare_problem
+from rankone._models.logistic.solve import choose as logistic
+from rankone._models.logistic.solve import curvature, gaps, sampled
+from rankone._models.logistic.solve.curvature import Curvature
+from rankone._models.logistic.solve.newton_cg import newton_cg
 
 from twins import SlowLogistic, noisy_classes, random_case
 
@@ -55,7 +57,7 @@ def test_each_bound_holds_around_the_optimum_and_on_any_subset_of_rows(seed):
     for distance in (0.5, 0.1, 1e-3):
         nudge = rng.normal(size=problem.shape)
         point = problem.evaluate(best + nudge * distance / np.abs(problem.matrix.dot(nudge)).max())
-        proba = _losses.probabilities(point.scores)
+        proba = row_losses.probabilities(point.scores)
         rows = rng.permutation(len(case.y))[: rng.integers(2, len(case.y))]
         subset = problem.take(rows, problem.costs[rows])
         with np.errstate(all="ignore"):
@@ -126,7 +128,7 @@ def test_the_gradient_and_hessian_match_numerical_derivatives(n_classes):
     X, y = noisy_classes(25, 3, n_classes)
     problem = prepare_problem(LogisticRegression(), X, y, np.linspace(1, 2, 25)).problem
     point = problem.evaluate(np.random.default_rng(0).normal(size=problem.shape))
-    proba = _losses.probabilities(point.scores)
+    proba = row_losses.probabilities(point.scores)
     hessian = problem.hessian(proba)
     for k, nudge in enumerate(1e-6 * np.eye(problem.n_unknowns)):
         up, down = (problem.evaluate(point.weights + sign * nudge.reshape(problem.shape)) for sign in (1, -1))

@@ -11,9 +11,9 @@ from scipy.stats import binomtest
 
 import rankone as library
 from rankone import SVC, BasisRegression, Campaign, Conformal, GaussianClassifier, LogisticRegression, leave_one_out
-from rankone._statistics.intervals import share_of
-from rankone._statistics.measures import MEASURES
-from rankone._statistics.sampling import controlled_means
+from rankone._evaluation.statistics.intervals import share_of
+from rankone._evaluation.statistics.measures import MEASURES
+from rankone._evaluation.statistics.sampling import controlled_means
 
 from twins import gaussian_refits, noisy_classes
 

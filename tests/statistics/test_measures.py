@@ -12,7 +12,7 @@ from sklearn import metrics
 
 import rankone as library
 from rankone import BasisRegression, LogisticRegression, LooSearchCV
-from rankone._statistics.measures import MEASURES, HeldRows, against_the_rest
+from rankone._evaluation.statistics.measures import MEASURES, HeldRows, against_the_rest
 
 from twins import noisy_classes
 

@@ -14,7 +14,7 @@ from sklearn.datasets import dump_svmlight_file
 from typer.testing import CliRunner
 
 from rankone import load
-from rankone._cli.app import app
+from rankone._ui.cli.app import app
 
 from samples import clinic
 

@@ -30,8 +30,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import rankone
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, leave_one_out
-from rankone._compiled import _compile, compiled
-from rankone._matrix import threads
+from rankone._core.compiled import _compile, compiled
+from rankone._core.matrix import threads
 
 from twins import noisy_classes
 

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
 
-from rankone._tables.columns.choose import read_column
-from rankone._tables.leakage import leaking_columns
+from rankone._evaluation.study.leakage import leaking_columns
+from rankone._features.columns.choose import read_column
 from rankone._tables.options import ReadOptions
-from rankone._tables.target import Target
+from rankone._targets.target import Target
 
 RNG = np.random.default_rng(0)
 CLASSES = np.sort(RNG.integers(0, 3, 300))

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from rankone import Campaign, fit
-from rankone._cli.app import app
+from rankone._tables.cells.guard import as_text_cell
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
-from rankone._tables.write import as_text_cell
+from rankone._ui.cli.app import app
 
 AWKWARD = [
     '"',

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankone._tables.write import as_text_cell, csv_text
+from rankone._tables.cells.guard import as_text_cell
+from rankone._tables.formats.delimited import csv_text
 
 cells = st.one_of(st.none(), st.text('a1=-+@ ,;."\t\n\r', max_size=4), st.integers(-3, 3), st.floats(-9, 9))
 

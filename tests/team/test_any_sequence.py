@@ -20,13 +20,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from rankone import Campaign, InputError
-from rankone._cli.prompt import Prompt
 from rankone._jobs.batches import take_back
 from rankone._jobs.next_rows import next_rows
-from rankone._jobs.project import Project
 from rankone._jobs.review import conflicts_of, review
-from rankone._jobs.service import Service
-from rankone._web.app import Site
+from rankone._jobs.team.project import Project
+from rankone._jobs.team.service import Service
+from rankone._ui.cli.prompt import Prompt
+from rankone._ui.web.app import Site
 
 from spreadsheet import Spreadsheet
 

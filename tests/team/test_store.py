@@ -14,8 +14,8 @@ import xlsxwriter
 from sklearn.metrics import cohen_kappa_score
 
 from rankone import Campaign, InputError, Note, read_table
-from rankone._jobs.offering import rank_ahead
-from rankone._web.views import guess
+from rankone._jobs.team.offering import rank_ahead
+from rankone._ui.web.screens import guess
 
 from samples import messages
 from teams import Person

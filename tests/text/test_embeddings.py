@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import rankone as library
-from rankone._tables.prose import embedding
-from rankone._tables.prose.embedding import Embedding
+from rankone._features.text import embedding
+from rankone._features.text.embedding import Embedding
 
 from samples import messages
 

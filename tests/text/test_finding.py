@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from rankone import Campaign, InputError, TableEncoder
-from rankone._active import screening
+from rankone._picking import screening
 
 from samples import messages
 

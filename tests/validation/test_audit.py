@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.api import OLS, add_constant
 
 from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression, LooSearchCV, audit, datasets
-from rankone._statistics.paired import paired_interval
+from rankone._evaluation.statistics.paired import paired_interval
 
 CLASSIFIERS = [
     LogisticRegression(),

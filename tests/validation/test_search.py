@@ -16,11 +16,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from rankone import LogisticRegression, LooSearchCV, leave_one_out
-from rankone._scorers.base import Accuracy
-from rankone._scorers.logistic import LogisticScorer
-from rankone._statistics.measures import MEASURES
-from rankone._validation import pruning
-from rankone._validation.optimism import optimism_of
+from rankone._evaluation import pruning
+from rankone._evaluation.optimism import optimism_of
+from rankone._evaluation.statistics.measures import MEASURES
+from rankone._models.base.scorer import Accuracy
+from rankone._models.logistic.scorer import LogisticScorer
 
 from twins import SlowLogistic, noisy_classes, random_case
 

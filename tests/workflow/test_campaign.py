@@ -26,10 +26,15 @@ def printed(rankone, *flags):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"strategy": "margin", "cost": "age", "id": "id"}, {"model": "svm", "seed": 3}, {"strategy": "random"}],
+    [
+        {},
+        {"strategy": "margin", "cost": "age", "id": "id"},
+        {"model": "svm", "random_state": 3},
+        {"strategy": "random"},
+    ],
 )
 def test_it_picks_what_next_picks(rankone, frame, options):
-    flags = [part for name, value in options.items() for part in (f"--{name}", value)]
+    flags = [part for name, value in options.items() for part in (f"--{name}".replace("random_state", "seed"), value)]
     on_file, on_frame = Campaign("t.csv", "outcome", **options), Campaign(pl.from_pandas(frame), "outcome", **options)
     for _ in range(2):
         expected = printed(rankone, *flags)

@@ -1,5 +1,6 @@
-"""A family, a strategy and a kind of column, each added from outside in one place."""
+"""A family, a strategy, a kind of column and a format, each added from outside in one place."""
 
+import io
 import json
 import re
 from dataclasses import dataclass
@@ -18,18 +19,20 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from rankone import ActiveLearner, Campaign, LogisticRegression, Strategy, fit, load
-from rankone._active import STRATEGIES
-from rankone._families import FAMILIES
-from rankone._families.base import LOG_LOSS, Family
-from rankone._families.picking import Linearisation
-from rankone._loo.held_out import HeldOut
-from rankone._models.decisions import LogitClassifier, decision_of
-from rankone._models.labels import encode_labels
-from rankone._scorers.base import Scored, Scorer
-from rankone._scorers.logits import logit_result
-from rankone._state import Stateful
-from rankone._tables.columns import KINDS
-from rankone._tables.columns.amounts import Amount
+from rankone._core.labels import encode_labels
+from rankone._core.state import Stateful
+from rankone._features.columns import KINDS
+from rankone._features.columns.amounts import Amount
+from rankone._models import FAMILIES
+from rankone._models.base.decisions import LogitClassifier, decision_of
+from rankone._models.base.family import LOG_LOSS, Family
+from rankone._models.base.held_out import HeldOut
+from rankone._models.base.logits import logit_result
+from rankone._models.base.scorer import Scored, Scorer
+from rankone._picking.strategies import STRATEGIES
+from rankone._tables.formats import FORMATS
+from rankone._tables.formats.base import Format
+from rankone._tables.layout import typed_table
 
 from samples import clinic
 from twins import noisy_classes
@@ -81,9 +84,6 @@ class NearestMeans(Family):
     def build(self, options):
         return NearestMean(options.get("sharpness", 1.0))
 
-    def linearise(self, estimator, pool, spreads):
-        return Linearisation(1.0)
-
     def title(self, params, n_classes):
         return "Nearest mean"
 
@@ -108,10 +108,28 @@ class Ratio(Amount):
         return parts[0] / parts[1]
 
 
+class Feather(Format):
+    suffixes = written_suffixes = (".arrow",)
+    holds_types = True
+
+    def read(self, source):
+        frame = pd.read_feather(source.path)
+        return typed_table(source.path, list(frame.columns), frame, source.options)
+
+    def to_bytes(self, frame, suffix, like):
+        frame.reset_index(drop=True).to_feather(stream := io.BytesIO())
+        return stream.getvalue()
+
+
 @pytest.fixture
 def added(rankone):
     clinic().to_csv("t.csv", index=False)
-    entries = (FAMILIES, "nearest-mean", NearestMeans()), (STRATEGIES, "entropy", Entropy), (KINDS, "ratio", Ratio)
+    entries = [
+        (FAMILIES, "nearest-mean", NearestMeans()),
+        (STRATEGIES, "entropy", Entropy),
+        (KINDS, "ratio", Ratio),
+        (FORMATS, "feather", Feather()),
+    ]
     for registry, name, entry in entries:
         registry.add(name, entry)
     yield lambda *args: json.loads(rankone(*args, "t.csv", "--target", "outcome", "--json").stdout)
@@ -138,7 +156,7 @@ def test_a_new_family_works_everywhere(rankone, added):
 
 
 def test_a_new_family_claims_nothing_about_a_folder(rankone, added, monkeypatch):
-    monkeypatch.setattr("rankone._tables.folder.folder.SAMPLE_ROWS", 20)
+    monkeypatch.setattr("rankone._distributed.folder.folder.SAMPLE_ROWS", 20)
     Path("parts").mkdir()
     clinic().to_parquet("parts/0.parquet")
     on_folder = ("parts", "--target", "outcome", "--model", "nearest-mean")
@@ -159,6 +177,15 @@ def test_a_new_kind_of_column_is_read_encoded_and_saved(rankone, added):
         plain.model.predict_proba(clinic()),
         atol=1e-6,
     )
+
+
+def test_a_new_format_is_read_written_and_labelled(rankone, added):
+    clinic().to_feather("t.arrow")
+    assert fit("t.arrow", "outcome", C=1).loo.mean_loss == pytest.approx(added("fit", "--C", 1)["loo"]["mean_loss"])
+    rankone("next", "t.csv", "--target", "outcome", "--C", 1, "--out", "batch.arrow")
+    assert sorted(pd.read_feather("batch.arrow")["row"]) == [7, 52]
+    Campaign("t.arrow", "outcome", C=1).tell(5, "sick")
+    assert pd.read_csv("t.labelled.csv")["outcome"][5] == "sick"
 
 
 X, Y = noisy_classes(400, 4, 3)

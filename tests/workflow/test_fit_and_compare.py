@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import rankone as library
 from rankone import InputError, Note, TableEncoder, compare, fit, read_table
-from rankone._families import FAMILIES
+from rankone._models import FAMILIES
 
 from samples import clinic
 from twins import noisy_classes
@@ -181,9 +181,9 @@ def test_a_search_says_when_it_went_by_one_step_values_or_a_sample(monkeypatch):
     X, y = noisy_classes(200, 3)
     table = pd.DataFrame(X).add_prefix("x").assign(y=y)
     assert "by leave-one-out." in str(library.fit(table, "y"))
-    monkeypatch.setattr("rankone._validation.pruning.SMALL_WORK", 0)
+    monkeypatch.setattr("rankone._evaluation.pruning.SMALL_WORK", 0)
     assert "by one-step leave-one-out." in str(library.fit(table, "y"))
-    monkeypatch.setattr("rankone._families.svm.Svm.most_searched_rows", 100)
+    monkeypatch.setattr("rankone._models.svm.family.SvmLimits.most_searched_rows", 100)
     result = library.fit(table, "y", model="svm", kernel="linear")
     assert 80 < result.search.rows < 120 and f"on a sample of {result.search.rows} rows" in str(result)
     # The score is still that of all the rows.

@@ -7,17 +7,17 @@ from functools import cached_property
 
 from rankone._aims.status import ModelNeeded, Progress, Status
 from rankone._aims.totals import is_measurable, sample_advice, with_totals
+from rankone._core.messages import Note
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.learning import learning_curve
+from rankone._evaluation.study.run import Study
 from rankone._labelling.agreement import agreement_of
 from rankone._labelling.leases import Seat
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
-from rankone._messages import Note
-from rankone._notes import Notes
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
-from rankone._types import Array
-from rankone._workflow.learning import learning_curve
-from rankone._workflow.study import Study
 
 # Fits the model to the labels so far, if they are enough.
 Fitter = Callable[[], Study | None]
@@ -81,8 +81,8 @@ class Aim(ABC):
             measure="rmse" if snapshot.target.is_numeric else "error_rate",
             agreement=agreement_of(snapshot),
             notes=[],
-            _source=snapshot.table.path.name if snapshot.table.path else "A frame",
-            _row_offset=snapshot.table.row_offset,
+            source=snapshot.table.path.name if snapshot.table.path else "A frame",
+            row_offset=snapshot.table.row_offset,
         )
 
     def _whole_table_status(self, study: Study | None, notes: Notes) -> Status:

@@ -2,12 +2,12 @@
 
 from rankone._aims.base import Aim, Fitter
 from rankone._aims.status import Status
+from rankone._core.notes import Notes
+from rankone._core.types import Array
 from rankone._labelling.leases import Seat
 from rankone._labelling.store import Store
-from rankone._notes import Notes
 from rankone._picking.picks import Rating
 from rankone._picking.pool import Pool
-from rankone._types import Array
 
 
 class Count(Aim):

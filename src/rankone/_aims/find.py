@@ -6,22 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from rankone import __version__
 from rankone._aims.base import Aim, Fitter
+from rankone._aims.methods import methods_paragraph
 from rankone._aims.search import Plan, Search
 from rankone._aims.status import LowerTarget, Progress, Recall, Status
 from rankone._aims.totals import is_measurable, sample_advice, with_totals
+from rankone._core.messages import Note
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.learning import learning_curve
 from rankone._labelling.leases import Seat
 from rankone._labelling.store import Store
-from rankone._messages import Note, Wording
-from rankone._notes import Notes
 from rankone._picking.likeliest import likeliest
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
-from rankone._render.recall import methods_sentence
-from rankone._types import Array
-from rankone._workflow.learning import learning_curve
-from rankone._workflow.result import as_record
 
 LOWER_TARGETS = (0.95, 0.9, 0.8, 0.7)
 # Among so few classes, a third one may well be a slip or a "maybe".
@@ -108,8 +106,7 @@ class Find(Aim):
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         snapshot = self.snapshot
-        methods = methods_sentence(as_record(self.progress.recall, Wording()), __version__)
-        status = replace(self._plain_status(), methods=methods)
+        status = replace(self._plain_status(), methods=methods_paragraph(self._recall(self.progress)))
         if len(snapshot.sample_waiting) and not is_measurable(snapshot):
             notes.add([sample_advice(snapshot)])
         if not is_measurable(snapshot):

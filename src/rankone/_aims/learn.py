@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from rankone._active.learner import ActiveLearner
 from rankone._aims.base import Aim, Fitter
 from rankone._aims.status import Status
-from rankone._notes import Notes
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.dataset import Features
 from rankone._picking.informative import Places, brief, choose
+from rankone._picking.learner import ActiveLearner
 from rankone._picking.picks import Rating
 from rankone._picking.pool import Pool
-from rankone._tables.dataset import Features
-from rankone._types import Array
 
 
 class Learn(Aim):

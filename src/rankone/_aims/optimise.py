@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankone._active.optimise import chances_of_better
 from rankone._aims.base import Fitter
 from rankone._aims.learn import Learn
 from rankone._aims.status import BestRun, Status
 from rankone._aims.totals import is_measurable, with_totals
-from rankone._matrix.threads import own_threads
-from rankone._notes import Notes
+from rankone._core.fit_warnings import RankWarning
+from rankone._core.matrix.threads import own_threads
+from rankone._core.notes import Notes
 from rankone._picking.picks import setting_of
 from rankone._picking.pool import Pool
+from rankone._picking.strategies.optimise import chances_of_better
 from rankone._tables.cells import as_shown
-from rankone._warnings import RankWarning
 
 
 class Optimise(Learn):
@@ -39,7 +39,7 @@ class Optimise(Learn):
             chance_next, chance_any = chances_of_better(learner._context(), sign) or (None, None)
         return BestRun(
             position=position,
-            _number=number + table.row_offset,
+            row=number + table.row_offset,
             id=as_shown(table.cell(number, pool.asking.id_column)) if pool.asking.id_column else None,
             value=float(target.values[best]),
             chance_next=chance_next,

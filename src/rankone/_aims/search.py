@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankone._aims.stopping import Evidence, fewest_to_spoil
+from rankone._core.types import Array
 from rankone._labelling.snapshot import Snapshot
-from rankone._types import Array
 
 # The check begins once the ranking has brought no find in PATIENCE · unread / √k rows, where k more finds would show
 # that the recall had not been reached. This changes how much is read, and never whether the bound holds.

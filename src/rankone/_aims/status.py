@@ -1,17 +1,14 @@
 """How far a table's labelling has got, and what can be said of the whole table."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from rankone._core.messages import Note
+from rankone._core.result import HIDDEN, Reported
+from rankone._evaluation.statistics.intervals import Estimate
+from rankone._evaluation.study.learning import LearningCurve
 from rankone._labelling.agreement import Agreement
 from rankone._labelling.snapshot import Snapshot
-from rankone._messages import Note, Wording
-from rankone._render.blocks import Block
-from rankone._render.status import status_screen
-from rankone._statistics.intervals import Estimate
-from rankone._workflow.learning import LearningCurve
-from rankone._workflow.result import HIDDEN, Reported
 
 
 class ModelNeeded(Note):
@@ -31,7 +28,7 @@ class BestRun:
     """The best `value` so far, and by the model, the chances that the likeliest one run, or any run left, beats it."""
 
     position: int = field(metadata=HIDDEN)
-    _number: int = field(metadata={"name": "row"}, repr=False)
+    row: int
     id: str | None
     value: float
     chance_next: float | None
@@ -165,18 +162,4 @@ class Status(Reported):
     methods: str | None = None
     best: BestRun | None = None
     agreement: Agreement | None
-    _source: str = field(metadata=HIDDEN)
-
-    def _screen(self, wording: Wording) -> Iterator[Block]:
-        return status_screen(self._numbered(wording), wording)
-
-    def _page(self, wording: Wording) -> str:
-        from rankone._render.page import status_page
-
-        return status_page(self._record(wording), self._source, wording)
-
-    def _numbered(self, wording: Wording) -> dict[str, Any]:
-        record = self._record(wording)
-        if self.best and not wording.numbers_rows:
-            record["best"]["row"] = self.best.position
-        return record
+    source: str = field(metadata=HIDDEN)

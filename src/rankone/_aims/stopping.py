@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from rankone._types import Array
+from rankone._core.types import Array
 
 RULED_OUT = 20.0
 # Gamblers with these stakes share the wealth. The bold one ends a clean check soonest, and the others outlast finds.

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankone._active.estimate import PoolError, pool_error, rows_to_halve_error
 from rankone._aims.status import Rates, Status
+from rankone._core.messages import Note
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.statistics.intervals import Estimate
+from rankone._evaluation.statistics.measures import FEWEST_UNITS
+from rankone._evaluation.statistics.pool_error import PoolError, pool_error, rows_to_halve_error
+from rankone._evaluation.statistics.sampling import FEWEST_AMOUNTS, controlled_means, rows_to_halve
+from rankone._evaluation.study.run import Study
+from rankone._features.columns.choose import parse_all
 from rankone._labelling.snapshot import Snapshot
-from rankone._messages import Note
-from rankone._notes import Notes
-from rankone._statistics.intervals import Estimate
-from rankone._statistics.measures import FEWEST_UNITS
-from rankone._statistics.sampling import FEWEST_AMOUNTS, controlled_means, rows_to_halve
-from rankone._tables.columns.choose import parse_all
-from rankone._types import Array
-from rankone._workflow.study import Study
 
 
 class SampleNeeded(Note):

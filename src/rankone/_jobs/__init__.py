@@ -1,1 +1,1 @@
-"""The public calls that label a table, and what they share."""
+"""The public calls and the commands' work, with a file for each. Their keywords are the command's flags."""

@@ -1,26 +1,23 @@
 """Take back a batch of rows that was sent out, and labelled elsewhere."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rankone._jobs.project import Project
+from rankone._core.messages import naming
+from rankone._core.result import Result
+from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.spelling import NewClassError, Speller, likely_meant, same_label
-from rankone._messages import Wording, naming
-from rankone._render.batch import batch_screen
-from rankone._render.blocks import Block
 from rankone._tables.cells import cell_text
-from rankone._tables.editors.base import UnwritableError
+from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.marks import SKIPPED, marks_column, read_marks
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
-from rankone._workflow.result import Result
 
 # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
 _SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
@@ -51,9 +48,6 @@ class Merge(Result):
     unanswered: int
     conflicts: list[Untaken]
     refused: list[Untaken]
-
-    def _screen(self, wording: Wording) -> Iterator[Block]:
-        return batch_screen(self._record(wording))
 
 
 def take_back(project: Project, path: Path, person: str) -> Merge:
@@ -175,5 +169,5 @@ class _Sorter:
             conflicts=conflicts,
             refused=self._refused,
             notes=list(project.notes),
-            _row_offset=0,
+            row_offset=0,
         )

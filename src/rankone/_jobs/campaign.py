@@ -10,29 +10,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rankone._active.learner import checked_rows
-from rankone._active.strategies import Strategy
 from rankone._aims.status import Status
 from rankone._aims.totals import is_measurable
-from rankone._inputs import require_count
+from rankone._core.inputs import require_count
+from rankone._core.messages import InputError, Note, counted, naming
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.dataset import TooFewLabelsError
+from rankone._evaluation.study.goals import Goals
+from rankone._evaluation.study.run import pipeline_of, tune_and_fit
+from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._jobs import review
-from rankone._jobs.offering import as_picks, offer, offer_sample
-from rankone._jobs.project import Project
+from rankone._jobs.fit_result import FitResult
+from rankone._jobs.read import typed_frame
+from rankone._jobs.tables.preparing import labelled, with_family
+from rankone._jobs.team.offering import as_picks, offer, offer_sample
+from rankone._jobs.team.project import Project
 from rankone._labelling.concerns import losses
 from rankone._labelling.leases import Seat, person_named
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
-from rankone._messages import InputError, Note, counted, naming
-from rankone._notes import Notes
+from rankone._picking.learner import checked_rows
 from rankone._picking.picks import Picks
-from rankone._tables.dataset import TooFewLabelsError
-from rankone._tables.pipeline import TablePipeline
-from rankone._types import Array
-from rankone._workflow.fit_result import FitResult
-from rankone._workflow.goals import Goals
-from rankone._workflow.preparing import labelled, with_family
-from rankone._workflow.read import typed_frame
-from rankone._workflow.study import pipeline_of, tune_and_fit
+from rankone._picking.strategies.standard import Strategy
 
 
 class AnswersDisputed(Note):
@@ -116,7 +116,7 @@ class Campaign:
             "count": count,
         }
         setup = {"classes": classes, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
-        picking = {"model": model, "strategy": strategy, "seed": random_state}
+        picking = {"model": model, "strategy": strategy, "random_state": random_state}
         self._project = Project(table, target, aim | setup | picking | options)
         self._store = self._project.store
         self._seat = Seat(person_named(annotator), f"campaign {uuid.uuid4().hex}")

@@ -6,22 +6,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rankone._jobs.offering import as_picks, offer
-from rankone._jobs.project import Project, sorted_options
+from rankone._core.messages import InputError, Note, Option, naming
+from rankone._core.notes import Notes
+from rankone._core.outputs import check_replaceable, checked_output
+from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
+from rankone._jobs.tables.earlier_tables import are_picks, with_row_numbers
+from rankone._jobs.tables.options import Options
+from rankone._jobs.team.offering import as_picks, offer
+from rankone._jobs.team.project import Project, sorted_options
 from rankone._labelling.leases import Seat, person_named
 from rankone._labelling.setup import COLUMN_CHOICES, READING
-from rankone._messages import InputError, Note, Option, naming
-from rankone._notes import Notes
 from rankone._picking.asking import Asking
 from rankone._picking.picks import Picks
 from rankone._tables.marks import marks_column
 from rankone._tables.read import named_target, target_column
 from rankone._tables.table import Table
 from rankone._tables.write import check_writable, write_table
-from rankone._workflow.cluster import FOLDER_TEXT, is_folder, opened_folder
-from rankone._workflow.earlier_tables import are_picks, with_row_numbers
-from rankone._workflow.options import Options
-from rankone._workflow.outputs import check_replaceable, checked_output
 
 
 class SampleMarked(Note):
@@ -111,14 +111,14 @@ def _from_folder(
     scheduler: str | None,
     options: dict[str, Any],
 ) -> Picks:
-    seed = options.pop("seed")
+    seed = options.pop("random_state")
     strategy = options.pop("strategy")
     setup, given = sorted_options(options)
     setup = setup.over("{}")
     shared = Options.of(setup.subset((*READING, *COLUMN_CHOICES))).refusing_text(FOLDER_TEXT)
     reading = replace(shared.reading, sheet=given.reading.sheet, labels=given.reading.labels)
     with opened_folder(path, reading, scheduler) as (folder, keep):
-        from rankone._jobs.folder_picks import pick_from_folder
+        from rankone._distributed.folder_picks import pick_from_folder
 
         notes = Notes()
         name = target_column(folder.header, named_target(folder.header, target), notes)
@@ -135,7 +135,7 @@ def _check_out(out: Path | None, table: Table, target: str, force: bool) -> None
 
 
 def _write(picks: Picks, out: Path) -> None:
-    cells = picks._table.frame
+    cells = picks.table.frame
     # The answers need a column, even if the table has none yet.
     cells = cells if picks.target in cells else cells.assign(**{picks.target: None})
-    write_table(with_row_numbers(cells, picks.to_dict()["rows"]), out, picks._table)
+    write_table(with_row_numbers(cells, picks.to_dict()["rows"]), out, picks.table)

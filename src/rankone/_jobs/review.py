@@ -7,17 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from rankone._jobs.project import Project
+from rankone._core.messages import InputError, Note, Option, OptionError, naming
+from rankone._core.result import HIDDEN, Result
+from rankone._jobs.team.project import Project
 from rankone._labelling.history import Act, Entry, RowState
 from rankone._labelling.leases import Seat, person_named
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
-from rankone._messages import InputError, Note, Option, OptionError, Wording, naming
-from rankone._render.blocks import Block
-from rankone._render.review import DIFFERENT_LABELS, GONE, LOST, review_screen
-from rankone._workflow.result import HIDDEN, Result
 
-DISAGREEMENT, MISSING, ROW_GONE = "disagreement", "missing", "row gone"
+DISAGREEMENT = "disagreement"
+MISSING = "missing"
+ROW_GONE = "row gone"
+DIFFERENT_LABELS = "This row was given different labels."
+LOST = "The table has lost this answer."
+GONE = "This row was deleted, or much changed."
+USUAL_REASONS = (DIFFERENT_LABELS, LOST, GONE)
 
 
 class SampleCancelled(Note):
@@ -54,13 +58,13 @@ class Conflict:
 
     kind: str
     position: int | None = field(metadata=HIDDEN)
-    _number: int | None = field(metadata={"name": "row"}, repr=False)
+    row: int | None
     text: str
     label: str | None
     answers: list[GivenAnswer]
     reason: str
     likely_position: int | None = field(default=None, metadata=HIDDEN)
-    _likely_number: int | None = field(default=None, metadata={"name": "likely_row"}, repr=False)
+    likely_row: int | None = None
     likely_text: str | None = None
 
 
@@ -87,13 +91,6 @@ class Conflicts(Result):
     def __getitem__(self, place: int) -> Conflict:
         return self.rows[place]
 
-    def _screen(self, wording: Wording) -> Iterator[Block]:
-        record = self._shown(self.rows, wording)
-        if not wording.numbers_rows:
-            for entry, conflict in zip(record["rows"], self.rows, strict=True):
-                entry["likely_row"] = conflict.likely_position
-        return review_screen(record, wording)
-
 
 def conflicts_of(project: Project, person: str) -> Conflicts:
     """List what needs a decision. An answer that this person must not see yet, as its second reader, is hidden."""
@@ -109,7 +106,7 @@ def conflicts_of(project: Project, person: str) -> Conflicts:
         rows=rows,
         skipped=skipped.tolist() if snapshot.setup.find is not None else [],
         notes=[*filter(None, [project.store.trouble]), *project.batches_out()],
-        _row_offset=snapshot.table.row_offset,
+        row_offset=snapshot.table.row_offset,
     )
 
 
@@ -146,7 +143,7 @@ class _Lister:
         return replace(
             conflict,
             likely_position=int(self._first_positions[likely]),
-            _likely_number=int(snapshot.numbers[likely]) + snapshot.table.row_offset,
+            likely_row=int(snapshot.numbers[likely]) + snapshot.table.row_offset,
             likely_text=snapshot.layout.summaries([likely])[0],
         )
 
@@ -158,7 +155,7 @@ class _Lister:
         return Conflict(
             kind=kind,
             position=int(self._first_positions[position]),
-            _number=int(snapshot.numbers[position]) + snapshot.table.row_offset,
+            row=int(snapshot.numbers[position]) + snapshot.table.row_offset,
             text=snapshot.layout.summaries([position])[0],
             label="(hidden)" if is_blind else state.label or None,
             answers=[replace(answer, label="(hidden)", note="") for answer in answers] if is_blind else answers,

@@ -5,11 +5,11 @@ from typing import Any
 
 from rankone._aims.find import Find
 from rankone._aims.status import Status
-from rankone._jobs.project import Project
-from rankone._messages import OptionError, naming
+from rankone._core.messages import OptionError, naming
+from rankone._core.outputs import check_replaceable, checked_output, is_report
+from rankone._jobs.team.project import Project
 from rankone._tables.marks import marks_columns
 from rankone._tables.write import check_writable, write_table
-from rankone._workflow.outputs import check_replaceable, checked_output, is_report
 
 
 def status(

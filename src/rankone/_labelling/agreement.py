@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankone._labelling.snapshot import Snapshot
-from rankone._tables.numbers import read_number, split_unit
+from rankone._tables.cells.numbers import read_number, split_unit
 
 
 @dataclass(frozen=True)

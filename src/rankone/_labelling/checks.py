@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rankone._types import Array
+from rankone._core.types import Array
 
 _STREAM = 0xC4EC
 

@@ -2,9 +2,9 @@
 
 import time
 
+from rankone._core.messages import Note
 from rankone._labelling.leases import Lease
 from rankone._labelling.snapshot import Snapshot
-from rankone._messages import Note
 
 
 class AnswersMissing(Note):

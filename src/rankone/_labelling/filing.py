@@ -7,15 +7,15 @@ transaction records that it was, so no process ever takes one of these writes fo
 from contextlib import ExitStack
 from pathlib import Path
 
-from rankone._files import locked
+from rankone._core.files import locked
+from rankone._core.messages import InputError, Note
+from rankone._core.notes import Notes
 from rankone._labelling.history import Act
 from rankone._labelling.paths import journal_path
 from rankone._labelling.setup import READING, Setup
 from rankone._labelling.sync import Sync
 from rankone._labelling.table_file import TRIES, Reading
-from rankone._messages import InputError, Note
-from rankone._notes import Notes
-from rankone._tables.editors.base import ChangedError, UnwritableError
+from rankone._tables.formats.editor import ChangedError, UnwritableError
 from rankone._tables.marks import mark_text
 
 Cell = tuple[int, str]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankone._core.types import Array
 from rankone._labelling.history import Act
 from rankone._labelling.journal import Journal
 from rankone._labelling.leases import SITTING_SECONDS, Lease
@@ -19,10 +20,9 @@ from rankone._labelling.log import Log
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.spelling import same_label
 from rankone._tables.cells import MISSING_NUMBER, cell_text, distinct, tidy
+from rankone._tables.cells.numbers import plain_numbers
 from rankone._tables.marks import COLUMN, RANDOM, SKIPPED, mark_text, read_marks
-from rankone._tables.numbers import plain_numbers
 from rankone._tables.table import Table, find_columns
-from rankone._types import Array
 
 Fields = dict[str, Any]
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rankone._core.messages import InputError
+from rankone._core.types import Array
 from rankone._labelling.history import Act
 from rankone._labelling.log import Log
 from rankone._labelling.matching import Clues, Matcher
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.sketch import Sketch, row_hashes
-from rankone._messages import InputError
 from rankone._tables.table import Table, find_columns
-from rankone._types import Array
 
 
 def keep_first_sketch(log: Log, table: Table, columns: list[str]) -> None:

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankone._files import locked
+from rankone._core.files import locked
+from rankone._core.messages import InputError
+from rankone._core.types import Array
 from rankone._labelling.history import Act, Entry
 from rankone._labelling.leases import Lease
 from rankone._labelling.paths import is_made, share_like
 from rankone._labelling.sketch import N_BINS, Sketch, SketchColumn
-from rankone._messages import InputError
-from rankone._types import Array
 
 VERSION = 2
 BUSY_SECONDS = 60

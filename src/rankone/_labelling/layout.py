@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from pandas.api.extensions import ExtensionArray
 
+from rankone._core.types import Array
 from rankone._tables.cells import as_shown, blank, tidy
 from rankone._tables.marks import is_marks_column
 from rankone._tables.table import Table, find_columns
-from rankone._types import Array
 
 # Rows of numbers or categories can be equal by chance, and still be different things. Text of so many words is not.
 FEWEST_WORDS = 4

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rankone._compiled import compiled
+from rankone._core.compiled import compiled
+from rankone._core.types import Array
 from rankone._labelling.sketch import TEXT, UNKNOWN, SketchColumn
-from rankone._types import Array
 
 # Texts are alike if they differ in at most this share. One is then a correction of the other, unless other rows of
 # the table are about as close, as reports from one template are. So many of those are looked at.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankone._core.types import Array
 from rankone._labelling.checks import Checks
 from rankone._labelling.history import Entry, RowState, moment, person_key
 from rankone._labelling.journal import Journal, Step, TargetRecord
 from rankone._labelling.sample import Draw, Sample
-from rankone._types import Array
 
 # The steps that their person can take back.
 UNDOABLE = ("label", "skip", "review", "restore", "dismiss")

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from rankone._core.types import Array
 from rankone._labelling.likeness import ColumnPair, Evidence, is_running_number, rows_sharing_a_key
 from rankone._labelling.sketch import TEXT, UNKNOWN, Sketch, row_hashes
 from rankone._tables.cells import is_named_as_identifier
-from rankone._types import Array
 
 # What agrees must outweigh what disagrees by this factor, and the best pair must beat any other by the margin.
 OUTWEIGH, MARGIN = 1.5, 0.7

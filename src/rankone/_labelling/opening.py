@@ -27,7 +27,7 @@ def saved_target(journal: Journal, name: str, source: Path | None, sheet: str | 
     records = [record for record in journal.targets() if name_key(record.name) == name_key(name)]
     if source is None or source.suffix.lower() not in WORKBOOK_SUFFIXES:
         return records[0]._replace(sheet=None) if records else None
-    from rankone._tables.workbook import sheet_titles
+    from rankone._tables.formats.workbook.read import sheet_titles
 
     titles = sheet_titles(source) if records else []
     records = [record if record.sheet in titles else record._replace(sheet=None) for record in records]

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from rankone._files import copy_access
+from rankone._core.files import copy_access
 
 SUFFIX = ".rankone.sqlite"
 

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rankone._families.settings import Settings
-from rankone._files import locked
+from rankone._core.files import locked
+from rankone._core.messages import InputError, Note
+from rankone._core.notes import Notes
 from rankone._labelling.journal import Journal
 from rankone._labelling.opening import open_journal
 from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal_path, orphan_journals
 from rankone._labelling.setup import Setup
 from rankone._labelling.sync import Sync
-from rankone._messages import InputError, Note
-from rankone._notes import Notes
+from rankone._models.settings import Settings
 from rankone._tables.cells import name_key
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import path_of

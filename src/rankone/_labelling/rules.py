@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rankone._core.types import Array
 from rankone._labelling.history import ANSWERS, Act, Entry, RowState
 from rankone._labelling.leases import Seat
 from rankone._labelling.sample import Draw, Sample
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.spelling import same_label
 from rankone._tables.marks import RANDOM
-from rankone._types import Array
 
 NewEntry = tuple[int, Act, str]
 

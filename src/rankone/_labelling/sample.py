@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from rankone._messages import Note
-from rankone._random_keys import random_keys
-from rankone._types import Array
+from rankone._core.messages import Note
+from rankone._core.random_keys import random_keys
+from rankone._core.types import Array
 
 # Sets these keys apart from others that are made from the same seed. It is part of the journal's format.
 _STREAM = 2**31

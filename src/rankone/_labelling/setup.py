@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from rankone._messages import InputError, Note, Option, OptionError
+from rankone._core.messages import InputError, Note, Option, OptionError
 from rankone._tables.cells import category_key, tidy
+from rankone._tables.formats.text import decode
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.table import Table, find_columns
-from rankone._tables.text import decode
 
 AIMS = ("find", "maximize", "minimize", "count")
 COLUMN_LISTS = ("drop", "keep", "categorical", "text")

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rankone._families.settings import Settings
+from rankone._core.types import Array
 from rankone._labelling.history import Act, RowState
 from rankone._labelling.log import Log
 from rankone._labelling.spelling import same_label
+from rankone._models.settings import Settings
 from rankone._tables.cells import cell_text
 from rankone._tables.marks import mark_text, pick_numbers, read_marks
 from rankone._tables.table import Table
-from rankone._tables.target import Target, read_target
-from rankone._types import Array
+from rankone._targets.target import Target, read_target
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rankone._compiled import compiled
+from rankone._core.compiled import compiled
+from rankone._core.types import Array
 from rankone._tables.cells import MISSING_NUMBER, distinct, sample_of, tidy
-from rankone._tables.numbers import plain_numbers
+from rankone._tables.cells.numbers import plain_numbers
 from rankone._tables.table import Table
-from rankone._types import Array
 
 # A cell is one float: its number, NaN for a gap, or for text a hash that lies above this.
 TEXT = 2.0**1000

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from rankone._families.settings import Settings
+from rankone._core.random_keys import random_keys
+from rankone._core.types import Array
 from rankone._labelling.history import RowState, person_key
 from rankone._labelling.layout import Layout
 from rankone._labelling.log import Record
 from rankone._labelling.sample import SampleOutgrown, Standing
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
 from rankone._labelling.spelling import label_key, same_label
-from rankone._random_keys import random_keys
+from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table, find_columns
-from rankone._tables.target import Target
-from rankone._types import Array
+from rankone._targets.target import Target
 
 # Sets apart the keys that choose the rows to be labelled twice. It is part of the journal's format.
 _DOUBLE_STREAM = 2**30

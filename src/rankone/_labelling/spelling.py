@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankone._messages import InputError
+from rankone._core.messages import InputError
+from rankone._features.columns.base import without_codes
+from rankone._features.columns.number import Number
 from rankone._tables import cells
-from rankone._tables.columns.base import without_codes
-from rankone._tables.columns.number import Number
-from rankone._tables.editors.base import UnwritableError
-from rankone._tables.numbers import is_number, read_number, split_unit
+from rankone._tables.cells.numbers import is_number, read_number, split_unit
+from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.table import Table
-from rankone._tables.target import Target
+from rankone._targets.target import Target
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 _OPPOSITES = {

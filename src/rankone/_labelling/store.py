@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankone._families.settings import Settings
+from rankone._core.messages import InputError, Note, OptionError
+from rankone._core.notes import Notes
+from rankone._core.types import Array
 from rankone._labelling import rules
 from rankone._labelling.filing import file_answers
 from rankone._labelling.history import Act, Entry, person_key
@@ -25,14 +27,12 @@ from rankone._labelling.rules import Answer, Receipt
 from rankone._labelling.setup import Setup
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.spelling import Speller
-from rankone._messages import InputError, Note, OptionError
-from rankone._notes import Notes
+from rankone._models.settings import Settings
 from rankone._tables.cells import cell_text
-from rankone._tables.dropdown import dropdown
-from rankone._tables.editors.base import UnwritableError
+from rankone._tables.formats.editor import UnwritableError
+from rankone._tables.formats.workbook.dropdown import dropdown
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import Table
-from rankone._types import Array
 
 
 class ManyToUndoError(InputError):

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from rankone._families.settings import Settings
+from rankone._core.messages import InputError, Note
+from rankone._core.notes import Notes
+from rankone._core.types import Array
 from rankone._labelling.identity import follow_rows, keep_first_sketch
 from rankone._labelling.journal import Journal
 from rankone._labelling.layout import Layout, content_columns
@@ -23,15 +25,13 @@ from rankone._labelling.sheet import Sheet
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.table_file import TRIES, Reading, TableFile
 from rankone._labelling.view import View
-from rankone._messages import InputError, Note
-from rankone._notes import Notes
+from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
-from rankone._tables.editors.base import ChangedError
+from rankone._tables.formats.editor import ChangedError
 from rankone._tables.marks import RANDOM
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_with_target, path_of, target_column
 from rankone._tables.table import Table, find_columns
-from rankone._types import Array
 
 
 class TableUnreadable(Note):

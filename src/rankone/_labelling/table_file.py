@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rankone._core.messages import InputError
 from rankone._labelling.paths import journal_path
-from rankone._messages import InputError
-from rankone._tables.editors import open_editor
-from rankone._tables.editors.base import ChangedError, CopyExistsError, Editor
-from rankone._tables.editors.copy import CopyEditor
+from rankone._tables.edit import open_editor
+from rankone._tables.formats.copy import CopyEditor
+from rankone._tables.formats.editor import ChangedError, CopyExistsError, Editor
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_with_target
 from rankone._tables.table import Changes, Table

@@ -10,7 +10,7 @@ from rankone._labelling.log import Log
 from rankone._labelling.sheet import Sheet
 from rankone._tables.marks import mark_text
 from rankone._tables.table import Table
-from rankone._tables.target import Target, with_labels
+from rankone._targets.target import Target, with_labels
 
 
 class View:

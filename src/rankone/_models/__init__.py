@@ -1,1 +1,49 @@
-"""Estimators: the lowest layer that knows labels, data frames and scikit-learn."""
+"""The families of models. Each is a folder, and this is the only list of them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from rankone._core.registry import Registry
+
+if TYPE_CHECKING:
+    from rankone._models.base.family import Family
+
+# The first for classes, and the first for amounts, are the defaults.
+FAMILIES: Registry[Family] = Registry(
+    {
+        "logistic": "logistic.family.LOGISTIC",
+        "svm": "svm.family.SVM",
+        "lda": "gaussian.family.LDA",
+        "qda": "gaussian.family.QDA",
+        "naive-bayes": "gaussian.family.NAIVE_BAYES",
+        "regression": "regression.family.REGRESSION",
+        "kernel": "kernel.family.KERNEL",
+        "l2-svm": "l2_svm.family.L2_SVM",
+        "auto": "auto.family.AUTO",
+    },
+    __name__,
+)
+
+
+def families() -> list[Family]:
+    """Every family, with those for classes and for amounts that share a name."""
+    return [own for family in FAMILIES.values() for own in (family, family.counterpart) if own]
+
+
+def family_named(name: str, *, is_numeric: bool) -> Family:
+    """The one for this kind of target, if the name has one for each."""
+    family = FAMILIES[name]
+    return family.counterpart if family.counterpart and family.is_numeric != is_numeric else family
+
+
+def family_of(estimator: Any) -> Family | None:
+    """The family that has the estimator's class, or else its nearest base class."""
+    owners = {family.estimator: family for family in families()}
+    return next((owners[kind] for kind in type(estimator).__mro__ if kind in owners), None)
+
+
+def decisions_of(estimator: Any) -> str | None:
+    """The form of a classifier's decisions, as `Family.decisions` gives it."""
+    family = family_of(estimator)
+    return family.decisions if family else None

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rankone import _inputs
-from rankone._models.index_order import check_order
-from rankone._models.labels import distinct_labels, encode_labels
-from rankone._models.lazily import Classifier, lazily
-from rankone._state import Fields, State, Stateful
-from rankone._types import Array
+from rankone._core import inputs
+from rankone._core.index_order import check_order
+from rankone._core.labels import distinct_labels, encode_labels
+from rankone._core.state import Fields, State, Stateful
+from rankone._core.types import Array
+from rankone._distributed.arrays.lazily import Classifier, lazily
 
 
 class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
@@ -39,8 +39,8 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         check_order(X, y, sample_weight)
-        rows, targets = _inputs.training_data(self, X, y)
-        weights = _inputs.row_weights(sample_weight, len(rows))
+        rows, targets = inputs.training_data(self, X, y)
+        weights = inputs.row_weights(sample_weight, len(rows))
         labels = encode_labels(targets, weights, None, keep_weightless=len(distinct_labels(targets)[0]) == 2)
         if len(labels.classes) > 2:
             raise ValueError(f"Only binary classification is supported, but y has {len(labels.classes)} classes.")
@@ -54,7 +54,7 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
     @lazily
     def predict(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        above = _inputs.new_data(self, X)[:, self.feature_] >= np.float64(self.threshold_)
+        above = inputs.new_data(self, X)[:, self.feature_] >= np.float64(self.threshold_)
         return self.classes_[(above == (self.direction_ > 0)).astype(int)]
 
     def _fitted_state(self) -> State:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from rankone._active.strategies import Strategy
-from rankone._families.settings import Settings
+from rankone._core.messages import Option, OptionError
 from rankone._labelling.setup import Setup
-from rankone._messages import Option, OptionError
+from rankone._models.settings import Settings
+from rankone._picking.strategies.standard import Strategy
 from rankone._tables.table import Table
 
 # These aims are strategies of the learner too.

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from rankone._messages import InputError
+from rankone._core.messages import InputError
+from rankone._core.types import Array
+from rankone._features.columns.base import Column
+from rankone._features.columns.choose import read_column
+from rankone._features.summaries import Numbers
 from rankone._tables.cells import CellError
-from rankone._tables.columns.base import Column
-from rankone._tables.columns.choose import read_column
-from rankone._tables.summaries import Numbers
 from rankone._tables.table import Table
-from rankone._types import Array
 
 
 def costs_in(table: Table, name: str) -> Array:

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rankone._active.learner import ActiveLearner
-from rankone._active.optimise import run_intervals
-from rankone._families.base import Family
-from rankone._notes import Notes
+from rankone._core.fit_warnings import RankWarning
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.dataset import Features
+from rankone._evaluation.study.notes import warnings_into
+from rankone._features.encoder import TableEncoder
+from rankone._models.base.family import Family
 from rankone._picking.asking import Asking
+from rankone._picking.learner import ActiveLearner
 from rankone._picking.picks import Rating
-from rankone._tables.dataset import Features
-from rankone._tables.encoder import TableEncoder
-from rankone._tables.target import Target
-from rankone._types import Array
-from rankone._warnings import RankWarning
-from rankone._workflow.notes import warnings_into
+from rankone._picking.strategies.optimise import run_intervals
+from rankone._targets.target import Target
 
 # A row is unlike the labelled ones if it is this much further from them than most of them are from each other.
 UNUSUAL = 1.5
@@ -33,7 +33,8 @@ class Places(NamedTuple):
 
 
 def learner_for(family: Family, X: Any, costs: Any, asking: Asking) -> ActiveLearner:
-    estimator = family.build_for_picks(asking.settings.options, X)
+    estimator = family.build(asking.settings.options)
+    family.picking.suit_to_pool(estimator, asking.settings.options, X)
     if asking.settings.options.get("balanced"):
         estimator.set_params(class_weight="balanced")
     return ActiveLearner(estimator, X, strategy=asking.strategy, costs=costs)

@@ -5,15 +5,15 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from rankone._active.screening import TextRanker
-from rankone._messages import OptionError
+from rankone._core.messages import OptionError
+from rankone._core.random_keys import random_keys
+from rankone._core.types import Array, Stored
+from rankone._evaluation.study.dataset import Features
+from rankone._evaluation.study.family_choice import suited
 from rankone._picking.asking import Asking
 from rankone._picking.informative import learner_for
 from rankone._picking.picks import Rating
-from rankone._random_keys import random_keys
-from rankone._tables.dataset import Features
-from rankone._types import Array, Stored
-from rankone._workflow.suiting import suited
+from rankone._picking.screening import TextRanker
 
 # Beside the terms of the text, which weigh 1. More of either ranks worse.
 OTHER_COLUMNS, EMBEDDING = 0.05, 0.03

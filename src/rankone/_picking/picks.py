@@ -1,21 +1,20 @@
 """The rows to label next, as a result."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankone._messages import Wording
+from rankone._core.result import HIDDEN, OPTIONAL, Result
+from rankone._evaluation.study.dataset import Features
+from rankone._features.encoder import text_names
 from rankone._picking.asking import Asking
-from rankone._render.blocks import Block
-from rankone._render.picks import picks_screen
 from rankone._tables.cells import as_shown, tidy
-from rankone._tables.dataset import Features
-from rankone._tables.encoder import text_names
 from rankone._tables.table import Table
-from rankone._workflow.result import HIDDEN, OPTIONAL, Result
+
+if TYPE_CHECKING:
+    from rankone._aims.status import Recall
 
 SHOWN_TEXT = 70
 
@@ -52,7 +51,7 @@ class Pick:
     """
 
     position: int = field(metadata=HIDDEN)
-    _number: int = field(metadata={"name": "row"}, repr=False)
+    row: int
     id: str | None
     score: float
     variance_left: float
@@ -83,11 +82,8 @@ class Picks(Result):
     labelled: int
     unlabelled: int
     rows: list[Pick]
-    recall: Any = field(default=None, metadata=OPTIONAL)
-    _table: Table = field(metadata=HIDDEN)
-
-    def _screen(self, wording: Wording) -> Iterator[Block]:
-        return picks_screen(self._shown(self.rows, wording), wording)
+    recall: "Recall | None" = field(default=None, metadata=OPTIONAL)
+    table: Table = field(metadata=HIDDEN)
 
 
 def describe_pick(
@@ -96,7 +92,7 @@ def describe_pick(
     """Put together what is shown of the row with this `number`."""
     return Pick(
         position=position,
-        _number=number + table.row_offset,
+        row=number + table.row_offset,
         id=as_shown(table.cell(number, asking.id_column)) if asking.id_column else None,
         score=rating.score,
         variance_left=rating.variance_left,

@@ -4,18 +4,18 @@ import threading
 from collections.abc import Hashable
 from functools import cached_property
 
-from rankone._active.learner import ActiveLearner
-from rankone._active.strategies import Strategy
-from rankone._families.settings import Settings
+from rankone._core.notes import Notes
+from rankone._evaluation.study.dataset import Features, encode_features
+from rankone._evaluation.study.family_choice import suited
 from rankone._labelling.concerns import left_out
 from rankone._labelling.snapshot import Snapshot
-from rankone._notes import Notes
+from rankone._models.settings import Settings
 from rankone._picking.asking import Asking
 from rankone._picking.costs import costs_in
 from rankone._picking.informative import learner_for
+from rankone._picking.learner import ActiveLearner
 from rankone._picking.likeliest import Ranker, ranker_for
-from rankone._tables.dataset import Features, encode_features
-from rankone._workflow.suiting import suited
+from rankone._picking.strategies.standard import Strategy
 
 
 class Pool:

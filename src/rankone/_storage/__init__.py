@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from rankone._families import families
-from rankone._files import replacing
-from rankone._messages import OptionError
-from rankone._registry import Registry
+from rankone._core.files import replacing
+from rankone._core.messages import OptionError
+from rankone._core.registry import Registry
+from rankone._models import families
 from rankone._storage import archive, format_1, scikit_learn
 from rankone._storage.archive import RefusedError, Saved
 
@@ -22,15 +22,15 @@ _KERNELS = ("Additive", "Delta", "Laplace", "Linear", "Polynomial", "RBF")
 # The names are part of the format. Only these classes, and the families' estimators, are ever built from a file.
 _CLASSES: Registry[Any] = Registry(
     {
-        "LooSearchCV": "rankone._validation.search.LooSearchCV",
+        "LooSearchCV": "rankone._evaluation.search.LooSearchCV",
         "ThresholdClassifier": "rankone._models.threshold.ThresholdClassifier",
         **{name: f"rankone.basis.{name}" for name in ("Polynomial", "Radial")},
         **{f"kernels.{name}": f"rankone.kernels.{name}" for name in _KERNELS},
         "kernels.Mixture": "rankone.kernels._mixture.Mixture",
         **{f"kernels.{name}": f"rankone.kernels._base.{name}" for name in ("Product", "Scaled", "Sum")},
-        "TableEncoder": "rankone._tables.encoder.TableEncoder",
-        "TablePipeline": "rankone._tables.pipeline.TablePipeline",
-        "Conformal": "rankone._validation.conformal.Conformal",
+        "TableEncoder": "rankone._features.encoder.TableEncoder",
+        "TablePipeline": "rankone._evaluation.table_pipeline.TablePipeline",
+        "Conformal": "rankone._evaluation.conformal.Conformal",
         "Pipeline": "sklearn.pipeline.Pipeline",
         **{name: f"sklearn.preprocessing.{name}" for name in scikit_learn.SCALERS},
     }
@@ -140,7 +140,7 @@ def _current(format: int, saved: Saved) -> Any:
 def _revive(format: int, saved: Saved) -> Any:
     from scipy.sparse import csr_array
 
-    from rankone._inputs import canonical
+    from rankone._core.inputs import canonical
 
     if saved.name == "csr":
         return canonical(csr_array(saved.state["parts"], shape=saved.state["shape"]))

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from rankone import __version__
-from rankone._types import Array
+from rankone._core.types import Array
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 256 * 2**20

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rankone._state import Fields, State, inputs_state, restore_inputs
+from rankone._core.state import Fields, State, inputs_state, restore_inputs
 
 # Each one's parameters, and the attributes that it learns.
 SCALERS = {
@@ -35,7 +35,7 @@ def to_state(model: Any) -> State:
 
 
 def from_state(kind: Any, state: State) -> Any:
-    from rankone._tables.pipeline import name_encoded_columns
+    from rankone._evaluation.table_pipeline import name_encoded_columns
 
     fields = Fields(state, kind.__name__)
     if kind.__name__ in SCALERS:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankone._messages import Note
+from rankone._core.messages import Note
+from rankone._core.types import Array
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED, marks_column, read_marks
 from rankone._tables.notes import SampleStopsShort
 from rankone._tables.table import Table
-from rankone._types import Array
 
 # A sample is taken to have been drawn before rows were added if chance would so seldom leave its last row so early.
 UNLIKELY = 0.005

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rankone._messages import Note
+from rankone._core.messages import Note
 from rankone._tables.cells import tidy
+from rankone._tables.formats.parquet.read import columns_of, plain_columns
 from rankone._tables.layout import named_columns
 from rankone._tables.options import ReadOptions
-from rankone._tables.parquet import columns_of, plain_columns
 from rankone._tables.table import Table
 
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rankone._messages import InputError, Note
+from rankone._core.messages import InputError, Note
+from rankone._core.types import Array
 from rankone._tables.cells import MISSING_NUMBER, as_shown, blank, is_numeric, name_key, tidy
-from rankone._tables.dates import looks_like_date
+from rankone._tables.cells.dates import looks_like_date
+from rankone._tables.cells.numbers import is_number, read_number
 from rankone._tables.notes import ColumnsRenamed, NumericHeader, RowSkipped, SecondHeaderSkipped, TitleRowsSkipped
-from rankone._tables.numbers import is_number, read_number
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import FIRST_ROW, Table, find_columns
-from rankone._types import Array
 
 # The header is looked for among this many rows, and judged against this many rows and columns under it.
 HEAD_ROWS, JUDGED_ROWS, JUDGED_COLUMNS = 40, 200, 50

@@ -6,9 +6,9 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from rankone._core.types import Array
 from rankone._tables.cells import CellError, distinct, name_key, tidy
 from rankone._tables.table import Table, find_columns
-from rankone._types import Array
 
 COLUMN = "rankone_state"
 # A row's marks are a sum of these. Only a user marks a row as pending, to say that its label is on the way.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rankone._messages import Note, Option
+from rankone._core.messages import Note, Option
 
 
 class SheetChosen(Note):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankone._messages import OptionError, one_of
+from rankone._core.messages import OptionError, one_of
 from rankone._tables.cells import name_key
 
 _CHOICES: dict[str, Sequence[object]] = {

@@ -6,16 +6,16 @@ import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankone._messages import InputError, Note, OptionError, list_of
+from rankone._core.messages import InputError, Note, OptionError, list_of
+from rankone._core.types import Array
 from rankone._tables.cells import name_key
 from rankone._tables.notes import ColumnsRenamed
 from rankone._tables.options import ReadOptions
-from rankone._types import Array
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 1_000_000_000
@@ -37,8 +37,9 @@ class Table:
     A file's rows are indexed by the numbers that a spreadsheet shows. A frame has no `path`, and its rows
     are indexed by position.
 
-    `places` gives each column's position in the file, where empty columns also count. If each label
-    starts a line, of a LIBSVM file or of a file of labels, `label_lines` gives that line for each row.
+    `form` is the name of its file's format. `places` gives each column's position in the file, where empty
+    columns also count. If each label starts a line, of a LIBSVM file or of a file of labels, `label_lines`
+    gives that line for each row.
     Rows that were taken from a folder keep the Arrow table that they were `stored` as, and RIS records their lines.
     A workbook's `computed` columns hold formulas. Rows that have moved since a caller first saw them keep their
     `given_positions`.
@@ -50,9 +51,7 @@ class Table:
     places: dict[str, int]
     options: ReadOptions
     notes: list[Note] = field(default_factory=list)
-    form: Literal[
-        "delimited", "workbook", "parquet", "libsvm", "spaced", "frame", "statistical", "ris", "json lines"
-    ] = "delimited"
+    form: str = "delimited"
     label_lines: list[int] | None = None
     stored: Any = None
     computed: list[str] = field(default_factory=list)

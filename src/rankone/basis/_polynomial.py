@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from rankone import _inputs
-from rankone._state import Stateful
-from rankone._types import Array
+from rankone._core import inputs
+from rankone._core.state import Stateful
+from rankone._core.types import Array
 
 MAX_FUNCTIONS = 20_000
 
@@ -38,9 +38,9 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
         self.interactions = interactions
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        _inputs.require_count("degree", self.degree, minimum=1)
-        _inputs.require_flags(self, "interactions")
-        width = _inputs.unlabelled_data(self, X).shape[1]
+        inputs.require_count("degree", self.degree, minimum=1)
+        inputs.require_flags(self, "interactions")
+        width = inputs.unlabelled_data(self, X).shape[1]
         count = math.comb(width + self.degree, width) - 1 if self.interactions else width * self.degree
         if count > MAX_FUNCTIONS or self.degree > 100:
             raise ValueError(
@@ -51,10 +51,10 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
 
     def transform(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return self._expand(_inputs.new_data(self, X))
+        return self._expand(inputs.new_data(self, X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        names = _inputs.feature_names(self, input_features)
+        names = inputs.feature_names(self, input_features)
         powers = (Counter(term).items() for term in self._terms())
         return np.array(
             [" ".join(f"{names[j]}^{k}" if k > 1 else names[j] for j, k in term) for term in powers], object

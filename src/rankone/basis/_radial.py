@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from rankone import _inputs
-from rankone._state import Fields, State, Stateful
-from rankone._types import Array
+from rankone._core import inputs
+from rankone._core.state import Fields, State, Stateful
+from rankone._core.types import Array
 
 # Centres are placed from at most this many distinct rows.
 SAMPLE_ROWS = 5000
@@ -44,25 +44,25 @@ class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
         self.spread = spread
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        rows = _inputs.unlabelled_data(self, X)
+        rows = inputs.unlabelled_data(self, X)
         if np.ndim(self.centers) == 0:
-            self.centers_ = _place(rows, _inputs.require_count("centers", self.centers, minimum=1))
+            self.centers_ = _place(rows, inputs.require_count("centers", self.centers, minimum=1))
         else:
             given = check_array(self.centers, ensure_2d=False, dtype=np.float64, copy=True, input_name="centers")
             self.centers_ = given.reshape(len(given), -1)
             if self.centers_.shape[1] != rows.shape[1]:
                 raise ValueError(f"centers has shape {given.shape}, but X has {rows.shape[1]} columns.")
         if self.spread is not None:
-            _inputs.require_number("spread", self.spread, minimum=0, inclusive=False)
+            inputs.require_number("spread", self.spread, minimum=0, inclusive=False)
         self.spread_ = float(self.spread or _spacing(self.centers_, rows))
         return self
 
     def transform(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return self._expand(_inputs.new_data(self, X))
+        return self._expand(inputs.new_data(self, X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        _inputs.feature_names(self, input_features)
+        inputs.feature_names(self, input_features)
         return np.array([f"radial{k}" for k in range(len(self.centers_))], dtype=object)
 
     def _expand(self, rows: Array) -> Array:

@@ -9,9 +9,9 @@ from scipy.special import expit
 from sklearn.datasets import load_digits
 from sklearn.utils import check_random_state
 
-from rankone._inputs import require_count, require_number
-from rankone._models.gaussian import GaussianClassifier
-from rankone._types import Array
+from rankone._core.inputs import require_count, require_number
+from rankone._core.types import Array
+from rankone._models.gaussian.estimator import GaussianClassifier
 
 
 def wave(X: ArrayLike) -> Array:

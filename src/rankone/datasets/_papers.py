@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from rankone._inputs import require_count
+from rankone._core.inputs import require_count
 
 _TREATMENTS = "statins,aspirin,metformin,exercise,vitamin D,beta blockers,acupuncture,a low-salt diet,warfarin,insulin"
 _STATINS = "statins,atorvastatin,simvastatin,statin therapy"

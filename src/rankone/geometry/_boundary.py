@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankone import _inputs
-from rankone._types import Array
+from rankone._core import inputs
+from rankone._core.types import Array
 from rankone.geometry._curves import default_box, trace
 from rankone.geometry._forms import bare, pair_form
 from rankone.geometry._quadric import Quadric
@@ -92,9 +92,7 @@ class Boundary:
         ):
             raise ValueError(f"box must hold a (low, high) for each of {width} features; got {limits.tolist()}.")
         if width == 2:
-            return trace(
-                form, default_box(form) if limits is None else limits, _inputs.require_count("n", n, minimum=1)
-            )
+            return trace(form, default_box(form) if limits is None else limits, inputs.require_count("n", n, minimum=1))
         roots: Array = (
             [] if self.kind in ("none", "tie") else np.roots([*form.squares, *form.slopes, form.constant]).real
         )
@@ -158,5 +156,5 @@ def boundary(model: Any, classes: Sequence[Any] | None = None) -> Boundary:
         raise ValueError(f"classes must be two different labels from {labels}; got {classes!r}.")
     first, second = map(labels.index, pair)
     is_plane = model.n_features_in_ <= 2 and not hasattr(model, "feature_names_in_")
-    names = ["x", "y"][: model.n_features_in_] if is_plane else _inputs.feature_names(model)
+    names = ["x", "y"][: model.n_features_in_] if is_plane else inputs.feature_names(model)
     return Boundary(pair_form(model, first, second), (labels[first], labels[second]), names)

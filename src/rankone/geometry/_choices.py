@@ -2,7 +2,7 @@
 
 import math
 
-from rankone._inputs import require_count, require_number
+from rankone._core.inputs import require_count, require_number
 
 
 def effective_choices(radius: float, epsilon: float, n_features: int = 2, *, log: bool = False) -> float:

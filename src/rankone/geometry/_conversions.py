@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankone._models.gaussian import GaussianClassifier
-from rankone._models.gaussian_inputs import finite_array
-from rankone._models.logistic import LogisticRegression
-from rankone._types import Array
+from rankone._core.types import Array
+from rankone._models.gaussian.estimator import GaussianClassifier
+from rankone._models.gaussian.inputs import finite_array
+from rankone._models.logistic.estimator import LogisticRegression
 from rankone.geometry._forms import bare, pair_form
 
 # A class with the prior 0 trails another by this logit everywhere, so its probability underflows to 0.

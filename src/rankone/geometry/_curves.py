@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankone._types import Array
+from rankone._core.types import Array
 from rankone.geometry._quadric import Quadric
 
 Branch = Callable[[Array], Array]

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from rankone._families import decisions_of
-from rankone._types import Array
+from rankone._core.types import Array
+from rankone._models import decisions_of
 from rankone.geometry._quadric import Quadric
 
 

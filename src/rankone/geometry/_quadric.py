@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankone._solvers.gaussian import Gaussians
-from rankone._types import EPS, Array
+from rankone._core.types import EPS, Array
+from rankone._models.gaussian.solve import Gaussians
 
 # Terms that cancel to this share of their size count as zero, beyond what rounding explains.
 NEGLIGIBLE = 1e-12

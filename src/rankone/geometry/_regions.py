@@ -14,9 +14,9 @@ from numpy.polynomial import Polynomial
 from scipy.linalg import qr
 from scipy.optimize import linprog, minimize
 
-from rankone._families import decisions_of
-from rankone._types import Array
-from rankone._warnings import UndecidedRegionWarning
+from rankone._core.fit_warnings import UndecidedRegionWarning
+from rankone._core.types import Array
+from rankone._models import decisions_of
 from rankone.geometry._forms import bare, pair_form
 from rankone.geometry._quadric import Quadric
 

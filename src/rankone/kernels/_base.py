@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
-from rankone._inputs import canonical, require_number
-from rankone._matrix.threads import blocks
-from rankone._state import Stateful
-from rankone._types import EPS, Array, Stored
+from rankone._core.inputs import canonical, require_number
+from rankone._core.matrix.threads import blocks
+from rankone._core.state import Stateful
+from rankone._core.types import EPS, Array, Stored
 
 # Gives the Gram block of any rows against a fixed set of columns, as a new array.
 Against = Callable[[Array], Array]

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankone._compiled import compiled, compiled_sums
-from rankone._types import Array
+from rankone._core.compiled import compiled, compiled_sums
+from rankone._core.types import Array
 
 # Exponents up to this, and well beyond, have finite products.
 LARGEST_EXPONENT = 200.0

@@ -13,9 +13,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import lapack
 
-from rankone._matrix.threads import blas_threads, blocks, own_threads, parallel_map, shared_blocks
-from rankone._state import Fields, State
-from rankone._types import Array, Stored
+from rankone._core.matrix.threads import blas_threads, blocks, own_threads, parallel_map, shared_blocks
+from rankone._core.state import Fields, State
+from rankone._core.types import Array, Stored
 from rankone.kernels._base import Against, Kernel, is_gram_matrix
 
 # Up to this many rows, every one is a landmark.

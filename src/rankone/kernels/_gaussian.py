@@ -1,7 +1,7 @@
 """A block of the RBF kernel, most of whose time is the exponential."""
 
-from rankone._compiled import compiled, vector_exp
-from rankone._types import Array
+from rankone._core.compiled import compiled, vector_exp
+from rankone._core.types import Array
 
 
 @compiled

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rankone._types import Array
+from rankone._core.types import Array
 from rankone.kernels._base import Against, Kernel
 from rankone.kernels._columnwise import Coordinates, pair_sums
 

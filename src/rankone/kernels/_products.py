@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from rankone._compiled import compiled
-from rankone._matrix.csr import multiply
-from rankone._matrix.threads import blocks, parallel_map
-from rankone._types import Array, Stored
+from rankone._core.compiled import compiled
+from rankone._core.matrix.csr import multiply
+from rankone._core.matrix.threads import blocks, parallel_map
+from rankone._core.types import Array, Stored
 
 # A dense product is about this much quicker for each pair of rows than a sparse one is for each pair of entries.
 DENSE_SHARE = 1 / 50

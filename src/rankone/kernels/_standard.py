@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from rankone._inputs import require_count, require_number
-from rankone._matrix.design import centre_of, centred
-from rankone._types import Array, Stored
+from rankone._core.inputs import require_count, require_number
+from rankone._core.matrix.design import centre_of, centred
+from rankone._core.types import Array, Stored
 from rankone.kernels._base import Against, Kernel
 from rankone.kernels._columnwise import LARGEST_EXPONENT, Coordinates, pair_sums
 from rankone.kernels._gaussian import gaussian_in_place

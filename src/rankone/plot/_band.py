@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from rankone._families import family_of
-from rankone._inputs import refuse_dask
-from rankone._types import Array
-from rankone._validation.pipelines import flatten
+from rankone._core.inputs import refuse_dask
+from rankone._core.types import Array
+from rankone._evaluation.pipelines import flatten
+from rankone._models import family_of
 from rankone.plot._style import INK, PALETTE, axes_or_current, label_axes, legend, short
 
 GRID = 300

@@ -14,7 +14,7 @@ from matplotlib.patches import Ellipse
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from rankone._types import Array
+from rankone._core.types import Array
 from rankone.plot._scene import Scene
 from rankone.plot._style import INK, MOST_IN_LEGEND, axes_or_current, class_colours, label_axes, legend, marker, short
 

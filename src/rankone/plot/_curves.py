@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from rankone._families import family_of
-from rankone._models.path import LogisticPath
-from rankone._validation.pipelines import flatten
+from rankone._evaluation.pipelines import flatten
+from rankone._models import family_of
+from rankone._models.logistic.path import LogisticPath
 from rankone.plot._style import (
     GREY,
     INK,

@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from rankone._auto.effects import Effect
-from rankone._inputs import require_count
+from rankone._core.inputs import require_count
+from rankone._models.base.effects import Effect
 from rankone.plot._style import PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
 
 MOST_CURVES = 5

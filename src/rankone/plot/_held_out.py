@@ -8,10 +8,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from rankone._inputs import refuse_dask, require_count
-from rankone._scorers.result import LooResult
-from rankone._statistics.intervals import share_interval
-from rankone._types import Array
+from rankone._core.inputs import refuse_dask, require_count
+from rankone._core.types import Array
+from rankone._evaluation.statistics.intervals import share_interval
+from rankone._models.base.loo_result import LooResult
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
 
 # Past these, counts are not written in a confusion table's cells, nor its classes named.

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from rankone._inputs import feature_names, require_count
-from rankone._statistics.measures import MEASURES
-from rankone._types import Array
+from rankone._core.inputs import feature_names, require_count
+from rankone._core.types import Array
+from rankone._evaluation.statistics.measures import MEASURES
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend
 
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn import metrics
 
-from rankone._scorers.result import LooResult
-from rankone._statistics.measures import HeldRows
+from rankone._evaluation.statistics.measures import HeldRows
+from rankone._models.base.loo_result import LooResult
 from rankone.plot._held_out import _one_each
 from rankone.plot._style import GREY, MOST_IN_LEGEND, axes_or_current, class_colours, label_axes, legend
 

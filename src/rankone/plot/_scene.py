@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from rankone import _inputs
-from rankone._families import decisions_of
-from rankone._models.decisions import class_probabilities, logits_behind
-from rankone._types import Array
-from rankone._validation.pipelines import flatten
+from rankone._core import inputs
+from rankone._core.types import Array
+from rankone._evaluation.pipelines import flatten
+from rankone._models import decisions_of
+from rankone._models.base.decisions import class_probabilities, logits_behind
 from rankone.plot._view import View
 
 PROJECTED_ROWS = 5_000
@@ -23,7 +23,7 @@ class Scene:
     """`places` are the given rows in the view, and `codes` their classes: −1 where no label is known."""
 
     def __init__(self, model: Any, X: Any, y: Any, features: Sequence[Any] | None) -> None:
-        _inputs.refuse_dask("A figure", X, y)
+        inputs.refuse_dask("A figure", X, y)
         self.model = getattr(model, "best_estimator_", model)
         self._steps, self.final, _ = flatten(self.model)
         check_is_fitted(self.final)
@@ -34,13 +34,13 @@ class Scene:
             raise ValueError("A precomputed kernel has no values on new points, so its regions cannot be drawn.")
         self.classes, width = self.final.classes_.tolist(), self.model.n_features_in_
         self._columns = getattr(self.model, "feature_names_in_", None)
-        names = [str(name) for name in getattr(X, "columns", _inputs.feature_names(self.model))]
+        names = [str(name) for name in getattr(X, "columns", inputs.feature_names(self.model))]
         if X is not None and not (np.ndim(X) == 2 and np.shape(X)[1] == width):
             raise ValueError(f"X has the shape {np.shape(X)}, but the model takes {width} columns.")
         if self._columns is not None and names != list(self._columns):
             raise ValueError(f"X has the columns {names}, but the model takes {list(self._columns)}.")
         self.rows = np.empty((0, width)) if X is None else np.asarray(X, dtype=np.float64)
-        _inputs.require_finite(self.rows, self.model)
+        inputs.require_finite(self.rows, self.model)
         self.codes = self._codes(y)
         typical = self.rows if len(self.rows) else self._stand_ins()
         self.view = self._choose_view(typical, names, features)
@@ -73,7 +73,7 @@ class Scene:
 
     def _prepared(self, rows: Array) -> Array:
         given = self._named(rows)
-        return _inputs.new_data(self.final, Pipeline(self._steps).transform(given) if self._steps else given)
+        return inputs.new_data(self.final, Pipeline(self._steps).transform(given) if self._steps else given)
 
     def probabilities(self, places: Array) -> Array:
         return class_probabilities(self.logits(places).T).T

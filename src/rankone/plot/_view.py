@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankone._types import Array
+from rankone._core.types import Array
 from rankone.plot._style import short
 
 

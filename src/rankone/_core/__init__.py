@@ -1,0 +1,1 @@
+"""What every layer uses: matrices and threads, messages, files, and checks on input."""

@@ -1,0 +1,1 @@
+"""Dask collections as the partitions that the models' own code works on."""

@@ -1,0 +1,224 @@
+"""A caller's Dask collections or memory map as partitions, and the first pass, which checks and counts them."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.utils.validation import validate_data
+
+from rankone._core import inputs
+from rankone._core.labels import class_factors, distinct_labels, encode_labels
+from rankone._core.matrix.partitions import Part, Partitions, Slices, joined
+from rankone._core.matrix.threads import blocks
+from rankone._core.types import Array
+
+# The sample that comes to this process: at most this many cells, and beyond a few rows at most this share of them.
+SAMPLE_CELLS, SAMPLE_SHARE, FEW_ROWS = 4_000_000, 1 / 16, 8
+SLICE_CELLS = 1_000_000
+MAX_CLASSES = 1000
+
+
+def partitions_of(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    reset: bool = True,
+    labelled: bool = False,
+    y_name: str = "y",
+) -> Partitions:
+    """Nothing is read yet, unless the vectors must be cut to match X. The columns are recorded, or checked."""
+    if labelled and y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    given = {y_name: y, "sample_weight": None if isinstance(sample_weight, numbers.Real) else sample_weight}
+    vectors = {name: vector for name, vector in given.items() if vector is not None}
+    weight = float(sample_weight) if isinstance(sample_weight, numbers.Real) else 1.0
+    step = partial(_as_arrays, weight)
+    if isinstance(X, np.ndarray):
+        X, vectors[y_name] = inputs.training_data(estimator, X, y, reset=reset)
+        vectors["sample_weight"] = inputs.row_weights(sample_weight, len(X))
+        return Partitions(Slices([X, *vectors.values()], blocks(len(X), SLICE_CELLS // X.shape[1])), (step,))
+    from rankone._distributed.arrays.order import Order
+    from rankone._distributed.arrays.source import DaskSource, aligned
+
+    order = Order.of({"X": X, **vectors})
+    collections, lengths = aligned(X, vectors, order)
+    # Only text and categories are told apart by their types alone.
+    if strays := [name for name, kind in getattr(X, "dtypes", {}).items() if kind.kind not in "biuf"]:
+        raise ValueError(f"Column {strays[0]!r} of X has the type {X.dtypes[strays[0]]}. Encode it as numbers first.")
+    validate_data(estimator, stand_in(X), skip_check_array=True, reset=reset)
+    return Partitions(DaskSource.of(collections), (partial(_same_columns, stand_in(X)[:0]), order.check, step), lengths)
+
+
+def stand_in(X: Any) -> Any:
+    """One row with the columns of a Dask collection."""
+    row = np.ones((1, X.shape[1]))
+    return pd.DataFrame(row, columns=X.columns) if hasattr(X, "columns") else row
+
+
+def _same_columns(expected: Any, part: Part) -> Part:
+    X, where = part.X, f"Partition {part.number} of X"
+    if issparse(X):
+        raise ValueError(f"{where} is sparse. Dask collections must be dense.")
+    if np.ndim(X) != 2 or X.shape[1] != expected.shape[1]:
+        raise ValueError(f"{where} has the shape {np.shape(X)}, but X has {expected.shape[1]} columns.")
+    if hasattr(expected, "columns") and list(X.columns) != list(expected.columns):
+        raise ValueError(f"{where} has the columns {list(X.columns)}, but X has {list(expected.columns)}.")
+    for name, vector in (("y", part.y), ("sample_weight", part.weights)):
+        if vector is not None and len(vector) != len(X):
+            raise ValueError(f"{where} has {len(X):,} rows, but that of {name} has {len(vector):,}.")
+    return part
+
+
+def _as_arrays(weight: float, part: Part) -> Part:
+    try:
+        X = part.X.to_numpy(np.float64, na_value=np.nan) if hasattr(part.X, "to_numpy") else np.asarray(part.X)
+        X = X if X.dtype.kind in "biuf" else X.astype(np.float64, casting="unsafe" if X.dtype == object else "safe")
+        weights = np.full(len(X), weight) if part.weights is None else np.asarray(part.weights, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Partition {part.number} holds something that is not a number: {error}") from None
+    return replace(part, X=X, y=None if part.y is None else np.asarray(part.y), weights=weights)
+
+
+@dataclass(frozen=True)
+class _Look:
+    """What one partition holds. `fault` is a row of it, and what is wrong there."""
+
+    number: int
+    length: int
+    fault: tuple[int, str] | None = None
+    classes: Array = None
+    totals: Array = None
+    counts: Array = None
+    sample: Part | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`parts` are those `given` after `encode`: y holds class codes, and the weights include `class_weight`.
+
+    `fitted` drops the rows with no weight, and `counts` are the others in each class. `named` are all of y's classes,
+    with any that have no weight.
+    The weights of `sample` make it stand for all the rows.
+    """
+
+    parts: Partitions
+    fitted: Partitions
+    given: Partitions
+    encode: Callable[[Part], Part]
+    classes: Array | None
+    named: Array | None
+    counts: Array
+    sample: Part
+
+
+def survey(estimator: Any, parts: Partitions, *, classifies: bool, keep_weightless: bool = False) -> Survey:
+    quota = SAMPLE_CELLS / (estimator.n_features_in_ * parts.source.count)
+    looks: list[_Look] = parts.reduce(partial(_look, inputs.column_names(estimator), classifies, quota)) or []
+    lengths = _lengths(looks, parts.source.count)
+    if not (samples := [look.sample for look in looks if look.sample is not None]):
+        raise ValueError("Every sample weight is zero; at least one row needs a weight above zero.")
+    given = parts = replace(parts, lengths=tuple(lengths.tolist()))
+    sample, classes, seen = joined(samples), None, np.concatenate([look.classes for look in looks], dtype=object)
+    weights, counts = (np.concatenate([getattr(look, name) for look in looks]) for name in ("totals", "counts"))
+    codes, encode, every = np.zeros(len(seen), dtype=int), partial(replace), None
+    if classifies:
+        distinct_labels(seen)
+        # Each partition's classes, at their total weights, encode just as the rows would.
+        seen = np.concatenate([look.classes for look in looks])
+        labels = encode_labels(seen, weights, estimator.class_weight, keep_weightless=keep_weightless)
+        every, places = distinct_labels(seen)
+        factors = class_factors(estimator.class_weight, every, np.bincount(places, weights))
+        encode = partial(_encoded, every, labels.codes[np.unique(places, return_index=True)[1]], factors)
+        classes, codes, counts = labels.classes, labels.codes, counts * (labels.weights > 0)
+        parts, sample = parts.then(encode), _with_weight(encode(sample))
+    owners = np.repeat([look.number for look in looks], [len(look.classes) for look in looks])
+    kept = np.bincount(owners, counts, len(lengths)).astype(int)
+    fitted = parts if (kept == lengths).all() else parts.then(_with_weight, kept.tolist())
+    return Survey(parts, fitted, given, encode, classes, every, np.bincount(codes.clip(0), counts), sample)
+
+
+def counted(estimator: Any, parts: Partitions) -> Partitions:
+    """The partitions with their lengths, once their cells are checked."""
+    looks = parts.reduce(partial(_glance, inputs.column_names(estimator))) or []
+    return replace(parts, lengths=tuple(_lengths(looks, parts.source.count).tolist()))
+
+
+def _lengths(looks: list[_Look], count: int) -> Array:
+    """The first fault is raised here, where the rows before it are known."""
+    if not looks:
+        raise ValueError("X has no rows.")
+    lengths = np.zeros(count, dtype=int)
+    for look in looks:
+        if look.fault is not None:
+            row, message = look.fault
+            raise ValueError(message.replace("@", f"row {lengths.sum() + row} (partition {look.number})", 1))
+        lengths[look.number] = look.length
+    return lengths
+
+
+def _glance(names: list[str], part: Part) -> list[_Look]:
+    return [_Look(part.number, len(part.X), _fault(names, False, replace(part, y=None)))]
+
+
+def _look(names: list[str], classifies: bool, quota: float, part: Part) -> list[_Look]:
+    if fault := _fault(names, classifies, part):
+        return [_Look(part.number, len(part.X), fault)]
+    y, weights = part.y, part.weights
+    classes, codes = distinct_labels(y) if classifies else (np.zeros(1), np.zeros(len(y), dtype=int))
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"Partition {part.number} of y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
+    totals, counts = np.bincount(codes, weights), np.bincount(codes, weights > 0)
+    # Half of the sample is shared equally among the classes, so that a rare one is not missed.
+    size = min(quota, max(FEW_ROWS, SAMPLE_SHARE * len(y)))
+    shares = np.ceil(size / 2 * (counts / max(counts.sum(), 1) + 1 / len(classes)))
+    keys = np.random.default_rng(part.number).random(len(y))
+    chosen = (weights > 0) & (keys < (shares / counts)[codes])
+    # And none is missed by chance.
+    for code in np.flatnonzero((np.bincount(codes, chosen) == 0) & (counts > 0)):
+        chosen[((codes == code) & (weights > 0)).argmax()] = True
+    rows = np.flatnonzero(chosen)
+    inflation = totals / np.bincount(codes[rows], weights[rows], len(classes))
+    sample = replace(part[rows], weights=weights[rows] * inflation[codes[rows]]) if len(rows) else None
+    return [_Look(part.number, len(y), None, classes, totals, counts, sample)]
+
+
+def _fault(names: list[str], classifies: bool, part: Part) -> tuple[int, str] | None:
+    """The message has @ where the row's number goes."""
+    if (cell := inputs.first_bad_cell(part.X)) is not None:
+        what = "NaN" if np.isnan(part.X[cell]) else "infinity"
+        return cell[0], f"X contains {what} at @, column {names[cell[1]]}. Fill in or drop such cells first."
+    y, weights = part.y, part.weights
+    if part.y is not None:
+        usable = np.isfinite(y) if y.dtype.kind == "f" else ~pd.isna(y)
+        if not classifies and y.dtype.kind not in "biuf":
+            usable = np.isfinite(pd.to_numeric(y, errors="coerce").astype(np.float64))
+        if not usable.all():
+            return int(usable.argmin()), "y is missing, or is not a label, at @. Leave out the unlabelled rows."
+    if not (usable := np.isfinite(weights) & (weights >= 0)).all():
+        return int(usable.argmin()), "sample_weight is negative or not finite at @."
+    return None
+
+
+def _encoded(every: Array, codes: Array, factors: Array, part: Part) -> Part:
+    y = part.y
+    if y.dtype == object:
+        places = pd.Index(every, dtype=object).get_indexer(pd.Index(y, dtype=object))
+    elif y.dtype.kind in "biu" and np.array_equal(every, np.arange(len(every))):
+        places = y.astype(np.intp, copy=False)
+    else:
+        places = np.searchsorted(every, y)
+    weights = part.weights if (factors == 1).all() else part.weights * factors[places]
+    return replace(part, y=places if codes.min() >= 0 else codes[places], weights=weights)
+
+
+def _with_weight(part: Part) -> Part:
+    return part[part.weights > 0]

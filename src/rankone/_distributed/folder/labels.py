@@ -1,0 +1,107 @@
+"""Which of a folder's rows are labelled, a sample of those, and every piece's labels."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._core.messages import InputError
+from rankone._core.random_keys import random_keys
+from rankone._core.types import Array
+from rankone._distributed.folder.folder import Folder
+from rankone._distributed.folder.pieces import Piece
+from rankone._features.columns.category import Category
+from rankone._features.summaries import Numbers
+from rankone._tables import cells
+from rankone._tables.counts import LabelCounts
+from rankone._tables.marks import marks_column, read_marks
+from rankone._targets.target import MAX_CLASSES, Target
+
+# The sample has this many rows of each spelling in the target, however rare it is.
+EACH_SPELLING = 10
+
+
+def draw_labelled(folder: Folder, name: str, numeric: bool | None) -> tuple[Array, int]:
+    """The numbers of a sample that does not depend on the pieces, and how many rows seem labelled."""
+    size, probe = folder.sample_size, Category(name, folder.header.options.codes_for(name))
+    drawn, n_labelled = folder.reduce(partial(_draw, probe, bool(numeric), size), partial(_joined, size))
+    return np.sort(drawn.index.to_numpy()), n_labelled
+
+
+def _draw(probe: Category, numeric: bool, size: int, piece: Piece) -> tuple[pd.DataFrame, int]:
+    column = probe.read(piece.filled(probe.name)).dropna()
+    labelled = np.ones(len(column), dtype=bool)
+    if not cells.is_numeric(column):
+        codes, values = cells.distinct(column)
+        blanks = cells.MISSING_NUMBER if numeric else ()
+        labelled = np.array([probe.key(value) and cells.name_key(value) not in blanks for value in values], dtype=bool)[
+            codes
+        ]
+    rows = pd.DataFrame({"cell": column, "labelled": labelled, "key": random_keys(column.index.to_numpy(), 0)})
+    return _thinned(rows, size), int(labelled.sum())
+
+
+def _joined(size: int, one: tuple[pd.DataFrame, int], other: tuple[pd.DataFrame, int]) -> tuple[pd.DataFrame, int]:
+    return _thinned(pd.concat([one[0], other[0]]), size), one[1] + other[1]
+
+
+def _thinned(rows: pd.DataFrame, size: int) -> pd.DataFrame:
+    rows = rows.sort_values("key")
+    kept = rows["labelled"] & (rows["labelled"].cumsum() <= size)
+    if rows["cell"].nunique() <= 2 * MAX_CLASSES:
+        kept |= rows.groupby("cell", sort=False).cumcount() < EACH_SPELLING
+    return rows[kept]
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Reads labels as a sample's `column` was read. Unless they are amounts, `classes` gives each by its key."""
+
+    name: str
+    column: Any
+    classes: dict[str, Any] | None
+    dtype: Any
+
+    @classmethod
+    def of(cls, target: Target, column: pd.Series) -> "Labeller":
+        if target.is_numeric:
+            return cls(target.name, target.column, None, np.float64)
+        codes, spellings = cells.categories(target.column.read(column), target.column.key)
+        firsts = np.unique(codes[target.labelled], return_index=True)[1]
+        return cls(
+            target.name, target.column, dict(zip(spellings, target.values[firsts], strict=True)), target.values.dtype
+        )
+
+    def __call__(self, piece: Piece) -> tuple[Array, Array]:
+        """The labelled rows' numbers, and their labels."""
+        column = self.column.read(piece.filled(self.name))
+        numbers = column.index.to_numpy()
+        if self.classes is None:
+            amounts = column.to_numpy()
+            return numbers[~np.isnan(amounts)], amounts[~np.isnan(amounts)]
+        codes, spellings = cells.categories(column, self.column.key)
+        if not spellings.keys() <= self.classes.keys():
+            raise InputError(
+                "column {column!r} has too many classes; the limit is {most:,}.", column=self.name, most=MAX_CLASSES
+            )
+        classes = np.array([self.classes[key] for key in spellings], dtype=self.dtype)
+        return numbers[codes >= 0], classes[codes[codes >= 0]]
+
+    def numbers(self, piece: Piece) -> Array:
+        return self(piece)[0]
+
+    def mean(self, folder: Folder) -> float:
+        return float(folder.reduce(self._summary).mean)
+
+    def _summary(self, piece: Piece) -> Numbers:
+        return Numbers.of(self(piece)[1], median=False)
+
+    def counts(self, folder: Folder) -> LabelCounts:
+        counts: LabelCounts = folder.reduce(partial(self._count, marks_column(folder.header, self.name)))
+        return counts
+
+    def _count(self, marks: str, piece: Piece) -> LabelCounts:
+        marked = piece.filled(marks)
+        return LabelCounts.among(piece.n_rows, self.numbers(piece), marked.index.to_numpy(), read_marks(marked))

@@ -1,0 +1,141 @@
+"""Some of a folder's rows: their columns' summaries, and their encoding as Dask arrays."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+
+from rankone._core.matrix.threads import blocks
+from rankone._core.types import Array
+from rankone._distributed.arrays.heap import reusing_memory
+from rankone._distributed.folder.folder import Folder
+from rankone._distributed.folder.medians import Bins, Window, first_window
+from rankone._distributed.folder.pieces import PIECE_CELLS, Piece
+from rankone._features.columns.base import Column
+from rankone._features.columns.choose import parse_all
+from rankone._features.encoder import TableEncoder
+from rankone._features.summaries import Numbers
+
+MOST_CATEGORIES = 5000
+# The bins of one pass, shared among the columns.
+BINS = 200_000
+
+# The sorted numbers of a piece's chosen rows; or the same with a value for each.
+Select = Callable[[Piece], Array]
+Vector = Callable[[Piece], tuple[Array, Array]]
+
+
+class Selection:
+    """The rows that `select` chooses. A row's place is its position among them."""
+
+    def __init__(self, folder: Folder, select: Select = Piece.numbers) -> None:
+        self.folder, self.select = folder, select
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return list(self.folder.reduce(partial(_length, self.select)))
+
+    def places_of(self, numbers: Array) -> Array:
+        """`numbers` are sorted."""
+        holders, starts = self.folder.holders(numbers), np.cumsum([0, *self._lengths])
+        found = self.folder.reduce(partial(_places, self.select, numbers), only=holders) or []
+        return np.concatenate([numbers[:0], *(starts[k] + own for k, own in zip(holders, found, strict=True))])
+
+    def numbers_at(self, places: Array) -> Array:
+        starts, pieces = np.cumsum([0, *self._lengths]), self.folder.pieces
+        wanted, order = np.unique(places, return_inverse=True)
+        holders = np.searchsorted(starts, wanted, side="right") - 1
+        own = {pieces[k].first: wanted[holders == k] - starts[k] for k in np.unique(holders).tolist()}
+        found = self.folder.reduce(partial(_numbers, self.select, own), only=np.unique(holders).tolist()) or []
+        return np.concatenate([wanted[:0], *found])[order]
+
+    def measure(self, columns: list[Column], sample: Mapping[str, pd.Series]) -> dict[str, Any]:
+        """The columns' summaries, with exact medians. The parsed `sample` says where to look for those."""
+        self.folder.require(column.name for column in columns)
+        summaries: dict[str, Any] = {}
+        windows: list[tuple[Column, Window | None]] = []
+        for column in columns:
+            if column.is_ordered:
+                windows.append((column, first_window(column.numbers(sample[column.name]))))
+            elif (levels := _levels(column, sample[column.name])).spellings is None:
+                summaries[column.name] = levels
+            else:
+                windows.append((column, None))
+        while windows:
+            results, windows = (
+                zip(windows, self.folder.reduce(partial(_summaries, self.select, windows)), strict=True),
+                [],
+            )
+            for (column, _), (summary, bins) in results:
+                if column.is_ordered and summary.n_filled:
+                    low, high = bins.narrowed(summary)
+                    summary = replace(summary, median=low)
+                    windows += [(column, (low, high))] if low < high else []
+                summaries[column.name] = summary
+        return summaries
+
+    def encoded(self, encoder: TableEncoder, vector: Vector | None, dtype: Any) -> list[Any]:
+        """X and any vector, in blocks. A piece is read once, however many blocks its categories widen it to."""
+        columns, width = encoder.columns_, len(encoder.fill_)
+        read, encode, values = (f"{job}-{uuid.uuid4().hex}" for job in ("read", "encode", "values"))
+        pieces, X, y, lengths = {}, {}, {}, list[int]()
+        for k, (piece, length) in enumerate(zip(self.folder.pieces, self._lengths, strict=True)):
+            if length:
+                pieces[read, k] = (partial(reusing_memory, _parsed, self.select, columns, vector, piece),)
+                for block in blocks(length, PIECE_CELLS // width):
+                    X[encode, len(lengths), 0] = (partial(reusing_memory, _encoded, encoder, block), (read, k))
+                    y[values, len(lengths)] = (partial(_values, block), (read, k))
+                    lengths.append(block.stop - block.start)
+        return [
+            da.Array(pieces | X, encode, (tuple(lengths), (width,)), meta=np.empty((0, width))),
+            vector and da.Array(pieces | y, values, (tuple(lengths),), meta=np.empty(0, dtype)),
+        ]
+
+
+def _length(select: Select, piece: Piece) -> list[int]:
+    return [len(select(piece))]
+
+
+def _places(select: Select, numbers: Array, piece: Piece) -> list[Array]:
+    return [np.searchsorted(select(piece), piece.holds(numbers))]
+
+
+def _numbers(select: Select, places: dict[int, Array], piece: Piece) -> list[Array]:
+    return [select(piece)[places[piece.first]]]
+
+
+def _levels(column: Any, parsed: pd.Series) -> Any:
+    return column.summarise(parsed, MOST_CATEGORIES)
+
+
+def _summaries(select: Select, windows: list[tuple[Column, Window | None]], piece: Piece) -> Any:
+    if not len(numbers := select(piece)):
+        return None
+    frame = piece.frame([column.name for column, _ in windows], numbers)
+
+    def summarise(column: Column, window: Window | None) -> tuple[Any, Any]:
+        parsed = column.read(frame[column.name])
+        if window is None:
+            return _levels(column, parsed), 0
+        values, n_bins = column.numbers(parsed), int(np.clip(BINS // len(windows), 16, 4096))
+        return Numbers.of(values, median=False), Bins.of(values, window, n_bins)
+
+    return tuple(summarise(*entry) for entry in windows)
+
+
+def _parsed(select: Select, columns: list[Column], vector: Vector | None, piece: Piece) -> tuple[Any, Array | None]:
+    numbers, values = vector(piece) if vector else (select(piece), None)
+    return parse_all(columns, piece.frame([column.name for column in columns], numbers)), values
+
+
+def _encoded(encoder: TableEncoder, block: slice, parsed: Sequence[Any]) -> Array:
+    return encoder._encode({name: cells.iloc[block] for name, cells in parsed[0].items()})[0]
+
+
+def _values(block: slice, parsed: Sequence[Any]) -> Array:
+    return parsed[1][block]

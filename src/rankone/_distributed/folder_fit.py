@@ -1,0 +1,116 @@
+"""Tune, fit and score one model on a folder."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import dask
+import numpy as np
+
+from rankone._core import progress
+from rankone._core.messages import InputError, Note, OptionError
+from rankone._core.notes import Notes
+from rankone._distributed.cluster import Keep
+from rankone._distributed.folder.folder import Folder
+from rankone._distributed.folder.labels import Labeller, draw_labelled
+from rankone._distributed.folder.selection import Selection
+from rankone._distributed.leave_one_out import leave_partitions_out
+from rankone._evaluation.statistics.measures import HeldRows
+from rankone._evaluation.study.dataset import Dataset, labelled_dataset
+from rankone._evaluation.study.metrics import Metrics
+from rankone._evaluation.study.notes import FittedLocally, RowsUnscored, warnings_into
+from rankone._evaluation.study.plan import Method, Plan
+from rankone._evaluation.study.run import Study, run_study, tune, whole_table_error
+from rankone._features.columns.choose import feature_names
+from rankone._jobs.fit_result import FitResult
+from rankone._jobs.tables.options import Options
+from rankone._models.base.family import Family
+from rankone._tables.read import named_target
+from rankone._targets.target import read_target
+
+HELD_CELLS = 1_000_000
+
+
+def fit_folder(
+    folder: Folder, keep: Keep, target: str | None, given: Options, group: str | None, notes: Notes, *, reports: bool
+) -> FitResult:
+    header, settings = folder.header, given.settings
+    name, group = header.column(named_target(header, target), "target"), group and header.column(group, "group")
+    with progress.stage("Reading the folder"):
+        folder.require(names := feature_names(header, given.columns, [name]))
+        numbers, n_labelled = draw_labelled(folder, name, settings.is_numeric)
+        table = folder.take(numbers, [*names, name])
+        labels = read_target(table.frame[name], table.options, settings.is_numeric, is_firm=settings.is_firm)
+        family, labeller = settings.family(is_numeric=labels.is_numeric), Labeller.of(labels, table.frame[name])
+        rows = None if n_labelled <= folder.sample_size else Selection(folder, labeller.numbers)
+        asked = {"group": group, "report": reports, "weight": given.columns.weight, **vars(given.goals)}
+        if rows and (option := next((own for own in asked if asked[own] and own != "measure"), None)):
+            template = (
+                "{option} needs the labelled rows in one process, which takes {most:,}; this folder has {count:,}."
+            )
+            raise OptionError(option, template, most=folder.sample_size, count=n_labelled)
+        if rows:
+            _check_family(family, settings.options)
+        data = labelled_dataset(
+            table, labels, given.columns, group, labeller.counts(folder), rows.measure if rows else None
+        )
+    notes.add(data.notes if rows else [*data.notes, FittedLocally(len(labels.values))])
+    with progress.stage("Fitting and leaving rows out"):
+        study = (
+            _study(family, given, data, labeller, rows, keep)
+            if rows
+            else run_study(family, settings.options, data, given.goals)
+        )
+    notes.add(study.notes)
+    return FitResult.of(study, notes)
+
+
+def _check_family(family: Family, options: Mapping[str, Any]) -> None:
+    if family.on_partitions is None:
+        template = "{model=:{name}} needs all its rows in one process. Fit another {model=}, or name a single file."
+        raise InputError(template, name=family.name)
+    family.limits.check_for_folder(options)
+
+
+def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, rows: Selection, keep: Keep) -> Study:
+    """Any search sees only the sample in `data`. The fit and its scores are on all the `rows`."""
+    notes: list[Note] = []
+    with progress.part(0.3):
+        estimator, search = tune(family, given.settings.options, data, notes, given.goals.measure_for(data))
+    mean, encoder = labeller.mean(rows.folder) if family.is_numeric else 0.0, data.features.encoder
+    X, y = keep(rows.encoded(encoder, labeller, data.target.values.dtype))
+    with progress.part(0.6), warnings_into(notes, encoder.encoded_names_):
+        model, loo, is_exact, worst_bound, metrics = leave_partitions_out(
+            estimator, X, y, None, partial(Metrics.of, family, mean)
+        )
+    if not np.isfinite(loo.mean_loss):
+        raise InputError("no row can be scored: none is predicted by the others.")
+    if len(unscored := rows.numbers_at(loo.unscored_rows)):
+        labels = list(dict.fromkeys(y[loo.unscored_rows].compute().tolist()))
+        notes.append(RowsUnscored(unscored.tolist(), labels, "no other row can predict them"))
+    # The random sample, if there is one, and as many other rows as are cheap to gather.
+    sampled = rows.places_of(data.counts.answered) if data.counts.is_usable else np.empty(0, dtype=np.intp)
+    places = np.union1d(
+        sampled, np.arange(0, metrics.n_rows, 1 + metrics.n_rows * max(1, data.n_classes) // HELD_CELLS)
+    )
+    lazy = {name: own[places] for name in ("decision", "predicted", "proba") if (own := getattr(loo, name)) is not None}
+    truth, gathered = dask.compute(y[places], lazy)
+    held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None, are_logits=not family.is_numeric)
+    estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None
+    typical = np.isin(places, sampled) | (not len(sampled) or not data.counts.n_open)
+    return Study(
+        family,
+        data,
+        model,
+        search,
+        loo,
+        held,
+        typical,
+        Plan((Method.EXACT if is_exact else Method.ONE_STEP).value),
+        worst_bound,
+        unscored,
+        estimate,
+        metrics,
+        notes,
+    )

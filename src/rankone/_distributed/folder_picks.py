@@ -1,0 +1,96 @@
+"""Which rows of a folder to label next."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankone._core import progress
+from rankone._core.messages import InputError
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._distributed.cluster import Keep
+from rankone._distributed.folder.folder import Folder
+from rankone._distributed.folder.labels import Labeller, draw_labelled
+from rankone._distributed.folder.pieces import Piece
+from rankone._distributed.folder.selection import Select, Selection
+from rankone._evaluation.study.dataset import encode_features
+from rankone._evaluation.study.notes import LabelsSampled
+from rankone._features.columns.base import Column
+from rankone._features.columns.choose import feature_names, parse_all, read_column
+from rankone._picking.asking import Asking
+from rankone._picking.costs import checked_costs, usual_cost
+from rankone._picking.informative import Places, brief, choose, learner_for
+from rankone._picking.picks import Picks, Rating, Reason, describe_pick
+from rankone._tables.options import ColumnChoices
+from rankone._targets.target import read_target
+
+
+def pick_from_folder(
+    folder: Folder, keep: Keep, asking: Asking, choices: ColumnChoices, count: int, seed: int, notes: Notes
+) -> Picks:
+    """Choose rows. If many are labelled, a sample of those stands for them, and the rest are left out of the pool."""
+    header, rows = folder.header, Selection(folder)
+    with progress.stage("Reading the folder"):
+        folder.require(names := feature_names(header, choices, asking.reserved))
+        drawn, n_labelled = draw_labelled(folder, asking.target, asking.settings.is_numeric)
+        own = [name for name in (asking.target, asking.cost_column) if name and name in header.places]
+        sample = folder.take(np.union1d(drawn, folder.drawn_numbers()), [*names, *own])
+        answers = sample.cells(asking.target).astype(object).where(sample.frame.index.isin(drawn))
+        target = read_target(answers, header.options, asking.settings.is_numeric, is_firm=asking.settings.is_firm)
+        if not (family := asking.settings.family(is_numeric=target.is_numeric)).picking.ranks_partitions:
+            raise InputError("{model=:{name}} cannot rank the rows of a folder.", name=family.name)
+        labeller, labelled = Labeller.of(target, answers), sample.frame.index.to_numpy()[target.labelled]
+        counts, features = labeller.counts(folder), encode_features(sample, choices, asking.reserved, rows.measure)
+    notes.add(header.notes + target.notes + features.notes)
+    if n_labelled > folder.sample_size:
+        notes.add([LabelsSampled(len(labelled), n_labelled)])
+        rows = Selection(folder, partial(_open_or_among, labeller, labelled))
+
+    def encoded(places: Array) -> Any:
+        frame = folder.take(rows.numbers_at(places)).frame
+        return features.encoder._encode(parse_all(features.encoder.columns_, frame))[0]
+
+    with progress.stage("Choosing rows"):
+        priced = None
+        if name := asking.cost_column:
+            column, parsed = read_column(sample.frame[name], header.options, "number")
+            usual = usual_cost(name, Selection(folder).measure([column], {name: parsed})[name])
+            priced = partial(_costs, rows.select, column, usual)
+        X, costs = keep(rows.encoded(features.encoder, priced, np.float64))
+        told, skipped, waiting, pending = map(
+            rows.places_of, (labelled, counts.skipped, counts.waiting, counts.pending)
+        )
+        learner = learner_for(family, X, costs, asking)
+        brief(learner, Places(told, np.r_[skipped, waiting], pending), target.values, seed)
+        sampled = np.setdiff1d(waiting, pending)[:count].tolist()
+        ratings = dict.fromkeys(sampled, Rating())
+        ratings |= choose(learner, count - len(sampled), encoded, features, target, asking, notes)
+    numbers = rows.numbers_at(np.array(list(ratings), dtype=np.intp))
+    table = folder.take(numbers)
+    picks = []
+    for (place, rating), number in zip(ratings.items(), numbers.tolist(), strict=True):
+        reason = Reason.SAMPLE if place in sampled else Reason.CHOSEN
+        pick = describe_pick(table, number, int(table.positions(np.array(number))), reason, rating, features, asking)
+        file, row_in_file = folder.locate(pick.row)
+        picks.append(replace(pick, file=file, row_in_file=row_in_file))
+    return Picks(
+        target=asking.target,
+        aim=str(asking.strategy) if asking.seeks_best else None,
+        id_column=asking.id_column,
+        labelled=counts.n_labelled,
+        unlabelled=counts.n_open,
+        rows=picks,
+        notes=list(notes),
+        table=table,
+        row_offset=table.row_offset,
+    )
+
+
+def _open_or_among(labeller: Labeller, kept: Array, piece: Piece) -> Array:
+    return np.setdiff1d(piece.numbers(), np.setdiff1d(labeller.numbers(piece), kept), assume_unique=True)
+
+
+def _costs(select: Select, column: Column, usual: float, piece: Piece) -> tuple[Array, Array]:
+    return (numbers := select(piece)), checked_costs(column, piece.frame([column.name], numbers)[column.name], usual)

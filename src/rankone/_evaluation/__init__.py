@@ -1,0 +1,1 @@
+"""Score and tune models by leave-one-out."""

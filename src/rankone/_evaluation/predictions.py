@@ -1,0 +1,130 @@
+"""A model's predictions for a table's rows."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankone._core.messages import InputError, Note
+from rankone._evaluation.table_pipeline import calibration_of, predictions_at
+from rankone._features.columns.base import Column
+from rankone._features.columns.choose import filling_notes, grouped
+from rankone._features.columns.number import Number
+from rankone._features.encoder import TableEncoder, Unseen, unseen_notes
+from rankone._tables.cells import sample_of
+from rankone._tables.notes import BalancedProbabilities, ColumnsConverted, FarFromTraining
+from rankone._tables.table import Table, match_columns
+
+MOST_UNSEEN, MOST_FAR = 10_000, 6
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The cells that a model had to fill in, and those far from its training, with the first rows that have them."""
+
+    n_missing: Counter[str]
+    unseen: Unseen
+    n_far: Counter[str]
+    far_rows: dict[str, list[int]]
+    n_empty_sets: int
+
+    def __add__(self, other: "Gaps") -> "Gaps":
+        unseen = self.unseen + other.unseen
+        # Past this many, categories are counted and not named.
+        for name, spelling in list(unseen)[MOST_UNSEEN:]:
+            count = unseen.pop((name, spelling))
+            unseen[name, ""] += count
+        far_rows = {name: (rows + other.far_rows[name])[:MOST_FAR] for name, rows in self.far_rows.items()}
+        return Gaps(
+            self.n_missing + other.n_missing,
+            unseen,
+            self.n_far + other.n_far,
+            far_rows,
+            self.n_empty_sets + other.n_empty_sets,
+        )
+
+
+class Predictor:
+    """A saved model, and the `columns` that it needs."""
+
+    def __init__(self, model: Any, threshold: float | None, coverage: float | None = None) -> None:
+        if not hasattr(model, "feature_names_in_"):
+            raise InputError(
+                "the model was fitted without column names, so they cannot be matched. Fit it on a data frame."
+            )
+        self._coverage, self._calibration = coverage, None if coverage is None else calibration_of(model)
+        if self._calibration:
+            self._calibration.limit(coverage)
+        self._line = (
+            (threshold, 1)
+            if threshold is not None
+            else (getattr(model, "threshold", None), getattr(model, "positive", 1))
+        )
+        model = getattr(model, "best_estimator_", getattr(model, "estimator_", model))
+        first_step = model.steps[0][1] if hasattr(model, "steps") else None
+        self.encoder = first_step if isinstance(first_step, TableEncoder) else None
+        self.columns = self.encoder.columns_ if self.encoder else [Number(name) for name in model.feature_names_in_]
+        self._model = model[1:] if self.encoder else model
+
+    def own_names(self, table: Table) -> list[str]:
+        """The table's spelling of each column that is needed. It must have room for the new ones."""
+        classes = self._model.classes_ if hasattr(self._model, "predict_proba") else ()
+        found = match_columns(table, (column.name for column in self.columns))
+        covering = (
+            () if not self._calibration else ("possible",) if hasattr(self._model, "classes_") else ("low", "high")
+        )
+        if taken := [
+            name for name in ("prediction", *covering, *(f"p_{name}" for name in classes)) if name in table.places
+        ]:
+            template = "the table already has {columns:list}. Rename or remove each, so that nothing is lost."
+            raise InputError(template, columns=taken)
+        return found
+
+    def settled(self, table: Table) -> list[Column]:
+        """How to read the needed columns of this table, under its own names."""
+        return [
+            replace(column.adapted(table.frame[name], table.options), name=name)
+            for column, name in zip(self.columns, self.own_names(table), strict=True)
+        ]
+
+    @staticmethod
+    def guesses(columns: list[Column], table: Table) -> list[Note]:
+        """What was guessed in reading the `settled` columns."""
+        samples = ((column, sample_of(table.frame[column.name])) for column in columns)
+        notes = (note for column, cells in samples for note in column.notes(cells, column.read(cells)))
+        return grouped(note for note in notes if type(note) is not ColumnsConverted)
+
+    def __call__(self, cells: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, Gaps]:
+        """The columns to add to some rows, given the parsed cells of the needed columns, in their order."""
+        parsed = {column.name: own for column, own in zip(self.columns, cells.values(), strict=True)}
+        gaps = {column.name: np.isnan(column.numbers(parsed[column.name])) for column in self.columns}
+        for name, own in gaps.items():
+            if not self.encoder and own.any():
+                template = "{row:row}, column {column!r} is empty; this model cannot fill it."
+                raise InputError(template, row=parsed[name].index[int(own.argmax())], column=name)
+        X, unseen = self.encoder._encode(parsed) if self.encoder else (pd.DataFrame(parsed), Unseen())
+        added = {"prediction": predictions_at(self._model, X, *self._line)}
+        if self._calibration and self._coverage:
+            added |= self._calibration.columns(self._model, X, self._coverage)
+        if hasattr(self._model, "predict_proba"):
+            proba, classes = self._model.predict_proba(X), self._model.classes_
+            added |= {f"p_{name}": column for name, column in zip(classes, proba.T, strict=True)}
+        n_missing = Counter({name: int(own.sum()) for name, own in gaps.items()})
+        index = parsed[self.columns[0].name].index
+        far = {column.name: index[column.is_far(parsed[column.name])] for column in self.columns}
+        n_far = Counter({name: len(rows) for name, rows in far.items()})
+        far_rows = {name: rows[:MOST_FAR].tolist() for name, rows in far.items()}
+        return pd.DataFrame(added, index=index), Gaps(
+            n_missing, unseen, n_far, far_rows, int(np.sum(added.get("possible") == ""))
+        )
+
+    def notes(self, gaps: Gaps) -> list[Note]:
+        far = [FarFromTraining(name, rows, gaps.n_far[name]) for name, rows in gaps.far_rows.items() if rows]
+        final = self._model[-1] if hasattr(self._model, "steps") else self._model
+        doubts = self._calibration.notes(gaps.n_empty_sets) if self._calibration else []
+        if getattr(final, "class_weight", None) == "balanced" and hasattr(final, "predict_proba"):
+            doubts.append(BalancedProbabilities())
+        return [*far, *unseen_notes(gaps.unseen), *filling_notes(self.columns, gaps.n_missing), *doubts]

@@ -1,0 +1,257 @@
+"""Measures of held-out predictions. Each is a mean over the rows, so one search and one interval serve them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from rankone._core.messages import OptionError, one_of
+from rankone._core.types import Array
+from rankone._evaluation.statistics.intervals import Units
+from rankone._models.base.decisions import logits_behind
+
+# Held-out losses share most of their training rows, so their mean varies more than that of independent ones.
+INFLATION = 1.5
+# With fewer rows or groups, a search often picks a model that is far worse than any of them shows.
+FEWEST_UNITS = 30
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """Labels, and what was predicted without them. Classes are codes, and their `log_odds` are (classes, rows).
+
+    A class's log-odds are against all the others, and `positive` is the one that is sought, of two. `ranks` are the
+    same, corrected for comparing one row with another.
+    """
+
+    y: Array
+    predicted: Array
+    weights: Array
+    groups: Array | None
+    proba: Array = None
+    log_odds: Array = None
+    ranks: Array = None
+    positive: int = 1
+    is_at_threshold: bool = False
+
+    @classmethod
+    def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None, *, are_logits: bool) -> "HeldRows":
+        """From a LooResult, whose decisions may be logits."""
+        if loo.classes is None:
+            return cls(np.asarray(y, dtype=np.float64), loo.predicted, weights, groups)
+        codes, guesses = (np.searchsorted(loo.classes, own).clip(0, len(loo.classes) - 1) for own in (y, loo.predicted))
+        logits = ranks = logits_behind(loo.decision)
+        if are_logits:
+            # A row that leaves makes its class rarer, and so lowers its own score, but not its rivals'.
+            units, masses = (
+                np.arange(len(y)) if groups is None else groups,
+                weights * (codes == np.arange(len(logits))[:, None]),
+            )
+            left = np.array([own.sum() - np.bincount(units, own)[units] for own in masses])
+            ranks = logits - np.log((left / masses.sum(axis=1, keepdims=True).clip(1e-300)).clip(1e-9))
+        return cls(codes, guesses, weights, groups, loo.proba, against_the_rest(logits), against_the_rest(ranks))
+
+    def __getitem__(self, rows: Array) -> "HeldRows":
+        by_row = {
+            name: own[rows]
+            for name in ("y", "predicted", "weights", "groups", "proba")
+            if (own := getattr(self, name)) is not None
+        }
+        by_class = {name: own[:, rows] for name in ("log_odds", "ranks") if (own := getattr(self, name)) is not None}
+        return replace(self, **by_row, **by_class)
+
+    def untilted(self) -> "HeldRows":
+        """With the predictions that the corrected `ranks` give."""
+        return (
+            self if self.ranks is None or self.is_at_threshold else replace(self, predicted=self.ranks.argmax(axis=0))
+        )
+
+    def guessed(self) -> "HeldRows":
+        """With the predictions of a model that ignores the columns."""
+        if self.log_odds is None:
+            others = (self.weights @ self.y - self.weights * self.y) / (self.weights.sum() - self.weights)
+            return replace(self, predicted=others)
+        shares = np.repeat(self.class_masses[:, None] / self.weights.sum(), len(self.y), axis=1)
+        odds = against_the_rest(np.log(shares))
+        return replace(self, predicted=shares.argmax(axis=0), proba=shares.T, log_odds=odds, ranks=odds)
+
+    @property
+    def n_units(self) -> int:
+        return len(np.unique(np.flatnonzero(self.weights) if self.groups is None else self.groups[self.weights > 0]))
+
+    @property
+    def class_masses(self) -> Array:
+        return np.bincount(self.y, self.weights, len(self.log_odds))
+
+
+def against_the_rest(logits: Array) -> Array:
+    """Each class's log-odds, which stay apart where its probabilities would round to 1."""
+    if len(logits) == 2:
+        return np.array([logits[0] - logits[1], logits[1] - logits[0]])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = logits - logsumexp(logits, axis=0)
+        odds, best = logs - np.log(-np.expm1(logs)), (logs.argmax(axis=0), np.arange(logs.shape[1]))
+        logs[best] = -np.inf
+        odds[best] = np.log1p(-np.exp(others := logsumexp(logs, axis=0))) - others
+    return odds
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`losses` has one for each row, whose weighted mean is lowest for the best model. `shown` makes the measure of it.
+
+    A `kind` of "share" has that mean from 0 to 1, and "rank" too, though its losses are pseudo-values.
+    """
+
+    name: str
+    words: str
+    losses: Callable[[HeldRows], Array]
+    kind: str
+    shown: Callable[[float], float] = float
+    is_numeric: bool = False
+
+    def value(self, held: HeldRows) -> float:
+        return self.shown(self.mean_loss(held))
+
+    def mean_loss(self, held: HeldRows) -> float:
+        losses = self.losses(held)
+        counted = np.isfinite(losses) & (held.weights > 0)
+        return float(np.average(losses[counted], weights=held.weights[counted])) if counted.any() else np.nan
+
+    def seeking(self, positive: int) -> "Measure":
+        return replace(self, losses=lambda held: self.losses(replace(held, positive=positive)))
+
+    def interval(
+        self, losses: Array, y: Array, weights: Array, groups: Array | None, inflation: float = INFLATION
+    ) -> tuple[float, float]:
+        """For the mean loss on new rows, from that of these."""
+        counted = np.isfinite(losses) & (weights > 0)
+        units = Units.of(losses := losses[counted], weights[counted], None if groups is None else groups[counted])
+        if self.kind != "size":
+            rarest = np.unique(y[counted], return_counts=True)[1].min()
+            return units.share_interval(units.effective_rows if self.name == "error_rate" else 2 * rarest, inflation)
+        extreme = 1.0 if self.name == "brier" else units.next_extreme()
+        if self.name == "rmse":
+            # A few misses can hide a long tail altogether, and squaring lengthens it.
+            extreme *= 1 + 2 * FEWEST_UNITS / len(units.masses)
+        if self.name == "log_loss":
+            # If no row has gone wrong, one might, as confidently as a quarter of them went right.
+            extreme = max(extreme, np.quantile(np.abs(np.log(np.expm1(losses.clip(1e-300, 700)))), 0.25))
+        return units.positive_interval(extreme, inflation)
+
+    def expected(
+        self, losses: Array, y: Array, weights: Array, groups: Array | None, optimism: float
+    ) -> tuple[float, float, float]:
+        """The loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups."""
+        counted = np.isfinite(losses) & (weights > 0)
+        if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
+            return np.nan, np.nan, np.nan
+        (low, high), most = self.interval(losses, y, weights, groups), np.inf if self.kind == "size" else 1.0
+        mean = float(np.average(losses[counted], weights=weights[counted]))
+        return min(mean + optimism, most), low, min(high + optimism, most)
+
+
+def _own_log_odds(held: HeldRows) -> Array:
+    return held.log_odds[held.y, np.arange(len(held.y))]
+
+
+def _brier(held: HeldRows) -> Array:
+    """Of two classes, for one of them; of more, half the sum over them all. So it is at most 1."""
+    if held.proba is None:
+        raise ValueError("The Brier score needs probabilities. For an SVC, set probability=True.")
+    return np.square(held.proba - (held.y[:, None] == np.arange(held.proba.shape[1]))).sum(axis=1) / 2
+
+
+def _balanced_errors(held: HeldRows) -> Array:
+    masses, wrong = held.class_masses, held.predicted != held.y
+    rates = np.bincount(held.y, held.weights * wrong, len(masses)) / masses.clip(1e-300)
+    return rates[masses > 0].mean() + (wrong - rates[held.y]) * masses.sum() / (masses > 0).sum() / masses[held.y].clip(
+        1e-300
+    )
+
+
+def _by_rank(influences: Callable[[Array, Array], tuple[float, Array, Array]]) -> Callable[[HeldRows], Array]:
+    """Pseudo-values, averaged over the classes. `influences` is given the two sides' weights at each rising score."""
+
+    def losses(held: HeldRows) -> Array:
+        masses, found = held.class_masses, []
+        for code in [held.positive] if len(masses) == 2 else range(len(masses)):
+            if 0 < masses[code] < masses.sum():
+                levels, is_own = np.unique(held.ranks[code], return_inverse=True)[1], held.y == code
+                value, of_own, of_others = influences(
+                    *(np.bincount(levels, held.weights * own) for own in (is_own, ~is_own))
+                )
+                found.append(1 - value - masses.sum() * np.where(is_own, of_own[levels], of_others[levels]))
+        return np.mean(found, axis=0) if found else np.full(len(held.y), np.nan)
+
+    return losses
+
+
+def _auc(own: Array, others: Array) -> tuple[float, Array, Array]:
+    """DeLong's placements."""
+    beats, beaten_by = (np.cumsum(others) - others / 2) / others.sum(), 1 - (np.cumsum(own) - own / 2) / own.sum()
+    value = float(own @ beats / own.sum())
+    return value, (beats - value) / own.sum(), (beaten_by - value) / others.sum()
+
+
+def _average_precision(own: Array, others: Array) -> tuple[float, Array, Array]:
+    hits, taken = (np.cumsum(masses[::-1])[::-1] for masses in (own, own + others))
+    precisions, pulls = hits / taken.clip(1e-300), own / taken.clip(1e-300)
+    value = float(own @ precisions / own.sum())
+    return (
+        value,
+        (precisions - value + np.cumsum(pulls * (1 - precisions))) / own.sum(),
+        -np.cumsum(pulls * precisions) / own.sum(),
+    )
+
+
+def _complement(loss: float) -> float:
+    return float(np.clip(1 - loss, 0, 1))
+
+
+MEASURES = {
+    own.name: own
+    for own in (
+        Measure("log_loss", "log-loss", lambda held: np.logaddexp(0, -_own_log_odds(held)), "size"),
+        Measure("error_rate", "error rate", lambda held: 1.0 * (held.predicted != held.y), "share"),
+        Measure("balanced_error_rate", "balanced error", _balanced_errors, "share"),
+        Measure("brier", "Brier score", _brier, "size"),
+        Measure("auc", "AUC", _by_rank(_auc), "rank", _complement),
+        Measure("average_precision", "average precision", _by_rank(_average_precision), "rank", _complement),
+        Measure(
+            "rmse",
+            "RMS error",
+            lambda held: (held.predicted - held.y) ** 2,
+            "size",
+            lambda own: max(own, 0) ** 0.5 if own == own else own,
+            True,
+        ),
+        Measure("mae", "mean absolute error", lambda held: np.abs(held.predicted - held.y), "size", is_numeric=True),
+    )
+}
+# Shorter names, and scikit-learn's.
+_ALIASES = {
+    **dict.fromkeys(("error", "accuracy"), "error_rate"),
+    **dict.fromkeys(("balanced_error", "balanced_accuracy"), "balanced_error_rate"),
+    **dict.fromkeys(("mse", "mean_squared_error", "root_mean_squared_error"), "rmse"),
+    **{
+        "loss": "log_loss",
+        "roc_auc": "auc",
+        "ap": "average_precision",
+        "brier_score": "brier",
+        "mean_absolute_error": "mae",
+    },
+}
+
+
+def measure_named(name: Any, option: str, *, is_numeric: bool) -> Measure:
+    key = str(name).lower().replace("-", "_").removeprefix("neg_")
+    suited = [own.name for own in MEASURES.values() if own.is_numeric == is_numeric]
+    if (key := _ALIASES.get(key, key)) not in suited:
+        template = "For {kind}, {option} must be {wanted}; got {name!r}."
+        raise OptionError(
+            option, template, kind="amounts" if is_numeric else "classes", wanted=one_of(suited), name=name
+        )
+    return MEASURES[key]

@@ -1,0 +1,58 @@
+"""The sums over held-out rows that a record is made from. Those of a table's parts add up to its own."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from rankone._core.types import Array
+from rankone._models.base.family import Family
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """For classes, `scored` counts each one's rows with a finite loss, and `losses` sums those losses.
+
+    For amounts, `misses` sums |prediction − y|, |y − mean| and (y − mean)². `powers` sums each
+    coefficient's feature, which is already near zero, and its square.
+    """
+
+    n_rows: int
+    mass: float
+    powers: Array
+    confusion: Array = 0
+    scored: Array = 0
+    losses: Array = 0
+    misses: Array = 0
+
+    @classmethod
+    def of(
+        cls,
+        family: Family,
+        mean: float,
+        estimator: Any,
+        X: Array,
+        y: Array,
+        predicted: Array,
+        loss: Array,
+        weights: Array = None,
+    ) -> "Metrics":
+        """`mean` is that of all the amounts, and X lacks any text. The `mass` is the sum of any `weights`."""
+        terms, masses = family.explanation.terms(estimator), np.ones(len(y)) if weights is None else weights
+        features = terms.basis._expand(X) if terms and terms.basis else X
+        sizes = len(y), float(masses.sum()), np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])
+        if (classes := getattr(estimator, "classes_", None)) is None:
+            gaps = np.abs(y - mean)
+            return cls(*sizes, misses=np.array([np.abs(predicted - y), gaps, gaps**2]) @ masses)
+        truth, count, scored = np.searchsorted(classes, y), len(classes), np.isfinite(loss)
+        confusion = np.bincount(truth * count + np.searchsorted(classes, predicted), weights, count**2)
+        by_class = (np.bincount(truth[scored], own[scored], count) for own in (masses, masses * loss))
+        return cls(*sizes, confusion.reshape(count, count), *by_class)
+
+    def __add__(self, other: "Metrics") -> "Metrics":
+        return Metrics(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
+
+    @property
+    def spreads(self) -> Array:
+        means, squares = self.powers / self.n_rows
+        return np.sqrt((squares - means**2).clip(0))

@@ -1,0 +1,74 @@
+"""A column of prose. All of a table's are encoded together, in `_features.text`."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rankone._core.types import Array
+from rankone._features.columns.base import Column, Feature
+from rankone._features.columns.category import MOST_LEVELS
+from rankone._tables.cells import FEW_CATEGORIES, MISSING, is_named_as_identifier
+
+# Chinese and Japanese, whose every character is taken as a word; then Thai, Lao, Burmese and Khmer.
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_UNSPACED = re.compile(f"[{IDEOGRAPHS}]|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{{2}}")
+_WORD = re.compile(r"(?<!\S)\W{0,2}([^\W\d])\S*")
+# The mean words in a cell of sentences, and in one of phrases.
+SENTENCE, PHRASE = 6, 2.5
+
+
+class Texts(NamedTuple):
+    n_rows: int
+    n_filled: int
+    n_distinct: int
+
+
+@dataclass(frozen=True)
+class Text(Column):
+    kind, is_ordered = "text", False
+    filling = "text", "read as empty"
+
+    @classmethod
+    def recognises(cls, cells: pd.Series) -> bool:
+        """Sentences that are more than a few set answers, or phrases that seldom repeat and are not names."""
+        if cells.dtype.kind != "O" or (counts := cells.value_counts()).size < 3:
+            return False
+        texts = [text for text in counts.index[:: len(counts) // 200 + 1] if isinstance(text, str)]
+        initials = [initial for text in texts for initial in _WORD.findall(text[:500])]
+        unspaced = sum(len(_UNSPACED.findall(text[:500])) for text in texts)
+        n_words = max(len(initials), unspaced / 2) / max(len(texts), 1)
+        seldom_repeat = len(counts) > min(counts.sum() / 2, MOST_LEVELS)
+        if n_words >= SENTENCE:
+            return seldom_repeat or len(counts) > FEW_CATEGORIES
+        are_names = sum(map(str.isupper, initials)) > 2 / 3 * len(initials)
+        are_many = seldom_repeat and (len(counts) > FEW_CATEGORIES or len(counts) == counts.sum() > 5)
+        return n_words >= PHRASE and are_many and not are_names and not is_named_as_identifier(str(cells.name))
+
+    def parse(self, cells: pd.Series) -> pd.Series:
+        texts = (None if pd.isna(cell) else str(cell).strip() for cell in cells.tolist())
+        known = [text if text and (len(text) > 4 or text.casefold() not in MISSING) else None for text in texts]
+        return pd.Series(known, cells.index, object, cells.name)
+
+    def numbers(self, parsed: pd.Series) -> Array:
+        codes = pd.factorize(parsed)[0]
+        return np.where(codes < 0, np.nan, codes)
+
+    def summarise(self, parsed: pd.Series) -> Texts:
+        return Texts(len(parsed), int(parsed.count()), parsed.nunique(dropna=False))
+
+    def flaw(self, summary: Texts) -> str | None:
+        return "empty" if not summary.n_filled else "constant" if summary.n_distinct < 2 else None
+
+    def fitted(self, summary: Texts) -> Self:
+        return self
+
+    @property
+    def features(self) -> list[Feature]:
+        return []
+
+    def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
+        return np.empty((len(parsed), 0))

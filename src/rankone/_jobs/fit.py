@@ -1,0 +1,101 @@
+"""Fit one model to a table."""
+
+from dataclasses import replace
+from typing import Any
+
+from rankone._core import progress
+from rankone._core.messages import InputError, naming
+from rankone._core.notes import Notes
+from rankone._core.outputs import Place, check_replaceable, checked_output, is_model, is_report
+from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
+from rankone._evaluation.study.advice import curvature_notes
+from rankone._evaluation.study.duration import fit_duration_notes
+from rankone._evaluation.study.run import run_study
+from rankone._jobs.fit_result import FitResult
+from rankone._jobs.tables.opening import Opened, opened
+from rankone._jobs.tables.options import Options
+from rankone._jobs.tables.preparing import labelled, with_family
+from rankone._storage import save
+from rankone._tables.read import path_of
+
+
+def fit(
+    table: Any,
+    target: str | None = None,
+    *,
+    model: str | None = None,
+    group: str | None = None,
+    id: str | None = None,
+    out: Place | None = None,
+    report: Place | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+    **options: Any,
+) -> FitResult:
+    """Fit a model to a table's labelled rows, prove it optimal, and score it by leave-one-out.
+
+    Any penalty that is not given is chosen by leave-one-out.
+
+    Parameters
+    ----------
+    table : a path, or a pandas or Polars frame
+        It may hold text, categories, dates and gaps. A folder of Parquet files is read with Dask.
+    target : the column to predict. An empty cell means no label.
+    model : "auto", "logistic", "regression", "kernel", "svm", "l2-svm", "lda", "qda" or "naive-bayes"
+        By default, logistic for classes and regression for amounts. A note says if "auto" is clearly better.
+        With text, both the default and "auto" are "l2-svm".
+    group : a column. Rows that share a value in it are left out together.
+    id : a column that names each row. It is not used to predict.
+    weight : a column of each row's weight
+    measure : what to tune for: "log_loss", "error_rate", "balanced_error_rate", "auc", "average_precision" or "brier";
+        for amounts, "rmse" or "mae"
+    recall, miss_cost, positive : choose a threshold for two classes, by the share of the `positive` one to catch, or
+        by how many false alarms a miss is worth. The positive class is the second, unless it is named.
+    out, report : paths for the model file and the HTML report
+    force : let those replace a file that is not an earlier model or report
+    scheduler : for a folder, the address of a running Dask scheduler
+    **options
+        The command's other flags, as keywords: `C=1`, `l1_ratio=1`, `balanced=True`, `drop=["name"]`, `sep=";"`…
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import fit
+    >>> wine = load_wine(as_frame=True).frame
+    >>> result = fit(wine, "target", drop=["hue"])
+    >>> round(result.loo.error_rate, 3), result.model.predict(wine[:2])
+    (0.022, array([0, 0]))
+    """
+    given, path, notes = Options.of(options | {"model": model}), path_of(table), Notes()
+    out, report = (checked_output(place, path, given.reading.labels) for place in (out, report))
+    check_replaceable(out, is_model, "a model file", force=force)
+    check_replaceable(report, is_report, "a report", force=force)
+    if out is not None and report is not None and out.resolve() == report.resolve():
+        raise InputError("{out=} and {report=} need different files.", source=out)
+    if path is not None and is_folder(path, scheduler):
+        given = replace(given, columns=given.columns.without(id)).refusing_text(FOLDER_TEXT)
+        with opened_folder(path, given.reading, scheduler) as (folder, keep):
+            from rankone._distributed.folder_fit import fit_folder
+
+            result = fit_folder(folder, keep, target, given, group, notes, reports=report is not None)
+    else:
+        with naming(path):
+            result = fit_table(opened(table, target, given, id, notes), group, notes, advises=given.settings.is_plain)
+    if out is not None:
+        save(result.model, out)
+    if report is not None:
+        result.to_html(report, force=force)
+    return result
+
+
+def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool = False) -> FitResult:
+    """Fit and score a model. If it `advises`, it says when the automatic model would be better."""
+    given = source.given
+    id_column = source.id and source.table.column(source.id, "id")
+    family, data = with_family(labelled(source, group, notes), given, notes)
+    options, advises = given.settings.options, advises and not data.features.has_text and not data.weight
+    notes.add(fit_duration_notes(family, options, data))
+    with progress.stage("Fitting and leaving rows out"):
+        study = run_study(family, options, data, given.goals)
+        notes.add(study.notes + (curvature_notes(study) if advises else []))
+        return FitResult.of(study, notes, id_column)

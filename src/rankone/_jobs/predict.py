@@ -1,0 +1,80 @@
+"""Write a table with a saved model's predictions beside its own cells."""
+
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from rankone._core import progress
+from rankone._core.files import replacing
+from rankone._core.messages import OptionError, naming
+from rankone._core.notes import Notes
+from rankone._core.outputs import check_replaceable, checked_output
+from rankone._distributed.cluster import is_folder, opened_folder
+from rankone._evaluation.predictions import Predictor
+from rankone._evaluation.study.notes import ThresholdUsed
+from rankone._features.columns.choose import parse_all
+from rankone._features.encoder import with_empty_text
+from rankone._jobs.tables.earlier_tables import are_predictions
+from rankone._storage import load
+from rankone._tables.formats.delimited import csv_text
+from rankone._tables.options import ReadOptions
+from rankone._tables.read import open_table
+from rankone._tables.table import Table
+from rankone._tables.write import check_writable, table_bytes
+
+
+def predict(
+    model: Path,
+    path: Path,
+    out: Path | BinaryIO,
+    *,
+    threshold: float | None,
+    coverage: float | None,
+    embed: str | None,
+    force: bool,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """A stream is given CSV."""
+    reading = ReadOptions(**{name: value for name, value in options.items() if value is not None})
+    notes = Notes()
+    file = out if isinstance(out, Path) else None
+    if checked_output(file, path, model, reading.labels, may_be_folder=path.is_dir()) and file:
+        check_writable(file)
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
+    fitted = load(model, embed=embed)
+    with naming(model):
+        if threshold is not None:
+            if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
+                raise OptionError("threshold", "{option} needs a model with probabilities for two classes.")
+            notes.add([ThresholdUsed(fitted.classes_.tolist()[1], threshold)])
+        elif (saved := getattr(fitted, "threshold", None)) is not None:
+            notes.add([ThresholdUsed(fitted.classes_.tolist()[fitted.positive], saved)])
+        predictor = Predictor(fitted, threshold, coverage)
+
+    def check_out(table: Table) -> None:
+        check_replaceable(file, partial(are_predictions, table), "an untouched table of predictions", force=force)
+
+    if is_folder(path, scheduler):
+        with opened_folder(path, reading, scheduler) as (folder, _), progress.stage("Predicting"):
+            from rankone._distributed.folder.predictions import write_predictions
+
+            check_out(folder.header)
+            notes.add(write_predictions(predictor, folder, out))
+        return
+    with naming(path), progress.stage("Predicting"):
+        check_out(table := open_table(path, reading, [column.name for column in predictor.columns]))
+        whole, absent = with_empty_text(table, predictor.columns)
+        added, gaps = predictor(parse_all(columns := predictor.settled(whole), whole.frame))
+        for name in whole.places.keys() - table.places:
+            del gaps.n_missing[name]
+        notes.add(table.notes + absent + predictor.guesses(columns, whole) + predictor.notes(gaps))
+    with progress.stage("Writing the predictions"):
+        frame = pd.concat([table.frame, added], axis=1)
+        content = table_bytes(frame, file.suffix, table) if file else csv_text(frame).encode(errors="backslashreplace")
+    with replacing(out) if isinstance(out, Path) else nullcontext(out) as stream:
+        stream.write(content)

@@ -1,0 +1,157 @@
+"""One target of one table, as every way of labelling it uses it: the store, the aim, and the models."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankone._aims import aim_of
+from rankone._aims.base import Aim
+from rankone._aims.status import Status
+from rankone._core import progress
+from rankone._core.messages import Note, OptionError, naming
+from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.dataset import TooFewLabelsError
+from rankone._evaluation.study.run import Study
+from rankone._jobs.fit import fit_table
+from rankone._jobs.fit_result import FitResult
+from rankone._jobs.tables.opening import Opened
+from rankone._jobs.tables.options import Options
+from rankone._labelling.concerns import batches_out, losses
+from rankone._labelling.leases import Seat
+from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
+from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.store import Store
+from rankone._picking.asking import check_choices
+from rankone._picking.pool import Pool
+from rankone._tables.notes import NewTarget
+from rankone._tables.read import path_of
+
+
+class Project:
+    """The `options` are a Campaign's. Unless it `reads_only`, it saves them, and files any answers that wait.
+
+    It keeps no labels: all that it works out comes from a snapshot, so any thread may use it.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        target: str | None,
+        options: Mapping[str, Any],
+        *,
+        reads_only: bool = False,
+        tells_losses: bool = True,
+    ) -> None:
+        options = dict(options)
+        self.notes = Notes()
+        self.path = path_of(table)
+        self.seed: int = options.pop("random_state", None) or 0
+        self._strategy = options.pop("strategy", "auto")
+        setup, self._given = sorted_options(options)
+        check_choices(setup, self._given.settings, self._strategy)
+        self._aim: Aim | None = None
+        self._fitted: tuple[Snapshot, FitResult] | None = None
+        self._pooling = threading.Lock()
+        with naming(self.path), progress.stage("Reading the table"):
+            settings = self._given.settings.or_auto()
+            self.store = Store(table, target, self._given.reading, setup, settings, self.notes, reads_only=reads_only)
+            snapshot = self.store.snapshot()
+            self.notes.add(snapshot.table.notes + snapshot.target.notes)
+            self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes)
+            self.notes.add(self.aim(snapshot).notes())
+            if not reads_only:
+                self.store.keep_setup()
+                self.store.save()
+                self.notes.add(filter(None, [self.store.trouble]))
+            if tells_losses:
+                self.notes.add(losses(self.store.latest))
+
+    def aim(self, snapshot: Snapshot | None = None) -> Aim:
+        """Give the aim as of a snapshot, or as of now."""
+        snapshot = snapshot or self.store.snapshot()
+        aim = self._aim
+        if aim is None or aim.snapshot is not snapshot:
+            aim = self._aim = aim_of(snapshot)
+        return aim
+
+    def pool(self, snapshot: Snapshot) -> Pool:
+        """Give a snapshot's rows, encoded. That is slow only if their cells have changed."""
+        with self._pooling:
+            if not self.latest_pool.fits(snapshot):
+                self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes)
+            return self.latest_pool
+
+    def start_check(self, seat: Seat) -> None:
+        if self.store.snapshot().setup.find is None:
+            raise OptionError("check", "The random check is part of a search. Name the class with {find=}.")
+        self.store.start_check(seat)
+
+    def batches_out(self) -> list[Note]:
+        return batches_out(self.store.latest, self.store.leases())
+
+    def first_positions(self, snapshot: Snapshot) -> Array:
+        """Give each of a snapshot's rows the position at which this project first saw it."""
+        order = self.store.first_order
+        by_id = np.full(max(len(snapshot.record.summary), order.max(initial=0) + 1), -1)
+        by_id[order[order >= 0]] = np.flatnonzero(order >= 0)
+        return by_id[snapshot.ids]
+
+    def opened(self, snapshot: Snapshot) -> Opened:
+        """Give what a fit to a snapshot's labels starts from."""
+        if not snapshot.counts.n_labelled:
+            raise TooFewLabelsError("no row has a label yet.")
+        table = replace(snapshot.table, given_positions=self.first_positions(snapshot))
+        return Opened.of(snapshot, self._given)._replace(table=table)
+
+    def fit(self, snapshot: Snapshot) -> FitResult:
+        fitted = self._fitted
+        if fitted is None or not fitted[0].has_same_labels(snapshot):
+            notes = Notes()
+            # What is true of the table has been said already, and advice on this model is for `fit` to give.
+            notes.untold = (Note,)
+            fitted = self._fitted = snapshot, fit_table(self.opened(snapshot), None, notes)
+        return fitted[1]
+
+    def status(self, snapshot: Snapshot) -> Status:
+        def study() -> Study | None:
+            with suppress(TooFewLabelsError):
+                return self.fit(snapshot).study
+            return None
+
+        with naming(self.path), progress.stage("Taking stock"):
+            notes = self.standing_notes(snapshot, tells_losses=False)
+            notes.add(self.batches_out())
+            status = self.aim(snapshot).status(self.pool(snapshot), study, notes)
+        if status.best:
+            position = int(self.first_positions(snapshot)[status.best.position])
+            status = replace(status, best=replace(status.best, position=position))
+        return replace(status, notes=list(notes))
+
+    def standing_notes(self, snapshot: Snapshot, *, tells_losses: bool = True) -> Notes:
+        """List the notes that are still true."""
+        notes = Notes(note for note in self.notes if not note.is_passing)
+        if snapshot.counts.n_labelled:
+            notes = Notes(note for note in notes if not isinstance(note, NewTarget))
+        current = [*self.aim(snapshot).notes(), *filter(None, [self.store.trouble])]
+        current += losses(snapshot) if tells_losses else []
+        # Those that were told before are not told again.
+        told = set(map(str, self.notes))
+        notes.extend(note for note in current if str(note) in told)
+        notes.add(current)
+        return notes
+
+
+def sorted_options(options: dict[str, Any]) -> tuple[Setup, Options]:
+    """Part a Campaign's keywords into those that everyone shares, and the rest. Both are checked."""
+    if options.get("weight"):
+        raise TypeError("There is no option 'weight' here.")
+    setup = Setup.taken_from(options)
+    if options.get("model") == "auto":
+        del options["model"]
+    Options.of(setup.subset((*READING, *COLUMN_CHOICES, "kind")))
+    return setup, Options.of(options)

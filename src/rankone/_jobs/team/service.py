@@ -1,0 +1,151 @@
+"""A project that answers at once, while threads behind it rank rows, save the file, and take stock."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from rankone._core.messages import Message
+from rankone._jobs.team.offering import Offer, offer_one, rank_ahead
+from rankone._jobs.team.project import Project
+from rankone._labelling.history import person_key
+from rankone._labelling.leases import Seat
+from rankone._labelling.snapshot import Snapshot
+from rankone._picking.picks import Rating
+
+# Enough picks for everyone to take a few while the next ones are worked out.
+FEWEST_PICKS, PICKS_A_PERSON, MOST_PICKS = 4, 4, 60
+# Saving rests for this many times as long as it took.
+REST, LEAST_REST = 50.0, 0.5
+ACTIVE_SECONDS, PATIENCE = 120.0, 20.0
+
+
+class _Made(NamedTuple):
+    snapshot: Snapshot
+    value: Any
+    rested_at: float
+
+
+def seat_of(person: str) -> Seat:
+    """Give a person their place at the page, which is the same in every tab and after a restart."""
+    return Seat(person, f"page: {person_key(person)}")
+
+
+class Service:
+    """`shown` has what the model said of each row as it was handed out, by its id."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.shown: dict[int, Rating] = {}
+        self.trouble: object = None
+        self._ranking: dict[int, Rating] = {}
+        self._changed = threading.Condition()
+        self._is_over = threading.Event()
+        # The number of changes so far, and how many of them the ranking allows for.
+        self._version = 0
+        self._ranked = -1
+        self._last_seen: dict[Seat, float] = {}
+        self._made: dict[str, _Made] = {}
+        self._making = threading.Lock()
+        project.store.begin()
+        project.store.defers = True
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Run the threads. When it ends, the file has every answer, unless the store's `trouble` says why not."""
+        self._rank()
+        ranker = threading.Thread(target=self._keep_ranking, daemon=True)
+        saver = threading.Thread(target=self._keep_saving, daemon=True)
+        ranker.start()
+        saver.start()
+        try:
+            yield
+        finally:
+            self._is_over.set()
+            self.touch()
+            saver.join()
+            self.project.store.save()
+            for seat in self._last_seen:
+                self.project.store.release(seat)
+            ranker.join()
+
+    def touch(self) -> int:
+        """Have the rows ranked again."""
+        with self._changed:
+            self._version += 1
+            self._changed.notify_all()
+            return self._version
+
+    def take(self, person: str) -> Offer | None:
+        """Give a person their row, if any is left. It waits for a new ranking only if the old one is used up."""
+        seat = seat_of(person)
+        self._last_seen[seat] = time.monotonic()
+        is_exhausted = False
+        while True:
+            offer = offer_one(self.project, seat, ranking=self._ranking)
+            version = self.touch()
+            if offer:
+                self.shown.setdefault(offer.row, offer.rating)
+            if offer or is_exhausted:
+                return offer
+            self._await_ranking(version)
+            is_exhausted = not self._ranking
+
+    def _await_ranking(self, version: int) -> None:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._ranked >= version, PATIENCE):
+                raise TimeoutError(self.trouble or "The next rows are still being chosen.")
+
+    def _rank(self) -> None:
+        version = self._version
+        n_people = sum(time.monotonic() - seen < ACTIVE_SECONDS for seen in list(self._last_seen.values()))
+        ranking = rank_ahead(self.project, min(max(FEWEST_PICKS, PICKS_A_PERSON * n_people), MOST_PICKS), version)
+        with self._changed:
+            self._ranking = ranking
+            self._ranked = version
+            self._changed.notify_all()
+
+    def _keep_ranking(self) -> None:
+        while not self._is_over.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._version > self._ranked or self._is_over.is_set())
+            if not self._is_over.is_set() and not self._attempt(self._rank):
+                self._is_over.wait(1.0)
+
+    def _keep_saving(self) -> None:
+        rest = LEAST_REST
+        while not self._is_over.wait(rest):
+            start = time.monotonic()
+            self._attempt(self._save)
+            rest = min(30.0, max(LEAST_REST, REST * (time.monotonic() - start)))
+
+    def _save(self) -> None:
+        store = self.project.store
+        before = store.latest
+        store.save()
+        if not store.snapshot().has_same_labels(before):
+            self.touch()
+
+    def _attempt(self, task: Callable[[], None]) -> bool:
+        """Run a thread's task, and outlive a failure, such as a file that a spreadsheet has half written."""
+        try:
+            task()
+        except Exception as error:
+            self.trouble = error if isinstance(error, Message) else Message("{cause}", cause=error)
+            return False
+        self.trouble = None
+        return True
+
+    def made(self, name: str, make: Callable[[Project, Snapshot], Any], *, may_be_old: bool = False) -> Any:
+        """Give what `make` does for the labels so far. If it `may_be_old`, it is not made again until it has rested."""
+        with self._making:
+            snapshot = self.project.store.snapshot()
+            old = self._made.get(name)
+            if old and (old.snapshot is snapshot or (may_be_old and time.monotonic() < old.rested_at)):
+                return old.value
+            start = time.monotonic()
+            value = make(self.project, snapshot)
+            end = time.monotonic()
+            self._made[name] = _Made(snapshot, value, end + min(30.0, 3 * (end - start)))
+            return value

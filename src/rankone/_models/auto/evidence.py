@@ -1,0 +1,153 @@
+"""Tune the mixture kernel and the noise by the marginal likelihood of a Gaussian process, with a prior.
+
+Every setting is the exponential of a sum of standard normal unknowns. A column has one that its four weights share,
+and a lesser one for each, so a few labels leave the columns nearly equal, and many tell them apart.
+The overall scale of the targets has a closed form, and drops out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from rankone._core import progress
+from rankone._core.matrix.threads import blas_threads, parallel_map, shared_blocks, stop_if_abandoned
+from rankone._core.types import Array
+from rankone._models.auto.rows import Rows
+from rankone.kernels._columnwise import Coordinates, column_sums
+from rankone.kernels._mixture import Scaling, Shape
+
+# The prior's centre: the summed weights of the linear, additive, Laplace and RBF terms; the sizes of the last two;
+# the additive rate; the noise; and what the rows of one group share.
+CENTRE = np.log([0.3, 0.5, 0.7, 0.25, 0.5, 0.3, 0.7, 0.3, 0.1])
+# The prior's spread in a column's shared and own unknowns. The Laplace weight is per unit, and not per squared unit.
+SHARED_SPREAD, OWN_SPREAD, TERM_POWERS = 0.7, 0.35, np.array([[1.5], [1.5], [1.0], [1.5]])
+# Labels are not Gaussian, least of all classes, so the likelihood is believed to this power.
+TEMPERING = 0.6
+N_STEPS = 15
+# Tuning takes at most so many rows, and fewer of a wide table: rows² × columns is its work.
+MOST_ROWS, FEWEST_ROWS, MOST_WORK = 1000, 250, 4e7
+# The noise is at least this share of the kernel's variance, which keeps the fit well conditioned.
+LEAST_NOISE = 1e-6
+# No unknown moves a setting by more than this many standard deviations.
+LIMIT = 5.0
+
+
+class Tuned(NamedTuple):
+    shape: Shape
+    noise: float
+
+
+def tuning_rows(width: int) -> int:
+    return int(np.clip((MOST_WORK / width) ** 0.5, FEWEST_ROWS, MOST_ROWS))
+
+
+def prior_mode(width: int) -> Tuned:
+    return Tuned(*_settings(np.zeros(len(CENTRE) + 5 * width))[:2])
+
+
+def tune_kernel(rows: Rows, scaling: Scaling) -> Tuned:
+    """On the leading rows, which should be in no order."""
+    width = rows.X.shape[1]
+    some = rows[: tuning_rows(width)]
+    if not np.ptp(some.targets, axis=0).any():
+        return prior_mode(width)
+    evidence, options = Evidence(some, scaling), {"maxfun": N_STEPS, "maxiter": N_STEPS}
+    best = minimize(evidence, np.zeros(len(CENTRE) + 5 * width), jac=True, method="L-BFGS-B", options=options).x
+    shape, noise, shared = _settings(best)
+    if rows.groups is not None:
+        # What a group's rows share does not average out, so it counts once for each of them.
+        sizes = np.bincount(np.unique(rows.groups, return_inverse=True)[1], rows.weights)
+        noise += shared * (sizes @ sizes) / sizes.sum()
+    return Tuned(shape, noise + LEAST_NOISE * shape.diagonal(evidence.z).mean())
+
+
+def _settings(unknowns: Array) -> tuple[Shape, float, float]:
+    """The kernel's shape, the noise, and the variance that a group's rows share."""
+    held = unknowns.clip(-LIMIT, LIMIT)
+    overall, by_column = np.exp(CENTRE + held[: len(CENTRE)]), held[len(CENTRE) :].reshape(5, -1)
+    relevances = np.exp(TERM_POWERS * (SHARED_SPREAD * by_column[4] + OWN_SPREAD * by_column[:4]))
+    laplace_size, rbf_size, rate, noise, shared = overall[4:].tolist()
+    return Shape(overall[:4, None] * relevances / by_column.shape[1], laplace_size, rbf_size, rate), noise, shared
+
+
+class Evidence:
+    """Minus the log posterior of the unknowns, and its gradient."""
+
+    def __init__(self, rows: Rows, scaling: Scaling) -> None:
+        self.z, self._ranks, self._weights = scaling.standardised(rows.X), scaling.ranked(rows.X), rows.weights
+        targets = rows.targets / np.abs(rows.targets).max()
+        targets = (targets - np.average(targets, axis=0, weights=rows.weights))[:, np.ptp(targets, axis=0) > 0]
+        self._targets, self._n_observed = targets / targets.std(), rows.counts.sum()
+        self._together = None if rows.groups is None else rows.groups[:, None] == rows.groups
+
+    def __call__(self, unknowns: Array) -> tuple[float, Array]:
+        stop_if_abandoned()
+        progress.advance(1 / (N_STEPS + 3))
+        shape, noise, shared = _settings(unknowns)
+        z, ranks = self.z, Coordinates.of(self._ranks, shape.rate)
+        gram, rough, smooth = self._terms(shape, ranks)
+        total_noise = noise + LEAST_NOISE * shape.diagonal(z).mean()
+        # The constant stands for the intercept.
+        gram += 1.0 if self._together is None else 1.0 + shared * self._together
+        gram.flat[:: len(z) + 1] += total_noise / self._weights
+        value, slopes, noise_slope = self._likelihood(gram, total_noise)
+
+        rough *= slopes
+        smooth *= slopes
+        on_distances, on_sums, on_rate = 2 * column_sums(ranks, rough, slopes)
+        on_squares = 2 * (smooth.sum(axis=1) @ z**2 - np.einsum("ij,ij->j", z, smooth @ z))
+        on_products = np.einsum("ij,ij->j", z, slopes @ z)
+        floor = LEAST_NOISE * noise_slope
+        by_weight = shape.weights * [
+            on_products + floor * np.mean(z**2, axis=0),
+            on_sums + np.trace(slopes) + floor,
+            -on_distances,
+            -on_squares,
+        ]
+        overall = [
+            rough.sum() + floor * shape.laplace_size,
+            smooth.sum() + floor * shape.rbf_size,
+            -shape.rate * on_rate @ shape.weights[1],
+            noise * noise_slope,
+            0.0 if self._together is None else shared * slopes[self._together].sum(),
+        ]
+        by_column = TERM_POWERS * by_weight
+        gradient = np.r_[
+            by_weight.sum(axis=1), overall, OWN_SPREAD * by_column.ravel(), SHARED_SPREAD * by_column.sum(axis=0)
+        ]
+        # Classes are far from independent targets, so K of them count as √K.
+        belief = TEMPERING / np.sqrt(self._targets.shape[1])
+        return belief * value + unknowns @ unknowns / 2, belief * gradient * (np.abs(unknowns) < LIMIT) + unknowns
+
+    def _terms(self, shape: Shape, ranks: Coordinates) -> Array:
+        terms = np.empty((3, len(self.z), len(self.z)))
+
+        def fill(block: slice) -> None:
+            own = Coordinates(*(np.ascontiguousarray(part[:, block]) for part in ranks))
+            for whole, part in zip(terms, shape.terms(self.z[block], own, self.z, ranks), strict=True):
+                whole[block] = part
+
+        parallel_map(fill, shared_blocks(len(self.z), 100) if len(self.z) > 150 else [slice(None)])
+        return terms
+
+    def _likelihood(self, covariance: Array, noise: float) -> tuple[float, Array, float]:
+        """Minus its logarithm, and the derivatives of that in each covariance and in the noise."""
+        n_rows, n_targets = self._targets.shape
+        with blas_threads(when=n_rows > 700):
+            lower = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
+            half_log_det = np.log(lower.diagonal()).sum()
+            half = lapack.dpotri(lower, lower=True, overwrite_c=True)[0]
+        inverse = half.T + half
+        inverse.flat[:: n_rows + 1] /= 2
+        solved = inverse @ self._targets
+        squares, n_values, n_copies = (
+            np.vdot(solved, self._targets),
+            self._n_observed * n_targets,
+            self._n_observed - n_rows,
+        )
+        inverse *= n_targets / 2
+        inverse -= (solved * (n_values / squares / 2)) @ solved.T
+        value = n_values / 2 * np.log(squares) + n_targets * (half_log_det + n_copies / 2 * np.log(noise))
+        return value, inverse, inverse.diagonal() @ (1 / self._weights) + n_targets * n_copies / (2 * noise)

@@ -1,0 +1,93 @@
+"""An automatic model's two members: tuned and fitted, added to, and held out."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from rankone._core import progress
+from rankone._core.matrix.threads import parallel_map
+from rankone._core.types import Array
+from rankone._models.auto.blend import Blend
+from rankone._models.auto.evidence import tune_kernel
+from rankone._models.auto.linear import fit_linear, is_affordable, tune_linear, widened
+from rankone._models.auto.rows import Rows
+from rankone._models.auto.solve import GaussianProcess
+from rankone.kernels._mixture import Mixture, Scaling
+
+
+@dataclass(frozen=True)
+class Members:
+    """`linear` is None if it would be too slow. It was fitted to the classes' codes, with the penalty `C`.
+
+    For amounts, `noise_variance` is that of a measurement, and is infinite until the labels differ.
+    """
+
+    process: GaussianProcess
+    linear: Any
+    C: float
+    blend: Blend
+    noise_variance: float
+
+    @classmethod
+    def tuned(cls, given: Rows, scaling: Scaling | None = None, *, falls_back: bool = True) -> Self:
+        """Everything that is chosen by looking at the labels is chosen here."""
+        rows = given[given.costs > 0].merged()
+        scaling = scaling or Scaling.of(rows.X, rows.weights)
+        with progress.part(0.7):
+            shape, noise = tune_kernel(rows, scaling)
+        process = GaussianProcess.fit(Mixture(tuple(scaling), tuple(shape)), noise, rows.X, rows.targets, rows.weights)
+        linear, C, outputs, losses, variance = None, np.nan, None, None, np.inf
+        curved, variances = rows.targets, np.zeros(len(rows))
+        if np.ptp(rows.y):
+            curved, variances, _ = hold_out(process, rows, rows.pools(), np.arange(len(rows)))
+            if is_affordable(rows):
+                C, outputs, losses = tune_linear(rows, scaling)
+                linear = fit_linear(rows, scaling, C)
+        blend = Blend.of(rows, curved, outputs, losses, falls_back=falls_back)
+        if rows.class_factors is None and np.ptp(rows.y):
+            squares = (curved[:, 0] - rows.y) ** 2 / (rows.counts / rows.weights + variances)
+            variance = float(np.average(squares, weights=rows.counts))
+        return cls(process, linear, C, blend, variance)
+
+    @property
+    def has_varied_labels(self) -> bool:
+        return self.blend.offsets is not None or self.noise_variance < np.inf
+
+    @property
+    def scaling(self) -> Scaling:
+        kernel: Any = self.process.factor.kernel
+        return Scaling(*kernel.scaling)
+
+    def outputs(self, X: Array, curved: Array | None = None) -> Array:
+        """(rows, 1) amounts or (rows, classes) logits. `curved` are the Gaussian process's, if they are at hand."""
+        blend, linear = self.blend, None
+        if blend.linear_share:
+            z = self.scaling.standardised(X)
+            if blend.offsets is None:
+                linear = self.linear.predict(z)[:, None]
+            else:
+                linear = widened(self.linear._decision(z), self.linear.classes_, len(blend.offsets))
+        return blend(self.process.predict(X) if curved is None and blend.curved_share else curved, linear)
+
+    def extended(self, rows: Rows, new: Array) -> Self:
+        """With the same settings, the fit to `rows`, of which only the `new` ones are not in this fit."""
+        process = self.process
+        for row, targets in zip(rows.X[new], rows[new].targets, strict=True):
+            process = process.with_row(row, targets)
+        return replace(self, process=process, linear=self.linear and fit_linear(rows, self.scaling, self.C))
+
+
+def hold_out(process: GaussianProcess, rows: Rows, pools: Array | None, wanted: Array) -> tuple[Array, Array, Array]:
+    """The outputs, variances and bounds at the `wanted` rows, each without one copy of itself, or without its pool."""
+    own = rows[wanted]
+    if pools is None:
+        return process.leave_each_out(own.X, own.targets, own.weights / own.counts)
+    batches = [np.flatnonzero(pools[wanted] == pool) for pool in np.unique(pools[wanted])]
+    found = parallel_map(
+        lambda part: process.leave_group_out(part.X, part.targets, part.weights), [own[b] for b in batches]
+    )
+    outputs, variances, bounds = (
+        np.concatenate(parts)[np.argsort(np.concatenate(batches))] for parts in zip(*found, strict=True)
+    )
+    return outputs, variances, bounds

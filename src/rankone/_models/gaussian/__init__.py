@@ -1,0 +1,1 @@
+"""Gaussian classes: linear and quadratic discriminants, and naive Bayes."""

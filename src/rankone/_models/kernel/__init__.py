@@ -1,0 +1,1 @@
+"""Kernel logistic regression and kernel ridge regression."""

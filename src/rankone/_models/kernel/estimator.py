@@ -1,0 +1,131 @@
+"""What the kernel models share: each is a linear model on a factor of the Gram matrix."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from rankone._core import inputs
+from rankone._core.matrix.partitions import Part
+from rankone._core.matrix.whitener import MAX_ORDER
+from rankone._core.state import Fields, State, Stateful
+from rankone._core.types import Array, Stored
+from rankone._distributed.arrays.survey import Survey
+from rankone._models.base.kernel_choice import cell_mean, cell_variance, kernel_on, resolve_kernel
+from rankone.kernels import Kernel
+from rankone.kernels._factor import EXACT_ROWS, KernelFactor, landmark_rows
+
+# By default, a large table gets this many landmarks, or fewer if its features would have more cells.
+USUAL_LANDMARKS, FEWEST_LANDMARKS, MOST_CELLS = 1000, 100, 1e8
+# The rows of a Dask collection whose features are held in this process, to start the solver.
+SAMPLE_ROWS = 10_000
+
+
+class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
+    """A subclass says what its linear model is. `_linear` is that model, fitted to the features of `_factor`."""
+
+    n_landmarks: int | str
+    _factor: KernelFactor
+    _linear: Any
+
+    @abstractmethod
+    def _linear_model(self) -> Any: ...
+
+    @property
+    def kernel_(self) -> Kernel:
+        return self._factor.kernel
+
+    @property
+    def landmarks_(self) -> Stored:
+        return self._factor.landmarks
+
+    @property
+    def is_exact_(self) -> bool:
+        return self._factor.is_exact
+
+    @property
+    def dual_coef_(self) -> Array:
+        return self._linear.coef_ @ self._factor.whitening
+
+    @property
+    def intercept_(self) -> Any:
+        return self._linear.intercept_
+
+    def _landmark_count(self, n_rows: int, n_scores: int) -> int:
+        if not isinstance(self.n_landmarks, str):
+            if inputs.require_count("n_landmarks", self.n_landmarks, minimum=1) >= MAX_ORDER <= n_rows:
+                raise ValueError(f"n_landmarks must be under {MAX_ORDER:,}; got {self.n_landmarks:,}.")
+            return self.n_landmarks
+        inputs.require_choice("n_landmarks", self.n_landmarks, ["auto"])
+        if n_rows <= EXACT_ROWS and n_scores * (n_rows + 1) <= MAX_ORDER:
+            return n_rows
+        affordable = int(np.clip(MOST_CELLS // n_rows, FEWEST_LANDMARKS, USUAL_LANDMARKS))
+        return max(1, min(affordable, MAX_ORDER // 2 // n_scores))
+
+    def _kernel_for(self, X: Stored, weights: Array) -> Kernel:
+        return _needing_rows(kernel_on(self, X, weights))
+
+    def _factor_for(self, X: Stored, weights: Array, n_scores: int) -> KernelFactor:
+        kept = np.flatnonzero(weights)
+        count = self._landmark_count(len(kept), max(1, n_scores))
+        rows, is_exact = landmark_rows(lambda numbers: X[kept[numbers]], len(kept), count)
+        return KernelFactor.of(self._kernel_for(X, weights), rows, is_exact=is_exact)
+
+    def _start_survey(self, found: Survey) -> Survey:
+        """Place the landmarks as a fit in memory would, and give the same survey of the features."""
+        parts, n_scores = found.fitted, 1 if found.classes is None else len(found.classes) - 1
+
+        def variance() -> float:
+            totals, means, variances = np.array(found.given.reduce(_cell_moments)).T
+            return float(np.average(variances + (means - np.average(means, weights=totals)) ** 2, weights=totals))
+
+        kernel = _needing_rows(resolve_kernel(self, variance, self.n_features_in_))
+        count = self._landmark_count(parts.n_rows, n_scores)
+        rows, is_exact = landmark_rows(lambda numbers: parts.fetch(numbers).X, parts.n_rows, count)
+        self._factor, self._linear = KernelFactor.of(kernel, rows, is_exact=is_exact), self._linear_model()
+        self._linear.n_features_in_ = len(self._factor)
+        mapping = partial(featured, self._factor)
+        mapped = found.parts.then(mapping)
+        fitted = mapped if parts is found.parts else parts.then(mapping)
+        return replace(found, parts=mapped, fitted=fitted, sample=mapping(thinned(found.sample)))
+
+    def _fitted_state(self) -> State:
+        return {"factor": self._factor.to_state(), "linear_model": self._linear}
+
+    def _restore(self, fitted: Fields) -> None:
+        self._factor = KernelFactor.restored(fitted.part("factor", optional=False))
+        self._linear = fitted.take("linear_model", type(self._linear_model()))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_linear")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def featured(factor: KernelFactor, part: Part) -> Part:
+    return replace(part, X=factor(part.X))
+
+
+def thinned(part: Part) -> Part:
+    """At most about `SAMPLE_ROWS` rows, whose weights make them stand for the rest."""
+    if (n_rows := len(part.weights)) <= SAMPLE_ROWS:
+        return part
+    kept = part[np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))]
+    return replace(kept, weights=kept.weights * (part.weights.sum() / kept.weights.sum()))
+
+
+def _cell_moments(part: Part) -> list[tuple[float, float, float]]:
+    X, weights = part.X, part.weights
+    return [(weights.sum(), cell_mean(X, weights), cell_variance(X, weights))] if weights.any() else []
+
+
+def _needing_rows(kernel: Kernel | None) -> Kernel:
+    if kernel is None:
+        raise ValueError("kernel='precomputed' is only for SVC. Give a function of X and Z in its place.")
+    return kernel

@@ -1,0 +1,1 @@
+"""Leave-one-out for logistic models. Each takes arrays and a solution, and returns bounded held-out scores."""

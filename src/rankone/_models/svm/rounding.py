@@ -1,0 +1,26 @@
+"""How much of an SVM's duality gap the rounding of its scores and its intercept could hide."""
+
+import numpy as np
+
+from rankone._core.matrix.threads import blocks
+from rankone._core.types import EPS
+from rankone._models.svm.setup import Setup
+from rankone._models.svm.solve.pairs import Solutions
+
+
+def hidden_by_rounding(setup: Setup, found: Solutions) -> float:
+    """A score sums terms β·k(x, z), which can be far larger than it is, and a large cost multiplies its error."""
+    gram, pairs, shortfalls, alphas = setup.rows.gram, setup.pairs, found.shortfalls, np.abs(found.beta)
+    lengths, is_needed = np.zeros(len(gram)), np.zeros(len(gram), dtype=bool)
+    is_needed[pairs.members[(alphas != 0) | (shortfalls > -1e-3)]] = True
+    for rows in (needed[block] for needed in [np.flatnonzero(is_needed)] for block in blocks(len(needed), 64)):
+        lengths[rows] = np.sqrt(np.abs(gram.against(points := gram.points[rows])(points).diagonal()))
+    norms, units = lengths[pairs.members], EPS * (2 + np.sqrt(pairs.reduce(np.sign(alphas))))
+    spreads, sizes = pairs.reduce(alphas * norms), np.sqrt(found.squared_norms)
+    summed = np.where(np.isin(np.arange(len(pairs)), list(found.weights)), sizes, spreads)
+    shared = units * np.abs(found.intercepts)
+    if setup.centre is not None:
+        shared += (len(setup.centre) + 2) * EPS * sizes * np.linalg.norm(setup.centre)
+    errors = pairs.spread(units * summed) * norms + pairs.spread(shared)
+    costs = np.where(np.isfinite(pairs.margins.costs), pairs.margins.costs, alphas)
+    return float(costs @ np.clip(shortfalls + errors, 0, errors) + units @ (found.objectives + spreads * summed))

@@ -1,0 +1,72 @@
+"""The rows that a batch may still take."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rankone._core.types import Array, Stored
+
+
+class Candidates:
+    """Hands out the best available row. A copy of a row already in hand waits until no other is left."""
+
+    def __init__(self, pool: Stored, available: Array, in_hand: Array, *, repeats: bool) -> None:
+        self._pool, self.repeats = pool, repeats
+        self.available = available.copy()
+        self._waiting = np.zeros_like(available)
+        self._in_hand = set() if repeats else {self._key(row) for row in in_hand}
+
+    def _key(self, row: int) -> bytes:
+        if not isinstance(self._pool, np.ndarray):
+            entries = slice(*self._pool.indptr[row : row + 2])
+            values = self._pool.data[entries]
+            return bytes(self._pool.indices[entries][values != 0].tobytes() + values[values != 0].tobytes())
+        # Adding zero makes −0.0 equal 0.0.
+        return bytes((self._pool[row] + 0.0).tobytes())
+
+    def take_best(self, scores: Array) -> int | None:
+        """`scores` has one entry for each row of the pool."""
+        while True:
+            row = int(scores.argmax())
+            if not self.available[row]:
+                row = int(np.where(self.available, scores, -np.inf).argmax())
+            if not self.available[row]:
+                if not self._waiting.any():
+                    return None
+                self.available, self._waiting, self._in_hand = self._waiting, self.available, set()
+            elif self._key(row) in self._in_hand:
+                copies = self._copies_of(row)
+                self.available[copies], self._waiting[copies] = False, True
+            else:
+                self.take(row)
+                return row
+
+    def take(self, row: int) -> None:
+        if not self.repeats:
+            self.available[row] = False
+            self._in_hand.add(self._key(row))
+
+    @cached_property
+    def _digests(self) -> Array:
+        """A number for each sparse row, which its copies share."""
+        return self._pool @ np.random.default_rng(0).random(self._pool.shape[1])
+
+    def _copies_of(self, row: int) -> Array:
+        copies = np.flatnonzero(self.available)
+        if not isinstance(self._pool, np.ndarray):
+            alike, key = copies[self._digests[copies] == self._digests[row]], self._key(row)
+            return alike[[self._key(other) == key for other in alike]]
+        for column, value in enumerate(self._pool[row]):
+            copies = copies[self._pool[copies, column] == value]
+        return copies
+
+    def shortlist(self, scores: Array, count: int) -> Array:
+        """The best `count` available rows that differ from each other and from those in hand."""
+        rows = np.flatnonzero(self.available)
+        chosen: dict[bytes, int] = {}
+        for row in rows[np.argsort(-scores[rows], kind="stable")].tolist():
+            if (key := self._key(row)) not in self._in_hand:
+                chosen.setdefault(key, row)
+            if len(chosen) == count:
+                break
+        return np.array(list(chosen.values()), dtype=np.intp)

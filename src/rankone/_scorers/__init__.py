@@ -1,1 +1,0 @@
-"""Each estimator's leave-one-out, in the caller's rows and labels."""

@@ -1,1 +1,0 @@
-"""Arrays in, one frozen solution with its certificate out."""

@@ -1,0 +1,201 @@
+"""Numbers as people type them: with either decimal mark, grouped digits, a currency or a percent sign."""
+
+import datetime
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankone._core.types import Array
+from rankone._tables.cells import MISSING_NUMBER, CellError, distinct, is_numeric, name_key
+
+# Units that are part of how a number is typed. Any other is a word after it.
+SIGNS = ("", *"$€£¥₹%")
+
+_PLAIN = str.maketrans("−–－＋．，％’\u00a0\u202f\u2009", "---+.,%'   ")
+_NUMBER = re.compile(
+    r"'?(?P<open>\()? ?(?P<sign>[-+])? ?(?P<before>[$€£¥₹])? ?(?P<late_sign>-)?"
+    r"(?P<digits>[\d.,][\d.,' ]*?)(?P<exponent>[eE][-+]?\d+)? ?(?P<after>[$€£¥₹%])?(?P<minus>-)?(?(open)\))"
+)
+_DIGITS = {
+    ".": re.compile(r"(\d+|[1-9]\d{0,2}(([,' ])\d{2,3})*[,' ]\d{3})(\.\d*)?|\.\d+"),
+    ",": re.compile(r"(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?|,\d+"),
+}
+_UNIT = re.compile(r"(.*\d) ?((?:[^\W\d_]|[°º²³])[\w°²³/·.]{0,11})")
+_USUAL_CODE = re.compile(r"-?9+[789]|-?9+\.9+|-?(77+|88+)|-[1789]")
+# Boxes ticked in a survey, such as 1,3.
+_LIST = re.compile(r"\s*[1-9]\d?(?:, ?[1-9]\d?)+\s*")
+_MISSING_NUMBER = pa.array(sorted(MISSING_NUMBER))
+
+
+class Reading(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma; NaN where it is no number."""
+
+    point: float
+    comma: float
+    unit: str = ""
+
+
+def read_number(value: Any) -> Reading:
+    if isinstance(value, datetime.timedelta):
+        value = value.total_seconds() / 86_400
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        # A whole number of twenty digits or more comes as Python's own, which may not fit a float.
+        number = float(min(max(value, -1e308), 1e308))
+        return Reading(number, number)
+    match = _NUMBER.fullmatch(str(value).translate(_PLAIN).strip(" \t\r\n\0"))
+    signs = [match[name] for name in ("open", "sign", "late_sign", "minus") if match[name]] if match else []
+    if match is None or len(signs) > 1:
+        return Reading(math.nan, math.nan)
+    unit = match["before"] or match["after"] or ""
+    factor = (-1 if signs and signs != ["+"] else 1) / (100 if unit == "%" else 1)
+
+    def under(mark: str) -> float:
+        if not _DIGITS[mark].fullmatch(match["digits"]):
+            return math.nan
+        return factor * float(
+            re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".") + (match["exponent"] or "")
+        )
+
+    return Reading(under("."), under(","), unit)
+
+
+def exact_number(text: str, decimal: str | None) -> int | float | None:
+    """The number that `text` spells plainly, if storing it as one loses nothing: not 007, nor 20 digits."""
+    text = text.strip().replace(",", ".") if decimal == "," and "." not in text else text.strip()
+    found = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+][0-9]{1,2})?", text)
+    if found is None:
+        return None
+    return float(text) if found[2] or found[3] else int(text)
+
+
+def decimal_mark(readings: list[Reading]) -> str | None:
+    """The mark that more cells insist on, or None if no cell does."""
+    points = sum(math.isnan(comma) and not math.isnan(point) for point, comma, _ in readings)
+    commas = sum(math.isnan(point) and not math.isnan(comma) for point, comma, _ in readings)
+    return None if not points and not commas else "," if commas > points else "."
+
+
+def usual_unit(readings: Iterable[Reading]) -> str:
+    """The commonest among the numbers, which may be none. A zero needs no unit."""
+    units = Counter(unit for point, comma, unit in readings if abs(point) > 0 or abs(comma) > 0)
+    return units.most_common(1)[0][0] if units else ""
+
+
+def split_unit(value: Any) -> tuple[Any, str]:
+    """41.6 mm as its number's text and its unit. Any other value has none."""
+    match = _UNIT.fullmatch(value.strip()) if isinstance(value, str) and not is_number(value) else None
+    return (match[1], match[2]) if match and is_number(match[1]) else (value, "")
+
+
+def is_number(value: Any) -> bool:
+    point, comma, _ = read_number(value)
+    return not (math.isnan(point) and math.isnan(comma))
+
+
+def may_be_list(value: Any) -> bool:
+    """Whether it reads as a few different small numbers between commas."""
+    if not isinstance(value, str) or not _LIST.fullmatch(value):
+        return False
+    items = [int(item) for item in value.split(",")]
+    return len(set(items)) == len(items) and max(items) <= 30
+
+
+def likely_codes(values: Array) -> list[float]:
+    """Values at either end that stand so far from the rest that they may mark a gap, as −999 does."""
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    for sign in (1, -1):
+        ordered, sizes = sign * levels[::sign], counts[::sign]
+        for count in range(1, min(3, len(levels) - 3) + 1):
+            ends, rest = sign * ordered[:count], ordered[count:]
+            are_usual = all(_USUAL_CODE.fullmatch(f"{end:.15g}") for end in ends)
+            if ((ends % 1).any() and not are_usual) or not ends.all() or sizes[:count].sum() > 0.9 * sizes.sum():
+                break
+            gap, span = rest[0] - ordered[count - 1], rest[-1] - rest[0]
+            # A negative code among amounts that are never negative need not be far.
+            is_lone_sign = are_usual and sign == 1 and ends[-1] < 0 < rest[0] and sizes[:count].sum() > 1
+            is_lone_spike = count == 1 and sizes[0] > 1 and len(rest) >= 8 and gap > 3 * span
+            if is_lone_sign or is_lone_spike or (are_usual and gap > span):
+                return list(ends.tolist())
+    return []
+
+
+def plain_numbers(cells: pd.Series, decimal: str | None = None) -> Array | None:
+    """The quick way to read a column, or None unless every cell is missing or is a number with no frills."""
+    if is_numeric(cells):
+        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    try:
+        text = pa.array(cells.to_numpy() if cells.dtype == object else cells.array, from_pandas=True)
+        if pa.types.is_string(text.type) or pa.types.is_large_string(text.type):
+            if decimal == ",":
+                # A point is then a mark of thousands, which this leaves to the slow way.
+                text = pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
+            text = _cast(text)
+        is_number = pa.types.is_floating(text.type) or pa.types.is_integer(text.type) or pa.types.is_null(text.type)
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False) if is_number else None
+    except (pa.ArrowException, OverflowError):
+        return None
+
+
+def _cast(text: Any) -> Any:
+    try:
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        text = pc.ascii_trim_whitespace(text)
+        return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING_NUMBER), None, text).cast(pa.float64())
+
+
+def to_numbers(cells: pd.Series, decimal: str | None = None, unit: str = "") -> Array:
+    """The column as floats, NaN where missing. With no `decimal`, or no `unit`, its own cells decide."""
+    if (numbers := plain_numbers(cells, decimal) if not unit or is_numeric(cells) else None) is None:
+        numbers = _typed_numbers(cells, decimal, unit)
+    if (huge := (numbers > 1e150) | (numbers < -1e150)).any():
+        raise CellError(cells, int(huge.argmax()), "is infinite, or too large to use. Correct or empty the cell.")
+    return numbers
+
+
+def ambiguous(cells: pd.Series, position: int) -> CellError:
+    point, comma, _ = read_number(cells.iloc[position])
+    problem = "could be {point:g} or {comma:g}. Give {decimal=:'.'} or {decimal=:','}."
+    return CellError(cells, position, problem, point=point, comma=comma)
+
+
+def _typed_numbers(cells: pd.Series, decimal: str | None, usual: str) -> Array:
+    codes, values = distinct(cells)
+    readings = [read_number(value) for value in values]
+    if is_suffix := usual not in SIGNS:
+        split = map(split_unit, values)
+        readings = [
+            read_number(text)._replace(unit=unit) if unit else own
+            for (text, unit), own in zip(split, readings, strict=True)
+        ]
+    mark = decimal or decimal_mark(readings)
+    numbers = np.array([*(reading.comma if mark == "," else reading.point for reading in readings), np.nan])
+
+    def position(place: int) -> int:
+        return int((codes == place).argmax())
+
+    for place in np.flatnonzero(np.isnan(numbers[:-1])).tolist():
+        if name_key(values[place]) not in MISSING_NUMBER:
+            raise CellError(
+                cells, position(place), "is not a number, in a column of numbers. Correct or empty the cell."
+            )
+    known = np.flatnonzero(np.isfinite(numbers) & (numbers != 0)).tolist()
+    example = next((values[place] for place in known if readings[place].unit == usual), usual) if usual else None
+    if known and not usual:
+        usual, example = readings[known[0]].unit, values[known[0]]
+    for place in known:
+        point, comma, unit = readings[place]
+        if mark is None and point != comma and "," in str(values[place]):
+            raise ambiguous(cells, position(place))
+        if unit != usual and (is_suffix or "%" in (unit, usual) or (unit and usual)):
+            problem = "is not in the units of {example!r}, in the same column."
+            raise CellError(cells, position(place), problem, example=example)
+        usual = usual or unit
+    return numbers[codes]

@@ -1,0 +1,34 @@
+"""Text that is not a table, and is refused by name."""
+
+import re
+
+from rankone._core.messages import InputError
+from rankone._tables.formats.base import Format, Source
+from rankone._tables.table import Table
+
+# Text that would pass for a table of one or two columns, and that labelling it as CSV would ruin.
+_NOT_TABLES = {
+    "a PubMed (MEDLINE) export": re.compile(r"\s*PMID- "),
+    "BibTeX": re.compile(
+        r"(?i)(?:%.*\n|[^,@\n]*\n)*+\s*@(article|book|in[a-z]+|conference|misc|[a-z]*thesis|string)\{"
+    ),
+    "a Web of Science tagged export": re.compile(r"\s*FN [^\n]*\nVR "),
+    "an EndNote tagged export": re.compile(r"\s*%0 \w"),
+    "XML or a web page": re.compile(r"(?i)\s*<(\?xml|!doctype|html|xml)\b"),
+}
+
+
+class NotATable(Format):
+    def claims(self, source: Source) -> bool:
+        return not source.options.sep and _kind_of(source.text) is not None
+
+    def read(self, source: Source) -> Table:
+        template = "this is {kind}, which rankone does not read. Export it as RIS or CSV."
+        raise InputError(template, kind=_kind_of(source.text))
+
+
+def _kind_of(text: str) -> str | None:
+    return next((kind for kind, start in _NOT_TABLES.items() if start.match(text, 0, 2000)), None)
+
+
+NOT_A_TABLE = NotATable()

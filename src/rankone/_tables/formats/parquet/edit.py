@@ -1,0 +1,124 @@
+"""Change cells of a Parquet file. Its other columns, types, row groups, compression and metadata stay as they are."""
+
+import json
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rankone._tables.cells import tidy
+from rankone._tables.cells.numbers import exact_number
+from rankone._tables.formats.editor import Editor, UnwritableError
+from rankone._tables.formats.parquet.read import open_parquet, without_views
+from rankone._tables.table import FIRST_ROW, Changes, Table
+
+# Hadoop's LZ4, for which Arrow has no name, can be read but not written. The standard LZ4 takes its place.
+_WRITTEN_CODECS = {"UNCOMPRESSED": "none", "UNKNOWN": "lz4"}
+
+
+def parquet_editor(table: Table, original: bytes) -> Editor:
+    editor = ParquetEditor(table, original)
+    before = open_parquet(pa.BufferReader(original))
+    after = open_parquet(pa.BufferReader(_written(pa.Table.from_batches([], before.schema_arrow), before)))
+    if [column.physical_type for column in before.schema] != [column.physical_type for column in after.schema]:
+        editor.use_copy("some of its columns would be stored in other types", editor.path.suffix)
+    return editor
+
+
+class ParquetEditor(Editor):
+    def content(self, changes: Changes) -> bytes:
+        file = open_parquet(pa.BufferReader(self._original))
+        stored, retyped = _with_nanoseconds(file, self._original), []
+        names = [tidy(name) for name in stored.column_names]
+        for name in dict.fromkeys(name for _, name in changes):
+            texts = {row - FIRST_ROW: text or None for (row, column), text in changes.items() if column == name}
+            if name in names:
+                field = stored.field(place := names.index(name))
+                _check_enum(field, filter(None, texts.values()))
+                column = _with_cells(stored.column(place), texts, name)
+                retyped += [field.name] if column.type != field.type else []
+                stored = stored.set_column(
+                    place, field.with_type(column.type).with_nullable(field.nullable or bool(column.null_count)), column
+                )
+            else:
+                stored = stored.append_column(name, _with_cells(pa.nulls(len(stored)), texts, name))
+        metadata = {key: value for key, value in (file.metadata.metadata or {}).items() if key != b"ARROW:schema"}
+        if retyped:
+            # These records of the columns' types would make their programs misread the new one.
+            metadata.pop(b"org.apache.spark.sql.parquet.row.metadata", None)
+            if about := stored.schema.pandas_metadata:
+                about["columns"] = [own for own in about["columns"] if own["name"] not in retyped]
+                metadata[b"pandas"] = json.dumps(about)
+        return _written(stored.replace_schema_metadata(metadata), file)
+
+
+def _with_nanoseconds(file: Any, content: bytes) -> Any:
+    """The file's rows. INT96 times keep their nanoseconds, unless a date is too far off to have them."""
+    stored = file.read()
+    if any(column.physical_type == "INT96" for column in file.schema):
+        for place, fine in enumerate(pq.ParquetFile(pa.BufferReader(content)).read().columns):
+            coarse = stored.column(place)
+            if fine.type != coarse.type and fine.cast(coarse.type, safe=False).equals(coarse):
+                stored = stored.set_column(place, stored.field(place).with_type(fine.type), fine)
+    return stored
+
+
+def _written(stored: Any, like: Any) -> bytes:
+    groups = [like.metadata.row_group(place) for place in range(like.num_row_groups)]
+    codec, columns = groups[0].column(0).compression, list(like.schema)
+    with pq.ParquetWriter(
+        sink := pa.BufferOutputStream(),
+        stored.schema,
+        compression=_WRITTEN_CODECS.get(codec, codec),
+        use_deprecated_int96_timestamps=any(column.physical_type == "INT96" for column in columns),
+        store_decimal_as_integer=any(own.converted_type == "DECIMAL" and "INT" in own.physical_type for own in columns),
+        write_page_checksum=True,
+    ) as writer:
+        starts = np.cumsum([0, *(group.num_rows for group in groups)]).tolist()
+        for start, stop in pairwise(starts) if len(stored) else ():
+            writer.write_table(stored.slice(start, stop - start), row_group_size=max(1, stop - start))
+    return bytes(sink.getvalue())
+
+
+def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
+    cells, kind = column.to_pylist(), column.type
+    is_empty = all(cell is None or cell != cell for cell in cells)
+    plain_kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    for place, text in texts.items():
+        number = (
+            exact_number(text, None) if text and (pa.types.is_floating(kind) or pa.types.is_integer(kind)) else None
+        )
+        try:
+            cells[place] = pa.scalar(text if number is None else number).cast(without_views(plain_kind)).as_py()
+        except pa.ArrowException:
+            if not is_empty:
+                raise UnwritableError(
+                    "The column {name!r} holds {kind} values, and {text!r} is not one.",
+                    name=name,
+                    kind=plain_kind,
+                    text=text,
+                ) from None
+            # A column with nothing in it has a type only by accident.
+            return pa.array([texts.get(row) for row in range(len(cells))], pa.string())
+    if not pa.types.is_dictionary(kind):
+        return pa.array(cells, kind)
+    # The categories keep their order, and a new one goes last.
+    known = [value for chunk in column.chunks for value in chunk.dictionary.to_pylist()]
+    values = pa.array(list(dict.fromkeys([*known, *(cell for cell in cells if cell is not None)])), plain_kind)
+    codes = pc.index_in(pa.array(cells, plain_kind), values).cast(kind.index_type)
+    return pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered)
+
+
+def _check_enum(field: Any, texts: Iterable[str]) -> None:
+    """Polars lists an Enum's values beside the column, as length;value, and reads any other as null."""
+    for listed in (value for key, value in (field.metadata or {}).items() if key.startswith(b"_PL_ENUM_VALUES")):
+        if strays := [text for text in texts if b"%d;%s" % (len(text.encode()), text.encode()) not in listed]:
+            raise UnwritableError(
+                "The column {name!r} is an Enum, and {text!r} is not one of its values.",
+                name=field.name,
+                text=strays[0],
+            )

@@ -1,0 +1,121 @@
+"""A Parquet file. Its rows are numbered as they would be under a header in a spreadsheet."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rankone._core.messages import InputError
+from rankone._tables.layout import typed_table
+from rankone._tables.options import ReadOptions
+from rankone._tables.table import MAX_CELLS, Table
+
+
+def open_parquet(source: Any) -> Any:
+    from pyarrow.parquet import ParquetFile
+
+    # Spark's INT96 times overflow nanoseconds, silently, at a date such as 9999-12-31.
+    return ParquetFile(source, page_checksum_verification=True, coerce_int96_timestamp_unit="us")
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    with path.open("rb") as stream:
+        try:
+            file = open_parquet(stream)
+            if (n_cells := file.metadata.num_rows * file.metadata.num_columns) > MAX_CELLS:
+                raise InputError(f"the file holds {n_cells:,} cells; the limit is {MAX_CELLS:,}.")
+            stored = file.read()
+            stored.validate(full=True)
+        except (pa.ArrowException, OSError):
+            raise InputError("this is not a Parquet file, or it is damaged.") from None
+    names, body = columns_of(stored)
+    return typed_table(path, names, body, options)
+
+
+def columns_of(stored: Any) -> tuple[list[str], pd.DataFrame]:
+    """An Arrow table's names, and its cells as numbers, dates or text."""
+    columns = [
+        part
+        for name, column in zip(stored.column_names, stored.columns, strict=True)
+        if not is_unnamed_index(name)
+        for part in plain_columns(name, column)
+    ]
+    if not columns:
+        raise InputError("the file is empty.")
+    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
+
+
+def is_unnamed_index(name: str) -> bool:
+    """As pandas and Dask store one."""
+    return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
+
+
+def plain_columns(name: str, column: Any) -> Iterator[tuple[str, pd.Series]]:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        column = column.cast(kind := kind.value_type)
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "pandas.period":
+            yield name, pd.Series(kind.to_pandas_dtype().__from_arrow__(column).to_timestamp())
+            return
+        column = pa.chunked_array([chunk.storage for chunk in column.chunks], kind := kind.storage_type)
+    column = column.cast(kind := without_views(kind))
+    if _holds_vectors(column):
+        present = column.is_valid().to_numpy()
+        known = pc.list_flatten(column).to_numpy().reshape(present.sum(), -1)
+        vectors = np.full((len(column), known.shape[1]), np.nan)
+        vectors[present] = known
+        yield from ((f"{name}[{place}]", pd.Series(entries)) for place, entries in enumerate(vectors.T))
+    elif pa.types.is_duration(kind):
+        yield name, column.to_pandas().dt.total_seconds() / 86_400
+    elif (
+        pa.types.is_nested(kind)
+        or pa.types.is_large_binary(kind)
+        or pa.types.is_binary(kind)
+        or pa.types.is_fixed_size_binary(kind)
+    ):
+        yield name, pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()], dtype=object)
+    else:
+        # Whole numbers stay whole beside a gap.
+        is_whole = pa.types.is_integer(kind) and column.null_count
+        yield name, column.to_pandas(types_mapper=pd.ArrowDtype if is_whole else None).rename(None)
+
+
+def without_views(kind: Any) -> Any:
+    """The same values in a type that every function of Arrow's takes."""
+    return (
+        {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+        if not isinstance(kind, pa.BaseExtensionType)
+        else kind
+    )
+
+
+def take_rows(stored: Any, places: Any) -> Any:
+    """Arrow cannot take rows from a column of views."""
+    plain = pa.schema((field.with_type(without_views(field.type)) for field in stored.schema), stored.schema.metadata)
+    return stored.take(places) if plain == stored.schema else stored.cast(plain).take(places).cast(stored.schema)
+
+
+def _holds_vectors(column: Any) -> bool:
+    """Lists of numbers, all of one length, such as embeddings."""
+    kind = column.type
+    if not hasattr(kind, "value_type"):
+        return False
+    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
+    numbers = pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
+    return numbers and len(lengths) == 1 and bool(lengths[0])
+
+
+def with_columns(stored: Any, frame: pd.DataFrame, own: Collection[str]) -> Any:
+    """An Arrow table, with those columns of `frame` that are not its `own` before or after it, as they are there."""
+    leading = len(list(takewhile(lambda name: name not in own, frame.columns)))
+    for place, name in enumerate(frame.columns):
+        if name not in own:
+            stored = stored.add_column(place if place < leading else stored.num_columns, name, pa.array(frame[name]))
+    return stored

@@ -1,0 +1,170 @@
+"""Change cells of an xlsx workbook in its XML. A workbook library would drop charts, and every formula's result."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable
+from typing import Any
+
+from lxml import etree
+
+from rankone._tables.cells import Percentage
+from rankone._tables.cells.numbers import exact_number
+from rankone._tables.formats.copy import CopyEditor
+from rankone._tables.formats.editor import Editor, UnwritableError
+from rankone._tables.formats.workbook.sheet_xml import (
+    Cell,
+    address,
+    cell_at,
+    letters,
+    linked,
+    members,
+    parse_xml,
+    range_at,
+)
+from rankone._tables.formats.workbook.write import sheet_text
+from rankone._tables.table import Changes, Table
+
+# These keep their own record of the cells, which a change would put out of date.
+_FRAGILE = {"xl/charts/": "charts", "xl/pivotCache/": "pivot tables", "_xmlsignatures/": "a signature"}
+_BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
+
+
+def workbook_editor(table: Table, original: bytes) -> Editor:
+    editor = WorkbookEditor(table, original)
+    with zipfile.ZipFile(io.BytesIO(original)) as archive:
+        sheet = parse_xml(archive.read(members(archive, str(table.options.sheet))[1]))
+        held = [what for start, what in _FRAGILE.items() if any(name.startswith(start) for name in archive.namelist())]
+    if sheet.xpath("*[local-name()='sheetData']/*[not(@r) or *[not(@r) and local-name()='c']]"):
+        return CopyEditor(table, original, "its cells have no addresses", ".xlsx")
+    if held:
+        editor.use_copy(f"the workbook has {' and '.join(held)}", editor.path.suffix)
+    return editor
+
+
+class WorkbookEditor(Editor):
+    """Other sheets, formulas and styles stay as they are, and the workbook is told to recalculate when it is opened."""
+
+    def content(self, changes: Changes) -> bytes:
+        table, places = self._table, self._places(changes)
+        values: dict[tuple[int, int], Any] = {
+            (table.header_row, places[name]): name for name in places if name not in table.places
+        }
+        values |= {
+            (row, places[name]): _as_entered(text, table.options.decimal) for (row, name), text in changes.items()
+        }
+        with (
+            zipfile.ZipFile(io.BytesIO(self._original)) as source,
+            zipfile.ZipFile(result := io.BytesIO(), "w") as archive,
+        ):
+            book, sheet = members(source, str(table.options.sheet))
+            roots = {
+                name: parse_xml(source.read(name)) for name in (book, sheet, *linked(source, sheet, "table").values())
+            }
+            before = {name: _serialised(root) for name, root in roots.items() if name != sheet}
+            _set_values(roots[sheet], values)
+            _recalculate_on_load(roots[book])
+            for name in (name for name in places if name not in table.places):
+                _widen_ranges(roots.values(), str(table.options.sheet), (table.header_row, places[name]), name)
+            for member in source.infolist():
+                content = _serialised(roots[member.filename]) if member.filename in roots else None
+                archive.writestr(
+                    member, source.read(member) if content == before.get(member.filename) else content or b""
+                )
+        return result.getvalue()
+
+
+def _serialised(root: Any) -> bytes:
+    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, standalone=True)
+
+
+def _as_entered(text: str, decimal: str | None) -> str | float:
+    """What a spreadsheet would store for this text, where that loses nothing."""
+    number = exact_number(text.removesuffix("%"), decimal)
+    if number is None:
+        return {"TRUE": True, "FALSE": False}.get(text, text)
+    return Percentage(number / 100) if text.endswith("%") else number
+
+
+def _recalculate_on_load(book: Any) -> None:
+    if (settings := book.find("{*}calcPr")) is None:
+        # The order of a workbook's parts is fixed.
+        earlier = [part for name in _BEFORE_CALCULATION for part in book.iterfind(f"{{*}}{name}")]
+        earlier[-1].addnext(settings := book.makeelement(re.sub("workbook$", "calcPr", book.tag)))
+    # Libraries that save no results spell it "1". The other spelling tells the reader that these results are real.
+    if settings.get("fullCalcOnLoad") != "1":
+        settings.set("fullCalcOnLoad", "true")
+
+
+def _widen_ranges(roots: Iterable[Any], title: str, heading: Cell, name: str) -> None:
+    """Take a new column into any Table or filter beside it. Left outside, it would not be sorted with its rows."""
+
+    def widened(text: str) -> str:
+        top, _, bottom, right = range_at(text.rpartition("!")[2])
+        if right != heading[1] - 1 or not heading[0] <= top <= heading[0] + 1:
+            return text
+        return re.sub(r"[A-Z]+(\$?\d+)$", rf"{letters(heading[1])}\1", text) if bottom > top else text
+
+    for root in roots:
+        for own in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
+            if (wider := widened(own.get("ref"))) != own.get("ref"):
+                own.set("ref", wider)
+                for columns in own.iterfind("{*}tableColumns"):
+                    number = 1 + max(int(column.get("id")) for column in columns)
+                    etree.SubElement(columns, columns[0].tag, id=str(number), name=sheet_text(name))
+                    columns.set("count", str(len(columns)))
+        for own in root.iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']"):
+            sheet, _, cells = (own.text or "").rpartition("!")
+            if sheet.strip("'").replace("''", "'") == title and re.fullmatch(r"[$A-Z]+\d+:[$A-Z]+\d+", cells):
+                own.text = widened(own.text)
+
+
+def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:
+    rows = {int(row.get("r")): row for row in sheet.iterfind("{*}sheetData/{*}row")}
+    merges = [range_at(merge.get("ref")) for merge in sheet.iterfind("{*}mergeCells/*")]
+    for (number, place), value in values.items():
+        for top, left, bottom, right in merges:
+            if top <= number <= bottom and left <= place <= right and (top, left) != (number, place):
+                side = "above" if place == left else "beside"
+                raise UnwritableError(
+                    "Cell {cell} is merged with the one {side} it.", cell=address(number, place), side=side
+                )
+        cell = _cell(rows[number], place)
+        if cell.find("{*}f") is not None:
+            raise UnwritableError("Cell {cell} holds a formula, which an answer would replace.", cell=cell.get("r"))
+        if isinstance(value, Percentage):
+            # It takes the style of the column's first number, or else stays text.
+            numbers = (own for own in sheet.iterfind(".//{*}c[@s][{*}v]") if own.get("t", "n") == "n")
+            model = next((own for own in numbers if cell_at(own.get("r"))[1] == place), None)
+            if model is None:
+                value = str(value)
+            else:
+                cell.set("s", model.get("s"))
+        _fill(cell, value)
+    for dimension in sheet.iterfind("{*}dimension"):
+        top, left, bottom, right = range_at(dimension.get("ref"))
+        dimension.set("ref", f"{address(top, left)}:{address(bottom, max([right, *(place for _, place in values)]))}")
+
+
+def _cell(row: Any, place: int) -> Any:
+    """A row's cell, which is made if it is not there."""
+    cells = {cell_at(cell.get("r"))[1]: cell for cell in row.iterfind("{*}c")}
+    if place not in cells:
+        cells[place] = row.makeelement(re.sub("row$", "c", row.tag), r=address(int(row.get("r")), place))
+        row.insert(sorted(cells).index(place), cells[place])
+        row.attrib.pop("spans", None)
+    return cells[place]
+
+
+def _fill(cell: Any, value: str | float) -> None:
+    namespace, kept = cell.tag.removesuffix("c"), {name: cell.get(name) for name in "rs" if name in cell.attrib}
+    cell.clear(keep_tail=True)
+    if value == "":
+        cell.attrib.update(kept)
+    elif isinstance(value, str):
+        # An inline string is never run as a formula.
+        cell.attrib.update(kept | {"t": "inlineStr"})
+        etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t").text = sheet_text(value)
+    else:
+        cell.attrib.update(kept | {"t": "b" if isinstance(value, bool) else "n"})
+        etree.SubElement(cell, f"{namespace}v").text = repr(value + 0)

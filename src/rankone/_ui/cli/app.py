@@ -1,0 +1,34 @@
+"""The `rankone` command."""
+
+import atexit
+import gc
+import os
+from typing import Annotated
+
+import typer
+
+from rankone import __version__
+from rankone._ui.cli import commands
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for name in ("inspect", "fit", "predict", "next_rows", "label", "status", "review", "design", "audit", "compare"):
+    app.command(name.removesuffix("_rows"), no_args_is_help=True)(getattr(commands, name))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"rankone {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Certified models and exact leave-one-out scores, for tables whose labels are expensive."""
+    # On its way out, Python would spend half a second searching the imported libraries for garbage.
+    atexit.register(gc.freeze)
+    # Arrow's allocator would reserve a gigabyte at once, which counts against a cluster's limit on address space.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")

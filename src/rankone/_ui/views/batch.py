@@ -1,0 +1,34 @@
+"""What became of a batch that was taken back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rankone._core.messages import Wording, counted
+from rankone._ui.views.blocks import Block, Grid, Heading
+
+if TYPE_CHECKING:
+    from rankone._jobs.batches import Merge, Untaken
+
+
+def batch_screen(merge: Merge, wording: Wording) -> Iterator[Block]:
+    parts = [f"Took {counted(merge.taken, 'label')}"]
+    if merge.already:
+        parts.append(f"{merge.already:,} already in the table")
+    if merge.unanswered:
+        parts.append(f"{merge.unanswered:,} unanswered or skipped")
+    yield Heading("; ".join(parts) + ".")
+    if merge.conflicts:
+        yield from _listed(merge.conflicts, "conflict")
+        yield "The table's labels stay, and these are kept. Settle them with `rankone review`."
+    if merge.refused:
+        yield from _listed(merge.refused, "refused label")
+        yield "Mend these in the batch, or name a new class with --classes, and take it back again."
+
+
+def _listed(answers: list[Untaken], noun: str) -> Iterator[Block]:
+    rows = [(answer.batch_row, answer.row or "-", answer.label, answer.reason) for answer in answers]
+    yield ""
+    yield f"{counted(len(rows), noun)}:"
+    yield Grid(["batch row", "table row", "label", ""], rows, left=(2, 3))

@@ -1,0 +1,157 @@
+"""The figures that each report has."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from rankone import plot
+from rankone._aims.status import Status
+from rankone._core.messages import Wording
+from rankone._core.result import as_json
+from rankone._evaluation.study.run import Study
+from rankone._evaluation.study.scores import ClassScores
+from rankone._jobs.audit_result import AuditResult
+from rankone._jobs.fit_result import FitResult
+from rankone._ui.views.effects import shown_effects
+from rankone._ui.views.fit import decision_name
+from rankone._ui.views.terms import strongest_terms, term_name
+from rankone.plot._ranking import draw_ranking
+
+DRAWN_ROWS = 1500
+
+
+class Picture(NamedTuple):
+    """A figure that is yet to be drawn. `draw` is given the axes, as `ax`."""
+
+    title: str
+    caption: str
+    draw: Callable[..., Any]
+
+
+def status_pictures(status: Status) -> Iterator[Picture]:
+    curve = status.learning_curve
+    if curve and len(curve.labels) > 1:
+        measure = "RMS error" if status.measure == "rmse" else "error rate"
+        draw = partial(plot.learning_curves, curve.labels, {curve.scored_on: curve.error}, measure=measure)
+        yield Picture("Learning curve", "Fits to random parts of the labels so far.", draw)
+    if status.recall:
+        caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
+        yield Picture("Recall", caption, partial(plot.recall_curve, as_json(status.recall, Wording())))
+
+
+def fit_pictures(fit: FitResult, audit: AuditResult) -> Iterator[Picture]:
+    study = fit.study
+    if study.search is not None:
+        caption = "Training loss flatters a flexible model. Leave-one-out does not, and chose the setting."
+        if study.search.scoring:
+            caption = f"The setting was chosen for its {study.tuned_for.words}, by leave-one-out. Lower is better here."
+        yield Picture("Training and leave-one-out", caption, partial(plot.search_curves, study.search))
+    yield from _column_pictures(fit)
+    if isinstance(fit.loo, ClassScores):
+        yield from _class_pictures(fit, fit.loo)
+    else:
+        yield from _amount_pictures(study)
+    caption = "Rows to the right surprise the model; rows near the top bend it. The numbers are the spreadsheet's."
+    yield Picture("Suspect rows", caption, partial(plot.suspects, audit.every_row))
+
+
+def _column_pictures(fit: FitResult) -> Iterator[Picture]:
+    coefficients = _per_deviation(fit)
+    if len(coefficients):
+        caption = (
+            f"What one standard deviation of a number, or one level in place of another, adds to {_outcome(fit)}, "
+            "the others held still."
+        )
+        yield Picture("Coefficients", caption, partial(plot.coefficients, coefficients))
+    if fit.effects:
+        caption = "How far the predictions move when a column's values are shuffled among the rows."
+        yield Picture("Importance", caption, partial(plot.importances, fit.effects))
+    caption = "The mean prediction if every row had this value. It describes the model, and need not be a cause."
+    for effect in shown_effects(fit):
+        yield Picture(f"Effect of {effect.column!r}", caption, partial(plot.effect, effect, classes=fit.classes))
+
+
+def _amount_pictures(study: Study) -> Iterator[Picture]:
+    caption = "A curve or a funnel here is a pattern that the model has missed."
+    yield Picture("Held-out misses", caption, partial(plot.residuals, study.data.target.values, study.loo))
+    features = study.data.features
+    if features.X.shape[1] == 1 and not features.has_text and study.family.predicts_variance:
+        yield Picture("The fit", "The band is for the curve, not for a new row.", partial(_draw_band, study))
+
+
+def _class_pictures(fit: FitResult, scores: ClassScores) -> Iterator[Picture]:
+    study = fit.study
+    y = study.data.target.values
+    if study.loo.proba is not None:
+        caption = "On the dotted line, the probabilities can be taken at their word. Larger dots hold more rows."
+        yield Picture("Calibration", caption, partial(plot.calibration, y, study.loo))
+    caption = "Each row as predicted by the model that was fitted without it."
+    decided = replace(study.loo, predicted=study.estimator.classes_[study.held.predicted])
+    yield Picture("Confusion", caption, partial(plot.confusion, y, decided))
+
+    names = dict(enumerate(fit.classes or []))
+    if len(names) == 2:
+        names = {study.held.positive: names[study.held.positive]}
+    caption = f"Each point is a threshold. The area under the curve is {scores.auc:.3f}."
+    yield Picture("ROC", caption, partial(draw_ranking, study.ranked, names, is_roc=True))
+    caption = f"The average precision is {scores.average_precision:.3f}."
+    yield Picture("Precision and recall", caption, partial(draw_ranking, study.ranked, names, is_roc=False))
+    if not study.data.features.has_text:
+        sampled = f", with {DRAWN_ROWS:,} of the rows" if len(y) > DRAWN_ROWS else ""
+        yield Picture("Boundary", f"Where the model predicts each class{sampled}.", partial(_draw_boundary, study))
+
+
+def _per_deviation(fit: FitResult) -> pd.DataFrame:
+    """Tabulate the coefficients that are not zero, with intervals if the model has a table of terms."""
+
+    def with_class(name: str, label: object) -> str:
+        return f"{name} ({label})" if len(fit.classes or ()) > 2 else name
+
+    rows = {}
+    for term in strongest_terms(fit):
+        scale = 1.0 if term.level else term.per_sd / term.value
+        rows[with_class(term_name(term), term.label)] = [scale * term.value, scale * term.low, scale * term.high]
+    if not fit.terms:
+        used = [entry for entry in fit.coefficients if entry.value]
+        rows = {with_class(entry.column, entry.label): [entry.per_sd, np.nan, np.nan] for entry in used}
+    table = pd.DataFrame(list(rows.values()), list(rows), ["coef", "lower", "upper"]).dropna(axis=1, how="all")
+    table.attrs["level"] = 0.95
+    return table
+
+
+def _outcome(fit: FitResult) -> str:
+    if not fit.classes:
+        return repr(fit.target)
+    whose = repr(fit.classes[1]) if len(fit.classes) == 2 else "the class in brackets"
+    return f"the {decision_name(fit)} of {whose}"
+
+
+def _in_table_units(study: Study, rows: Any) -> tuple[Pipeline, pd.DataFrame]:
+    """Give some rows in the units of the table, and a model that takes them so."""
+    features = study.data.features
+    encoder = features.encoder
+    frame = pd.DataFrame(features.X[rows] * encoder.scale_ + encoder.centre_, columns=encoder.encoded_names_)
+    standardise = FunctionTransformer(lambda X: (np.asarray(X) - encoder.centre_) / encoder.scale_).fit(frame)
+    return make_pipeline(standardise, study.estimator), frame
+
+
+def _draw_boundary(study: Study, ax: Axes) -> None:
+    X = study.data.features.X
+    y = study.data.target.values
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:DRAWN_ROWS])
+    if X.shape[1] <= 2:
+        plot.boundary(*_in_table_units(study, rows), y[rows], ax=ax)
+    else:
+        plot.boundary(study.estimator, X[rows], y[rows], ax=ax)
+
+
+def _draw_band(study: Study, ax: Axes) -> None:
+    target = study.data.target
+    plot.predictive_band(*_in_table_units(study, slice(None)), pd.Series(target.values, name=target.name), ax=ax)

@@ -1,0 +1,158 @@
+"""A fit's held-out scores, and what a reader must know of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rankone._core.messages import Wording, counted
+from rankone._evaluation.statistics.intervals import Estimate
+from rankone._evaluation.statistics.measures import FEWEST_UNITS, MEASURES
+from rankone._evaluation.study.plan import Method
+from rankone._evaluation.study.scores import ClassScores
+from rankone._models.base.family import LOG_LOSS
+from rankone._ui.views.blocks import Grid, amount, percent
+from rankone._ui.views.estimates import population, unknown_rows_in_words, with_interval
+
+if TYPE_CHECKING:
+    from rankone._evaluation.statistics.pool_error import PoolError
+    from rankone._evaluation.study.scores import Search
+    from rankone._jobs.fit_result import FitResult
+
+
+# With more classes than this, the confusion table gives way to the worst classes' commonest mistakes.
+WIDEST_CONFUSION = 10
+WORST_CLASSES = 20
+
+ScoreRow = tuple[str, str, str]
+
+
+def whole_table_in_words(fit: FitResult, pool: PoolError) -> str:
+    """Give the error on the whole table, as the random sample measures it."""
+    are_classes = bool(fit.classes)
+    if are_classes:
+        error = "error rate " + with_interval(Estimate(pool.error, *pool.interval), percent, "95%: ")
+    else:
+        roots = Estimate(*map(math.sqrt, (pool.error, *pool.interval)))
+        error = "RMS error " + with_interval(roots, amount, "95%: ")
+    sentences = [f"{population(pool, are_classes=are_classes)}, from {counted(pool.n_rows, 'random row')}: {error}."]
+    if math.isnan(pool.interval[0]):
+        sentences.append("So few rows give no interval.")
+    sentences.append(unknown_rows_in_words(pool.n_unknown, are_classes=are_classes))
+    return " ".join(filter(None, sentences))
+
+
+def whole_table_rows(fit: FitResult) -> list[list[str]]:
+    """List each class's rates in the random sample, under a row of headings. Without such rates the list is empty."""
+    pool = fit.pool_error
+    if pool is None or pool.precision is None or pool.recall is None:
+        return []
+    rows = [[str(name), with_interval(pool.precision[name]), with_interval(pool.recall[name])] for name in pool.recall]
+    return [["Class", "precision (95%)", "recall (95%)"], *rows]
+
+
+def score_rows(fit: FitResult, *, brief: bool = False) -> list[ScoreRow]:
+    """List each measure, or if `brief` the usual ones, for the model and for guessing, under a row of headings."""
+    scores = fit.loo
+    if fit.plan.is_by_folds:
+        scheme = "Cross-validation"
+    else:
+        scheme = f"Leave one {scores.group!r} out" if scores.group else "Leave-one-out"
+    scheme += f", {scores.method}"
+    if isinstance(scores, ClassScores):
+        heading = (scheme, "this model", f"always {scores.baseline['class']!r}")
+        return [heading, *_class_score_rows(fit, scores, brief=brief)]
+    return [
+        (scheme, "this model", "always the mean"),
+        ("root mean squared error", amount(scores.rmse), amount(scores.baseline["rmse"])),
+        ("mean absolute error", amount(scores.mae), amount(scores.baseline["mae"])),
+        ("variance explained", percent(scores.r2), percent(0)),
+    ]
+
+
+def _class_score_rows(fit: FitResult, scores: ClassScores, *, brief: bool) -> Iterator[ScoreRow]:
+    baseline = scores.baseline
+    if fit.study.family.loss == LOG_LOSS:
+        yield "log-loss", f"{scores.mean_loss:.4f}", f"{baseline['mean_loss']:.4f}"
+    yield "error rate", percent(scores.error_rate), percent(baseline["error_rate"])
+    if scores.balanced_loss is not None:
+        yield "balanced error rate", percent(scores.balanced_error_rate), percent(1 - 1 / len(scores.confusion))
+    whose = "" if scores.positive is None else f" for {scores.positive!r}"
+    others = [
+        ("auc", "AUC", scores.auc),
+        ("average_precision", f"average precision{whose}", scores.average_precision),
+        ("brier", "Brier score", scores.brier),
+    ]
+    tuned_for = fit.search.measure if fit.search else None
+    for name, words, value in others:
+        is_wanted = not brief or name in ("auc", tuned_for)
+        if is_wanted and not math.isnan(value):
+            yield words, f"{value:.4f}", f"{baseline[name]:.4f}"
+
+
+def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
+    """Say how the scores were made, and which rows they speak for."""
+    yield from _plan_in_words(fit)
+    has_better_figure = fit.pool_error and fit.unlabelled_rows
+    if fit.search and fit.search.rows == fit.n_rows and not has_better_figure:
+        yield _allowing_for_tuning(fit, fit.search)
+    if has_better_figure:
+        yield "These are the labelled rows, which may be harder than the rest."
+    elif fit.unlabelled_random_rows and not fit.pool_error:
+        rest = counted(fit.unlabelled_random_rows, "row")
+        yield f"For the whole table's error, label the rest of the random sample: {rest}."
+    elif fit.unlabelled_rows:
+        yield "If rankone chose these rows, they are the hard ones, and this is not the whole table's error."
+        yield wording.words("For that, label a sample from {sample_call}.")
+
+
+def _plan_in_words(fit: FitResult) -> Iterator[str]:
+    scores = fit.loo
+    method = fit.plan.method
+    if method == Method.NESTED:
+        yield "These scores allow for the tuning: each row was predicted with settings that never saw its label."
+    elif fit.plan.is_by_folds:
+        yield f"Leave-one-out would take too long here, so these come from {method} cross-validation."
+    elif method == Method.ONE_STEP:
+        is_bounded = scores.mean_loss_bound < scores.mean_loss
+        bound = f"; the loss is within {scores.mean_loss_bound:.1e} of the exact one" if is_bounded else ""
+        yield f"The table is too large for exact leave-one-out in seconds, so these are one-step values{bound}."
+    if fit.plan.ranks_in_pairs:
+        yield "With so few rows, the AUC comes from leaving out one row of each class together."
+    if len(scores.refitted_rows):
+        outliers = counted(len(scores.refitted_rows), "outlying row")
+        yield f"The settings and the encoding are held fixed, but for {outliers}, refitted."
+    elif method != Method.NESTED:
+        yield f"As each {'group' if scores.group else 'row'} is left out, the settings and the encoding are held fixed."
+
+
+def _allowing_for_tuning(fit: FitResult, search: Search) -> str:
+    if math.isnan(search.corrected_loss):
+        units = f"{FEWEST_UNITS} {'groups' if fit.loo.group else 'rows'}"
+        return f"With under {units}, a search can flatter these scores far, and no interval can be trusted."
+    measure = MEASURES[search.measure]
+    name = "loss" if measure.name == "log_loss" else measure.words
+    if fit.study.is_balanced:
+        name = f"balanced {name}"
+    low, high = sorted(map(measure.shown, search.corrected_loss_interval))
+    expected = Estimate(measure.shown(search.corrected_loss), low, high)
+    figures = with_interval(expected, percent if measure.kind == "share" else amount, "95%: ")
+    return f"Allowing for the tuning, expect {name} {figures}."
+
+
+def confusion_grid(scores: ClassScores, classes: list[object]) -> Grid:
+    """Count each class's rows by what they were taken for."""
+    confusion = scores.confusion.tolist()
+    rates = [(percent(one), percent(other)) for one, other in zip(scores.precision, scores.recall, strict=True)]
+    if len(classes) <= WIDEST_CONFUSION:
+        rows = [(name, *map(amount, confusion[code]), *rates[code]) for code, name in enumerate(classes)]
+        return Grid(["True \\ predicted", *classes, "precision", "recall"], rows)
+
+    def mistaken_for(code: int) -> str:
+        count, other = max((count, other) for other, count in enumerate(confusion[code]) if other != code)
+        return f"{classes[other]} ({amount(count)})" if count else ""
+
+    worst = sorted(range(len(classes)), key=lambda code: scores.recall[code])[:WORST_CLASSES]
+    rows = [(classes[code], amount(sum(confusion[code])), *rates[code], mistaken_for(code)) for code in worst]
+    return Grid(["Class, worst first", "rows", "precision", "recall", "most often taken for"], rows)

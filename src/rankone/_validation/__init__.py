@@ -1,1 +1,0 @@
-"""Scoring and tuning estimators by leave-one-out."""

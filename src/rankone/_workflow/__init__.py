@@ -1,1 +1,0 @@
-"""The whole job, from a table to a result. Its keywords are the command's flags, and it knows no flag."""
