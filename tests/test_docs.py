@@ -27,6 +27,7 @@ def steps(page):
                 yield shlex.split(command), output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.name)
 def test_a_page_prints_what_it_shows(page, rankone, capsys):
     # A tutorial starts in an empty folder.

@@ -30,7 +30,7 @@ def fitted(rankone, *args):
 
 def test_the_screen(rankone):
     screen = rankone("fit", DEMO, "--target", "diagnosis").stdout
-    for words in ("569 rows", "Proved optimal", "always 'benign'", "37.3%", "precision", "worst texture"):
+    for words in ("569 rows", "The fit converged (proved).", "always 'benign'", "37.3%", "precision", "worst texture"):
         assert words in screen
     assert len(screen.splitlines()) <= 30
     assert max(map(len, screen.splitlines())) <= 80

@@ -82,6 +82,9 @@ def assert_same(found, expected, rel=1e-6):
 def assert_same_fit(found, expected):
     ours, exact = found.pop("loo"), expected.pop("loo")
     assert abs(ours["mean_loss"] - exact["mean_loss"]) <= ours["mean_loss_bound"] + exact["mean_loss_bound"] + 1e-12
+    # No row of a folder has a refit of its own.
+    assert found["plan"] == {"method": ours["method"], "ranks_in_pairs": False, "most_refits": 0}
+    del expected["plan"]
     # A folder's terms have values, but no intervals.
     for record in (found, expected):
         record["terms"], record["terms_caveats"] = sorted(own["value"] for own in record["terms"]), None

@@ -14,6 +14,8 @@ from rankone.basis import Polynomial
 from chunks import chunked, uneven
 from twins import noisy_classes, random_case, refit_decisions, row_errors
 
+pytestmark = pytest.mark.slow
+
 
 @settings(max_examples=settings().max_examples // 3)
 @given(st.integers(0, 2**31))

@@ -33,6 +33,7 @@ def printed(rankone, *args):
     return json.loads(rankone(*args, "--json").stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", FAMILIES)
 def test_a_fit_to_a_frame_is_the_commands_json(rankone, frame, model):
     target = "income" if FAMILIES[model].is_numeric else "city" if model == "qda" else "outcome"
@@ -95,7 +96,7 @@ def test_notes_and_errors_have_fields_and_only_the_command_names_flags(rankone, 
 def test_results_show_themselves_and_keep_text_as_text(frame):
     hostile = frame.rename(columns={"change": "<b>$x$"})
     result = fit(hostile, "outcome", C=1)
-    assert "Proved optimal" in repr(result)
+    assert "The fit converged (proved)." in repr(result)
     page = result.to_html("r.html")
     assert page == Path("r.html").read_text("utf-8")
     for html in (result._repr_html_(), result.audit()._repr_html_(), page):

@@ -29,7 +29,8 @@ class Optimise(Learn):
 
     def _best_run(self, pool: Pool) -> BestRun:
         snapshot = self.snapshot
-        table, target = snapshot.table, snapshot.target
+        table = snapshot.table
+        target = snapshot.target
         sign = 1.0 if snapshot.setup.aim_name == "maximize" else -1.0
         best = int((sign * target.values).argmax())
         position = int(np.flatnonzero(target.labelled)[best])

@@ -82,5 +82,5 @@ def _is_rich(log_wealth: Array) -> Array:
 
 
 def _log_falling(top: Array | int, count: int) -> Array:
-    """The logarithm of top · (top − 1) · …, with `count` factors."""
+    """Give the logarithm of top · (top − 1) · …, with `count` factors."""
     return gammaln(top + 1) - gammaln(top + 1 - count)

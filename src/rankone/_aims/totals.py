@@ -73,7 +73,8 @@ def sample_advice(snapshot: Snapshot) -> Note:
 
 def with_totals(status: Status, snapshot: Snapshot, study: Study | None, notes: Notes) -> Status:
     """Add the results for the whole table to the status of a table that `is_measurable`."""
-    drawn, target = _Drawn.of(snapshot), snapshot.target
+    drawn = _Drawn.of(snapshot)
+    target = snapshot.target
     notes.add(snapshot.counts.notes)
     if len(snapshot.sample_waiting) and not snapshot.counts.notes:
         notes.add([SampleWaiting(len(snapshot.sample_waiting))])
@@ -156,7 +157,9 @@ def _rates(error: PoolError) -> dict[object, Rates]:
 
 def _guesses(study: Study, snapshot: Snapshot) -> Array:
     """Give every row its probabilities or its amount, from a fit that never saw its label."""
-    encoder, model, labelled = study.data.features.encoder, study.estimator, snapshot.target.labelled
+    encoder = study.data.features.encoder
+    model = study.estimator
+    labelled = snapshot.target.labelled
     held_out = study.held.predicted[:, None] if study.family.is_numeric else study.held.proba
     guesses = np.empty((len(labelled), held_out.shape[1]))
     guesses[labelled] = held_out

@@ -16,7 +16,7 @@ CACHE_ERRORS = (OSError, EOFError, pickle.UnpicklingError)
 
 
 def compiled(function: Function, fastmath: tuple[str, ...] = ("contract",)) -> Function:
-    """A loop compiled by Numba: serial, free of the GIL, and cached on disk where that is possible.
+    """Compile a loop with Numba: serial, free of the GIL, and cached on disk where that is possible.
 
     A compiled loop calls no other, except the helpers here: the cache would miss a change to a callee in another file.
     """
@@ -47,7 +47,10 @@ def compiled(function: Function, fastmath: tuple[str, ...] = ("contract",)) -> F
 
 
 def _on_another_thread(function: Callable[..., Any], *args: Any) -> Any:
-    """While it compiles, LLVM calls back into Python, where the main thread would lose a Ctrl-C."""
+    """Call a function on another thread, and wait for it.
+
+    While it compiles, LLVM calls back into Python, where the main thread would lose a Ctrl-C.
+    """
     with ThreadPoolExecutor(1) as pool:
         try:
             outcome = pool.submit(function, *args).result
@@ -58,12 +61,15 @@ def _on_another_thread(function: Callable[..., Any], *args: Any) -> Any:
 
 
 def compiled_sums(function: Function) -> Function:
-    """A compiled loop that may add up in any order, which lets a dot product vectorise."""
+    """Compile a loop that may add up in any order, which lets a dot product vectorise."""
     return compiled(function, ("contract", "reassoc"))
 
 
 def vector_exp(x: float) -> float:
-    """In a compiled loop, exp(x) to about its last digit for |x| ≤ 700. It vectorises, and the C library's does not."""
+    """Give exp(x) in a compiled loop, to about its last digit for abs(x) ≤ 700.
+
+    It vectorises, and the C library's does not.
+    """
     # Adding this leaves the nearest integer in a float's low bits.
     rounder = 1.5 * 2.0**52
     rounded = x * 1.4426950408889634 + rounder
@@ -92,7 +98,8 @@ def _register_helpers() -> None:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address, word = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer()), ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         # A read, of data, to be kept in every level of cache.
         builder.call(

@@ -13,7 +13,8 @@ from typing import BinaryIO
 
 from rankone._core.messages import InputError
 
-LOCK_SECONDS, UNSIGNED_SECONDS = 60, 3
+LOCK_SECONDS = 60
+UNSIGNED_SECONDS = 3
 
 
 @contextmanager

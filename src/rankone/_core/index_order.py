@@ -16,7 +16,11 @@ _order_is_checked = ContextVar("order_is_checked", default=False)
 def check_order(X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, stacklevel: int = 3) -> None:
     """Warn the caller of a public function if its pandas arguments hold one index in two orders."""
     given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
-    indexes = {name: own.index for name, own in given.items() if hasattr(type(own), "iloc") and not is_dask(own)}
+    indexes = {
+        name: argument.index
+        for name, argument in given.items()
+        if hasattr(type(argument), "iloc") and not is_dask(argument)
+    }
     if len(indexes) < 2 or _order_is_checked.get():
         return
     for reference, index in indexes.items():
@@ -27,7 +31,7 @@ def check_order(X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *
 
 @contextmanager
 def order_checked(X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Iterator[None]:
-    """`check_order`, once for all the fits inside."""
+    """Run `check_order`, once for all the fits inside."""
     check_order(X, y, sample_weight, groups, stacklevel=5)
     token = _order_is_checked.set(True)
     try:

@@ -31,7 +31,10 @@ def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = T
 
 
 def _as_numpy(y: Any) -> Any:
-    """scikit-learn would turn pandas' nullable booleans and integers into floats, and refuse NumPy's StringDType."""
+    """Turn labels into a plain NumPy array, where scikit-learn would mishandle their type.
+
+    scikit-learn would turn pandas' nullable booleans and integers into floats, and refuse NumPy's StringDType.
+    """
     kind: Any = getattr(y, "dtype", None)
     if hasattr(kind, "numpy_dtype") and kind.kind in "biu" and not y.isna().any():
         return np.asarray(y, dtype=kind.numpy_dtype)
@@ -39,13 +42,16 @@ def _as_numpy(y: Any) -> Any:
 
 
 def _unnamed(estimator: Any, X: Any, reset: bool) -> Any:
-    """A model that was fitted on an encoder's array gets a frame from it if `transform_output` is set later."""
+    """Drop a frame's column names if the estimator was fitted without any.
+
+    A model that was fitted on an encoder's array gets a frame from it if `transform_output` is set later.
+    """
     names = None if reset or hasattr(estimator, "feature_names_in_") else getattr(estimator, "_encoded_names", None)
     return np.asarray(X) if names and list(getattr(X, "columns", ())) == names else X
 
 
 def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
-    """Whether scikit-learn would pass X on as it is. On a small table, its checks take a third of a fit's time."""
+    """Say whether scikit-learn would pass X on as it is. On a small table, its checks take a third of a fit's time."""
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS):
         return False
     state = vars(estimator)
@@ -75,7 +81,7 @@ def is_dask(given: Any) -> bool:
 
 
 def refuse_dask(asker: Any, *given: Any) -> None:
-    """NumPy would gather a Dask collection without a word."""
+    """Raise a TypeError if any of these is a Dask collection. NumPy would gather a Dask collection without a word."""
     if any(map(is_dask, given)):
         name = asker if isinstance(asker, str) else type(asker).__name__
         raise TypeError(
@@ -101,7 +107,7 @@ def _checked(X: Stored, estimator: Any, reset: bool) -> Stored:
 
 
 def canonical(X: Stored) -> Stored:
-    """A float64 CSR array with each row's indices in order, and none repeated. X is not changed."""
+    """Give a float64 CSR array with each row's indices in order, and none repeated. X is not changed."""
     if max(X.shape) >= 2**31:
         raise ValueError(f"X has the shape {X.shape}; the limit is {2**31 - 1:,} each way.")
     X = sparse.csr_array(X, dtype=np.float64)
@@ -119,7 +125,7 @@ def name_features(estimator: Any, names: Sequence[str]) -> None:
 
 
 def feature_names(estimator: Any, given: Any = None) -> list[str]:
-    """The names of a fitted estimator's columns."""
+    """List the names of a fitted estimator's columns."""
     known = getattr(estimator, "feature_names_in_", None)
     if given is None:
         known = getattr(estimator, "_encoded_names", None) if known is None else known
@@ -132,7 +138,7 @@ def feature_names(estimator: Any, given: Any = None) -> list[str]:
 
 
 def amounts(y: Array) -> Array:
-    """A regression target as finite floats."""
+    """Give a regression target as finite floats."""
     if _is_plain_vector(y) and y.dtype.kind != "U":
         return y.astype(np.float64, copy=False)
     try:
@@ -203,7 +209,7 @@ def first_bad_cell(X: Stored) -> tuple[int, int] | None:
 
 
 def named_columns(estimator: Any, columns: Array) -> list[Any]:
-    """Some columns' names if X had them, and otherwise their positions."""
+    """Give some columns' names if X had them, and otherwise their positions."""
     names = getattr(estimator, "feature_names_in_", None)
     return list((columns if names is None else names[columns]).tolist())
 
@@ -218,7 +224,7 @@ def column_names(estimator: Any) -> list[str]:
 
 
 def row_weights(sample_weight: ArrayLike | None, n_rows: int, *, some_weight: bool = True) -> Array:
-    """One weight a row: finite, none negative, and with `some_weight` not all zero."""
+    """Give one weight a row: finite, none negative, and with `some_weight` not all zero."""
     if sample_weight is None:
         return np.ones(n_rows)
     refuse_dask("A fit on an X in memory", sample_weight)

@@ -35,7 +35,10 @@ class OneClassError(ValueError):
 
 
 def encode_labels(y: Array, sample_weights: Array, class_weight: Any, *, keep_weightless: bool = False) -> Labels:
-    """A weight of zero equals no row, so a class with none is left out, unless the solver can `keep_weightless`."""
+    """Turn labels into codes and weights.
+
+    A weight of zero equals no row, so a class with none is left out, unless the solver can `keep_weightless`.
+    """
     classes, codes = distinct_labels(y)
     # The kind of target shows in its distinct values, but "too many classes" needs all the rows.
     if len(classes) > 20 or classes.dtype.kind not in "biuU":
@@ -53,7 +56,8 @@ def encode_labels(y: Array, sample_weights: Array, class_weight: Any, *, keep_we
         if present.all() or not present.any():
             raise ValueError(message)
         error = OneClassError(message)
-        error.classes, error.named = classes[present], classes
+        error.classes = classes[present]
+        error.named = classes
         raise error
     weights = sample_weights if class_weight is None else sample_weights * factors[codes]
     if not kept.all():
@@ -62,7 +66,7 @@ def encode_labels(y: Array, sample_weights: Array, class_weight: Any, *, keep_we
 
 
 def encode_batch(y: Array, sample_weights: Array, class_weight: Any, known: list[ArrayLike | None]) -> Labels:
-    """Labels for `partial_fit`, whose classes are those `known` so far and any new ones with weight."""
+    """Encode labels for `partial_fit`, whose classes are those `known` so far and any new ones with weight."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         raise ValueError("partial_fit cannot know the balance of rows to come. Give class_weight as a dict.")
     lists = [np.ravel(names) for names in known if names is not None] + [distinct_labels(y[sample_weights > 0])[0]]
@@ -78,7 +82,7 @@ def encode_batch(y: Array, sample_weights: Array, class_weight: Any, known: list
 
 
 def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
-    """The labels of a model that is made from parameters."""
+    """Check the labels of a model that is made from parameters."""
     names = np.arange(n_classes) if classes is None else np.array(classes)
     if names.shape != (n_classes,) or len(np.unique(names)) != n_classes:
         raise ValueError(f"classes must hold {n_classes} distinct labels; got {names.tolist()}.")

@@ -56,7 +56,7 @@ class Wording(string.Formatter):
         return self.say(Message(template, **fields))
 
     def option(self, name: str, value: str) -> str:
-        """`value` may be quoted already, or be several, as `one_of` lists them."""
+        """Spell an option, with any value. `value` may be quoted already, or be several, as `one_of` lists them."""
         spelled = value if value.startswith(("'", '"')) else re.sub(r"(?<!\S)(?!or )\S+?(?=, | |$)", r"'\g<0>'", value)
         return f"`{name}={spelled}`" if value else f"`{name}`"
 

@@ -18,7 +18,8 @@ def checked_output(place: Place | None, *inputs: Path | None, may_be_folder: boo
     """Refuse, before any work is done, an output that cannot be written or would replace an input."""
     if place is None:
         return None
-    out, sources = Path(place).expanduser(), [source for source in inputs if source and source.exists()]
+    out = Path(place).expanduser()
+    sources = [source for source in inputs if source and source.exists()]
     is_inside = any(source.resolve() in out.resolve().parents for source in sources)
     if may_be_folder and out.is_dir() and any(out.iterdir()):
         raise InputError("this folder is not empty. Remove it, or choose another name.", source=out)
@@ -32,7 +33,10 @@ def checked_output(place: Place | None, *inputs: Path | None, may_be_folder: boo
 
 
 def check_replaceable(out: Path | None, is_own: Recogniser, what: str, *, force: bool) -> None:
-    """`what` is this job's kind of output."""
+    """Refuse to write over a file, unless it is empty, or is an earlier output, or the user insists.
+
+    `what` is this job's kind of output.
+    """
     if out is None or force or not out.is_file() or not out.stat().st_size:
         return
     try:

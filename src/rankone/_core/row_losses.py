@@ -62,15 +62,15 @@ def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
         return np.log1p(odds) + np.maximum(negative_margin, 0), (against * miss)[None]
     logits = logits_of(scores)
     logits -= logits.max(axis=0)
-    own = labels, np.arange(len(labels))
+    at_label = labels, np.arange(len(labels))
     odds = np.exp(logits)
-    own_odds = odds[own]
+    own_odds = odds[at_label]
     # Sum the rivals apart: 1 − p would round a confident row's miss to zero.
-    odds[own] = 0.0
+    odds[at_label] = 0.0
     rivals = odds.sum(axis=0)
-    odds[own] = -rivals
+    odds[at_label] = -rivals
     odds /= own_odds + rivals
-    return np.log1p(rivals + (own_odds - 1)) - logits[own], contrasts(len(logits)).T @ odds
+    return np.log1p(rivals + (own_odds - 1)) - logits[at_label], contrasts(len(logits)).T @ odds
 
 
 def variances(proba: Array) -> Array:

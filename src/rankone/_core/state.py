@@ -27,7 +27,8 @@ class Fields:
     def __init__(self, state: Any, path: str, lengths: dict[str, int] | None = None) -> None:
         if not isinstance(state, Mapping):
             raise StateError("{field} should hold named fields", field=path)
-        self._left, self._path = dict(state), path
+        self._left = dict(state)
+        self._path = path
         self._lengths = {} if lengths is None else lengths
         self._parts: list[Fields] = []
 
@@ -35,7 +36,7 @@ class Fields:
         return name in self._left
 
     def take(self, name: str, kind: Any = object, *, optional: bool = False) -> Any:
-        """A value of some type. Whole numbers do for floats."""
+        """Take a value of some type. Whole numbers do for floats."""
         if name not in self._left:
             raise self.error(name, "is missing")
         value = self._left.pop(name)
@@ -49,7 +50,7 @@ class Fields:
         return value
 
     def array(self, name: str, *axes: int | str, dtypes: str = "f", optional: bool = False) -> Array:
-        """`dtypes` lists NumPy's letters for the kinds allowed."""
+        """Take an array, and check its shape. `dtypes` lists NumPy's letters for the kinds allowed."""
         if (value := self.take(name, np.ndarray, optional=optional)) is None:
             return None
         expected = tuple(
@@ -64,12 +65,12 @@ class Fields:
         return self.array(name, "classes", dtypes="biufUSOMm")
 
     def part(self, name: str, *, optional: bool = True) -> Any:
-        """A group of fields, or None."""
+        """Take a group of fields, or None."""
         state = self.take(name, Mapping, optional=optional)
         return None if state is None else self._part(name, state, self._lengths)
 
     def parts(self, name: str) -> list[Fields]:
-        """A list of groups, whose named axes may differ."""
+        """Take a list of groups, whose named axes may differ."""
         return [self._part(name, state, dict(self._lengths)) for state in self.take(name, list)]
 
     def _part(self, name: str, state: Any, lengths: dict[str, int]) -> Fields:
@@ -94,7 +95,7 @@ class Stateful:
     _added_params: tuple[str, ...] = ()
 
     def to_state(self) -> State:
-        """Its settings, and all that it has learned, as named numbers, arrays, text and other estimators."""
+        """Give its settings, and all that it has learned, as named numbers, arrays, text and other estimators."""
         is_fitted = any(name.endswith("_") for name in vars(self))
         return {
             "params": {
@@ -108,7 +109,7 @@ class Stateful:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The estimator whose `to_state` this is. A missing, unknown or misshapen field raises ValueError."""
+        """Build the estimator whose `to_state` this is. A missing, unknown or misshapen field raises ValueError."""
         fields = Fields(state, cls.__name__)
         params = fields.part("params", optional=False)
         names = [name for name in inspect.signature(cls).parameters if name in params or name not in cls._added_params]
@@ -129,7 +130,7 @@ class Stateful:
 
 
 def inputs_state(model: Any) -> State | None:
-    """The number and any names of the columns that it was fitted on."""
+    """Record the number and any names of the columns that it was fitted on."""
     if "n_features_in_" not in vars(model):
         return None
     return {"count": model.n_features_in_, "names": vars(model).get("feature_names_in_")}

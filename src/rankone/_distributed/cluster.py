@@ -83,7 +83,7 @@ def _connect(address: str) -> Any:
 
 
 def _checked_memory(client: Any, address: str) -> int:
-    """The workers' memory, once it is known that they can do the work."""
+    """Add up the workers' memory, once it is known that they can do the work."""
     try:
         client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
     except TimeoutError:

@@ -35,17 +35,22 @@ HELD_CELLS = 1_000_000
 def fit_folder(
     folder: Folder, keep: Keep, target: str | None, given: Options, group: str | None, notes: Notes, *, reports: bool
 ) -> FitResult:
-    header, settings = folder.header, given.settings
-    name, group = header.column(named_target(header, target), "target"), group and header.column(group, "group")
+    header = folder.header
+    settings = given.settings
+    name = header.column(named_target(header, target), "target")
+    group = group and header.column(group, "group")
     with progress.stage("Reading the folder"):
         folder.require(names := feature_names(header, given.columns, [name]))
         numbers, n_labelled = draw_labelled(folder, name, settings.is_numeric)
         table = folder.take(numbers, [*names, name])
         labels = read_target(table.frame[name], table.options, settings.is_numeric, is_firm=settings.is_firm)
-        family, labeller = settings.family(is_numeric=labels.is_numeric), Labeller.of(labels, table.frame[name])
+        family = settings.family(is_numeric=labels.is_numeric)
+        labeller = Labeller.of(labels, table.frame[name])
         rows = None if n_labelled <= folder.sample_size else Selection(folder, labeller.numbers)
         asked = {"group": group, "report": reports, "weight": given.columns.weight, **vars(given.goals)}
-        if rows and (option := next((own for own in asked if asked[own] and own != "measure"), None)):
+        if rows and (
+            option := next((name_asked for name_asked in asked if asked[name_asked] and name_asked != "measure"), None)
+        ):
             template = (
                 "{option} needs the labelled rows in one process, which takes {most:,}; this folder has {count:,}."
             )
@@ -74,11 +79,15 @@ def _check_family(family: Family, options: Mapping[str, Any]) -> None:
 
 
 def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, rows: Selection, keep: Keep) -> Study:
-    """Any search sees only the sample in `data`. The fit and its scores are on all the `rows`."""
+    """Tune, fit and score a family on a folder.
+
+    Any search sees only the sample in `data`. The fit and its scores are on all the `rows`.
+    """
     notes: list[Note] = []
     with progress.part(0.3):
         estimator, search = tune(family, given.settings.options, data, notes, given.goals.measure_for(data))
-    mean, encoder = labeller.mean(rows.folder) if family.is_numeric else 0.0, data.features.encoder
+    mean = labeller.mean(rows.folder) if family.is_numeric else 0.0
+    encoder = data.features.encoder
     X, y = keep(rows.encoded(encoder, labeller, data.target.values.dtype))
     with progress.part(0.6), warnings_into(notes, encoder.encoded_names_):
         model, loo, is_exact, worst_bound, metrics = leave_partitions_out(
@@ -94,7 +103,11 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
     places = np.union1d(
         sampled, np.arange(0, metrics.n_rows, 1 + metrics.n_rows * max(1, data.n_classes) // HELD_CELLS)
     )
-    lazy = {name: own[places] for name in ("decision", "predicted", "proba") if (own := getattr(loo, name)) is not None}
+    lazy = {
+        name: lazy_values[places]
+        for name in ("decision", "predicted", "proba")
+        if (lazy_values := getattr(loo, name)) is not None
+    }
     truth, gathered = dask.compute(y[places], lazy)
     held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None, are_logits=not family.is_numeric)
     estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None

@@ -31,18 +31,21 @@ def pick_from_folder(
     folder: Folder, keep: Keep, asking: Asking, choices: ColumnChoices, count: int, seed: int, notes: Notes
 ) -> Picks:
     """Choose rows. If many are labelled, a sample of those stands for them, and the rest are left out of the pool."""
-    header, rows = folder.header, Selection(folder)
+    header = folder.header
+    rows = Selection(folder)
     with progress.stage("Reading the folder"):
         folder.require(names := feature_names(header, choices, asking.reserved))
         drawn, n_labelled = draw_labelled(folder, asking.target, asking.settings.is_numeric)
-        own = [name for name in (asking.target, asking.cost_column) if name and name in header.places]
-        sample = folder.take(np.union1d(drawn, folder.drawn_numbers()), [*names, *own])
+        other_names = [name for name in (asking.target, asking.cost_column) if name and name in header.places]
+        sample = folder.take(np.union1d(drawn, folder.drawn_numbers()), [*names, *other_names])
         answers = sample.cells(asking.target).astype(object).where(sample.frame.index.isin(drawn))
         target = read_target(answers, header.options, asking.settings.is_numeric, is_firm=asking.settings.is_firm)
         if not (family := asking.settings.family(is_numeric=target.is_numeric)).picking.ranks_partitions:
             raise InputError("{model=:{name}} cannot rank the rows of a folder.", name=family.name)
-        labeller, labelled = Labeller.of(target, answers), sample.frame.index.to_numpy()[target.labelled]
-        counts, features = labeller.counts(folder), encode_features(sample, choices, asking.reserved, rows.measure)
+        labeller = Labeller.of(target, answers)
+        labelled = sample.frame.index.to_numpy()[target.labelled]
+        counts = labeller.counts(folder)
+        features = encode_features(sample, choices, asking.reserved, rows.measure)
     notes.add(header.notes + target.notes + features.notes)
     if n_labelled > folder.sample_size:
         notes.add([LabelsSampled(len(labelled), n_labelled)])

@@ -36,7 +36,10 @@ class LazyLoo(NamedTuple):
 def leave_partitions_out(
     estimator: Any, X: Any, y: Any, sample_weight: Any, measure: Callable[..., Any] | None = None
 ) -> LazyLoo:
-    """`measure(model, X, y, predicted, loss)` is added up over the partitions, in the same pass as the losses."""
+    """Fit an estimator to Dask collections, and leave each row out.
+
+    `measure(model, X, y, predicted, loss)` is added up over the partitions, in the same pass as the losses.
+    """
     family = family_of(estimator)
     if family is None or family.on_partitions is None:
         inputs.refuse_dask(estimator, X)
@@ -95,7 +98,8 @@ class _PartitionTask:
         """Decision, prediction, loss, bound, the loss's error, and any probabilities. NaN bounds await a refit."""
         part = self.encode(given)
         held_out = self.holder(part)
-        values, bound = held_out.values, held_out.bound
+        values = held_out.values
+        bound = held_out.bound
         for row, fit in self.refitted.items():
             if 0 <= (place := row - part.first) < len(bound):
                 values[:, place], bound[place] = fit.values[:, 0], fit.bound[0]
@@ -110,13 +114,15 @@ class _PartitionTask:
             )
         lone = np.flatnonzero(self.is_lone[part.y] & (part.weights > 0))
         values[part.y[lone], lone] = -np.inf
-        decision, loss = decision_of(values), log_losses(values, part.y)
+        decision = decision_of(values)
+        loss = log_losses(values, part.y)
         errors = loss_errors(loss, bound, len(values))
         return decision, self.classes[choose_classes(decision)], loss, bound, errors, class_probabilities(decision)
 
     def sums(self, given: Part) -> Any:
         _, predicted, loss, bound, errors, *_ = self.outputs(given)
-        weights, scored = given.weights, np.isfinite(loss) & (given.weights > 0)
+        weights = given.weights
+        scored = np.isfinite(loss) & (given.weights > 0)
         named = (np.isinf(loss) & (weights > 0), np.isnan(bound))
         unscored, hard = ((given.first + np.flatnonzero(mask)[: MOST_NAMED + 1]).tolist() for mask in named)
         sums = weights[scored] @ loss[scored], weights[scored] @ errors[scored], weights[scored].sum()

@@ -71,7 +71,9 @@ class PartitionTask:
     script: Array
 
     def __call__(self, part: Part) -> Nominees:
-        strategy, request, n_own = self.strategy, self.request, len(part.X)
+        strategy = self.strategy
+        request = self.request
+        n_own = len(part.X)
         rows = np.vstack([part.X, self.in_hand, self.script])
         costs = None if part.y is None else np.r_[part.y, np.ones(len(rows) - n_own)]
         available = np.arange(len(rows)) < n_own
@@ -79,14 +81,14 @@ class PartitionTask:
         in_hand = n_own + np.arange(len(self.in_hand))
 
         def shortlist(quota: int, chosen: Array, scores: Array, *, distinct: bool = False) -> Shortlist:
-            """`scores` are those of the chosen rows."""
+            """Make a shortlist of the `chosen` rows, which have these `scores`."""
             own_costs = np.ones(len(chosen)) if costs is None else costs[chosen]
             return Shortlist(quota, distinct, part.first + chosen, scores, rows[chosen], own_costs)
 
         def information(weights: Array) -> Information:
-            own = copy.copy(self.information)
-            own.space = self.space.with_rows(self.features.apply(rows))
-            return own
+            local_information = copy.copy(self.information)
+            local_information.space = self.space.with_rows(self.features.apply(rows))
+            return local_information
 
         # These also fill a batch when only copies of its rows are left.
         keys = random_keys(part.first + np.arange(len(rows)), request.seed)
@@ -119,7 +121,8 @@ class _Replay(Candidates):
     def __init__(self, pool: Array, available: Array, in_hand: Array, n_scripted: int, *, repeats: bool) -> None:
         super().__init__(pool, available, in_hand[:0], repeats=repeats)
         self.seen: list[tuple[Array, Array]] = []
-        self._script, self._alike = iter(range(len(pool) - n_scripted, len(pool))), _digests(pool)
+        self._script = iter(range(len(pool) - n_scripted, len(pool)))
+        self._alike = _digests(pool)
         if not repeats:
             # The lookup table that NumPy 2.0 would choose overflows on digests above 2⁶³.
             self.available &= ~np.isin(self._alike, self._alike[in_hand], kind="sort")
@@ -137,13 +140,13 @@ def _best(scores: Array, available: Array, count: int) -> Array:
     """Best first, and of equals the earliest."""
     rows = np.flatnonzero(available)
     if len(rows) > count:
-        own = scores[rows]
-        rows = rows[own >= np.partition(own, -count)[-count]]
+        row_scores = scores[rows]
+        rows = rows[row_scores >= np.partition(row_scores, -count)[-count]]
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
 def _digests(rows: Array) -> Array:
-    """Equal for copies of a row, and next to never otherwise."""
+    """Hash each row. Copies get the same hash, and other rows next to never do."""
     bits = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.uint64)
     odd = np.random.default_rng(0).integers(2**63, size=rows.shape[1], dtype=np.uint64) * np.uint64(2) + np.uint64(1)
     return (bits ^ (bits >> np.uint64(32))) @ odd

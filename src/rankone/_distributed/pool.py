@@ -40,7 +40,8 @@ class PartitionedPool:
         columns = clone(estimator)
         self._parts = parts = counted(columns, partitions_of(columns, pool, costs, y_name="costs"))
         self._names = getattr(columns, "feature_names_in_", None)
-        self._has_costs, self.n_rows = costs is not None, parts.n_rows
+        self._has_costs = costs is not None
+        self.n_rows = parts.n_rows
         self._held: dict[int, tuple[Array, float]] = {}
         spreads = np.sqrt(parts.reduce(_checked_moments).column_variances())
         probes, steps = (
@@ -116,8 +117,9 @@ class PartitionedPool:
         return batch
 
     def _context(self, request: Request, numbers: Array, statistics: PoolStatistics) -> QueryContext:
-        """As if the pool were only these rows."""
-        (rows, costs), among = self._rows(numbers), partial(np.searchsorted, numbers)
+        """Show a strategy only these rows, as if they were the whole pool."""
+        (rows, costs) = self._rows(numbers)
+        among = partial(np.searchsorted, numbers)
         skipped = np.intersect1d(request.skipped, numbers)
         local = replace(
             request, labelled=among(request.labelled), pending=among(request.pending), skipped=among(skipped)
@@ -131,7 +133,9 @@ class _PartitionedStatistics(PoolStatistics):
 
     def __init__(self, random: np.random.RandomState, n_rows: int, numbers: Array, means: Array, seed: int) -> None:
         super().__init__(random, seed)
-        self._n_rows, self._numbers, self._means = n_rows, numbers, means
+        self._n_rows = n_rows
+        self._numbers = numbers
+        self._means = means
         self.lacking: list[int] = []
 
     def size(self, n_at_hand: int) -> int:

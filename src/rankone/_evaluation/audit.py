@@ -28,7 +28,8 @@ from rankone._models.base.voting import calibrate
 # An amount is contradicted if it is missed by this many standard deviations, judged from the median miss.
 OUTLYING = 3.5
 # A row is influential at this share of all the influence, kept within these multiples of the mean.
-INFLUENTIAL_SHARE, INFLUENTIAL_TIMES = 0.25, (3, 10)
+INFLUENTIAL_SHARE = 0.25
+INFLUENTIAL_TIMES = (3, 10)
 # Less than this many nats is no influence, even if every other row has less still.
 LEAST_INFLUENCE = 0.01
 
@@ -41,7 +42,7 @@ def audit(
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
 ) -> pd.DataFrame:
-    """Every row, from the most doubtful label to the least, judged by a model that never saw it.
+    """List every row, from the most doubtful label to the least, judged by a model that never saw it.
 
     Parameters
     ----------
@@ -91,7 +92,7 @@ class _Findings:
 
 
 def audit_rows(fitted: Any, loo: LooResult, X: Any, y: Array, weights: Array) -> pd.DataFrame:
-    """The audit of a fitted estimator whose held-out results are at hand."""
+    """Audit a fitted estimator whose held-out results are at hand."""
     scored = np.isfinite(loo.loss) & (weights > 0)
     if not scored.any():
         raise ValueError("No row can be audited, since none can be predicted from the others.")
@@ -129,7 +130,9 @@ def audit_rows(fitted: Any, loo: LooResult, X: Any, y: Array, weights: Array) ->
 
 
 def _audit_classes(loo: LooResult, trained: Array, y: Array, weights: Array, are_logits: bool) -> _Findings:
-    classes, rows, scored = np.asarray(loo.classes).tolist(), np.arange(len(y)), weights > 0
+    classes = np.asarray(loo.classes).tolist()
+    rows = np.arange(len(y))
+    scored = weights > 0
     codes, guesses = (pd.Index(classes).get_indexer(pd.Index(labels)) for labels in (y, loo.predicted))
     slope = 1.0 if are_logits else calibrate(loo.decision[scored], codes[scored], weights[scored])
     held_out, seen = (class_log_probabilities(slope * decision) for decision in (loo.decision, trained))
@@ -140,8 +143,8 @@ def _audit_classes(loo: LooResult, trained: Array, y: Array, weights: Array, are
         label = y[[row]].tolist()[0]
         if np.isinf(loss[row]):
             return f"No other row can vouch for the class {label!r}. Is it a slip?"
-        own, rival = (_chance(held_out[row, code]) for code in (codes[row], guesses[row]))
-        return f"Labelled {label!r}, but the other rows say {classes[guesses[row]]!r}: {rival} against {own}."
+        label_chance, rival = (_chance(held_out[row, code]) for code in (codes[row], guesses[row]))
+        return f"Labelled {label!r}, but the other rows say {classes[guesses[row]]!r}: {rival} against {label_chance}."
 
     with np.errstate(invalid="ignore"):
         influence = loss + seen[rows, codes]

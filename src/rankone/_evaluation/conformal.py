@@ -44,7 +44,10 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
         self.estimator = estimator
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """The rows must be like the new ones. With `groups`, it covers rows of new groups."""
+        """Fit the estimator, and calibrate it on its held-out misses.
+
+        The rows must be like the new ones. With `groups`, it covers rows of new groups.
+        """
         refuse_dask(self, X, y)
         model = clone(self.estimator)
         self.estimator_ = (
@@ -64,7 +67,10 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
         return self
 
     def predict(self, X: ArrayLike, *, coverage: float | None = None) -> Any:
-        """With a `coverage`, a frame of each `prediction`, and its `low` and `high` or its `possible` classes."""
+        """Predict.
+
+        With a `coverage`, give a frame of each `prediction`, and its `low` and `high` or its `possible` classes.
+        """
         check_is_fitted(self)
         predicted = self.estimator_.predict(X)
         if coverage is None:

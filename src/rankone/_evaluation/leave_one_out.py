@@ -30,7 +30,7 @@ def leave_one_out(
     tol: float = 1e-6,
     one_copy: bool = False,
 ) -> LooResult:
-    """For each row, what the estimator would say about it if fitted to optimality without it.
+    """Work out, for each row, what the estimator would say about it if fitted to optimality without it.
 
     Parameters
     ----------
@@ -79,24 +79,26 @@ def leave_one_out(
 
 
 def _one_copy_out(estimator: Any, X: Any, y: Any, sample_weight: Any, tol: float) -> LooResult:
-    """Each row is split into one copy, whose results are kept, and the rest."""
+    """Leave out one copy of each weighted row.
+
+    Each row is split into one copy, whose results are kept, and the rest.
+    """
     refuse_dask("one_copy", X, y)
     with order_checked(X, y, sample_weight):
         counts = row_weights(sample_weight, len(y))
     if (counts % 1).any():
         raise ValueError("one_copy needs weights that are whole numbers.")
-    rows, weights = (
-        np.r_[np.arange(len(counts)), np.flatnonzero(counts > 1)],
-        np.r_[counts.clip(0, 1), counts[counts > 1] - 1],
-    )
+    rows = np.r_[np.arange(len(counts)), np.flatnonzero(counts > 1)]
+    weights = np.r_[counts.clip(0, 1), counts[counts > 1] - 1]
     found = leave_one_out(estimator, _safe_indexing(X, rows), np.asarray(y)[rows], sample_weight=weights, tol=tol)
     names = "decision", "proba", "predicted", "loss", "error_bound"
-    own = {name: values[: len(counts)] for name in names if (values := getattr(found, name)) is not None}
-    scored = np.isfinite(own["loss"])
+    arrays = {name: values[: len(counts)] for name in names if (values := getattr(found, name)) is not None}
+    scored = np.isfinite(arrays["loss"])
     # A copy's share of the mean grows by at most its count, and so does its share of the bound.
-    mean_loss, bound = np.average(own["loss"][scored], weights=counts[scored]), found.mean_loss_bound * counts.max()
+    mean_loss = np.average(arrays["loss"][scored], weights=counts[scored])
+    bound = found.mean_loss_bound * counts.max()
     return replace(
-        found, mean_loss=float(mean_loss), mean_loss_bound=float(bound), unscored_rows=np.flatnonzero(~scored), **own
+        found, mean_loss=float(mean_loss), mean_loss_bound=float(bound), unscored_rows=np.flatnonzero(~scored), **arrays
     )
 
 

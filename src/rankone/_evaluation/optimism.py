@@ -19,7 +19,7 @@ MAX_UNITS = 400
 
 
 def optimism_of(losses: Array, weights: Array, groups: Array | None, random: np.random.RandomState) -> float:
-    """From `losses` (candidates, rows)."""
+    """Estimate how far choosing the best candidate flatters its loss. `losses` has the shape (candidates, rows)."""
     counted = np.isfinite(losses).all(axis=0) & (weights > 0)
     units = np.unique(np.flatnonzero(counted) if groups is None else groups[counted], return_inverse=True)[1]
     if not counted.any() or not units.any():

@@ -13,7 +13,7 @@ from rankone._models.base.scorer import Scorer
 
 
 def flatten(estimator: Any) -> tuple[list[tuple[str, Any]], Any, str]:
-    """The named steps before the final estimator, that estimator, and the prefix of its parameters."""
+    """Give the named steps before the final estimator, that estimator, and the prefix of its parameters."""
     if not isinstance(estimator, Pipeline):
         return [], estimator, ""
     *steps, (name, last) = estimator.steps
@@ -45,7 +45,7 @@ def preprocess(steps: list[tuple[str, Any]], X: Any, y: Any, sample_weight: Any 
 
 
 def _routed(step: Any, sample_weight: Any) -> dict[str, dict[str, Any]]:
-    """The keywords for each of a step's methods. As in a Pipeline, it gets weights only by metadata routing."""
+    """Give the keywords for each of a step's methods. As in a Pipeline, it gets weights only by metadata routing."""
     methods = ["fit_transform"] if hasattr(step, "fit_transform") else ["fit", "transform"]
     if sample_weight is None or not get_config()["enable_metadata_routing"]:
         return {method: {} for method in methods}
@@ -63,7 +63,7 @@ def _fit_transform(step: Any, X: Any, y: Any, routed: dict[str, dict[str, Any]])
 
 
 def make_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Scorer:
-    """A scorer for the estimator or Pipeline, whose preprocessing is fitted in place."""
+    """Make a scorer for the estimator or Pipeline, whose preprocessing is fitted in place."""
     steps, final, _ = flatten(estimator)
     if (family := family_of(final)) is None:
         names = ", ".join(dict.fromkeys(family.estimator.__name__ for family in families()))

@@ -18,7 +18,8 @@ from rankone._tables.cells import sample_of
 from rankone._tables.notes import BalancedProbabilities, ColumnsConverted, FarFromTraining
 from rankone._tables.table import Table, match_columns
 
-MOST_UNSEEN, MOST_FAR = 10_000, 6
+MOST_UNSEEN = 10_000
+MOST_FAR = 6
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Predictor:
             raise InputError(
                 "the model was fitted without column names, so they cannot be matched. Fit it on a data frame."
             )
-        self._coverage, self._calibration = coverage, None if coverage is None else calibration_of(model)
+        self._coverage = coverage
+        self._calibration = None if coverage is None else calibration_of(model)
         if self._calibration:
             self._calibration.limit(coverage)
         self._line = (
@@ -70,7 +72,7 @@ class Predictor:
         self._model = model[1:] if self.encoder else model
 
     def own_names(self, table: Table) -> list[str]:
-        """The table's spelling of each column that is needed. It must have room for the new ones."""
+        """Give the table's spelling of each column that is needed. It must have room for the new ones."""
         classes = self._model.classes_ if hasattr(self._model, "predict_proba") else ()
         found = match_columns(table, (column.name for column in self.columns))
         covering = (
@@ -84,7 +86,7 @@ class Predictor:
         return found
 
     def settled(self, table: Table) -> list[Column]:
-        """How to read the needed columns of this table, under its own names."""
+        """Decide how to read the needed columns of this table, under its own names."""
         return [
             replace(column.adapted(table.frame[name], table.options), name=name)
             for column, name in zip(self.columns, self.own_names(table), strict=True)
@@ -92,27 +94,28 @@ class Predictor:
 
     @staticmethod
     def guesses(columns: list[Column], table: Table) -> list[Note]:
-        """What was guessed in reading the `settled` columns."""
+        """List what was guessed in reading the `settled` columns."""
         samples = ((column, sample_of(table.frame[column.name])) for column in columns)
         notes = (note for column, cells in samples for note in column.notes(cells, column.read(cells)))
         return grouped(note for note in notes if type(note) is not ColumnsConverted)
 
     def __call__(self, cells: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, Gaps]:
-        """The columns to add to some rows, given the parsed cells of the needed columns, in their order."""
-        parsed = {column.name: own for column, own in zip(self.columns, cells.values(), strict=True)}
+        """Make the columns to add to some rows, given the parsed cells of the needed columns, in their order."""
+        parsed = {column.name: column_cells for column, column_cells in zip(self.columns, cells.values(), strict=True)}
         gaps = {column.name: np.isnan(column.numbers(parsed[column.name])) for column in self.columns}
-        for name, own in gaps.items():
-            if not self.encoder and own.any():
+        for name, is_gap in gaps.items():
+            if not self.encoder and is_gap.any():
                 template = "{row:row}, column {column!r} is empty; this model cannot fill it."
-                raise InputError(template, row=parsed[name].index[int(own.argmax())], column=name)
+                raise InputError(template, row=parsed[name].index[int(is_gap.argmax())], column=name)
         X, unseen = self.encoder._encode(parsed) if self.encoder else (pd.DataFrame(parsed), Unseen())
         added = {"prediction": predictions_at(self._model, X, *self._line)}
         if self._calibration and self._coverage:
             added |= self._calibration.columns(self._model, X, self._coverage)
         if hasattr(self._model, "predict_proba"):
-            proba, classes = self._model.predict_proba(X), self._model.classes_
+            proba = self._model.predict_proba(X)
+            classes = self._model.classes_
             added |= {f"p_{name}": column for name, column in zip(classes, proba.T, strict=True)}
-        n_missing = Counter({name: int(own.sum()) for name, own in gaps.items()})
+        n_missing = Counter({name: int(is_gap.sum()) for name, is_gap in gaps.items()})
         index = parsed[self.columns[0].name].index
         far = {column.name: index[column.is_far(parsed[column.name])] for column in self.columns}
         n_far = Counter({name: len(rows) for name, rows in far.items()})

@@ -21,7 +21,8 @@ from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import LARGE_WORK, RATIONED_WORK, Accuracy, NoOptimumError, Scorer
 
 # A search with less work than this scores every candidate exactly.
-SMALL_WORK, SMALL_TOL = 1e9, 1e-6
+SMALL_WORK = 1e9
+SMALL_TOL = 1e-6
 # A search that proves no winner refines this share of a leader's rows.
 CHECKED_SHARE = 0.1
 # One that does bounds its contenders' losses from below this well, and more tightly in each round.
@@ -68,9 +69,13 @@ class PrunedSearch:
         groups: ArrayLike | None,
         measure: Measure | None = None,
     ) -> None:
-        """Without a `measure`, candidates are judged by their own loss, whose bounds let it prune them."""
+        """Set up a search on one table.
+
+        Without a `measure`, candidates are judged by their own loss, whose bounds let it prune them.
+        """
         self._measure = measure
-        self._template, self._table = estimator, (X, y, sample_weight, groups)
+        self._template = estimator
+        self._table = (X, y, sample_weight, groups)
         self._prefix = flatten(estimator)[2]
         self._latest: tuple[list[tuple[str, int]], Any, Scorer] | None = None
 
@@ -78,7 +83,7 @@ class PrunedSearch:
         return {self._prefix + name: values for name, values in self.prepare({})[1].default_grid().items()}
 
     def prepare(self, params: dict[str, Any]) -> tuple[Any, Scorer]:
-        """The estimator with this candidate's preprocessing fitted, and a scorer on its output."""
+        """Give the estimator with this candidate's preprocessing fitted, and a scorer on its output."""
         key = self._preprocessing_key(params)
         if self._latest is None or self._latest[0] != key:
             earlier = {name: clone(params[name], safe=False) for name, _ in key}
@@ -96,13 +101,18 @@ class PrunedSearch:
         return sorted((name, id(value)) for name, value in params.items() if not self._is_final(name))
 
     def run(self, candidates: list[dict[str, Any]], tol: float) -> list[Entry]:
-        """Every candidate's entry, in the order given. With an infinite `tol`, a large search proves no winner."""
+        """Score the candidates, and give their entries in the same order.
+
+        With an infinite `tol`, a large search proves no winner.
+        """
         entries = [Entry(params) for params in candidates]
         ordered = sorted(entries, key=self._warm_order)
         scorer = self.prepare(ordered[0].params)[1]
-        work, is_large = scorer.work(), scorer.work() * scorer.slowness * len(entries) > SMALL_WORK
+        work = scorer.work()
+        is_large = scorer.work() * scorer.slowness * len(entries) > SMALL_WORK
         if self._measure:
-            is_large, is_quick = False, work * len(entries) <= LARGE_WORK
+            is_large = False
+            is_quick = work * len(entries) <= LARGE_WORK
             first = (
                 Accuracy(max(tol, 1e-4) if tol < np.inf else 1e-4)
                 if is_quick
@@ -122,7 +132,7 @@ class PrunedSearch:
         return entries
 
     def _check_leaders(self, entries: list[Entry], accuracy: Accuracy) -> None:
-        """One step flatters the rows that move a fit far. So those are refined in whichever candidate leads."""
+        """Refine the scores of whichever candidate leads, since one step flatters the rows that move a fit far."""
         while not (leader := _leader(entries)).is_within(accuracy.tol):
             if leader.mean_loss - leader.train_loss <= accuracy.tol:
                 return
@@ -131,10 +141,12 @@ class PrunedSearch:
 
     def _prove_winner(self, entries: list[Entry], tol: float) -> None:
         """Score the leader to `tol`, and the others ever more tightly until they are proved to lose."""
-        exact, level = Accuracy(tol, "mean"), FIRST_TOL * TIGHTENING
+        exact = Accuracy(tol, "mean")
+        level = FIRST_TOL * TIGHTENING
         while True:
             leader = _leader(entries)
-            accuracy, contenders = exact, [leader]
+            accuracy = exact
+            contenders = [leader]
             if leader.is_within(tol):
                 ceiling = leader.mean_loss + leader.bound
                 contenders = [entry for entry in entries if not entry.is_within(tol) and entry.lowest_loss <= ceiling]
@@ -147,7 +159,10 @@ class PrunedSearch:
                 self._score(contenders, accuracy)
 
     def _warm_order(self, entry: Entry) -> tuple[Any, ...]:
-        """Neighbours share their preprocessing and differ by the least step in their penalty."""
+        """Give a key that sorts candidates so that each can start from the one before.
+
+        Neighbours share their preprocessing and differ by the least step in their penalty.
+        """
         final = self.final_params(entry.params)
         C = final.pop("C", final.pop("alpha", 0.0))
         others = [(name, repr(value), id(value)) for name, value in sorted(final.items())]

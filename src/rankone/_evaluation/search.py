@@ -127,14 +127,16 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
             if entry.failure:
                 warnings.warn(CandidateFailedWarning(entry.params, entry.failure), stacklevel=2)
         warn_of_unscored_rows(scorer, np.flatnonzero(np.isinf(losses).any(axis=0)))
-        self.cv_results_, self.best_index_, self.best_estimator_ = results, index, best
+        self.cv_results_ = results
+        self.best_index_ = index
+        self.best_estimator_ = best
         self.best_params_, self.best_score_ = candidates[index], float(results["mean_test_score"][index])
         self.corrected_score_, high, low = as_score(np.array([entries[index].mean_loss + optimism, *ends])).tolist()
         self.corrected_score_interval_ = low, high
         return self
 
     def _measure(self) -> tuple[Measure | None, Callable[[Array], Array]]:
-        """And what makes a score of its mean loss."""
+        """Give the measure that `scoring` names, and the function that turns its mean loss into a score."""
         if self.scoring is None or isinstance(self.scoring, Measure):
             return self.scoring, np.negative
         measure = measure_named(self.scoring, "scoring", is_numeric=not is_classifier(self.estimator))
@@ -144,26 +146,26 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         return measure, (lambda losses: -np.sqrt(losses)) if is_root else np.negative
 
     def predict(self, X: ArrayLike, **options: Any) -> Any:
-        """The best estimator's predictions."""
+        """Give the best estimator's predictions."""
         return self._best().predict(X, **options)
 
     @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Any:
-        """The best estimator's probabilities."""
+        """Give the best estimator's probabilities."""
         return self._best().predict_proba(X)
 
     @available_if(_estimator_has("predict_log_proba"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: ArrayLike) -> Any:
-        """Logarithms of the best estimator's probabilities."""
+        """Give the logarithms of the best estimator's probabilities."""
         return self._best().predict_log_proba(X)
 
     @available_if(_estimator_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: ArrayLike) -> Any:
-        """The best estimator's scores."""
+        """Give the best estimator's scores."""
         return self._best().decision_function(X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
-        """The best estimator's own score: accuracy, or R² for regression."""
+        """Give the best estimator's own score: accuracy, or R² for regression."""
         with order_checked(X, y, sample_weight):
             return self._best().score(X, y, sample_weight=sample_weight)
 
@@ -184,7 +186,8 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         return self.best_estimator_
 
     def _fitted_state(self) -> State:
-        results, (low, high) = self.cv_results_, self.corrected_score_interval_
+        results = self.cv_results_
+        (low, high) = self.corrected_score_interval_
         return {
             "candidates": results["params"],
             "held_out_losses": -results["mean_test_score"],
@@ -204,10 +207,12 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         self.best_params_ = candidates[self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         low, high = fitted.take("corrected_loss_interval", list)
-        self.corrected_score_, self.corrected_score_interval_ = -fitted.take("corrected_loss", float), (-high, -low)
+        self.corrected_score_ = -fitted.take("corrected_loss", float)
+        self.corrected_score_interval_ = (-high, -low)
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
         for name in ("estimator_type", "classifier_tags", "regressor_tags", "input_tags", "target_tags"):
             setattr(tags, name, getattr(inner, name))
         return tags

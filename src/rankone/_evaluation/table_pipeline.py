@@ -32,13 +32,16 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
     _calibration: Calibration | None = None
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
-        """What was chosen from the last fit's held-out values does not hold for a new one."""
+        """Fit again, and forget the threshold and the calibration, which came from the last fit's held-out values."""
         self.threshold = self._calibration = None
         return super().fit(X, y, **params)
 
     @available_if(lambda pipeline: hasattr(pipeline[-1], "predict"))  # type: ignore[untyped-decorator]
     def predict(self, X: Any, *, coverage: float | None = None, **params: Any) -> Any:
-        """With a `coverage`, a frame of each `prediction`, and its `low` and `high` or its `possible` classes."""
+        """Predict.
+
+        With a `coverage`, give a frame of each `prediction`, and its `low` and `high` or its `possible` classes.
+        """
         if coverage is None and self.threshold is None:
             return super().predict(X, **params)
         rows = self[:-1].transform(X)
@@ -78,7 +81,7 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
 
     @available_if(lambda pipeline: hasattr(pipeline[-1], "summary"))  # type: ignore[untyped-decorator]
     def summary(self, X: Any = None, y: Any = None, **options: Any) -> Any:
-        """The model's summary, under the table's names. Coefficients of numbers are per standard deviation."""
+        """Give the model's summary, under the table's names. Coefficients of numbers are per standard deviation."""
         name_encoded_columns(self)
         return self[-1].summary(*(() if X is None else (self[:-1].transform(X), y)), **options)
 

@@ -100,14 +100,22 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         years_from: int | None = None,
         times: str | None = None,
     ) -> None:
-        self.drop, self.keep, self.categorical = drop, keep, categorical
-        self.text, self.embed = text, embed
-        self.kinds, self.decimal, self.dates = kinds, decimal, dates
-        self.missing, self.spellings, self.years_from, self.times = missing, spellings, years_from, times
+        self.drop = drop
+        self.keep = keep
+        self.categorical = categorical
+        self.text = text
+        self.embed = embed
+        self.kinds = kinds
+        self.decimal = decimal
+        self.dates = dates
+        self.missing = missing
+        self.spellings = spellings
+        self.years_from = years_from
+        self.times = times
 
     @classmethod
     def _for(cls, columns: list[Column], options: ReadOptions, embed: str | None) -> Self:
-        """An unfitted encoder of exactly these columns."""
+        """Make an unfitted encoder of exactly these columns."""
         conventions = {name: getattr(options, name) for name in _CONVENTIONS if name != "decimal"}
         return cls(kinds={column.name: column.kind for column in columns}, embed=embed, **conventions)
 
@@ -117,7 +125,7 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Stored:
-        """`fit`, and the encoded rows."""
+        """Fit, and give the encoded rows."""
         table = self._table(X)
         kinds = self.kinds and dict(zip(match_columns(table, self.kinds), self.kinds.values(), strict=True))
         choices = ColumnChoices(self.drop, self.keep, self.categorical, self.text)
@@ -140,12 +148,12 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return X
 
     def transform(self, X: Any) -> Stored:
-        """The encoded rows. A category that `fit` never saw counts as the average one, with a warning."""
+        """Encode the rows. A category that `fit` never saw counts as the average one, with a warning."""
         check_is_fitted(self)
         table, absent = with_empty_text(self._table(X), self.columns_)
         parsed = {
-            column.name: column.adapted(table.frame[own], table.options).read(table.frame[own])
-            for column, own in zip(self.columns_, match_columns(table, self.feature_names_in_), strict=True)
+            column.name: column.adapted(table.frame[spelling], table.options).read(table.frame[spelling])
+            for column, spelling in zip(self.columns_, match_columns(table, self.feature_names_in_), strict=True)
         }
         encoded, unseen = self._encode(parsed)
         for note in [*absent, *unseen_notes(unseen)]:
@@ -156,7 +164,7 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return np.array([*self.encoded_names_, *(self._text.names() if self._text else ())], dtype=object)
 
     def source_columns(self) -> list[str]:
-        """The table's column behind each encoded one that is not text."""
+        """Name the table's column behind each encoded one that is not text."""
         return [column.name for column in self.columns_ for _ in column.features]
 
     @property
@@ -193,25 +201,27 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return _beside(plain, self._text.blocks(parsed)) if self._text else plain, unseen
 
     def _of_text(self, parsed: Mapping[str, pd.Series]) -> Stored:
-        """One row of text, with zeros for every other column."""
+        """Encode one row of text, with zeros for every other column."""
         assert self._text is not None
         return _beside(np.zeros((1, len(self.fill_))), self._text.blocks(parsed))
 
     def _plain(self, X: Stored) -> Array:
-        """The part of some encoded rows that is not text."""
+        """Take the part of some encoded rows that is not text."""
         return X[:, : len(self.fill_)].toarray().astype(np.float64) if self._text else X
 
     def _encode_plain(self, parsed: Mapping[str, pd.Series]) -> tuple[Array, Unseen]:
         n_rows = len(parsed[self.columns_[0].name])
-        encoded, start, unseen = np.empty((n_rows, len(self.fill_)), order="F"), 0, Unseen()
+        encoded = np.empty((n_rows, len(self.fill_)), order="F")
+        start = 0
+        unseen = Unseen()
         for column in self.columns_:
             block = column.encode(parsed[column.name], unseen)
             span = slice(start, start := start + block.shape[1])
             # A column at a time, while it is in the cache.
-            own = np.subtract(block, self.centre_[span], out=encoded[:, span])
-            if (gaps := np.isnan(own)).any():
-                np.copyto(own, self.fill_[span] - self.centre_[span], where=gaps)
-            own /= self.scale_[span]
+            standardised = np.subtract(block, self.centre_[span], out=encoded[:, span])
+            if (gaps := np.isnan(standardised)).any():
+                np.copyto(standardised, self.fill_[span] - self.centre_[span], where=gaps)
+            standardised /= self.scale_[span]
         return encoded, unseen
 
     def _fitted_state(self) -> State:
@@ -219,7 +229,7 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return {"columns": [column.to_state() for column in self.columns_], **text}
 
     def _restore(self, fitted: Fields) -> None:
-        self._adopt([KINDS[own.choice("kind", *KINDS)].restored(own) for own in fitted.parts("columns")], 0)
+        self._adopt([KINDS[saved.choice("kind", *KINDS)].restored(saved) for saved in fitted.parts("columns")], 0)
         if text_names(self.columns_):
             self._text = TextEncoding.restored(fitted.part("text", optional=False))
 
@@ -229,8 +239,8 @@ def text_names(columns: Sequence[Column]) -> list[str]:
 
 
 def with_empty_text(table: Table, columns: Sequence[Column]) -> tuple[Table, list[Note]]:
-    """With an empty column for any text that a model needs and the table lacks, unless it lacks every column."""
-    lacking = [own for own in columns if find_columns(table.places, [own.name])[0] is None]
+    """Add an empty column for any text that a model needs and the table lacks, unless it lacks every column."""
+    lacking = [column for column in columns if find_columns(table.places, [column.name])[0] is None]
     if not (absent := text_names(lacking)) or len(lacking) == len(columns):
         return table, []
     places = table.places | {name: max(table.places.values()) + count for count, name in enumerate(absent, 1)}

@@ -31,11 +31,13 @@ class Numbers:
     def of(cls, values: Array, *, median: bool = True) -> Numbers:
         if not len(known := values[~np.isnan(values)]):
             return cls(len(values))
-        mean, middle = known.mean(), np.median(known) if median else np.nan
+        mean = known.mean()
+        middle = np.median(known) if median else np.nan
         return cls(len(values), len(known), known.min(), known.max(), mean, np.square(known - mean).sum(), middle)
 
     def __add__(self, other: Numbers) -> Numbers:
-        n_filled, gap = self.n_filled + other.n_filled, other.mean - self.mean
+        n_filled = self.n_filled + other.n_filled
+        gap = other.mean - self.mean
         share = other.n_filled / max(n_filled, 1)
         return Numbers(
             self.n_rows + other.n_rows,
@@ -47,7 +49,7 @@ class Numbers:
         )
 
     def filled_in(self) -> Numbers:
-        """With the median in each empty cell."""
+        """Summarise the column as it would be with the median in each empty cell."""
         return self + Numbers(0, self.n_rows - self.n_filled, self.median, self.median, self.median)
 
 

@@ -62,7 +62,7 @@ class AuditResult(Result):
 
 
 def audited(study: Study) -> pd.DataFrame:
-    """Every labelled row, worst first, with its spreadsheet number, and indexed by its place among them."""
+    """List every labelled row, worst first, with its spreadsheet number, and indexed by its place among them."""
     data = study.data
     rows = audit_rows(study.estimator, study.loo, data.features.X, data.target.values, data.weights)
     return rows.assign(row=data.row_numbers[rows.index] + data.table.row_offset)
@@ -75,9 +75,10 @@ def expected_contradictions(study: Study) -> float | None:
 
 
 def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str | None) -> list[Suspect]:
-    """The rows that stand out, or else the `most` worst, whether they do or not."""
+    """List the rows that stand out, or else the `most` worst, whether they do or not."""
     flagged = rows[rows["contradicted"] | rows["influential"]] if most is None else rows[:most]
-    table, numbers = study.data.table, study.data.row_numbers[flagged.index]
+    table = study.data.table
+    numbers = study.data.row_numbers[flagged.index]
     ids = [as_shown(cell) for cell in table.frame[id_column][numbers]] if id_column else [None] * len(numbers)
     parts = zip(flagged["reason"], _words(study, flagged), _evidence(study, flagged), strict=True)
     reasons = [" ".join(filter(None, sentences)) or "Nothing stands out." for sentences in parts]
@@ -87,17 +88,19 @@ def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str 
 
 
 def _evidence(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
-    """For each row, the columns that argue most against its label, or else the one that is extreme."""
-    X, sources = study.data.features.plain[flagged.index], study.data.features.encoder.source_columns()
+    """Name, for each row, the columns that argue most against its label, or else the one that is extreme."""
+    X = study.data.features.plain[flagged.index]
+    sources = study.data.features.encoder.source_columns()
     if not sources:
         yield from [""] * len(X)
         return
     names, starts = np.unique(sources, return_index=True)
-    names, starts = names[np.argsort(starts)], np.sort(starts)
+    names = names[np.argsort(starts)]
+    starts = np.sort(starts)
     effects = np.add.reduceat(_effects(study, flagged, X), starts, axis=1)
     orders = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_COLUMNS]
-    for row, own, order, reason in zip(X, effects, orders, flagged["reason"], strict=True):
-        if strongest := names[order[own[order] > max(own[order[0]] / 2, 0)]].tolist():
+    for row, row_effects, order, reason in zip(X, effects, orders, flagged["reason"], strict=True):
+        if strongest := names[order[row_effects[order] > max(row_effects[order[0]] / 2, 0)]].tolist():
             yield f"The label is most at odds with {' and '.join(map(repr, strongest))}."
         elif reason and abs(row[column := int(np.abs(row).argmax())]) > 3:
             yield f"Its {sources[column]!r} is {abs(row[column]):.1f} standard deviations from the mean."
@@ -106,33 +109,39 @@ def _evidence(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
 
 
 def _effects(study: Study, flagged: pd.DataFrame, X: Array) -> Array:
-    """What each encoded column adds to a contradicted row's log-odds against its label; 0 where that is not known."""
+    """Work out what each encoded column adds to a contradicted row's log-odds against its label; 0 where that is not
+    known.
+    """
     terms = study.family.explanation.terms(study.estimator) if study.family.loss == LOG_LOSS else None
     if terms is None or terms.basis:
         return np.zeros_like(X)
     weights = np.vstack([0 * terms.weights, terms.weights]) if len(terms.weights) == 1 else terms.weights
-    (said, own, is_known), weights = _sides(study, flagged), weights[:, : X.shape[1]]
+    (said, given, is_known) = _sides(study, flagged)
+    weights = weights[:, : X.shape[1]]
     # What sets the row apart from the rest of its class.
     means = pd.DataFrame(study.data.features.plain).groupby(study.held.y).mean().to_numpy()
-    return (weights[said] - weights[own]) * (X - means[own]) * is_known[:, None]
+    return (weights[said] - weights[given]) * (X - means[given]) * is_known[:, None]
 
 
 def _words(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
-    """For each contradicted row, the words of its text that argue most against its label."""
+    """Name, for each contradicted row, the words of its text that argue most against its label."""
     if not len(flagged) or (found := word_effects(study)) is None:
         yield from [""] * len(flagged)
         return
     words, effects, rows = found
-    for row, said, own, is_known in zip(rows[flagged.index.to_numpy()], *_sides(study, flagged), strict=True):
-        pulls = (effects[said, row.indices] - effects[own, row.indices]) * row.data * is_known
+    for row, said, given, is_known in zip(rows[flagged.index.to_numpy()], *_sides(study, flagged), strict=True):
+        pulls = (effects[said, row.indices] - effects[given, row.indices]) * row.data * is_known
         strongest = [words[row.indices[place]] for place in np.argsort(-pulls)[:NAMED_WORDS] if pulls[place] > 0]
         yield f"Words against the label: {list_of(strongest)}." if strongest else ""
 
 
 def _sides(study: Study, flagged: pd.DataFrame) -> tuple[Array, Array, Array]:
-    """The class that the other rows say, the row's own, and whether they disagree. For amounts, 1 is the higher."""
-    said, own = (flagged[key].to_numpy() for key in ("predicted", "label"))
+    """Give the class that the other rows say, the row's own, and whether they disagree.
+
+    For amounts, 1 is the higher.
+    """
+    said, given = (flagged[key].to_numpy() for key in ("predicted", "label"))
     is_known = (flagged["contradicted"] & np.isfinite(flagged["loss"])).to_numpy()
     if study.family.is_numeric:
-        return (said > own).astype(int), (said <= own).astype(int), is_known
-    return np.searchsorted(study.estimator.classes_, said), np.searchsorted(study.estimator.classes_, own), is_known
+        return (said > given).astype(int), (said <= given).astype(int), is_known
+    return np.searchsorted(study.estimator.classes_, said), np.searchsorted(study.estimator.classes_, given), is_known

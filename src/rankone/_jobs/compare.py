@@ -134,12 +134,15 @@ def compare(
     >>> ranking.advised, ranking.model.predict(wine[:2])
     ('LDA', array([0, 0]))
     """
-    given, path, notes = Options.of(options, takes_model=False), path_of(table), Notes()
+    given = Options.of(options, takes_model=False)
+    path = path_of(table)
+    notes = Notes()
     report = checked_output(report, path, given.reading.labels)
     check_replaceable(report, is_report, "a report", force=force)
     with naming(path):
         source = opened(table, target, given, id, notes)
-        given, id = source.given, source.id
+        given = source.given
+        id = source.id
         data = labelled(source, group, notes)
         if balanced and data.target.is_numeric:
             raise OptionError(
@@ -197,21 +200,28 @@ def _candidates(
 ) -> list[tuple[Family, Candidate]]:
     is_numeric = data.target.is_numeric
     default = suited(Settings(), data.features, len(data.row_numbers), data.n_classes, [])[0]
-    every = [(family, own) for family in families() for own in family.candidates()]
+    every = [(family, candidate) for family in families() for candidate in family.candidates()]
 
     def named(option: str, given: Sequence[str]) -> list[tuple[Family, Candidate]]:
-        names = [name.strip() for own in ([given] if isinstance(given, str) else given) for name in own.split(",")]
-        known = {name.casefold(): name for family, own in every for name in (own.name, family.name)}
+        names = [
+            name.strip() for listed in ([given] if isinstance(given, str) else given) for name in listed.split(",")
+        ]
+        known = {name.casefold(): name for family, candidate in every for name in (candidate.name, family.name)}
         if strays := [name for name in names if name.casefold() not in known]:
             template = "{option} does not know {name!r}. Choose from {known}."
             raise OptionError(
                 option, template, name=strays[0], known=list_of(sorted(known.values(), key=str.casefold), 99)
             )
         keys = set(map(str.casefold, names))
-        return [(family, own) for family, own in every if keys & {family.name.casefold(), own.name.casefold()}]
+        return [
+            (family, candidate)
+            for family, candidate in every
+            if keys & {family.name.casefold(), candidate.name.casefold()}
+        ]
 
-    usual = [(family, own) for family, own in every if not own.stands_in or family is default]
-    wanted, unwanted = named("only", only) if only else usual, named("skip", skip or ())
+    usual = [(family, candidate) for family, candidate in every if not candidate.stands_in or family is default]
+    wanted = named("only", only) if only else usual
+    unwanted = named("skip", skip or ())
     if not (chosen := [pair for pair in wanted if pair not in unwanted and pair[0].is_numeric == is_numeric]):
         kind = "amounts" if is_numeric else "classes"
         raise OptionError("only" if only else "skip", "{option} leaves no model for {kind} to compare.", kind=kind)
@@ -221,14 +231,15 @@ def _candidates(
 def _enter_all(
     candidates: list[tuple[Family, Candidate]], data: Dataset, rules: _Rules, notes: Notes
 ) -> tuple[list[_Entrant], list[Standing]]:
-    """Those that can be fitted, simplest first, and the rest."""
-    times = (_seconds(family, own.options, data) for family, own in candidates)
+    """Fit every candidate. Return those that could be fitted, simplest first, and the rest."""
+    times = (_seconds(family, candidate.options, data) for family, candidate in candidates)
     notes.add(
         duration_notes(min(sum(times), MOST_SECONDS), Message("{skip=} or {only=} leaves out the slow families."))
     )
-    entrants, failures = [], []
-    for family, (name, own, *_) in sorted(candidates, key=lambda pair: pair[1].complexity):
-        options = {"model": family.name, **own, **rules.for_family(family)}
+    entrants = []
+    failures = []
+    for family, (name, line_options, *_) in sorted(candidates, key=lambda pair: pair[1].complexity):
+        options = {"model": family.name, **line_options, **rules.for_family(family)}
         line = Standing(name, family.name, options, Flags().options(options))
         try:
             with progress.part(1 / len(candidates)):
@@ -253,7 +264,7 @@ def _usable(family: Family, options: Any, data: Dataset, notes: list[Note]) -> D
 
 
 def _seconds(family: Family, options: Any, data: Dataset) -> float:
-    """0 for a line that is refused."""
+    """Guess how long a candidate takes. One that will be refused takes 0."""
     with suppress(InputError):
         _check_size(family, options, data := _usable(family, options, data, []))
         return expected_seconds(family, options, data)
@@ -266,15 +277,20 @@ def _enter(family: Family, line: Standing, data: Dataset, rules: _Rules) -> _Ent
     data = _usable(family, line.options, data, said := Notes())
     _check_size(family, line.options, data)
     study = run_study(family, line.options, data, replace(rules.goals, measure=line.options.get("measure")))
-    loo, search, y, weights = study.loo, study.search, data.target.values, rules.weights
+    loo = study.loo
+    search = study.search
+    y = data.target.values
+    weights = rules.weights
     # Tuning on one measure gains a family next to nothing on another.
     gained = study.optimism if study.tuned_for.name == rules.measure.name else 0.0
     log_loss = None
     if loo.proba is not None and loo.classes is not None:
-        own, scored = loo.proba[np.arange(len(y)), np.searchsorted(loo.classes, y)], np.isfinite(loo.loss)
-        log_losses = loo.loss if family.loss == LOG_LOSS else -np.log(own.clip(1e-300))
+        label_chances = loo.proba[np.arange(len(y)), np.searchsorted(loo.classes, y)]
+        scored = np.isfinite(loo.loss)
+        log_losses = loo.loss if family.loss == LOG_LOSS else -np.log(label_chances.clip(1e-300))
         log_loss = float(np.average(log_losses[scored], weights=weights[scored]))
-    params, certificate = search.best_params_ if search else {}, getattr(study.estimator, "certificate_", None)
+    params = search.best_params_ if search else {}
+    certificate = getattr(study.estimator, "certificate_", None)
     notes = list({str(note): note for note in [*said, *study.notes]}.values())
     line = replace(line, params=params, log_loss=log_loss, certificate=certificate, notes=notes)
     held = replace(study.ranked if rules.measure.kind == "rank" else study.held, weights=weights)
@@ -288,13 +304,15 @@ def _enter(family: Family, line: Standing, data: Dataset, rules: _Rules) -> _Ent
 
 def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, notes: Notes) -> Comparison:
     data = entrants[0].study.data
-    measure, weights = rules.measure, rules.weights
+    measure = rules.measure
+    weights = rules.weights
 
     def expected(entrant: _Entrant) -> float:
         return float(np.average(entrant.losses, weights=weights)) + entrant.optimism
 
     ranked = sorted(entrants, key=lambda entrant: (round(expected(entrant), 12), entrant.line.log_loss or 0))
-    best, on_scale = ranked[0], measure.shown
+    best = ranked[0]
+    on_scale = measure.shown
 
     # How far one more row could move a mean: a row of the rarest class, if the classes weigh the same.
     step = (
@@ -322,14 +340,16 @@ def _ranked(entrants: list[_Entrant], failures: list[Standing], rules: _Rules, n
 
     lines = [
         replace(
-            own.line,
+            entrant.line,
             rank=rank,
-            loo_score=on_scale(expected(own) - own.optimism),
-            **against_best(own.losses, own.optimism, own.tilt),
+            loo_score=on_scale(expected(entrant) - entrant.optimism),
+            **against_best(entrant.losses, entrant.optimism, entrant.tilt),
         )
-        for rank, own in enumerate(ranked, 1)
+        for rank, entrant in enumerate(ranked, 1)
     ]
-    advised = next(own for own in entrants if any(line.tied and line.name == own.line.name for line in lines))
+    advised = next(
+        entrant for entrant in entrants if any(line.tied and line.name == entrant.line.name for line in lines)
+    )
     notes.add(AboutCandidate(advised.line.name, note) for note in advised.line.notes)
     fit = FitResult.of(advised.study, notes)
     guess = fit.loo.baseline.get("class")

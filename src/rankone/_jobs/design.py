@@ -64,8 +64,12 @@ def design(
     force: bool,
     **options: Any,
 ) -> DesignResult:
-    """Rows with a result in `target`, or marked as pending, are runs already made."""
-    given, notes = Options.of(options, takes_model=False).refusing_text("a design cannot vary it"), Notes()
+    """Choose `n` runs from a table of candidates.
+
+    Rows with a result in `target`, or marked as pending, are runs already made.
+    """
+    given = Options.of(options, takes_model=False).refusing_text("a design cannot vary it")
+    notes = Notes()
     if out := checked_output(out, path, given.reading.labels):
         check_writable(out)
     with naming(path), progress.stage("Choosing the runs"):
@@ -73,7 +77,8 @@ def design(
             table, target, given, id, _ = opened(path, target, given, id, notes)
         else:
             table = open_table(path, given.reading)
-        target, id_column = target and table.column(target, "target"), id and table.column(id, "id")
+        target = target and table.column(target, "target")
+        id_column = id and table.column(id, "id")
         check_replaceable(out, partial(are_picks, table, target or ""), "an unanswered list of runs", force=force)
         features = encode_features(table, given.columns, [target, id_column])
         marks = read_marks(table.cells(marks_column(table, target or "")))
@@ -93,7 +98,8 @@ def design(
             repeats=repeats,
             random_state=seed,
         )
-    cells, names = table.frame.iloc[positions := places[found.rows]], list(features.parsed)
+    cells = table.frame.iloc[positions := places[found.rows]]
+    names = list(features.parsed)
     ids = [as_shown(cell) for cell in cells[id_column]] if id_column else [None] * n
     settings = [[tidy(as_shown(cell)) for cell in row] for row in cells[names].astype(object).to_numpy()]
     result = DesignResult(
@@ -116,7 +122,7 @@ def design(
 
 
 def _factors(features: Features) -> pd.DataFrame:
-    """Standardised numbers, and a name for each category."""
+    """Give standardised numbers, and a name for each category."""
     owners = np.array(features.encoder.source_columns())
     factors: dict[str, Any] = {}
     for column in features.encoder.columns_:

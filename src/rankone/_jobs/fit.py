@@ -66,7 +66,9 @@ def fit(
     >>> round(result.loo.error_rate, 3), result.model.predict(wine[:2])
     (0.022, array([0, 0]))
     """
-    given, path, notes = Options.of(options | {"model": model}), path_of(table), Notes()
+    given = Options.of(options | {"model": model})
+    path = path_of(table)
+    notes = Notes()
     out, report = (checked_output(place, path, given.reading.labels) for place in (out, report))
     check_replaceable(out, is_model, "a model file", force=force)
     check_replaceable(report, is_report, "a report", force=force)
@@ -93,7 +95,8 @@ def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool 
     given = source.given
     id_column = source.id and source.table.column(source.id, "id")
     family, data = with_family(labelled(source, group, notes), given, notes)
-    options, advises = given.settings.options, advises and not data.features.has_text and not data.weight
+    options = given.settings.options
+    advises = advises and not data.features.has_text and not data.weight
     notes.add(fit_duration_notes(family, options, data))
     with progress.stage("Fitting and leaving rows out"):
         study = run_study(family, options, data, given.goals)

@@ -104,11 +104,13 @@ def _inspect_table(
     readings = read_columns(table, given.columns, list(table.places), rows)
     columns = []
     for reading in readings:
-        column, cells = reading.column, table.frame[reading.column.name]
+        column = reading.column
+        cells = table.frame[reading.column.name]
         reason = roles.get(column.name, "dropped") if column.name not in candidates else None
         guesses = [] if reason or reading.left_out else column.notes(cells, reading.parsed)
         if labels and column.name == target:
-            reading, guesses = Reading(labels.column, cells), labels.notes
+            reading = Reading(labels.column, cells)
+            guesses = labels.notes
         if reading.left_out and not reason:
             reason = UNREADABLE if reading.error else reading.left_out.reason
         columns.append(_table_column(reading, cells, reason, guesses))
@@ -127,7 +129,8 @@ def _inspect_table(
 
 
 def _table_column(reading: Reading, cells: Any, reason: Any, guesses: list[Note]) -> TableColumn:
-    column, gaps = reading.column, cells.isna().to_numpy()
+    column = reading.column
+    gaps = cells.isna().to_numpy()
     with suppress(CellError):
         summary = column.summarise(parsed := column.read(cells))
         gaps = np.isnan(column.numbers(parsed))
@@ -157,11 +160,12 @@ def _facts(column: Column, reason: str | None = None) -> ColumnFacts:
 
 def _inspect_model(path: Path) -> ModelInspection:
     steps = _steps(saved := outline(path))
-    first, final = steps[0].state, steps[-1].state
+    first = steps[0].state
+    final = steps[-1].state
     try:
         if steps[0].name == "TableEncoder":
             parts = Fields(first["fitted"], "TableEncoder").parts("columns") if first["fitted"] else []
-            columns = [KINDS[own.choice("kind", *KINDS)].restored(own) for own in parts]
+            columns = [KINDS[part.choice("kind", *KINDS)].restored(part) for part in parts]
         else:
             inputs = first["inputs"] or {"count": 0, "names": None}
             names = [f"x{place}" for place in range(inputs["count"])] if inputs["names"] is None else inputs["names"]
@@ -185,10 +189,10 @@ def _inspect_model(path: Path) -> ModelInspection:
 
 
 def _steps(saved: Any) -> list[Saved]:
-    """The estimators that a row passes through, out of any Pipelines and searches."""
+    """List the estimators that a row passes through, out of any Pipelines and searches."""
     if not isinstance(saved, Saved):
         return []
     if "steps" in saved.state:
-        return [step for _, own in saved.state["steps"] for step in _steps(own)]
+        return [step for _, estimator in saved.state["steps"] for step in _steps(estimator)]
     winner = (saved.state.get("fitted") or {}).get("model" if saved.name == "Conformal" else "winning_model")
     return _steps(winner) if winner else [saved]

@@ -38,7 +38,7 @@ def predict(
     scheduler: str | None,
     **options: Any,
 ) -> None:
-    """A stream is given CSV."""
+    """Write a table with a saved model's predictions, to a file, or to a stream as CSV."""
     reading = ReadOptions(**{name: value for name, value in options.items() if value is not None})
     notes = Notes()
     file = out if isinstance(out, Path) else None

@@ -21,7 +21,7 @@ from rankone._tables.table import Table
 
 
 def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str] = (), **options: Any) -> pd.DataFrame:
-    """A file as a frame, read as the command reads it.
+    """Read a file into a frame, as the command reads it.
 
     Numbers, dates and times are parsed however they were typed, a category has one spelling, and a gap is NaN.
     Codes such as 007 stay text. Rows are numbered from 0, and each guess is a warning.
@@ -43,7 +43,7 @@ def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str
     choices = ColumnChoices(drop=drop, categorical=categorical)
     with naming(path_of(path)):
         table = open_table(path, ReadOptions(**options))
-        dropped = {own for name in choices.drop for own in table.namesakes(name, "drop")}
+        dropped = {namesake for name in choices.drop for namesake in table.namesakes(name, "drop")}
         forced = {table.column(name, "categorical") for name in choices.categorical}
         notes: dict[Any, list[Note]] = {name: [] for name in table.places if name not in dropped}
 
@@ -52,7 +52,7 @@ def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str
             return (found.astype("category") if cells.name in forced else found).reset_index(drop=True)
 
         columns = each_column(typed, table, list(notes))
-    guesses = (note for own in notes.values() for note in own if type(note) is not ColumnsConverted)
+    guesses = (note for column_notes in notes.values() for note in column_notes if type(note) is not ColumnsConverted)
     for note in table.notes + grouped(guesses):
         warnings.warn(note, stacklevel=2)
     return pd.DataFrame(dict(zip(notes, columns, strict=True)), copy=False)
@@ -99,4 +99,4 @@ def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_cate
 
 
 def _are_whole(numbers: pd.Series) -> bool:
-    return not any((own.dropna() % 1).any() for own in (numbers.iloc[:100], numbers))
+    return not any((part.dropna() % 1).any() for part in (numbers.iloc[:100], numbers))

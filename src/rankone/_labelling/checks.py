@@ -32,7 +32,9 @@ class Checks:
 
     def after(self, draws: Sequence[tuple[int, int, Array, Array]]) -> "Checks":
         """Add draws, each with its row, the size of its pool, and the rows that entered and left that."""
-        moved, moved_at, directions = [self.moved], [self.moved_at], [self.directions]
+        moved = [self.moved]
+        moved_at = [self.moved_at]
+        directions = [self.directions]
         for number, (_, _, entered, exited) in enumerate(draws, len(self)):
             moved += [entered, exited]
             moved_at.append(np.full(len(entered) + len(exited), number))
@@ -59,4 +61,5 @@ class Checks:
         random = np.random.default_rng([_STREAM, seed, len(self)])
         for n_taken, row in enumerate(random.choice(pool, min(count, len(pool)), replace=False).tolist()):
             yield row, len(pool) - n_taken, entered, exited
-            entered, exited = _no_rows(), np.array([row])
+            entered = _no_rows()
+            exited = np.array([row])

@@ -87,7 +87,8 @@ class _Replay:
         return self._ids[cell["content"]], Act.SAVED if cell["name"] == self._name else Act.SAVED_MARK, cell["value"]
 
     def _step(self, step: Fields, cells: list[Fields], *, is_undone: bool) -> None:
-        typed, entries = [], []
+        typed = []
+        entries = []
         for cell in cells:
             row = self._ids[cell["content"]]
             if step["kind"] == "skip":
@@ -160,7 +161,8 @@ def _row_ids(table: Table, facts: Fields, records: list[Fields]) -> tuple[dict[s
     wanted = {record["content"]: record["row_id"] for record in records}
     believes_names = sum(content in by_content for content in wanted) >= len(wanted) / 2
 
-    ids, guesses = {}, {}
+    ids = {}
+    guesses = {}
     n_rows = len(table.frame)
     for content, name in wanted.items():
         if content in by_content:

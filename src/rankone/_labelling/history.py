@@ -121,7 +121,7 @@ class RowState:
         return self.source is not None and self.source.act == Act.COPY
 
     def yields_to(self, person: str) -> bool:
-        """Whether this person's answer becomes the label, with no need to overrule anyone."""
+        """Say whether this person's answer becomes the label, with no need to overrule anyone."""
         is_theirs = self.answer is not None and person_key(self.answer.person) == person_key(person)
         return not self.label or self.is_copied or is_theirs
 

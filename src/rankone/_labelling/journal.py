@@ -197,7 +197,7 @@ class Journal:
         self._run(f"UPDATE targets SET {assignments} WHERE id = ?", *fields.values(), target)
 
     def row_order(self, target: int) -> Array:
-        """The rows that the file had when it was last seen, in its order."""
+        """List the rows that the file had when it was last seen, in its order."""
         return _rows(self._run("SELECT row_order FROM targets WHERE id = ?", target).fetchone()[0] or b"")
 
     def set_row_order(self, target: int, rows: Array, n_rows: int) -> None:

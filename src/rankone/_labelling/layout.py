@@ -14,7 +14,8 @@ from rankone._tables.table import Table, find_columns
 
 # Rows of numbers or categories can be equal by chance, and still be different things. Text of so many words is not.
 FEWEST_WORDS = 4
-SUMMARY_COLUMNS, SUMMARY_LENGTH = 12, 200
+SUMMARY_COLUMNS = 12
+SUMMARY_LENGTH = 200
 
 
 @dataclass(frozen=True, eq=False)

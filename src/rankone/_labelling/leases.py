@@ -9,7 +9,8 @@ from rankone._labelling.history import person_key
 from rankone._tables.cells import tidy
 
 # How long a row is kept for a person at a screen, and for a batch that was sent out.
-SITTING_SECONDS, BATCH_SECONDS = 30 * 60, 30 * 86_400
+SITTING_SECONDS = 30 * 60
+BATCH_SECONDS = 30 * 86_400
 
 
 class Seat(NamedTuple):
@@ -35,7 +36,7 @@ class Lease(NamedTuple):
         return Path(self.holder).name
 
     def keeps_out(self, seat: Seat, now: float) -> bool:
-        """Whether the row is someone else's, from where this seat stands."""
+        """Say whether the row is someone else's, from where this seat stands."""
         is_left_to_them = not self.holder and person_key(self.person) == person_key(seat.person)
         return self.holder != seat.holder and self.until > now and not is_left_to_them
 

@@ -15,7 +15,8 @@ from rankone._labelling.sketch import TEXT, UNKNOWN, SketchColumn
 
 # Texts are alike if they differ in at most this share. One is then a correction of the other, unless other rows of
 # the table are about as close, as reports from one template are. So many of those are looked at.
-MOST_CHANGED, MOST_NEIGHBOURS = 0.5, 2000
+MOST_CHANGED = 0.5
+MOST_NEIGHBOURS = 2000
 # Fewer values than this may be the same in two tables because someone chose them, as doses are.
 FEWEST_PRINTS = 10
 
@@ -104,7 +105,7 @@ class ColumnPair:
 
 
 def is_running_number(values: Array) -> bool:
-    """Whether these are consecutive whole numbers, which a new export or a formula may deal out afresh."""
+    """Say whether these are consecutive whole numbers, which a new export or a formula may deal out afresh."""
     ordered = np.sort(values)
     return len(ordered) > 2 and ordered[0] % 1 == 0 and bool((np.diff(ordered) == 1).all())
 
@@ -121,7 +122,7 @@ def rows_sharing_a_key(old_keys: Array, new_keys: Array, most_pairs: int) -> tup
 
 
 def _half_last_digit(numbers: Array) -> Array:
-    """How far each number may be from one that was rounded to give it."""
+    """Work out how far each number may be from one that was rounded to give it."""
     half = np.zeros(len(numbers))
     for decimals in range(14, -1, -1):
         ends_here = np.abs(np.round(numbers, decimals) - numbers) <= 1e-13 * np.abs(numbers)

@@ -14,13 +14,16 @@ from rankone._labelling.sketch import TEXT, UNKNOWN, Sketch, row_hashes
 from rankone._tables.cells import is_named_as_identifier
 
 # What agrees must outweigh what disagrees by this factor, and the best pair must beat any other by the margin.
-OUTWEIGH, MARGIN = 1.5, 0.7
+OUTWEIGH = 1.5
+MARGIN = 0.7
 # A declared id counts this many times over. A column names rows if this share of its values have stayed with theirs.
-ID_STRENGTH, STAYED = 3, 0.8
+ID_STRENGTH = 3
+STAYED = 0.8
 # Modest evidence is enough when it accounts for this share of the changed rows. Chance accounts for under 40%.
 BULK = 0.7
 # With more pairs of changed rows than this, only those that share something rare are compared.
-ALL_PAIRS, MOST_PAIRS_A_KEY = 20_000, 25
+ALL_PAIRS = 20_000
+MOST_PAIRS_A_KEY = 25
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,7 @@ class Matcher:
         return self._clues.is_extract or is_running_number(pair.new.values)
 
     def _is_derived(self, pair: ColumnPair) -> bool:
-        """Whether a column may change while its row stays the same."""
+        """Say whether a column may change while its row stays the same."""
         name = pair.new.names[0]
         return name in self._clues.computed or name in self._recalculated or self._is_running_number(pair)
 
@@ -194,7 +197,7 @@ class Matcher:
         return set()
 
     def _is_name(self, pair: ColumnPair) -> bool:
-        """Whether a column only names its rows. Another export may give the same names to other rows."""
+        """Say whether a column only names its rows. Another export may give the same names to other rows."""
         name = pair.new.names[0]
         seems_a_name = pair.holds_codes or is_named_as_identifier(name) or self._is_running_number(pair)
         return name == self._clues.id_column or (pair.is_unique and seems_a_name)
@@ -214,7 +217,7 @@ class Matcher:
         return Evidence(agreement, disagreement, alike)
 
     def _names_have_stayed(self, pair: ColumnPair) -> bool:
-        """Whether nearly all the rows that share a name here are alike in their contents too."""
+        """Say whether nearly all the rows that share a name here are alike in their contents too."""
         old_places, new_rows = rows_sharing_a_key(pair.old.values[self._present], pair.new.values, 1)
         step = len(new_rows) // 1000 + 1
         contents = self._contents(self._present[old_places[::step]], new_rows[::step])

@@ -15,7 +15,7 @@ def journal_path(table: Path) -> Path:
 
 
 def is_made(path: Path) -> bool:
-    """Whether a journal is there. Its first writer may not have finished."""
+    """Say whether a journal is there. Its first writer may not have finished."""
     return path.is_file() and path.stat().st_size > 0
 
 

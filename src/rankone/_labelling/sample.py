@@ -127,7 +127,9 @@ class Sample:
         def by_draw(is_counted: Array) -> Array:
             return np.cumsum(np.bincount(self._first_draws[is_counted[members]], minlength=len(self.draws)))
 
-        n_drawn, n_answered, n_waiting = by_draw(is_present), by_draw(is_labelled), by_draw(is_waiting)
+        n_drawn = by_draw(is_present)
+        n_answered = by_draw(is_labelled)
+        n_waiting = by_draw(is_waiting)
         usable = np.flatnonzero((n_answered > 0) & (n_waiting <= MOST_WAITING * n_drawn)).tolist()
         if not usable:
             return None

@@ -21,11 +21,15 @@ TEXT = 2.0**1000
 # A row that had left the table before a column came has this in it.
 UNKNOWN = -np.inf
 # Columns beyond this many are hashed into one. A long table has fewer, so that its sketch stays near MOST_CELLS.
-MOST_COLUMNS, FEWEST_COLUMNS, MOST_CELLS = 32, 4, 4_000_000
+MOST_COLUMNS = 32
+FEWEST_COLUMNS = 4
+MOST_CELLS = 4_000_000
 # The length of the MinHash of a text. The share of places in which two differ is about the share of the text that does.
 N_BINS = 64
 # How hard it is for two different rows to agree on a cell by chance, beyond what the column's variety shows.
-PLAIN, DECIMALS, PROSE = 1, 2, 4
+PLAIN = 1
+DECIMALS = 2
+PROSE = 4
 
 
 @dataclass(frozen=True)

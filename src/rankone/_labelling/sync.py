@@ -257,19 +257,22 @@ class Sync:
 
     def take_in(self, reading: Reading) -> None:
         """Record how a file that has been read again differs from the journal."""
-        view, first_order = self.view, self.first_order
+        view = self.view
+        first_order = self.first_order
         try:
             with self.transaction():
                 self.keep_sketch()
                 self._take_in_table(reading.table, reading)
         except BaseException:
-            self.view, self.first_order = view, first_order
+            self.view = view
+            self.first_order = first_order
             raise
         self.reading = reading
         self._is_stale = False
 
     def _take_in_table(self, table: Table, reading: Reading | None) -> None:
-        journal, log = self.journal, self.log
+        journal = self.journal
+        log = self.log
         # A process replaces the file only while it holds the journal, so what is checked here stays true.
         if reading and not reading.is_current():
             raise ChangedError("another program keeps changing the file.")

@@ -34,7 +34,8 @@ class View:
         if not log.changed:
             return
         rows = list(log.changed)
-        labels, marks = {}, {}
+        labels = {}
+        marks = {}
         for row, position in zip(rows, self.layout.positions_of(rows).tolist(), strict=True):
             if position < 0:
                 continue

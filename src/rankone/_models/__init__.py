@@ -27,23 +27,23 @@ FAMILIES: Registry[Family] = Registry(
 
 
 def families() -> list[Family]:
-    """Every family, with those for classes and for amounts that share a name."""
-    return [own for family in FAMILIES.values() for own in (family, family.counterpart) if own]
+    """List every family, with those for classes and for amounts that share a name."""
+    return [member for family in FAMILIES.values() for member in (family, family.counterpart) if member]
 
 
 def family_named(name: str, *, is_numeric: bool) -> Family:
-    """The one for this kind of target, if the name has one for each."""
+    """Give the family with this name, for this kind of target if the name has one for each."""
     family = FAMILIES[name]
     return family.counterpart if family.counterpart and family.is_numeric != is_numeric else family
 
 
 def family_of(estimator: Any) -> Family | None:
-    """The family that has the estimator's class, or else its nearest base class."""
+    """Find the family that has the estimator's class, or else its nearest base class."""
     owners = {family.estimator: family for family in families()}
     return next((owners[kind] for kind in type(estimator).__mro__ if kind in owners), None)
 
 
 def decisions_of(estimator: Any) -> str | None:
-    """The form of a classifier's decisions, as `Family.decisions` gives it."""
+    """Give the form of a classifier's decisions, as `Family.decisions` gives it."""
     family = family_of(estimator)
     return family.decisions if family else None

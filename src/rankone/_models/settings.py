@@ -53,7 +53,7 @@ class Settings:
         family = self._named_family()
         if family is not None and family.counterpart is not None:
             # An option that only one of the two takes says which is meant.
-            takers = [own for own in (family, family.counterpart) if set(self.options) <= set(own.options)]
+            takers = [member for member in (family, family.counterpart) if set(self.options) <= set(member.options)]
             family = takers[0] if len(takers) == 1 else None
         return family.is_numeric if family else None
 
@@ -71,12 +71,14 @@ class Settings:
         return replace(self, model="auto") if self.is_plain else self
 
     def family(self, *, is_numeric: bool) -> Family:
-        family = self._named_family() or next(own for own in FAMILIES.values() if own.is_numeric == is_numeric)
+        family = self._named_family() or next(
+            candidate for candidate in FAMILIES.values() if candidate.is_numeric == is_numeric
+        )
         if (family := family_named(family.name, is_numeric=is_numeric)).is_numeric != is_numeric:
             raise OptionError("kind", "{kind=:{kind}} does not suit {model=:{name}}.", kind=self.kind, name=family.name)
-        takers = {name: [own.name for own in families() if name in own.options] for name in self.options}
+        takers = {name: [taker.name for taker in families() if name in taker.options] for name in self.options}
         require_owner(
-            self.options, "model", family.name, **{name: list(dict.fromkeys(own)) for name, own in takers.items()}
+            self.options, "model", family.name, **{name: list(dict.fromkeys(names)) for name, names in takers.items()}
         )
         for name in self.options.keys() - set(family.options):
             kinds = ("classes", "amounts") if is_numeric else ("amounts", "classes")

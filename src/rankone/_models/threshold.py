@@ -73,7 +73,7 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
 
 
 def _best_cut(values: Array, signed_weights: Array) -> tuple[float, float, int]:
-    """The errors, threshold and direction."""
+    """Find the best cut, and give the errors, threshold and direction."""
     levels, places = np.unique(values, return_inverse=True)
     # Each value that falls under the cut mends its negatives and spoils its positives.
     below = np.r_[0.0, np.cumsum(np.bincount(places, signed_weights))[:-1]]

@@ -93,7 +93,8 @@ def optimal_design(
     """
     n = inputs.require_count("n", n, minimum=1)
     inputs.require_choice("criterion", criterion, ["D", "A", "I"])
-    columns, (candidates, existing, categories) = BasisRegression(), coded(candidates, existing)
+    columns = BasisRegression()
+    (candidates, existing, categories) = coded(candidates, existing)
     points = inputs.unlabelled_data(columns, candidates)
     made = points[:0] if existing is None or not np.size(existing) else inputs.new_data(columns, existing)
     if n > len(points) and not repeats:
@@ -133,7 +134,9 @@ class _DesignProblem:
                 "determines them all. Add candidates, lower the degree, or drop columns that repeat others."
             )
         whitened = space.matrix.dot(space.whitening).T
-        self.rows, self._repeats, self._is_d = np.ascontiguousarray(whitened[: len(points)]), repeats, criterion == "D"
+        self.rows = np.ascontiguousarray(whitened[: len(points)])
+        self._repeats = repeats
+        self._is_d = criterion == "D"
         self._start = whitened[len(points) :].T @ whitened[len(points) :]
         if criterion == "A":
             self._goal = space.whitening.T.copy()
@@ -144,9 +147,10 @@ class _DesignProblem:
             self._goal = np.linalg.qr(self.rows, mode="r")
 
     def greedy(self, n: int, first: list[int]) -> Array | None:
-        """Each run at the largest variance so far; None if they do not determine the model."""
+        """Place each run at the largest variance so far; None if they do not determine the model."""
         counted = np.r_[len(self.rows) : self._space.matrix.n_rows, first].astype(np.intp)
-        tracker, chosen = Tracker(Information(self._space, counted, np.ones(len(counted)))), list(first)
+        tracker = Tracker(Information(self._space, counted, np.ones(len(counted))))
+        chosen = list(first)
         while len(chosen) < n:
             variances = tracker.variances[: len(self.rows)].copy()
             variances[[] if self._repeats else chosen] = -np.inf
@@ -167,14 +171,17 @@ class _DesignProblem:
 
     def exchange(self, design: Array) -> Array:
         """Swap each run for the best candidate, by Fedorov's formulas, until no swap helps."""
-        value, idle, place = self.value(design), 0, 0
+        value = self.value(design)
+        idle = 0
+        place = 0
         for _ in range(100 * len(design)):
             if idle == len(design):
                 break
             if not idle:
                 solved = self.rows @ np.linalg.inv(self._information(design))
                 images = solved[:, :0] if self._is_d else solved @ self._goal.T
-                variances, influences = np.vecdot(solved, self.rows), np.vecdot(images, images)
+                variances = np.vecdot(solved, self.rows)
+                influences = np.vecdot(images, images)
             out = design[place]
             shared = solved @ self.rows[out]
             gains = (1 + variances) * (1 - variances[out]) + shared**2
@@ -187,19 +194,23 @@ class _DesignProblem:
                 gains = np.where(gains > 1e-9, falls / np.maximum(gains, 1e-9), -np.inf)
             gains[design[:0] if self._repeats else design[design != out]] = -np.inf
             trial = np.where(np.arange(len(design)) == place, gains.argmax(), design)
-            idle, place = idle + 1, (place + 1) % len(design)
+            idle = idle + 1
+            place = (place + 1) % len(design)
             if (trial_value := self.value(trial)) > value * (1 + 1e-10):
-                design, value, idle = trial, trial_value, 0
+                design = trial
+                value = trial_value
+                idle = 0
         return design
 
     def ceiling(self, design: Array) -> float:
-        """An upper bound on Φ over all designs with as many runs.
+        """Give an upper bound on Φ over all designs with as many runs.
 
         Φ is concave and homogeneous, so Φ(M*) ≤ ⟨∇Φ(M), M*⟩ for any M, and the right side is largest
         with the runs on the rows of highest fᵀ∇Φf. The bound is tightest at the best fractional
         design, which multiplicative updates approach.
         """
-        n, everything = len(design), slice(None)
+        n = len(design)
+        everything = slice(None)
         bound, slopes = self._tangent(self._information(design), everything, n)
         support = np.unique(design)
         for _ in range(3):
@@ -209,13 +220,15 @@ class _DesignProblem:
                 local = self._tangent(self._information(support, weights), support, n)[1]
                 weights = self._scaled(weights * (local if self._is_d else np.sqrt(local)) + 1e-15 * local.max(), n)
             tighter, slopes = self._tangent(self._information(support, weights), everything, n)
-            bound, support = min(bound, tighter), support[weights > 1e-3 * weights.max()]
+            bound = min(bound, tighter)
+            support = support[weights > 1e-3 * weights.max()]
             if len(self.rows) <= WORKING_SET:
                 break
         return bound * (1 + 1e-12)
 
     def _tangent(self, information: Array, rows: slice | Array, n: int) -> tuple[float, Array]:
-        value, inverse = self._criterion(information), np.linalg.inv(information)
+        value = self._criterion(information)
+        inverse = np.linalg.inv(information)
         gradient = (
             value * inverse / len(inverse)
             if self._is_d
@@ -226,7 +239,7 @@ class _DesignProblem:
         return float(np.vdot(gradient, self._start) + most), slopes
 
     def _scaled(self, weights: Array, n: int) -> Array:
-        """Weights that add up to n, with none above 1 if runs may not repeat."""
+        """Give weights that add up to n, with none above 1 if runs may not repeat."""
         if self._repeats:
             return weights * (n / weights.sum())
         tails = np.cumsum(np.sort(weights))[::-1][:n]

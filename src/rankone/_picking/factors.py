@@ -12,7 +12,9 @@ from rankone.basis import Polynomial
 
 
 def coded(candidates: Any, existing: Any) -> tuple[Any, Any, Array | None]:
-    """Both with an indicator for each category but its first, and for each new column, its category's place or −1.
+    """Code both tables with an indicator for each category but its first.
+
+    Also give, for each new column, its category's place or −1.
 
     Anything but a frame with a column of text is returned as it is.
     """
@@ -25,7 +27,7 @@ def coded(candidates: Any, existing: Any) -> tuple[Any, Any, Array | None]:
         raise ValueError(f"existing lacks the column {absent[0]!r}.")
     blocks = []
     for name in frame.columns:
-        cells = np.concatenate([own[name].to_numpy(dtype=object) for own in (frame, made)])
+        cells = np.concatenate([runs[name].to_numpy(dtype=object) for runs in (frame, made)])
         if pd.isna(cells).any():
             raise ValueError(f"Column {name!r} has an empty cell. Every run needs all its settings.")
         if name in names:
@@ -33,18 +35,21 @@ def coded(candidates: Any, existing: Any) -> tuple[Any, Any, Array | None]:
             blocks.append(codes[:, None] == np.arange(1, len(levels)))
         else:
             blocks.append(cells[:, None])
-    values, sources = np.hstack(blocks).astype(np.float64), np.arange(len(blocks))
+    values = np.hstack(blocks).astype(np.float64)
+    sources = np.arange(len(blocks))
     is_category = frame.columns.isin(names)
     widths = [block.shape[1] for block in blocks]
     return values[: len(frame)], values[len(frame) :], np.repeat(np.where(is_category, sources, -1), widths)
 
 
 def distinct_terms(basis: Any, categories: Array | None) -> Array | slice:
-    """The basis's terms, less the products of two indicators of one column, which are zero or the indicator itself."""
+    """Select the basis's terms, less the products of two indicators of one column, which are zero or the indicator
+    itself.
+    """
     if categories is None or not isinstance(basis, Polynomial):
         return slice(None)
     uses = (Counter(categories[j] for j in term if categories[j] >= 0) for term in basis._terms())
-    return np.flatnonzero([max(own.values(), default=0) <= 1 for own in uses])
+    return np.flatnonzero([max(counts.values(), default=0) <= 1 for counts in uses])
 
 
 def _as_pandas(given: Any) -> pd.DataFrame | None:
@@ -54,5 +59,5 @@ def _as_pandas(given: Any) -> pd.DataFrame | None:
 
 def _holds_text(column: pd.Series) -> bool:
     return column.dtype.kind == "O" and not all(
-        isinstance(own, numbers.Real | np.bool_) for own in column.dropna().unique()
+        isinstance(cell, numbers.Real | np.bool_) for cell in column.dropna().unique()
     )

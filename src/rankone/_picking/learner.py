@@ -88,7 +88,8 @@ class ActiveLearner:
         repeats: bool = False,
         random_state: Any = None,
     ) -> None:
-        self.strategy, self.repeats = strategy, repeats
+        self.strategy = strategy
+        self.repeats = repeats
         if not isinstance(strategy, Strategy):
             inputs.require_choice("strategy", strategy, list(STRATEGIES))
         self._strategy = strategy if isinstance(strategy, Strategy) else STRATEGIES[strategy]()
@@ -155,7 +156,7 @@ class ActiveLearner:
         return self._fitted
 
     def _probabilities(self, label: Any) -> Array | None:
-        """Each row's chance of having this label, once there is a model."""
+        """Give each row's chance of having this label, once there is a model."""
         if (fitted := flatten(self.estimator_)[1]) is None:
             return None
         with own_threads():
@@ -163,7 +164,7 @@ class ActiveLearner:
         return softmax(logits)[fitted.classes_.tolist().index(label)]
 
     def ask(self, n: int = 1) -> Array:
-        """The `n` rows to label next, best first; fewer if the pool runs out."""
+        """Give the `n` rows to label next, best first; fewer if the pool runs out."""
         inputs.require_count("n", n, minimum=0)
         request = self._request(n)
         with own_threads():
@@ -173,7 +174,7 @@ class ActiveLearner:
         return batch.rows
 
     def _context(self) -> QueryContext:
-        """What a strategy would see now, in a pool that is in memory."""
+        """Give what a strategy would see now, in a pool that is in memory."""
         assert isinstance(self._pool, Pool)
         return self._pool.context(self._request(1), self._random)
 
@@ -193,7 +194,7 @@ class ActiveLearner:
         )
 
     def ask_random(self, n: int = 1) -> Array:
-        """`n` rows to label for a random sample of the whole pool, which `pool_error` uses."""
+        """Give `n` rows to label for a random sample of the whole pool, which `pool_error` uses."""
         inputs.require_count("n", n, minimum=0)
         touched = np.r_[self.labelled_, self.pending_]
         drawn = draw_numbers(self._pool.n_rows, _numbers(self._sampled | self._skipped), touched, n, self._random)
@@ -226,10 +227,11 @@ class ActiveLearner:
         forgotten = set(checked_rows(rows, self._n_rows))
         self._skipped -= forgotten
         self._pending = [row for row in self._pending if row not in forgotten]
-        self._told, self._fitted = [(row, label) for row, label in self._told if row not in forgotten], None
+        self._told = [(row, label) for row, label in self._told if row not in forgotten]
+        self._fitted = None
 
     def pool_error(self) -> PoolError:
-        """The model's error over the whole pool, by leave-one-out on the rows from `ask_random`.
+        """Estimate the model's error over the whole pool, by leave-one-out on the rows from `ask_random`.
 
         Rows that were skipped before the draw are not part of that pool.
         """
@@ -245,15 +247,19 @@ class ActiveLearner:
                 f"rows {list_of(waiting, 10)} are not."
             )
         n_unknown = len(self._sampled - set(rows.tolist()))
-        X, y = self._pool.given(rows), self.labels_
+        X = self._pool.given(rows)
+        y = self.labels_
         if (family := family_of(self._final)) is None:
             # With no exact leave-one-out, each sampled row takes a refit.
-            splits = [(others, own) for others, own in LeaveOneGroupOut().split(X, y, rows) if sampled[own[0]]]
+            splits = [
+                (others, left_out) for others, left_out in LeaveOneGroupOut().split(X, y, rows) if sampled[left_out[0]]
+            ]
             take = getattr(X, "iloc", X)
             said = np.concatenate(
-                [clone(self._final).fit(take[rest], y[rest]).predict(take[own]) for rest, own in splits]
+                [clone(self._final).fit(take[rest], y[rest]).predict(take[left_out]) for rest, left_out in splits]
             )
-            classes, truth = np.unique(y), y[np.concatenate([own for _, own in splits])]
+            classes = np.unique(y)
+            truth = y[np.concatenate([left_out for _, left_out in splits])]
             codes, guesses = np.searchsorted(classes, [truth, said])
             return pool_error(
                 HeldRows(codes, guesses, np.ones(len(said)), None), np.ones(len(said), bool), classes, n_unknown
@@ -268,7 +274,8 @@ class ActiveLearner:
         )
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:
-        positions, given = checked_rows(rows, self._n_rows), np.atleast_1d(np.asarray(labels, dtype=object))
+        positions = checked_rows(rows, self._n_rows)
+        given = np.atleast_1d(np.asarray(labels, dtype=object))
         if given.shape not in ((len(positions),), (len(positions), 1)):
             raise ValueError(f"tell needs one label for each of {len(positions)} rows; got the shape {given.shape}.")
         answers = [label.item() if isinstance(label, np.generic) else label for label in given.ravel()]
@@ -293,7 +300,7 @@ def checked_rows(rows: ArrayLike, n_rows: int) -> list[int]:
 
 
 def _with_final(template: Any, final: Any) -> Any:
-    """The template's fitted preprocessing, ending in another estimator."""
+    """Give the template's fitted preprocessing, ending in another estimator."""
     if not hasattr(template, "steps"):
         return final
     *steps, (name, last) = template.steps

@@ -16,7 +16,8 @@ from rankone._picking.picks import Rating
 from rankone._picking.screening import TextRanker
 
 # Beside the terms of the text, which weigh 1. More of either ranks worse.
-OTHER_COLUMNS, EMBEDDING = 0.05, 0.03
+OTHER_COLUMNS = 0.05
+EMBEDDING = 0.03
 
 
 class Ranker(Protocol):

@@ -55,7 +55,8 @@ class Pool:
 def query_context(
     request: Request, space: Space | None, rows: Stored, given: Any, costs: Array | None, pool: PoolStatistics
 ) -> QueryContext:
-    available, counted = np.ones(rows.shape[0], dtype=bool), request.counted
+    available = np.ones(rows.shape[0], dtype=bool)
+    counted = request.counted
     available[request.closed] = False
     candidates = Candidates(rows, available, request.pending, repeats=request.repeats)
     information = (lambda weights: Information(space, counted, weights[counted])) if space else None
@@ -63,7 +64,9 @@ def query_context(
 
 
 def pick(strategy: Strategy, context: QueryContext) -> Batch:
-    rows, scores, left = context.taken, [], []
+    rows = context.taken
+    scores = []
+    left = []
     for row, score in islice(strategy.picks(context), context.batch_size):
         rows.append(row)
         scores.append(score)

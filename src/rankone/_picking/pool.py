@@ -25,7 +25,8 @@ class Pool:
     """
 
     def __init__(self, snapshot: Snapshot, settings: Settings, strategy: str | Strategy, notes: Notes) -> None:
-        table, setup = snapshot.table, snapshot.setup
+        table = snapshot.table
+        setup = snapshot.setup
         self.asking = Asking.of(table, snapshot.target.name, setup, settings, strategy)
         self.costs = costs_in(table, self.asking.cost_column) if self.asking.cost_column else None
         self.features = encode_features(table, snapshot.column_choices, self.asking.reserved)

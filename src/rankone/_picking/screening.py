@@ -11,7 +11,8 @@ from rankone._models.l2_svm.solve import L2Problem
 from rankone.kernels._products import product
 
 # For rows of length 1. The found rows weigh this many times the others in all.
-C, FOUND_WEIGHT = 0.1, 20.0
+C = 0.1
+FOUND_WEIGHT = 20.0
 # With more labels, their Gram matrix costs more than it saves.
 MOST_GRAM = 4000
 
@@ -27,13 +28,15 @@ class TextRanker:
     def __init__(self, pool: Stored, query: Stored | None) -> None:
         self._n_rows = pool.shape[0]
         self._pool = pool if query is None else sparse.vstack([pool, query], format="csr")
-        self._gram, self._solution = RowGram(self._pool), np.empty(0)
+        self._gram = RowGram(self._pool)
+        self._solution = np.empty(0)
 
     def scores(self, labelled: Array, is_found: Array) -> Array | None:
-        """None while there is nothing to look for more of."""
+        """Score every row, or give None while there is nothing to look for more of."""
         targets = np.zeros(self._pool.shape[0])
         targets[labelled], targets[self._n_rows :] = 2.0 * is_found - 1, 1
-        n_found, n_others = int((targets > 0).sum()), int((targets < 0).sum())
+        n_found = int((targets > 0).sum())
+        n_others = int((targets < 0).sum())
         if not n_found:
             return None
         share = FOUND_WEIGHT / (FOUND_WEIGHT + 1) if n_others else 1.0
@@ -54,8 +57,8 @@ class TextRanker:
         rows, gram = self._gram.extend(rows)
         roots = np.sqrt(2 * costs[rows])
 
-        def times(own: Array) -> Array:
-            return own + roots * (gram @ (roots * own) + roots @ own)
+        def times(vector: Array) -> Array:
+            return vector + roots * (gram @ (roots * vector) + roots @ vector)
 
         start = np.pad(self._solution, (0, len(rows) - len(self._solution)))
         self._solution = cg(LinearOperator(gram.shape, times, dtype=float), roots * targets[rows], start, rtol=1e-6)[0]

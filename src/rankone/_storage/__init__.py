@@ -95,7 +95,7 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
 
 
 def outline(path: str | os.PathLike[str]) -> Saved:
-    """A model file's states in the current format, with nothing built from them."""
+    """Read a model file's states in the current format, with nothing built from them."""
     saved: Saved = _read(path, _current, lambda model: isinstance(model, Saved))
     return saved
 

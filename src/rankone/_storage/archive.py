@@ -27,7 +27,7 @@ class RefusedError(Exception):
 
 
 def write(model: Any, format: int, stream: BinaryIO, describe: Callable[[Any, str], Saved]) -> None:
-    """`describe` is given each object that is not plain data, and where it was found."""
+    """Write a model to a stream. `describe` is given each object that is not plain data, and where it was found."""
     arrays: list[Array] = []
 
     def encode(value: Any, where: str) -> Any:
@@ -69,7 +69,10 @@ def write(model: Any, format: int, stream: BinaryIO, describe: Callable[[Any, st
 
 
 def read(stream: BinaryIO, newest_format: int, revive: Callable[[int, Saved], Any]) -> Any:
-    """`revive` is given the file's format and each object, innermost first, and returns what stands for it."""
+    """Read a model from a stream.
+
+    `revive` is given the file's format and each object, innermost first, and returns what stands for it.
+    """
     with zipfile.ZipFile(stream) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("model.json").file_size > MAX_JSON_BYTES:

@@ -13,8 +13,10 @@ Attributes = dict[str, Any]
 
 
 def migrated(saved: Saved) -> Saved:
-    """The same object in format 2. Any object inside it has been built already."""
-    name, params, old = saved.name, saved.state["params"], saved.state["attributes"]
+    """Give the same object in format 2. Any object inside it has been built already."""
+    name = saved.name
+    params = saved.state["params"]
+    old = saved.state["attributes"]
     if name == "Pipeline":
         is_for_table = (
             first.name if isinstance(first := params["steps"][0][1], Saved) else type(first).__name__
@@ -23,7 +25,8 @@ def migrated(saved: Saved) -> Saved:
         return Saved("TablePipeline", steps | {"target": None}) if is_for_table else Saved(name, steps)
     if name == "TableEncoder":
         return Saved(name, _encoder(params, old))
-    count, names = old.pop("n_features_in_", None), old.pop("feature_names_in_", None)
+    count = old.pop("n_features_in_", None)
+    names = old.pop("feature_names_in_", None)
     state = {"params": params, "inputs": count and {"count": count, "names": names}, "fitted": None}
     if name.endswith("Scaler"):
         output = old.pop("_sklearn_output_config", {}).get("transform")
@@ -39,7 +42,8 @@ def _renamed(old: Attributes | None, **names: str) -> Any:
 
 
 def _logistic(old: Attributes) -> Attributes:
-    measured, stream = old.get("_measured", ("given weights", None, None)), old.get("_stream")
+    measured = old.get("_measured", ("given weights", None, None))
+    stream = old.get("_stream")
     return {
         **_renamed(old, classes="classes_", weights="coef_", intercepts="intercept_"),
         "certificate": old.get("certificate_"),
@@ -58,8 +62,10 @@ def _regression(old: Attributes) -> Attributes:
 def _gaussian(old: Attributes) -> Attributes:
     if gaussians := _renamed(old["_gaussians"], means="means", log_priors="log_priors", varying_columns="used"):
         gaussians["covariances"] = [
-            _renamed(own, column_scales="units", eigenvectors="axes", eigenvalues="sample", shrinkage="shrinkage")
-            for own in old["_gaussians"]["covariances"]
+            _renamed(
+                covariance, column_scales="units", eigenvectors="axes", eigenvalues="sample", shrinkage="shrinkage"
+            )
+            for covariance in old["_gaussians"]["covariances"]
         ]
     if moments := _renamed(old["_moments"], covariance="kind", class_totals="counts", means_in_two_parts="centres"):
         moments |= {"scatters": old["_moments"]["scatters"], **old["_recipe"]}
@@ -82,7 +88,8 @@ def _threshold(old: Attributes) -> Attributes:
 
 
 def _search(old: Attributes) -> Attributes:
-    results, (low, high) = old["cv_results_"], old["corrected_score_interval_"]
+    results = old["cv_results_"]
+    (low, high) = old["corrected_score_interval_"]
     return {
         **_renamed(old, winner="best_index_", winning_model="best_estimator_"),
         "candidates": results["params"],
@@ -96,24 +103,29 @@ def _search(old: Attributes) -> Attributes:
 
 def _encoder(params: Attributes, old: Attributes) -> Attributes:
     """Format 1 kept no decimal mark or order of dates, so each new table settles those for itself."""
-    columns, place = [], 0
+    columns = []
+    place = 0
     for name, kind in params["kinds"].items() if old else ():
         if kind == "category":
             levels = old["levels_"][name]
             shares = old["fill_"][place : (place := place + len(levels) - (len(levels) == 2))].tolist()
-            own = {
+            kind_fields = {
                 "exact": False,
                 "apart": [],
                 "levels": levels,
                 "shares": [1 - shares[0], *shares] if len(levels) == 2 else shares,
             }
         else:
-            own = {"median": old["fill_"][place], "mean": old["centre_"][place], "deviation": old["scale_"][place]}
-            own |= {"low": math.nan, "high": math.nan}
-            own |= {"order": None, "first_year": None} if kind == "date" else {"decimal": None, "unit": ""}
-            own |= {"unit": "%"} if name in params["percentages"] else {}
+            kind_fields = {
+                "median": old["fill_"][place],
+                "mean": old["centre_"][place],
+                "deviation": old["scale_"][place],
+            }
+            kind_fields |= {"low": math.nan, "high": math.nan}
+            kind_fields |= {"order": None, "first_year": None} if kind == "date" else {"decimal": None, "unit": ""}
+            kind_fields |= {"unit": "%"} if name in params["percentages"] else {}
             place += 1
-        columns.append({"kind": kind, "name": name, "missing": [], **own})
+        columns.append({"kind": kind, "name": name, "missing": [], **kind_fields})
     choices: Attributes = {"drop": (), "keep": (), "categorical": (), "missing": ()}
     choices |= dict.fromkeys(("decimal", "dates", "spellings", "years_from", "times"))
     return {

@@ -39,7 +39,8 @@ def from_state(kind: Any, state: State) -> Any:
 
     fields = Fields(state, kind.__name__)
     if kind.__name__ in SCALERS:
-        (names, learned), params = SCALERS[kind.__name__], fields.part("params", optional=False)
+        (names, learned) = SCALERS[kind.__name__]
+        params = fields.part("params", optional=False)
         model = kind(**{name: params.take(name) for name in ("copy", *names)})
         model.set_output(transform=fields.choice("output", None, "pandas", "polars"))
         restore_inputs(model, fields)

@@ -99,5 +99,8 @@ class LabelCounts:
 
 
 def _is_complete(answered: Array, waiting: Array) -> bool:
-    """Until a sample is complete, its labelled rows are mostly ones that were picked earlier for being hard."""
+    """Say whether a sample is wholly labelled.
+
+    Until a sample is complete, its labelled rows are mostly ones that were picked earlier for being hard.
+    """
     return len(answered) > 0 and len(waiting) == 0

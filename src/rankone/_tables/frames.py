@@ -15,7 +15,10 @@ from rankone._tables.table import Table
 
 
 def table_of_frame(given: Any, options: ReadOptions) -> Table:
-    """Every row is kept, so a row's position in the table is its position in the frame."""
+    """Make a table of a pandas or Polars frame.
+
+    Every row is kept, so a row's position in the table is its position in the frame.
+    """
     if isinstance(given, pd.DataFrame):
         names, body = columns_of_frame(given)
     elif hasattr(given, "__arrow_c_stream__"):
@@ -29,11 +32,11 @@ def table_of_frame(given: Any, options: ReadOptions) -> Table:
 
 def columns_of_frame(given: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
     columns = [part for name, cells in given.reset_index(drop=True).items() for part in _unpacked(str(name), cells)]
-    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(own for _, own in columns)), copy=False)
+    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
 
 
 def _unpacked(name: str, cells: pd.Series) -> list[tuple[str, pd.Series]]:
-    """A column of lists is read as it would be in a Parquet file."""
+    """Split a column of vectors into one for each entry. A column of lists is read as it would be in a Parquet file."""
     if isinstance(cells.dtype, pd.PeriodDtype):
         return [(name, cells.dt.start_time)]
     if cells.dtype == object and isinstance(next(iter(cells.dropna()), None), list | dict | set | np.ndarray):

@@ -20,7 +20,9 @@ from rankone._tables.options import ReadOptions
 from rankone._tables.table import FIRST_ROW, Table, find_columns
 
 # The header is looked for among this many rows, and judged against this many rows and columns under it.
-HEAD_ROWS, JUDGED_ROWS, JUDGED_COLUMNS = 40, 200, 50
+HEAD_ROWS = 40
+JUDGED_ROWS = 200
+JUDGED_COLUMNS = 50
 _FOOTNOTE = re.compile(r"(sources?|notes?):", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?")
 
@@ -32,7 +34,7 @@ class NoRowsError(InputError):
 
 
 def lay_out(path: Path, records: pd.DataFrame, options: ReadOptions, expected: Sequence[str]) -> Table:
-    """The table among all the rows of a text file or a sheet. `expected` names help to find its header."""
+    """Find the table among all the rows of a text file or a sheet. `expected` names help to find its header."""
     records.index = pd.RangeIndex(1, len(records) + 1)
     notes: list[Note] = []
     if (options.skip_rows or 0) >= len(records):
@@ -44,7 +46,8 @@ def lay_out(path: Path, records: pd.DataFrame, options: ReadOptions, expected: S
         records.iloc[options.skip_rows or 0 :][: 1 if options.skip_rows is not None else head_rows(records.shape[1])]
     )
     position = header_position(head, expected)
-    header, header_row = head[position], position + 1 + (options.skip_rows or 0)
+    header = head[position]
+    header_row = position + 1 + (options.skip_rows or 0)
     if any("\0" in name for name in header):
         raise InputError("the column names hold NUL characters. The file is not text, or needs {encoding=:utf-16}.")
     notes += [TitleRowsSkipped(header_row)] if position else []
@@ -56,7 +59,7 @@ def lay_out(path: Path, records: pd.DataFrame, options: ReadOptions, expected: S
         notes += [SecondHeaderSkipped([header_row + 1 + place for place in range(n_more)])] if n_more else []
     table = _assembled(path, header, header_row, records.iloc[header_row + n_more :], options, notes)
     for note in table.notes:
-        if isinstance(note, ColumnsRenamed) and [bool(own) for own in find_columns(expected, note.names[:2])] == [
+        if isinstance(note, ColumnsRenamed) and [bool(match) for match in find_columns(expected, note.names[:2])] == [
             True,
             False,
         ]:
@@ -65,13 +68,13 @@ def lay_out(path: Path, records: pd.DataFrame, options: ReadOptions, expected: S
 
 
 def typed_table(path: Path, names: Sequence[str], body: pd.DataFrame, options: ReadOptions) -> Table:
-    """The table of a file that names its own columns. Its rows are numbered as they would be under a header."""
+    """Make the table of a file that names its own columns. Its rows are numbered as they would be under a header."""
     body.index = pd.RangeIndex(FIRST_ROW, FIRST_ROW + len(body))
     return _assembled(path, names, FIRST_ROW - 1, body, options, [], keeps_empty=True)
 
 
 def head_rows(width: int) -> int:
-    """Fewer for a very wide table, where each row takes long to look through."""
+    """Say how many rows to search for a header: fewer in a very wide table, where each takes long to look through."""
     return int(np.clip(20_000 // max(width, 1), 4, HEAD_ROWS))
 
 
@@ -80,7 +83,7 @@ def _as_text(rows: pd.DataFrame) -> list[list[str]]:
 
 
 def header_position(head: Sequence[Sequence[Any]], expected: Sequence[str]) -> int:
-    """Which of the first rows names the columns, under any title rows."""
+    """Find which of the first rows names the columns, under any title rows."""
     rows = [{name_key(cell) for cell in row} - {""} for row in head]
     if not any(rows):
         raise InputError("the file is empty.")
@@ -121,8 +124,8 @@ def _holds_amounts(cells: Iterable[str]) -> bool:
 
 
 def _fits(cell: str, below: Iterable[str]) -> bool | None:
-    """Whether a cell is like those under it. None if that cannot be told, as in a column of free text."""
-    others = [key for own in below if (key := name_key(own)) not in MISSING_NUMBER]
+    """Say whether a cell is like those under it. None if that cannot be told, as in a column of free text."""
+    others = [key for cell in below if (key := name_key(cell)) not in MISSING_NUMBER]
     if name_key(cell) in MISSING_NUMBER or len(others) < 3:
         return None
     if _holds_amounts(others):
@@ -139,7 +142,8 @@ def _check_is_header(
     if any(not _is_amount(name) and _holds_amounts(below) and _fits(name, below) is False for name, below in columns):
         return
     verdicts = [_fits(name, below) for name, below in columns]
-    fitting, is_unlike = [name for name, fits in zip(header, verdicts, strict=False) if fits], False in verdicts
+    fitting = [name for name, fits in zip(header, verdicts, strict=False) if fits]
+    is_unlike = False in verdicts
     is_repeated = [tidy(name) for name in header[:JUDGED_COLUMNS]] in ([tidy(cell) for cell in row] for row in under)
     if not fitting or (not any(map(_is_amount, fitting)) and (is_repeated or is_unlike)):
         return
@@ -157,7 +161,9 @@ def _check_is_header(
 
 
 def _more_header_rows(under: list[list[str]]) -> int:
-    """A survey's questions, or a row of units: unlike the rest in two columns or more, and like them in none."""
+    """Count the further header rows, such as a survey's questions, or a row of units: unlike the rest in two columns or
+    more, and like them in none.
+    """
     for place, row in enumerate(under[:3]):
         columns = list(zip(row, zip(*under[3:], strict=True), strict=False))
         if len(row) > 1 and {name_key(cell) for cell in row} - {""} in ({"-"}, {"--"}, {"---"}):
@@ -166,7 +172,7 @@ def _more_header_rows(under: list[list[str]]) -> int:
             return place
         verdicts = [_fits(cell, below) for cell, below in columns]
         # Rare categories are unlike the rest too. A header has words over numbers, or is a sentence.
-        odd = (own for own, fits in zip(columns, verdicts, strict=True) if fits is False)
+        odd = (column for column, fits in zip(columns, verdicts, strict=True) if fits is False)
         is_wordy = (
             re.search(r"^[^<>]*[^\W\d]" if _holds_amounts(below) else r"\s.*\s|[?{]", cell) for cell, below in odd
         )
@@ -217,15 +223,21 @@ def _assembled(
 
 
 def named_columns(names: Sequence[str], body: pd.DataFrame, notes: list[Note]) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The columns that have a name or a value, and each one's place. A name that repeats is numbered."""
-    places, namesakes, taken = dict[str, int](), defaultdict[str, list[str]](list), set(names)
+    """Give the columns that have a name or a value, and each one's place. A name that repeats is numbered."""
+    places = dict[str, int]()
+    namesakes = defaultdict[str, list[str]](list)
+    taken = set(names)
     for place, name in enumerate(names):
         if name or not blank(body.iloc[:, place]).all():
-            numbered = (own for number in count(len(namesakes[name]) + 1) if (own := f"{name} ({number})") not in taken)
-            own = next(numbered) if name in places else name or f"Unnamed: {place}"
-            places[own] = place
-            namesakes[name].append(own)
-    notes += [ColumnsRenamed(name, own) for name, own in namesakes.items() if name and len(own) > 1]
+            numbered = (
+                unique_name
+                for number in count(len(namesakes[name]) + 1)
+                if (unique_name := f"{name} ({number})") not in taken
+            )
+            unique_name = next(numbered) if name in places else name or f"Unnamed: {place}"
+            places[unique_name] = place
+            namesakes[name].append(unique_name)
+    notes += [ColumnsRenamed(name, new_names) for name, new_names in namesakes.items() if name and len(new_names) > 1]
     frame = body if len(places) == body.shape[1] else body.iloc[:, list(places.values())]
     return frame.set_axis(list(places), axis=1), places
 

@@ -12,7 +12,9 @@ from rankone._tables.table import Table, find_columns
 
 COLUMN = "rankone_state"
 # A row's marks are a sum of these. Only a user marks a row as pending, to say that its label is on the way.
-RANDOM, SKIPPED, PENDING = 1, 2, 4
+RANDOM = 1
+SKIPPED = 2
+PENDING = 4
 _WORDS = {"random": RANDOM, "skipped": SKIPPED, "pending": PENDING}
 _WORD = "|".join(_WORDS)
 # A table that goes with journal format 1 also has the order of a search here, as "pick 17 for yes".

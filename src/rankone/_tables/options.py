@@ -50,7 +50,9 @@ class ReadOptions:
         codes: Any = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
         if isinstance(codes, Mapping):
             codes = [
-                f"{name}={code}" for name, own in codes.items() for code in np.atleast_1d(np.array(own, dtype=object))
+                f"{name}={code}"
+                for name, listed in codes.items()
+                for code in np.atleast_1d(np.array(listed, dtype=object))
             ]
         vars(self).update(missing=[str(code) for code in codes])
         for name, choices in _CHOICES.items():
@@ -74,7 +76,7 @@ class ReadOptions:
         )
 
     def codes_for(self, column: str) -> list[str]:
-        """What the user says stands for a gap in this column: each is given as CODE, or as COLUMN=CODE."""
+        """List what the user says stands for a gap in this column: each is given as CODE, or as COLUMN=CODE."""
         pairs = (code.rpartition("=") for code in self.missing)
         return [code for name, _, code in pairs if not name or name_key(name) == name_key(column)]
 

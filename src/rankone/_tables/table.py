@@ -63,13 +63,13 @@ class Table:
         return FIRST_ROW if self.path is None else 0
 
     def positions(self, numbers: Array) -> Array:
-        """Of some rows among all, from 0. A folder's table holds only a sample of its rows."""
+        """Give the positions of some rows among all, from 0. A folder's table holds only a sample of its rows."""
         if self.given_positions is not None:
             return self.given_positions[np.searchsorted(self.frame.index, numbers)]
         return numbers - FIRST_ROW if self.form == "parquet" else np.searchsorted(self.frame.index, numbers)
 
     def column(self, name: str, option: str) -> str:
-        """The table's own spelling of a column that the user named with an `option`."""
+        """Give the table's own spelling of a column that the user named with an `option`."""
         if (found := find_columns(self.places, [name])[0]) is None:
             close = difflib.get_close_matches(str(name), list(self.places)[:2000], n=1)
             hint = "Did you mean {close[0]!r}?" if close else "The columns are {columns}."
@@ -78,34 +78,36 @@ class Table:
         return str(found)
 
     def cells(self, name: str) -> pd.Series:
-        """A column, which is empty if the table does not have it yet."""
+        """Give a column, which is empty if the table does not have it yet."""
         return self.frame[name] if name in self.places else pd.Series(None, self.frame.index, object, name)
 
     def cell(self, row: int, name: str) -> Any:
         return self.frame.at[row, name] if name in self.places else None
 
     def namesakes(self, name: str, option: str) -> list[str]:
-        """A column that the user named, and any others that had its name in the file."""
+        """List a column that the user named, and any others that had its name in the file."""
         name = self.column(name, option)
         return next(
             (note.names for note in self.notes if isinstance(note, ColumnsRenamed) and note.column == name), [name]
         )
 
     def with_cells(self, changes: Changes) -> Table:
-        """A copy with new values in some cells. A new column goes last."""
-        frame, places = self.frame.copy(deep=False), dict(self.places)
+        """Make a copy with new values in some cells. A new column goes last."""
+        frame = self.frame.copy(deep=False)
+        places = dict(self.places)
         for name in dict.fromkeys(name for _, name in changes):
             column = self.cells(name).to_numpy(dtype=object, copy=True)
-            own = {row: value for (row, other), value in changes.items() if other == name}
-            column[frame.index.get_indexer(pd.Index(own))] = list(own.values())
+            new_cells = {row: value for (row, other), value in changes.items() if other == name}
+            column[frame.index.get_indexer(pd.Index(new_cells))] = list(new_cells.values())
             frame[name] = pd.Series(column, frame.index, object, copy=False)
             places.setdefault(name, max(places.values()) + 1)
         return replace(self, frame=frame, places=places)
 
 
 def find_columns(present: Iterable[Any], wanted: Iterable[str]) -> list[Any]:
-    """For each wanted name the column of that name, else the only one that differs by case or spaces."""
-    exact, wanted = set(names := list(present)), list(wanted)
+    """Find, for each wanted name, the column of that name, or else the only one that differs by case or spaces."""
+    exact = set(names := list(present))
+    wanted = list(wanted)
     if exact.issuperset(wanted):
         return wanted
     loose: dict[str, Any] = {}
@@ -115,9 +117,9 @@ def find_columns(present: Iterable[Any], wanted: Iterable[str]) -> list[Any]:
 
 
 def match_columns(table: Table, wanted: Iterable[str]) -> list[str]:
-    """The table's own spelling of each column that a model needs."""
+    """Give the table's own spelling of each column that a model needs."""
     found = find_columns(table.places, wanted := list(wanted))
-    if absent := [name for name, own in zip(wanted, found, strict=True) if own is None]:
+    if absent := [name for name, spelling in zip(wanted, found, strict=True) if spelling is None]:
         template = "the model needs {count:#column} that the table lacks: {columns:list}."
         raise InputError(template, count=len(absent), columns=absent)
     return found

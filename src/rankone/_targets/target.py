@@ -46,17 +46,18 @@ class Target:
 
 
 def read_target(column: pd.Series, options: ReadOptions, numeric: bool | None, *, is_firm: bool = True) -> Target:
-    """`numeric` says whether the labels are amounts; None leaves that to the values.
+    """Read a column of labels. `numeric` says whether the labels are amounts; None leaves that to the values.
 
     Unless it `is_firm`, it only follows from a model's options, and may not overrule the values in silence.
     """
-    name, notes = str(column.name), list[Note]()
+    name = str(column.name)
+    notes = list[Note]()
     if column.dtype == object and cells.Percentage in set(map(type, column.to_numpy())):
         # So that an answer of 45 is refused beside 45%.
         column = column.map(lambda cell: str(cell) if isinstance(cell, cells.Percentage) else cell)
     filled = without_codes(column, options.codes_for(name)).dropna()
-    own = recognised(filled, options) if len(filled) else None
-    is_time = isinstance(own, Time) and filled.nunique() > MOST_NUMBERED_CLASSES
+    column_kind = recognised(filled, options) if len(filled) else None
+    is_time = isinstance(column_kind, Time) and filled.nunique() > MOST_NUMBERED_CLASSES
     seems_numeric = not isinstance(column.dtype, pd.CategoricalDtype) and (is_time or _holds_amounts(filled))
     if numeric is None and seems_numeric:
         notes.append(TakenAsAmounts(name))
@@ -68,7 +69,7 @@ def read_target(column: pd.Series, options: ReadOptions, numeric: bool | None, *
     elif numeric and not is_firm and not seems_numeric and len(filled):
         notes.append(ClassesAsAmounts(name))
     if seems_numeric if numeric is None else numeric:
-        return _amounts(column, options, "time" if isinstance(own, Time) else "number", notes)
+        return _amounts(column, options, "time" if isinstance(column_kind, Time) else "number", notes)
     target = _classes(column, options, notes)
     if numeric is None and target.values.dtype != object and len(set(target.values.tolist())) > 2:
         target.notes.append(TakenAsClasses(name))
@@ -76,7 +77,10 @@ def read_target(column: pd.Series, options: ReadOptions, numeric: bool | None, *
 
 
 def with_labels(target: Target, rows: Array, labels: list[Any]) -> Target | None:
-    """The target with these rows newly labelled, if each label is a class of it as it is spelled. Otherwise None."""
+    """Give the target with these rows newly labelled, if each label is a class of it as it is spelled.
+
+    Otherwise None.
+    """
     if not labels:
         return target
     names = {str(name): name for name in set(target.values.tolist())}
@@ -84,7 +88,8 @@ def with_labels(target: Target, rows: Array, labels: list[Any]) -> Target | None
     is_settled = not target.is_numeric and not target.notes
     if not is_settled or target.labelled[rows].any() or not names.keys() >= set(map(str, labels)):
         return None
-    labelled, order = target.labelled.copy(), np.argsort(rows)
+    labelled = target.labelled.copy()
+    order = np.argsort(rows)
     labelled[rows] = True
     places = np.searchsorted(np.flatnonzero(target.labelled), rows[order])
     return replace(
@@ -112,7 +117,7 @@ def _classes(column: pd.Series, options: ReadOptions, notes: list[Note]) -> Targ
     reading, parsed = read_column(column, options, "category")
     assert isinstance(reading, Category)
     # Yes and yes are two people's labels for one class, however common each is. S and s need not be.
-    reading = replace(reading, apart=[own for own in reading.apart if not _is_plain_word(own)])
+    reading = replace(reading, apart=[spelling for spelling in reading.apart if not _is_plain_word(spelling)])
     codes, spellings = cells.categories(parsed, reading.key)
     for code, key in enumerate(spellings):
         if _FAILED_FORMULA.match(key):

@@ -61,8 +61,9 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
         )
 
     def _terms(self) -> list[tuple[int, ...]]:
-        """Each term as the columns that it multiplies."""
-        columns, degrees = range(self.n_features_in_), range(1, self.degree + 1)
+        """List each term as the columns that it multiplies."""
+        columns = range(self.n_features_in_)
+        degrees = range(1, self.degree + 1)
         if not self.interactions:
             return [(column,) * degree for degree in degrees for column in columns]
         return [term for degree in degrees for term in itertools.combinations_with_replacement(columns, degree)]

@@ -77,7 +77,9 @@ class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
 
 
 def _place(rows: Array, count: int) -> Array:
-    """k-means from a farthest-first start, so that neither the rows' order nor their repeats matter."""
+    """Place the centres by k-means from a farthest-first start, so that neither the rows' order nor their repeats
+    matter.
+    """
     points = np.unique(rows, axis=0).astype(np.float64)
     if len(points) <= count:
         return points
@@ -89,7 +91,8 @@ def _place(rows: Array, count: int) -> Array:
         chosen.append(int(nearest.argmax()))
     centers = points[chosen]
     for _ in range(25):
-        owners, before = cdist(points, centers).argmin(axis=1), centers.copy()
+        owners = cdist(points, centers).argmin(axis=1)
+        before = centers.copy()
         for owner in np.unique(owners):
             centers[owner] = points[owners == owner].mean(axis=0)
         if np.array_equal(centers, before):

@@ -15,7 +15,7 @@ from rankone._models.gaussian.estimator import GaussianClassifier
 
 
 def wave(X: ArrayLike) -> Array:
-    """The smooth function of one column, on [-1, 1], that `make_wave` measures.
+    """Evaluate the smooth function of one column, on [-1, 1], that `make_wave` measures.
 
     Parameters
     ----------
@@ -32,7 +32,7 @@ def wave(X: ArrayLike) -> Array:
 
 
 def make_wave(n_rows: int = 100, *, noise: float = 0.2, random_state: Any = None) -> tuple[Array, Array]:
-    """One column, uniform on [-1, 1], and `wave` of it plus normal noise of this standard deviation.
+    """Make one column, uniform on [-1, 1], and `wave` of it plus normal noise of this standard deviation.
 
     Parameters
     ----------
@@ -56,7 +56,7 @@ def make_wave(n_rows: int = 100, *, noise: float = 0.2, random_state: Any = None
 def make_logistic(
     n_rows: int, coef: ArrayLike, *, intercept: float = 0.0, random_state: Any = None
 ) -> tuple[Array, Array]:
-    """Columns uniform on [-1, 1], and labels 0 or 1 drawn from the logistic model with these weights.
+    """Make columns uniform on [-1, 1], and labels 0 or 1 drawn from the logistic model with these weights.
 
     Parameters
     ----------
@@ -72,7 +72,8 @@ def make_logistic(
     >>> X.shape, y[:5]
     ((50, 3), array([1, 0, 0, 0, 1]))
     """
-    weights, random = np.asarray(coef, dtype=np.float64), check_random_state(random_state)
+    weights = np.asarray(coef, dtype=np.float64)
+    random = check_random_state(random_state)
     if weights.ndim != 1 or not weights.size or not np.isfinite(np.r_[weights, intercept]).all():
         raise ValueError(f"coef must hold one finite weight for each column; got {coef!r}.")
     X = random.uniform(-1, 1, (require_count("n_rows", n_rows, minimum=1), len(weights)))
@@ -110,7 +111,7 @@ def make_gaussians(
 
 
 def load_binary_digits(digits: Sequence[int] | None = None) -> tuple[Array, Array]:
-    """8 x 8 images of these digits, or of all ten, as rows of 64 pixels: 1 where at least half is ink, else 0.
+    """Load 8 x 8 images of these digits, or of all ten, as rows of 64 pixels: 1 where at least half is ink, else 0.
 
     They are the test set of Alpaydin and Kaynak's Optical Recognition of Handwritten Digits (UCI, CC BY 4.0),
     which scikit-learn bundles.

@@ -56,7 +56,8 @@ def make_papers(
     def paper(is_relevant: bool) -> tuple[str, str]:
         treatment = one_of(_STATINS if is_relevant else _TREATMENTS)
         are_elderly = is_relevant or (treatment != "statins" and random.random_sample() < 0.2)
-        people, outcome = one_of(_ELDERLY if are_elderly else _PEOPLE), one_of(_OUTCOMES)
+        people = one_of(_ELDERLY if are_elderly else _PEOPLE)
+        outcome = one_of(_OUTCOMES)
         return (
             f"{treatment[0].upper()}{treatment[1:]} and {outcome} in {people}",
             f"We report {one_of(_DESIGNS)} of {treatment} in {people} (n = {random.randint(20, 5000)}). "

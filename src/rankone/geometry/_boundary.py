@@ -51,7 +51,10 @@ class Boundary:
     """
 
     def __init__(self, form: Quadric, classes: tuple[Any, Any], names: list[str]) -> None:
-        self._form, self._names, self.classes, self.kind = form, names, classes, form.kind()
+        self._form = form
+        self._names = names
+        self.classes = classes
+        self.kind = form.kind()
         self.quadratic, self.linear, self.constant = form.expanded(np.zeros(len(names)))
         self.winner = classes[1 if form.sign_everywhere() == 1 else 0] if self.kind == "none" else None
         self.centre: Array | None = None
@@ -61,14 +64,16 @@ class Boundary:
             self._find_axes()
 
     def _find_axes(self) -> None:
-        form, (values, vectors) = self._form, np.linalg.eigh(self.quadratic)
+        form = self._form
+        (values, vectors) = np.linalg.eigh(self.quadratic)
         if self.kind == "parallel_lines":
             values[np.abs(values).argmin()] = 0.0
         with np.errstate(divide="ignore"):
             lengths = np.sqrt(np.abs(form.level / values))
         order = np.lexsort((-lengths, values * form.level >= 0))
         directions = np.eye(2) if self.kind == "circle" else vectors.T[order]
-        self.centre, self.axes = form.to_caller(form.centre), lengths[order]
+        self.centre = form.to_caller(form.centre)
+        self.axes = lengths[order]
         self.directions = directions * np.sign(directions[[0, 1], np.abs(directions).argmax(axis=1)])[:, None] + 0.0
 
     def __call__(self, X: ArrayLike) -> Array:
@@ -78,12 +83,13 @@ class Boundary:
         return self._form(rows)
 
     def points(self, n: int = 200, *, box: ArrayLike | None = None) -> list[Array]:
-        """Points on the true curve: one array of rows for each connected piece inside the box.
+        """Find points on the true curve: one array of rows for each connected piece inside the box.
 
         `box` is ((left, right), (bottom, top)), by default around the classes. Neighbours are at most
         1/n of it apart. With one feature, each piece is one point.
         """
-        form, width = self._form, len(self._names)
+        form = self._form
+        width = len(self._names)
         if width > 2:
             raise ValueError(f"Points need one or two features, and the model has {width}.")
         limits = None if box is None else np.array(box, dtype=np.float64, ndmin=2)
@@ -110,7 +116,8 @@ class Boundary:
             f"({name} {'-' if at > 0 else '+'} {abs(at):.15g})" if at else name
             for name, at in zip(self._names, about, strict=True)
         ]
-        (quadratic, linear, constant), spans = form.expanded(about), form.extent + np.abs(form.origin - about)
+        (quadratic, linear, constant) = form.expanded(about)
+        spans = form.extent + np.abs(form.origin - about)
         terms = [
             (
                 quadratic[i, j] * (1 + (i != j)),
@@ -135,7 +142,7 @@ class Boundary:
 
 
 def boundary(model: Any, classes: Sequence[Any] | None = None) -> Boundary:
-    """Where two classes score the same. A third class may win on some of that surface.
+    """Find where two classes score the same. A third class may win on some of that surface.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ from rankone._core.inputs import require_count, require_number
 
 
 def effective_choices(radius: float, epsilon: float, n_features: int = 2, *, log: bool = False) -> float:
-    """About how many logistic models with `||w||_2 <= radius` differ by `epsilon` in some log-probability.
+    """Work out about how many logistic models with `||w||_2 <= radius` differ by `epsilon` in some log-probability.
 
     For inputs in [-1, 1], a log-probability changes by at most the L1 distance between two weights. So
     this is the volume of the L2 ball over that of an L1 ball of radius `epsilon`. It soon passes the

@@ -17,7 +17,7 @@ Model = TypeVar("Model")
 
 
 def to_logistic(gaussian: Any) -> LogisticRegression:
-    """The logistic or softmax model with the same probabilities. The classes must share a covariance.
+    """Make the logistic or softmax model with the same probabilities. The classes must share a covariance.
 
     It is not what `LogisticRegression.fit` gives at any C: that maximises another likelihood.
 
@@ -33,7 +33,8 @@ def to_logistic(gaussian: Any) -> LogisticRegression:
     array([[2., 0.]])
     """
     model = _of_type(gaussian, GaussianClassifier)
-    fit, labels = model._fit(), model.classes_.tolist()
+    fit = model._fit()
+    labels = model.classes_.tolist()
     first, *others = np.flatnonzero(np.isfinite(fit.log_priors)).tolist()
     for other in others if len(fit.covariances) > 1 else []:
         if pair_form(model, first, other).squares.any():
@@ -64,7 +65,8 @@ def to_gaussian(logistic: Any, covariance: ArrayLike | None = None) -> GaussianC
            [ 1.,  0.]])
     """
     model = _of_type(logistic, LogisticRegression)
-    (weights, intercepts), width = to_softmax(model), model.n_features_in_
+    (weights, intercepts) = to_softmax(model)
+    width = model.n_features_in_
     shared = np.eye(width) if covariance is None else finite_array("covariance", covariance)
     if shared.shape != (width, width):
         raise ValueError(f"covariance must have the shape {(width, width)}; got {shared.shape}.")
@@ -76,7 +78,7 @@ def to_gaussian(logistic: Any, covariance: ArrayLike | None = None) -> GaussianC
 
 
 def to_softmax(logistic: Any) -> tuple[Array, Array]:
-    """Weights and intercepts with one row for each class, even for two classes, where they are ∓half.
+    """Give weights and intercepts with one row for each class, even for two classes, where they are ∓half.
 
     `LogisticRegression.from_parameters` takes them back.
 

@@ -13,8 +13,11 @@ FAR = 45.0
 
 
 def branches(form: Quadric) -> list[Branch]:
-    """Each piece of the curve, as a map from t in [−1, 1] to local coordinates."""
-    squares, centre, level, kind = form.squares, form.centre, form.level, form.kind()
+    """Give each piece of the curve, as a map from t in [−1, 1] to local coordinates."""
+    squares = form.squares
+    centre = form.centre
+    level = form.level
+    kind = form.kind()
     # The first axis is a curved one, and for a hyperbola the one that it crosses.
     axes = np.eye(2)[np.argsort(np.where(squares == 0, np.inf, squares * np.sign(level)), kind="stable")]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -27,7 +30,8 @@ def branches(form: Quadric) -> list[Branch]:
         return lambda t: centre + np.outer(side * np.cosh(FAR * t), across) + np.outer(np.sinh(FAR * t), along)
 
     def parabola(t: Array) -> Array:
-        sideways, curved = np.sinh(FAR * t), axes[0]
+        sideways = np.sinh(FAR * t)
+        curved = axes[0]
         value = form.constant + form.slopes @ curved * sideways + squares @ curved * sideways**2
         return np.column_stack([sideways, -value / form.gradient.sum()]) @ axes
 
@@ -46,7 +50,7 @@ def branches(form: Quadric) -> list[Branch]:
 
 
 def default_box(form: Quadric) -> Array:
-    """The region of interest, widened to hold all of a closed curve and some of each open branch."""
+    """Give the region of interest, widened to hold all of a closed curve and some of each open branch."""
     closed = form.kind() in ("circle", "ellipse")
     marks = [form.to_caller(branch(np.linspace(-1, 1, 33) if closed else np.zeros(1))) for branch in branches(form)]
     corners = np.vstack([form.origin - form.extent, form.origin + form.extent, *marks])
@@ -55,7 +59,7 @@ def default_box(form: Quadric) -> Array:
 
 
 def trace(form: Quadric, box: Array, resolution: int) -> list[Array]:
-    """The runs of the curve inside the box, halving any step longer than 1/`resolution` of it."""
+    """Trace the runs of the curve inside the box, halving any step longer than 1/`resolution` of it."""
     runs = []
     for branch in branches(form):
         t = np.linspace(-1, 1, 257)

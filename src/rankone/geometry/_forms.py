@@ -13,7 +13,7 @@ from rankone.geometry._quadric import Quadric
 
 
 def bare(model: Any) -> Any:
-    """The fitted estimator itself, out of any search."""
+    """Give the fitted estimator itself, out of any search."""
     model = getattr(model, "best_estimator_", model)
     if isinstance(model, Pipeline):
         raise TypeError("Give the Pipeline's last step, model[-1]. The answer is then in its transformed columns.")

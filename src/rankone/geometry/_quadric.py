@@ -41,9 +41,11 @@ class Quadric:
 
     @classmethod
     def between(cls, fit: Gaussians, first: int, second: int) -> Quadric:
-        """The log-odds of the second class against the first."""
-        apart, shapes = fit.means[second] - fit.means[first], (fit.covariance(first), fit.covariance(second))
-        origin, extent = fit.means[first] + apart / 2, np.abs(apart) / 2
+        """Give the log-odds of the second class against the first."""
+        apart = fit.means[second] - fit.means[first]
+        shapes = (fit.covariance(first), fit.covariance(second))
+        origin = fit.means[first] + apart / 2
+        extent = np.abs(apart) / 2
         extent[fit.used] += 4 * np.maximum(shapes[0].units, shapes[1].units)
         priors = fit.log_priors[[first, second]]
         if np.isinf(priors).any():
@@ -57,11 +59,14 @@ class Quadric:
                 slopes[fit.used] = shapes[0].solve(apart[None, fit.used])[0]
             return cls.flat(slopes, odds if abs(odds) > NEGLIGIBLE else 0.0, origin, extent)
         frame, variances, noise = _shared_axes(fit.matrix(first), fit.matrix(second))
-        half, precisions, shift = frame @ apart / 2, 1 / variances, np.linalg.norm(np.abs(frame) @ rounding)
+        half = frame @ apart / 2
+        precisions = 1 / variances
+        shift = np.linalg.norm(np.abs(frame) @ rounding)
         sizes = precisions.sum(axis=0)
         squares = (precisions[0] - precisions[1]) / 2
         squares[np.abs(squares) <= noise * sizes] = 0.0
-        curved, slopes = squares != 0, half * sizes
+        curved = squares != 0
+        slopes = half * sizes
         # The flat directions are known only as well as the gentlest curve stands out from the noise.
         axis_error = noise * (sizes[curved] / np.abs(squares[curved])).max(initial=1)
         if np.linalg.norm(half[~curved]) <= axis_error * np.linalg.norm(half) + shift + noise:
@@ -100,14 +105,15 @@ class Quadric:
         return (quadratic + quadratic.T) / 2, linear, constant
 
     def sign_everywhere(self) -> int | None:
-        """1 or −1 if f never has the other sign, 0 if it is always zero, and otherwise None."""
+        """Give 1 or −1 if f never has the other sign, 0 if it is always zero, and otherwise None."""
         signs = set(np.sign(np.r_[self.squares, self.level]).tolist()) - {0}
         return None if self.gradient.any() or len(signs) == 2 else int(sum(signs))
 
     def kind(self) -> str:
         if (sign := self.sign_everywhere()) is not None:
             return "none" if sign else "tie"
-        curves, width = np.sign(self.squares[self.squares != 0]), len(self.squares)
+        curves = np.sign(self.squares[self.squares != 0])
+        width = len(self.squares)
         if width != 2:
             flat, curved = ("hyperplane", "quadric") if width > 1 else ("point", "two_points")
             return curved if len(curves) else flat
@@ -120,7 +126,7 @@ class Quadric:
 
 
 def _shared_axes(first: Array, second: Array) -> tuple[Array, Array, float]:
-    """A frame that makes both covariances diagonal, their variances in it, and the relative noise of those."""
+    """Find a frame that makes both covariances diagonal, their variances in it, and the relative noise of those."""
     units = np.sqrt(first.diagonal() + second.diagonal())
     values, vectors = np.linalg.eigh((first + second) / units / units[:, None])
     whitening = (vectors / np.sqrt(values)).T / units

@@ -26,7 +26,7 @@ MOST_CUTS = 200
 
 
 def classes_without_region(model: Any) -> list[Any]:
-    """The labels that are nowhere strictly the most probable, for a Gaussian, logistic or linear SVM model.
+    """List the labels that are nowhere strictly the most probable, for a Gaussian, logistic or linear SVM model.
 
     Each answer is proved. If neither proof is found for a class, a warning names it and it is not
     listed. That needs curved boundaries with over three classes and two features, or an SVM's tied votes.
@@ -50,7 +50,7 @@ def classes_without_region(model: Any) -> list[Any]:
 
 
 def softmax_can_draw(model: Any) -> bool:
-    """Whether some softmax model has the same regions, whatever its probabilities.
+    """Say whether some softmax model has the same regions, whatever its probabilities.
 
     Of Gaussian classes that own a region, all must share a covariance, or else differ along only one
     direction, with one interval each. An SVM's hyperplanes must be differences of one set of logits.
@@ -87,8 +87,9 @@ def softmax_can_draw(model: Any) -> bool:
 
 
 def _votes_are_logits(svc: Any) -> bool:
-    """Whether positive multiples of the hyperplanes cancel around every triangle of classes."""
-    pairs, planes = list(combinations(range(len(svc.classes_)), 2)), np.column_stack([svc.coef_, svc.intercept_])
+    """Say whether positive multiples of the hyperplanes cancel around every triangle of classes."""
+    pairs = list(combinations(range(len(svc.classes_)), 2))
+    planes = np.column_stack([svc.coef_, svc.intercept_])
     if len(pairs) == 1:
         return True
     planes = _compressed(planes)
@@ -134,20 +135,22 @@ def _half_spaces_meet(forms: list[Quadric]) -> bool:
     misses = planes[:, -1] - planes[:, :-1] @ np.linalg.lstsq(planes[:, :-1], planes[:, -1], rcond=TIE)[0]
     size = np.abs(misses).max()
     planes[:, -1] = misses / size if size > 1e-13 * np.abs(planes[:, -1]).max() else 0.0
-    goal, limits = np.r_[np.zeros(planes.shape[1] - 1), -1], [(None, None)] * (planes.shape[1] - 1) + [(None, 1)]
+    goal = np.r_[np.zeros(planes.shape[1] - 1), -1]
+    limits = [(None, None)] * (planes.shape[1] - 1) + [(None, 1)]
     return bool(-linprog(goal, np.c_[-planes[:, :-1], np.ones(len(planes))], planes[:, -1], bounds=limits).fun > TIE)
 
 
 def _compressed(rows: Array) -> Array:
-    """The rows in coordinates of their own span, whatever the columns' units."""
+    """Give the rows in coordinates of their own span, whatever the columns' units."""
     return qr((rows / np.maximum(np.abs(rows).max(axis=0), 1e-300)).T, mode="raw")[1].T
 
 
 def _matrices(forms: list[Quadric], *, scaled: bool) -> Array:
-    """The forms in one frame, which the first curved one supplies."""
+    """Give the forms in one frame, which the first curved one supplies."""
     base = next(form for form in forms if form.squares.any())
     assert base.frame is not None
-    back, matrices = np.linalg.inv(base.frame), []
+    back = np.linalg.inv(base.frame)
+    matrices = []
     for form in forms:
         quadratic, linear, constant = form.expanded(base.origin)
         half = (linear @ back / 2)[None]
@@ -157,20 +160,20 @@ def _matrices(forms: list[Quadric], *, scaled: bool) -> Array:
 
 
 def _leads(matrices: Array, points: Array) -> Array:
-    """For each point, its least lead over a rival, as a share of that lead's terms."""
+    """Give, for each point, its least lead over a rival, as a share of that lead's terms."""
     sizes = np.vecdot(np.abs(points) @ (np.abs(matrices) + 1e-4), np.abs(points))
     return (np.vecdot(points @ matrices, points) / np.maximum(sizes, 1e-300)).min(axis=0)
 
 
 def _gaps(roots: Array) -> Array:
-    """One value in each interval that the roots leave."""
+    """Choose one value in each interval that the roots leave."""
     cuts = np.unique(np.r_[roots, 0.0])
     extent = 1 + np.abs(cuts).max()
     return np.unique(np.r_[-2 * extent, cuts - 1, (cuts[1:] + cuts[:-1]) / 2, cuts + 1, 2 * extent])
 
 
 def _between_roots(matrices: Array) -> Array:
-    """Points (t, 1) that between them show every pattern of signs of some 2 × 2 forms."""
+    """Choose points (t, 1) that between them show every pattern of signs of some 2 × 2 forms."""
     polynomials = [Polynomial([M[1, 1], 2 * M[0, 1], M[0, 0]]).trim(1e-14 * np.abs(M).max()) for M in matrices]
     probes = _gaps(np.concatenate([polynomial.roots().real for polynomial in polynomials]))
     return np.column_stack([probes, np.ones(len(probes))])
@@ -182,7 +185,7 @@ def _wins_on_line(matrices: Array, direction: Array, start: Array) -> bool:
 
 
 def _telling_columns(matrices: Array) -> Array:
-    """In the plane, an x in each strip where no curve turns, ends or meets another."""
+    """Choose, in the plane, an x in each strip where no curve turns, ends or meets another."""
     conics = [
         (M[1, 1], Polynomial([2 * M[1, 2], 2 * M[0, 1]]), Polynomial([M[2, 2], 2 * M[0, 2], M[0, 0]])) for M in matrices
     ]
@@ -194,7 +197,10 @@ def _telling_columns(matrices: Array) -> Array:
 
 def _cutting_planes(matrices: Array) -> bool | None:
     """Seek the mixture with the lowest top eigenvalue. Its eigenvectors are where to look for a region."""
-    count, mixture, cuts, points = len(matrices), np.full(len(matrices), 1 / len(matrices)), [], []
+    count = len(matrices)
+    mixture = np.full(len(matrices), 1 / len(matrices))
+    cuts = []
+    points = []
     for _ in range(MOST_CUTS):
         values, vectors = np.linalg.eigh(np.tensordot(mixture, matrices, 1))
         if values[-1] <= TIE:
@@ -209,12 +215,14 @@ def _cutting_planes(matrices: Array) -> bool | None:
             [1],
             [(0, 1)] * count + [(None, None)],
         )
-        mixture, telling = plan.x[:-1], [points[place] for place in np.flatnonzero(plan.ineqlin.marginals)]
+        mixture = plan.x[:-1]
+        telling = [points[place] for place in np.flatnonzero(plan.ineqlin.marginals)]
         if any(_wins_on_line(matrices, point, points[-1]) for point in telling):
             return True
         if plan.fun > values[-1] / 2:
             break
-    random, roots = np.random.default_rng(0), np.sqrt(np.abs(plan.ineqlin.marginals))
+    random = np.random.default_rng(0)
+    roots = np.sqrt(np.abs(plan.ineqlin.marginals))
     starts = (roots * random.normal(size=(30, len(points)))) @ points
     return True if any(_climbs_to_a_win(matrices, start) for start in starts) else None
 

@@ -88,8 +88,8 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
         def against(columns: Array) -> Against:
             block = self._against(columns)
 
-            def checked(own: Array) -> Array:
-                if not np.isfinite(values := block(own)).all():
+            def checked(rows_given: Array) -> Array:
+                if not np.isfinite(values := block(rows_given)).all():
                     raise ValueError("The kernel overflows. Scale the columns, or lower gamma or the degree.")
                 return values
 

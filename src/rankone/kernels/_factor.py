@@ -65,11 +65,11 @@ class KernelFactor:
         return self.kernel._against(self.landmarks)
 
     def __call__(self, rows: Stored) -> Array:
-        return by_blocks(lambda own: times_lower(self.against(own), self.whitening), rows, len(self))
+        return by_blocks(lambda block: times_lower(self.against(block), self.whitening), rows, len(self))
 
     def values(self, rows: Stored, dual_coef: Array) -> Array:
         """The functions Σ dual_coef·k(landmark, ·), as (rows, functions)."""
-        return by_blocks(lambda own: self.against(own) @ dual_coef, rows, len(self))
+        return by_blocks(lambda block: self.against(block) @ dual_coef, rows, len(self))
 
     def unspanned(self, rows: Stored, features: Array) -> Array:
         """The part of each row's prior variance that lies outside the landmarks' span."""

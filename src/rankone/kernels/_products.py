@@ -42,16 +42,18 @@ def products_against(columns: Stored) -> Callable[[Stored], Array]:
 
 def inner_products(rows: Stored, columns: Stored) -> Array:
     """`rows · columnsᵀ` for CSR arrays. Features that many of both have go through one dense product."""
-    counts = [np.bincount(own.indices, minlength=own.shape[1]) / max(1, own.shape[0]) for own in (rows, columns)]
+    counts = [
+        np.bincount(matrix.indices, minlength=matrix.shape[1]) / max(1, matrix.shape[0]) for matrix in (rows, columns)
+    ]
     is_common = counts[0] * counts[1] > DENSE_SHARE
     common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common & (counts[0] * counts[1] > 0))
     right, out = columns[:, common].toarray().astype(np.float64), np.empty((rows.shape[0], columns.shape[0]))
     index = csr_parts(columns[:, rare].astype(np.float64).tocsc())
 
     def fill(block: slice) -> None:
-        own = rows[block].astype(np.float64, copy=False)
-        np.matmul(own[:, common].toarray(), right.T, out=out[block])
-        values, features, ends = csr_parts(own[:, rare])
+        block_rows = rows[block].astype(np.float64, copy=False)
+        np.matmul(block_rows[:, common].toarray(), right.T, out=out[block])
+        values, features, ends = csr_parts(block_rows[:, rare])
         _add_products(values, features.astype(np.int64), ends, *index, out[block])
 
     parallel_map(fill, blocks(len(out), 256))

@@ -151,8 +151,8 @@ class RBF(Kernel):
 
         def block(rows: Stored) -> Array:
             rows = stored_like(columns, rows)
-            own, own_halves = self._scale(rows, centre)
-            values = _gaussian_block(products(own), own_halves, halves)
+            scaled, own_halves = self._scale(rows, centre)
+            values = _gaussian_block(products(scaled), own_halves, halves)
             if far_columns and (far := own_halves > _LONGEST / 2).any():
                 values[far] = np.exp(-self.gamma * distances(rows[far], columns, squared=True))
             return values
@@ -169,7 +169,9 @@ class RBF(Kernel):
             return rows, self._against
         return (
             points,
-            lambda columns: lambda own: _gaussian_block(own[:, :-1] @ columns[:, :-1].T, own[:, -1], columns[:, -1]),
+            lambda columns: (
+                lambda scaled: _gaussian_block(scaled[:, :-1] @ columns[:, :-1].T, scaled[:, -1], columns[:, -1])
+            ),
         )
 
     def _scale(self, rows: Stored, centre: Array) -> tuple[Stored, Array]:
@@ -247,11 +249,11 @@ class Additive(Kernel):
         tame, shares = Coordinates.of(others[:, is_tame], 1.0), np.full(is_tame.sum(), 1 / len(centre))
 
         def block(rows: Stored) -> Array:
-            own = self.gamma * (stored_like(dense, rows) - centre)
-            near = Coordinates.of(own[:, is_tame].clip(-_FURTHEST, _FURTHEST), 1.0)
+            scaled = self.gamma * (stored_like(dense, rows) - centre)
+            near = Coordinates.of(scaled[:, is_tame].clip(-_FURTHEST, _FURTHEST), 1.0)
             values = pair_sums(near, tame, 0 * shares, shares)[1]
             for j in np.flatnonzero(~is_tame):
-                values += np.exp(-np.minimum(np.abs(own[:, [j]] - others[:, j]), _VANISHING)) / len(centre)
+                values += np.exp(-np.minimum(np.abs(scaled[:, [j]] - others[:, j]), _VANISHING)) / len(centre)
             return values
 
         return block

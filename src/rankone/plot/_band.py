@@ -56,7 +56,8 @@ def predictive_band(
         raise ValueError(f"y has {len(labels)} labels, but X has {len(known)} values.")
     if not len(ends := np.r_[known, asked] if box is None else _values(box)):
         raise ValueError("Give X and y, or box, to say where to draw.")
-    grid, names = np.linspace(ends.min(), ends.max(), GRID), getattr(model, "feature_names_in_", None)
+    grid = np.linspace(ends.min(), ends.max(), GRID)
+    names = getattr(model, "feature_names_in_", None)
     mean, std = model.predict(grid[:, None] if names is None else pd.DataFrame({names[0]: grid}), return_std=True)
     # Where the rows do not determine the function, the band runs off the axes.
     half_width = np.minimum(2 * std, far := 1e3 * (np.ptp(np.r_[mean, labels]) or 1.0))

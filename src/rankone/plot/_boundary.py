@@ -53,8 +53,10 @@ def boundary(
     >>> X, y = datasets.make_gaussians(100, random_state=0)
     >>> ax = plot.boundary(SVC().fit(X, y), X, y)
     """
-    scene, ax = Scene(model, X, y, features), axes_or_current(ax)
-    limits, colours = _limits(scene, box), class_colours(len(scene.classes))
+    scene = Scene(model, X, y, features)
+    ax = axes_or_current(ax)
+    limits = _limits(scene, box)
+    colours = class_colours(len(scene.classes))
     entries: Entries = [
         (Line2D([], [], color=colour, marker=marker(code), linestyle=""), str(scene.classes[code]))
         for code, colour in enumerate(colours if len(colours) <= MOST_IN_LEGEND else [])
@@ -82,7 +84,8 @@ def _limits(scene: Scene, box: ArrayLike | None) -> Array:
         if limits.shape != (len(scene.view.names), 2) or not np.isfinite(limits).all() or (np.diff(limits) <= 0).any():
             raise ValueError(f"box must hold a (low, high) for each axis drawn; got {limits.tolist()}.")
         return limits
-    low, high = scene.extent.min(axis=0), scene.extent.max(axis=0)
+    low = scene.extent.min(axis=0)
+    high = scene.extent.max(axis=0)
     room = np.where(high > low, 0.12 * (high - low), 1.0)
     return np.column_stack([low - room, high + room])
 
@@ -175,7 +178,7 @@ def _draw_line(ax: Axes, scene: Scene, limits: Array, colours: list[Any]) -> Ent
 
 
 def _roomiest(region: Array, occupied: Array) -> list[tuple[int, int]]:
-    """For each sizeable piece of a region, the cell furthest from its edges and from any row."""
+    """Find, for each sizeable piece of a region, the cell furthest from its edges and from any row."""
     pieces, count = ndimage.label(region)
     # Text is wider than tall.
     room = ndimage.distance_transform_edt(np.pad(region, 1), sampling=(1, 0.5))[1:-1, 1:-1]
@@ -208,13 +211,13 @@ def _name_region(ax: Axes, x: float, y: float, label: Any, colour: Any, **option
 def _draw_rows(ax: Axes, places: Array, codes: Array, colours: list[Any]) -> None:
     size = float(np.clip(6000 / max(len(places), 1), 3, 28))
     for code in np.unique(codes).tolist():
-        colour, own = "#888888" if code < 0 else colours[code], places[codes == code]
+        colour, points = "#888888" if code < 0 else colours[code], places[codes == code]
         style: dict[str, Any] = {
             "marker": "." if code < 0 else marker(code),
             "edgecolors": "white",
             "linewidths": size / 60,
         }
-        ax.scatter(own[:, 0], own[:, 1], s=size, color=colour, zorder=3, rasterized=len(places) > 5000, **style)
+        ax.scatter(points[:, 0], points[:, 1], s=size, color=colour, zorder=3, rasterized=len(places) > 5000, **style)
 
 
 def _projected_gaussians(scene: Scene) -> list[tuple[Array, Array]]:
@@ -253,7 +256,8 @@ def _draw_gaussians(ax: Axes, scene: Scene, colours: list[Any]) -> Entries:
 
 def _draw_supports(ax: Axes, scene: Scene, places: Array, grid: Array | None) -> Entries:
     """Circle the support vectors, and join each slack row to its own margin."""
-    svc, rows = scene.final, scene.training_supports()
+    svc = scene.final
+    rows = scene.training_supports()
     if not len(rows):
         return []
     size = float(np.clip(20000 / len(places), 14, 110))
@@ -277,8 +281,12 @@ def _draw_supports(ax: Axes, scene: Scene, places: Array, grid: Array | None) ->
 
 
 def _nearest_margin(scene: Scene, places: Array, signs: Array, grid: Array) -> Array:
-    """For each place, the nearest one that is on or beyond its class's margin. NaN if that cannot be found."""
-    scores, steps = scene.margins(grid)[0].reshape(GRID, GRID), np.ptp(grid, axis=0) / (GRID - 1)
+    """Find, for each place, the nearest one that is on or beyond its class's margin.
+
+    Give NaN if that cannot be found.
+    """
+    scores = scene.margins(grid)[0].reshape(GRID, GRID)
+    steps = np.ptp(grid, axis=0) / (GRID - 1)
     # A margin may lie outside the picture. Going along the score's gradient finds a straight one exactly.
     own_scores, *nudged = (scene.margins(places + nudge)[0] for nudge in (0, *np.diag(steps)))
     gradients = (np.transpose(nudged) - own_scores[:, None]) / steps
@@ -288,8 +296,8 @@ def _nearest_margin(scene: Scene, places: Array, signs: Array, grid: Array) -> A
     if not hasattr(scene.final, "coef_"):
         ends[:] = np.nan
     for sign in (-1, 1):
-        own = (signs == sign) & ((cells >= 0) & (cells < GRID)).all(axis=1)
+        is_drawn = (signs == sign) & ((cells >= 0) & (cells < GRID)).all(axis=1)
         if (sign * scores >= 1).any():
             nearest = ndimage.distance_transform_edt(sign * scores < 1, return_distances=False, return_indices=True)
-            ends[own] = grid[0] + nearest[::-1, cells[own, 1], cells[own, 0]].T * steps
+            ends[is_drawn] = grid[0] + nearest[::-1, cells[is_drawn, 1], cells[is_drawn, 0]].T * steps
     return ends

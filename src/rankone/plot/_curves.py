@@ -45,7 +45,8 @@ def search_curves(search: Any, *, param: str | None = None, ax: Axes | None = No
     >>> ax = plot.search_curves(LooSearchCV(LogisticRegression()).fit(X, y))
     """
     check_is_fitted(search, "cv_results_")
-    results, best = search.cv_results_, search.best_params_
+    results = search.cv_results_
+    best = search.best_params_
     tried = {name: len({repr(params.get(name)) for params in results["params"]}) for name in best}
     name = max(tried, key=tried.__getitem__, default=None) if param is None else param
     if name is None or name not in tried:
@@ -56,9 +57,11 @@ def search_curves(search: Any, *, param: str | None = None, ax: Axes | None = No
         for place, params in enumerate(results["params"])
         if params.keys() == best.keys() and all(repr(params[other]) == repr(value) for other, value in others.items())
     ]
-    values, ax = [results["params"][place][name] for place in along], axes_or_current(ax)
+    values = [results["params"][place][name] for place in along]
+    ax = axes_or_current(ax)
     if all(isinstance(value, int | float | np.number) and np.isfinite(value) for value in values):
-        along, places = [along[place] for place in np.argsort(values)], np.sort(values)
+        along = [along[place] for place in np.argsort(values)]
+        places = np.sort(values)
         ax.set_xscale("log" if places[0] > 0 and places[-1] > 30 * places[0] else "linear")
     else:
         places = np.arange(len(values))
@@ -94,14 +97,16 @@ def coefficient_path(
     >>> X, y = datasets.make_gaussians(100, random_state=0)
     >>> ax = plot.coefficient_path(logistic_path(X, y, [0.01, 0.1, 1, 10]), names=["age", "dose"])
     """
-    classes, order = path.classes.tolist(), np.argsort(path.Cs)
+    classes = path.classes.tolist()
+    order = np.argsort(path.Cs)
     if len(classes) > 2 and label not in classes:
         raise ValueError(f"label must be one of the classes, {classes}; got {label!r}.")
     coefs = path.coefs[order, classes.index(label) if len(classes) > 2 else 0]
     names = [f"x{place}" for place in range(coefs.shape[1])] if names is None else list(names)
     if len(names) != coefs.shape[1]:
         raise ValueError(f"There are {len(names)} names for {coefs.shape[1]} columns.")
-    sizes, ax = np.abs(coefs).max(axis=0), axes_or_current(ax)
+    sizes = np.abs(coefs).max(axis=0)
+    ax = axes_or_current(ax)
     ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.plot(path.Cs[order], coefs[:, ranked[NAMED_PATHS:]], color=GREY, linewidth=0.6)
@@ -134,7 +139,8 @@ def learning_curves(
     >>> from rankone import plot
     >>> ax = plot.learning_curves([10, 20, 40], {"picked": [0.3, 0.1, 0.05], "random": [0.3, 0.2, 0.1]})
     """
-    places, ax = np.ravel(sizes), axes_or_current(ax)
+    places = np.ravel(sizes)
+    ax = axes_or_current(ax)
     entries: list[tuple[Artist, str]] = []
     for code, ((name, curve), colour) in enumerate(zip(curves.items(), class_colours(len(curves)), strict=True)):
         runs = np.array(curve, dtype=np.float64, ndmin=2)

@@ -31,10 +31,11 @@ def importances(effects: Sequence[Effect], *, most: int = 15, ax: Axes | None = 
     >>> effects = AutoClassifier().fit(X, y).explain(X)
     >>> ax = plot.importances(effects)
     """
-    known = sorted((own for own in effects if own.importance >= 0), key=lambda own: -own.importance)
-    shown, ax = known[: require_count("most", most, minimum=1)], axes_or_current(ax)
-    ax.barh(range(len(shown)), [own.importance for own in shown], 0.7, color=PALETTE[0])
-    label_ticks(ax.yaxis, [own.column for own in shown], 36)
+    known = sorted((effect for effect in effects if effect.importance >= 0), key=lambda effect: -effect.importance)
+    shown = known[: require_count("most", most, minimum=1)]
+    ax = axes_or_current(ax)
+    ax.barh(range(len(shown)), [effect.importance for effect in shown], 0.7, color=PALETTE[0])
+    label_ticks(ax.yaxis, [effect.column for effect in shown], 36)
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     label_axes(ax, "share in how the predictions vary", "")
@@ -57,7 +58,8 @@ def effect(effect: Effect, *, classes: Sequence[Any] | None = None, ax: Axes | N
     >>> effects = AutoClassifier().fit(X, y).explain(X)
     >>> ax = plot.effect(effects[0], classes=["well", "sick"])
     """
-    curves, ax = np.transpose(effect.predictions), axes_or_current(ax)
+    curves = np.transpose(effect.predictions)
+    ax = axes_or_current(ax)
     if not curves.size:
         raise ValueError(f"The column {effect.column!r} matters too little to have been given a curve.")
     names = list(range(len(curves)) if classes is None else classes)

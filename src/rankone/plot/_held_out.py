@@ -15,7 +15,8 @@ from rankone._models.base.loo_result import LooResult
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
 
 # Past these, counts are not written in a confusion table's cells, nor its classes named.
-WRITTEN_CLASSES, NAMED_CLASSES = 15, 40
+WRITTEN_CLASSES = 15
+NAMED_CLASSES = 40
 # Past this many, points are stored as an image, so that a vector file stays small.
 VECTOR_POINTS = 2000
 NUMBERED_SUSPECTS = 5
@@ -42,10 +43,12 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None
     """
     if loo.proba is None or loo.classes is None:
         raise ValueError("Calibration needs probabilities. For an SVC, set probability=True.")
-    codes, scored = _codes(y, loo), np.isfinite(loo.loss)
+    codes = _codes(y, loo)
+    scored = np.isfinite(loo.loss)
     is_binary = len(loo.classes) == 2
     claimed = np.ones(len(codes), dtype=int) if is_binary else loo.proba.argmax(axis=1)
-    chances, hits = loo.proba[np.arange(len(codes)), claimed][scored], (codes == claimed)[scored]
+    chances = loo.proba[np.arange(len(codes)), claimed][scored]
+    hits = (codes == claimed)[scored]
     places = np.minimum((chances * require_count("bins", bins, minimum=1)).astype(int), bins - 1)
     counts, said, seen = (np.bincount(places, values)[np.unique(places)] for values in (None, chances, hits))
     low, high = np.array(list(map(share_interval, seen, counts))).T
@@ -77,9 +80,11 @@ def confusion(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
     """
     if loo.classes is None:
         raise ValueError("A confusion table needs classes. For regression, draw the residuals.")
-    size, truth = len(loo.classes), _codes(y, loo)
+    size = len(loo.classes)
+    truth = _codes(y, loo)
     counts = np.bincount((truth * size + _codes(loo.predicted, loo))[truth >= 0], minlength=size**2).reshape(size, size)
-    shares, ax = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), axes_or_current(ax)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ax = axes_or_current(ax)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     if size <= WRITTEN_CLASSES:
         for (row, column), count in np.ndenumerate(counts):
@@ -111,7 +116,8 @@ def residuals(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
     """
     if loo.classes is not None:
         raise ValueError("Residuals need a regression. For classes, draw the confusion table.")
-    misses, ax = _one_each(y, loo).astype(np.float64) - loo.predicted, axes_or_current(ax)
+    misses = _one_each(y, loo).astype(np.float64) - loo.predicted
+    ax = axes_or_current(ax)
     ax.axhline(0, color=INK, linewidth=0.6)
     ax.scatter(loo.predicted, misses, 12, color=PALETTE[0], alpha=0.6, lw=0, rasterized=len(misses) > VECTOR_POINTS)
     label_axes(ax, "predicted when left out", "label less prediction")
@@ -132,7 +138,8 @@ def suspects(rows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> X, y = datasets.make_gaussians(100, random_state=0)
     >>> ax = plot.suspects(audit(LogisticRegression(), X, y))
     """
-    rows, ax = rows[np.isfinite(rows["loss"])], axes_or_current(ax)
+    rows = rows[np.isfinite(rows["loss"])]
+    ax = axes_or_current(ax)
     kinds = {
         "ordinary": (~rows["contradicted"] & ~rows["influential"], GREY),
         "contradicted": (rows["contradicted"] & ~rows["influential"], PALETTE[1]),
@@ -146,7 +153,8 @@ def suspects(rows: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
             entries.append((ax.scatter(some["loss"], some["influence"], 20 if code else 8, lw=0, **style), name))
     flagged = rows[rows["contradicted"] | rows["influential"]]
     worst = pd.concat(flagged.nlargest(NUMBERED_SUSPECTS, key) for key in ("loss", "influence")).drop_duplicates("row")
-    spots, taken = worst[["loss", "influence"]].to_numpy(), np.empty((0, 2))
+    spots = worst[["loss", "influence"]].to_numpy()
+    taken = np.empty((0, 2))
     for number, spot in zip(worst["row"], spots, strict=True):
         # A number that would lie on another is left out.
         if not (np.abs(taken - spot) <= [0.07, 0.04] * spots.max(axis=0)).all(axis=1).any():
@@ -167,7 +175,8 @@ def _one_each(y: ArrayLike, loo: LooResult) -> Array:
 
 
 def _codes(y: ArrayLike, loo: LooResult) -> Array:
-    labels, classes = _one_each(y, loo).tolist(), np.asarray(loo.classes).tolist()
+    labels = _one_each(y, loo).tolist()
+    classes = np.asarray(loo.classes).tolist()
     codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
     if len(strays := np.flatnonzero((codes < 0) & np.isfinite(loo.loss))):
         raise ValueError(f"y holds {labels[strays[0]]!r}, but the classes are {classes}.")

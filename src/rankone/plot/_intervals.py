@@ -86,7 +86,8 @@ def _table_of(model: Any) -> pd.DataFrame:
 
 
 def _draw(ax: Axes, names: Sequence[Any], values: Array, ends: Array, colours: list[str]) -> Axes:
-    places, bounded = np.arange(len(names)), np.isfinite(ends).all(axis=1)
+    places = np.arange(len(names))
+    bounded = np.isfinite(ends).all(axis=1)
     ax.axvline(0, color=INK, linewidth=0.6)
     ax.hlines(places[bounded], ends[bounded, 0], ends[bounded, 1], colors=np.array(colours)[bounded].tolist())
     ax.scatter(values, places, c=colours, zorder=3)

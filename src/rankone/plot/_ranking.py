@@ -66,7 +66,8 @@ def _held(y: ArrayLike, loo: LooResult, positive: Any) -> tuple[HeldRows, dict[i
 
 
 def draw_ranking(held: HeldRows, names: dict[int, Any], *, is_roc: bool, ax: Axes | None) -> Axes:
-    ax, entries = axes_or_current(ax), list[tuple[Artist, str]]()
+    ax = axes_or_current(ax)
+    entries = list[tuple[Artist, str]]()
     for (code, name), colour in zip(names.items(), class_colours(len(names)), strict=True):
         arguments = held.y == code, np.unique(held.ranks[code], return_inverse=True)[1]
         if is_roc:

@@ -26,7 +26,9 @@ def recall_curve(recall: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     >>> campaign.tell(rows, included[rows])
     >>> ax = plot.recall_curve(campaign.status().to_dict()["recall"])
     """
-    ax, total, found = axes_or_current(ax), recall["read"] + recall["unread"] + recall["skipped"], recall["found"]
+    ax = axes_or_current(ax)
+    total = recall["read"] + recall["unread"] + recall["skipped"]
+    found = recall["found"]
     (line,) = ax.step(recall["curve"]["read"], recall["curve"]["found"], where="post", color=PALETTE[0])
     (chance,) = ax.plot([0, total], [0, found], ":", color=GREY)
     ax.plot(recall["read"], found, "o", color=PALETTE[0])

@@ -53,18 +53,18 @@ class Scene:
         return self.final if decisions_of(self.final) == "gaussian" and not self._steps else None
 
     def logits(self, places: Array) -> Array:
-        """(classes, places), all finite."""
+        """Give the logits at some places, as (classes, places) and all finite."""
         return self._in_blocks(places, self._logits)
 
     def margins(self, places: Array) -> Array:
-        """An SVM's score for each pair of classes, as (pairs, places)."""
+        """Give an SVM's score for each pair of classes, as (pairs, places)."""
         return self._in_blocks(places, self.pair_scores)
 
     def pair_scores(self, rows: Array) -> Array:
         return self.final._pair_scores(self._prepared(rows)).T
 
     def training_supports(self) -> Array:
-        """An SVM's support vectors among the rows, or none if these are not its training rows."""
+        """Find an SVM's support vectors among the rows, or none if these are not its training rows."""
         svc = self.final
         if len(self.rows) != len(svc.slack_) or not len(svc.support_):
             return np.empty(0, dtype=np.intp)
@@ -102,12 +102,10 @@ class Scene:
         return codes
 
     def _stand_ins(self) -> Array:
-        """With no rows given, some that span where the model is interesting."""
+        """Make up rows that span where the model is interesting, for when none are given."""
         if self.gaussian:
-            fit, noise = (
-                self.gaussian._fit(),
-                np.random.default_rng(0).normal(size=(200, len(self.gaussian._fit().used))),
-            )
+            fit = self.gaussian._fit()
+            noise = np.random.default_rng(0).normal(size=(200, len(self.gaussian._fit().used)))
             rows = np.repeat(fit.means[:, None], len(noise), axis=1)
             rows[:, :, fit.used] += [fit.covariance(code).colour(noise) for code in range(len(rows))]
             return rows.reshape(-1, rows.shape[2])
@@ -115,9 +113,11 @@ class Scene:
             return self.final.support_vectors_
         if self._steps or not hasattr(self.final, "coef_"):
             raise ValueError("Give X, which says where to draw this model.")
-        coef, intercept = self.final.coef_, self.final.intercept_
+        coef = self.final.coef_
+        intercept = self.final.intercept_
         if len(coef) > 1:
-            coef, intercept = coef[1:] - coef[0], intercept[1:] - intercept[0]
+            coef = coef[1:] - coef[0]
+            intercept = intercept[1:] - intercept[0]
         noise = np.random.default_rng(0).normal(size=(200, coef.shape[1]))
         return np.linalg.lstsq(coef, -intercept)[0] + 2 * noise / (np.linalg.norm(coef, axis=1).max() or 1.0)
 

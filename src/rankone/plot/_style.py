@@ -28,7 +28,7 @@ def axes_or_current(ax: Axes | None) -> Axes:
 
 
 def class_colours(count: int) -> list[Any]:
-    """A different colour for each class. Past the palette they come from viridis, with neighbours kept apart."""
+    """Give a different colour for each class. Past the palette they come from viridis, with neighbours kept apart."""
     if count <= len(PALETTE):
         return PALETTE[:count]
     shades = colormaps["viridis"](np.arange(256))

@@ -33,9 +33,13 @@ def scatter(values: Array, columns: Array, ends: Array, responses: Array, totals
     if totals.shape[1] == 1:
         flat = totals.reshape(-1)
         for i in range(len(responses)):
-            own, places, response = values[ends[i] : ends[i + 1]], columns[ends[i] : ends[i + 1]], responses[i, 0]
-            for k in range(len(own)):
-                flat[places[k]] += own[k] * response
+            row_values, places, response = (
+                values[ends[i] : ends[i + 1]],
+                columns[ends[i] : ends[i + 1]],
+                responses[i, 0],
+            )
+            for k in range(len(row_values)):
+                flat[places[k]] += row_values[k] * response
         return
     for i in range(len(responses)):
         for k in range(ends[i], ends[i + 1]):
@@ -47,9 +51,9 @@ def scatter(values: Array, columns: Array, ends: Array, responses: Array, totals
 @compiled
 def add_squares(values: Array, columns: Array, ends: Array, row_weights: Array, totals: Array) -> None:
     for i in range(len(row_weights)):
-        own, places, weight = values[ends[i] : ends[i + 1]], columns[ends[i] : ends[i + 1]], row_weights[i]
-        for k in range(len(own)):
-            totals[places[k]] += weight * own[k] * own[k]
+        row_values, places, weight = values[ends[i] : ends[i + 1]], columns[ends[i] : ends[i + 1]], row_weights[i]
+        for k in range(len(row_values)):
+            totals[places[k]] += weight * row_values[k] * row_values[k]
 
 
 @compiled
@@ -74,11 +78,11 @@ def count_columns(values: Array, columns: Array, counts: Array, met: Array) -> N
 def add_half_gram(values: Array, columns: Array, ends: Array, row_weights: Array, ones: bool, half: Array) -> None:
     """Add each pair of a row's entries once, on either side of the diagonal."""
     for i in range(len(row_weights)):
-        own, places, weight = values[ends[i] : ends[i + 1]], columns[ends[i] : ends[i + 1]], row_weights[i]
-        for k in range(len(own)):
-            line, scaled = half[places[k]], weight * own[k]
+        row_values, places, weight = values[ends[i] : ends[i + 1]], columns[ends[i] : ends[i + 1]], row_weights[i]
+        for k in range(len(row_values)):
+            line, scaled = half[places[k]], weight * row_values[k]
             for other in range(k + 1):
-                line[places[other]] += scaled * own[other]
+                line[places[other]] += scaled * row_values[other]
             if ones:
                 line[-1] += scaled
         if ones:

@@ -59,13 +59,13 @@ class _Threads:
 
     def take(self) -> None:
         """Lower the limits for a thread that holds none."""
-        shared, own = self.shared, self.own
+        shared, this_thread = self.shared, self.own
         with self.lock:
             if not shared.holders:
                 shared.lower(_controls(per_thread=False))
             shared.holders += 1
-        own.lower(_controls(per_thread=True))
-        own.count = min([*shared.allowed.values(), *own.allowed.values()], default=0) or usable_cores()
+        this_thread.lower(_controls(per_thread=True))
+        this_thread.count = min([*shared.allowed.values(), *this_thread.allowed.values()], default=0) or usable_cores()
 
     def give_back(self) -> None:
         self.own.restore()
@@ -98,15 +98,15 @@ if hasattr(os, "register_at_fork"):
 def own_threads() -> Iterator[int]:
     """Take over BLAS's threads, and yield how many there are."""
     threads = _threads
-    own = threads.own
-    if not own.holders:
+    this_thread = threads.own
+    if not this_thread.holders:
         threads.take()
-    own.holders += 1
+    this_thread.holders += 1
     try:
-        yield 1 if _inside_a_task.get() else own.count
+        yield 1 if _inside_a_task.get() else this_thread.count
     finally:
-        own.holders -= 1
-        if not own.holders:
+        this_thread.holders -= 1
+        if not this_thread.holders:
             threads.give_back()
 
 

@@ -13,8 +13,11 @@ from collections.abc import Callable
 from typing import Any
 
 # mallopt's codes, its default size for a mapping of its own, and the sizes while a task runs.
-_TRIM, _MMAP, _USUAL_MMAP = -1, -3, 2**17
-_BUSY_TRIM, _BUSY_MMAP = 2**26, 2**23
+_TRIM = -1
+_MMAP = -3
+_USUAL_MMAP = 2**17
+_BUSY_TRIM = 2**26
+_BUSY_MMAP = 2**23
 
 _lock = threading.Lock()
 _running: list[None] = []

@@ -18,7 +18,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def lazily(method: Method) -> Method:
-    """Given a Dask collection, the method returns Dask arrays with the same partitions."""
+    """Let a method take a Dask collection.
+
+    Given a Dask collection, the method returns Dask arrays with the same partitions.
+    """
 
     @functools.wraps(method)
     def call(model: Any, X: Any, *args: Any, **options: Any) -> Any:
@@ -38,7 +41,7 @@ def lazily(method: Method) -> Method:
 
 
 def unnamed(model: Any) -> Any:
-    """A copy that takes arrays, for columns whose names are already checked."""
+    """Make a copy that takes arrays, for columns whose names are already checked."""
     twin = copy.deepcopy(model)
     vars(twin).pop("feature_names_in_", None)
     return twin
@@ -56,10 +59,8 @@ def _sums(model: Any, X: Any, y: Any, sample_weight: Any, task: Callable[[Any, P
     from rankone._distributed.arrays.survey import partitions_of
 
     check_is_fitted(model)
-    parts, on_part = (
-        partitions_of(model, X, y, sample_weight, reset=False, labelled=True),
-        functools.partial(task, unnamed(model)),
-    )
+    parts = partitions_of(model, X, y, sample_weight, reset=False, labelled=True)
+    on_part = functools.partial(task, unnamed(model))
     if (sums := parts.reduce(on_part)) is None:
         raise ValueError("X has no rows.")
     return sums
@@ -71,7 +72,8 @@ def _hits(model: Any, part: Part) -> tuple[float, float]:
 
 
 def _squares(model: Any, part: Part) -> list[tuple[float, ...]]:
-    y, weights = inputs.amounts(part.y), part.weights
+    y = inputs.amounts(part.y)
+    weights = part.weights
     mean = weights @ y / (weights.sum() or 1.0)
     return [
         (
@@ -85,7 +87,7 @@ def _squares(model: Any, part: Part) -> list[tuple[float, ...]]:
 
 class Classifier(ClassifierMixin):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are predicted correctly."""
+        """Give the share of rows that are predicted correctly."""
         check_order(X, y, sample_weight)
         if not inputs.is_dask(X):
             return float(super().score(X, y, sample_weight))

@@ -49,17 +49,19 @@ class Order:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Order":
-        """Refuses at once what no index can vouch for."""
+        """Find the collections whose order is in doubt. Refuse at once any that no index can vouch for."""
         X = given["X"]
-        shuffled = frozenset(name for name, own in given.items() if _is_shuffled(_graph(own)))
+        shuffled = frozenset(name for name, collection in given.items() if _is_shuffled(_graph(collection)))
         for name in given:
             if name in shuffled and not getattr(given[name], "known_divisions", False):
                 raise ValueError(SHUFFLED.format(name=name))
-        apart = frozenset(name for name, own in given.items() if own is not X and _are_apart(X, own))
+        apart = frozenset(
+            name for name, collection in given.items() if collection is not X and _are_apart(X, collection)
+        )
         return cls(tuple(given), shuffled, apart, getattr(X, "known_divisions", False), X.npartitions)
 
     def doubt(self, name: str) -> str | None:
-        """Why a collection's order has yet to be shown, if it has."""
+        """Say why a collection's order has yet to be shown, if it has."""
         if name in self.shuffled:
             return SHUFFLED.format(name=name)
         return APART.format(name=name) if name in self.apart else None
@@ -99,13 +101,14 @@ def _is_shuffled(keys: Iterable[Any]) -> bool:
 
 
 def _are_apart(X: Any, vector: Any) -> bool:
-    """Whether two frames stand on different persisted collections, which may have been shuffled."""
+    """Say whether two frames stand on different persisted collections, which may have been shuffled."""
     if not (is_frame(X) and is_frame(vector)):
         return False
-    own, other = _persisted(X), _persisted(vector)
-    if not (own and other) or own.keys() == other.keys():
+    of_X = _persisted(X)
+    other = _persisted(vector)
+    if not (of_X and other) or of_X.keys() == other.keys():
         return False
-    blocks = [block for name in own.keys() ^ other.keys() for block in (own | other)[name].values()]
+    blocks = [block for name in of_X.keys() ^ other.keys() for block in (of_X | other)[name].values()]
     futures = [block for block in blocks if hasattr(type(block), "result") and hasattr(block, "client")]
     if not futures:
         # Blocks in this process keep no record of how they were made.
@@ -113,7 +116,8 @@ def _are_apart(X: Any, vector: Any) -> bool:
 
     # A nested function travels by value, so the scheduler need not have this package.
     def ancestry(keys: list[Any], dask_scheduler: Any) -> list[Any]:
-        seen, waiting = set(), [dask_scheduler.tasks[key] for key in keys if key in dask_scheduler.tasks]
+        seen = set()
+        waiting = [dask_scheduler.tasks[key] for key in keys if key in dask_scheduler.tasks]
         while waiting:
             if (task := waiting.pop()) not in seen:
                 seen.add(task)
@@ -124,5 +128,5 @@ def _are_apart(X: Any, vector: Any) -> bool:
 
 
 def _persisted(frame: Any) -> dict[str, Mapping[Any, Any]]:
-    """The blocks of each persisted collection that a frame is made from."""
+    """List the blocks of each persisted collection that a frame is made from."""
     return {step._name: step.operand("layer") for step in frame.expr.walk() if "layer" in step._parameters}

@@ -23,11 +23,15 @@ class DaskSource(Source):
     """Partitions in a Dask graph. `keys` gives, for each partition, the keys of its blocks in `graph`."""
 
     def __init__(self, graph: Mapping[Any, Any], keys: Sequence[tuple[Any, ...]]) -> None:
-        self._graph, self._keys, self.count = dict(graph), keys, len(keys)
+        self._graph = dict(graph)
+        self._keys = keys
+        self.count = len(keys)
 
     @classmethod
     def of(cls, collections: Sequence[Any]) -> "DaskSource":
-        """The source for arrays and frames that have the same partitions of rows, and all their columns in each."""
+        """Make the source for arrays and frames that have the same partitions of rows, and all their columns
+        in each.
+        """
         # Together, so that work which they share is done once.
         arrays = iter(dask.optimize(*(given for given in collections if isinstance(given, da.Array))))
         graph: dict[Any, Any] = {}
@@ -43,7 +47,8 @@ class DaskSource(Source):
         return cls(graph, list(zip(*keys, strict=True)))
 
     def reduce(self, tasks: Mapping[int, Callable[..., Any]], merge: Merge) -> Any:
-        name, join = uuid.uuid4().hex, partial(merged, merge)
+        name = uuid.uuid4().hex
+        join = partial(merged, merge)
         added = {(f"pass-{name}", k): (partial(reusing_memory, task), *self._keys[k]) for k, task in tasks.items()}
         level = list(added)
         while len(level) > 1:
@@ -62,9 +67,13 @@ class DaskSource(Source):
         shared = self._graph | {(f"rows-{name}", k): (task, *self._keys[k]) for k, task in enumerate(tasks)}
         arrays = []
         for place, sample in enumerate(like):
-            own, tail, pick = f"output{place}-{name}", sample.shape[1:], partial(_output, place, sample[:0])
-            graph = shared | {(own, k, *[0] * len(tail)): (pick, (f"rows-{name}", k)) for k in range(self.count)}
-            arrays.append(da.Array(graph, own, (tuple(lengths), *((size,) for size in tail)), meta=sample[:0]))
+            output_name = f"output{place}-{name}"
+            tail = sample.shape[1:]
+            pick = partial(_output, place, sample[:0])
+            graph = shared | {
+                (output_name, k, *[0] * len(tail)): (pick, (f"rows-{name}", k)) for k in range(self.count)
+            }
+            arrays.append(da.Array(graph, output_name, (tuple(lengths), *((size,) for size in tail)), meta=sample[:0]))
         return arrays
 
 
@@ -80,7 +89,8 @@ def aligned(X: Any, vectors: Mapping[str, Any], order: Order) -> tuple[list[Any]
         raise ValueError("X must have a known number of columns, above 0. Call X.compute_chunk_sizes() first.")
     if isinstance(X, da.Array) and X.numblocks[1] > 1:
         X = X.rechunk({1: -1})
-    lengths, collections = _known_lengths(X), [X]
+    lengths = _known_lengths(X)
+    collections = [X]
     for name, given in vectors.items():
         vector: Any = given if dask.is_dask_collection(given) else np.asarray(given)
         if vector.ndim == 2 and vector.shape[1] == 1:
@@ -92,12 +102,12 @@ def aligned(X: Any, vectors: Mapping[str, Any], order: Order) -> tuple[list[Any]
             if not (order.has_divisions and vector.known_divisions):
                 raise ValueError(doubt)
             vector = vector.repartition(divisions=X.divisions, force=True)
-        own = _known_lengths(vector)
+        vector_lengths = _known_lengths(vector)
         # Partitions of unknown length are taken to match, and each is checked when it is read.
         if (
             isinstance(vector, np.ndarray)
             or vector.npartitions != X.npartitions
-            or (own and lengths and own != lengths)
+            or (vector_lengths and lengths and vector_lengths != lengths)
         ):
             lengths = lengths or _counted_lengths(X)
             vector = _in_partitions(vector, name, lengths)

@@ -20,7 +20,9 @@ from rankone._core.matrix.threads import blocks
 from rankone._core.types import Array
 
 # The sample that comes to this process: at most this many cells, and beyond a few rows at most this share of them.
-SAMPLE_CELLS, SAMPLE_SHARE, FEW_ROWS = 4_000_000, 1 / 16, 8
+SAMPLE_CELLS = 4_000_000
+SAMPLE_SHARE = 1 / 16
+FEW_ROWS = 8
 SLICE_CELLS = 1_000_000
 MAX_CLASSES = 1000
 
@@ -35,7 +37,10 @@ def partitions_of(
     labelled: bool = False,
     y_name: str = "y",
 ) -> Partitions:
-    """Nothing is read yet, unless the vectors must be cut to match X. The columns are recorded, or checked."""
+    """Turn a caller's X, y and weights into matching partitions.
+
+    Nothing is read yet, unless the vectors must be cut to match X. The columns are recorded, or checked.
+    """
     if labelled and y is None:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     given = {y_name: y, "sample_weight": None if isinstance(sample_weight, numbers.Real) else sample_weight}
@@ -59,13 +64,14 @@ def partitions_of(
 
 
 def stand_in(X: Any) -> Any:
-    """One row with the columns of a Dask collection."""
+    """Make one row with the columns of a Dask collection."""
     row = np.ones((1, X.shape[1]))
     return pd.DataFrame(row, columns=X.columns) if hasattr(X, "columns") else row
 
 
 def _same_columns(expected: Any, part: Part) -> Part:
-    X, where = part.X, f"Partition {part.number} of X"
+    X = part.X
+    where = f"Partition {part.number} of X"
     if issparse(X):
         raise ValueError(f"{where} is sparse. Dask collections must be dense.")
     if np.ndim(X) != 2 or X.shape[1] != expected.shape[1]:
@@ -127,9 +133,13 @@ def survey(estimator: Any, parts: Partitions, *, classifies: bool, keep_weightle
     if not (samples := [look.sample for look in looks if look.sample is not None]):
         raise ValueError("Every sample weight is zero; at least one row needs a weight above zero.")
     given = parts = replace(parts, lengths=tuple(lengths.tolist()))
-    sample, classes, seen = joined(samples), None, np.concatenate([look.classes for look in looks], dtype=object)
+    sample = joined(samples)
+    classes = None
+    seen = np.concatenate([look.classes for look in looks], dtype=object)
     weights, counts = (np.concatenate([getattr(look, name) for look in looks]) for name in ("totals", "counts"))
-    codes, encode, every = np.zeros(len(seen), dtype=int), partial(replace), None
+    codes = np.zeros(len(seen), dtype=int)
+    encode = partial(replace)
+    every = None
     if classifies:
         distinct_labels(seen)
         # Each partition's classes, at their total weights, encode just as the rows would.
@@ -138,8 +148,11 @@ def survey(estimator: Any, parts: Partitions, *, classifies: bool, keep_weightle
         every, places = distinct_labels(seen)
         factors = class_factors(estimator.class_weight, every, np.bincount(places, weights))
         encode = partial(_encoded, every, labels.codes[np.unique(places, return_index=True)[1]], factors)
-        classes, codes, counts = labels.classes, labels.codes, counts * (labels.weights > 0)
-        parts, sample = parts.then(encode), _with_weight(encode(sample))
+        classes = labels.classes
+        codes = labels.codes
+        counts = counts * (labels.weights > 0)
+        parts = parts.then(encode)
+        sample = _with_weight(encode(sample))
     owners = np.repeat([look.number for look in looks], [len(look.classes) for look in looks])
     kept = np.bincount(owners, counts, len(lengths)).astype(int)
     fitted = parts if (kept == lengths).all() else parts.then(_with_weight, kept.tolist())
@@ -147,13 +160,13 @@ def survey(estimator: Any, parts: Partitions, *, classifies: bool, keep_weightle
 
 
 def counted(estimator: Any, parts: Partitions) -> Partitions:
-    """The partitions with their lengths, once their cells are checked."""
+    """Give the partitions with their lengths, once their cells are checked."""
     looks = parts.reduce(partial(_glance, inputs.column_names(estimator))) or []
     return replace(parts, lengths=tuple(_lengths(looks, parts.source.count).tolist()))
 
 
 def _lengths(looks: list[_Look], count: int) -> Array:
-    """The first fault is raised here, where the rows before it are known."""
+    """Collect the partitions' lengths. The first fault is raised here, where the rows before it are known."""
     if not looks:
         raise ValueError("X has no rows.")
     lengths = np.zeros(count, dtype=int)
@@ -172,11 +185,13 @@ def _glance(names: list[str], part: Part) -> list[_Look]:
 def _look(names: list[str], classifies: bool, quota: float, part: Part) -> list[_Look]:
     if fault := _fault(names, classifies, part):
         return [_Look(part.number, len(part.X), fault)]
-    y, weights = part.y, part.weights
+    y = part.y
+    weights = part.weights
     classes, codes = distinct_labels(y) if classifies else (np.zeros(1), np.zeros(len(y), dtype=int))
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"Partition {part.number} of y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    totals, counts = np.bincount(codes, weights), np.bincount(codes, weights > 0)
+    totals = np.bincount(codes, weights)
+    counts = np.bincount(codes, weights > 0)
     # Half of the sample is shared equally among the classes, so that a rare one is not missed.
     size = min(quota, max(FEW_ROWS, SAMPLE_SHARE * len(y)))
     shares = np.ceil(size / 2 * (counts / max(counts.sum(), 1) + 1 / len(classes)))
@@ -192,11 +207,12 @@ def _look(names: list[str], classifies: bool, quota: float, part: Part) -> list[
 
 
 def _fault(names: list[str], classifies: bool, part: Part) -> tuple[int, str] | None:
-    """The message has @ where the row's number goes."""
+    """Find a partition's first bad row, and what is wrong with it. The message has @ where the row's number goes."""
     if (cell := inputs.first_bad_cell(part.X)) is not None:
         what = "NaN" if np.isnan(part.X[cell]) else "infinity"
         return cell[0], f"X contains {what} at @, column {names[cell[1]]}. Fill in or drop such cells first."
-    y, weights = part.y, part.weights
+    y = part.y
+    weights = part.weights
     if part.y is not None:
         usable = np.isfinite(y) if y.dtype.kind == "f" else ~pd.isna(y)
         if not classifies and y.dtype.kind not in "biuf":

@@ -71,7 +71,10 @@ class Footer:
 
 
 def read_footers(folder: Path) -> tuple[list[Footer], list[Note]]:
-    """In natural order, so that part.2 comes before part.10; and notes on the files that are passed over."""
+    """Read the files' footers in natural order, so that part.2 comes before part.10.
+
+    Also note the files that are passed over.
+    """
     names = []
     for above in folder.resolve().parents[:3]:
         _refuse_versioned(above, folder.resolve())
@@ -121,7 +124,7 @@ def _footer(folder: Path, name: Path) -> Footer:
 
 
 def shared_schema(footers: list[Footer]) -> Any:
-    """Every column of any file, in a type that holds them all: whole numbers in one file and floats in another."""
+    """Give every column of any file, in a type that holds them all: whole numbers in one file and floats in another."""
     schema = footers[0].schema
     for footer in footers[1:]:
         if not footer.schema.equals(schema):

@@ -24,7 +24,10 @@ from rankone._tables.options import ReadOptions
 from rankone._tables.table import FIRST_ROW, Table
 
 # The sample that comes to this process: within these limits, but at least the fewest rows.
-SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_BYTES, FEWEST_SAMPLE_ROWS = 20_000, 4_000_000, 64_000_000, 1000
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 4_000_000
+SAMPLE_BYTES = 64_000_000
+FEWEST_SAMPLE_ROWS = 1000
 
 
 class Folder:
@@ -55,7 +58,10 @@ class Folder:
         self.sample_size = min(SAMPLE_ROWS, max(FEWEST_SAMPLE_ROWS, size))
 
     def require(self, names: Iterable[str]) -> None:
-        """A file that lacks one of these columns is more likely a mistake than a file of empty cells."""
+        """Refuse the folder unless every file has these columns.
+
+        A file that lacks one of these columns is more likely a mistake than a file of empty cells.
+        """
         wanted = {self.layout.sources[name] for name in names}
         for footer in self._footers:
             if absent := wanted - set(footer.schema.names):
@@ -66,7 +72,7 @@ class Folder:
                 )
 
     def reduce(self, task: Callable[[Piece], Any], merge: Merge = add, only: Iterable[int] | None = None) -> Any:
-        """One pass: `task` on each piece, with the results that are not None merged in order."""
+        """Run `task` on each piece, and merge in order the results that are not None."""
         wanted = range(len(self.pieces)) if only is None else only
         tasks = {place: partial(_alone, task, self.pieces[place]) for place in wanted}
         return DaskSource({}, [()] * len(self.pieces)).reduce(tasks, merge)
@@ -76,7 +82,7 @@ class Folder:
         return list(np.unique(np.searchsorted(firsts, numbers, side="right") - 1).tolist())
 
     def take(self, numbers: Array, names: Sequence[str] | None = None) -> Table:
-        """A few rows, in the order given. The columns that are not among `names` are left empty."""
+        """Fetch a few rows, in the order given. The columns that are not among `names` are left empty."""
         names = list(self.layout.sources) if names is None else names
         wanted, order = np.unique(numbers, return_inverse=True)
         found = self.reduce(partial(_taken, names, wanted), only=self.holders(wanted))
@@ -89,7 +95,7 @@ class Folder:
         return FIRST_ROW + np.sort(np.random.default_rng(0).choice(self.n_rows, size, replace=False))
 
     def locate(self, number: int) -> tuple[str, int]:
-        """A row's file, and its number there."""
+        """Give a row's file, and its number there."""
         place = int(np.searchsorted(self._firsts, number, side="right")) - 1
         return self._footers[place].file.name, number - int(self._firsts[place]) + FIRST_ROW
 
@@ -106,7 +112,7 @@ class Folder:
 
 
 def _alone(task: Callable[..., Any], *args: Any) -> Any:
-    """The scheduler already runs a task on each core."""
+    """Run a task on one thread. The scheduler already runs a task on each core."""
     with one_thread():
         return task(*args)
 

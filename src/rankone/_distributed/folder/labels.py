@@ -24,8 +24,12 @@ EACH_SPELLING = 10
 
 
 def draw_labelled(folder: Folder, name: str, numeric: bool | None) -> tuple[Array, int]:
-    """The numbers of a sample that does not depend on the pieces, and how many rows seem labelled."""
-    size, probe = folder.sample_size, Category(name, folder.header.options.codes_for(name))
+    """Draw a sample of the labelled rows that does not depend on the pieces.
+
+    Return their numbers, and how many rows seem labelled.
+    """
+    size = folder.sample_size
+    probe = Category(name, folder.header.options.codes_for(name))
     drawn, n_labelled = folder.reduce(partial(_draw, probe, bool(numeric), size), partial(_joined, size))
     return np.sort(drawn.index.to_numpy()), n_labelled
 
@@ -75,7 +79,7 @@ class Labeller:
         )
 
     def __call__(self, piece: Piece) -> tuple[Array, Array]:
-        """The labelled rows' numbers, and their labels."""
+        """Give the labelled rows' numbers, and their labels."""
         column = self.column.read(piece.filled(self.name))
         numbers = column.index.to_numpy()
         if self.classes is None:

@@ -26,22 +26,28 @@ class Bins:
         low, high = window
         inside = np.sort(values[(values >= low) & (values <= high)])
         cuts = np.r_[0, np.searchsorted(inside, np.linspace(low, high, n_bins + 1)[1:-1]), len(inside)]
-        counts, padded = np.diff(cuts), np.r_[inside, 0.0]
-        lows, highs = np.where(counts, padded[cuts[:-1]], np.inf), np.where(counts, padded[cuts[1:] - 1], -np.inf)
+        counts = np.diff(cuts)
+        padded = np.r_[inside, 0.0]
+        lows = np.where(counts, padded[cuts[:-1]], np.inf)
+        highs = np.where(counts, padded[cuts[1:] - 1], -np.inf)
         return cls(int(np.count_nonzero(values < low)), counts, lows, highs)
 
     def __add__(self, other: Bins) -> Bins:
-        lows, highs = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
+        lows = np.minimum(self.lows, other.lows)
+        highs = np.maximum(self.highs, other.highs)
         return Bins(self.below + other.below, self.counts + other.counts, lows, highs)
 
     def narrowed(self, summary: Numbers) -> Window:
-        """The next window. One with no width is the median."""
-        ranks, ends = np.array([summary.n_filled - 1, summary.n_filled]) // 2 - self.below, np.cumsum(self.counts)
+        """Give the next window. One with no width is the median."""
+        ranks = np.array([summary.n_filled - 1, summary.n_filled]) // 2 - self.below
+        ends = np.cumsum(self.counts)
         if ranks[0] < 0 or ranks[1] >= ends[-1]:
             return summary.low, summary.high
         bins = np.searchsorted(ends, ranks, side="right")
-        lows, highs = self.lows[bins], self.highs[bins]
-        is_first, is_last = ranks == ends[bins] - self.counts[bins], ranks == ends[bins] - 1
+        lows = self.lows[bins]
+        highs = self.highs[bins]
+        is_first = ranks == ends[bins] - self.counts[bins]
+        is_last = ranks == ends[bins] - 1
         if (is_first | is_last).all():
             return (np.where(is_first, lows, highs).mean(),) * 2
         return lows[0], highs[1]

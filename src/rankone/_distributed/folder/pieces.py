@@ -65,7 +65,7 @@ class Piece:
         return stored
 
     def frame(self, names: Sequence[str], numbers: Array) -> pd.DataFrame:
-        """The rows with these numbers, which are sorted."""
+        """Read the rows with these numbers, which are sorted."""
         stored = self.stored(names)
         return self.layout.frame(self.among(stored, numbers), numbers, names)
 
@@ -73,7 +73,7 @@ class Piece:
         return stored if len(numbers) == self.n_rows else take_rows(stored, numbers - self.first)
 
     def filled(self, name: str) -> pd.Series:
-        """A column's cells that are not null. A column that the folder lacks has none."""
+        """Give a column's cells that are not null. A column that the folder lacks has none."""
         if name not in self.layout.sources:
             return pd.Series([], index=np.empty(0, dtype=np.int64), name=name, dtype=object)
         stored = self.stored([name])
@@ -89,10 +89,14 @@ class Piece:
 
 def pieces_of(footers: list[Footer], layout: FolderSchema) -> Iterator[Piece]:
     groups = [(footer.file, *group) for footer in footers for group in enumerate(footer.lengths) if group[1]]
-    start, first, n_rows = 0, FIRST_ROW, 0
+    start = 0
+    first = FIRST_ROW
+    n_rows = 0
     for stop, (_, _, length) in enumerate(groups, 1):
         n_rows += length
         if stop == len(groups) or (n_rows + groups[stop][2]) * len(layout.sources) > PIECE_CELLS:
             by_file = groupby(groups[start:stop], key=lambda group: group[0])
             yield Piece(layout, [(file, [place for _, place, _ in run]) for file, run in by_file], first, n_rows)
-            start, first, n_rows = stop, first + n_rows, 0
+            start = stop
+            first = first + n_rows
+            n_rows = 0

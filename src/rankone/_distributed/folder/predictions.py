@@ -38,7 +38,10 @@ def is_one_file(out: Path) -> bool:
 
 
 def write_predictions(predictor: Predictor, folder: Folder, out: Path | BinaryIO) -> list[Note]:
-    """To a stream as CSV, to one file, or to a new folder that the workers fill. Returns the notes."""
+    """Write the predictions to a stream as CSV, to one file, or to a new folder that the workers fill.
+
+    Return the notes.
+    """
     if isinstance(out, Path) and out.suffix.lower() in (".ris", *JSON_LINES_SUFFIXES):
         raise InputError("a folder's predictions are written as CSV or Parquet.", source=out)
     job = _Job.of(predictor, folder)
@@ -71,7 +74,8 @@ class _Job:
         return cls(predictor, columns, predictor.guesses(columns, sample))
 
     def _added(self, piece: Piece) -> tuple[Any, pd.DataFrame, Gaps]:
-        stored, names = piece.stored(list(piece.layout.sources)), [column.name for column in self.columns]
+        stored = piece.stored(list(piece.layout.sources))
+        names = [column.name for column in self.columns]
         frame = piece.layout.frame(stored.select(piece.layout.schema_of(names).names), piece.numbers(), names)
         size = PIECE_CELLS // sum(len(column.features) for column in self.columns)
         parts = (self.predictor(parse_all(self.columns, frame.iloc[block])) for block in blocks(len(frame), size))
@@ -123,7 +127,7 @@ def _to_parquet(folder: Folder, job: _Job, stream: BinaryIO) -> Gaps:
 
 
 def _to_folder(folder: Folder, job: _Job, out: Path) -> Gaps:
-    """The folder appears only when it is complete."""
+    """Have the workers write their predictions to a new folder. The folder appears only when it is complete."""
     (draft := out.with_name(f".{out.name[:80]}.{uuid.uuid4().hex[:8]}.tmp")).mkdir()
     try:
         gaps: Gaps = folder.reduce(partial(job.saved, draft, len(str(folder.pieces[-1].first))))

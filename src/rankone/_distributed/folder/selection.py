@@ -34,28 +34,35 @@ class Selection:
     """The rows that `select` chooses. A row's place is its position among them."""
 
     def __init__(self, folder: Folder, select: Select = Piece.numbers) -> None:
-        self.folder, self.select = folder, select
+        self.folder = folder
+        self.select = select
 
     @cached_property
     def _lengths(self) -> list[int]:
         return list(self.folder.reduce(partial(_length, self.select)))
 
     def places_of(self, numbers: Array) -> Array:
-        """`numbers` are sorted."""
-        holders, starts = self.folder.holders(numbers), np.cumsum([0, *self._lengths])
+        """Find the places among the selected rows of these `numbers`, which must be sorted."""
+        holders = self.folder.holders(numbers)
+        starts = np.cumsum([0, *self._lengths])
         found = self.folder.reduce(partial(_places, self.select, numbers), only=holders) or []
-        return np.concatenate([numbers[:0], *(starts[k] + own for k, own in zip(holders, found, strict=True))])
+        return np.concatenate(
+            [numbers[:0], *(starts[k] + places_in_piece for k, places_in_piece in zip(holders, found, strict=True))]
+        )
 
     def numbers_at(self, places: Array) -> Array:
-        starts, pieces = np.cumsum([0, *self._lengths]), self.folder.pieces
+        starts = np.cumsum([0, *self._lengths])
+        pieces = self.folder.pieces
         wanted, order = np.unique(places, return_inverse=True)
         holders = np.searchsorted(starts, wanted, side="right") - 1
-        own = {pieces[k].first: wanted[holders == k] - starts[k] for k in np.unique(holders).tolist()}
-        found = self.folder.reduce(partial(_numbers, self.select, own), only=np.unique(holders).tolist()) or []
+        wanted_by_piece = {pieces[k].first: wanted[holders == k] - starts[k] for k in np.unique(holders).tolist()}
+        found = (
+            self.folder.reduce(partial(_numbers, self.select, wanted_by_piece), only=np.unique(holders).tolist()) or []
+        )
         return np.concatenate([wanted[:0], *found])[order]
 
     def measure(self, columns: list[Column], sample: Mapping[str, pd.Series]) -> dict[str, Any]:
-        """The columns' summaries, with exact medians. The parsed `sample` says where to look for those."""
+        """Work out the columns' summaries, with exact medians. The parsed `sample` says where to look for those."""
         self.folder.require(column.name for column in columns)
         summaries: dict[str, Any] = {}
         windows: list[tuple[Column, Window | None]] = []
@@ -67,10 +74,8 @@ class Selection:
             else:
                 windows.append((column, None))
         while windows:
-            results, windows = (
-                zip(windows, self.folder.reduce(partial(_summaries, self.select, windows)), strict=True),
-                [],
-            )
+            results = zip(windows, self.folder.reduce(partial(_summaries, self.select, windows)), strict=True)
+            windows = []
             for (column, _), (summary, bins) in results:
                 if column.is_ordered and summary.n_filled:
                     low, high = bins.narrowed(summary)
@@ -81,9 +86,13 @@ class Selection:
 
     def encoded(self, encoder: TableEncoder, vector: Vector | None, dtype: Any) -> list[Any]:
         """X and any vector, in blocks. A piece is read once, however many blocks its categories widen it to."""
-        columns, width = encoder.columns_, len(encoder.fill_)
+        columns = encoder.columns_
+        width = len(encoder.fill_)
         read, encode, values = (f"{job}-{uuid.uuid4().hex}" for job in ("read", "encode", "values"))
-        pieces, X, y, lengths = {}, {}, {}, list[int]()
+        pieces = {}
+        X = {}
+        y = {}
+        lengths = list[int]()
         for k, (piece, length) in enumerate(zip(self.folder.pieces, self._lengths, strict=True)):
             if length:
                 pieces[read, k] = (partial(reusing_memory, _parsed, self.select, columns, vector, piece),)
@@ -122,7 +131,8 @@ def _summaries(select: Select, windows: list[tuple[Column, Window | None]], piec
         parsed = column.read(frame[column.name])
         if window is None:
             return _levels(column, parsed), 0
-        values, n_bins = column.numbers(parsed), int(np.clip(BINS // len(windows), 16, 4096))
+        values = column.numbers(parsed)
+        n_bins = int(np.clip(BINS // len(windows), 16, 4096))
         return Numbers.of(values, median=False), Bins.of(values, window, n_bins)
 
     return tuple(summarise(*entry) for entry in windows)

@@ -42,13 +42,18 @@ class Calibration:
 
     @classmethod
     def of(cls, held: HeldRows, *, is_representative: bool = True) -> Self:
-        """Each group counts once, and one more stands for the new row's (Lee, Barber and Willett)."""
+        """Calibrate on held-out misses.
+
+        Each group counts once, and one more stands for the new row's (Lee, Barber and Willett).
+        """
         held = held[held.weights > 0]
-        own = None if held.log_odds is None else held.log_odds[held.y, np.arange(len(held.y))]
-        misses, masses = np.abs(held.y - held.predicted) if own is None else -own, held.weights
+        label_odds = None if held.log_odds is None else held.log_odds[held.y, np.arange(len(held.y))]
+        misses = np.abs(held.y - held.predicted) if label_odds is None else -label_odds
+        masses = held.weights
         if held.groups is not None:
             masses = masses / np.bincount(held.groups, masses)[held.groups]
-        order, one_more = np.argsort(misses), masses @ masses / masses.sum() if held.groups is None else 1.0
+        order = np.argsort(misses)
+        one_more = masses @ masses / masses.sum() if held.groups is None else 1.0
         covered = np.cumsum(masses[order]) / (masses.sum() + one_more)
         kept = np.unique(np.linspace(0, len(order) - 1, MOST_KEPT).round().astype(int))
         return cls(misses[order][kept], covered[kept], held.n_units, held.groups is not None, is_representative)
@@ -58,12 +63,13 @@ class Calibration:
             raise OptionError("coverage", "{option} is a share, such as 0.9; got {value!r}.", value=coverage)
         if (place := np.searchsorted(self.covered, float(coverage) - 1e-9)) == len(self.covered):
             template = "The model has {count:#{noun}} to judge by, which allow a {option} of at most {most:g}."
-            most, noun = np.floor(1000 * self.covered[-1]) / 1000, "group" if self.are_groups else "row"
+            most = np.floor(1000 * self.covered[-1]) / 1000
+            noun = "group" if self.are_groups else "row"
             raise OptionError("coverage", template, count=self.n_units, noun=noun, most=most)
         return float(self.misses[place])
 
     def columns(self, model: Any, X: Any, coverage: float) -> dict[str, Array]:
-        """`low` and `high`, or the `possible` classes, likeliest first."""
+        """Give `low` and `high`, or the `possible` classes, likeliest first."""
         limit = self.limit(coverage)
         if not hasattr(model, "classes_"):
             return {"low": (predicted := model.predict(X)) - limit, "high": predicted + limit}
@@ -73,7 +79,7 @@ class Calibration:
         lists, places = np.unique(ranked, axis=0, return_inverse=True)
         names = list(map(str, model.classes_))
         return {
-            "possible": np.array(["|".join(names[code] for code in own if code >= 0) for own in lists], object)[
+            "possible": np.array(["|".join(names[code] for code in codes if code >= 0) for codes in lists], object)[
                 places.ravel()
             ]
         }

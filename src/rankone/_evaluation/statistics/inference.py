@@ -32,14 +32,18 @@ def infer(X: Array, y: Array, n_classes: int, weights: Array, units: Array | Non
     """X has a column of ones. Weights are counts, unless there are `units`, which are then the independent draws."""
     with own_threads():
         fitted, hessian, misses = _softmax(X, y, weights, start) if n_classes else _least_squares(X, y, weights)
-        rank, inverse = X.shape[1] - (unspanned := null_space(X)).shape[1], _inverse(hessian)
+        rank = X.shape[1] - (unspanned := null_space(X)).shape[1]
+        inverse = _inverse(hessian)
         if units is None:
             freedom = weights.sum() - rank
             noise = 1.0 if n_classes else weights @ misses[0] ** 2 / freedom if freedom > 0 else np.nan
             variances = noise * inverse.diagonal()
         else:
-            pulls = np.array([np.bincount(units, own * column) for own in misses * weights for column in X.T])
-            count, n_rows = len(np.unique(units)), len(y)
+            pulls = np.array(
+                [np.bincount(units, weighted_misses * column) for weighted_misses in misses * weights for column in X.T]
+            )
+            count = len(np.unique(units))
+            n_rows = len(y)
             # Stata's and statsmodels' correction for a small sample.
             factor = (
                 count / (count - 1) * (n_rows - 1) / (n_rows - rank * len(fitted))
@@ -55,13 +59,14 @@ def infer(X: Array, y: Array, n_classes: int, weights: Array, units: Array | Non
 
 
 def null_space(X: Array) -> Array:
-    """The directions, as columns, along which the weights can move and change no score."""
+    """Find the directions, as columns, along which the weights can move and change no score."""
     spreads, axes = np.linalg.eigh(X.T @ X)
     return axes[:, ~(spreads > 1e-10 * spreads[-1])]
 
 
 def _least_squares(X: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
-    hessian, fitted = _gram(X, weights), np.zeros(X.shape[1])
+    hessian = _gram(X, weights)
+    fitted = np.zeros(X.shape[1])
     inverse = _inverse(hessian)
     # The second step mends the rounding of the first.
     for _ in range(2):
@@ -70,31 +75,37 @@ def _least_squares(X: Array, y: Array, weights: Array) -> tuple[Array, Array, Ar
 
 
 def _softmax(X: Array, y: Array, weights: Array, start: Array) -> tuple[Array, Array, Array]:
-    """Newton's method. If the classes are wholly separated, no weight has a best value, and the Hessian tends to 0."""
+    """Fit a softmax model by Newton's method.
+
+    If the classes are wholly separated, no weight has a best value, and the Hessian tends to 0.
+    """
 
     def logs(fitted: Array) -> Array:
         return log_softmax(np.vstack([np.zeros(len(y)), fitted @ X.T]), axis=0)
 
-    fitted, own = start, (y, np.arange(len(y)))
+    fitted, at_label = start, (y, np.arange(len(y)))
     current = logs(fitted)
     for _ in range(MOST_STEPS):
         proba = np.exp(current)
         misses = (y == np.arange(1, len(current))[:, None]) - proba[1:]
-        if (current[own] > np.log(0.5 + 1e-9))[weights > 0].all():
+        if (current[at_label] > np.log(0.5 + 1e-9))[weights > 0].all():
             return fitted, np.zeros((fitted.size, fitted.size)), misses
-        hessian, gradient = _softmax_hessian(X, proba, weights), (misses * weights @ X).ravel()
+        hessian = _softmax_hessian(X, proba, weights)
+        gradient = (misses * weights @ X).ravel()
         step = _solve(hessian, gradient).reshape(fitted.shape)
         if (decrement := step.ravel() @ gradient) < 1e-14 * weights.mean():
             break
         # So near the optimum, the likelihood's own rounding could refuse a good step.
-        while weights @ (trial := logs(fitted + step))[own] < weights @ current[own] and decrement > 1e-6:
-            step, decrement = step / 2, decrement / 2
-        fitted, current = fitted + step, trial
+        while weights @ (trial := logs(fitted + step))[at_label] < weights @ current[at_label] and decrement > 1e-6:
+            step = step / 2
+            decrement = decrement / 2
+        fitted = fitted + step
+        current = trial
     return fitted, hessian, misses
 
 
 def _softmax_hessian(X: Array, proba: Array, weights: Array) -> Array:
-    """In the weights of every class but the first."""
+    """Give the Hessian in the weights of every class but the first."""
     if len(proba) == 2:
         return _gram(X, weights * proba[0] * proba[1])
     classes, columns = np.divmod(np.arange(X.shape[1], len(proba) * X.shape[1]), X.shape[1])
@@ -102,7 +113,7 @@ def _softmax_hessian(X: Array, proba: Array, weights: Array) -> Array:
 
 
 def _solve(hessian: Array, gradient: Array) -> Array:
-    """With a trace of ridge, as in `_inverse`, which is far slower."""
+    """Solve for a Newton step, with a trace of ridge as in `_inverse`, which is far slower."""
     lower, failed = lapack.dpotrf(hessian + 1e-13 * hessian.trace() * np.eye(len(hessian)), lower=True)
     return _inverse(hessian) @ gradient if failed else lapack.dpotrs(lower, gradient, lower=True)[0]
 
@@ -112,6 +123,6 @@ def _gram(X: Array, weights: Array) -> Array:
 
 
 def _inverse(hessian: Array) -> Array:
-    """With a trace of ridge, so that a direction with no curvature shows as a vast variance."""
+    """Invert a Hessian with a trace of ridge, so that a direction with no curvature shows as a vast variance."""
     spreads, axes = np.linalg.eigh(hessian)
     return (axes / np.maximum(spreads, max(1e-13 * spreads[-1], 1e-100))) @ axes.T

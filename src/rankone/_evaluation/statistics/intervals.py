@@ -33,7 +33,7 @@ def share_interval(hits: float, count: float) -> tuple[float, float]:
 
 
 def share_of(is_hit: Array, weights: Array, inflation: float = 1.0) -> Estimate | None:
-    """None for no rows. `inflation` is a factor on the variance."""
+    """Estimate the weighted share of hits, or give None for no rows. `inflation` is a factor on the variance."""
     if not weights.any():
         return None
     units = Units.of(is_hit[weights > 0], weights[weights > 0], None)
@@ -83,7 +83,7 @@ class Units:
         return Units(np.r_[self.totals, mass * value], np.r_[self.masses, mass], self.effective_rows, self.are_groups)
 
     def positive_interval(self, extreme: float, inflation: float = 1.0) -> tuple[float, float]:
-        """For values from 0, of which one more might be `extreme`: quantiles of gamma distributions."""
+        """Give an interval from gamma quantiles, for the mean of values from 0 of which one more might be `extreme`."""
 
         def end(units: Units, level: float) -> float:
             scale = units.variance * inflation * self.stretch / units.mean if units.mean > 0 else 0.0
@@ -96,7 +96,7 @@ class Units:
 
 
 def next_extreme(values: Array) -> float:
-    """How large one more value might be, by Hill's index of the upper tail of the positive ones."""
+    """Guess how large one more value might be, by Hill's index of the upper tail of the positive ones."""
     top = np.sort(values[values > 0])[-1 - max(5, int(np.sqrt(len(values)))) :]
     if len(top) < 2:
         return float(top.sum())

@@ -38,38 +38,40 @@ class HeldRows:
 
     @classmethod
     def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None, *, are_logits: bool) -> "HeldRows":
-        """From a LooResult, whose decisions may be logits."""
+        """Take the rows of a LooResult, whose decisions may be logits."""
         if loo.classes is None:
             return cls(np.asarray(y, dtype=np.float64), loo.predicted, weights, groups)
-        codes, guesses = (np.searchsorted(loo.classes, own).clip(0, len(loo.classes) - 1) for own in (y, loo.predicted))
+        codes, guesses = (
+            np.searchsorted(loo.classes, labels).clip(0, len(loo.classes) - 1) for labels in (y, loo.predicted)
+        )
         logits = ranks = logits_behind(loo.decision)
         if are_logits:
             # A row that leaves makes its class rarer, and so lowers its own score, but not its rivals'.
-            units, masses = (
-                np.arange(len(y)) if groups is None else groups,
-                weights * (codes == np.arange(len(logits))[:, None]),
-            )
-            left = np.array([own.sum() - np.bincount(units, own)[units] for own in masses])
+            units = np.arange(len(y)) if groups is None else groups
+            masses = weights * (codes == np.arange(len(logits))[:, None])
+            left = np.array([class_mass.sum() - np.bincount(units, class_mass)[units] for class_mass in masses])
             ranks = logits - np.log((left / masses.sum(axis=1, keepdims=True).clip(1e-300)).clip(1e-9))
         return cls(codes, guesses, weights, groups, loo.proba, against_the_rest(logits), against_the_rest(ranks))
 
     def __getitem__(self, rows: Array) -> "HeldRows":
         by_row = {
-            name: own[rows]
+            name: array[rows]
             for name in ("y", "predicted", "weights", "groups", "proba")
-            if (own := getattr(self, name)) is not None
+            if (array := getattr(self, name)) is not None
         }
-        by_class = {name: own[:, rows] for name in ("log_odds", "ranks") if (own := getattr(self, name)) is not None}
+        by_class = {
+            name: array[:, rows] for name in ("log_odds", "ranks") if (array := getattr(self, name)) is not None
+        }
         return replace(self, **by_row, **by_class)
 
     def untilted(self) -> "HeldRows":
-        """With the predictions that the corrected `ranks` give."""
+        """Predict from the `ranks`, which are corrected for each row's making its own class rarer as it leaves."""
         return (
             self if self.ranks is None or self.is_at_threshold else replace(self, predicted=self.ranks.argmax(axis=0))
         )
 
     def guessed(self) -> "HeldRows":
-        """With the predictions of a model that ignores the columns."""
+        """Replace the predictions with those of a model that ignores the columns."""
         if self.log_odds is None:
             others = (self.weights @ self.y - self.weights * self.y) / (self.weights.sum() - self.weights)
             return replace(self, predicted=others)
@@ -87,12 +89,13 @@ class HeldRows:
 
 
 def against_the_rest(logits: Array) -> Array:
-    """Each class's log-odds, which stay apart where its probabilities would round to 1."""
+    """Give each class's log-odds, which stay apart where its probabilities would round to 1."""
     if len(logits) == 2:
         return np.array([logits[0] - logits[1], logits[1] - logits[0]])
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = logits - logsumexp(logits, axis=0)
-        odds, best = logs - np.log(-np.expm1(logs)), (logs.argmax(axis=0), np.arange(logs.shape[1]))
+        odds = logs - np.log(-np.expm1(logs))
+        best = (logs.argmax(axis=0), np.arange(logs.shape[1]))
         logs[best] = -np.inf
         odds[best] = np.log1p(-np.exp(others := logsumexp(logs, axis=0))) - others
     return odds
@@ -126,7 +129,7 @@ class Measure:
     def interval(
         self, losses: Array, y: Array, weights: Array, groups: Array | None, inflation: float = INFLATION
     ) -> tuple[float, float]:
-        """For the mean loss on new rows, from that of these."""
+        """Give an interval for the mean loss on new rows, from the losses of these."""
         counted = np.isfinite(losses) & (weights > 0)
         units = Units.of(losses := losses[counted], weights[counted], None if groups is None else groups[counted])
         if self.kind != "size":
@@ -144,11 +147,12 @@ class Measure:
     def expected(
         self, losses: Array, y: Array, weights: Array, groups: Array | None, optimism: float
     ) -> tuple[float, float, float]:
-        """The loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups."""
+        """Give the loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups."""
         counted = np.isfinite(losses) & (weights > 0)
         if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
             return np.nan, np.nan, np.nan
-        (low, high), most = self.interval(losses, y, weights, groups), np.inf if self.kind == "size" else 1.0
+        (low, high) = self.interval(losses, y, weights, groups)
+        most = np.inf if self.kind == "size" else 1.0
         mean = float(np.average(losses[counted], weights=weights[counted]))
         return min(mean + optimism, most), low, min(high + optimism, most)
 
@@ -158,14 +162,18 @@ def _own_log_odds(held: HeldRows) -> Array:
 
 
 def _brier(held: HeldRows) -> Array:
-    """Of two classes, for one of them; of more, half the sum over them all. So it is at most 1."""
+    """Give each row's Brier score: of two classes, for one of them; of more, half the sum over them all.
+
+    So it is at most 1.
+    """
     if held.proba is None:
         raise ValueError("The Brier score needs probabilities. For an SVC, set probability=True.")
     return np.square(held.proba - (held.y[:, None] == np.arange(held.proba.shape[1]))).sum(axis=1) / 2
 
 
 def _balanced_errors(held: HeldRows) -> Array:
-    masses, wrong = held.class_masses, held.predicted != held.y
+    masses = held.class_masses
+    wrong = held.predicted != held.y
     rates = np.bincount(held.y, held.weights * wrong, len(masses)) / masses.clip(1e-300)
     return rates[masses > 0].mean() + (wrong - rates[held.y]) * masses.sum() / (masses > 0).sum() / masses[held.y].clip(
         1e-300
@@ -176,12 +184,14 @@ def _by_rank(influences: Callable[[Array, Array], tuple[float, Array, Array]]) -
     """Pseudo-values, averaged over the classes. `influences` is given the two sides' weights at each rising score."""
 
     def losses(held: HeldRows) -> Array:
-        masses, found = held.class_masses, []
+        masses = held.class_masses
+        found = []
         for code in [held.positive] if len(masses) == 2 else range(len(masses)):
             if 0 < masses[code] < masses.sum():
-                levels, is_own = np.unique(held.ranks[code], return_inverse=True)[1], held.y == code
+                levels = np.unique(held.ranks[code], return_inverse=True)[1]
+                is_own = held.y == code
                 value, of_own, of_others = influences(
-                    *(np.bincount(levels, held.weights * own) for own in (is_own, ~is_own))
+                    *(np.bincount(levels, held.weights * is_member) for is_member in (is_own, ~is_own))
                 )
                 found.append(1 - value - masses.sum() * np.where(is_own, of_own[levels], of_others[levels]))
         return np.mean(found, axis=0) if found else np.full(len(held.y), np.nan)
@@ -189,21 +199,23 @@ def _by_rank(influences: Callable[[Array, Array], tuple[float, Array, Array]]) -
     return losses
 
 
-def _auc(own: Array, others: Array) -> tuple[float, Array, Array]:
-    """DeLong's placements."""
-    beats, beaten_by = (np.cumsum(others) - others / 2) / others.sum(), 1 - (np.cumsum(own) - own / 2) / own.sum()
-    value = float(own @ beats / own.sum())
-    return value, (beats - value) / own.sum(), (beaten_by - value) / others.sum()
+def _auc(sought: Array, others: Array) -> tuple[float, Array, Array]:
+    """Give the AUC, and each row's influence on it by DeLong's placements."""
+    beats = (np.cumsum(others) - others / 2) / others.sum()
+    beaten_by = 1 - (np.cumsum(sought) - sought / 2) / sought.sum()
+    value = float(sought @ beats / sought.sum())
+    return value, (beats - value) / sought.sum(), (beaten_by - value) / others.sum()
 
 
-def _average_precision(own: Array, others: Array) -> tuple[float, Array, Array]:
-    hits, taken = (np.cumsum(masses[::-1])[::-1] for masses in (own, own + others))
-    precisions, pulls = hits / taken.clip(1e-300), own / taken.clip(1e-300)
-    value = float(own @ precisions / own.sum())
+def _average_precision(sought: Array, others: Array) -> tuple[float, Array, Array]:
+    hits, taken = (np.cumsum(masses[::-1])[::-1] for masses in (sought, sought + others))
+    precisions = hits / taken.clip(1e-300)
+    pulls = sought / taken.clip(1e-300)
+    value = float(sought @ precisions / sought.sum())
     return (
         value,
-        (precisions - value + np.cumsum(pulls * (1 - precisions))) / own.sum(),
-        -np.cumsum(pulls * precisions) / own.sum(),
+        (precisions - value + np.cumsum(pulls * (1 - precisions))) / sought.sum(),
+        -np.cumsum(pulls * precisions) / sought.sum(),
     )
 
 
@@ -212,8 +224,8 @@ def _complement(loss: float) -> float:
 
 
 MEASURES = {
-    own.name: own
-    for own in (
+    measure.name: measure
+    for measure in (
         Measure("log_loss", "log-loss", lambda held: np.logaddexp(0, -_own_log_odds(held)), "size"),
         Measure("error_rate", "error rate", lambda held: 1.0 * (held.predicted != held.y), "share"),
         Measure("balanced_error_rate", "balanced error", _balanced_errors, "share"),
@@ -225,7 +237,7 @@ MEASURES = {
             "RMS error",
             lambda held: (held.predicted - held.y) ** 2,
             "size",
-            lambda own: max(own, 0) ** 0.5 if own == own else own,
+            lambda square: max(square, 0) ** 0.5 if square == square else square,
             True,
         ),
         Measure("mae", "mean absolute error", lambda held: np.abs(held.predicted - held.y), "size", is_numeric=True),
@@ -248,7 +260,7 @@ _ALIASES = {
 
 def measure_named(name: Any, option: str, *, is_numeric: bool) -> Measure:
     key = str(name).lower().replace("-", "_").removeprefix("neg_")
-    suited = [own.name for own in MEASURES.values() if own.is_numeric == is_numeric]
+    suited = [measure.name for measure in MEASURES.values() if measure.is_numeric == is_numeric]
     if (key := _ALIASES.get(key, key)) not in suited:
         template = "For {kind}, {option} must be {wanted}; got {name!r}."
         raise OptionError(

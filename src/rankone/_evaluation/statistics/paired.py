@@ -26,7 +26,8 @@ def paired_interval(
     """
     units = np.arange(len(weights)) if groups is None else np.unique(groups, return_inverse=True)[1]
     shares = weights / weights.sum()
-    mean, n_units = float(shares @ differences), int(units.max()) + 1
+    mean = float(shares @ differences)
+    n_units = int(units.max()) + 1
     variance = np.sum(np.bincount(units, shares * (differences - mean)) ** 2) * n_units / (n_units - 1)
     # One imagined disagreement each way, as Bonett and Price add, so that few errors do not look certain.
     variance += 2 * step**2

@@ -53,7 +53,8 @@ class PoolError:
 
 def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unknown: int) -> PoolError:
     """Estimate it from the random sample, whose rows were drawn one by one, whatever their groups."""
-    held, n_rows = replace(labelled[sampled], groups=None), int(sampled.sum())
+    held = replace(labelled[sampled], groups=None)
+    n_rows = int(sampled.sum())
     if classes is None:
         squares = MEASURES["rmse"]
         _, *ends = squares.expected(squares.losses(held), held.y, held.weights, None, 0.0)
@@ -77,11 +78,11 @@ def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unkn
                 found = replace(found, low=min(found.low, other.low), high=max(found.high, other.high))
         return found
 
-    error = share(lambda own: own.predicted != own.y, lambda own: own.y >= 0)
+    error = share(lambda rows: rows.predicted != rows.y, lambda rows: rows.y >= 0)
     assert error is not None
     precision, recall = (
         {
-            name: share(lambda own: own.predicted == own.y, lambda own: getattr(own, side) == code)  # noqa: B023
+            name: share(lambda rows: rows.predicted == rows.y, lambda rows: getattr(rows, side) == code)  # noqa: B023
             for code, name in enumerate(classes.tolist())
         }
         for side in ("predicted", "y")
@@ -90,7 +91,7 @@ def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unkn
 
 
 def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:
-    """About how many more random rows would halve the interval, if so many are left."""
+    """Work out about how many more random rows would halve the interval, if so many are left."""
     counts = np.arange(1, 4 * found.n_rows)
     if found.precision is not None:
         half = np.ptp(share_interval(found.error * found.n_rows, found.n_rows)) / 2
@@ -98,7 +99,9 @@ def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:
             bisect_left(
                 counts,
                 True,
-                key=lambda own: np.ptp(share_interval(found.error * (total := found.n_rows + own), total)) <= half,
+                key=lambda n_more: (
+                    np.ptp(share_interval(found.error * (total := found.n_rows + n_more), total)) <= half
+                ),
             )
             + 1
         )
@@ -108,11 +111,13 @@ def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:
 
 
 def draw_numbers(n_rows: int, excluded: Array, labelled: Array, count: int, random: np.random.RandomState) -> Array:
-    """`draw_sample` for rows given by number. From a vast pool it draws without listing the rows."""
+    """Do what `draw_sample` does, for rows given by number. From a vast pool it draws without listing the rows."""
     if n_rows <= max(LISTED_ROWS, 4 * (len(excluded) + len(labelled) + count)):
         rows = np.arange(n_rows)
         return draw_sample(~np.isin(rows, excluded), ~np.isin(rows, labelled), count, random)
-    drawn, seen, known = [], set(excluded.tolist()), set(labelled.tolist())
+    drawn = []
+    seen = set(excluded.tolist())
+    known = set(labelled.tolist())
     while count:
         if (row := int(random.randint(n_rows, dtype=np.int64))) not in seen:
             drawn.append(row)

@@ -15,13 +15,20 @@ FEWEST_AMOUNTS = 10
 def controlled_means(
     values: Array, guesses: Array, table_guesses: Array, n_rows: int, *, are_shares: bool
 ) -> list[Estimate]:
-    """For each column of the sample's `values` and held-out `guesses`, whose table means are `table_guesses`."""
-    centred, count = guesses - guesses.mean(axis=0), len(values)
+    """Estimate the table's mean of each column of the sample's `values`.
+
+    The held-out `guesses`, whose means over the table are `table_guesses`, narrow the intervals.
+    """
+    centred = guesses - guesses.mean(axis=0)
+    count = len(values)
     trust = float(np.clip(np.vdot(centred, values) / (np.vdot(centred, centred) or 1.0), 0, 1))
-    unsampled, found = max(0.0, 1 - count / n_rows), []
+    unsampled = max(0.0, 1 - count / n_rows)
+    found = []
     for misses, whole in zip((values - trust * guesses).T, trust * table_guesses, strict=True):
-        units, middle = Units.of(misses, np.ones(count), None), np.median(misses)
-        estimate, spread = whole + units.mean, np.sqrt(units.stretch * unsampled)
+        units = Units.of(misses, np.ones(count), None)
+        middle = np.median(misses)
+        estimate = whole + units.mean
+        spread = np.sqrt(units.stretch * unsampled)
         extremes = (
             (-trust, 1.0)
             if are_shares
@@ -36,5 +43,5 @@ def controlled_means(
 
 
 def rows_to_halve(count: int, n_rows: int) -> int:
-    """The more random rows that would halve the standard error of a table's mean."""
+    """Count the further random rows that would halve the standard error of a table's mean."""
     return int(np.ceil(1 / ((1 / count - 1 / n_rows) / 4 + 1 / n_rows) - 1e-9)) - count

@@ -9,7 +9,7 @@ from rankone._models.logistic.estimator import LogisticRegression
 
 
 def threshold_for_recall(held: HeldRows, recall: float) -> float:
-    """The highest probability above which a new positive row lies with at least this chance."""
+    """Find the highest probability above which a new positive row lies with at least this chance."""
     held = held[(held.y == held.positive) & (held.weights > 0)]
     order = np.argsort(chances := held.proba[:, held.positive])
     masses = held.weights if held.groups is None else held.weights / np.bincount(held.groups, held.weights)[held.groups]
@@ -24,12 +24,16 @@ def threshold_for_recall(held: HeldRows, recall: float) -> float:
 
 
 def threshold_for_cost(held: HeldRows, miss_cost: float) -> float:
-    """The probability past which a miss would cost more than a false alarm, once Platt's method has calibrated it."""
-    odds, is_positive = logit(held.proba[:, held.positive].clip(1e-12, 1 - 1e-12)), held.y == held.positive
+    """Find the probability past which a miss would cost more than a false alarm, once Platt's method has
+    calibrated it.
+    """
+    odds = logit(held.proba[:, held.positive].clip(1e-12, 1 - 1e-12))
+    is_positive = held.y == held.positive
     if len(np.unique(is_positive)) < 2:
         raise OptionError("miss_cost", "{option} needs both classes among the rows that measure the model.")
     line = LogisticRegression(100.0).fit(odds[:, None], is_positive, held.weights / held.weights.mean())
-    slope, offset = line.coef_[0, 0], line.intercept_[0]
+    slope = line.coef_[0, 0]
+    offset = line.intercept_[0]
     if slope <= 0:
         # The model tells nothing, so every row gets the one answer that costs less.
         return -1.0 if miss_cost * held.weights[is_positive].sum() > held.weights[~is_positive].sum() else 1.0

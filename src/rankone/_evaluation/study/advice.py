@@ -30,8 +30,11 @@ class CurvesDoBetter(Note):
 
 
 def curvature_notes(study: Study) -> list[Note]:
-    data, loo, is_numeric = study.data, study.loo, study.family.is_numeric
-    model, weights = family_named("auto", is_numeric=is_numeric).build({}), np.ones(len(loo.loss))
+    data = study.data
+    loo = study.loo
+    is_numeric = study.family.is_numeric
+    model = family_named("auto", is_numeric=is_numeric).build({})
+    weights = np.ones(len(loo.loss))
     if not is_numeric:
         model.set_params(class_weight=study.estimator.class_weight)
     rows = model._rows(data.features.X, data.target.values, weights, data.groups)
@@ -40,7 +43,9 @@ def curvature_notes(study: Study) -> list[Note]:
     with own_threads():
         if (trial := quick_trial(rows, rows.targets - fitted)) is None:
             return []
-    rows, outputs, tried = rows[trial[0]], trial[1], scored[trial[0]]
+    rows = rows[trial[0]]
+    outputs = trial[1]
+    tried = scored[trial[0]]
     if is_numeric:
         losses = (outputs[:, 0] - rows.y) ** 2
         errors = [losses, loo.loss[tried]]

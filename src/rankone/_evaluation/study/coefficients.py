@@ -23,10 +23,11 @@ class Coefficient:
 
 
 def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]]:
-    """The intercepts, and the coefficients from the strongest. A model with no terms has neither."""
+    """List the intercepts, and the coefficients from the strongest. A model with no terms has neither."""
     if (terms := study.family.explanation.terms(study.estimator)) is None:
         return None, []
-    (standardised, intercepts, basis), encoder = terms, study.data.features.encoder
+    (standardised, intercepts, basis) = terms
+    encoder = study.data.features.encoder
     names = encoder.encoded_names_
     if basis is None:
         standardised = standardised[:, : len(names)]
@@ -35,7 +36,8 @@ def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]
     else:
         centred = np.r_[intercepts, standardised[0] / basis._expand(encoder.scale_[None])[0]]
         intercepts, own_units = np.split(basis._unshift(centred, encoder.centre_), [1])
-        own_units, names = own_units[None], basis.get_feature_names_out(names).tolist()
+        own_units = own_units[None]
+        names = basis.get_feature_names_out(names).tolist()
     classes = [None] if study.family.is_numeric else study.estimator.classes_.tolist()[-len(standardised) :]
     per_sd = standardised * study.metrics.spreads
     order = zip(*np.unravel_index(np.argsort(-np.abs(per_sd), axis=None, kind="stable"), per_sd.shape), strict=True)
@@ -45,9 +47,11 @@ def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]
 
 
 def effects_of(study: Study) -> list[Effect] | None:
-    """With each column's values as a reader would know them."""
-    features, sources = study.data.features, {}
-    columns, owners = {own.name: own for own in features.encoder.columns_}, np.array(features.encoder.source_columns())
+    """Work out each column's effect, with its values as a reader would know them."""
+    features = study.data.features
+    sources = {}
+    columns = {column.name: column for column in features.encoder.columns_}
+    owners = np.array(features.encoder.source_columns())
 
     def each_source() -> Iterator[Source]:
         for name, column in columns.items():
@@ -61,4 +65,4 @@ def effects_of(study: Study) -> list[Effect] | None:
 
     if (effects := study.family.explanation.effects(study.estimator, features.X, each_source())) is None:
         return None
-    return [replace(own, values=[shown(own.column, number) for number in own.values]) for own in effects]
+    return [replace(effect, values=[shown(effect.column, number) for number in effect.values]) for effect in effects]

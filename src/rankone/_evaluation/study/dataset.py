@@ -107,15 +107,18 @@ def labelled_dataset(
     counts: LabelCounts | None = None,
     measure: Measure | None = None,
 ) -> Dataset:
-    """If the table is a sample, `counts` and `measure` tell of the whole."""
+    """Gather and encode a table's labelled rows. If the table is a sample, `counts` and `measure` tell of the whole."""
     counts = (counts or LabelCounts.of(table, target.name, target.labelled)).with_reach(table)
     weights = np.ones(len(target.values))
     if weight := choices.weight and table.column(choices.weight, "weight"):
         # A weight of zero equals no row.
-        weights, labelled = _weights(table, weight, target.labelled), target.labelled.copy()
+        weights = _weights(table, weight, target.labelled)
+        labelled = target.labelled.copy()
         labelled[labelled] = weights > 0
-        target, weights = replace(target, labelled=labelled, values=target.values[weights > 0]), weights[weights > 0]
-    name, labels = target.name, target.values
+        target = replace(target, labelled=labelled, values=target.values[weights > 0])
+        weights = weights[weights > 0]
+    name = target.name
+    labels = target.values
     if len(labels) < 3:
         raise TooFewLabelsError(
             "column {name!r} has {count:#label}; a fit needs at least 3.", name=name, count=len(labels)
@@ -149,8 +152,8 @@ def labelled_dataset(
 
 
 def _weights(table: Table, name: str, labelled: Array) -> Array:
-    own = table.frame[name][labelled]
-    weights = read_column(own, table.options, "number")[1].to_numpy(dtype=float)
+    weight_cells = table.frame[name][labelled]
+    weights = read_column(weight_cells, table.options, "number")[1].to_numpy(dtype=float)
     if len(bad := np.flatnonzero(~(weights >= 0))):
-        raise cells.CellError(own, int(bad[0]), "is not a weight of 0 or more.")
+        raise cells.CellError(weight_cells, int(bad[0]), "is not a weight of 0 or more.")
     return weights

@@ -8,7 +8,8 @@ from rankone._models import families
 from rankone._models.base.family import Family
 from rankone._models.base.limits import Options
 
-LONG_SECONDS, MOST_SECONDS = 600, 6 * 3600
+LONG_SECONDS = 600
+MOST_SECONDS = 6 * 3600
 # A search costs about this many scores for each setting that it tunes, as it soon gives up on most values.
 SCORES_A_SETTING = 8
 
@@ -41,7 +42,7 @@ def fit_duration_notes(family: Family, options: Options, data: Dataset) -> Itera
 def _fit_remedy(family: Family, options: Options, data: Dataset, seconds: float) -> Message:
     fixing = " and ".join(f"{{{name}=}}" for name in family.tuned if name not in options)
     search = f"Giving {fixing} skips the search. " if fixing else ""
-    rivals = [own for own in families() if own.is_numeric == family.is_numeric]
-    quick = [own.name for own in rivals if 0 < expected_seconds(own, {}, data) < seconds / 10]
+    rivals = [rival for rival in families() if rival.is_numeric == family.is_numeric]
+    quick = [rival.name for rival in rivals if 0 < expected_seconds(rival, {}, data) < seconds / 10]
     others = "{model=:{name}} is far quicker." if quick else "Fewer columns, by {drop=}, are quicker."
     return Message(search + others, name=quick[0] if quick else None)

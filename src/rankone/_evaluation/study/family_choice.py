@@ -17,8 +17,12 @@ class ManyClasses(Note):
 def suited(
     settings: Settings, features: Features, n_rows: int, n_classes: int, notes: list[Note]
 ) -> tuple[Family, Features]:
-    """Unless the user has asked for another, the L2-SVM takes text and very many classes. Amounts have 0 classes."""
-    family, wide = settings.family(is_numeric=not n_classes), family_named("l2-svm", is_numeric=not n_classes)
+    """Choose the family for a table, and the features that it can use.
+
+    Unless the user has asked for another, the L2-SVM takes text and very many classes. Amounts have 0 classes.
+    """
+    family = settings.family(is_numeric=not n_classes)
+    wide = family_named("l2-svm", is_numeric=not n_classes)
     is_open = settings.options.keys() <= set(wide.options) and settings.options.get("C", 1) < float("inf")
     if is_open and settings.model in (None, "auto", "regression") and features.has_text:
         return wide, features
@@ -35,7 +39,7 @@ def suited(
 def usable(
     family: Family, options: Options, features: Features, n_rows: int, n_classes: int, notes: list[Note]
 ) -> Features:
-    """Without any text that the family cannot take."""
+    """Leave out any text that the family cannot take."""
     if not features.has_text or not (reason := family.limits.refuses_text(options, n_rows, n_classes)):
         return features
     if features.needs_text:

@@ -51,19 +51,20 @@ class Goals:
         return measure_named(self.measure, "measure", is_numeric=not data.n_classes).seeking(self.positive_code(data))
 
     def positive_code(self, data: Dataset) -> int:
-        """The second class, unless another is named."""
+        """Give the code of the positive class. That is the second, unless another is named."""
         for name in ("positive", "recall", "miss_cost"):
             if getattr(self, name) is not None and data.n_classes != 2:
                 raise OptionError(name, "{option} is for a target with two classes.")
         if self.positive is None:
             return 1
-        key, classes = data.target.column.key, np.unique(data.target.values).tolist()
+        key = data.target.column.key
+        classes = np.unique(data.target.values).tolist()
         if key(self.positive) not in (keys := list(map(key, classes))):
             raise OptionError("positive", "{option} must be one of the classes, {classes:list}.", classes=classes)
         return keys.index(key(self.positive))
 
     def decided(self, held: HeldRows, typical: Array, classes: Array) -> tuple[HeldRows, Threshold | None]:
-        """The predictions at any threshold, which is chosen on the `typical` rows."""
+        """Give the predictions at any threshold, which is chosen on the `typical` rows."""
         from rankone._evaluation.statistics.thresholds import threshold_for_cost, threshold_for_recall
 
         if self.recall is not None:

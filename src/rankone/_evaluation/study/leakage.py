@@ -17,11 +17,13 @@ from rankone._targets.target import Target
 MOST_ROWS = 4000
 BLOCK = 256
 # Neighbours' disagreement, as a share of what chance gives: about 1% of classes wrong, or R² above 0.995.
-CLASS_SHARE, AMOUNT_SHARE = 0.04, 0.005
+CLASS_SHARE = 0.04
+AMOUNT_SHARE = 0.005
 
 
 def leaking_columns(columns: list[Column], parsed: Mapping[str, pd.Series], target: Target) -> list[str]:
-    n_columns, columns = len(columns), [column for column in columns if column.kind != "text"]
+    n_columns = len(columns)
+    columns = [column for column in columns if column.kind != "text"]
     if n_columns < 2 or not columns:
         return []
     # Shuffled, so that a file sorted by its target does not put equal labels side by side within a tie.
@@ -45,13 +47,18 @@ def _keys(column: Column, parsed: pd.Series, rows: Array) -> Array:
 def _predicts(keys: Array, unordered: Array, y: Array, is_numeric: bool, enough: float) -> Array:
     keys = np.where(np.isnan(keys), np.inf, keys)
     order = np.argsort(keys, axis=0, kind="stable")
-    keys, sorted_y = np.take_along_axis(keys, order, axis=0), y[order]
+    keys = np.take_along_axis(keys, order, axis=0)
+    sorted_y = y[order]
     if is_numeric:
-        apart, by_chance = np.diff(sorted_y, axis=0) ** 2, (sorted_y[1:] - y.mean()) ** 2 + y.var()
-        steps, share = np.sum(np.diff(np.unique(y)) ** 2), AMOUNT_SHARE
+        apart = np.diff(sorted_y, axis=0) ** 2
+        by_chance = (sorted_y[1:] - y.mean()) ** 2 + y.var()
+        steps = np.sum(np.diff(np.unique(y)) ** 2)
+        share = AMOUNT_SHARE
     else:
-        apart, by_chance = sorted_y[1:] != sorted_y[:-1], 1 - (np.bincount(y) / len(y))[sorted_y[1:]]
-        steps, share = y.max(), CLASS_SHARE
+        apart = sorted_y[1:] != sorted_y[:-1]
+        by_chance = 1 - (np.bincount(y) / len(y))[sorted_y[1:]]
+        steps = y.max()
+        share = CLASS_SHARE
 
     def agree(pairs: Array, unavoidable: float) -> Array:
         expected = (pairs * by_chance).sum(axis=0)

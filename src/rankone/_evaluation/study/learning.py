@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 from rankone._evaluation.study.run import Study
 
-SHARES, N_FOLDS = (1 / 8, 1 / 4, 1 / 2), 4
+SHARES = (1 / 8, 1 / 4, 1 / 2)
+N_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,19 @@ class LearningCurve:
 
 
 def learning_curve(study: Study) -> LearningCurve:
-    """Each fold of the scored rows is predicted from a random part of all the others, with the final fit's settings."""
-    data, held, random = study.data, study.held, np.random.default_rng(0)
-    X, y, scored = data.features.X, data.target.values, random.permutation(np.flatnonzero(data.typical))
-    sizes, errors, is_numeric = [], [], data.target.is_numeric
+    """Measure the error of fits to shares of the labels.
+
+    Each fold of the scored rows is predicted from a random part of all the others, with the final fit's settings.
+    """
+    data = study.data
+    held = study.held
+    random = np.random.default_rng(0)
+    X = data.features.X
+    y = data.target.values
+    scored = random.permutation(np.flatnonzero(data.typical))
+    sizes = []
+    errors = []
+    is_numeric = data.target.is_numeric
     for size in (int(share * len(y)) for share in SHARES):
         predicted = y.copy()
         # With too few labels for a fit, the point is left out.

@@ -37,16 +37,22 @@ class Metrics:
         loss: Array,
         weights: Array = None,
     ) -> "Metrics":
-        """`mean` is that of all the amounts, and X lacks any text. The `mass` is the sum of any `weights`."""
-        terms, masses = family.explanation.terms(estimator), np.ones(len(y)) if weights is None else weights
+        """Sum up some held-out rows.
+
+        `mean` is that of all the amounts, and X lacks any text. The `mass` is the sum of any `weights`.
+        """
+        terms = family.explanation.terms(estimator)
+        masses = np.ones(len(y)) if weights is None else weights
         features = terms.basis._expand(X) if terms and terms.basis else X
         sizes = len(y), float(masses.sum()), np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])
         if (classes := getattr(estimator, "classes_", None)) is None:
             gaps = np.abs(y - mean)
             return cls(*sizes, misses=np.array([np.abs(predicted - y), gaps, gaps**2]) @ masses)
-        truth, count, scored = np.searchsorted(classes, y), len(classes), np.isfinite(loss)
+        truth = np.searchsorted(classes, y)
+        count = len(classes)
+        scored = np.isfinite(loss)
         confusion = np.bincount(truth * count + np.searchsorted(classes, predicted), weights, count**2)
-        by_class = (np.bincount(truth[scored], own[scored], count) for own in (masses, masses * loss))
+        by_class = (np.bincount(truth[scored], values[scored], count) for values in (masses, masses * loss))
         return cls(*sizes, confusion.reshape(count, count), *by_class)
 
     def __add__(self, other: "Metrics") -> "Metrics":

@@ -77,7 +77,9 @@ class Search:
 def search_of(study: Study) -> Search | None:
     if (search := study.search) is None:
         return None
-    results, measure, data = search.cv_results_, study.tuned_for, study.data
+    results = search.cv_results_
+    measure = study.tuned_for
+    data = study.data
     held = study.ranked if measure.kind == "rank" else study.held
     held = replace(held, weights=balanced_weights(data)) if study.is_balanced and study.is_whole else held
     # From the final scores, which have had any outliers refitted.
@@ -103,11 +105,12 @@ def search_of(study: Study) -> Search | None:
 
 
 def scores_of(study: Study) -> ClassScores | AmountScores:
-    table, refitted = study.data.table, np.array(study.refitted_rows, dtype=np.intp)
-    kind, own = (
+    table = study.data.table
+    refitted = np.array(study.refitted_rows, dtype=np.intp)
+    kind, measures = (
         (AmountScores, _amount_scores(study)) if study.family.is_numeric else (ClassScores, _class_scores(study))
     )
-    own = {name: value.item() if isinstance(value, np.generic) else value for name, value in own.items()}
+    measures = {name: value.item() if isinstance(value, np.generic) else value for name, value in measures.items()}
     return kind(
         method=study.plan.method,
         group=study.data.group,
@@ -118,25 +121,31 @@ def scores_of(study: Study) -> ClassScores | AmountScores:
         _unscored_numbers=study.unscored_rows + table.row_offset,
         refitted_rows=table.positions(refitted),
         _refitted_numbers=refitted + table.row_offset,
-        **own,
+        **measures,
     )
 
 
 def _amount_scores(study: Study) -> Record:
-    n_rows, (missed, gaps, squares) = study.metrics.n_rows, study.metrics.misses / study.metrics.mass
+    n_rows = study.metrics.n_rows
+    (missed, gaps, squares) = study.metrics.misses / study.metrics.mass
     # The mean of the other rows misses by n/(n − 1) of the distance to the mean of all.
-    inflation, loss = n_rows / (n_rows - 1), study.loo.mean_loss
+    inflation = n_rows / (n_rows - 1)
+    loss = study.loo.mean_loss
     baseline = {"mean_loss": inflation**2 * squares, "rmse": inflation * np.sqrt(squares), "mae": inflation * gaps}
     return {"rmse": np.sqrt(loss), "mae": missed, "r2": 1 - loss / baseline["mean_loss"], "baseline": baseline}
 
 
 def _class_scores(study: Study) -> Record:
-    metrics, confusion, n_rows = study.metrics, study.metrics.confusion, study.metrics.mass
-    sizes, hits = confusion.sum(axis=1), confusion.diagonal()
+    metrics = study.metrics
+    confusion = study.metrics.confusion
+    n_rows = study.metrics.mass
+    sizes = confusion.sum(axis=1)
+    hits = confusion.diagonal()
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
     guessing = np.arange(len(sizes)) != sizes.argmax() if study.family.loss == ERROR_RATE else -np.log(sizes / n_rows)
-    positive, shares = study.held.positive, sizes / n_rows
+    positive = study.held.positive
+    shares = sizes / n_rows
     guessed = {
         "auc": 0.5,
         "average_precision": shares[positive] if len(sizes) == 2 else shares.mean(),

@@ -13,11 +13,16 @@ _SUBJECT_NAME = re.compile(
     r"(?i)(subj(ect)?|patient|participant|person|individual|respondent|customer|user|household|animal|donor|mrn)"
     r"([\W_]?(no|nr|num|number|code|name))?\.?"
 )
-FEWEST_SUBJECTS, MOST_ROWS, MOST_COLUMNS = 8, 3000, 60
+FEWEST_SUBJECTS = 8
+MOST_ROWS = 3000
+MOST_COLUMNS = 60
 
 
 def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
-    """Each repeats, and is named as a subject is; or has many values, each of which settles some other column."""
+    """List the columns that seem to name a subject with several rows.
+
+    Each repeats, and is named as a subject is; or has many values, each of which settles some other column.
+    """
     names = [name for name in table.places if name != target]
     named = [name for name in names if is_named_as_identifier(name) or _SUBJECT_NAME.fullmatch(name)]
     found = [name for name in named if _repeats(table.frame[name][rows].dropna())]
@@ -32,7 +37,7 @@ def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
         # One that never comes back to a value may be only bands of a measure by which the table is sorted.
         comes_back = (np.diff(codes) != 0).sum(axis=1) > counts
         rivals = codes[is_settled & comes_back & (counts < counts[place])]
-        chances = [np.square(np.bincount(own + 1) / len(own)).sum() for own in rivals]
+        chances = [np.square(np.bincount(rival + 1) / len(rival)).sum() for rival in rivals]
         is_in_runs = (np.diff(codes[place]) == 0).sum() > 0.9 * follows.sum()
         if is_in_runs and follows.sum() * np.log(min(chances, default=1.0)) < -20 and not found:
             found.append(names[place])

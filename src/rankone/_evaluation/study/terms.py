@@ -13,9 +13,11 @@ from rankone._core.types import Array
 from rankone._evaluation.statistics.inference import Inference, infer, null_space
 from rankone._evaluation.study.run import Study
 
-MOST_UNKNOWNS, MOST_WORK = 600, 2e9
+MOST_UNKNOWNS = 600
+MOST_WORK = 2e9
 # With fewer groups the sandwich is too narrow; up to the second number, Student's t makes up for that.
-FEWEST_GROUPS, MANY_GROUPS = 15, 50
+FEWEST_GROUPS = 15
+MANY_GROUPS = 50
 # Rows of the rarest class, for each term.
 FEWEST_EVENTS = 1.5
 
@@ -43,18 +45,17 @@ class Term:
 
 
 def terms_of(study: Study) -> tuple[list[Term], list[Message]]:
-    """And what a reader must know of their intervals."""
-    features, family = study.data.features, study.family
+    """List a linear model's terms, and what a reader must know of their intervals."""
+    features = study.data.features
+    family = study.family
     if (is_penalised := family.explanation.is_penalised(study.estimator)) is None or (
         terms := family.explanation.terms(study.estimator)
     ) is None:
         return [], []
     if not features.plain.shape[1]:
         return [], []
-    encoder, weights = (
-        features.encoder,
-        np.column_stack([terms.weights[:, : features.plain.shape[1]], terms.intercepts]),
-    )
+    encoder = features.encoder
+    weights = np.column_stack([terms.weights[:, : features.plain.shape[1]], terms.intercepts])
     weights = weights[1:] - weights[0] if len(weights) > 1 else weights
     names, places, references = _contrasts(encoder.columns_)
     # What a reference level adds goes to the intercept, which is last.
@@ -64,10 +65,8 @@ def terms_of(study: Study) -> tuple[list[Term], list[Message]]:
     centres, errors = (found.weights[:, :-1], found.errors[:, :-1]) if found else (values, np.nan * values)
     values = values if is_penalised else np.where(np.isnan(errors), values, centres)
     with np.errstate(all="ignore"):
-        reach, ratios = (
-            errors * (ndtri(0.975) if freedom == np.inf else stdtrit(freedom, 0.975)),
-            -np.abs(centres / errors),
-        )
+        reach = errors * (ndtri(0.975) if freedom == np.inf else stdtrit(freedom, 0.975))
+        ratios = -np.abs(centres / errors)
         chances = (
             np.nan * values if is_penalised else 2 * (ndtr(ratios) if freedom == np.inf else stdtr(freedom, ratios))
         )
@@ -80,22 +79,27 @@ def terms_of(study: Study) -> tuple[list[Term], list[Message]]:
     labels = [None] if family.is_numeric else study.estimator.classes_.tolist()[1:]
     rows = zip(labels, np.moveaxis(np.array(figures), 0, -1).tolist(), strict=True)
     fields: Iterator[list[Any]] = (
-        [*name, label, *own] for label, row in rows for name, own in zip(names, row, strict=True)
+        [*name, label, *numbers] for label, row in rows for name, numbers in zip(names, row, strict=True)
     )
-    return [Term(*own) for own in fields], caveats
+    return [Term(*term_fields) for term_fields in fields], caveats
 
 
 def _contrasts(columns: list[Any]) -> tuple[list[Any], Array, Array]:
-    """Each term's column, level and reference; its encoded column; and that of its reference, or −1."""
+    """Give each term's column, level and reference; its encoded column; and that of its reference, or −1."""
     names: list[Any] = []
-    pairs, start = [], 0
+    pairs = []
+    start = 0
     for column in columns:
         if len(levels := list(getattr(column, "levels", {}).values())) > 2:
             first = next(place for place, key in enumerate(column.levels) if key)
             names += [(column.name, level, levels[first]) for place, level in enumerate(levels) if place != first]
             pairs += [(start + place, start + first) for place in range(len(levels)) if place != first]
         else:
-            names += [(column.name, *levels[::-1])] if levels else [(own.name, None, None) for own in column.features]
+            names += (
+                [(column.name, *levels[::-1])]
+                if levels
+                else [(feature.name, None, None) for feature in column.features]
+            )
             pairs += [(start + place, -1) for place in range(len(column.features))]
         start += len(column.features)
     return names, *np.array(pairs, dtype=np.intp).reshape(-1, 2).T  # type: ignore[return-value]
@@ -104,8 +108,13 @@ def _contrasts(columns: list[Any]) -> tuple[list[Any], Array, Array]:
 def _inference(
     study: Study, places: Array, start: Array, *, is_penalised: bool
 ) -> tuple[Inference | None, float, list[Message]]:
-    """With the degrees of freedom for its intervals, which are NaN if those are withheld."""
-    data, held, n_rows = study.data, study.held, len(study.data.row_numbers)
+    """Fit without a penalty, for standard errors.
+
+    Also give the intervals' degrees of freedom, which are NaN if those are withheld, and any caveats.
+    """
+    data = study.data
+    held = study.held
+    n_rows = len(study.data.row_numbers)
     is_large = start.size > MOST_UNKNOWNS or n_rows * start.size**2 > MOST_WORK or not study.is_whole
     if data.features.has_text or is_large or n_rows <= start.shape[1]:
         cause = (
@@ -116,7 +125,9 @@ def _inference(
             else "there are as many terms as rows"
         )
         return None, np.nan, [Message("The terms have no intervals, since {cause}.", cause=cause)]
-    weights, units, said = data.weights, data.groups, []
+    weights = data.weights
+    units = data.groups
+    said = []
     if study.is_balanced:
         weights = weights / held.class_masses[held.y] * weights.sum() / data.n_classes
     if units is not None:

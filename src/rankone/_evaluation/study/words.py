@@ -21,18 +21,25 @@ class Words:
 
 
 def word_effects(study: Study) -> tuple[Array, Array, Any] | None:
-    """The words and pairs, what each adds to every class's score against the mean score, and their columns of X."""
-    features, terms = study.data.features, study.family.explanation.terms(study.estimator)
+    """Give the words and pairs, what each adds to every class's score against the mean score, and their
+    columns of X.
+    """
+    features = study.data.features
+    terms = study.family.explanation.terms(study.estimator)
     if (text := features.encoder._text) is None or terms is None:
         return None
-    start, words = len(features.encoder.encoded_names_), np.asarray(text.bags[0].terms)
+    start = len(features.encoder.encoded_names_)
+    words = np.asarray(text.bags[0].terms)
     effects = text.word_effects(terms.weights[:, start:])
     effects = np.vstack([-effects, effects]) if len(effects) == 1 else effects - effects.mean(axis=0)
     return words, effects, features.X[:, start : start + len(words)]
 
 
 def strongest_words(study: Study) -> list[Words] | None:
-    """Ranked by their effect on the texts that have them, so that one rare word does not top a common one."""
+    """List each class's strongest words.
+
+    They are ranked by their effect on the texts that have them, so that one rare word does not top a common one.
+    """
     if (found := word_effects(study)) is None:
         return None
     words, effects, rows = found
@@ -44,8 +51,12 @@ def strongest_words(study: Study) -> list[Words] | None:
     else:
         shares = np.array([holders, holders])
     ranks = effects * np.log1p(shares)
-    tops = [own[rank[own] > 0] for rank in ranks for own in [np.argsort(-rank, kind="stable")[:LISTED_WORDS]]]
+    tops = [
+        strongest[rank[strongest] > 0]
+        for rank in ranks
+        for strongest in [np.argsort(-rank, kind="stable")[:LISTED_WORDS]]
+    ]
     return [
-        Words(label, words[top].tolist(), own[top].tolist())
-        for label, top, own in zip(labels, tops, effects, strict=True)
+        Words(label, words[top].tolist(), class_effects[top].tolist())
+        for label, top, class_effects in zip(labels, tops, effects, strict=True)
     ]

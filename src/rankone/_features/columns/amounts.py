@@ -42,7 +42,9 @@ class Amount(Column):
     def fitted(self, summary: Numbers) -> Self:
         filled = summary.filled_in()
         deviation = float(np.sqrt(filled.squares / filled.n_rows)) or 1.0
-        low, median, high = float(summary.low), float(summary.median), float(summary.high)
+        low = float(summary.low)
+        median = float(summary.median)
+        high = float(summary.high)
         return replace(self, median=median, mean=float(filled.mean), deviation=deviation, low=low, high=high)
 
     def is_far(self, parsed: pd.Series) -> Array:
@@ -52,7 +54,7 @@ class Amount(Column):
         return np.abs(self.numbers(parsed) - (self.low + self.high) / 2) > 1.5 * (self.high - self.low)
 
     def shown(self, value: float) -> float | str:
-        """One of its `numbers`, as a reader would know it."""
+        """Show one of its `numbers`, as a reader would know it."""
         return value
 
     @property
@@ -64,7 +66,9 @@ class Amount(Column):
 
 
 def filled_values(cells: pd.Series) -> tuple[list[object], Array, int]:
-    """The distinct values that do not stand for a gap, how often each occurs, and the number of cells with anything."""
+    """Give the distinct values that do not stand for a gap, how often each occurs, and the number of cells with
+    anything.
+    """
     codes, values = distinct(cells)
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     places = [place for place, value in enumerate(values) if name_key(value) not in MISSING_NUMBER]

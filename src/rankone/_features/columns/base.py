@@ -47,18 +47,18 @@ class Column(ABC):
     @classmethod
     @abstractmethod
     def recognises(cls, cells: pd.Series) -> bool:
-        """Whether a sample of cells, as typed, is of this kind."""
+        """Say whether a sample of cells, as typed, is of this kind."""
 
     def settled(self, cells: pd.Series, options: ReadOptions) -> Self:
-        """With the conventions that these cells and options show. What they leave open stays as it is."""
+        """Take on the conventions that these cells and options show. What they leave open stays as it is."""
         return self
 
     @abstractmethod
     def parse(self, cells: pd.Series) -> pd.Series:
-        """The cells' values. A cell that is not of this kind raises a CellError."""
+        """Give the cells' values. A cell that is not of this kind raises a CellError."""
 
     def adapted(self, cells: pd.Series, options: ReadOptions) -> Self:
-        """Settled for a table's cells, with any codes that its options declare."""
+        """Settle the conventions for a table's cells, with any codes that its options declare."""
         column = replace(self, missing=list(dict.fromkeys([*self.missing, *options.codes_for(str(cells.name))])))
         return column.settled(without_codes(cells, column.missing), options)
 
@@ -66,32 +66,32 @@ class Column(ABC):
         return self.parse(without_codes(cells, self.missing))
 
     def notes(self, cells: pd.Series, parsed: pd.Series, summary: Any = None) -> list[Note]:
-        """What was guessed or noticed in reading these cells. If they are a sample, `summary` tells of all."""
+        """List what was guessed or noticed in reading these cells. If they are a sample, `summary` tells of all."""
         return [ColumnsConverted([self.name], self.conversion)] if self.conversion else []
 
     def is_far(self, parsed: pd.Series) -> Array:
-        """Which values are so unlike those of training that a prediction cannot be trusted."""
+        """Say which values are so unlike those of training that a prediction cannot be trusted."""
         return np.zeros(len(parsed), dtype=bool)
 
     @abstractmethod
     def numbers(self, parsed: pd.Series) -> Array:
-        """A float for each value, which equal values share; NaN where one is missing."""
+        """Give a float for each value, which equal values share; NaN where one is missing."""
 
     @abstractmethod
     def summarise(self, parsed: pd.Series) -> Any:
-        """All that `fitted` needs to know, with `n_rows` and `n_filled`. Those of a column's parts add up."""
+        """Gather all that `fitted` needs to know, with `n_rows` and `n_filled`. Those of a column's parts add up."""
 
     @abstractmethod
     def flaw(self, summary: Any) -> str | None:
-        """Why no model can use the column, such as "constant"."""
+        """Say why no model can use the column, such as "constant"."""
 
     def identifier(self, summary: Any, parsed: pd.Series) -> str | None:
-        """What to call the column if it only seems to name its rows."""
+        """Say what to call the column if it only seems to name its rows."""
         return None
 
     @abstractmethod
     def fitted(self, summary: Any) -> Self:
-        """With what it takes to encode any cell."""
+        """Learn from a summary what it takes to encode any cell."""
 
     @property
     @abstractmethod
@@ -100,18 +100,21 @@ class Column(ABC):
 
     @abstractmethod
     def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
-        """(rows, features) before centring, NaN where not known. Values that training lacked are counted."""
+        """Encode cells as (rows, features) before centring, with NaN where not known.
+
+        Count the values that training lacked in `unseen`.
+        """
 
     def to_state(self) -> State:
-        return {"kind": self.kind, **{own.name: getattr(self, own.name) for own in fields(self)}}
+        return {"kind": self.kind, **{entry.name: getattr(self, entry.name) for entry in fields(self)}}
 
     @classmethod
     def restored(cls, state: Fields) -> Self:
-        return cls(**{own.name: state.take(own.name, _checkable(own.type)) for own in fields(cls)})
+        return cls(**{entry.name: state.take(entry.name, _checkable(entry.type)) for entry in fields(cls)})
 
 
 def without_codes(cells: pd.Series, codes: Sequence[str]) -> pd.Series:
-    """The cells, with a gap for each that is one of the codes, as text or as a number."""
+    """Give the cells, with a gap for each that is one of the codes, as text or as a number."""
     if not any(codes):
         return cells
     amounts = [amount for code in codes if not np.isnan(amount := read_number(code).point)]
@@ -120,9 +123,9 @@ def without_codes(cells: pd.Series, codes: Sequence[str]) -> pd.Series:
     places, spellings = distinct(cells)
     keys = {name_key(code) for code in codes}
     are_codes = [
-        name_key(own).removesuffix(" 00:00:00") in keys
-        or any(own in amounts for own in read_number(split_unit(own)[0])[:2])
-        for own in spellings
+        name_key(spelling).removesuffix(" 00:00:00") in keys
+        or any(number in amounts for number in read_number(split_unit(spelling)[0])[:2])
+        for spelling in spellings
     ]
     return cells.mask(np.array([*are_codes, False])[places])
 

@@ -44,7 +44,8 @@ class Category(Column):
     or they are listed as `apart`. A word among its `missing` codes replaces the usual ones, such as NA.
     """
 
-    kind, is_ordered = "category", False
+    kind = "category"
+    is_ordered = False
     filling = "category cell", "counted as a category of their own, or as the average one if training had none"
 
     exact: bool = False
@@ -67,11 +68,11 @@ class Category(Column):
             (_, most), *rest = group.most_common()
             # If one twin is too common to be a slip, case matters, and so it does for any rarer one.
             if rest and rest[0][1] >= max(3, most / 10) and self.key(folded) and folded not in _ANSWERS:
-                apart += [own for own, _ in rest]
+                apart += [spelling for spelling, _ in rest]
         return replace(self, apart=apart)
 
     def key(self, value: Any) -> str:
-        """Equal for the spellings of one level, and empty for a missing cell."""
+        """Give a key that the spellings of one level share. It is empty for a missing cell."""
         key = category_key(value, self._gaps)
         if key and (self.exact or (self.apart and tidy(value) in self.apart)):
             return f"{key}\n{tidy(spelling(value))}"
@@ -116,7 +117,8 @@ class Category(Column):
         return "constant" if summary.levels else "empty"
 
     def identifier(self, summary: Levels, parsed: pd.Series) -> str | None:
-        n_levels, n_filled = len(summary.levels), summary.n_filled
+        n_levels = len(summary.levels)
+        n_filled = summary.n_filled
         all_differ = n_levels == n_filled and (is_named_as_identifier(self.name) or n_filled == summary.n_rows > 5)
         are_many = summary.spellings is None or n_levels > max(FEW_CATEGORIES, n_filled / 2)
         if all_differ or are_many:
@@ -139,7 +141,8 @@ class Category(Column):
 
     def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
         codes, spellings = categories(parsed, self.key)
-        places, n_levels = {key: place for place, key in enumerate(self.levels)}, len(self.levels)
+        places = {key: place for place, key in enumerate(self.levels)}
+        n_levels = len(self.levels)
         if is_numeric(parsed):
             # A frame that was read as numbers has lost the zero of 3.10.
             places = {category_key(read_number(key).point): place for key, place in places.items()} | places

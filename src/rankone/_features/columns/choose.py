@@ -49,7 +49,7 @@ class Chosen:
 
 
 def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str | None]) -> list[str]:
-    """The columns that are neither dropped nor `reserved` for another purpose."""
+    """List the columns that are neither dropped nor `reserved` for another purpose."""
     reserved = [*reserved, choices.weight and table.column(choices.weight, "weight")]
     dropped = {*reserved, *marks_columns(table)}
     for name in choices.drop:
@@ -58,11 +58,12 @@ def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str |
 
 
 def recognised(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> Column:
-    """The column's kind, with the codes that are declared for it, and nothing settled yet."""
+    """Recognise the column's kind, with the codes that are declared for it, and nothing settled yet."""
     codes = options.codes_for(str(cells.name))
     if isinstance(cells.dtype, pd.CategoricalDtype):
         # Its levels were declared, so NA among them is no gap.
-        kind, codes = kind or "category", [*codes, ""] if has_gap_words(cells.dtype.categories) else codes
+        kind = kind or "category"
+        codes = [*codes, ""] if has_gap_words(cells.dtype.categories) else codes
     sample = without_codes(sample_of(cells), codes)
     return KINDS[kind or next(name for name in reversed(list(KINDS)) if KINDS[name].recognises(sample))](
         str(cells.name), codes
@@ -70,7 +71,7 @@ def recognised(cells: pd.Series, options: ReadOptions, kind: str | None = None) 
 
 
 def read_column(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> tuple[Column, pd.Series]:
-    """How to read a column, and its parsed cells."""
+    """Decide how to read a column, and parse its cells."""
     column = recognised(cells, options, kind).adapted(cells, options)
     return column, column.read(cells)
 
@@ -80,9 +81,10 @@ def parse_all(columns: Iterable[Column], frame: pd.DataFrame) -> dict[str, pd.Se
 
 
 def each_column(task: Callable[[pd.Series], Any], table: Table, names: list[str]) -> list[Any]:
-    """`task` on each of these columns: side by side if they are long, and with progress."""
+    """Run `task` on each of these columns: side by side if they are long, and with progress."""
     # Python starts no pool once its main thread has ended.
-    results, is_threaded = [], len(table.frame) > THREADED_ROWS and threading.main_thread().is_alive()
+    results = []
+    is_threaded = len(table.frame) > THREADED_ROWS and threading.main_thread().is_alive()
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for result in (pool.map if is_threaded else map)(task, (table.frame[name] for name in names)):
             results.append(result)
@@ -98,7 +100,7 @@ def read_columns(
     measure: Measure | None = None,
     kinds: Mapping[str, str] | None = None,
 ) -> list[Reading]:
-    """How each column is read, and whether it names its rows, is decided on all the rows.
+    """Read these columns. How each column is read, and whether it names its rows, is decided on all the rows.
 
     It is then parsed and summarised on the `rows` (a mask) that are to be fitted.
     """
@@ -120,32 +122,34 @@ def read_columns(
             is_identifier = column.name not in kept and is_named_as_identifier(column.name)
             failed = Reading(column, used, None, IdentifiersLeftOut([column.name], "identifiers"))
             return (failed if is_identifier else replace(failed, error=error),) * 2
-        whole = own = Reading(column, parsed, None if measure else column.summarise(parsed))
+        whole = labelled_part = Reading(column, parsed, None if measure else column.summarise(parsed))
         # A slip in a row that is not fitted does no harm yet.
         with suppress(CellError):
             if rows is not None and not measure:
                 whole = Reading(column, every := column.read(cells), column.summarise(every))
-        return own, whole
+        return labelled_part, whole
 
-    def judged(own: Reading, whole: Reading) -> Reading:
-        column, is_forced = own.column, own.column.name in kept or (len(names) == 1 and own.column.is_ordered)
-        if own.left_out:
-            return own
-        if (reason := column.flaw(own.summary)) and not (kinds and own.summary.n_filled):
-            return replace(own, left_out=ColumnsLeftOut([column.name], reason))
+    def judged(reading: Reading, whole: Reading) -> Reading:
+        column = reading.column
+        is_forced = reading.column.name in kept or (len(names) == 1 and reading.column.is_ordered)
+        if reading.left_out:
+            return reading
+        if (reason := column.flaw(reading.summary)) and not (kinds and reading.summary.n_filled):
+            return replace(reading, left_out=ColumnsLeftOut([column.name], reason))
         if not is_forced and (reason := column.identifier(whole.summary, whole.parsed)):
-            return replace(own, left_out=IdentifiersLeftOut([column.name], reason))
-        return own
+            return replace(reading, left_out=IdentifiersLeftOut([column.name], reason))
+        return reading
 
     pairs = each_column(read, table, names)
-    if measure and not any(own.error for own, _ in pairs):
-        readable = {own.column.name: own for own, _ in pairs if not own.left_out}
+    if measure and not any(reading.error for reading, _ in pairs):
+        readable = {reading.column.name: reading for reading, _ in pairs if not reading.left_out}
         summaries = measure(
-            [own.column for own in readable.values()], {name: own.parsed for name, own in readable.items()}
+            [reading.column for reading in readable.values()],
+            {name: reading.parsed for name, reading in readable.items()},
         )
-        pairs = [(replace(own, summary=summaries.get(own.column.name)),) * 2 for own, _ in pairs]
+        pairs = [(replace(reading, summary=summaries.get(reading.column.name)),) * 2 for reading, _ in pairs]
     elif measure:
-        return [own for own, _ in pairs if own.error]
+        return [reading for reading, _ in pairs if reading.error]
     return [judged(*pair) for pair in pairs]
 
 
@@ -157,22 +161,30 @@ def choose_columns(table: Table, readings: list[Reading]) -> Chosen:
     notes = grouped(reading.left_out for reading in readings if reading.left_out)
     # Merging its spellings may be what made a column constant.
     constant = [
-        own for own in readings if own.left_out and own.left_out.reason == "constant" and not own.column.is_ordered
+        reading
+        for reading in readings
+        if reading.left_out and reading.left_out.reason == "constant" and not reading.column.is_ordered
     ]
-    notes += [note for own in constant for note in own.column.notes(own.parsed, own.parsed, own.summary)]
+    notes += [
+        note for reading in constant for note in reading.column.notes(reading.parsed, reading.parsed, reading.summary)
+    ]
     if not used:
         reasons = "".join(f" {{notes[{place}]}}" for place in range(len(notes)))
         raise InputError("no column is left to predict from." + reasons, notes=notes)
     columns = [reading.column.fitted(reading.summary) for reading in used]
     notes += grouped(
-        note for own in used for note in own.column.notes(table.frame[own.column.name], own.parsed, own.summary)
+        note
+        for reading in used
+        for note in reading.column.notes(table.frame[reading.column.name], reading.parsed, reading.summary)
     )
-    notes += filling_notes(columns, {own.column.name: own.summary.n_rows - own.summary.n_filled for own in used})
+    notes += filling_notes(
+        columns, {reading.column.name: reading.summary.n_rows - reading.summary.n_filled for reading in used}
+    )
     return Chosen(columns, {reading.column.name: reading.parsed for reading in used}, notes)
 
 
 def grouped(notes: Iterable[Note]) -> list[Note]:
-    """With one note for all the columns of which the same is said."""
+    """Merge the notes that say the same of different columns."""
     groups: dict[object, Note] = {}
     for place, note in enumerate(notes):
         others = {name: value for name, value in vars(note).items() if name != "columns"}
@@ -185,9 +197,11 @@ def grouped(notes: Iterable[Note]) -> list[Note]:
 
 
 def filling_notes(columns: Sequence[Column], n_missing: Mapping[str, int]) -> list[Note]:
-    """What becomes of the missing cells."""
+    """Say what becomes of the missing cells."""
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for column in sorted(columns, key=lambda column: not column.is_ordered):
         if n_missing[column.name]:
             names[column.filling].append(column.name)
-    return [CellsFilled(own, sum(n_missing[name] for name in own), *filling) for filling, own in names.items()]
+    return [
+        CellsFilled(columns, sum(n_missing[name] for name in columns), *filling) for filling, columns in names.items()
+    ]

@@ -53,7 +53,8 @@ class Date(Amount):
 
     def settled(self, cells: pd.Series, options: ReadOptions) -> Self:
         typed = _typed_dates(cells)
-        order, first_year = options.dates or self.order or dates.day_order(typed), options.years_from or self.first_year
+        order = options.dates or self.order or dates.day_order(typed)
+        first_year = options.years_from or self.first_year
         if first_year is None and np.isnan(self.mean) and (years := dates.short_years(typed, order)):
             first_year = dates.first_year(years)
             if first_year is None:
@@ -73,7 +74,8 @@ class Date(Amount):
         return replace(super().fitted(summary), first_year=self.first_year or int(1970 + summary.median / 365.25) - 50)
 
     def notes(self, cells: pd.Series, parsed: pd.Series, summary: Any = None) -> list[Note]:
-        notes, typed = super().notes(cells, parsed), _typed_dates(sample_of(cells))
+        notes = super().notes(cells, parsed)
+        typed = _typed_dates(sample_of(cells))
         if self.order and any("first" in parts for parts in typed):
             first = {"d": "day", "m": "month", "y": "year"}[self.order[0]]
             notes.append(ReadingGuessed([self.name], f"Dates are read with the {first} first", Option("dates")))

@@ -59,7 +59,8 @@ class Number(Amount):
         return counts[are_numbers].sum() > counts.sum() / 2 and not (are_levels or are_codes or are_lists)
 
     def settled(self, cells: pd.Series, options: ReadOptions) -> Self:
-        mark, sample = options.decimal or self.decimal, sample_of(cells)
+        mark = options.decimal or self.decimal
+        sample = sample_of(cells)
         is_plain = (mark or options.sep != ";") and numbers.plain_numbers(sample, mark) is not None
         settled = replace(self, decimal=mark, unit="") if is_plain else self._settled_by(sample, options)
         if not np.isnan(self.mean) and settled.unit != self.unit:
@@ -83,7 +84,9 @@ class Number(Amount):
         return replace(self, decimal=mark, unit=word or numbers.usual_unit(readings))
 
     def _check_unit(self, new: Self, sample: pd.Series) -> None:
-        """12 and 12% differ a hundredfold, so that change since training is refused unless the values agree."""
+        """Refuse a unit that has changed since training. 12 and 12% differ a hundredfold, so that change since training
+        is refused unless the values agree.
+        """
         is_wrong = bool(self.unit and new.unit) or new.unit not in numbers.SIGNS
         if not is_wrong and "%" in (self.unit, new.unit):
             ratio = new.parse(sample).abs().mean() / np.hypot(self.mean, self.deviation)
@@ -115,7 +118,9 @@ class Number(Amount):
         return notes + [LikelyMissingCode(self.name, f"{code:.15g}", int((values == code).sum())) for code in codes]
 
     def identifier(self, summary: Numbers, parsed: pd.Series) -> str | None:
-        is_named, count, values = is_named_as_identifier(self.name), summary.n_filled, self.numbers(parsed)
+        is_named = is_named_as_identifier(self.name)
+        count = summary.n_filled
+        values = self.numbers(parsed)
         if (values[:100] % 1 > 0).any() or ((known := values[~np.isnan(values)]) % 1).any():
             return None
         is_full_range = summary.low in (0, 1) and summary.high - summary.low == count - 1
@@ -129,7 +134,7 @@ class Number(Amount):
 
 
 def _word_unit(values: list[object], counts: Array, fewest: int = 3) -> str:
-    """A word that follows nearly all the numbers, such as mm. Other words make codes of them, as in 3A and 3B."""
+    """Find a word that follows nearly all the numbers, such as mm. Other words make codes of them, as in 3A and 3B."""
     units = Counter[str]()
     for value, count in zip(values, counts.tolist(), strict=True):
         units[numbers.split_unit(value)[1]] += count

@@ -18,7 +18,8 @@ IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED = re.compile(f"[{IDEOGRAPHS}]|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{{2}}")
 _WORD = re.compile(r"(?<!\S)\W{0,2}([^\W\d])\S*")
 # The mean words in a cell of sentences, and in one of phrases.
-SENTENCE, PHRASE = 6, 2.5
+SENTENCE = 6
+PHRASE = 2.5
 
 
 class Texts(NamedTuple):
@@ -29,12 +30,13 @@ class Texts(NamedTuple):
 
 @dataclass(frozen=True)
 class Text(Column):
-    kind, is_ordered = "text", False
+    kind = "text"
+    is_ordered = False
     filling = "text", "read as empty"
 
     @classmethod
     def recognises(cls, cells: pd.Series) -> bool:
-        """Sentences that are more than a few set answers, or phrases that seldom repeat and are not names."""
+        """Look for sentences that are more than a few set answers, or phrases that seldom repeat and are not names."""
         if cells.dtype.kind != "O" or (counts := cells.value_counts()).size < 3:
             return False
         texts = [text for text in counts.index[:: len(counts) // 200 + 1] if isinstance(text, str)]

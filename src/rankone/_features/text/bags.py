@@ -35,11 +35,11 @@ class Counts:
 
     @classmethod
     def of_words(cls, texts: Sequence[str]) -> Self:
-        """Words, and pairs of neighbouring words."""
+        """Count words, and pairs of neighbouring words."""
         return cls._of(texts, preprocessor=_folded, tokenizer=TOKEN.findall, token_pattern=None, ngram_range=(1, 2))
 
     def of_letters(self, sizes: Sequence[int]) -> Self:
-        """The character n-grams inside these words. Each distinct word is cut up once."""
+        """Count the character n-grams inside these words. Each distinct word is cut up once."""
         words = np.flatnonzero([" " not in term for term in self.terms])
         grams = self._of(self.terms[words], analyzer="char_wb", lowercase=False, ngram_range=tuple(sizes))
 
@@ -80,12 +80,11 @@ class Bag:
         return words.of_letters(self.sizes) if self.sizes else words
 
     def fitted(self, found: Counts) -> tuple[Self, Stored]:
-        """With the vocabulary of these texts; and their rows."""
-        n_texts, holders = (
-            found.counts.shape[0],
-            sum(np.bincount(own, minlength=len(found.terms)) for own in _runs(found.counts.indices)),
-        )
-        idf, kept = 1 + np.log((1 + n_texts) / (1 + holders)), holders > (n_texts > FEW_TEXTS)
+        """Learn the vocabulary of these texts. Return the fitted bag, and their rows."""
+        n_texts = found.counts.shape[0]
+        holders = sum(np.bincount(run, minlength=len(found.terms)) for run in _runs(found.counts.indices))
+        idf = 1 + np.log((1 + n_texts) / (1 + holders))
+        kept = holders > (n_texts > FEW_TEXTS)
         bag = replace(self, terms=found.terms[kept], idf=idf[kept], rarest_idf=float(1 + np.log((1 + n_texts) / 2)))
         return bag, bag._weighted(found.counts, np.where(kept, np.cumsum(kept) - 1, -1))
 
@@ -93,16 +92,21 @@ class Bag:
         return self._weighted(found.counts, np.array([self._places.get(term, -1) for term in found.terms], dtype=int))
 
     def _weighted(self, counts: Stored, places: Array) -> Stored:
-        """`places` gives each counted term's place among ours, or −1. Both are in alphabetical order."""
-        idf, places = np.r_[self.idf, self.rarest_idf].astype(np.float32)[places], places.astype(np.int32)
+        """Weight the counts by TF-IDF.
+
+        `places` gives each counted term's place among ours, or −1. Both are in alphabetical order.
+        """
+        idf = np.r_[self.idf, self.rarest_idf].astype(np.float32)[places]
+        places = places.astype(np.int32)
 
         def visit(rows: slice) -> Stored:
-            own = counts[rows]
-            values, columns = (1 + np.log(own.data)) * idf[own.indices], places[own.indices]
-            own.data = np.square(values, dtype=np.float64)
-            lengths = np.sqrt(own.sum(axis=1) / self.weight).astype(np.float32)
-            values *= (columns >= 0) / np.repeat(lengths, np.diff(own.indptr))
-            ends = np.r_[0, np.cumsum(columns >= 0)][own.indptr].astype(np.int32)
+            row_counts = counts[rows]
+            values = (1 + np.log(row_counts.data)) * idf[row_counts.indices]
+            columns = places[row_counts.indices]
+            row_counts.data = np.square(values, dtype=np.float64)
+            lengths = np.sqrt(row_counts.sum(axis=1) / self.weight).astype(np.float32)
+            values *= (columns >= 0) / np.repeat(lengths, np.diff(row_counts.indptr))
+            ends = np.r_[0, np.cumsum(columns >= 0)][row_counts.indptr].astype(np.int32)
             return sparse.csr_array(
                 (values[columns >= 0], columns[columns >= 0], ends), (len(lengths), len(self.terms))
             )
@@ -120,7 +124,8 @@ class Bag:
 
     @classmethod
     def restored(cls, state: Fields) -> Self:
-        columns, sizes = state.take("columns", list), state.take("sizes", list, optional=True)
+        columns = state.take("columns", list)
+        sizes = state.take("sizes", list, optional=True)
         terms = np.array(text.split("\n") if (text := state.take("terms", str)) else [], dtype=object)
         idf = state.array("idf", len(terms))
         return cls(columns, sizes, state.take("weight", float), terms, idf, state.take("rarest_idf", float))
@@ -131,5 +136,5 @@ def _folded(text: str) -> str:
 
 
 def _runs(indices: Array) -> Iterator[Array]:
-    """NumPy would copy them all to count them."""
+    """Cut the indices into runs, since NumPy would copy them all to count them."""
     return (indices[run] for run in blocks(len(indices), 2**22))

@@ -17,15 +17,14 @@ from rankone._core import progress
 from rankone._core.messages import InputError, OptionError
 from rankone._core.types import Array
 
-TOKENIZER, POOLING, SETTINGS, NETWORK = (
-    "tokenizer.json",
-    "1_Pooling/config.json",
-    "sentence_bert_config.json",
-    "onnx/model.onnx",
-)
+TOKENIZER = "tokenizer.json"
+POOLING = "1_Pooling/config.json"
+SETTINGS = "sentence_bert_config.json"
+NETWORK = "onnx/model.onnx"
 # If a model does not say, this much of a text is read, as all-MiniLM-L6-v2 does.
 MOST_TOKENS = 256
-BATCH_TOKENS, SORTED_TEXTS = 1024, 512
+BATCH_TOKENS = 1024
+SORTED_TEXTS = 512
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Embedding:
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """It is downloaded, unless it is on this machine."""
+        """Load a model by its name or folder. It is downloaded, unless it is on this machine."""
         name = str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else str(name)
         network = _network(name, may_download=True)
         return cls(name, network.sha256, network.width)
@@ -53,10 +52,11 @@ class Embedding:
         return name, network
 
     def __call__(self, texts: Sequence[str]) -> Array:
-        """A row of length 1 for each text, or of zeros for an empty one. Each batch is cached as it is done."""
+        """Give a row of length 1 for each text, or of zeros for an empty one. Each batch is cached as it is done."""
         import platformdirs
 
-        network, folder = self._checked(self.name)[1], platformdirs.user_cache_path("rankone", ensure_exists=True)
+        network = self._checked(self.name)[1]
+        folder = platformdirs.user_cache_path("rankone", ensure_exists=True)
         keys = {text: hashlib.sha256(text.encode(errors="replace")).digest() for text in texts if text}
         found = {"": bytes(4 * self.width)}
         try:
@@ -71,7 +71,7 @@ class Embedding:
                     found |= done
                     with cache:
                         cache.executemany(
-                            "REPLACE INTO vectors VALUES (?, ?)", [(keys[own], done[own]) for own in done]
+                            "REPLACE INTO vectors VALUES (?, ?)", [(keys[place], done[place]) for place in done]
                         )
         except sqlite3.Error as error:
             raise InputError(
@@ -92,29 +92,35 @@ class Network:
             with files[name].open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
         self.sha256 = digest.hexdigest()
-        said: list[Any] = [json.loads(files[own].read_bytes()) if own in files else {} for own in (POOLING, SETTINGS)]
+        said: list[Any] = [
+            json.loads(files[file_name].read_bytes()) if file_name in files else {} for file_name in (POOLING, SETTINGS)
+        ]
         pooling, settings = said
         self._takes_first = bool(pooling.get("pooling_mode_cls_token"))
         if not (self._takes_first or pooling.get("pooling_mode_mean_tokens", True)):
             raise ValueError("it pools neither by the mean nor by the first token")
         tokenizer = Tokenizer.from_file(files[TOKENIZER])
-        tokenizer.padding, tokenizer.truncation = None, Truncation(settings.get("max_seq_length") or MOST_TOKENS)
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(settings.get("max_seq_length") or MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(files[NETWORK], providers=["CPUExecutionProvider"])
         self.width = self._pooled([self._tokenizer.encode("a").ids]).shape[1]
 
     def batches(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
-        """Texts of like length go together, so that little is padding."""
+        """Embed texts, a batch at a time. Texts of like length go together, so that little is padding."""
         if texts:
             progress.restart(f"Embedding {len(texts):,} texts")
         for start in range(0, len(texts), SORTED_TEXTS):
             some = texts[start : start + SORTED_TEXTS]
             encoded = self._tokenizer.encode_batch([text.encode(errors="replace").decode() for text in some])
-            waiting = sorted(zip(some, (own.ids for own in encoded), strict=True), key=lambda pair: -len(pair[1]))
+            waiting = sorted(
+                zip(some, (encoding.ids for encoding in encoded), strict=True), key=lambda pair: -len(pair[1])
+            )
             while waiting:
                 count = max(1, BATCH_TOKENS // max(1, len(waiting[0][1])))
-                batch, waiting = dict(waiting[:count]), waiting[count:]
+                batch = dict(waiting[:count])
+                waiting = waiting[count:]
                 yield dict(zip(batch, map(bytes, self._pooled(list(batch.values()))), strict=True))
                 progress.advance(len(batch) / len(texts))
 
@@ -123,7 +129,7 @@ class Network:
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = np.concatenate(tokens)
         inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": 0 * ids}
-        states = self._session.run(None, {own.name: inputs[own.name] for own in self._session.get_inputs()})[0]
+        states = self._session.run(None, {wanted.name: inputs[wanted.name] for wanted in self._session.get_inputs()})[0]
         if states.ndim == 3:
             states = states[:, 0] if self._takes_first else (states * mask[:, :, None]).sum(axis=1)
         return (states / np.linalg.norm(states, axis=1, keepdims=True).clip(1e-12)).astype(np.float32)
@@ -133,13 +139,13 @@ def _network(name: str, *, may_download: bool) -> Network:
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub", "platformdirs"))):
         raise OptionError("embed", "Embeddings need the extra `text`: pip install 'rankone[text]'.")
     files = _in_folder(Path(name)) if Path(name).is_dir() else _from_hub(name, may_download=may_download)
-    if lacking := [own for own in (TOKENIZER, NETWORK) if own not in files]:
+    if lacking := [file_name for file_name in (TOKENIZER, NETWORK) if file_name not in files]:
         template = (
             "there is no {file} in {name!r}. {option} needs a model in ONNX form, such as Xenova/all-MiniLM-L6-v2."
         )
         raise OptionError("embed", template, name=name, file=lacking[0])
     try:
-        return _loaded(*((own, path, path.stat().st_mtime_ns) for own, path in files.items()))
+        return _loaded(*((file_name, path, path.stat().st_mtime_ns) for file_name, path in files.items()))
     except Exception as error:
         # The two libraries raise exceptions of no common kind.
         raise OptionError("embed", "{name!r} cannot be run: {cause}.", name=name, cause=error) from None
@@ -167,9 +173,9 @@ def _from_hub(name: str, *, may_download: bool) -> dict[str, Path]:
             raise InputError(template + "To fetch them, give {embed=:{name}}.", name=name)
         progress.restart(f"Downloading {name}")
         files: dict[str, Any] = {}
-        for own in (TOKENIZER, POOLING, SETTINGS, NETWORK):
+        for file_name in (TOKENIZER, POOLING, SETTINGS, NETWORK):
             try:
-                files[own] = Path(hf_hub_download(name, own))
+                files[file_name] = Path(hf_hub_download(name, file_name))
             except errors.EntryNotFoundError as error:
                 # A mirror's plain 404 comes as the cause of another error.
                 if getattr(getattr(error.__cause__ or error, "response", None), "status_code", None) != 404:

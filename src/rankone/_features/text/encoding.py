@@ -17,7 +17,10 @@ from rankone._features.text.embedding import Embedding
 # Texts with more characters than this, on average, have words enough to need little help from their spelling.
 LONG_TEXT = 300
 # Beside the words of all the columns, which weigh 1.
-SHORT_LETTERS, LONG_LETTERS, OWN_WORDS, EMBEDDING = ([2, 4], 1.0), ([4, 4], 0.3), 0.25, 4.0
+SHORT_LETTERS = ([2, 4], 1.0)
+LONG_LETTERS = ([4, 4], 0.3)
+OWN_WORDS = 0.25
+EMBEDDING = 4.0
 
 Parsed = Mapping[str, pd.Series]
 
@@ -32,7 +35,7 @@ class TextEncoding:
 
     @classmethod
     def fitted(cls, parsed: Parsed, embed: str | None, weight: float) -> tuple[Self, list[Stored]]:
-        """For rows whose squared length is `weight`; and the blocks of these rows."""
+        """Fit an encoding whose rows have the squared length `weight`. Return it, and the blocks of these rows."""
         embedding = Embedding.named(embed) if embed else None
         lengths = {name: cells.str.len().sum() / len(cells) for name, cells in parsed.items()}
         plans = [
@@ -41,8 +44,8 @@ class TextEncoding:
         ]
         # A title says more, word for word, than the text under it.
         plans += [([name], None, OWN_WORDS) for name in parsed if name != max(lengths, key=lengths.__getitem__)]
-        unit = weight / (sum(own for _, _, own in plans) + (EMBEDDING if embedding else 0))
-        bags = [Bag(columns, sizes, unit * own) for columns, sizes, own in plans]
+        unit = weight / (sum(share for _, _, share in plans) + (EMBEDDING if embedding else 0))
+        bags = [Bag(columns, sizes, unit * share) for columns, sizes, share in plans]
         pairs = [bag.fitted(found) for bag, found in _counted(bags, parsed)]
         encoding = cls([bag for bag, _ in pairs], embedding, unit * EMBEDDING if embedding else 0.0)
         return encoding, [*(rows for _, rows in pairs), *encoding._embedded(parsed)]
@@ -70,12 +73,12 @@ class TextEncoding:
         yield from (f"embedding[{place}]" for place in range(self.embedding.width if self.embedding else 0))
 
     def word_effects(self, weights: Array) -> Array:
-        """From weights (scores, features), what each of the first bag's terms adds to a text that has no other."""
+        """Work out what each of the first bag's terms adds to a text that has no other, from weights (scores,
+        features).
+        """
         words, letters = self.bags[:2]
-        count, alone = (
-            len(words.terms),
-            Counts(words.terms, sparse.eye_array(len(words.terms), dtype=np.float32).tocsr()),
-        )
+        count = len(words.terms)
+        alone = Counts(words.terms, sparse.eye_array(len(words.terms), dtype=np.float32).tocsr())
         return (
             np.sqrt(words.weight) * weights[:, :count]
             + weights[:, count : count + len(letters.terms)] @ letters.rows(letters.counted(alone)).T

@@ -30,8 +30,11 @@ def with_row_numbers(cells: pd.DataFrame, rows: list[Record]) -> pd.DataFrame:
 
 
 def are_picks(table: Table, target: str, path: Path) -> bool:
-    """Rows of this table after their numbers, with no label or column that anyone has added."""
-    earlier, labels = _read(path), Category(target, table.options.codes_for(target))
+    """Say whether a file holds rows of this table after their numbers, with no label or column that anyone
+    has added.
+    """
+    earlier = _read(path)
+    labels = Category(target, table.options.codes_for(target))
     added = [name for name in earlier.columns if name not in (*table.places, target) and not is_marks_column(name)]
     if not added or any(name.removeprefix("source_") not in _SOURCE_COLUMNS for name in added):
         return False
@@ -45,28 +48,32 @@ def are_picks(table: Table, target: str, path: Path) -> bool:
 
 
 def are_predictions(table: Table, path: Path) -> bool:
-    """Rows that end in predictions. If they are this table's, they have no column or cell that it lacks."""
+    """Say whether a file's rows end in predictions, and if they are this table's, have no column or cell
+    that it lacks.
+    """
     names = list((earlier := _read(path)).columns)
-    own, added = names[: names.index("prediction")], names[names.index("prediction") + 1 :]
+    leading = names[: names.index("prediction")]
+    added = names[names.index("prediction") + 1 :]
     added = [name for name in added if name not in ("low", "high", "possible")]
-    shared = [name for name in own if name in table.places]
+    shared = [name for name in leading if name in table.places]
     # With no probabilities, a column of that name could be anyone's, unless it follows this table's columns.
-    if not (_follow_probabilities(earlier, added) if added else len(shared) >= max(1, len(own) / 2)):
+    if not (_follow_probabilities(earlier, added) if added else len(shared) >= max(1, len(leading) / 2)):
         return False
     gaps = {name: blank(table.frame[name]) for name in shared}
     full = [name for name in shared if not gaps[name].any()]
     if not full or table.frame.empty:
         return True
-    theirs, ours = _keys(earlier, full), _keys(table.frame, full)
+    theirs = _keys(earlier, full)
+    ours = _keys(table.frame, full)
     if theirs.isin(ours).mean() < 0.5:
         return True
     # By key, so that sorting the rows or deleting some hides nothing.
     filled_in = (theirs.isin(ours) & ~theirs.isin(ours[~gaps[name]]) & ~blank(earlier[name]) for name in shared)
-    return own == shared and not any(rows.any() for rows in filled_in)
+    return leading == shared and not any(rows.any() for rows in filled_in)
 
 
 def _follow_probabilities(earlier: pd.DataFrame, names: list[str]) -> bool:
-    """Whether these are probabilities, and each prediction is the likeliest class, or follows one threshold."""
+    """Say whether these are probabilities, and each prediction is the likeliest class, or follows one threshold."""
     if len(names) < 2 or not all(name.startswith("p_") for name in names):
         return False
     proba = np.column_stack([to_numbers(earlier[name]) for name in names])
@@ -86,7 +93,7 @@ def _read(path: Path) -> pd.DataFrame:
 
 
 def _keys(frame: pd.DataFrame, names: list[str]) -> pd.Series:
-    """A hash for each row, which it keeps when it is saved in another format."""
+    """Give a hash for each row, which it keeps when it is saved in another format."""
 
     def comparable(cells: pd.Series) -> pd.Series:
         for mark in (".", ","):

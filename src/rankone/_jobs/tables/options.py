@@ -21,12 +21,14 @@ class Options:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, takes_model: bool = True) -> Self:
-        """A keyword that is None or False counts as not given."""
+        """Sort and check a job's keywords. A keyword that is None or False counts as not given."""
         given = {
-            name: own for name, own in keywords.items() if own is not None and (own is not False or name == "positive")
+            name: value
+            for name, value in keywords.items()
+            if value is not None and (value is not False or name == "positive")
         }
         reading, columns, goals = (
-            [own.name for own in fields(kind) if own.name != "refuses_text"]
+            [entry.name for entry in fields(kind) if entry.name != "refuses_text"]
             for kind in (ReadOptions, ColumnChoices, Goals)
         )
         models = ["model", *(name for family in families() for name in family.options)] if takes_model else []

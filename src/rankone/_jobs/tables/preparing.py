@@ -19,7 +19,8 @@ def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Da
 
 
 def labelled(opened: Opened, group: str | None, notes: Notes) -> Dataset:
-    table, settings = opened.table, opened.given.settings
+    table = opened.table
+    settings = opened.given.settings
     cells = table.frame[table.column(opened.target, "target")]
     with progress.stage("Reading the columns"):
         labels = read_target(cells, table.options, settings.is_numeric, is_firm=settings.is_firm)

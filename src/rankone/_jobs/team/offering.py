@@ -18,7 +18,8 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._picking.picks import Picks, Rating, Reason, describe_pick
 
 # A holder is idle after so long for each row that they hold, or once the asker has answered so many for each.
-IDLE_SECONDS, IDLE_ANSWERS = 120.0, 3
+IDLE_SECONDS = 120.0
+IDLE_ANSWERS = 3
 
 
 class Offer(NamedTuple):
@@ -183,7 +184,8 @@ class _Handout:
         out = self._out - over
         free = [row for row in dict.fromkeys(self._snapshot.ids[positions].tolist()) if row not in out]
         while self._lacking and free:
-            wanted, free = free[: self._lacking], free[self._lacking :]
+            wanted = free[: self._lacking]
+            free = free[self._lacking :]
             self._out.update(wanted)
             for row in self._store.lease(self._seat, wanted, over=over) if self._leases else wanted:
                 self._ratings[row] = (ratings or {}).get(row, Rating())

@@ -15,10 +15,14 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._picking.picks import Rating
 
 # Enough picks for everyone to take a few while the next ones are worked out.
-FEWEST_PICKS, PICKS_A_PERSON, MOST_PICKS = 4, 4, 60
+FEWEST_PICKS = 4
+PICKS_A_PERSON = 4
+MOST_PICKS = 60
 # Saving rests for this many times as long as it took.
-REST, LEAST_REST = 50.0, 0.5
-ACTIVE_SECONDS, PATIENCE = 120.0, 20.0
+REST = 50.0
+LEAST_REST = 0.5
+ACTIVE_SECONDS = 120.0
+PATIENCE = 20.0
 
 
 class _Made(NamedTuple):

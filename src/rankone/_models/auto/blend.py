@@ -40,11 +40,15 @@ class Blend:
     def of(
         cls, rows: Rows, curved: Array, linear: Array | None, linear_losses: Array | None, *, falls_back: bool
     ) -> Self:
-        """From each member's held-out outputs. The linear one may be lacking, or if it `falls_back`, stand alone."""
+        """Choose the blend from each member's held-out outputs.
+
+        The linear one may be lacking, or if it `falls_back`, stand alone.
+        """
         blend = cls(1.0, 0.0) if rows.class_factors is None else cls(1.0, 0.0, *_calibrated(rows, curved))
         if linear is None or linear_losses is None or not (scored := np.isfinite(linear_losses)).any():
             return blend
-        rows, members = rows[scored], np.array([blend.calibrated(curved[scored]), linear[scored]])
+        rows = rows[scored]
+        members = np.array([blend.calibrated(curved[scored]), linear[scored]])
         shares, blended = (_amount_shares if rows.class_factors is None else _class_shares)(rows, members)
         gain = nats(linear_losses[scored], rows) - nats(blended, rows)
         if falls_back and rows.counts.sum() >= ENOUGH_ROWS and gain < LEAST_GAIN:
@@ -55,7 +59,7 @@ class Blend:
         return curved if self.offsets is None else self.temperature * _by_class(curved) + self.offsets
 
     def __call__(self, curved: Array | None, linear: Array | None) -> Array:
-        """(rows, outputs). A member with no share may be None."""
+        """Blend the members' (rows, outputs). A member with no share may be None."""
         outputs = self.curved_share * self.calibrated(curved) if self.curved_share else 0.0
         return outputs + self.linear_share * linear if linear is not None and self.linear_share else outputs
 
@@ -65,11 +69,12 @@ def _by_class(curved: Array) -> Array:
 
 
 def _log_loss(rows: Rows, logits: Array) -> tuple[Array, Array]:
-    """Each row's loss, and the derivative of their weighted sum in the logits."""
-    log_proba, own = log_softmax(logits, axis=1), (np.arange(len(rows)), rows.y)
+    """Give each row's loss, and the derivative of their weighted sum in the logits."""
+    log_proba = log_softmax(logits, axis=1)
+    at_label = (np.arange(len(rows)), rows.y)
     slopes = np.exp(log_proba)
-    slopes[own] -= 1
-    return -log_proba[own], slopes * rows.costs[:, None]
+    slopes[at_label] -= 1
+    return -log_proba[at_label], slopes * rows.costs[:, None]
 
 
 def _minimum(objective: Callable[[Array], tuple[float, Array]], start: Array, floors: list[float | None]) -> Array:
@@ -77,9 +82,13 @@ def _minimum(objective: Callable[[Array], tuple[float, Array]], start: Array, fl
 
 
 def _calibrated(rows: Rows, curved: Array) -> tuple[float, Array]:
-    """The logarithm of the temperature and the offsets have standard normal priors."""
+    """Fit a temperature and offsets to the Gaussian process's outputs.
+
+    The logarithm of the temperature and the offsets have standard normal priors.
+    """
     assert rows.class_factors is not None
-    outputs, n_classes = _by_class(curved), len(rows.class_factors)
+    outputs = _by_class(curved)
+    n_classes = len(rows.class_factors)
     centre = np.r_[np.log(LEAST_TEMPERATURE + np.log(n_classes)), np.log(rows.class_factors.clip(1e-12))]
     # Without this, the offsets would have far more curvature than the temperature, or far less.
     units = np.r_[1.0, np.sqrt(n_classes) * np.ones(n_classes)] / np.sqrt(rows.costs.sum() + n_classes)
@@ -97,7 +106,7 @@ def _calibrated(rows: Rows, curved: Array) -> tuple[float, Array]:
 
 
 def _class_shares(rows: Rows, members: Array) -> tuple[Array, Array]:
-    """The shares, and the blend's losses."""
+    """Choose the members' shares for classes. Return them, and the blend's losses."""
 
     def objective(shares: Array) -> tuple[float, Array]:
         losses, slopes = _log_loss(rows, np.tensordot(shares, members, 1))
@@ -111,9 +120,9 @@ def _class_shares(rows: Rows, members: Array) -> tuple[Array, Array]:
 
 
 def _amount_shares(rows: Rows, members: Array) -> tuple[Array, Array]:
-    """Shares that add up to 1, and the blend's losses."""
+    """Choose shares that add up to 1, for amounts. Return them, and the blend's losses."""
     curved, linear = members[:, :, 0] - rows.y
     shares = np.linspace(0, 1, 21)
     losses = [(share * curved + (1 - share) * linear) ** 2 for share in shares]
-    best = np.argmin([nats(own, rows) for own in losses] + 2 * SHARE_PRIOR * (shares - 0.5) ** 2)
+    best = np.argmin([nats(member_losses, rows) for member_losses in losses] + 2 * SHARE_PRIOR * (shares - 0.5) ** 2)
     return np.array([shares[best], 1 - shares[best]]), losses[best]

@@ -21,12 +21,14 @@ from rankone.kernels._mixture import Shape
 GRID = 12
 # Rows that are predicted for each column: half of them shuffled, and half for the curve. There are fewer if it
 # would take more than so many products of one row, one landmark and one column; and then fewer columns.
-MOST_ROWS, FEWEST_ROWS, MOST_WORK = 1200, 240, 3e9
+MOST_ROWS = 1200
+FEWEST_ROWS = 240
+MOST_WORK = 3e9
 FEWEST_COLUMNS = 12
 
 
 def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Effect]:
-    """The most important first. `values` are the sources' numbers."""
+    """Work out the columns' effects, the most important first. Their `values` are the sources' numbers."""
 
     def predicted(rows: Array) -> Array:
         outputs = members.outputs(rows)
@@ -38,9 +40,11 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
         return predicted(changed)
 
     affordable = MOST_WORK / (X.shape[1] * (len(members.process.factor) if members.blend.curved_share else 1))
-    size, random = int(np.clip(affordable / len(sources), FEWEST_ROWS, MOST_ROWS)) // 2, np.random.default_rng(0)
+    size = int(np.clip(affordable / len(sources), FEWEST_ROWS, MOST_ROWS)) // 2
+    random = np.random.default_rng(0)
     rows = np.resize(random.permutation(len(X)), size)
-    donors, background = random.permutation(rows), rows[: size // GRID]
+    donors = random.permutation(rows)
+    background = rows[: size // GRID]
     kernel: Any = members.process.factor.kernel
     weights = Shape(*kernel.shape).weights
     relevance = (weights / weights.sum(axis=1, keepdims=True)).sum(axis=0)
@@ -58,7 +62,8 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
     with own_threads():
         before = predicted(X[rows])
         found = dict(zip(examined, parallel_map(examine, examined), strict=True))
-    total, effects = sum(change for change, _, _ in found.values()) or 1.0, []
+    total = sum(change for change, _, _ in found.values()) or 1.0
+    effects = []
     for place in order:
         change, values, curve = found.get(place, (np.nan, [], np.empty((0, before.shape[1]))))
         effects.append(Effect(sources[place][0], float(change / total), values, curve, sources[place][3]))
@@ -66,7 +71,7 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
 
 
 def _representatives(numbers: Array, *, is_ordered: bool) -> Array:
-    """A row for each value that the curve shows."""
+    """Choose a row for each value that the curve shows."""
     known = np.flatnonzero(~np.isnan(numbers))
     values, firsts, counts = np.unique(numbers[known], return_index=True, return_counts=True)
     if not is_ordered:

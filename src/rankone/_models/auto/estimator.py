@@ -43,7 +43,7 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
     @abstractmethod
     def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
-        """The rows as the members take them. A classifier records its classes."""
+        """Give the rows as the members take them. A classifier records its classes."""
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
@@ -66,12 +66,16 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
     def _fit_sparse(self, X: Stored, y: Array, weights: Array, groups: ArrayLike | None) -> None:
         if groups is None:
             # Copies of a row leave together, and a weight is then the same as a count of them.
-            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+            X = X[weights > 0]
+            y = y[weights > 0]
+            weights = weights[weights > 0]
             keys = np.column_stack(
                 [X @ np.random.default_rng(0).random(X.shape[1]), np.unique(y, return_inverse=True)[1]]
             )
             _, firsts, places = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-            X, y, weights = X[firsts], y[firsts], np.bincount(places.ravel(), weights)
+            X = X[firsts]
+            y = y[firsts]
+            weights = np.bincount(places.ravel(), weights)
         scorer = L2Scorer(model := self._for_sparse_rows(), X, y, weights, groups)
         C = min(
             scorer.default_grid()["C"], key=lambda C: scorer.score({"C": C}, Accuracy(np.inf, "mean")).result.mean_loss
@@ -82,7 +86,7 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
             self.classes_ = model.classes_
 
     def explain(self, X: ArrayLike) -> list[Effect]:
-        """Each column's importance and effect on rows like these, the most important first."""
+        """Give each column's importance and effect on rows like these, the most important first."""
         check_is_fitted(self)
         rows = dense_rows(inputs.new_data(self, X), "explain")
         columns = [(name, np.array([j]), rows[:, j], True) for j, name in enumerate(inputs.feature_names(self))]
@@ -108,7 +112,8 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
     def certificate_(self) -> Certificate | None:
         if self._sparse_model:
             return cast(Certificate, self._sparse_model.certificate_)
-        members, found = self._members, []
+        members = self._members
+        found = []
         if members.blend.linear_share:
             linear = members.linear
             found.append(
@@ -118,13 +123,16 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
             found.append(members.process.certificate)
         if None in found:
             return None
-        sums = (sum(getattr(own, name) for own in found) for name in ("objective", "gap", "n_iter"))
-        return Certificate("optimal" if all(own.status == "optimal" for own in found) else "not_converged", *sums)
+        sums = (sum(getattr(certificate, name) for certificate in found) for name in ("objective", "gap", "n_iter"))
+        return Certificate(
+            "optimal" if all(certificate.status == "optimal" for certificate in found) else "not_converged", *sums
+        )
 
     def _fitted_state(self) -> State:
         if self._sparse_model:
             return {"sparse_model": self._sparse_model}
-        members, process = self._members, self._members.process
+        members = self._members
+        process = self._members.process
         return {
             "factor": process.factor.to_state(),
             "noise": process.noise,
@@ -141,7 +149,8 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         if "sparse_model" in fitted:
             self._sparse_model = fitted.take("sparse_model", L2Model)
             return
-        factor, certificate = KernelFactor.restored(fitted.part("factor", optional=False)), fitted.part("certificate")
+        factor = KernelFactor.restored(fitted.part("factor", optional=False))
+        certificate = fitted.part("certificate")
         arrays = (
             fitted.array("weights", len(factor) + 1, "targets"),
             fitted.array("inverse_factor", *[len(factor) + 1] * 2),
@@ -150,7 +159,8 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         process = GaussianProcess(factor, fitted.take("noise", float), *arrays, np.nan, np.nan, proof)
         shares = (fitted.take(name, float) for name in ("curved_share", "linear_share", "temperature"))
         blend = Blend(*shares, offsets=fitted.array("offsets", "classes", optional=True))  # type: ignore[misc]
-        linear, C = fitted.take("linear_model", BaseEstimator, optional=True), fitted.take("linear_C", float)
+        linear = fitted.take("linear_model", BaseEstimator, optional=True)
+        C = fitted.take("linear_C", float)
         self._members = Members(process, linear, C, blend, fitted.take("noise_variance", float))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -239,7 +249,7 @@ class AutoRegressor(Regressor, AutoModel):
 
     @lazily
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The fitted function, and with `return_std` the standard error that the Gaussian process gives it.
+        """Give the fitted function, and with `return_std` the standard error that the Gaussian process gives it.
 
         That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
         """

@@ -22,12 +22,16 @@ from rankone.kernels._mixture import Scaling, Shape
 # the additive rate; the noise; and what the rows of one group share.
 CENTRE = np.log([0.3, 0.5, 0.7, 0.25, 0.5, 0.3, 0.7, 0.3, 0.1])
 # The prior's spread in a column's shared and own unknowns. The Laplace weight is per unit, and not per squared unit.
-SHARED_SPREAD, OWN_SPREAD, TERM_POWERS = 0.7, 0.35, np.array([[1.5], [1.5], [1.0], [1.5]])
+SHARED_SPREAD = 0.7
+OWN_SPREAD = 0.35
+TERM_POWERS = np.array([[1.5], [1.5], [1.0], [1.5]])
 # Labels are not Gaussian, least of all classes, so the likelihood is believed to this power.
 TEMPERING = 0.6
 N_STEPS = 15
 # Tuning takes at most so many rows, and fewer of a wide table: rows² × columns is its work.
-MOST_ROWS, FEWEST_ROWS, MOST_WORK = 1000, 250, 4e7
+MOST_ROWS = 1000
+FEWEST_ROWS = 250
+MOST_WORK = 4e7
 # The noise is at least this share of the kernel's variance, which keeps the fit well conditioned.
 LEAST_NOISE = 1e-6
 # No unknown moves a setting by more than this many standard deviations.
@@ -48,12 +52,13 @@ def prior_mode(width: int) -> Tuned:
 
 
 def tune_kernel(rows: Rows, scaling: Scaling) -> Tuned:
-    """On the leading rows, which should be in no order."""
+    """Tune the kernel and the noise on the leading rows, which should be in no order."""
     width = rows.X.shape[1]
     some = rows[: tuning_rows(width)]
     if not np.ptp(some.targets, axis=0).any():
         return prior_mode(width)
-    evidence, options = Evidence(some, scaling), {"maxfun": N_STEPS, "maxiter": N_STEPS}
+    evidence = Evidence(some, scaling)
+    options = {"maxfun": N_STEPS, "maxiter": N_STEPS}
     best = minimize(evidence, np.zeros(len(CENTRE) + 5 * width), jac=True, method="L-BFGS-B", options=options).x
     shape, noise, shared = _settings(best)
     if rows.groups is not None:
@@ -64,9 +69,10 @@ def tune_kernel(rows: Rows, scaling: Scaling) -> Tuned:
 
 
 def _settings(unknowns: Array) -> tuple[Shape, float, float]:
-    """The kernel's shape, the noise, and the variance that a group's rows share."""
+    """Unpack the kernel's shape, the noise, and the variance that a group's rows share."""
     held = unknowns.clip(-LIMIT, LIMIT)
-    overall, by_column = np.exp(CENTRE + held[: len(CENTRE)]), held[len(CENTRE) :].reshape(5, -1)
+    overall = np.exp(CENTRE + held[: len(CENTRE)])
+    by_column = held[len(CENTRE) :].reshape(5, -1)
     relevances = np.exp(TERM_POWERS * (SHARED_SPREAD * by_column[4] + OWN_SPREAD * by_column[:4]))
     laplace_size, rbf_size, rate, noise, shared = overall[4:].tolist()
     return Shape(overall[:4, None] * relevances / by_column.shape[1], laplace_size, rbf_size, rate), noise, shared
@@ -76,17 +82,21 @@ class Evidence:
     """Minus the log posterior of the unknowns, and its gradient."""
 
     def __init__(self, rows: Rows, scaling: Scaling) -> None:
-        self.z, self._ranks, self._weights = scaling.standardised(rows.X), scaling.ranked(rows.X), rows.weights
+        self.z = scaling.standardised(rows.X)
+        self._ranks = scaling.ranked(rows.X)
+        self._weights = rows.weights
         targets = rows.targets / np.abs(rows.targets).max()
         targets = (targets - np.average(targets, axis=0, weights=rows.weights))[:, np.ptp(targets, axis=0) > 0]
-        self._targets, self._n_observed = targets / targets.std(), rows.counts.sum()
+        self._targets = targets / targets.std()
+        self._n_observed = rows.counts.sum()
         self._together = None if rows.groups is None else rows.groups[:, None] == rows.groups
 
     def __call__(self, unknowns: Array) -> tuple[float, Array]:
         stop_if_abandoned()
         progress.advance(1 / (N_STEPS + 3))
         shape, noise, shared = _settings(unknowns)
-        z, ranks = self.z, Coordinates.of(self._ranks, shape.rate)
+        z = self.z
+        ranks = Coordinates.of(self._ranks, shape.rate)
         gram, rough, smooth = self._terms(shape, ranks)
         total_noise = noise + LEAST_NOISE * shape.diagonal(z).mean()
         # The constant stands for the intercept.
@@ -125,15 +135,15 @@ class Evidence:
         terms = np.empty((3, len(self.z), len(self.z)))
 
         def fill(block: slice) -> None:
-            own = Coordinates(*(np.ascontiguousarray(part[:, block]) for part in ranks))
-            for whole, part in zip(terms, shape.terms(self.z[block], own, self.z, ranks), strict=True):
+            block_ranks = Coordinates(*(np.ascontiguousarray(part[:, block]) for part in ranks))
+            for whole, part in zip(terms, shape.terms(self.z[block], block_ranks, self.z, ranks), strict=True):
                 whole[block] = part
 
         parallel_map(fill, shared_blocks(len(self.z), 100) if len(self.z) > 150 else [slice(None)])
         return terms
 
     def _likelihood(self, covariance: Array, noise: float) -> tuple[float, Array, float]:
-        """Minus its logarithm, and the derivatives of that in each covariance and in the noise."""
+        """Give minus the log-likelihood, and its derivatives in each covariance and in the noise."""
         n_rows, n_targets = self._targets.shape
         with blas_threads(when=n_rows > 700):
             lower = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
@@ -142,11 +152,9 @@ class Evidence:
         inverse = half.T + half
         inverse.flat[:: n_rows + 1] /= 2
         solved = inverse @ self._targets
-        squares, n_values, n_copies = (
-            np.vdot(solved, self._targets),
-            self._n_observed * n_targets,
-            self._n_observed - n_rows,
-        )
+        squares = np.vdot(solved, self._targets)
+        n_values = self._n_observed * n_targets
+        n_copies = self._n_observed - n_rows
         inverse *= n_targets / 2
         inverse -= (solved * (n_values / squares / 2)) @ solved.T
         value = n_values / 2 * np.log(squares) + n_targets * (half_log_det + n_copies / 2 * np.log(noise))

@@ -35,7 +35,8 @@ class AutoExplanation(Explanation):
 
 class AutoLimits(Limits):
     def seconds(self, options: Options, n_rows: int, width: int, n_classes: int) -> float:
-        tuning, order = min(n_rows, tuning_rows(width)), landmark_count(n_rows)
+        tuning = min(n_rows, tuning_rows(width))
+        order = landmark_count(n_rows)
         one_fit = N_STEPS * tuning**2 * (width + 60) / 1e9 + n_rows * order * (order + 25 * width) / 1e10
         return one_fit * (1 + 1.5 * n_folds(n_rows, width))
 

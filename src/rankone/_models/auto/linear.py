@@ -16,11 +16,14 @@ from rankone._models.regression.scorer import RegressionScorer
 from rankone.kernels._mixture import Scaling
 
 # The search for C starts here, and moves by this factor. The ridge's alpha is 1/C.
-FIRST_C, STEP = 0.3, 10**0.5
+FIRST_C = 0.3
+STEP = 10**0.5
 # The prior's spread, in such steps. It keeps a few labels, or hard ones, from choosing a model that says nothing.
-PRIOR_STEPS, MOST_STEPS = 1.5, 8
+PRIOR_STEPS = 1.5
+MOST_STEPS = 8
 # A softmax with more unknowns than this, or more work in its Hessian, is left to the kernel's linear term.
-MOST_UNKNOWNS, MOST_WORK = 700, 3e10
+MOST_UNKNOWNS = 700
+MOST_WORK = 3e10
 SEARCH_ROWS = 3000
 QUICK_WORK = 1e9
 # How far behind the others is the logit of a class that has no row.
@@ -43,46 +46,54 @@ def fit_linear(rows: Rows, scaling: Scaling, C: float) -> Any:
 
 
 def widened(decision: Array, present: Array, n_classes: int) -> Array:
-    """(rows, classes) logits that sum to zero over the classes that are `present`, by their codes."""
-    own = logits_behind(decision).T
-    own = np.maximum(own, own.max(axis=1, keepdims=True) - 1e6)
-    logits = np.empty((len(own), n_classes))
-    logits[:] = own.min(axis=1, keepdims=True) - ABSENT
-    logits[:, present] = own
-    return logits - own.mean(axis=1, keepdims=True)
+    """Give (rows, classes) logits that sum to zero over the classes that are `present`, by their codes."""
+    member_logits = logits_behind(decision).T
+    member_logits = np.maximum(member_logits, member_logits.max(axis=1, keepdims=True) - 1e6)
+    logits = np.empty((len(member_logits), n_classes))
+    logits[:] = member_logits.min(axis=1, keepdims=True) - ABSENT
+    logits[:, present] = member_logits
+    return logits - member_logits.mean(axis=1, keepdims=True)
 
 
 class LinearLoo:
     """The member's held-out outputs, (rows, outputs), at any C. Of a row that stands for several, one leaves."""
 
     def __init__(self, rows: Rows, scaling: Scaling, pools: Array | None) -> None:
-        self._rows, self._start = rows, None
-        z, costs = scaling.standardised(rows.X), rows.costs
+        self._rows = rows
+        self._start = None
+        z = scaling.standardised(rows.X)
+        costs = rows.costs
         if pools is None and len(copied := np.flatnonzero(rows.counts > 1)):
-            both, costs = np.r_[np.arange(len(rows)), copied], costs / rows.counts
+            both = np.r_[np.arange(len(rows)), copied]
+            costs = costs / rows.counts
             z, rows, costs = z[both], rows[both], np.r_[costs, (costs * (rows.counts - 1))[copied]]
         kind = RegressionScorer if rows.class_factors is None else LogisticScorer
         self._scorer: Scorer = kind(linear_model(rows, 1.0), z, rows.y, costs, pools)
 
     def within(self, C: float, accuracy: Accuracy) -> HeldOut:
-        """To that accuracy if it is quick, and otherwise by one Newton step, with its bound."""
+        """Leave each row out: to this accuracy if that is quick, and otherwise by one Newton step, with its bound."""
         is_quick = accuracy.of == "estimate" or self._scorer.work() <= QUICK_WORK
         return self(C, accuracy if is_quick else Accuracy(np.inf, max_work=QUICK_WORK / 5))[0]
 
     def __call__(self, C: float, accuracy: Accuracy = ONE_STEP) -> tuple[HeldOut, Array]:
-        """Also gives each row's loss, which is infinite if no other row can predict it."""
-        factors, own = self._rows.class_factors, slice(len(self._rows))
+        """Leave each row out with this C.
+
+        Also give each row's loss, which is infinite if no other row can predict it.
+        """
+        factors = self._rows.class_factors
+        real_rows = slice(len(self._rows))
         scored = self._scorer.score({"alpha": 1 / C} if factors is None else {"C": C}, accuracy, self._start)
         self._start, result = scored.start, scored.result
         values = result.decision[:, None] if factors is None else widened(result.decision, result.classes, len(factors))
-        return HeldOut(values[own], result.error_bound[own]), result.loss[own]
+        return HeldOut(values[real_rows], result.error_bound[real_rows]), result.loss[real_rows]
 
 
 def tune_linear(rows: Rows, scaling: Scaling) -> tuple[float, Array, Array]:
     """C, by a walk down the held-out loss; and the held-out outputs and losses that it gives."""
     some = rows[:SEARCH_ROWS]
     some = some if np.ptp(some.y) else rows
-    loo, found = LinearLoo(some, scaling, some.pools()), {}
+    loo = LinearLoo(some, scaling, some.pools())
+    found = {}
 
     def surprise(steps: int) -> float:
         if steps not in found:
@@ -98,7 +109,7 @@ def tune_linear(rows: Rows, scaling: Scaling) -> tuple[float, Array, Array]:
 
 
 def nats(losses: Array, rows: Rows) -> float:
-    """Minus the log-likelihood of the rows with a finite loss. Squared errors count as Gaussian."""
+    """Give minus the log-likelihood of the rows with a finite loss. Squared errors count as Gaussian."""
     scored = np.isfinite(losses)
     total = float(rows.costs[scored] @ losses[scored])
     return total if rows.class_factors is not None else float(rows.costs[scored].sum() * np.log(total + 1e-300) / 2)

@@ -37,8 +37,13 @@ class Members:
         with progress.part(0.7):
             shape, noise = tune_kernel(rows, scaling)
         process = GaussianProcess.fit(Mixture(tuple(scaling), tuple(shape)), noise, rows.X, rows.targets, rows.weights)
-        linear, C, outputs, losses, variance = None, np.nan, None, None, np.inf
-        curved, variances = rows.targets, np.zeros(len(rows))
+        linear = None
+        C = np.nan
+        outputs = None
+        losses = None
+        variance = np.inf
+        curved = rows.targets
+        variances = np.zeros(len(rows))
         if np.ptp(rows.y):
             curved, variances, _ = hold_out(process, rows, rows.pools(), np.arange(len(rows)))
             if is_affordable(rows):
@@ -60,8 +65,12 @@ class Members:
         return Scaling(*kernel.scaling)
 
     def outputs(self, X: Array, curved: Array | None = None) -> Array:
-        """(rows, 1) amounts or (rows, classes) logits. `curved` are the Gaussian process's, if they are at hand."""
-        blend, linear = self.blend, None
+        """Predict (rows, 1) amounts or (rows, classes) logits.
+
+        `curved` are the Gaussian process's, if they are at hand.
+        """
+        blend = self.blend
+        linear = None
         if blend.linear_share:
             z = self.scaling.standardised(X)
             if blend.offsets is None:
@@ -71,7 +80,7 @@ class Members:
         return blend(self.process.predict(X) if curved is None and blend.curved_share else curved, linear)
 
     def extended(self, rows: Rows, new: Array) -> Self:
-        """With the same settings, the fit to `rows`, of which only the `new` ones are not in this fit."""
+        """Extend this fit to `rows` with the same settings. Only the `new` ones are not in it yet."""
         process = self.process
         for row, targets in zip(rows.X[new], rows[new].targets, strict=True):
             process = process.with_row(row, targets)
@@ -79,13 +88,15 @@ class Members:
 
 
 def hold_out(process: GaussianProcess, rows: Rows, pools: Array | None, wanted: Array) -> tuple[Array, Array, Array]:
-    """The outputs, variances and bounds at the `wanted` rows, each without one copy of itself, or without its pool."""
-    own = rows[wanted]
+    """Give the outputs, variances and bounds at the `wanted` rows, each without one copy of itself, or without its
+    pool.
+    """
+    wanted_rows = rows[wanted]
     if pools is None:
-        return process.leave_each_out(own.X, own.targets, own.weights / own.counts)
+        return process.leave_each_out(wanted_rows.X, wanted_rows.targets, wanted_rows.weights / wanted_rows.counts)
     batches = [np.flatnonzero(pools[wanted] == pool) for pool in np.unique(pools[wanted])]
     found = parallel_map(
-        lambda part: process.leave_group_out(part.X, part.targets, part.weights), [own[b] for b in batches]
+        lambda part: process.leave_group_out(part.X, part.targets, part.weights), [wanted_rows[b] for b in batches]
     )
     outputs, variances, bounds = (
         np.concatenate(parts)[np.argsort(np.concatenate(batches))] for parts in zip(*found, strict=True)

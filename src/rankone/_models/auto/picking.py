@@ -46,17 +46,19 @@ class AutoPicking(Picking):
         return type(self), ()
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
-        """By the kernel before any tuning. The columns are scaled and ranked as they are in the pool."""
+        """Linearise by the kernel before any tuning. The columns are scaled and ranked as they are in the pool."""
         some = np.asarray(dense_rows(pool, "picks")[:: len(pool) // SCALING_ROWS + 1], dtype=np.float64)
         self._scaling, (shape, noise) = Scaling.of(some, np.ones(len(some))), prior_mode(pool.shape[1])
         count = int(np.clip(MOST_CELLS / len(pool), 20, LANDMARKS // 2))
         return Linearisation(noise, True, nystrom_features(Mixture(tuple(self._scaling), tuple(shape)), pool, count))
 
     def refit(self, estimator: Any, numbers: Array, X: Any, y: Array) -> Any:
-        model, told = clone(estimator), list(zip(numbers.tolist(), y.tolist(), strict=True))
+        model = clone(estimator)
+        told = list(zip(numbers.tolist(), y.tolist(), strict=True))
         with own_threads():
             values, targets = inputs.training_data(model, X, y)
-            rows, new = model._rows(values, targets, np.ones(len(y)), None), self._additions(model, told)
+            rows = model._rows(values, targets, np.ones(len(y)), None)
+            new = self._additions(model, told)
             if new is None:
                 # Picked rows are the hard ones, on which every model looks alike.
                 model._members, self._n_tuned = Members.tuned(rows, self._scaling, falls_back=False), len(told)
@@ -64,12 +66,15 @@ class AutoPicking(Picking):
             else:
                 model._members = self._model._members.extended(rows, new) if len(new) else self._model._members
                 self._added += list(rows.X[new])
-        self._model, self._told = model, told
+        self._model = model
+        self._told = told
         return model
 
     def _additions(self, model: Any, told: list[tuple[int, Any]]) -> Array | None:
-        """The places of the labels that the last fit lacks; None if it is time to tune again."""
-        last, left, new = self._model, Counter(self._told), []
+        """Find the places of the labels that the last fit lacks; None if it is time to tune again."""
+        last = self._model
+        left = Counter(self._told)
+        new = []
         if last is None or not np.array_equal(getattr(last, "classes_", ()), getattr(model, "classes_", ())):
             return None
         for place, answer in enumerate(told):
@@ -98,7 +103,7 @@ class AutoPicking(Picking):
         return members.outputs(np.asarray(pool), gram and gram.values(process, process.beta))
 
     def _gram_for(self, process: GaussianProcess, pool: Any) -> "_PoolGram | None":
-        """None if it would be too large."""
+        """Give the kernel between the pool and the process's landmarks, or None if that would be too large."""
         if len(pool) * len(process.factor) * GROWTH > MOST_CELLS:
             return None
         if self._gram is None or self._gram.pool is not pool or self._gram.kernel is not process.factor.kernel:
@@ -111,7 +116,8 @@ class _PoolGram:
     """One kernel between a pool and a growing list of landmarks, in blocks of columns."""
 
     def __init__(self, pool: Any, process: GaussianProcess) -> None:
-        self.pool, self.kernel = pool, process.factor.kernel
+        self.pool = pool
+        self.kernel = process.factor.kernel
         self._first = by_blocks(process.factor.against, np.asarray(pool), len(process.factor))
         self._later = np.empty((0, len(pool)))
         self._variances: Array | None = None
@@ -122,14 +128,18 @@ class _PoolGram:
         return self.kernel._against(np.asarray(self.pool, dtype=np.float64))
 
     def values(self, process: GaussianProcess, beta: Array) -> Array:
-        """Those of the functions that have these intercepts and weights on the process's features."""
-        count, dual_coef = self._first.shape[1], process.factor.whitening.T @ beta[1:]
+        """Evaluate, on the pool, the functions that have these intercepts and weights on the process's features."""
+        count = self._first.shape[1]
+        dual_coef = process.factor.whitening.T @ beta[1:]
         if len(new := process.factor.landmarks[count + len(self._later) :]):
             self._later = np.vstack([self._later, self._against(new)])
         return self._first @ dual_coef[:count] + self._later.T @ dual_coef[count:] + beta[0]
 
     def variances(self, process: GaussianProcess, added: list[Array]) -> Array:
-        """`added` are the rows that the process has taken since it was tuned. Only the new ones cost any time."""
+        """Give the process's variances on the pool.
+
+        `added` are the rows that the process has taken since it was tuned. Only the new ones cost any time.
+        """
         if self._variances is None:
             self._variances = process.variances(np.asarray(self.pool))
         elif new := added[self._n_added :]:

@@ -31,7 +31,7 @@ class Rows:
 
     def __getitem__(self, index: Array | slice) -> Self:
         parts = {name: getattr(self, name) for name in ("X", "y", "weights", "counts", "groups")}
-        return replace(self, **{name: own[index] for name, own in parts.items() if own is not None})
+        return replace(self, **{name: array[index] for name, array in parts.items() if array is not None})
 
     @property
     def targets(self) -> Array:
@@ -47,7 +47,7 @@ class Rows:
         return self.weights if self.class_factors is None else self.weights * self.class_factors[self.y]
 
     def merged(self) -> Self:
-        """The same data with copies of a row made one, in an order that depends only on what the rows hold."""
+        """Give the same data with copies of a row made one, in an order that depends only on what the rows hold."""
         keys = np.add(np.column_stack([self.X, self.y, self.y if self.groups is None else self.groups]), 0.0, order="C")
         _, firsts, places = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True)
         merged = replace(
@@ -56,7 +56,7 @@ class Rows:
         return merged[np.random.default_rng(0).permutation(len(firsts))]
 
     def pools(self) -> Array | None:
-        """Which of a few pools of groups each row is in; None if rows leave one at a time."""
+        """Say which of a few pools of groups each row is in; None if rows leave one at a time."""
         if self.groups is None or not (groups := np.unique(self.groups, return_inverse=True)[1]).any():
             return None
         return groups % MOST_POOLS

@@ -35,7 +35,7 @@ SMALL_CELLS = 200_000
 
 
 def n_folds(n_rows: int, width: int) -> int:
-    """Fewer, where the other folds still have all the rows that tuning takes."""
+    """Choose the number of folds. It is lower where the other folds still have all the rows that tuning takes."""
     spare = n_rows - tuning_rows(width)
     return int(np.clip(-(-n_rows // spare), 2, MOST_FOLDS)) if spare > 0 else MOST_FOLDS
 
@@ -67,7 +67,9 @@ class AutoScorer(Scorer):
 
         found = parallel_map(visit, folds) if rows.X.size <= SMALL_CELLS else list(map(visit, folds))
         order = np.argsort(np.concatenate(folds))
-        values, bounds = (np.concatenate([getattr(own, name) for own in found])[order] for name in ("values", "bound"))
+        values, bounds = (
+            np.concatenate([getattr(fold_result, name) for fold_result in found])[order] for name in ("values", "bound")
+        )
         if rows.class_factors is None:
             result = amounts_result(self, values[:, 0], bounds)
         else:
@@ -86,13 +88,18 @@ class AutoScorer(Scorer):
 
 
 def hold_fold_out(rows: Rows, scaling: Scaling, fold: Array, pools: Array | None, accuracy: Accuracy) -> HeldOut:
-    """The outputs (rows, outputs) of the `fold`, with settings that were tuned on the other rows."""
+    """Give the outputs (rows, outputs) of the `fold`, with settings that were tuned on the other rows."""
     members = Members.tuned(rows[np.delete(np.arange(len(rows)), fold)], scaling)
     # Each of these rows leaves with its whole weight.
-    rows, blend = replace(rows, counts=np.ones(len(rows)), weights=rows.weights * (rows.costs > 0)), members.blend
-    curved, linear, bounds = None, None, np.zeros(len(fold))
+    rows = replace(rows, counts=np.ones(len(rows)), weights=rows.weights * (rows.costs > 0))
+    blend = members.blend
+    curved = None
+    linear = None
+    bounds = np.zeros(len(fold))
     if blend.curved_share:
-        kernel, noise, kept = members.process.factor.kernel, members.process.noise, rows[rows.weights > 0]
+        kernel = members.process.factor.kernel
+        noise = members.process.noise
+        kept = rows[rows.weights > 0]
         process = GaussianProcess.fit(kernel, noise, kept.X, kept.targets, kept.weights)
         curved, _, rounding = hold_out(process, rows, pools, fold)
         bounds += 2 * blend.curved_share * blend.temperature * rounding

@@ -79,17 +79,17 @@ class GaussianProcess:
     def variances(self, rows: Array) -> Array:
         """Those of the function at these rows."""
 
-        def visit(own: Array) -> Array:
-            design = _design(self.factor, own)
+        def visit(block_rows: Array) -> Array:
+            design = _design(self.factor, block_rows)
             whitened = design @ self.root.T
-            return np.vecdot(whitened, whitened) + self.factor.unspanned(own, design[:, 1:]) / self.noise
+            return np.vecdot(whitened, whitened) + self.factor.unspanned(block_rows, design[:, 1:]) / self.noise
 
         return by_blocks(visit, rows, len(self.root))
 
     def covariances(self, rows: Array, n_columns: int) -> tuple[Array, Array]:
         """Those of the function between the rows and the leading `n_columns` of them, and the rows' variances."""
         features, against = self.factor(rows), self.factor.kernel._against(rows[:n_columns])
-        whitened = by_blocks(lambda own: own @ self.root[:, 1:].T + self.root[:, 0], features, len(self.root))
+        whitened = by_blocks(lambda features: features @ self.root[:, 1:].T + self.root[:, 0], features, len(self.root))
 
         def visit(block: slice) -> Array:
             outside = against(rows[block]) - features[block] @ features[:n_columns].T

@@ -12,15 +12,22 @@ from rankone._models.auto.rows import Rows
 from rankone._models.auto.scorer import hold_fold_out
 from rankone.kernels._mixture import RANK_RANGE, Scaling
 
-FEWEST_ROWS, TESTED_ROWS, TRIED_ROWS, TUNING_ROWS = 60, 500, 900, 150
-MOST_COLUMNS, MOST_CLASSES = 100, 20
+FEWEST_ROWS = 60
+TESTED_ROWS = 500
+TRIED_ROWS = 900
+TUNING_ROWS = 150
+MOST_COLUMNS = 100
+MOST_CLASSES = 20
 # A pattern is worth a trial at this many standard deviations.
 PATTERN = 2.5
 BINS = 6
 
 
 def quick_trial(rows: Rows, residuals: Array) -> tuple[Array, Array] | None:
-    """Some rows' places, and their held-out outputs; None if a trial would be slow, or is not worth making."""
+    """Try the automatic model on some rows.
+
+    Return their places and held-out outputs, or None if a trial would be slow, or is not worth making.
+    """
     if len(rows) < FEWEST_ROWS or rows.X.shape[1] > MOST_COLUMNS or residuals.shape[1] > MOST_CLASSES:
         return None
     units = np.arange(len(rows)) if rows.groups is None else rows.groups
@@ -28,7 +35,8 @@ def quick_trial(rows: Rows, residuals: Array) -> tuple[Array, Array] | None:
     tested = order[:TESTED_ROWS]
     if not _pattern(rows.X[tested], residuals[tested], units[tested]) > PATTERN:
         return None
-    some, units = rows[order], units[order]
+    some = rows[order]
+    units = units[order]
     fold = np.flatnonzero(~np.isin(units, units[: min(TUNING_ROWS, len(some) // 3)]))
     if len(np.unique(units[fold])) < 2:
         return None
@@ -38,13 +46,14 @@ def quick_trial(rows: Rows, residuals: Array) -> tuple[Array, Array] | None:
 
 
 def _pattern(X: Array, residuals: Array, units: Array) -> float:
-    """The largest z-score of Σ k(xᵢ, xⱼ)·rᵢ·rⱼ over pairs from different units, for three kernels k."""
+    """Find the largest z-score of Σ k(xᵢ, xⱼ)·rᵢ·rⱼ over pairs from different units, for three kernels k."""
     ranks = Scaling.of(X, np.ones(len(X))).ranked(X) / RANK_RANGE
     steps = (ranks[:, :, None] > np.arange(1, BINS) / BINS).reshape(len(X), -1).astype(np.float64)
     products = (ranks - 0.5) @ (ranks - 0.5).T
     distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
     linear = np.linalg.qr(np.column_stack([np.ones(len(X)), X]))[0]
-    pairs, scores = (residuals @ residuals.T) * (units[:, None] != units), []
+    pairs = (residuals @ residuals.T) * (units[:, None] != units)
+    scores = []
     for gram in (steps @ steps.T, products**2, np.exp(-3 * distances / (distances.mean() or 1.0))):
         # What a linear model could have fitted is no evidence against it.
         gram -= linear @ (linear.T @ gram)

@@ -19,49 +19,49 @@ class LogitClassifier(ABC):
 
     @abstractmethod
     def _decision(self, rows: Array) -> Array:
-        """The decision for rows that are already checked."""
+        """Give the decision for rows that are already checked."""
 
     @lazily
     def decision_function(self, X: ArrayLike) -> Array:
-        """The log-odds of the second class, or for more classes one logit each."""
+        """Give the log-odds of the second class, or for more classes one logit each."""
         check_is_fitted(self, "classes_")
         with own_threads():
             return self._decision(inputs.new_data(self, X))
 
     @lazily
     def predict(self, X: ArrayLike) -> Array:
-        """The most probable class."""
+        """Predict the most probable class."""
         choices = choose_classes(self.decision_function(X))
         return self.classes_[choices]
 
     @lazily
     def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class, in the order of `classes_`."""
+        """Give the probability of each class, in the order of `classes_`."""
         return class_probabilities(self.decision_function(X))
 
     @lazily
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Logarithms of the probabilities, accurate even where those underflow."""
+        """Give the logarithms of the probabilities, accurate even where those underflow."""
         return class_log_probabilities(self.decision_function(X))
 
 
 def decision_of(logits: Array) -> Array:
-    """From (classes, rows)."""
+    """Turn logits of the shape (classes, rows) into a decision."""
     return logits[1] - logits[0] if len(logits) == 2 else np.ascontiguousarray(logits.T)
 
 
 def logits_behind(decision: Array) -> Array:
-    """To (classes, rows), up to a shift that the classes share."""
+    """Turn a decision into logits of the shape (classes, rows), up to a shift that the classes share."""
     return np.array([np.minimum(-decision, 0), np.minimum(decision, 0)]) if decision.ndim == 1 else decision.T
 
 
 def among_classes(decision: Array, kept: Array) -> Array:
-    """The decision between only the classes that are `kept`."""
+    """Give the decision between only the classes that are `kept`."""
     return decision if kept.all() else decision_of(decision.T[kept])
 
 
 def choose_classes(decision: Array) -> Array:
-    """The position of each row's most probable class; the first one wins a tie."""
+    """Give the position of each row's most probable class; the first one wins a tie."""
     return (decision > 0).astype(np.intp) if decision.ndim == 1 else decision.argmax(axis=1)
 
 

@@ -12,7 +12,7 @@ from rankone.basis import Polynomial, Radial
 
 
 def fit_basis(basis: Any, rows: Array) -> Any:
-    """A fitted copy of a transformer, which sees no labels; a function or None as it is."""
+    """Give a fitted copy of a transformer, which sees no labels; a function or None as it is."""
     if hasattr(basis, "fit") and hasattr(basis, "transform") and not isinstance(basis, type):
         return clone(basis, safe=False).fit(rows)
     if basis is None or (callable(basis) and not isinstance(basis, type)):
@@ -27,7 +27,7 @@ def learns_from_rows(basis: Any) -> bool:
 
 
 def polynomial_origin(basis: Any, rows: Array, *, shift_free: bool) -> Array | None:
-    """Where to expand a polynomial. Raw powers of years are nearly collinear; powers of their changes are not.
+    """Choose where to expand a polynomial. Raw powers of years are nearly collinear; powers of their changes are not.
 
     Both span the same functions, so with a free constant and no penalty the fit is the same.
     """
@@ -35,7 +35,7 @@ def polynomial_origin(basis: Any, rows: Array, *, shift_free: bool) -> Array | N
 
 
 def apply_basis(basis: Any, rows: Array, origin: Array | None = None) -> Array:
-    """The features of some rows, as a finite matrix."""
+    """Give the features of some rows, as a finite matrix."""
     if basis is None:
         return rows
     rows = rows.astype(np.float64, copy=False) if origin is None else rows - origin

@@ -18,7 +18,10 @@ WITH_GAMMA = [*_BY_DISTANCE, "poly"]
 
 
 def resolve_kernel(model: Any, variance: Callable[[], float], width: int) -> kernels.Kernel | None:
-    """None if X is the Gram matrix. `variance` gives that of the cells, for gamma="scale"."""
+    """Make the kernel that a model's settings name, or None if X is the Gram matrix.
+
+    `variance` gives that of the cells, for gamma="scale".
+    """
     if isinstance(model.kernel, kernels.Kernel):
         return model.kernel.__sklearn_clone__()  # type: ignore[no-any-return]
     if callable(model.kernel):
@@ -54,7 +57,7 @@ def cell_mean(X: Stored, weights: Array) -> float:
 
 
 def cell_variance(X: Stored, weights: Array) -> float:
-    """The variance of all the cells, with each row counted as often as its weight says."""
+    """Give the variance of all the cells, with each row counted as often as its weight says."""
     mean = cell_mean(X, weights)
     if issparse(X):
         counts = np.diff(X.indptr)

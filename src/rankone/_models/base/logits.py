@@ -11,7 +11,8 @@ from rankone._models.base.scorer import Scorer
 
 
 def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut) -> LooResult:
-    decision, loss = decision_of(held_out.values), log_losses(held_out.values, labels.codes)
+    decision = decision_of(held_out.values)
+    loss = log_losses(held_out.values, labels.codes)
     return LooResult(
         mean_loss=scorer.mean(loss, loss),
         mean_loss_bound=scorer.mean(loss_errors(loss, held_out.bound, len(labels.classes)), loss),
@@ -26,11 +27,11 @@ def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut) -> LooResult
 
 
 def log_losses(logits: Array, codes: Array) -> Array:
-    own = class_log_probabilities(decision_of(logits))[np.arange(len(codes)), codes]
-    return np.where(codes < 0, np.inf, 0.0 - own)
+    label_logs = class_log_probabilities(decision_of(logits))[np.arange(len(codes)), codes]
+    return np.where(codes < 0, np.inf, 0.0 - label_logs)
 
 
 def loss_errors(loss: Array, bounds: Array, n_classes: int) -> Array:
-    """How far each loss can be off: its slope is the chance of a miss, at the worst scores in the bound."""
+    """Bound how far each loss can be off: its slope is the chance of a miss, at the worst scores in the bound."""
     logit_change = bounds * min(2, n_classes - 1)
     return logit_change * np.minimum(1.0, np.maximum(-np.expm1(-loss), 1e-300) * np.exp(np.minimum(logit_change, 700)))

@@ -78,7 +78,8 @@ class Scorer(ABC):
         self.X, self.y = inputs.training_data(estimator, X, y)
         self.weights = inputs.row_weights(sample_weight, len(self.y))
         self.groups = group_codes(groups, len(self.y))
-        self.estimator, self.given_X = estimator, X
+        self.estimator = estimator
+        self.given_X = X
 
     @abstractmethod
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
@@ -89,11 +90,11 @@ class Scorer(ABC):
 
     @abstractmethod
     def default_grid(self) -> dict[str, list[Any]]:
-        """Settings worth trying on this table."""
+        """List settings worth trying on this table."""
 
     @abstractmethod
     def work(self) -> float:
-        """Roughly the multiplications that one exact score takes."""
+        """Count roughly the multiplications that one exact score takes."""
 
     @property
     def slowness(self) -> float:
@@ -101,13 +102,13 @@ class Scorer(ABC):
         return 1.0
 
     def loose_reason(self, worst: float) -> str:
-        """Why some error bounds, the largest of them `worst`, stay above the tolerance."""
+        """Say why some error bounds, the largest of them `worst`, stay above the tolerance."""
         if np.isfinite(worst):
             return "Rounding allows no better."
         return "Where it is infinite, the fit without that row has no single optimum: add a penalty."
 
     def departures(self, fitted: Array) -> tuple[Array, list[tuple[Array, Array]]]:
-        """Which of the `fitted` rows leave alone; then for each other group its rows, and its fitted ones.
+        """Say which of the `fitted` rows leave alone; then for each other group its rows, and its fitted ones.
 
         Fitted rows are given by their place in `fitted`.
         """
@@ -124,7 +125,7 @@ class Scorer(ABC):
         return singles, [(rows, places[rows][places[rows] >= 0]) for rows in batches]
 
     def mean(self, values: Array, loss: Array) -> float:
-        """The weighted mean of `values` over the rows with a finite loss."""
+        """Give the weighted mean of `values` over the rows with a finite loss."""
         counted = np.isfinite(loss) & (self.weights > 0)
         return float(np.average(values[counted], weights=self.weights[counted])) if counted.any() else np.inf
 

@@ -41,7 +41,7 @@ class Certificate:
 
 
 def certificate_from(fields: Fields) -> Certificate:
-    """The certificate in a model's state."""
+    """Read the certificate in a model's state."""
     status = fields.choice("status", *get_args(Status))
     return Certificate(status, fields.take("objective", float), fields.take("gap", float), fields.take("n_iter", int))
 

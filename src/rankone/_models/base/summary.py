@@ -8,7 +8,8 @@ from scipy.special import ndtri, stdtrit
 from rankone._core.inputs import require_share
 from rankone._core.types import Array
 
-MAXIMUM_LIKELIHOOD, POSTERIOR = "maximum likelihood", "posterior approximation"
+MAXIMUM_LIKELIHOOD = "maximum likelihood"
+POSTERIOR = "posterior approximation"
 
 
 def summary_table(
@@ -23,7 +24,10 @@ def summary_table(
     odds: bool = False,
     residual_freedom: float = np.inf,
 ) -> Any:
-    """The arrays are (classes or 1, names). `method` shows above the names, and is kept in `attrs`."""
+    """Tabulate coefficients with their uncertainty.
+
+    The arrays are (classes or 1, names). `method` shows above the names, and is kept in `attrs`.
+    """
     import pandas as pd
 
     require_share("level", level)

@@ -104,7 +104,7 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         covariance: str | None = None,
         classes: ArrayLike | None = None,
     ) -> Self:
-        """A model with given parameters. Priors are equal by default; `log_priors` need not be normalised.
+        """Make a model with given parameters. Priors are equal by default; `log_priors` need not be normalised.
 
         `covariances` is one matrix for each class, or one for all. With `covariance="diag"` it is one
         row of variances for each class.
@@ -114,13 +114,16 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
             raise ValueError(f"means needs one row for each of at least two classes; got the shape {centres.shape}.")
         if covariance is not None:
             inputs.require_choice("covariance", covariance, KINDS)
-        names, width = given_classes(classes, len(centres)), centres.shape[1]
+        names = given_classes(classes, len(centres))
+        width = centres.shape[1]
         kind, shapes = checked_covariances(covariances, covariance, names, width)
         model = cls(kind)
         model._gaussians = Gaussians(
             centres, checked_log_priors(priors, log_priors, len(names)), shapes, np.arange(width)
         )
-        model.classes_, model.n_features_in_, model._moments = names, width, None
+        model.classes_ = names
+        model.n_features_in_ = width
+        model._moments = None
         return model
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -149,7 +152,9 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
     def _adopt(self, classes: Array, hyperparameters: Hyperparameters, moments: Moments) -> None:
         self._gaussians = self._estimate(classes, moments, hyperparameters)
-        self.classes_, self._moments, self._hyperparameters = classes, moments, hyperparameters
+        self.classes_ = classes
+        self._moments = moments
+        self._hyperparameters = hyperparameters
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -167,16 +172,19 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
             rows, targets = inputs.training_data(self, X, y, reset=is_first)
             weights = inputs.row_weights(sample_weight, len(rows), some_weight=is_first)
             labels = encode_batch(targets, weights, self.class_weight, [classes, None if is_first else self.classes_])
-            hyperparameters, moments = self._checked_hyperparameters(labels), self._measure(rows, labels)
+            hyperparameters = self._checked_hyperparameters(labels)
+            moments = self._measure(rows, labels)
             if not is_first and self._moments is not None:
                 moments += self._moments.among(np.searchsorted(labels.classes, self.classes_), len(labels.classes))
-        self.classes_, self._moments, self._hyperparameters = labels.classes, moments, hyperparameters
+        self.classes_ = labels.classes
+        self._moments = moments
+        self._hyperparameters = hyperparameters
         self._gaussians = None
         return self
 
     @lazily
     def log_density(self, X: ArrayLike) -> Array:
-        """log p(x | class), as (n_rows, n_classes)."""
+        """Give the log of each class's density at each row, as (n_rows, n_classes)."""
         fit = self._fit()
         with own_threads():
             rows = inputs.new_data(self, X)
@@ -186,15 +194,17 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
     @lazily
     def score_samples(self, X: ArrayLike) -> Array:
-        """log p(x), over all classes. It is low for a row unlike any of them."""
+        """Give log p(x), over all classes. It is low for a row unlike any of them."""
         return logsumexp(self.log_density(X) + self.log_priors_, axis=1)
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Array, Array]:
-        """Rows and their labels, drawn from the model."""
-        fit, count = self._fit(), inputs.require_count("n_samples", n_samples, minimum=0)
+        """Draw rows and their labels from the model."""
+        fit = self._fit()
+        count = inputs.require_count("n_samples", n_samples, minimum=0)
         random = random_state if isinstance(random_state, np.random.Generator) else check_random_state(random_state)
         codes = random.choice(len(fit.means), count, p=self.priors_)
-        rows, noise = fit.means[codes], random.standard_normal((count, len(fit.used)))
+        rows = fit.means[codes]
+        noise = random.standard_normal((count, len(fit.used)))
         for code in np.unique(codes):
             rows[np.ix_(codes == code, fit.used)] += fit.covariance(code).colour(noise[codes == code])
         return rows, self.classes_[codes]
@@ -252,8 +262,10 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         is_auto = isinstance(self.shrinkage, str) and self.shrinkage == "auto"
         if not is_auto:
             inputs.require_share("shrinkage", self.shrinkage, also="'auto' or ")
-        named, classes = np.asarray(labels.named), np.asarray(labels.classes)
-        priors, has_weight = None, labels.counts > 0
+        named = np.asarray(labels.named)
+        classes = np.asarray(labels.classes)
+        priors = None
+        has_weight = labels.counts > 0
         if self.priors is not None and np.size(self.priors) == has_weight.sum():
             # They may leave out the classes that have no weight.
             (priors := np.zeros(len(classes)))[has_weight] = checked_priors(self.priors, has_weight.sum())
@@ -311,8 +323,9 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         return f"{plural('column', len(names))} {list_of(names, 10, quoted=False)}"
 
     def _repairs(self) -> CovarianceWarning | None:
-        """What `shrinkage="auto"` had to do, if anything."""
-        constant, amounts = np.delete(np.arange(self.n_features_in_), self._fit().used), self.shrinkage_
+        """Say what `shrinkage="auto"` had to do, if anything."""
+        constant = np.delete(np.arange(self.n_features_in_), self._fit().used)
+        amounts = self.shrinkage_
         if self.covariance != "tied" and self._moments is not None:
             # A class with no rows has only a stand-in for a covariance.
             amounts = amounts * (self._moments.counts > 0)
@@ -329,7 +342,8 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         }
 
     def _restore(self, fitted: Fields) -> None:
-        self.classes_, self._moments = fitted.labels("classes"), None
+        self.classes_ = fitted.labels("classes")
+        self._moments = None
         if moments := fitted.part("moments"):
             self._moments, self._hyperparameters = gaussian_state.moments_from(moments, self.n_features_in_)
         gaussians = fitted.part("gaussians", optional=moments is not None)

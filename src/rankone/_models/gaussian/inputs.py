@@ -49,7 +49,7 @@ def checked_log_priors(priors: ArrayLike | None, log_priors: ArrayLike | None, n
 
 
 def checked_covariances(given: ArrayLike, kind: str | None, classes: Array, width: int) -> tuple[str, list[Covariance]]:
-    """The kind of covariance, and one for each class or one for all."""
+    """Give the kind of covariance, and one for each class or one for all."""
     values = finite_array("covariances", given)
     shapes = {"tied": (width, width), "full": (len(classes), width, width), "diag": (len(classes), width)}
     # Variances are never guessed from the shape: with as many classes as columns, they look like one matrix.

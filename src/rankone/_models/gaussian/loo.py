@@ -39,9 +39,11 @@ class Downdates:
         logits, bounds = np.empty((len(X), len(self.fit.means))), np.empty(len(X))
 
         def visit(chunk: Array) -> None:
-            own = weights[chunk]
+            chunk_weights = weights[chunk]
             # Rows of one weight share B.
-            logits[chunk], bounds[chunk] = self._without(X[chunk], codes[chunk[0]], own if np.ptp(own) else own[:1])
+            logits[chunk], bounds[chunk] = self._without(
+                X[chunk], codes[chunk[0]], chunk_weights if np.ptp(chunk_weights) else chunk_weights[:1]
+            )
 
         with np.errstate(all="ignore"):
             parallel_map(visit, class_chunks(codes, rows, 4 * block_rows(X)))
@@ -75,12 +77,12 @@ class Downdates:
         scaled = coordinates * (1 / base)
         if kind == "diag":
             remainders = 1 - loss[:, None] * scaled * coordinates
-            remainder, own = remainders.min(axis=1, initial=1), np.vecdot(scaled / remainders, coordinates)
+            remainder, class_distances = remainders.min(axis=1, initial=1), np.vecdot(scaled / remainders, coordinates)
             normaliser = covariance.log_normaliser(base * remainders)
         else:
             length = np.vecdot(scaled, coordinates)
             remainder = 1 - loss * length
-            own, normaliser = length / remainder, covariance.log_normaliser(base) + np.log(remainder)
+            class_distances, normaliser = length / remainder, covariance.log_normaliser(base) + np.log(remainder)
         if kind == "tied":
             apart = self._tied_means[code] - self._tied_means
             cross = apart @ scaled.T
@@ -93,7 +95,7 @@ class Downdates:
                 distances[other], sensitivities[other] = fit.covariance(other).sensitivities(fit.offsets(rows, other))
             normalisers[:], normalisers[code] = fit.log_normalisers()[:, None], normaliser
             sensitivities[code] = (inflation / remainder) ** 2 * np.vecdot(scaled, scaled)
-        distances[code] = inflation**2 * own
+        distances[code] = inflation**2 * class_distances
         logits = self._log_priors(code, weights) - (distances + normalisers) / 2
         errors = rounding_errors(fit, distances, sensitivities)
         errors[code if kind != "tied" else slice(None)] *= inflation**2 * divisor / left

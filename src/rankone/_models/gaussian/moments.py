@@ -39,14 +39,14 @@ class Moments:
         """The moments of some `rows`, each with a weight above zero."""
 
         def measure(chunk: Array) -> tuple[float, Array, Array]:
-            centred, own = np.asarray(X[chunk], dtype=np.float64), weights[chunk]
-            anchor = centred[own.argmax()].copy()
+            centred, chunk_weights = np.asarray(X[chunk], dtype=np.float64), weights[chunk]
+            anchor = centred[chunk_weights.argmax()].copy()
             centred -= anchor
-            offset = own @ centred / own.sum()
+            offset = chunk_weights @ centred / chunk_weights.sum()
             centred -= offset
-            if (own != 1).any():
-                centred *= np.sqrt(own)[:, None]
-            return own.sum(), np.array([anchor, offset]), scatter_of(centred, kind)
+            if (chunk_weights != 1).any():
+                centred *= np.sqrt(chunk_weights)[:, None]
+            return chunk_weights.sum(), np.array([anchor, offset]), scatter_of(centred, kind)
 
         width = X.shape[1]
         chunks = class_chunks(codes, rows, max(BLOCK_CELLS // width, 8 if kind == "diag" else 8 * width))
@@ -95,7 +95,7 @@ def class_chunks(codes: Array, rows: Array, size: int) -> list[Array]:
     # NumPy sorts narrow integers by radix.
     keys = codes[rows].astype(np.min_scalar_type(codes.max(initial=0)))
     by_class = np.split(rows[np.argsort(keys, kind="stable")], np.cumsum(np.bincount(keys))[:-1])
-    return [own[block] for own in by_class if len(own) for block in blocks(len(own), size)]
+    return [members[block] for members in by_class if len(members) for block in blocks(len(members), size)]
 
 
 def scatter_of(rows: Array, kind: str) -> Array:
@@ -132,8 +132,8 @@ def _pooled(kind: str, n_classes: int, width: int, pieces: list[tuple[int, float
     for code, count, centre, scatter in pieces:
         by_class.setdefault(code, []).append((count, centre))
         parts[code % len(parts)].append(scatter)
-    for code, own in by_class.items():
-        sizes, centres = map(np.array, zip(*own, strict=True))
+    for code, class_parts in by_class.items():
+        sizes, centres = map(np.array, zip(*class_parts, strict=True))
         counts[code], merged[code] = sizes.sum(), _centre(sizes, centres)
         parts[code % len(parts)].append(
             scatter_of(np.sqrt(sizes)[:, None] * (centres - merged[code]).sum(axis=1), kind)

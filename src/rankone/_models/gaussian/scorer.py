@@ -54,14 +54,16 @@ class GaussianScorer(Scorer):
         except TooFewRowsError as error:
             raise NoOptimumError(str(error)) from None
         held_out = centred_if_tied(moments.kind, self._hold_out(model, labels, downdates))
-        result, train_loss = logit_result(self, labels, held_out), np.nan
+        result = logit_result(self, labels, held_out)
+        train_loss = np.nan
         # Only a search shows the training loss.
         if accuracy.of != "rows":
             train_loss = self.mean(log_losses(downdates.fit.logits(self.X), labels.codes), result.loss)
         return Scored(result, max(0.0, result.mean_loss - result.mean_loss_bound), train_loss)
 
     def _hold_out(self, model: GaussianClassifier, labels: Labels, downdates: Downdates) -> HeldOut:
-        fitted, moments = np.flatnonzero(labels.weights), downdates.moments
+        fitted = np.flatnonzero(labels.weights)
+        moments = downdates.moments
         singles, batches = self.departures(fitted)
         held_out = downdates.leave_each_out(self.X, labels.codes, labels.weights, fitted[singles])
         batches += [
@@ -71,7 +73,8 @@ class GaussianScorer(Scorer):
             return held_out
         measure = partial(Moments.of, moments.kind, len(labels.classes), self.X, labels.codes, labels.weights)
         outside = measure(np.delete(fitted, np.concatenate([places for _, places in batches])))
-        groups, named = [fitted[places] for _, places in batches], [rows for rows, _ in batches]
+        groups = [fitted[places] for _, places in batches]
+        named = [rows for rows, _ in batches]
         for rows, fit in zip(
             named, refits(model, labels.classes, downdates, outside, groups, named, measure), strict=True
         ):
@@ -96,7 +99,7 @@ def refits(
     named: list[Array],
     measure: Callable[[Array], Moments],
 ) -> Iterator[Gaussians]:
-    """The fit without each of the `groups`, whose rows the caller knows as `named`."""
+    """Yield the fit without each of the `groups`, whose rows the caller knows as `named`."""
     shrinks = any(covariance.shrinkage for covariance in downdates.fit.covariances)
     variances = downdates.moments.column_variances() if shrinks else None
     remaining = moments_without_each(outside or measure(groups[0][:0]), groups, measure)
@@ -115,7 +118,8 @@ def gaussian_on_partitions(model: GaussianClassifier, found: Survey) -> Partitio
     model._fit_survey(found)
     assert model._moments is not None
     downdates = Downdates(model._moments, model._hyperparameters, model._fit())
-    kind, n_classes = model.covariance, len(found.counts)
+    kind = model.covariance
+    n_classes = len(found.counts)
 
     def refit(rows: Part, numbers: Array) -> Iterator[HeldOut]:
         outside = found.parts.reduce(partial(without_rows, numbers, partial(moments_of_part, kind, n_classes)))
@@ -123,7 +127,8 @@ def gaussian_on_partitions(model: GaussianClassifier, found: Survey) -> Partitio
         each = np.arange(len(numbers))[:, None]
         fits = refits(model, model.classes_, downdates, outside, list(each), list(numbers[:, None]), measure)
         return (
-            centred_if_tied(kind, predict_with_bounds(fit, rows.X[own])) for fit, own in zip(fits, each, strict=True)
+            centred_if_tied(kind, predict_with_bounds(fit, rows.X[members]))
+            for fit, members in zip(fits, each, strict=True)
         )
 
     return PartitionScorer(partial(_gaussian_rows, downdates), is_exact=True, refit=refit)

@@ -8,8 +8,13 @@ from rankone._models.gaussian.solve import Gaussians, Hyperparameters
 
 def of_gaussians(fit: Gaussians) -> State:
     covariances = [
-        {"column_scales": own.units, "eigenvectors": own.axes, "eigenvalues": own.sample, "shrinkage": own.shrinkage}
-        for own in fit.covariances
+        {
+            "column_scales": covariance.units,
+            "eigenvectors": covariance.axes,
+            "eigenvalues": covariance.sample,
+            "shrinkage": covariance.shrinkage,
+        }
+        for covariance in fit.covariances
     ]
     return {"means": fit.means, "log_priors": fit.log_priors, "covariances": covariances, "varying_columns": fit.used}
 
@@ -18,12 +23,12 @@ def gaussians_from(fields: Fields, width: int) -> Gaussians:
     used = fields.array("varying_columns", "varying", dtypes="iu")
     covariances = [
         Covariance(
-            own.array("column_scales", "varying"),
-            own.array("eigenvectors", "axes", "varying", optional=True),
-            own.array("eigenvalues", "coordinates"),
-            own.take("shrinkage", float),
+            saved.array("column_scales", "varying"),
+            saved.array("eigenvectors", "axes", "varying", optional=True),
+            saved.array("eigenvalues", "coordinates"),
+            saved.take("shrinkage", float),
         )
-        for own in fields.parts("covariances")
+        for saved in fields.parts("covariances")
     ]
     means = fields.array("means", "classes", width)
     if len(covariances) not in (1, len(means)):
@@ -50,5 +55,6 @@ def moments_from(fields: Fields, width: int) -> tuple[Moments, Hyperparameters]:
         fields.array("means_in_two_parts", "classes", 2, width),
         fields.take("scatters", list),
     )
-    priors, shrinkage = fields.array("priors", "classes", optional=True), fields.take("shrinkage", float, optional=True)
+    priors = fields.array("priors", "classes", optional=True)
+    shrinkage = fields.take("shrinkage", float, optional=True)
     return moments, Hyperparameters(priors, shrinkage, fields.take("unbiased", bool))

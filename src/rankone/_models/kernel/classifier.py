@@ -97,21 +97,24 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
                 self._linear._solve(prepare_survey(self._linear, mapped, mapped.fitted))
                 return self._adopt_survey(found)
             rows, targets = inputs.training_data(self, X, y)
-            weights, (classes, codes) = inputs.row_weights(sample_weight, len(targets)), distinct_labels(targets)
-            linear, factor = self._linear_model(), self._factor_for(rows, weights, len(classes) - 1)
+            weights = inputs.row_weights(sample_weight, len(targets))
+            (classes, codes) = distinct_labels(targets)
+            linear = self._linear_model()
+            factor = self._factor_for(rows, weights, len(classes) - 1)
             self._factor, self._linear = factor, linear.fit(factor(rows), targets, weights)
         costs = weights * class_factors(self.class_weight, classes, np.bincount(codes, weights))[codes]
         return self._adopt(thinned(Part(0, 0, rows, None, costs)[np.flatnonzero(costs)]))
 
     @lazily
     def decision_std(self, X: ArrayLike) -> Array:
-        """The standard error of `decision_function`, by Laplace's approximation of the posterior.
+        """Give the standard error of `decision_function`, by Laplace's approximation of the posterior.
 
         It rises to the prior's, √(C·k(x, x)), away from the training rows. Past 10,000 of those, a sample gives the
         curvature. The logits of more than two classes are measured from their mean.
         """
         check_is_fitted(self)
-        basis, whitener = row_losses.contrasts(len(self.classes_)), self._whitener
+        basis = row_losses.contrasts(len(self.classes_))
+        whitener = self._whitener
 
         def variances(rows: Stored) -> Array:
             features = self._factor(rows)
@@ -135,10 +138,13 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
     @cached_property
     def _whitener(self) -> Whitener:
         """The inverse factor of the Hessian, which only `decision_std` needs."""
-        (rows, weights), n_classes, width = self._curving, len(self.classes_), len(self._factor)
+        (rows, weights) = self._curving
+        n_classes = len(self.classes_)
+        width = len(self._factor)
         if (order := (n_classes - 1) * (width + 1)) > MAX_ORDER:
             raise ValueError(f"The Hessian has the order {order:,}; the limit is {MAX_ORDER:,}. Lower n_landmarks.")
-        matrix, penalty = design_matrix(self._factor(rows), ones=True), np.r_[np.ones(width), 0.0]
+        matrix = design_matrix(self._factor(rows), ones=True)
+        penalty = np.r_[np.ones(width), 0.0]
         problem = Problem(matrix, np.zeros(len(weights), dtype=int), self.C * weights, penalty, n_classes, True)
         return problem.whitener(row_losses.softmax(logits_behind(self._decision(rows))))
 

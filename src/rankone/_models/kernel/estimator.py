@@ -19,7 +19,9 @@ from rankone.kernels import Kernel
 from rankone.kernels._factor import EXACT_ROWS, KernelFactor, landmark_rows
 
 # By default, a large table gets this many landmarks, or fewer if its features would have more cells.
-USUAL_LANDMARKS, FEWEST_LANDMARKS, MOST_CELLS = 1000, 100, 1e8
+USUAL_LANDMARKS = 1000
+FEWEST_LANDMARKS = 100
+MOST_CELLS = 1e8
 # The rows of a Dask collection whose features are held in this process, to start the solver.
 SAMPLE_ROWS = 10_000
 
@@ -76,7 +78,8 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
     def _start_survey(self, found: Survey) -> Survey:
         """Place the landmarks as a fit in memory would, and give the same survey of the features."""
-        parts, n_scores = found.fitted, 1 if found.classes is None else len(found.classes) - 1
+        parts = found.fitted
+        n_scores = 1 if found.classes is None else len(found.classes) - 1
 
         def variance() -> float:
             totals, means, variances = np.array(found.given.reduce(_cell_moments)).T
@@ -113,7 +116,7 @@ def featured(factor: KernelFactor, part: Part) -> Part:
 
 
 def thinned(part: Part) -> Part:
-    """At most about `SAMPLE_ROWS` rows, whose weights make them stand for the rest."""
+    """Keep at most about `SAMPLE_ROWS` rows, whose weights make them stand for the rest."""
     if (n_rows := len(part.weights)) <= SAMPLE_ROWS:
         return part
     kept = part[np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))]
@@ -121,7 +124,8 @@ def thinned(part: Part) -> Part:
 
 
 def _cell_moments(part: Part) -> list[tuple[float, float, float]]:
-    X, weights = part.X, part.weights
+    X = part.X
+    weights = part.weights
     return [(weights.sum(), cell_mean(X, weights), cell_variance(X, weights))] if weights.any() else []
 
 

@@ -82,23 +82,25 @@ class KernelRegression(Regressor, KernelModel):
                 return self
             rows, targets = inputs.training_data(self, X, y)
             targets, weights = inputs.amounts(targets), inputs.row_weights(sample_weight, len(targets))
-            linear, factor = self._linear_model(), self._factor_for(rows, weights, 1)
+            linear = self._linear_model()
+            factor = self._factor_for(rows, weights, 1)
             self._factor, self._linear = factor, linear.fit(factor(rows), targets, weights)
         return self
 
     @lazily
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The fitted function, and with `return_std` its standard error, which rises away from the training rows.
+        """Give the fitted function, and with `return_std` its standard error, which rises away from the training rows.
 
         That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
         """
         check_is_fitted(self)
-        rows, factor = inputs.new_data(self, X), self._factor
+        rows = inputs.new_data(self, X)
+        factor = self._factor
 
-        def variances(own: Stored) -> Array:
-            features = factor(own)
+        def variances(block_rows: Stored) -> Array:
+            features = factor(block_rows)
             inside = self._linear._factor.variances(self._linear._design(features)[:, :-1])
-            return inside + factor.unspanned(own, features) / self._linear.alpha
+            return inside + factor.unspanned(block_rows, features) / self._linear.alpha
 
         with own_threads():
             means = factor.values(rows, self.dual_coef_) + self.intercept_

@@ -34,7 +34,8 @@ class _KernelScorer(Scorer):
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         model = clone(self.estimator).set_params(**clone(params, safe=False))
-        linear, key = model._linear_model(), [(name, id(own)) for name, own in params.items() if name != self.penalty]
+        linear = model._linear_model()
+        key = [(name, id(value)) for name, value in params.items() if name != self.penalty]
         if self._shared is None or self._shared[0] != key:
             self._shared = None
             self._shared = key, self._on_features(linear, model._factor_for(self.X, self.weights, self._n_scores))
@@ -54,26 +55,29 @@ class _KernelScorer(Scorer):
         return len(distinct_labels(self.y)[0]) - 1 if is_classifier(self.estimator) else 1
 
     def _spread(self) -> float:
-        """The rows' variance in feature space, to which the penalty's effect is in proportion."""
+        """Give the rows' variance in feature space, to which the penalty's effect is in proportion."""
         some = self.X[np.flatnonzero(self.weights)[:: len(self.y) // 200 + 1]]
         gram = self.estimator._kernel_for(self.X, self.weights)(some)
         return float(gram.diagonal().mean() - gram.mean()) or 1.0
 
 
 class KernelLogisticScorer(_KernelScorer):
-    unscored_reason, penalty = LogisticScorer.unscored_reason, "C"
+    unscored_reason = LogisticScorer.unscored_reason
+    penalty = "C"
 
     def default_grid(self) -> dict[str, list[Any]]:
         spread = self._spread()
         return {"C": half_decades(0.1 / spread, 300 / spread)} | gamma_grid(self.estimator, self.X, self.weights)
 
     def work(self) -> float:
-        n_rows, n_scores = len(self.y), max(1, self._n_scores)
+        n_rows = len(self.y)
+        n_scores = max(1, self._n_scores)
         return float(n_rows**2 * (min(n_rows, self.estimator._landmark_count(n_rows, n_scores)) + 20) * n_scores)
 
 
 class KernelRegressionScorer(_KernelScorer):
-    unscored_reason, penalty = RegressionScorer.unscored_reason, "alpha"
+    unscored_reason = RegressionScorer.unscored_reason
+    penalty = "alpha"
 
     def default_grid(self) -> dict[str, list[Any]]:
         spread = self._spread()
@@ -84,7 +88,7 @@ class KernelRegressionScorer(_KernelScorer):
 
 
 def gamma_grid(model: Any, X: Stored, weights: Array) -> dict[str, list[Any]]:
-    """Widths worth trying, if the model's kernel has one and none was given."""
+    """List widths worth trying, if the model's kernel has one and none was given."""
     if model.kernel == "poly" or model.kernel not in WITH_GAMMA or not isinstance(model.gamma, str):
         return {}
     gamma = kernel_on(model, X, weights).gamma
@@ -92,7 +96,8 @@ def gamma_grid(model: Any, X: Stored, weights: Array) -> dict[str, list[Any]]:
 
 
 def kernel_on_partitions(model: Any, found: Survey) -> PartitionScorer:
-    mapped, mapping = model._start_survey(found), partial(featured, model._factor)
+    mapped = model._start_survey(found)
+    mapping = partial(featured, model._factor)
     linear = (logistic_on_partitions if is_classifier(model) else regression_on_partitions)(model._linear, mapped)
     if is_classifier(model):
         model._adopt_survey(found)

@@ -49,8 +49,8 @@ class RowGram:
         """The sum of the rows so far, each times its factor."""
         total, start = np.zeros((self._pool.shape[1], 1), self._pool.dtype), 0
         for rows in self._blocks:
-            own = factors[start : (start := start + rows.shape[0]), None].astype(total.dtype)
-            scatter(*csr_parts(rows), own, total)
+            row_factors = factors[start : (start := start + rows.shape[0]), None].astype(total.dtype)
+            scatter(*csr_parts(rows), row_factors, total)
         return total[:, 0]
 
     def among(self, numbers: Array) -> Array:
@@ -80,7 +80,7 @@ class DualProcess:
         return times_lower(inner_products(rows, self.rows) + 1, self.root)
 
     def variances(self, rows: Stored) -> Array:
-        explained = by_blocks(lambda own: np.square(self._whitened(own)).sum(axis=1), rows, len(self.root) // 8 + 1)
+        explained = by_blocks(lambda block: np.square(self._whitened(block)).sum(axis=1), rows, len(self.root) // 8 + 1)
         return (squared_norms(rows) + 1 - explained) / self.noise
 
     def covariances(self, rows: Stored, n_columns: int) -> tuple[Array, Array]:

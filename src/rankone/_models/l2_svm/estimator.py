@@ -51,7 +51,7 @@ class L2Model(Stateful, BaseEstimator):  # type: ignore[misc]
 
     @abstractmethod
     def _prepared(self, X: Stored, y: Array, weights: Array) -> L2Fit:
-        """With no solutions yet."""
+        """Set up the problem, with no solutions yet."""
 
     @abstractmethod
     def _adopt(self, fit: L2Fit, groups: Array | None) -> None: ...
@@ -78,21 +78,22 @@ class L2Model(Stateful, BaseEstimator):  # type: ignore[misc]
             with progress.part(0.5):
                 fit = self._solved(as_csr(values), targets, inputs.row_weights(sample_weight, len(targets)), self.tol)
             self._weights, proofs = (
-                np.array([own.weights for own in fit.solutions]),
-                [own.certificate for own in fit.solutions],
+                np.array([solution.weights for solution in fit.solutions]),
+                [solution.certificate for solution in fit.solutions],
             )
-            is_optimal = all(own.status == "optimal" for own in proofs)
-            sums = (sum(getattr(own, name) for own in proofs) for name in ("objective", "gap", "n_iter"))
+            is_optimal = all(proof.status == "optimal" for proof in proofs)
+            sums = (sum(getattr(proof, name) for proof in proofs) for name in ("objective", "gap", "n_iter"))
             self.certificate_ = Certificate("optimal" if is_optimal else "not_converged", *sums)
             with progress.part(0.5):
                 self._adopt(fit, groups)
         if not is_optimal:
-            proof, remedy = self.certificate_, "Lower C, or scale the columns."
+            proof = self.certificate_
+            remedy = "Lower C, or scale the columns."
             warnings.warn(NotOptimalWarning(proof.n_iter, proof.objective, proof.gap, remedy), stacklevel=3)
         return self
 
     def _scores(self, rows: Stored) -> Array:
-        """(rows, scores)."""
+        """Score rows that are already checked, as (rows, scores)."""
         return rows @ self._weights[:, :-1].T + self._weights[:, -1]
 
     def _fitted_state(self) -> State:
@@ -149,7 +150,10 @@ class L2SVC(LogitClassifier, Classifier, L2Model):
         class_weight: dict[Any, float] | str | None = None,
         tol: float = 1e-8,
     ) -> None:
-        self.C, self.loss, self.class_weight, self.tol = C, loss, class_weight, tol
+        self.C = C
+        self.loss = loss
+        self.class_weight = class_weight
+        self.tol = tol
 
     @property
     def coef_(self) -> Array:
@@ -205,7 +209,8 @@ class L2SVR(Regressor, L2Model):
     """
 
     def __init__(self, C: float = 1.0, *, tol: float = 1e-8) -> None:
-        self.C, self.tol = C, tol
+        self.C = C
+        self.tol = tol
 
     @property
     def coef_(self) -> Array:
@@ -217,7 +222,7 @@ class L2SVR(Regressor, L2Model):
 
     @lazily
     def predict(self, X: ArrayLike) -> Array:
-        """The fitted amounts."""
+        """Give the fitted amounts."""
         check_is_fitted(self)
         return self._scores(inputs.new_data(self, X))[:, 0]
 
@@ -234,7 +239,10 @@ def as_csr(X: Stored) -> Stored:
 
 
 def temperature(scores: Array, labels: Labels, groups: Array | None) -> float:
-    """For held-out (scores, rows). It is at least 1: with a handful of labels, they can argue for no model at all."""
+    """Fit the factor that turns held-out (scores, rows) into logits.
+
+    It is at least 1: with a handful of labels, they can argue for no model at all.
+    """
     rows = (labels.weights > 0) & ~lone_rows(labels.codes, labels.weights, groups)
     if not rows.any():
         return 1.0

@@ -57,7 +57,8 @@ class L2Picking(Picking):
         return Linearisation(0.5 / estimator.C, True, nystrom_features(Linear(), pool, count))
 
     def refit(self, estimator: Any, numbers: Array, X: Any, y: Array) -> Any:
-        model, known = clone(estimator), numbers[-MOST_LABELS:]
+        model = clone(estimator)
+        known = numbers[-MOST_LABELS:]
         with own_threads():
             values, targets = inputs.training_data(model, X, y)
             fit = model._prepared(as_csr(values), targets, np.ones(len(y)))
@@ -65,7 +66,8 @@ class L2Picking(Picking):
             self._process = DualProcess.of(self._pool[known], self._gram.among(known), 0.5 / model.C, weights)
             if fit.problem.has_hinge or len(known) < len(numbers):
                 return model.fit(X, y)
-            (model._weights, held_out), model.certificate_ = self._process.solve(fit.targets), None
+            (model._weights, held_out) = self._process.solve(fit.targets)
+            model.certificate_ = None
         if fit.labels is None:
             model._adopt(fit, None)
         else:

@@ -52,22 +52,22 @@ class L2Loo:
     ) -> Held:
         """If the targets were `centred` on their mean, that is taken again without the rows that leave."""
         n_rows, hinge = len(self._units), problem.has_hinge
-        supports = [np.flatnonzero(own.beta if hinge else problem.costs) for own in solutions]
-        sizes, exact = np.array([len(own) for own in supports]), exact and hinge and n_rows <= MOST_EXACT
+        supports = [np.flatnonzero(solution.beta if hinge else problem.costs) for solution in solutions]
+        sizes, exact = np.array([len(support) for support in supports]), exact and hinge and n_rows <= MOST_EXACT
         method = f"{N_FOLDS}-fold" if sizes.max() > MOST_SUPPORT and not exact else "one-step"
         is_whole = method == "one-step" and n_rows <= MOST_EXACT and (exact or 4 * sizes @ sizes > n_rows**2)
         gram = self._gram if is_whole else vars(self).get("_gram")
 
         def visit(k: int) -> Array:
-            own, support = solutions[k], supports[k]
+            solution, support = solutions[k], supports[k]
             if method != "one-step":
                 found = self._by_folds(problem, targets[k], centred)
             elif exact:
-                found = self._exactly(problem, targets[k], own, support)
+                found = self._exactly(problem, targets[k], solution, support)
             else:
                 rows = self._X[support] if gram is None else None
                 among = inner_products(rows, rows) + 1 if gram is None else gram[support][:, support]
-                found = self._one_step(problem, targets[k], own, support, among, centred)
+                found = self._one_step(problem, targets[k], solution, support, among, centred)
             progress.advance(1 / len(solutions))
             return np.array(found)
 
@@ -84,7 +84,7 @@ class L2Loo:
         root = inverse_root(gram, 0.5 / costs[support])
         # The mean of the other rows' targets, whose mean over all the rows is 0.
         shifts = -np.bincount(units, costs * targets) / (costs.sum() - np.bincount(units, costs)).clip(1e-300) * centred
-        beta, of_ones = (root.T @ (root @ own) for own in (targets[support], np.ones(len(support))))
+        beta, of_ones = (root.T @ (root @ vector) for vector in (targets[support], np.ones(len(support))))
         beta -= shifts[units[support]] * of_ones
         values[support] = targets[support] - beta / np.einsum("ij,ij->j", root, root)
         for unit in [] if self._are_single else np.unique(units[support]):
@@ -132,7 +132,7 @@ class L2Loo:
         for unit in np.unique(self._units[(costs > 0) & (targets * whole < 1)]):
             stop_if_abandoned()
             rows = self._units == unit
-            values[rows], bounds[rows] = (own[rows] for own in scores_of((costs > 0) & ~rows, whole))
+            values[rows], bounds[rows] = (scores[rows] for scores in scores_of((costs > 0) & ~rows, whole))
         return values, bounds
 
     def _by_folds(self, problem: L2Problem, targets: Array, centred: bool) -> tuple[Array, Array]:

@@ -47,7 +47,10 @@ class L2Scorer(Scorer):
         return n_classes if n_classes > 2 else 1
 
     def default_grid(self) -> dict[str, list[Any]]:
-        """Among many classes each is rare, and needs a weak penalty. The temperature makes up for one too weak."""
+        """List the values of C to try.
+
+        Among many classes each is rare, and needs a weak penalty. The temperature makes up for one too weak.
+        """
         size = float(np.average(squared_norms(self._rows), weights=self.weights)) or 1.0
         least = min(1.0, 0.3 * self._n_scores) if is_classifier(self.estimator) else min(0.01, 10 / len(self.y))
         return {"C": half_decades(least / size, (10 if self._n_scores > 10 else 30) / size)}
@@ -70,21 +73,21 @@ class L2Scorer(Scorer):
             fit = model._solved(self._rows, self.y, self.weights, tol or model.tol, start)
         with progress.part(0.6):
             held_out, method = fit.held_out(self._loo, exact=exact)
-        fitted = np.array([own.fitted for own in fit.solutions])
+        fitted = np.array([solution.fitted for solution in fit.solutions])
         if (labels := fit.labels) is None:
             result = amounts_result(self, held_out.values[0] + fit.centre, held_out.bound)
             seen = (fitted[0] - fit.targets[0]) ** 2
         else:
-            factor, lone = (
-                temperature(held_out.values, labels, self.groups),
-                lone_rows(labels.codes, labels.weights, self.groups),
-            )
+            factor = temperature(held_out.values, labels, self.groups)
+            lone = lone_rows(labels.codes, labels.weights, self.groups)
             logits = factor * _by_class(held_out.values)
             logits[labels.codes[lone & (labels.codes >= 0)], lone & (labels.codes >= 0)] = -np.inf
             result = logit_result(self, labels, HeldOut(logits, factor * held_out.bound))
             seen = log_losses(factor * _by_class(fitted), labels.codes)
         floor = max(0.0, np.nan_to_num(result.mean_loss - result.mean_loss_bound))
-        return Scored(result, floor, self.mean(seen, result.loss), [own.beta for own in fit.solutions], method)
+        return Scored(
+            result, floor, self.mean(seen, result.loss), [solution.beta for solution in fit.solutions], method
+        )
 
 
 def _by_class(scores: Array) -> Array:

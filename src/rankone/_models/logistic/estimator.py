@@ -142,7 +142,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
     @classmethod
     def from_parameters(cls, coef: ArrayLike, intercept: ArrayLike, *, classes: ArrayLike | None = None) -> Self:
-        """A model that predicts with given weights. It was not fitted, so it has no certificate.
+        """Make a model that predicts with given weights. It was not fitted, so it has no certificate.
 
         One row of `coef` makes a two-class model; K rows make a softmax over K classes.
         """
@@ -154,9 +154,12 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
             raise ValueError("coef and intercept must hold no NaN or infinity.")
         names = given_classes(classes, max(2, len(weights)))
         if len(weights) == 2:
-            weights, offsets = row_losses.scores_of(weights), row_losses.scores_of(offsets)
+            weights = row_losses.scores_of(weights)
+            offsets = row_losses.scores_of(offsets)
         model = cls()
-        model.classes_, model.coef_, model.intercept_ = names, weights, offsets
+        model.classes_ = names
+        model.coef_ = weights
+        model.intercept_ = offsets
         model.n_features_in_ = weights.shape[1]
         return model
 
@@ -172,7 +175,8 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         return self
 
     def _solve(self, prepared: PreparedProblem) -> None:
-        start, limit = self._last_weights(prepared) if self.warm_start else None, step_limit(self, prepared)
+        start = self._last_weights(prepared) if self.warm_start else None
+        limit = step_limit(self, prepared)
         if self.solver == "newton":
             solution = fit_by_newton(prepared, start, tol=self.tol, max_iter=limit, firth=self.firth)
             for name in ("history_", "_stream"):
@@ -189,7 +193,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """One epoch of ascent over new rows. The first call needs `classes` unless its rows hold them all.
+        """Run one epoch of ascent over new rows. The first call needs `classes` unless its rows hold them all.
 
         The penalty and the default rate are those for all the rows so far. The certificate is for this call's alone.
         """
@@ -218,7 +222,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         *,
         level: float = 0.95,
     ) -> Any:
-        """A data frame of the coefficients, their standard errors, intervals, odds ratios and degrees of freedom.
+        """Give a data frame of the coefficients, their standard errors, intervals, odds ratios and degrees of freedom.
 
         Under L2 these are an approximation of the posterior, and under L1 there are no standard errors.
         A softmax coefficient is measured from the mean of the classes. A large fit saves the time that
@@ -263,7 +267,10 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         return prepared.weights(weightless.narrowed(self.coef_, present), weightless.narrowed(self.intercept_, present))
 
     def _has_objective(self, prepared: PreparedProblem, weights: Array) -> bool:
-        """Firth's objective has another term, and a stream's covers only its last rows."""
+        """Say whether these weights give the certificate's objective on these rows, where that can be checked.
+
+        Firth's objective has another term, and a stream's covers only its last rows.
+        """
         if self.firth or not hasattr(self, "certificate_") or (self._measured or "?")[0] == _STREAMED[0]:
             return True
         return bool(
@@ -271,7 +278,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         )
 
     def _ascend(self, prepared: PreparedProblem, start: Array | None, max_epochs: int, *, whole: bool) -> Solution:
-        """`_stream` holds the seed and the number of rows so far."""
+        """Fit by gradient ascent. `_stream` holds the seed and the number of rows so far."""
         goes_on = not whole and hasattr(self, "_stream")
         seed, n_rows = self._stream if goes_on else (int(check_random_state(self.random_state).randint(2**31)), 0)
         past = np.column_stack(list(self.history_.values())) if goes_on else np.empty((0, len(HISTORY)))
@@ -284,7 +291,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         return solution
 
     def _measure(self, prepared: PreparedProblem, weights: Array, most_work: float) -> Measured | None:
-        """The method, standard errors and degrees of freedom; None if they would take more work."""
+        """Work out the method, standard errors and degrees of freedom; None if they would take more work."""
         with np.errstate(all="ignore"):
             if prepared.l1_ratio:
                 freedom = lasso_freedom(prepared.problem, prepared.l1_ratio, weights, most_work)
@@ -311,17 +318,22 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         self._measured = self._measured and _widened(self._measured, present)
 
     def _adopt_constant(self, named: Array, present: Array) -> Self:
-        """With all the weight in one class, the loss only tends to 0: there is no optimum."""
+        """Become the model that always predicts one class.
+
+        With all the weight in one class, the loss only tends to 0: there is no optimum.
+        """
         check_settings(self)
         for name in ("history_", "_stream"):
             self.__dict__.pop(name, None)
         self.coef_, self.intercept_ = weightless.constant_parameters(present, self.n_features_in_)
-        self.classes_, self._measured = named, _CONSTANT
+        self.classes_ = named
+        self._measured = _CONSTANT
         self.certificate_, self.n_iter_ = Certificate("separated", 0.0, 0.0, 0), np.array([0])
         return self
 
     def _fitted_state(self) -> State:
-        measured, stream = getattr(self, "_measured", _GIVEN), getattr(self, "_stream", None)
+        measured = getattr(self, "_measured", _GIVEN)
+        stream = getattr(self, "_stream", None)
         return {
             "classes": self.classes_,
             "weights": self.coef_,
@@ -333,7 +345,8 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
     def _restore(self, fitted: Fields) -> None:
         self.classes_ = fitted.labels("classes")
-        n_scores, width = len(self.classes_) if len(self.classes_) > 2 else 1, self.n_features_in_
+        n_scores = len(self.classes_) if len(self.classes_) > 2 else 1
+        width = self.n_features_in_
         self.coef_, self.intercept_ = fitted.array("weights", n_scores, width), fitted.array("intercepts", n_scores)
         if certificate := fitted.part("certificate"):
             self.certificate_ = certificate_from(certificate)

@@ -20,7 +20,8 @@ from rankone._models.logistic.solve.sampled import ROWS_PER_UNKNOWN, START_TOL
 from rankone._models.logistic.solve.span import used_columns
 
 # A close bound on an ascent's gap takes a Newton fit, which is spent on small data, or after this many epochs.
-SMALL_PASS, EARNED_EPOCHS = 2e6, 10
+SMALL_PASS = 2e6
+EARNED_EPOCHS = 10
 
 
 def step_limit(model: Any, prepared: PreparedProblem) -> int:
@@ -55,14 +56,18 @@ def fit_by_newton(
 def fit_by_ascent(
     prepared: PreparedProblem, start: Array | None, schedule: Schedule, *, tol: float, whole: bool
 ) -> tuple[Solution, Array]:
-    """The solution and the history. Unless the rows are the `whole` data, one epoch is the ascent's own rule."""
-    problem, lasso = prepared.problem, prepared.lasso()
+    """Give the solution and the history. Unless the rows are the `whole` data, one epoch is the ascent's own rule."""
+    problem = prepared.problem
+    lasso = prepared.lasso()
     with np.errstate(all="ignore"):
         ascent = ascend(lasso, prepared.X, prepared.C, np.zeros(lasso.shape) if start is None else start, schedule)
-        point, n_epochs, ray = ascent.point, len(ascent.history), None
+        point = ascent.point
+        n_epochs = len(ascent.history)
+        ray = None
         if whole and (n_epochs >= EARNED_EPOCHS or problem.matrix.pass_cost <= SMALL_PASS):
             best = fit_by_newton(prepared, None, tol=min(tol, 1e-8) / 10, max_iter=NEWTON_STEPS)
-            bound, ray = point.objective - best.certificate.objective + best.certificate.gap, best.ray
+            bound = point.objective - best.certificate.objective + best.certificate.gap
+            ray = best.ray
         else:
             bound = _quick_gap(prepared, ascent)
     bound = float(np.clip(np.fmin(bound, point.objective), 0, None))
@@ -72,7 +77,8 @@ def fit_by_ascent(
 
 
 def _quick_gap(prepared: PreparedProblem, ascent: AscentResult) -> float:
-    problem, point = prepared.problem, ascent.point
+    problem = prepared.problem
+    point = ascent.point
     if prepared.l1_ratio:
         lasso = prepared.lasso()
         dual = dual_point(lasso, point)

@@ -94,7 +94,8 @@ class LogisticScorer(Scorer):
 
     def default_grid(self) -> dict[str, list[Any]]:
         prepared = self._prepare({"C": 1.0})[0].prepared
-        problem, total = prepared.problem, self.weights.sum()
+        problem = prepared.problem
+        total = self.weights.sum()
         if prepared.l1_ratio:
             gradient = Lasso.of(problem, 1.0).evaluate(prepared.lasso().null_weights()).gradient * problem.penalty
             first = prepared.l1_ratio / (np.abs(gradient).max() or 1.0)
@@ -171,8 +172,11 @@ class LogisticScorer(Scorer):
         return shared, replace(problem, costs=problem.costs * C) if np.isfinite(C) else problem
 
     def _hold_out(self, shared: _Shared, fit: _Fit, train_loss: Array, accuracy: Accuracy) -> HeldOut:
-        n_rows, prepared, fitted = len(self.y), shared.prepared, shared.prepared.rows
-        logits, (bounds, shifts) = np.empty((prepared.problem.n_classes, n_rows)), np.empty((2, n_rows))
+        n_rows = len(self.y)
+        prepared = shared.prepared
+        fitted = shared.prepared.rows
+        logits = np.empty((prepared.problem.n_classes, n_rows))
+        (bounds, shifts) = np.empty((2, n_rows))
         largest = _largest_group(shared)
         if accuracy.of == "estimate" and largest and self.groups is None:
             # A row with no weight changes nothing as it leaves.
@@ -188,13 +192,14 @@ class LogisticScorer(Scorer):
         singles, groups = self.departures(fitted)
         if not largest:
             singles, groups = singles[:0], [*groups, *zip(fitted[singles, None], singles[:, None], strict=True)]
-        is_small = [len(rows) == len(own) <= largest for rows, own in groups]
-        small = [own for _, own in compress(groups, is_small)]
+        is_small = [len(rows) == len(fitted_rows) <= largest for rows, fitted_rows in groups]
+        small = [fitted_rows for _, fitted_rows in compress(groups, is_small)]
         sizes = np.r_[np.ones(len(singles), dtype=np.intp), np.fromiter(map(len, small), np.intp)]
         leaving = l2.Departures(np.concatenate([singles, *small]), sizes)
 
         def tolerances(so_far: HeldOut) -> Array:
-            rows, labels = fitted[leaving.rows], prepared.problem.labels[leaving.rows]
+            rows = fitted[leaving.rows]
+            labels = prepared.problem.labels[leaving.rows]
             facts = labels, self.weights[rows], train_loss[rows], np.repeat(sizes, sizes)
             return _tolerances(so_far, *facts, accuracy, self._sweep_work)
 
@@ -247,7 +252,8 @@ def _by_columns(problem: Problem, l1_ratio: float) -> Lasso:
 
 def _fit_l2(shared: _Shared, problem: Problem, weights: Array, accuracy: Accuracy) -> _Fit:
     scores = problem.matrix.dot(weights)
-    wanted, moments_work = accuracy.rather or accuracy, problem.matrix.n_rows * problem.matrix.width**3
+    wanted = accuracy.rather or accuracy
+    moments_work = problem.matrix.n_rows * problem.matrix.width**3
     quick_tol = wanted.tol if wanted.of == "rows" and moments_work <= wanted.max_work else np.inf
     return _Fit(
         weights,
@@ -259,7 +265,8 @@ def _fit_l2(shared: _Shared, problem: Problem, weights: Array, accuracy: Accurac
 
 
 def _fit_l1(shared: _Shared, problem: Problem, weights: Array, accuracy: Accuracy) -> _Fit:
-    lasso, centre = _by_columns(problem, shared.prepared.l1_ratio), shared.span.project(shared.prepared.centre[None])[0]
+    lasso = _by_columns(problem, shared.prepared.l1_ratio)
+    centre = shared.span.project(shared.prepared.centre[None])[0]
     every_row = accuracy.of == "rows" and accuracy.tol < np.inf and accuracy.max_work == np.inf
 
     def each(leaving: l2.Departures, tolerances: Callable[[HeldOut], Array]) -> HeldOut:
@@ -273,7 +280,7 @@ def _fit_l1(shared: _Shared, problem: Problem, weights: Array, accuracy: Accurac
 
 
 def _largest_group(shared: _Shared) -> int:
-    """The most rows that leave together with no refit: 0 if the Hessian is too large to factor."""
+    """Give the most rows that leave together with no refit: 0 if the Hessian is too large to factor."""
     problem = shared.span.problem
     if shared.prepared.l1_ratio:
         return 1
@@ -289,7 +296,10 @@ def _tolerances(
     accuracy: Accuracy,
     work_a_row: float,
 ) -> Array:
-    """Tolerances that give the accuracy with work on as few rows as possible. `sizes` are those of the rows' groups."""
+    """Choose tolerances that give the accuracy with work on as few rows as possible.
+
+    `sizes` are those of the rows' groups.
+    """
     if (rather := accuracy.rather) and (1 / sizes[one_step.bound > rather.tol]).sum() * work_a_row <= rather.max_work:
         return np.full(len(labels), rather.tol)
     n_classes = len(one_step.values)
@@ -304,7 +314,8 @@ def _tolerances(
         is_floored = accuracy.of != "mean" and sizes.max() == 1
         errors = (np.minimum(errors, rises) if is_floored else errors) * weights / weights.sum()
         allowed = max(accuracy.tol, np.average(loss, weights=weights) - accuracy.rival_loss)
-        left, shortfall = allowed / 2, errors.sum() - allowed
+        left = allowed / 2
+        shortfall = errors.sum() - allowed
         if allowed > accuracy.tol:
             # A candidate that is far behind needs only its few worst rows to prove it, if any.
             left = np.inf if shortfall < 0 else np.fmax(left, errors.sum() - accuracy.caution * shortfall)

@@ -47,7 +47,7 @@ class PreparedProblem:
         return Lasso.of(self.problem, self.l1_ratio)
 
     def parameters(self, weights: Array) -> tuple[Array, Array]:
-        """`coef_` and `intercept_`, from weights with a row for each class, or one for two."""
+        """Give `coef_` and `intercept_`, from weights with a row for each class, or one for two."""
         n_features = self.X.shape[1]
         intercept = weights[:, n_features:].sum(axis=1) - weights @ self.centre
         if len(weights) > 1 and self.problem.free_intercept:
@@ -55,11 +55,13 @@ class PreparedProblem:
         return weights[:, :n_features].copy(), intercept
 
     def certificate(self, solution: Solution, C: float = 1.0) -> Certificate:
-        """For the `parameters`, whose intercepts are rounded as the columns' centre is taken out.
+        """Restate the certificate for the `parameters`, whose intercepts are rounded as the columns' centre is taken
+        out.
 
         The solution's costs were `C` times these.
         """
-        proof, weights = solution.certificate, solution.weights
+        proof = solution.certificate
+        weights = solution.weights
         shifts = (np.count_nonzero(self.centre) + 2) * EPS * (np.abs(weights) @ np.abs(self.centre))
         # The objective's curvature along the intercepts is at most half the costs' sum.
         if not np.isfinite(rise := float(shifts @ shifts) * C * self.problem.class_totals.sum() / 4):
@@ -69,7 +71,7 @@ class PreparedProblem:
         )
 
     def weights(self, coef: Array, intercept: Array) -> Array:
-        """The solver's weights, from `coef_` and `intercept_`."""
+        """Give the solver's weights, from `coef_` and `intercept_`."""
         shifted = intercept + coef @ self.centre[: coef.shape[1]]
         return np.column_stack([coef, shifted])[:, : self.problem.matrix.width]
 
@@ -101,7 +103,8 @@ def prepare_problem(model: Any, X: Stored, y: Array, sample_weights: Array) -> P
 
 
 def prepare_labels(model: Any, X: Stored, labels: Labels) -> PreparedProblem:
-    rows, penalised = np.flatnonzero(labels.weights), bool(np.isfinite(model.C))
+    rows = np.flatnonzero(labels.weights)
+    penalised = bool(np.isfinite(model.C))
     X = X if len(rows) == X.shape[0] else X[rows]
     # Only a free intercept can absorb a shift of the columns, and an ascent takes them as they are.
     free_intercept = bool(model.fit_intercept) and not (model.penalize_intercept and penalised)
@@ -118,14 +121,15 @@ def prepare_labels(model: Any, X: Stored, labels: Labels) -> PreparedProblem:
 
 
 def prepare_survey(model: Any, found: Survey, parts: Partitions) -> PreparedProblem:
-    """The problem on some partitions of a survey."""
+    """Set up the problem on some partitions of a survey."""
     check_settings(model)
     if model.firth or model.solver != "newton":
         raise ValueError("On a Dask collection, LogisticRegression needs solver='newton' and firth=False.")
     sample = prepare_labels(
         model, found.sample.X, Labels(found.classes, found.sample.y, found.sample.weights, found.named)
     )
-    problem, n_columns = sample.problem, found.sample.X.shape[1]
+    problem = sample.problem
+    n_columns = found.sample.X.shape[1]
     if (order := problem.n_classes * problem.matrix.width if model.l1_ratio else problem.n_unknowns) > MAX_ORDER:
         raise ValueError(f"A partitioned fit sums a Hessian, here of order {order:,}; the limit is {MAX_ORDER:,}.")
     centre = sample.centre[:n_columns] if problem.free_intercept else None
@@ -141,7 +145,7 @@ def prepare_survey(model: Any, found: Survey, parts: Partitions) -> PreparedProb
 
 
 def prepare_given(model: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True) -> PreparedProblem:
-    """From whatever a caller gives."""
+    """Set up the problem from whatever a caller gives."""
     if streams(model, X):
         found = survey(model, partitions_of(model, X, y, sample_weight, reset=reset, labelled=True), classifies=True)
         return prepare_survey(model, found, found.fitted)
@@ -150,7 +154,10 @@ def prepare_given(model: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool
 
 
 def streams(model: Any, X: Any) -> bool:
-    """A tall memory map is taken as partitions too: in memory, the solvers copy samples, columns and weighted rows."""
+    """Say whether X is to be taken as partitions.
+
+    A tall memory map is taken as partitions too: in memory, the solvers copy samples, columns and weighted rows.
+    """
     if not isinstance(X, np.memmap):
         return inputs.is_dask(X)
     is_tall = X.ndim == 2 and X.size > SLICE_CELLS and X.shape[1] <= min(MAPPED_COLUMNS, len(X) // 20)
@@ -158,7 +165,7 @@ def streams(model: Any, X: Any) -> bool:
 
 
 def shortfall(model: Any, prepared: PreparedProblem, solution: Solution, max_iter: int) -> Note | None:
-    """The warning for a fit that is neither optimal nor stopped by its own rule."""
+    """Give the warning for a fit that is neither optimal nor stopped by its own rule."""
     certificate = solution.certificate
     if solution.ray is not None:
         logit_changes = np.abs(solution.ray).max(axis=0) * prepared.problem.matrix.column_peaks()

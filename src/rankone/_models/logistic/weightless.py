@@ -12,7 +12,7 @@ LOGIT_GAP = 40.0
 
 
 def widened(values: Array, present: Array, fill: Array | float, *, signed: bool = False) -> Array:
-    """A row for every class, from those of a fit on two or more. Two share their one row, in halves."""
+    """Give a row for every class, from those of a fit on two or more. Two share their one row, in halves."""
     wide = np.full((len(present), *values.shape[1:]), fill)
     wide[present] = values if len(values) > 1 else [values[0] / (-2 if signed else 2), values[0] / 2]
     return wide
@@ -24,14 +24,14 @@ def widened_parameters(coef: Array, intercept: Array, present: Array) -> tuple[A
 
 
 def narrowed(values: Array, present: Array) -> Array:
-    """The parameters for two or more of the classes alone."""
+    """Give the parameters for two or more of the classes alone."""
     if present.all():
         return values
     return np.diff(values[present], axis=0) if present.sum() == 2 else values[present]
 
 
 def constant_parameters(present: Array, n_features: int) -> tuple[Array, Array]:
-    """`coef_` and `intercept_` that always give the one class that is present."""
+    """Give `coef_` and `intercept_` that always give the one class that is present."""
     logits = np.where(present, 0.0, -LOGIT_GAP)
     intercept = np.diff(logits) if len(logits) == 2 else logits
     return np.zeros((len(intercept), n_features)), intercept

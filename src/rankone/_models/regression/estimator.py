@@ -76,7 +76,8 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
             self._fit_survey(survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=False))
             return self
         rows, targets = inputs.training_data(self, X, y)
-        targets, weights = inputs.amounts(targets), inputs.row_weights(sample_weight, len(rows))
+        targets = inputs.amounts(targets)
+        weights = inputs.row_weights(sample_weight, len(rows))
         with own_threads():
             # A basis that learns from the rows sees only those with weight; the others need only a sample.
             kept = np.flatnonzero(weights)
@@ -131,14 +132,15 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
 
     @lazily
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The fitted function, and with `return_std` its standard error.
+        """Give the fitted function, and with `return_std` its standard error.
 
         That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
         It is infinite where the rows so far do not determine the function.
         """
         check_is_fitted(self, "_factor")
         rows = inputs.new_data(self, X)
-        means, variances = np.empty(len(rows)), np.empty(len(rows))
+        means = np.empty(len(rows))
+        variances = np.empty(len(rows))
         # A factor that is not regular is decomposed for each block, so it gets only one.
         whole = return_std and not self._factor.is_regular()
         for block in blocks(len(rows), len(rows) if whole else self._block_rows()):
@@ -152,13 +154,14 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
             return means, np.nan_to_num(np.sqrt(self.noise_variance_ * variances), nan=np.inf, posinf=np.inf)
 
     def summary(self, *, level: float = 0.95) -> Any:
-        """A data frame of the coefficients, their standard errors, t intervals and degrees of freedom.
+        """Give a data frame of the coefficients, their standard errors, t intervals and degrees of freedom.
 
         With a ridge these are an approximation of the posterior. The error of a coefficient that the rows
         do not determine is infinite.
         """
         coef = self._coefficients()[1 - self._factor.n_free :]
-        factor, units = self._factor, np.eye(len(coef))
+        factor = self._factor
+        units = np.eye(len(coef))
         # Each coefficient is linear in the solver's own.
         mapping = units.copy()
         mapping[0] -= self._centre[:-1]
@@ -196,7 +199,7 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
         return self._factor.noise_variance(self._beta)
 
     def _coefficients(self) -> Array:
-        """The intercept, then the weights of the basis as the caller gave it."""
+        """Give the intercept, then the weights of the basis as the caller gave it."""
         check_is_fitted(self, "_factor")
         if not self._factor.n_free:
             return np.r_[0.0, self._beta]
@@ -214,7 +217,7 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
         self._centre = np.r_[0.0, centre] if self.fit_intercept else np.zeros(len(centre))
 
     def _design(self, rows: Array, targets: Array | float = 0.0) -> Array:
-        """Rows as the solver takes them: the intercept's 1, the centred features, the centred target."""
+        """Give rows as the solver takes them: the intercept's 1, the centred features, the centred target."""
         features = apply_basis(self.basis_, rows, self._origin)
         data = np.empty((len(rows), features.shape[1] + bool(self.fit_intercept) + 1), order="F")
         if data.shape[1] != len(self._centre):

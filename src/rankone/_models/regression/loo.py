@@ -73,8 +73,10 @@ class RidgeLoo:
         _, basis, _, slack_outside = self._directions_for(alpha)
         if len(rows) > max(LARGEST_BLOCK, basis.shape[1]):
             return None
-        own, penalised = basis[rows], basis[rows, self._n_free :]
-        slack = (np.eye(len(rows)) - own @ own.T) * slack_outside.any() + (penalised * taken) @ penalised.T
+        group_basis, penalised = basis[rows], basis[rows, self._n_free :]
+        slack = (np.eye(len(rows)) - group_basis @ group_basis.T) * slack_outside.any() + (
+            penalised * taken
+        ) @ penalised.T
         values, vectors = np.linalg.eigh(slack)
         errors = vectors @ (residuals[rows] @ vectors / values)
         bound = self._bounds(alpha, residuals, values[:1], np.linalg.norm(errors), np.abs(1 - values[:1]))

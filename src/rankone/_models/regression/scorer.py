@@ -53,7 +53,8 @@ class RegressionScorer(Scorer):
         return 0.0
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
-        prepared, alpha = self._prepare(params), float(params.get("alpha", self.estimator.alpha))
+        prepared = self._prepare(params)
+        alpha = float(params.get("alpha", self.estimator.alpha))
         with np.errstate(all="ignore"):
             predictions, bounds = self._hold_out(prepared, alpha, np.flatnonzero(self.weights), accuracy.tol)
             predictions += prepared.level
@@ -70,7 +71,8 @@ class RegressionScorer(Scorer):
         key = [shifted, *((name, id(value)) for name, value in others.items())]
         if self._prepared is None or self._prepared.key != key:
             model = clone(self.estimator).set_params(**clone(params, safe=False))
-            fitted, y = self.weights > 0, inputs.amounts(self.y)
+            fitted = self.weights > 0
+            y = inputs.amounts(self.y)
             model._set_frame(self.X if fitted.all() else self.X[fitted], y[fitted])
             data = model._design(self.X, y)
             loo = RidgeLoo(data if fitted.all() else data[fitted], self.weights[fitted], int(model.fit_intercept))
@@ -78,10 +80,13 @@ class RegressionScorer(Scorer):
         return self._prepared
 
     def _hold_out(self, prepared: _Prepared, alpha: float, fitted: Array, tol: float) -> tuple[Array, Array]:
-        loo, n_rows = prepared.loo, len(self.X)
-        predictions, bounds = np.full(n_rows, np.nan), np.full(n_rows, np.inf)
+        loo = prepared.loo
+        n_rows = len(self.X)
+        predictions = np.full(n_rows, np.nan)
+        bounds = np.full(n_rows, np.inf)
         singles, batches = self.departures(fitted)
-        each, full_fit = loo.leave_each_out(alpha), loo.fit(alpha)
+        each = loo.leave_each_out(alpha)
+        full_fit = loo.fit(alpha)
         predictions[fitted[singles]], bounds[fitted[singles]] = each.values[0, singles], each.bound[singles]
         # A refit helps only where a high leverage, and not the whole fit's rounding, widens the bound.
         ordinary = each.bound[np.isfinite(each.bound)]
@@ -100,11 +105,12 @@ class RegressionScorer(Scorer):
 
 
 def amounts_result(scorer: Scorer, predictions: Array, bounds: Array) -> LooResult:
-    """Held-out predictions as a result, with their squared errors."""
+    """Wrap held-out predictions as a result, with their squared errors."""
     with np.errstate(all="ignore"):
         misses = np.abs(predictions - inputs.amounts(scorer.y))
         loss = np.where(np.isnan(misses), np.inf, misses**2)
-        mean_loss, mean_bound = scorer.mean(loss, loss), scorer.mean(bounds * (2 * misses + bounds), loss)
+        mean_loss = scorer.mean(loss, loss)
+        mean_bound = scorer.mean(bounds * (2 * misses + bounds), loss)
     unscored = np.flatnonzero(np.isinf(loss))
     return LooResult(mean_loss, mean_bound, predictions, None, predictions, loss, bounds, None, unscored)
 
@@ -115,7 +121,8 @@ def regression_on_partitions(model: BasisRegression, found: Survey) -> Partition
     def refit(rows: Part, numbers: Array) -> Iterator[HeldOut]:
         outside = found.parts.reduce(partial(without_rows, numbers, model._factor_of_part), Factor.with_factors)
         # The rows of a triangular factor stand for all the rows behind it.
-        upper, data = (outside or model._empty(0.0)).upper, model._design(rows.X, inputs.amounts(rows.y))
+        upper = (outside or model._empty(0.0)).upper
+        data = model._design(rows.X, inputs.amounts(rows.y))
         loo = RidgeLoo(
             np.vstack([data, upper]),
             np.r_[rows.weights, np.ones(len(upper))],

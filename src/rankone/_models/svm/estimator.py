@@ -148,20 +148,20 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
 
     @lazily
     def predict(self, X: ArrayLike) -> Array:
-        """The class with the highest decision."""
+        """Predict the class with the highest decision."""
         choices = choose_classes(self.decision_function(X))
         return self.classes_[choices]
 
     @available_if(lambda svc: svc.probability)  # type: ignore[untyped-decorator]
     @lazily
     def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class, in the order of `classes_`."""
+        """Give the probability of each class, in the order of `classes_`."""
         return class_probabilities(self._logits(X))
 
     @available_if(lambda svc: svc.probability)  # type: ignore[untyped-decorator]
     @lazily
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """Logarithms of the probabilities."""
+        """Give the logarithms of the probabilities."""
         return class_log_probabilities(self._logits(X))
 
     @property
@@ -187,13 +187,14 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         mapped = isinstance(rows, np.ndarray) or isinstance(self.kernel_, kernels.Linear)
         if self.kernel_ is not None and self._weights is not None and mapped:
             return self.kernel_._map(rows) @ self._weights.T + self._orientation * self.intercept_
-        ends, by_class = np.cumsum([0, *self.n_support_]), []
-        for own in map(slice, ends[:-1], ends[1:]):
-            coefficients = self.dual_coef_[:, own].T
+        ends = np.cumsum([0, *self.n_support_])
+        by_class = []
+        for span in map(slice, ends[:-1], ends[1:]):
+            coefficients = self.dual_coef_[:, span].T
             if self.kernel_ is None:
-                by_class.append(rows[:, self.support_[own]] @ coefficients)
+                by_class.append(rows[:, self.support_[span]] @ coefficients)
             else:
-                by_class.append(Gram(self.support_vectors_[own], self.kernel_._against).times(coefficients, rows))
+                by_class.append(Gram(self.support_vectors_[span], self.kernel_._against).times(coefficients, rows))
         pairs = combinations(range(len(self.classes_)), 2)
         sums = np.column_stack([by_class[first][:, second - 1] + by_class[second][:, first] for first, second in pairs])
         return self._orientation * (sums + self.intercept_)
@@ -216,7 +217,8 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_))
         self.support_vectors_ = np.empty((0, 0)) if setup.kernel is None else X[self.support_].astype(np.float64)
         self.dual_coef_ = coefficients[:, self.support_]
-        intercepts, self._weights = found.intercepts, None
+        intercepts = found.intercepts
+        self._weights = None
         if setup.centre is not None:
             self._weights = _primal_weights(setup, found, setup.centre)
             intercepts = intercepts - self._weights @ setup.centre
@@ -229,14 +231,21 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         )
 
     def _describe(self, setup: Setup, X: Array, weights: Array, found: Solutions) -> None:
-        codes, pairs, own, alphas = setup.labels.codes, setup.pairs, found.shortfalls, np.abs(found.beta)
+        codes = setup.labels.codes
+        pairs = setup.pairs
+        pair_shortfalls = found.shortfalls
+        alphas = np.abs(found.beta)
         # An α strictly between its limits puts the row on the margin, whatever the tolerance left over.
-        own[(alphas > 0) & (alphas < pairs.margins.costs) & (np.abs(own) < 0.01) | (np.abs(own) < ON_MARGIN)] = 0.0
-        np.maximum.at(shortfalls := np.where(codes < 0, np.inf, -np.inf), pairs.members, own)
+        pair_shortfalls[
+            (alphas > 0) & (alphas < pairs.margins.costs) & (np.abs(pair_shortfalls) < 0.01)
+            | (np.abs(pair_shortfalls) < ON_MARGIN)
+        ] = 0.0
+        np.maximum.at(shortfalls := np.where(codes < 0, np.inf, -np.inf), pairs.members, pair_shortfalls)
         if len(weightless := np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))):
             signs = (codes[weightless, None] == pairs.second) * 1.0 - (codes[weightless, None] == pairs.first)
             shortfalls[weightless] = np.where(signs, 1 - signs * self._pair_scores(X[weightless]), -np.inf).max(axis=1)
-        influential, residuals = np.zeros(len(codes), dtype=bool), pairs.margins.signs - found.scores
+        influential = np.zeros(len(codes), dtype=bool)
+        residuals = pairs.margins.signs - found.scores
         is_end = (residuals == pairs.spread(found.lowest)) | (residuals == pairs.spread(found.highest))
         influential[pairs.members[(alphas > 0) | is_end & pairs.spread(found.highest - found.lowest > 1)]] = True
         self.slack_ = np.maximum(shortfalls, 0)
@@ -293,7 +302,9 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
 
 
 def _solved(setup: Setup, gram: Gram, start: Array | None, n_threads: int) -> Solutions:
-    pairs, effort, n_rows = setup.pairs, setup.effort, len(setup.rows.gram)
+    pairs = setup.pairs
+    effort = setup.effort
+    n_rows = len(setup.rows.gram)
     is_plain = start is None and effort.max_steps is None and np.isfinite(pairs.margins.costs).all()
     if (
         is_plain
@@ -309,7 +320,8 @@ def _solved(setup: Setup, gram: Gram, start: Array | None, n_threads: int) -> So
     effort = replace(effort, cache_bytes=effort.cache_bytes / min(n_threads, len(pairs)))
 
     def solve_pair(place: int) -> None:
-        pair, own_start = pairs[place], None if start is None else start[pairs.span(place)]
+        pair = pairs[place]
+        own_start = None if start is None else start[pairs.span(place)]
         try:
             found.keep(place, solve(rows[pair.members], pair.margins, effort, own_start))
         except InseparableError as error:
@@ -323,19 +335,20 @@ def _solved(setup: Setup, gram: Gram, start: Array | None, n_threads: int) -> So
 
 
 def _primal_weights(setup: Setup, found: Solutions, centre: Array) -> Array:
-    pairs, weights = setup.pairs, np.empty((len(setup.pairs), len(centre)))
+    pairs = setup.pairs
+    weights = np.empty((len(setup.pairs), len(centre)))
     if len(found.weights) < len(pairs):
         shape = len(pairs), len(setup.rows.gram)
         betas = csr_array((found.beta, pairs.members, np.r_[pairs.starts, len(pairs.members)]), shape)
         product = betas @ centred(setup.rows.gram.points, centre)
         weights[:] = product.toarray() if issparse(product) else product
-    for place, own in found.weights.items():
-        weights[place] = own
+    for place, pair_weights in found.weights.items():
+        weights[place] = pair_weights
     return weights
 
 
 def _layout_rows(pairs: Pairs) -> Array:
-    """The row of `dual_coef_` that holds each member's coefficient against its pair's other class."""
+    """Find the row of `dual_coef_` that holds each member's coefficient against its pair's other class."""
     return np.where(pairs.margins.signs > 0, pairs.spread(pairs.first), pairs.spread(pairs.second) - 1)
 
 

@@ -33,11 +33,13 @@ def kept_gram(setup: Setup) -> Gram:
 
 
 def _originals(setup: Setup) -> Array:
-    """For each row, the first with the same cells, class and weight. A hard margin has no costs to add up."""
-    points, labels = setup.rows.gram.points, setup.labels
+    """Find, for each row, the first with the same cells, class and weight. A hard margin has no costs to add up."""
+    points = setup.rows.gram.points
+    labels = setup.labels
     if not isinstance(points, np.ndarray) or points.dtype == object or np.isinf(setup.pairs.margins.costs).any():
         return np.arange(len(labels.codes))
-    table, firsts = np.column_stack([points, labels.codes, labels.weights]), dict[bytes, int]()
+    table = np.column_stack([points, labels.codes, labels.weights])
+    firsts = dict[bytes, int]()
     return np.array([firsts.setdefault(row.tobytes(), number) for number, row in enumerate(table)])
 
 
@@ -46,7 +48,8 @@ class _Merged:
 
     def __init__(self, whole: Pair, originals: Array) -> None:
         _, kept, self._places = np.unique(originals[whole.members], return_index=True, return_inverse=True)
-        self._counts, one = np.bincount(self._places), whole.margins[kept]
+        self._counts = np.bincount(self._places)
+        one = whole.margins[kept]
         self.pair = replace(whole, members=whole.members[kept], margins=replace(one, costs=one.costs * self._counts))
         self.remaining = np.where(self._counts > 1, one.costs, 0.0) * (self._counts - 1)
 
@@ -60,8 +63,10 @@ class _Merged:
 def hold_out(
     setup: Setup, gram: Gram, groups: Array | None, start: Array | None = None, *, signs_only: bool = False
 ) -> tuple[HeldOut, Array, Array]:
-    """Held-out decisions, (classes or 1, rows), then the training decisions, and the pairs' β."""
-    n_rows, n_classes, lengths = len(gram), len(setup.labels.classes), np.sqrt(np.abs(gram.diagonal))
+    """Give held-out decisions, (classes or 1, rows), then the training decisions, and the pairs' β."""
+    n_rows = len(gram)
+    n_classes = len(setup.labels.classes)
+    lengths = np.sqrt(np.abs(gram.diagonal))
     originals = _originals(setup) if groups is None else np.arange(n_rows)
     groups = np.arange(n_rows) if groups is None else groups
     scores, trained, bounds = np.empty((3, n_rows, len(setup.pairs)))
@@ -69,7 +74,8 @@ def hold_out(
 
     def visit(place: int) -> Array:
         merged = _Merged(whole := setup.pairs[place], originals)
-        pair, own_start = merged.pair, None if start is None else merged.gathered(start[setup.pairs.span(place)])
+        pair = merged.pair
+        own_start = None if start is None else merged.gathered(start[setup.pairs.span(place)])
         rows = SvmRows(gram.kept(pair.members), setup.rows[pair.members].features if setup.rows.features else None)
         solution = solve(rows, pair.margins, effort, own_start)
         loo = PairLoo(rows, pair.margins, solution, effort, merged.remaining)
@@ -77,13 +83,14 @@ def hold_out(
         bounds[:, place] = loo.bound(solution, lengths)
         with progress.part(1 / len(setup.pairs)):
             _hold_out_pair(setup, gram, merged, loo, groups, scores[:, place], bounds[:, place], signs_only)
-        for own in (scores[:, place], bounds[:, place]):
-            own[whole.members] = own[originals[whole.members]]
+        for column in (scores[:, place], bounds[:, place]):
+            column[whole.members] = column[originals[whole.members]]
         return merged.shared_out(solution.beta)
 
     places = range(len(setup.pairs))
     betas = parallel_map(visit, places) if len(places) >= MANY_PAIRS else list(map(visit, places))
-    decision, bound = decide(scores, n_classes), bounds[:, 0]
+    decision = decide(scores, n_classes)
+    bound = bounds[:, 0]
     if n_classes > 2:
         # A score within its bound of zero could change a vote.
         bound = np.minimum(bounds.sum(axis=1), 2) / 3 + np.minimum(
@@ -115,7 +122,8 @@ def _hold_out_pair(
 ) -> None:
     """Overwrite the scores of the rows whose group has a part in this pair."""
     pair = merged.pair
-    signs, own_groups = pair.margins.signs, groups[pair.members]
+    signs = pair.margins.signs
+    own_groups = groups[pair.members]
     has_company = (np.bincount(signs > 0)[(signs > 0).astype(int)] > 1) | (merged.remaining > 0)
     alone = (np.bincount(groups)[own_groups] == 1) & has_company
     each = loo.leave_each_out(leaving := np.flatnonzero(alone), signs_only=signs_only)
@@ -123,7 +131,8 @@ def _hold_out_pair(
     others = np.unique(own_groups[~alone]).tolist()
 
     def visit(group: int) -> None:
-        queries, remaining = np.flatnonzero(groups == group), np.unique(signs[own_groups != group])
+        queries = np.flatnonzero(groups == group)
+        remaining = np.unique(signs[own_groups != group])
         if len(remaining) < 2:
             # With one class left, every row is on its margin.
             scores[queries], bounds[queries] = remaining.sum(), 0.0
@@ -137,7 +146,7 @@ def _hold_out_pair(
 
 
 def lone_rows(codes: Array, weights: Array, groups: Array | None) -> Array:
-    """A mask of the rows whose class has no weight outside their own group."""
+    """Give a mask of the rows whose class has no weight outside their own group."""
     groups = np.arange(len(codes)) if groups is None else groups
     lone = codes < 0
     for code in range(codes.max() + 1):

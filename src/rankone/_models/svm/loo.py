@@ -89,9 +89,11 @@ class PairLoo:
         share = 1 / max(len(places), 1)
         if len(places) and np.isfinite(margins.costs).all():
             bounds[places] = np.nan
-            for band, own in self._bands(rows[places]):
+            for band, in_band in self._bands(rows[places]):
                 with np.errstate(all="ignore"):
-                    scores[places[own]], bounds[places[own]] = self._along_paths(rows[places[own]], band, eps, share)
+                    scores[places[in_band]], bounds[places[in_band]] = self._along_paths(
+                        rows[places[in_band]], band, eps, share
+                    )
             places = places[np.isnan(bounds[places])]
 
         def visit(place: int) -> None:
@@ -115,9 +117,9 @@ class PairLoo:
         near = np.argsort(np.abs(self._residuals - self._solution.intercept) - is_free)[:size]
         visitors = np.flatnonzero(~np.isin(rows, near))
         for turn, part in enumerate(blocks(len(visitors), VISITING_ROWS)):
-            own = visitors[part] if turn else np.union1d(visitors[part], np.delete(np.arange(len(rows)), visitors))
-            if len(band := np.union1d(near, rows[own])) <= decremental.MAX_ROWS:
-                yield band, own
+            members = visitors[part] if turn else np.union1d(visitors[part], np.delete(np.arange(len(rows)), visitors))
+            if len(band := np.union1d(near, rows[members])) <= decremental.MAX_ROWS:
+                yield band, members
 
     def _along_paths(self, rows: Array, band: Array, eps: float, share: float) -> Array:
         """Scores and bounds; the bound is NaN where a path ends more than `eps` from optimal, on any row."""

@@ -9,14 +9,23 @@ from rankone._models.svm.solve.pairs import Solutions
 
 
 def hidden_by_rounding(setup: Setup, found: Solutions) -> float:
-    """A score sums terms β·k(x, z), which can be far larger than it is, and a large cost multiplies its error."""
-    gram, pairs, shortfalls, alphas = setup.rows.gram, setup.pairs, found.shortfalls, np.abs(found.beta)
-    lengths, is_needed = np.zeros(len(gram)), np.zeros(len(gram), dtype=bool)
+    """Bound the part of the duality gap that rounding may hide.
+
+    A score sums terms β·k(x, z), which can be far larger than it is, and a large cost multiplies its error.
+    """
+    gram = setup.rows.gram
+    pairs = setup.pairs
+    shortfalls = found.shortfalls
+    alphas = np.abs(found.beta)
+    lengths = np.zeros(len(gram))
+    is_needed = np.zeros(len(gram), dtype=bool)
     is_needed[pairs.members[(alphas != 0) | (shortfalls > -1e-3)]] = True
     for rows in (needed[block] for needed in [np.flatnonzero(is_needed)] for block in blocks(len(needed), 64)):
         lengths[rows] = np.sqrt(np.abs(gram.against(points := gram.points[rows])(points).diagonal()))
-    norms, units = lengths[pairs.members], EPS * (2 + np.sqrt(pairs.reduce(np.sign(alphas))))
-    spreads, sizes = pairs.reduce(alphas * norms), np.sqrt(found.squared_norms)
+    norms = lengths[pairs.members]
+    units = EPS * (2 + np.sqrt(pairs.reduce(np.sign(alphas))))
+    spreads = pairs.reduce(alphas * norms)
+    sizes = np.sqrt(found.squared_norms)
     summed = np.where(np.isin(np.arange(len(pairs)), list(found.weights)), sizes, spreads)
     shared = units * np.abs(found.intercepts)
     if setup.centre is not None:

@@ -30,7 +30,8 @@ class SvmScorer(Scorer):
         self._known = fitted._held_out if self.groups is None else None
 
     def default_grid(self) -> dict[str, list[Any]]:
-        svc, some = self.estimator, np.flatnonzero(self.weights)[:: len(self.y) // 200 + 1]
+        svc = self.estimator
+        some = np.flatnonzero(self.weights)[:: len(self.y) // 200 + 1]
         gram = set_up(svc, self.X, self.y, self.weights).rows.gram
         square = gram.against(gram.points[some])(gram.points[some])
         # C matters in proportion to the rows' variance in feature space.
@@ -44,13 +45,16 @@ class SvmScorer(Scorer):
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         svc = clone(self.estimator).set_params(**clone(params, safe=False))
         setup = set_up(svc, self.X, self.y, self.weights)
-        signs_only, labels = accuracy.of != "rows", setup.labels
+        signs_only = accuracy.of != "rows"
+        labels = setup.labels
         held_out, trained, betas = (not params and self._known) or self._hold_out(setup, params, start, signs_only)
         decision = held_out.values[0] if len(held_out.values) == 1 else np.ascontiguousarray(held_out.values.T)
-        choices, lone = choose_classes(decision), lone_rows(labels.codes, labels.weights, self.groups)
+        choices = choose_classes(decision)
+        lone = lone_rows(labels.codes, labels.weights, self.groups)
         loss = np.where(lone, np.inf, choices != labels.codes)
         leads = np.abs(decision) if decision.ndim == 1 else np.diff(np.sort(decision)[:, -2:])[:, 0] / 2
-        proba, scored = None, ~lone & (labels.weights > 0)
+        proba = None
+        scored = ~lone & (labels.weights > 0)
         if svc.probability and not signs_only and scored.any():
             proba = class_probabilities(
                 decision * calibrate(decision[scored], labels.codes[scored], self.weights[scored])
@@ -75,7 +79,8 @@ class SvmScorer(Scorer):
     ) -> tuple[HeldOut, Array, Array]:
         key = [(name, id(value)) for name, value in params.items() if name != "C"]
         if self._shared is None or self._shared[0] != key:
-            self._shared, start = None, None
+            self._shared = None
+            start = None
             self._shared = key, kept_gram(setup)
         try:
             return hold_out(setup, self._shared[1], self.groups, start, signs_only=signs_only)

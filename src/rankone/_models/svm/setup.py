@@ -43,7 +43,8 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
     inputs.require_count("max_iter", svc.max_iter, minimum=-1)
     inputs.require_flags(svc, "fit_intercept", "probability", "warm_start")
     labels = encode_labels(y, weights, svc.class_weight)
-    kernel, weighted = kernel_on(svc, X, weights), np.flatnonzero(labels.weights)
+    kernel = kernel_on(svc, X, weights)
+    weighted = np.flatnonzero(labels.weights)
     rows, centre = _rows(kernel, X, weighted, len(weighted) * 2 / len(labels.classes), svc.fit_intercept)
     if kernel is None or not kernel._is_surely_a_kernel():
         points = rows.gram.points[weighted[:: len(weighted) // CHECKED_ROWS + 1]]
@@ -65,7 +66,8 @@ def _rows(
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"With kernel='precomputed', X must be a square matrix; got the shape {X.shape}.")
         return SvmRows(Gram.of_matrix(X), None), None
-    size, linear = kernel._map_size(X), isinstance(kernel, kernels.Linear)
+    size = kernel._map_size(X)
+    linear = isinstance(kernel, kernels.Linear)
     explicit = (
         size is not None and size < pair_size and size <= (WIDEST_LINEAR if linear else SMALL_MAP * (not issparse(X)))
     )

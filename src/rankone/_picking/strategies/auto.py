@@ -10,23 +10,28 @@ from rankone._picking.strategies.standard import Margin, Picks, explore
 
 # The share of the pool that is searched when labels and unknowns both number 30.
 BAND_SHARE = 0.02
-WIDEST_BAND, MOST_ENTRIES = 600, 60_000
+WIDEST_BAND = 600
+MOST_ENTRIES = 60_000
 MOST_RANDOM = 0.6
 # A linear model is least right far out, so a label there counts as this much noisier for each unit of outlier score.
 OUTLIER_NOISE = 20.0
 # Within the band, a gain is discounted by this power of the row's closeness to the boundary.
 CLOSENESS_POWER = 10
 # A Gaussian process's boundary can move anywhere, so its band stays wide, and closeness counts for less.
-CURVED_SHARE, CURVED_CLOSENESS_POWER = 0.15, 3
+CURVED_SHARE = 0.15
+CURVED_CLOSENESS_POWER = 3
 # It has no fixed number of unknowns, and is trusted as a linear model with this many would be.
 CURVED_UNKNOWNS = 30
-MANY_CLASSES, MANY_SHARE = 12, 0.3
+MANY_CLASSES = 12
+MANY_SHARE = 0.3
 
 
 class Auto(Margin):
     """Until there is a model it explores. For regression it then covers the pool."""
 
-    needs_classifier, needs_model, needs_variances = False, False, True
+    needs_classifier = False
+    needs_model = False
+    needs_variances = True
     uses_process = True
 
     def scores(self, context: QueryContext) -> Array:
@@ -52,12 +57,17 @@ class Auto(Margin):
             yield row, np.nan
 
     def _among_the_closest(self, context: QueryContext) -> Picks:
-        """With many classes, a close call is mostly a row like none that is labelled, so the best stand for most."""
+        """Pick from among the closest calls.
+
+        With many classes, a close call is mostly a row like none that is labelled, so the best stand for most.
+        """
         uncertainty = context.per_cost(self.scores(context))
         width = int(np.clip(MANY_SHARE * context.pool.size(len(uncertainty)), 2 * context.batch_size, WIDEST_BAND))
         while len(band := context.candidates.shortlist(uncertainty, width)):
-            covariances, ones = context.covariances(band, len(band))[0], np.ones(len(band))
-            both, stakes = np.vstack([covariances, covariances]), ones / len(band)
+            covariances = context.covariances(band, len(band))[0]
+            ones = np.ones(len(band))
+            both = np.vstack([covariances, covariances])
+            stakes = ones / len(band)
             yield from reduce_greedily(band, -(-len(band) // 2), context, both, stakes, ones, 0 * ones, ones)
 
     def _near_the_boundary(self, context: QueryContext) -> Picks:
@@ -67,7 +77,8 @@ class Auto(Margin):
         unknowns = context.space.matrix.width * (len(context.proba) - 1)
         share = BAND_SHARE * (30 / len(context.counted)) * (unknowns / 30) ** 0.3
         if context.has_process:
-            unknowns, share = CURVED_UNKNOWNS, CURVED_SHARE
+            unknowns = CURVED_UNKNOWNS
+            share = CURVED_SHARE
         n_chosen = context.batch_size - context.pool.random.binomial(
             context.batch_size,
             _random_share(*context.pool.mean_probabilities(context.proba), len(context.counted) / unknowns),
@@ -83,13 +94,15 @@ class Auto(Margin):
 
 
 def _most_rows(context: QueryContext) -> int:
-    """How many rows' covariances are quick to find. Long texts take the most work."""
+    """Say how many rows' covariances are quick to find. Long texts take the most work."""
     entries = getattr(context.X, "nnz", 0) / len(context.weights) if context.has_process else 0
     return int(np.clip(MOST_ENTRIES / max(entries, 1), 50, WIDEST_BAND))
 
 
 def _random_share(confidence: float, shares: Array, labels_per_unknown: float) -> float:
-    """A model that has had enough labels, yet expects many errors and little gain over guessing, is the wrong model.
+    """Choose the share of picks to make at random.
+
+    A model that has had enough labels, yet expects many errors and little gain over guessing, is the wrong model.
 
     Its boundary is then a poor guide, and rows from anywhere teach it more. The level of error matters
     too: with a rare class a good model also gains little over guessing, and its boundary finds that class.
@@ -108,7 +121,8 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     """
     if len(reference := context.pool.reference(proba.shape[1])) > _most_rows(context):
         reference = context.pool.random.choice(reference, _most_rows(context), replace=False)
-    rows, in_band = np.r_[band, reference], slice(len(band))
+    rows = np.r_[band, reference]
+    in_band = slice(len(band))
     first, second = np.argsort(-logits[:, rows], axis=0)[:2]
     covariances, variances = _log_odds_covariances(context, proba, rows, first, second, len(band))
 
@@ -117,7 +131,8 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     odds = np.exp(-(logits[first, rows] - logits[second, rows]) * softening)
     curvatures = np.maximum(odds / (1 + odds) ** 2 * (proba[first, rows] + proba[second, rows]), 1e-12)
     stakes = (curvatures * softening)[len(band) :] / len(reference)
-    noise, distrust = 1 / curvatures[in_band], OUTLIER_NOISE * context.space.outlier_scores(band)
+    noise = 1 / curvatures[in_band]
+    distrust = OUTLIER_NOISE * context.space.outlier_scores(band)
     gaps = (logits[first, rows] - logits[second, rows])[in_band]
     power = CURVED_CLOSENESS_POWER if context.has_process else CLOSENESS_POWER
     discounts = np.cosh(np.minimum(gaps, 30) / 2) ** (2 * power)
@@ -127,7 +142,7 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
 def _log_odds_covariances(
     context: QueryContext, proba: Array, rows: Array, first: Array, second: Array, n_columns: int
 ) -> tuple[Array, Array]:
-    """Covariances with the leading `n_columns` rows, and variances. Each class's weights count as independent."""
+    """Give covariances with the leading `n_columns` rows, and variances. Each class's weights count as independent."""
     if context.has_process:
         # Its classes share one covariance. A label on the boundary has the noise 4, in log-odds.
         covariances, variances = context.covariances(rows, n_columns)
@@ -136,12 +151,14 @@ def _log_odds_covariances(
     if len(proba) == 2:
         return context.covariances(rows, n_columns)
     features = context.space.matrix.rows(rows)
-    covariances, variances = np.zeros((len(rows), n_columns)), np.zeros(len(rows))
-    for k, own in enumerate(proba[:, context.counted]):
+    covariances = np.zeros((len(rows), n_columns))
+    variances = np.zeros(len(rows))
+    for k, chances in enumerate(proba[:, context.counted]):
         signs = (first == k) * 1.0 - (second == k)
         used = np.flatnonzero(signs)
         whitened = (
-            Information(context.space, context.counted, own * (1 - own)).whiten(features[used]) * signs[used, None]
+            Information(context.space, context.counted, chances * (1 - chances)).whiten(features[used])
+            * signs[used, None]
         )
         covariances[np.ix_(used, used[used < n_columns])] += whitened @ whitened[used < n_columns].T
         variances[used] += np.vecdot(whitened, whitened)

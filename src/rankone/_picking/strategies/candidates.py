@@ -11,7 +11,8 @@ class Candidates:
     """Hands out the best available row. A copy of a row already in hand waits until no other is left."""
 
     def __init__(self, pool: Stored, available: Array, in_hand: Array, *, repeats: bool) -> None:
-        self._pool, self.repeats = pool, repeats
+        self._pool = pool
+        self.repeats = repeats
         self.available = available.copy()
         self._waiting = np.zeros_like(available)
         self._in_hand = set() if repeats else {self._key(row) for row in in_hand}
@@ -25,7 +26,10 @@ class Candidates:
         return bytes((self._pool[row] + 0.0).tobytes())
 
     def take_best(self, scores: Array) -> int | None:
-        """`scores` has one entry for each row of the pool."""
+        """Take the available row with the best score, if any is left.
+
+        `scores` has one entry for each row of the pool.
+        """
         while True:
             row = int(scores.argmax())
             if not self.available[row]:
@@ -54,14 +58,15 @@ class Candidates:
     def _copies_of(self, row: int) -> Array:
         copies = np.flatnonzero(self.available)
         if not isinstance(self._pool, np.ndarray):
-            alike, key = copies[self._digests[copies] == self._digests[row]], self._key(row)
+            alike = copies[self._digests[copies] == self._digests[row]]
+            key = self._key(row)
             return alike[[self._key(other) == key for other in alike]]
         for column, value in enumerate(self._pool[row]):
             copies = copies[self._pool[copies, column] == value]
         return copies
 
     def shortlist(self, scores: Array, count: int) -> Array:
-        """The best `count` available rows that differ from each other and from those in hand."""
+        """List the best `count` available rows that differ from each other and from those in hand."""
         rows = np.flatnonzero(self.available)
         chosen: dict[bytes, int] = {}
         for row in rows[np.argsort(-scores[rows], kind="stable")].tolist():

@@ -27,7 +27,8 @@ class PoolStatistics:
     """Facts about the whole pool, and draws from it. Here, all of it is at hand."""
 
     def __init__(self, random: np.random.RandomState, seed: int) -> None:
-        self.random, self._seed = random, seed
+        self.random = random
+        self._seed = seed
 
     def numbers(self, n_at_hand: int) -> Array:
         return np.arange(n_at_hand)
@@ -36,11 +37,11 @@ class PoolStatistics:
         return n_at_hand
 
     def mean_probabilities(self, proba: Array) -> tuple[float, Array]:
-        """That of each row's likeliest class, and that of each class."""
+        """Give the mean probability of each row's likeliest class, and that of each class."""
         return proba.max(axis=0).mean(), proba.mean(axis=1)
 
     def reference(self, n_at_hand: int) -> Array:
-        """Rows that stand for the pool."""
+        """Choose rows that stand for the pool."""
         n_rows = self.size(n_at_hand)
         return np.arange(n_rows) if n_rows <= REFERENCE_ROWS else self.random.randint(n_rows, size=REFERENCE_ROWS)
 
@@ -99,10 +100,21 @@ class QueryContext:
         pool: PoolStatistics,
         information: Callable[[Array], Information] | None,
     ) -> None:
-        """`information` is given the weight with which each row would join it."""
-        self.X, self.model, self.costs, self.candidates, self.pool = X, request.model, costs, candidates, pool
-        self.counted, self.batch_size, self._information = request.counted, request.count, information
-        self.has_variances, self.labels, self._request = information is not None, request.labels, request
+        """Work out what a strategy needs for one request.
+
+        `information` is given the weight with which each row would join it.
+        """
+        self.X = X
+        self.model = request.model
+        self.costs = costs
+        self.candidates = candidates
+        self.pool = pool
+        self.counted = request.counted
+        self.batch_size = request.count
+        self._information = information
+        self.has_variances = information is not None
+        self.labels = request.labels
+        self._request = request
         self.has_model = request.has_model
         self.has_process = request.picking.has_process and request.model is not None
         self.logits = self.proba = None
@@ -133,24 +145,24 @@ class QueryContext:
         return self.tracker.information.space
 
     def predictions(self) -> tuple[Array, Array]:
-        """A regression's amounts, and their variances in units of the noise's."""
-        picking, model = self._request.picking, self.model
+        """Give a regression's amounts, and their variances in units of the noise's."""
+        picking = self._request.picking
+        model = self.model
         variances = picking.variances(model, self.X) if self.has_process else self.variances
         return picking.amounts(model, self.X), variances
 
     def covariances(self, rows: Array, n_columns: int) -> tuple[Array, Array]:
-        """Those between the rows and the leading `n_columns` of them, and the rows' variances.
+        """Give the covariances between the rows and the leading `n_columns` of them, and the rows' variances.
 
         They allow for the pending rows, and for the batch so far.
         """
         if not self.has_process:
             whitened = self.tracker.information.whiten(self.space.matrix.rows(rows))
             return whitened @ whitened[:n_columns].T, np.vecdot(whitened, whitened)
-        X, waiting = (
-            self._request.picking.rows(self.X),
-            np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_WAITING:],
-        )
-        process, count = self._request.picking.process(self.model), len(waiting)
+        X = self._request.picking.rows(self.X)
+        waiting = np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_WAITING:]
+        process = self._request.picking.process(self.model)
+        count = len(waiting)
         covariances, variances = process.covariances(X[np.r_[waiting, rows]], count + n_columns)
         if count:
             lower = np.linalg.cholesky(covariances[:count, :count] + np.eye(count))

@@ -15,15 +15,16 @@ MOST_HERDED = 2000
 
 
 def lower_the_variance(context: QueryContext) -> Picks:
-    """The rows that most lower a Gaussian process's mean variance over the pool."""
+    """Pick the rows that most lower a Gaussian process's mean variance over the pool."""
     for band, reference in _draws(context):
-        covariances, ones = context.covariances(np.r_[band, reference], len(band))[0], np.ones(len(band))
+        covariances = context.covariances(np.r_[band, reference], len(band))[0]
+        ones = np.ones(len(band))
         stakes = np.full(len(reference), 1 / len(reference))
         yield from reduce_greedily(band, -(-len(band) // 2), context, covariances, stakes, ones, 0 * ones, ones)
 
 
 def stand_for_the_pool(context: QueryContext) -> Picks:
-    """The rows that bring the labelled ones closest to the pool's distribution, by kernel herding.
+    """Pick the rows that bring the labelled ones closest to the pool's distribution, by kernel herding.
 
     A linear model is seldom right, and is then best fitted to rows like those that it must predict.
     """
@@ -33,8 +34,10 @@ def stand_for_the_pool(context: QueryContext) -> Picks:
         parts = len(band), len(band) + len(reference)
         rows = Scaling.of(rows[slice(*parts)], np.ones(len(reference))).standardised(rows)
         distances = np.split(cdist(rows[: len(band)], rows, "cityblock"), parts, axis=1)
-        among, to_pool, to_held = (np.exp(-own / (distances[1].mean() or 1.0)) for own in distances)
-        wanted, had, left = to_pool.mean(axis=1), to_held.sum(axis=1), np.ones(len(band), dtype=bool)
+        among, to_pool, to_held = (np.exp(-distance / (distances[1].mean() or 1.0)) for distance in distances)
+        wanted = to_pool.mean(axis=1)
+        had = to_held.sum(axis=1)
+        left = np.ones(len(band), dtype=bool)
         for count in range(len(held) + 1, len(held) + 1 - (-len(band) // 2)):
             gains = wanted - had / count
             gains -= gains.min()
@@ -46,9 +49,11 @@ def stand_for_the_pool(context: QueryContext) -> Picks:
 
 def _draws(context: QueryContext) -> Iterator[tuple[Array, Array]]:
     """Distinct rows that may be picked, and rows that stand for the pool, for as long as there are any."""
-    n_rows, available = len(context.weights), context.candidates.available
+    n_rows = len(context.weights)
+    available = context.candidates.available
     while True:
-        drawn, reference = np.zeros(n_rows), context.pool.reference(n_rows)
+        drawn = np.zeros(n_rows)
+        reference = context.pool.reference(n_rows)
         drawn[context.pool.reference(n_rows)] = 1.0
         if not len(band := context.candidates.shortlist(drawn, max(1, int(drawn @ available)))):
             return
@@ -65,8 +70,12 @@ def reduce_greedily(
     distrust: Array,
     discounts: Array,
 ) -> Picks:
-    """`covariances` has a column for each row of the band, and rows for those and then for the ones with `stakes`."""
-    in_band, left = slice(len(band)), np.ones(len(band), dtype=bool)
+    """Pick rows of the band one by one, each for the variance that it removes where that matters.
+
+    `covariances` has a column for each row of the band, and rows for those and then for the ones with `stakes`.
+    """
+    in_band = slice(len(band))
+    left = np.ones(len(band), dtype=bool)
     costs = discounts if context.costs is None else discounts * context.costs[band]
     for _ in range(min(count, len(band))):
         variances = np.maximum(covariances[in_band].diagonal(), 0)

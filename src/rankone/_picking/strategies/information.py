@@ -22,7 +22,8 @@ class Information:
     """The factor of A. Without a ridge it is in the pool's whitened coordinates, where any rank will do."""
 
     def __init__(self, space: Space, rows: Array, weights: Array) -> None:
-        self.space, width = space, space.matrix.width
+        self.space = space
+        width = space.matrix.width
         self._coordinates = None if space.ridge else space.whitening
         if self._coordinates is None:
             prior = np.r_[np.full(width - space.fit_intercept, space.ridge), [VAGUE] * space.fit_intercept]
@@ -39,11 +40,11 @@ class Information:
         return features if self._coordinates is None else features @ self._coordinates.T
 
     def whiten(self, features: Array) -> Array:
-        """Rows whose inner products are the covariances φᵀA⁻¹φ′."""
+        """Give rows whose inner products are the covariances φᵀA⁻¹φ′."""
         return solve_triangular(self._upper, self._inward(features).T, trans="T", check_finite=False).T
 
     def solve(self, vector: Array) -> Array:
-        """A⁻¹ · vector."""
+        """Multiply a vector by A⁻¹."""
         solved = solve_triangular(self._upper, self.whiten(vector), check_finite=False)
         return solved if self._coordinates is None else solved @ self._coordinates
 
@@ -64,8 +65,12 @@ class Tracker:
     """Follows the pool's variances as rows are added. Each quantity costs nothing until it is read."""
 
     def __init__(self, information: Information, goal: Array | None = None) -> None:
-        """`goal` is a matrix L whose ‖Lβ‖ should be estimated well; by default, the pool's predictions."""
-        self.information, self._space = information, information.space
+        """Start to track the variances as rows are added.
+
+        `goal` is a matrix L whose ‖Lβ‖ should be estimated well; by default, the pool's predictions.
+        """
+        self.information = information
+        self._space = information.space
         self._goal = self._space.goal if goal is None else goal
         self._known: dict[str, tuple[Array, float]] = {}
 
@@ -98,7 +103,8 @@ class Tracker:
         known = {name: values for name, (values, _) in self._known.items()}
         if "variances" in known and known["variances"][row] < UNDETERMINED < self._known["variances"][1] / CANCELLATION:
             # Rows in the span are competing, and updates would drown them in the rounding of those outside it.
-            known, self._known = {}, {}
+            known = {}
+            self._known = {}
         fall = self.information.add(row, weight)
         image = self._goal @ fall
         if "influences" in known:

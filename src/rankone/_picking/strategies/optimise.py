@@ -13,7 +13,8 @@ from rankone._core.types import Array
 from rankone._picking.strategies.context import QueryContext
 from rankone._picking.strategies.standard import Picks, Strategy, explore
 
-SHORTLIST, N_DRAWS = 600, 2000
+SHORTLIST = 600
+N_DRAWS = 2000
 # The bound is the mean plus 1 + EARLY_BOLDNESS/labels standard errors, since a few labels understate the errors.
 EARLY_BOLDNESS = 25.0
 FEWEST_FOR_INTERVAL = 10
@@ -39,9 +40,11 @@ class Maximize(Strategy):
             yield from explore(context, 1 + context.pool.random_keys(len(context.weights)))
             return
         means, variances = context.predictions()
-        ranks, candidates = context.per_cost(self._promise(context, means, variances)), context.candidates
+        ranks = context.per_cost(self._promise(context, means, variances))
+        candidates = context.candidates
         while len(rows := candidates.shortlist(ranks, SHORTLIST)):
-            covariances, left = context.covariances(rows, len(rows))[0], np.ones(len(rows), dtype=bool)
+            covariances = context.covariances(rows, len(rows))[0]
+            left = np.ones(len(rows), dtype=bool)
             for _ in range(-(-len(rows) // 2)):
                 gains = self._promise(context, means[rows], covariances.diagonal())
                 best = int(np.where(left, gains if context.costs is None else gains / context.costs[rows], -1).argmax())
@@ -54,11 +57,13 @@ class Maximize(Strategy):
             yield row, np.nan
 
     def _promise(self, context: QueryContext, means: Array, variances: Array) -> Array:
-        """How far the bound is above the median label.
+        """Work out how far the bound is above the median label.
 
         If no bound is, as when a hill has been used up, or if the labels are all alike, the least known row leads.
         """
-        noise, labels, errors = context.model.noise_variance_, context.labels, np.sqrt(np.maximum(variances, 0.0))
+        noise = context.model.noise_variance_
+        labels = context.labels
+        errors = np.sqrt(np.maximum(variances, 0.0))
         if not 0 < noise < np.inf or not np.ptp(labels):
             return errors
         errors = np.sqrt(noise) * errors
@@ -73,13 +78,17 @@ class Minimize(Maximize):
 
 
 def chances_of_better(context: QueryContext, sign: float) -> tuple[float, float] | None:
-    """By the model's posterior, the chance that the likeliest run left beats the best so far, and that any does."""
-    model, rows = context.model, np.flatnonzero(context.candidates.available)
+    """Give the chance, by the model's posterior, that the likeliest run left beats the best so far, and that
+    any does.
+    """
+    model = context.model
+    rows = np.flatnonzero(context.candidates.available)
     if model is None or len(context.labels) < FEWEST_FOR_INTERVAL or not 0 < model.noise_variance_ < np.inf:
         return None
     if not len(rows):
         return 0.0, 0.0
-    (means, variances), noise = context.predictions(), np.sqrt(model.noise_variance_)
+    (means, variances) = context.predictions()
+    noise = np.sqrt(model.noise_variance_)
     leads = (sign * means - (sign * context.labels).max()) / noise
     chances = ndtr(leads[rows] / np.sqrt(1 + variances[rows]))
     order = np.argsort(-chances)
@@ -92,7 +101,7 @@ def chances_of_better(context: QueryContext, sign: float) -> tuple[float, float]
 
 
 def run_intervals(model: Any, X: Array, n_labels: int) -> Array:
-    """(rows, 2): 95% intervals for new measurements. They are NaN while the labels are too few to give one."""
+    """Give 95% intervals for new measurements, as (rows, 2). They are NaN while the labels are too few to give one."""
     if model is None or n_labels < FEWEST_FOR_INTERVAL or not len(X) or not 0 < model.noise_variance_ < np.inf:
         return np.full((len(X), 2), np.nan)
     means, errors = model.predict(X, return_std=True)

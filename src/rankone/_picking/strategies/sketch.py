@@ -7,11 +7,12 @@ from rankone._core.matrix.threads import blocks
 from rankone._core.types import Array
 
 # Up to this many rows or columns the features are exact. Beyond, they keep the strongest DIRECTIONS.
-EXACT_ORDER, DIRECTIONS = 2000, 256
+EXACT_ORDER = 2000
+DIRECTIONS = 256
 
 
 def sketch(matrix: Matrix) -> Array:
-    """By Nyström's method, after one step of subspace iteration if the pool is large."""
+    """Make dense features by Nyström's method, after one step of subspace iteration if the pool is large."""
 
     def gram_times(vectors: Array) -> Array:
         parts = blocks(len(vectors), min(64, 8_000_000 // matrix.width))

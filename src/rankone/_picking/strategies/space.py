@@ -28,14 +28,17 @@ class Space:
     _centre: Array | None
 
     def __init__(self, features: Stored, *, fit_intercept: bool, ridge: float) -> None:
-        self.fit_intercept, self.ridge = fit_intercept, ridge
+        self.fit_intercept = fit_intercept
+        self.ridge = ridge
         self.matrix = (_sparse_matrix if issparse(features) else _dense_matrix)(features, fit_intercept)
 
     @classmethod
     def summarising(cls, matrix: Matrix, sample: Array, centre: Array, *, fit_intercept: bool, ridge: float) -> Self:
-        """A space that knows a partitioned pool, and holds none of it until `with_rows`."""
+        """Make a space that knows a partitioned pool, and holds none of it until `with_rows`."""
         space = cls.__new__(cls)
-        space.fit_intercept, space.ridge, space.matrix = fit_intercept, ridge, matrix
+        space.fit_intercept = fit_intercept
+        space.ridge = ridge
+        space.matrix = matrix
         space._centre = centre if fit_intercept else None
         vars(space).update(_factors=space._factors, _typical_step=space.with_rows(sample)._typical_step)
         return space.with_rows(sample[:1])
@@ -74,7 +77,7 @@ class Space:
         return spectrum.right / spectrum.units / spreads, spectrum.right * spectrum.units * spreads
 
     def squared_lengths(self, transform: Array) -> Array:
-        """‖transform · φ‖² for every row."""
+        """Give ‖transform · φ‖² for every row."""
 
         def visit(block: slice) -> Array:
             images = self.matrix.slab(block) @ transform.T
@@ -83,8 +86,9 @@ class Space:
         return np.concatenate(parallel_map(visit, self.matrix.blocks))
 
     def outlier_scores(self, rows: slice | Array) -> Array:
-        """The squared distance of rows from the pool's mean, in standard deviations. It averages 1."""
-        moment, width = self.second_moment, self.matrix.width - self.fit_intercept
+        """Give the squared distance of rows from the pool's mean, in standard deviations. It averages 1."""
+        moment = self.second_moment
+        width = self.matrix.width - self.fit_intercept
         mean = moment[-1, :width] if self.fit_intercept else np.zeros(width)
         variances = moment.diagonal()[:width] - mean**2
         varies = variances > 1e-12 * moment.diagonal()[:width]
@@ -109,14 +113,16 @@ def _dense_matrix(features: Array, fit_intercept: bool) -> Matrix:
     centre = typical_row(features) if fit_intercept else None
     if width > n_rows:
         # Rotating into the rows' span changes neither the variances nor the ridge.
-        features, centre = qr((features if centre is None else features - centre).T, mode="raw")[1].T, None
+        features = qr((features if centre is None else features - centre).T, mode="raw")[1].T
+        centre = None
     return DenseMatrix(features, ones=fit_intercept, centre=centre)
 
 
 def _sparse_matrix(features: Stored, fit_intercept: bool) -> Matrix:
     # The same centre as a dense pool's, from which outlier scores are measured.
     centre = sparse_centre(features, harmless=0.0) if fit_intercept else None
-    matrix, used = SparseMatrix(features, centre=centre), np.unique(features.indices)
+    matrix = SparseMatrix(features, centre=centre)
+    used = np.unique(features.indices)
     matrix = matrix.columns(used if len(used) else np.array([0]))
     if matrix.width > min(matrix.n_rows, EXACT_ORDER):
         return _dense_matrix(sketch(matrix), fit_intercept)

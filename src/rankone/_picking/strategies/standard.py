@@ -46,14 +46,14 @@ class Strategy:
     needs_classifier = needs_amounts = needs_variances = uses_process = row_wise = False
 
     def scores(self, context: QueryContext) -> Array:
-        """What a label for each row of `context.X` would be worth. Any costs divide it, so none may be negative.
+        """Say what a label for each row of `context.X` would be worth. Any costs divide it, so none may be negative.
 
         The context also has the fitted `model`, its `probabilities` (n_rows, n_classes), and `variances`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define scores.")
 
     def picks(self, context: QueryContext) -> Picks:
-        """Rows with their scores, best first. The caller adds each to the tracker before it takes the next."""
+        """Yield rows with their scores, best first. The caller adds each to the tracker before it takes the next."""
         if self.needs_model and context.model is None:
             yield from explore(context)
             return
@@ -67,7 +67,7 @@ class Strategy:
             yield row, float(scores[row])
 
     def is_greedy(self, *, has_model: bool) -> bool:
-        """Whether a row's rank depends on the batch's earlier picks, which partitions must then replay."""
+        """Say whether a row's rank depends on the batch's earlier picks, which partitions must then replay."""
         return self.needs_model and not has_model
 
     def n_nominees(self, count: int) -> int:
@@ -78,7 +78,9 @@ class Strategy:
 class Random(Strategy):
     """Uniformly, whatever the costs."""
 
-    needs_model, uses_costs, row_wise = False, False, True
+    needs_model = False
+    uses_costs = False
+    row_wise = True
 
     def n_nominees(self, count: int) -> int:
         return 0
@@ -96,7 +98,7 @@ class Margin(Strategy):
     needs_classifier = row_wise = True
 
     def scores(self, context: QueryContext) -> Array:
-        """1 less the gap between the two highest probabilities, without cancellation."""
+        """Give 1 less the gap between the two highest probabilities, without cancellation."""
         proba: Array = context.proba
         ordered = np.sort(proba, axis=0) if len(proba) > 2 else np.array([proba.min(axis=0), proba.max(axis=0)])
         return ordered[-2] + ordered[:-1].sum(axis=0)
@@ -105,7 +107,9 @@ class Margin(Strategy):
 class Variance(Strategy):
     """The row that adds most to the determinant of the information."""
 
-    needs_model, needs_variances, row_wise = False, True, True
+    needs_model = False
+    needs_variances = True
+    row_wise = True
 
     def is_greedy(self, *, has_model: bool) -> bool:
         return True
@@ -131,7 +135,7 @@ class VarianceReduction(Variance):
 
 
 def explore(context: QueryContext, favour: Array | float = 1.0) -> Picks:
-    """Picks that need no labels: variance reduction that trusts outliers less, or without variances, random rows.
+    """Make picks that need no labels: variance reduction that trusts outliers less, or without variances, random rows.
 
     Each row's rank is multiplied by its `favour`.
     """

@@ -48,7 +48,7 @@ class Truth(str):
 
 
 def tidy(value: Any) -> str:
-    """A cell's text, without the stray spaces or the guarding apostrophe that a spreadsheet hides."""
+    """Give a cell's text, without the stray spaces or the guarding apostrophe that a spreadsheet hides."""
     if type(value) is str and value.isascii() and value.isalnum():
         return value
     text = " ".join(unicodedata.normalize("NFC", str(value).replace("\0", "").replace("\ufeff", "")).split())
@@ -56,7 +56,7 @@ def tidy(value: Any) -> str:
 
 
 def name_key(name: Any) -> str:
-    """Equal for spellings that differ only by case or spaces."""
+    """Give a key that is equal for spellings that differ only by case or spaces."""
     return unicodedata.normalize("NFKC", tidy(name)).casefold()
 
 
@@ -65,7 +65,7 @@ def is_named_as_identifier(name: str) -> bool:
 
 
 def category_key(value: Any, gaps: Collection[str] = MISSING) -> str:
-    """Equal for spellings of one category, and empty for a missing one."""
+    """Give a key that is equal for spellings of one category, and empty for a missing one."""
     key = name_key(value)
     if key in gaps:
         return ""
@@ -80,13 +80,13 @@ def has_gap_words(values: Iterable[Any]) -> bool:
 
 
 def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
-    """Each cell's place among the distinct values; −1 for an empty cell."""
+    """Give each cell's place among the distinct values; −1 for an empty cell."""
     codes, values = pd.factorize(column)
     return codes, values.tolist()
 
 
 def sample_of(column: pd.Series, size: int = 5000) -> pd.Series:
-    """About `size` cells, from all along the column."""
+    """Take about `size` cells, from all along the column."""
     if len(column) > 20 * size:
         # Runs are far quicker than single cells to take from a column that is stored in pieces.
         starts = range(0, len(column), len(column) // 10)
@@ -95,7 +95,7 @@ def sample_of(column: pd.Series, size: int = 5000) -> pd.Series:
 
 
 def blank(column: pd.Series) -> Array:
-    """Which cells hold nothing, or only spaces."""
+    """Say which cells hold nothing, or only spaces."""
     if isinstance(column.dtype, pd.StringDtype):
         return (column.str.isspace() | column.isna() | column.eq("")).to_numpy(dtype=bool, na_value=True)
     spaces = [isinstance(cell, str) and not cell.strip() for cell in column] if column.dtype == object else False
@@ -103,7 +103,7 @@ def blank(column: pd.Series) -> Array:
 
 
 def as_shown(value: Any) -> str:
-    """A cell of any type as text; empty if it is missing."""
+    """Show a cell of any type as text; empty if it is missing."""
     return "" if pd.isna(value) else str(value)
 
 
@@ -118,7 +118,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 
 def categories(column: pd.Series, key_of: Callable[[Any], str] = category_key) -> tuple[Array, dict[str, list[str]]]:
-    """Each cell's category (−1 if missing), and by sorted key each one's spellings, commonest first."""
+    """Give each cell's category (−1 if missing), and by sorted key each one's spellings, commonest first."""
     codes, values = distinct(column)
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     keys = [key_of(value) for value in values]
@@ -131,5 +131,5 @@ def categories(column: pd.Series, key_of: Callable[[Any], str] = category_key) -
 
 
 def spelling(value: Any) -> str:
-    """A category's text. A whole number has no decimals, though its column may hold it as a float."""
+    """Give a category's text. A whole number has no decimals, though its column may hold it as a float."""
     return category_key(value) if type(value) is float else str(value)

@@ -81,14 +81,14 @@ def looks_like_date(value: Any) -> bool:
 
 
 def day_order(dates: Iterable[Parts]) -> str | None:
-    """The order, "dmy", "mdy" or "ymd", that more of these dates insist on; None if they leave it open."""
+    """Find the order, "dmy", "mdy" or "ymd", that more of these dates insist on; None if they leave it open."""
     numeric = [parts for parts in dates if "first" in parts]
     pairs = [(int(parts["first"]), int(parts["second"])) for parts in numeric]
     if sum(first > 31 for first, _ in pairs) > len(pairs) / 10:
         return "ymd"
     # With dashes, 21-03-05 is as often a year first.
     may_be_ymd = all(
-        own.get("mark") == "-" and int(own["second"]) <= 12 and 1 <= int(own["year"]) <= 31 for own in numeric
+        parts.get("mark") == "-" and int(parts["second"]) <= 12 and 1 <= int(parts["year"]) <= 31 for parts in numeric
     )
     if may_be_ymd or not any(max(pair) > 12 for pair in pairs):
         return None
@@ -101,7 +101,7 @@ def short_years(dates: Iterable[Parts], order: str | None) -> list[int]:
 
 
 def first_year(years: list[int]) -> int | None:
-    """Where the century of some two-digit years starts.
+    """Find where the century of some two-digit years starts.
 
     Years that run across the usual start are kept together. None if they might then be this century's too.
     """
@@ -113,12 +113,12 @@ def first_year(years: list[int]) -> int | None:
 
 
 def are_iso(cells: pd.Series) -> bool:
-    """Whether the quick way reads them all."""
+    """Say whether the quick way reads them all."""
     return pd.api.types.infer_dtype(cells) == "string" and bool(cells.dropna().str.fullmatch(_ISO).all())
 
 
 def to_dates(cells: pd.Series, order: str | None, from_year: int) -> pd.Series:
-    """The column as UTC times."""
+    """Read the column as UTC times."""
     if cells.dtype.kind == "M" or are_iso(cells):
         times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
         if times.count() == cells.count():
@@ -148,10 +148,11 @@ def to_dates(cells: pd.Series, order: str | None, from_year: int) -> pd.Series:
                     place,
                     "is not a date in the order {order}, which this column is read in. Correct it, or give {dates=}.",
                 )
-        year, name = int(parts["year"]), parts.get("name", "")[:3].lower()
+        year = int(parts["year"])
+        name = parts.get("name", "")[:3].lower()
         year = from_year + (year - from_year) % 100 if len(parts["year"]) <= 2 else year
         month = (
-            [own[:3] for own in _MONTHS].index(name) + 1
+            [month[:3] for month in _MONTHS].index(name) + 1
             if name
             else int(parts.get("month", 3 * int(parts.get("quarter", 1)) - 2))
         )

@@ -67,7 +67,7 @@ def read_number(value: Any) -> Reading:
 
 
 def exact_number(text: str, decimal: str | None) -> int | float | None:
-    """The number that `text` spells plainly, if storing it as one loses nothing: not 007, nor 20 digits."""
+    """Give the number that `text` spells plainly, if storing it as one loses nothing: not 007, nor 20 digits."""
     text = text.strip().replace(",", ".") if decimal == "," and "." not in text else text.strip()
     found = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+][0-9]{1,2})?", text)
     if found is None:
@@ -76,20 +76,20 @@ def exact_number(text: str, decimal: str | None) -> int | float | None:
 
 
 def decimal_mark(readings: list[Reading]) -> str | None:
-    """The mark that more cells insist on, or None if no cell does."""
+    """Find the mark that more cells insist on, or None if no cell does."""
     points = sum(math.isnan(comma) and not math.isnan(point) for point, comma, _ in readings)
     commas = sum(math.isnan(point) and not math.isnan(comma) for point, comma, _ in readings)
     return None if not points and not commas else "," if commas > points else "."
 
 
 def usual_unit(readings: Iterable[Reading]) -> str:
-    """The commonest among the numbers, which may be none. A zero needs no unit."""
+    """Find the commonest unit among the numbers, which may be none. A zero needs no unit."""
     units = Counter(unit for point, comma, unit in readings if abs(point) > 0 or abs(comma) > 0)
     return units.most_common(1)[0][0] if units else ""
 
 
 def split_unit(value: Any) -> tuple[Any, str]:
-    """41.6 mm as its number's text and its unit. Any other value has none."""
+    """Split a value such as 41.6 mm into its number's text and its unit. Any other value has no unit."""
     match = _UNIT.fullmatch(value.strip()) if isinstance(value, str) and not is_number(value) else None
     return (match[1], match[2]) if match and is_number(match[1]) else (value, "")
 
@@ -100,7 +100,7 @@ def is_number(value: Any) -> bool:
 
 
 def may_be_list(value: Any) -> bool:
-    """Whether it reads as a few different small numbers between commas."""
+    """Say whether it reads as a few different small numbers between commas."""
     if not isinstance(value, str) or not _LIST.fullmatch(value):
         return False
     items = [int(item) for item in value.split(",")]
@@ -108,16 +108,19 @@ def may_be_list(value: Any) -> bool:
 
 
 def likely_codes(values: Array) -> list[float]:
-    """Values at either end that stand so far from the rest that they may mark a gap, as −999 does."""
+    """Find values at either end that stand so far from the rest that they may mark a gap, as −999 does."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     for sign in (1, -1):
-        ordered, sizes = sign * levels[::sign], counts[::sign]
+        ordered = sign * levels[::sign]
+        sizes = counts[::sign]
         for count in range(1, min(3, len(levels) - 3) + 1):
-            ends, rest = sign * ordered[:count], ordered[count:]
+            ends = sign * ordered[:count]
+            rest = ordered[count:]
             are_usual = all(_USUAL_CODE.fullmatch(f"{end:.15g}") for end in ends)
             if ((ends % 1).any() and not are_usual) or not ends.all() or sizes[:count].sum() > 0.9 * sizes.sum():
                 break
-            gap, span = rest[0] - ordered[count - 1], rest[-1] - rest[0]
+            gap = rest[0] - ordered[count - 1]
+            span = rest[-1] - rest[0]
             # A negative code among amounts that are never negative need not be far.
             is_lone_sign = are_usual and sign == 1 and ends[-1] < 0 < rest[0] and sizes[:count].sum() > 1
             is_lone_spike = count == 1 and sizes[0] > 1 and len(rest) >= 8 and gap > 3 * span
@@ -127,7 +130,7 @@ def likely_codes(values: Array) -> list[float]:
 
 
 def plain_numbers(cells: pd.Series, decimal: str | None = None) -> Array | None:
-    """The quick way to read a column, or None unless every cell is missing or is a number with no frills."""
+    """Read a column the quick way. Give None unless every cell is missing or is a number with no frills."""
     if is_numeric(cells):
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
     try:
@@ -152,7 +155,7 @@ def _cast(text: Any) -> Any:
 
 
 def to_numbers(cells: pd.Series, decimal: str | None = None, unit: str = "") -> Array:
-    """The column as floats, NaN where missing. With no `decimal`, or no `unit`, its own cells decide."""
+    """Read the column as floats, NaN where missing. With no `decimal`, or no `unit`, its own cells decide."""
     if (numbers := plain_numbers(cells, decimal) if not unit or is_numeric(cells) else None) is None:
         numbers = _typed_numbers(cells, decimal, unit)
     if (huge := (numbers > 1e150) | (numbers < -1e150)).any():
@@ -172,8 +175,8 @@ def _typed_numbers(cells: pd.Series, decimal: str | None, usual: str) -> Array:
     if is_suffix := usual not in SIGNS:
         split = map(split_unit, values)
         readings = [
-            read_number(text)._replace(unit=unit) if unit else own
-            for (text, unit), own in zip(split, readings, strict=True)
+            read_number(text)._replace(unit=unit) if unit else reading
+            for (text, unit), reading in zip(split, readings, strict=True)
         ]
     mark = decimal or decimal_mark(readings)
     numbers = np.array([*(reading.comma if mark == "," else reading.point for reading in readings), np.nan])
@@ -189,7 +192,8 @@ def _typed_numbers(cells: pd.Series, decimal: str | None, usual: str) -> Array:
     known = np.flatnonzero(np.isfinite(numbers) & (numbers != 0)).tolist()
     example = next((values[place] for place in known if readings[place].unit == usual), usual) if usual else None
     if known and not usual:
-        usual, example = readings[known[0]].unit, values[known[0]]
+        usual = readings[known[0]].unit
+        example = values[known[0]]
     for place in known:
         point, comma, unit = readings[place]
         if mark is None and point != comma and "," in str(values[place]):

@@ -24,12 +24,13 @@ _WORDS = re.compile("P?T?" + "".join(rf"(?:(\d+(?:\.\d+)?) ?{unit}[, T]*)?" for 
 
 
 def read_time(value: Any, two_parts: str = "h:mm") -> float:
-    """In days; NaN if it is no time. `two_parts` says what 13:45 is."""
+    """Read a time, in days. Give NaN if it is no time. `two_parts` says what 13:45 is."""
     if isinstance(value, datetime.timedelta):
         return value.total_seconds() / 86_400
     text = tidy(value)
     if (clock := _CLOCK.fullmatch(text)) and (clock["middle"] or (clock["half"] and int(clock["lead"]) <= 12)):
-        lead, fraction = int(clock["lead"]), float((clock["fraction"] or "0").replace(",", "."))
+        lead = int(clock["lead"])
+        fraction = float((clock["fraction"] or "0").replace(",", "."))
         if clock["half"]:
             lead = lead % 12 + (12 if clock["half"] in "pP" else 0)
         minutes = 60 * lead + int(clock["middle"] or 0)
@@ -46,12 +47,14 @@ def read_time(value: Any, two_parts: str = "h:mm") -> float:
 
 
 def looks_like_time(value: Any) -> bool:
-    """Codes such as 3D and 5S do not, nor does 3m, which may be months."""
+    """Say whether a value is plainly a time. Codes such as 3D and 5S do not, nor does 3m, which may be months."""
     return not math.isnan(read_time(value)) and not re.fullmatch(r"[PT]?\d+[A-Z]|[\d.]+ ?m", tidy(value))
 
 
 def two_part_form(values: Iterable[Any]) -> str | None:
-    """What 13:45 is among these: "m:ss" beside 1:02:03 or 13:45.6, else "h:mm". None if it would make no difference."""
+    """Say what 13:45 is among these: "m:ss" beside 1:02:03 or 13:45.6, else "h:mm". None if it would make no
+    difference.
+    """
     clocks = [clock for value in values if (clock := _CLOCK.fullmatch(tidy(value))) and clock["middle"]]
     short = [clock for clock in clocks if not (clock["seconds"] or clock["half"])]
     if not short:

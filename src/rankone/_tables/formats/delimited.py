@@ -34,7 +34,8 @@ _FORMULA = re.compile(r"\0(?![-+][0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\0
 
 SEPARATORS = "\t;,|"
 # The decimal mark is judged from about this many cells, in this many rows.
-SAMPLE_CELLS, SAMPLE_ROWS = 2_000, 500
+SAMPLE_CELLS = 2_000
+SAMPLE_ROWS = 500
 # Records are parsed side by side in blocks of this size, if they are all of one width and shorter than that.
 BLOCK_BYTES = 2**20
 _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
@@ -43,7 +44,7 @@ _INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 def read_delimited(
     path: Path, text: str, options: ReadOptions, expected: Sequence[str], utf8: bytes | None = None
 ) -> Table:
-    """`utf8` is the text as that, if it is at hand."""
+    """Read CSV or one of its relatives. `utf8` is the text in that encoding, if it is at hand."""
     start = options.skip_rows or 0
     if not (lines := [match[0] for match in islice(LINE.finditer(text), start + HEAD_ROWS)]):
         raise InputError("the file is empty.")
@@ -60,7 +61,7 @@ def read_delimited(
 
 
 def parse(text: str, sep: str, utf8: bytes | None = None) -> tuple[Any, Array]:
-    """An Arrow table of strings, with a row for each record, as wide as the widest; and each record's width."""
+    """Give an Arrow table of strings, with a row for each record, as wide as the widest; and each record's width."""
     data = utf8 or text.encode()
     # Arrow takes records of one width, and hands back the others.
     guess = Counter(row.actual_columns for row in _records(text[: 2**16].encode(), sep, 1)[1]).most_common(1)
@@ -69,7 +70,8 @@ def parse(text: str, sep: str, utf8: bytes | None = None) -> tuple[Any, Array]:
         regular = _records(data, sep, width, in_blocks=True)[0]
         return regular, np.full(len(regular), width)
     regular, ragged = _records(data, sep, width)
-    widths, places = np.full(len(regular) + len(ragged), width), np.array([row.number - 1 for row in ragged], dtype=int)
+    widths = np.full(len(regular) + len(ragged), width)
+    places = np.array([row.number - 1 for row in ragged], dtype=int)
     if not ragged:
         return regular, widths
     widths[places] = [row.actual_columns for row in ragged]
@@ -80,7 +82,8 @@ def parse(text: str, sep: str, utf8: bytes | None = None) -> tuple[Any, Array]:
 
 
 def _records(data: bytes, sep: str, width: int, *, in_blocks: bool = False) -> tuple[Any, list[Any]]:
-    names, ragged = [str(place) for place in range(width)], list[Any]()
+    names = [str(place) for place in range(width)]
+    ragged = list[Any]()
 
     def set_aside(row: Any) -> str:
         ragged.append(row)
@@ -97,7 +100,10 @@ def _records(data: bytes, sep: str, width: int, *, in_blocks: bool = False) -> t
 
 
 def _with_regular_quotes(text: str, sep: str) -> str:
-    """Arrow would let an unclosed quote pass, and takes one that follows spaces as text."""
+    """Refuse a broken quote, and drop the spaces before one.
+
+    Arrow would let an unclosed quote pass, and takes one that follows spaces as text.
+    """
     inner = f"[^{re.escape(sep)}\\r\\n]"
     if '"' not in text or re.fullmatch(f'(?:[^"]*+(?<!{inner})"{_INSIDE_QUOTES}"(?!{inner}))*+[^"]*+', text):
         return text
@@ -118,7 +124,7 @@ def _with_regular_quotes(text: str, sep: str) -> str:
 
 
 def _separator(lines: list[str], expected: Sequence[str]) -> str:
-    """One that the header has: unlike the rows under it, a header holds no decimal commas."""
+    """Choose a separator that the header has. Unlike the rows under it, a header holds no decimal commas."""
     lines = lines[: head_rows(max(map(len, lines)) // 8)]
     pieces = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines]
     named = [place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))]
@@ -152,13 +158,17 @@ def _as_frame(records: Any) -> pd.DataFrame:
 
 
 def _has_long_cells(text: str, widths: Array) -> bool:
-    """Whether some record takes more than one line."""
+    """Say whether some record takes more than one line."""
     return '"' in text and max(text.count("\n"), text.count("\r")) + (text[-1] not in "\r\n") > len(widths)
 
 
 def _short_rows(table: Table, widths: Array, expected: Sequence[str]) -> list[Note]:
-    """Some programs never write a row's empty last cells. In any other file, a short row may have lost a cell."""
-    rows, (*_, (last, place)) = table.frame.index.to_numpy(), table.places.items()
+    """Note the rows that may have lost a cell.
+
+    Some programs never write a row's empty last cells. In any other file, a short row may have lost a cell.
+    """
+    rows = table.frame.index.to_numpy()
+    (*_, (last, place)) = table.places.items()
     if not (is_short := widths[rows - 1] <= place).any():
         return []
     lacks_only_label = len(expected) == 1 and find_columns([last], expected)[0] and (widths[rows - 1] >= place).all()
@@ -169,8 +179,12 @@ def _short_rows(table: Table, widths: Array, expected: Sequence[str]) -> list[No
 
 
 def _suspect_quotes(table: Table, sep: str) -> list[Note]:
-    """Two stray quotes make one cell of all the rows between them, in a file that is still valid."""
-    n_separators, notes = max(table.places.values()), list[Note]()
+    """Note the cells that seem to have swallowed other rows.
+
+    Two stray quotes make one cell of all the rows between them, in a file that is still valid.
+    """
+    n_separators = max(table.places.values())
+    notes = list[Note]()
     for name, column in table.frame.items():
         cells = column[column.str.contains("[\r\n]", na=False)]
         n_breaks = [sum(bool(line.strip()) for line in cell.splitlines()) - 1 for cell in cells]
@@ -191,9 +205,11 @@ class DelimitedEditor(TextEditor):
     def content(self, changes: Changes) -> bytes:
         if (columns := self._places(changes)) != self._columns:
             # Every row gets a cell for each new column.
-            names, header = list(columns)[len(self._table.places) :], self._table.header_row - 1
+            names = list(columns)[len(self._table.places) :]
+            header = self._table.header_row - 1
             self._encoded("".join(names))
-            self._pieces, self._columns = self._records.copy(), columns
+            self._pieces = self._records.copy()
+            self._columns = columns
             for place in [header, *self._place_of.values()] if names else ():
                 cells = {name: name if place == header else "" for name in names}
                 self._pieces[place] = self._edited(self._pieces[place], cells)
@@ -230,11 +246,14 @@ def _fields(column: pd.Series, sep: str, decimal: str) -> list[str]:
     fields = list(map(str, cells.tolist()))
     if column.dtype.kind == "f" and decimal != ".":
         fields = [field.replace(".", decimal) for field in fields]
-    joined, marks = "\0".join(["", *fields, ""]), (sep, '"', "\n", "\r")
+    joined = "\0".join(["", *fields, ""])
+    marks = (sep, '"', "\n", "\r")
     if is_text and (_FORMULA.search(joined) or joined.count("\0") > len(fields) + 1):
         fields = [str(as_text_cell(cell)) for cell in cells]
     if any(mark in joined for mark in marks):
-        fields = ['"' + own.replace('"', '""') + '"' if any(mark in own for mark in marks) else own for own in fields]
+        fields = [
+            '"' + text.replace('"', '""') + '"' if any(mark in text for mark in marks) else text for text in fields
+        ]
     return fields
 
 

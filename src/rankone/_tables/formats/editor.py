@@ -34,14 +34,15 @@ class Editor(ABC):
     def __init__(self, table: Table, original: bytes) -> None:
         source = table.options.labels or table.path
         assert source is not None
-        self.path, self._table = source, table
+        self.path = source
+        self._table = table
         self.notes: list[Note] = []
         self._original = original
         self._on_disk: bytes | None = self._original
 
     @abstractmethod
     def content(self, changes: Changes) -> bytes:
-        """The table as it was read, but for `changes`. Empty text clears a cell; a new column goes last."""
+        """Give the table as it was read, but for `changes`. Empty text clears a cell; a new column goes last."""
 
     def check(self, changes: Changes) -> None:
         """Raise an UnwritableError if the file cannot hold them. Any thread may call this."""
@@ -67,12 +68,13 @@ class Editor(ABC):
             template = "{reason}, so changes go to a copy, and {copy} exists. Go on with that file, or remove it."
             raise CopyExistsError(template, reason=reason, copy=copy)
         self.notes.append(WritingToCopy(self.path, reason, copy))
-        self.path, self._on_disk = copy, None
+        self.path = copy
+        self._on_disk = None
 
     def _places(self, changes: Changes) -> dict[str, int]:
         places = dict(self._table.places)
         for name in dict.fromkeys(name for _, name in changes if name not in places):
             # Beside the last named column, and so before any remarks in a sheet's margin.
-            last = max(place for own, place in places.items() if own != f"Unnamed: {place}")
+            last = max(place for heading, place in places.items() if heading != f"Unnamed: {place}")
             places[name] = next(place for place in count(last + 1) if place not in places.values())
         return places

@@ -45,20 +45,23 @@ def _first_lines(text: str) -> list[str]:
 
 
 def is_libsvm(text: str) -> bool:
-    """A row of zeros is only a label, so lines of one word count neither way."""
+    """Say whether the text is in LIBSVM's format.
+
+    A row of zeros is only a label, so lines of one word count neither way.
+    """
     lines = [line.partition("#")[0].strip() for line in _first_lines(text)]
     telling = [line for line in lines if re.search(r"[\s:,;|]", line)]
     return 2 * sum(bool(_LIBSVM_LINE.fullmatch(line)) for line in telling) > len(telling)
 
 
 def is_spaced(text: str) -> bool:
-    """Whether spaces or tabs separate the cells. A comma between digits may then be a decimal mark."""
+    """Say whether spaces or tabs separate the cells. A comma between digits may then be a decimal mark."""
     first = "".join(_first_lines(text)[:1])
     return not re.search(r"[;|]|\D,|,\D", first) and ("," not in first or len(first.split()) > 1)
 
 
 def is_spaced_numbers(text: str) -> bool:
-    """Whether the first lines have no separator but spaces, and as many cells each, most of them numbers."""
+    """Say whether the first lines have no separator but spaces, and as many cells each, most of them numbers."""
     rows = [] if re.search(r"[,;|\t]", text[:2000]) else [line.split() for line in _first_lines(text)]
     if len({len(row) for row in rows[1:]}) != 1:
         return False
@@ -118,7 +121,9 @@ def _sparse_rows(lines: dict[int, str]) -> Any:
 
 
 def read_spaced(path: Path, text: str, options: ReadOptions, *, needs_no_header: bool) -> Table:
-    """The first row names the columns only if it holds no number, while the second does.
+    """Read cells that are separated by spaces.
+
+    The first row names the columns only if it holds no number, while the second does.
 
     A file of this kind may be expected to have no names. Otherwise it `needs_no_header` to be said.
     """
@@ -163,8 +168,9 @@ def read_spaced(path: Path, text: str, options: ReadOptions, *, needs_no_header:
 
 
 def with_labels(table: Table, path: Path) -> Table:
-    """The table with a column from the file at `path`, which has a line for each of its rows."""
-    name, n_rows = table.options.label_name, len(table.frame)
+    """Give the table with a column from the file at `path`, which has a line for each of its rows."""
+    name = table.options.label_name
+    n_rows = len(table.frame)
     if table.form == "libsvm" or find_columns(table.places, [name])[0]:
         template = "the table has a column {name!r} already. Leave out {labels=}, or give a new name as {target=}."
         raise InputError(template, name=name)

@@ -83,7 +83,7 @@ def _member_spans(line: str, opening: int) -> dict[str, slice]:
 
 def json_lines_bytes(frame: pd.DataFrame) -> bytes:
     records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return "".join(json.dumps(own, ensure_ascii=False, default=str) + "\n" for own in records).encode(
+    return "".join(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records).encode(
         errors="backslashreplace"
     )
 
@@ -92,8 +92,9 @@ class JsonLinesEditor(TextEditor):
     """A label is written as a number or a truth value, unless its column already holds text."""
 
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
-        frame, lines = self._table.frame, LINE.findall(text)
-        self._texts = {name for name, cells in frame.items() if any(isinstance(own, str) and own for own in cells)}
+        frame = self._table.frame
+        lines = LINE.findall(text)
+        self._texts = {name for name, cells in frame.items() if any(isinstance(cell, str) and cell for cell in cells)}
         filled = [place for place, line in enumerate(lines) if line.strip()]
         return lines, (filled[row - FIRST_ROW] for row in frame.index)
 

@@ -37,8 +37,9 @@ _TAGGED = re.compile(r"[A-Z][A-Z0-9] +-( |\s*$)")
 
 
 def record_spans(lines: list[str]) -> list[slice]:
-    """Each record's lines, from TY to ER. rispy would pass over a broken record in silence."""
-    spans, start = [], None
+    """Find each record's lines, from TY to ER. rispy would pass over a broken record in silence."""
+    spans = []
+    start = None
     for place, line in enumerate(lines):
         if not _TAGGED.match(line):
             continue
@@ -63,12 +64,12 @@ def record_spans(lines: list[str]) -> list[slice]:
 def read_ris(path: Path, text: str, options: ReadOptions) -> Table:
     import rispy
 
-    tags = ["TY", "N1", *(tag for own in TAGS.values() for tag in own)]
+    tags = ["TY", "N1", *(tag for synonyms in TAGS.values() for tag in synonyms)]
     parser = rispy.RisParser(mapping={tag: tag for tag in tags}, list_tags=tags[1:], skip_unknown_tags=True)
     records = [lines[span] for lines in [LINE.findall(text)] for span in record_spans(lines)]
     if not records:
         raise InputError("there is no RIS record here. Each starts with a line such as 'TY  - JOUR'.")
-    body = pd.DataFrame([_cells(parser.parse_lines(iter(own))[0]) for own in records], dtype=object)
+    body = pd.DataFrame([_cells(parser.parse_lines(iter(lines))[0]) for lines in records], dtype=object)
     names = [name for name in dict.fromkeys([*TAGS, *body.columns]) if name in body]
     if not names:
         raise InputError("no record has a title or an abstract.")
@@ -88,7 +89,7 @@ def _cells(record: dict[str, list[str]]) -> dict[str, str]:
 
 
 def with_notes(record: list[str], cells: dict[str, Any]) -> list[str]:
-    """A record's lines, with these cells in its notes, in place of any that were there."""
+    """Give a record's lines, with these cells in its notes, in place of any that were there."""
     if odd := [name for name in cells if ": " in name]:
         raise InputError("an RIS note cannot hold the column {name!r}, whose name has a colon.", name=odd[0])
     ending = record[0][len(record[0].rstrip("\r\n")) :]
@@ -116,10 +117,11 @@ def _without_notes(lines: list[str], starts: tuple[str, ...]) -> Iterator[str]:
 
 
 def ris_bytes(frame: pd.DataFrame, source: Table) -> bytes:
-    """Rows of an RIS file keep every line that they had."""
+    """Write a table as RIS. Rows of an RIS file keep every line that they had."""
     import rispy
 
-    tagged, records = {name: name_key(name) for name in frame.columns if name_key(name) in TAGS}, []
+    tagged = {name: name_key(name) for name in frame.columns if name_key(name) in TAGS}
+    records = []
     if source.form != "ris" and not {"title", "abstract"} & set(tagged.values()):
         raise InputError("an RIS file needs a column called title or abstract. Write this table as CSV.")
     for number, cells in zip(frame.index, frame.astype(object).to_dict("records"), strict=True):
@@ -133,7 +135,7 @@ def ris_bytes(frame: pd.DataFrame, source: Table) -> bytes:
             }
             lines = [f"{line}\r\n" for line in rispy.dumps([fields]).split("\n") if _TAGGED.match(line)]
         records.append(
-            "".join(with_notes(lines, {str(name): own for name, own in cells.items() if name not in tagged}))
+            "".join(with_notes(lines, {str(name): cell for name, cell in cells.items() if name not in tagged}))
         )
     return "\r\n".join(records).encode(errors="replace")
 
@@ -144,7 +146,7 @@ def _line(cell: Any) -> str:
 
 class RisEditor(TextEditor):
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
-        """What is before, between and after the records takes the even places."""
+        """Cut the text into records. What is before, between and after the records takes the even places."""
         lines = LINE.findall(text)
         cuts = [0, *(end for span in record_spans(lines) for end in (span.start, span.stop)), len(lines)]
         return ["".join(lines[a:b]) for a, b in pairwise(cuts)], 2 * (self._table.frame.index - FIRST_ROW) + 1

@@ -39,7 +39,10 @@ def read_arff(path: Path, text: str, options: ReadOptions) -> Table:
 
 
 def read_statistical(path: Path, options: ReadOptions) -> Table:
-    """A value that the file declares as missing is a gap. Codes become their labels, if each has one."""
+    """Read a file from SPSS, Stata or SAS.
+
+    A value that the file declares as missing is a gap. Codes become their labels, if each has one.
+    """
     if not find_spec("pyreadstat"):
         raise InputError('SPSS, Stata and SAS files are read with pyreadstat: pip install "rankone[stats]"')
     import pyreadstat
@@ -56,7 +59,9 @@ def read_statistical(path: Path, options: ReadOptions) -> Table:
             if path.suffix.lower() == ".sas7bdat" and catalogue.is_file() and not about.variable_value_labels:
                 formats = pyreadstat.read_sas7bcat(str(catalogue), **chosen)[1].value_labels
                 about.variable_value_labels = {
-                    name: formats[own] for name, own in about.variable_to_label.items() if own in formats
+                    name: formats[format_name]
+                    for name, format_name in about.variable_to_label.items()
+                    if format_name in formats
                 }
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         template = "this is not a {suffix} file, or it is damaged or needs {encoding=}: {cause}"

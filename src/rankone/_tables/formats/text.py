@@ -14,7 +14,7 @@ _AS_WINDOWS_WRITES = {"utf-8-sig": "utf-8", "latin-1": "windows-1252", "shift_ji
 
 
 def decode(data: bytes, encoding: str) -> tuple[str, codecs.CodecInfo]:
-    """The text, and its codec. A byte-order mark overrules `encoding`."""
+    """Give the text, and its codec. A byte-order mark overrules `encoding`."""
     try:
         name = _AS_WINDOWS_WRITES.get(encoding.lower(), encoding)
         known = webencodings.lookup(name) or webencodings.Encoding(name, codecs.lookup(name))

@@ -28,7 +28,7 @@ class TextEditor(Editor):
 
     @abstractmethod
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
-        """The pieces, and each row's place among them."""
+        """Cut the text into pieces. Return them, and each row's place among them."""
 
     @abstractmethod
     def _edited(self, piece: str, cells: dict[str, str]) -> str: ...
@@ -47,7 +47,8 @@ class TextEditor(Editor):
 
     def _rewrite(self, places: Iterable[int], rows: dict[int, dict[str, str]]) -> None:
         pieces = {
-            own: self._edited(self._pieces[own], rows[own]) if own in rows else self._pieces[own] for own in places
+            place: self._edited(self._pieces[place], rows[place]) if place in rows else self._pieces[place]
+            for place in places
         }
         for place, content in {place: self._encoded(piece) for place, piece in pieces.items()}.items():
             self._bytes[place] = content

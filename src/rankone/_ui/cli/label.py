@@ -22,7 +22,7 @@ def label(
     no_browser: bool,
     **options: Any,
 ) -> Any:
-    """`options` are a Campaign's."""
+    """Label a table at the terminal, in a browser or from a batch. `options` are a Campaign's."""
     modes = [name for name, value in {"web": web, "from": batch, "n": n}.items() if value]
     if len(modes) > 1:
         raise OptionError(modes[0], "{option} does not go with {other}.", other=Option(modes[1]))

@@ -31,7 +31,8 @@ HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is on
 SEARCH_HELP = "To start the random check now, type check."
 MOST_COLUMNS = 40
 # A file of more bytes than this is written every so many seconds, and not after each answer.
-LARGE_FILE, SAVING_SECONDS = 2_000_000, 30
+LARGE_FILE = 2_000_000
+SAVING_SECONDS = 30
 
 
 class Prompt:
@@ -177,7 +178,9 @@ class Prompt:
 
     def _show(self, offer: Offer, position: int) -> None:
         aim = self._project.aim(self._store.latest)
-        snapshot, progress, rating = aim.snapshot, aim.progress, offer.rating
+        snapshot = aim.snapshot
+        progress = aim.progress
+        rating = offer.rating
         facts = [f"{progress.labelled:,} labelled", f"{progress.unlabelled:,} left"]
         if offer.reason != Reason.CHOSEN:
             facts.append(offer.reason)

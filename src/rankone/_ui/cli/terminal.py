@@ -24,7 +24,8 @@ from rankone._ui.views.blocks import print_blocks, printable
 
 BAD_INPUT = 2
 # Work that ends sooner than this shows no progress. Away from a terminal, a line is then printed now and again.
-QUIET_SECONDS, LINE_SECONDS = 1.5, 10.0
+QUIET_SECONDS = 1.5
+LINE_SECONDS = 10.0
 
 
 def in_words(message: object) -> str:
@@ -44,11 +45,12 @@ class Terminal(progress.Observer):
 
     @contextmanager
     def stage(self, description: str) -> Iterator[None]:
-        """A bar on a terminal; elsewhere, lines. A stage inside another counts as part of it."""
+        """Show a bar on a terminal; elsewhere, lines. A stage inside another counts as part of it."""
         if self._bar is not None:
             yield
             return
-        console, is_over = Console(stderr=True), threading.Event()
+        console = Console(stderr=True)
+        is_over = threading.Event()
         columns = SpinnerColumn(), *Progress.get_default_columns()[:3], TimeElapsedColumn()
         bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
         task = bar.add_task(description, total=1.0)
@@ -58,7 +60,8 @@ class Terminal(progress.Observer):
             while not is_over.wait(seconds):
                 if console.is_terminal:
                     return bar.start()
-                done, seconds = bar.tasks[0], LINE_SECONDS
+                done = bar.tasks[0]
+                seconds = LINE_SECONDS
                 console.print(Text(f"{done.description}: {done.percentage:.0f}% after {done.elapsed:.0f} s"))
             return None
 
@@ -84,9 +87,9 @@ def running() -> Iterator[None]:
     # Asked to stop, it unwinds as it does for Ctrl-C, and so leaves no half-written file or lock.
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     is_main = threading.current_thread() is threading.main_thread()
-    handled = [own for own in stops if is_main and signal.getsignal(own) == signal.SIG_DFL]
-    for own in handled:
-        signal.signal(own, lambda number, frame: sys.exit(128 + number))
+    handled = [stop for stop in stops if is_main and signal.getsignal(stop) == signal.SIG_DFL]
+    for caught in handled:
+        signal.signal(caught, lambda number, frame: sys.exit(128 + number))
     token = progress.observer.set(terminal := Terminal())
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
@@ -102,8 +105,8 @@ def running() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
     finally:
         progress.observer.reset(token)
-        for own in handled:
-            signal.signal(own, signal.SIG_DFL)
+        for caught in handled:
+            signal.signal(caught, signal.SIG_DFL)
 
 
 class _Harmless:

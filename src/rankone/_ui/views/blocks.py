@@ -41,7 +41,7 @@ _TABLE = '<table style="margin: 1em 0">'
 
 
 def printable(value: object) -> str:
-    """Text with its control characters spelled out."""
+    """Give text with its control characters spelled out."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], str(value))
 
 
@@ -60,7 +60,7 @@ def print_blocks(blocks: Iterable[Block], console: Console) -> None:
 
 
 def as_html(blocks: Iterable[Block]) -> str:
-    """A fragment with no styles but alignment and spacing, so that it takes a notebook's own."""
+    """Give a fragment with no styles but alignment and spacing, so that it takes a notebook's own."""
 
     def element(tag: str, value: object, side: str = "left") -> str:
         return f'<{tag} style="text-align: {side}">{escape(printable(value))}</{tag}>'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from rankone._core.messages import counted
@@ -14,13 +14,27 @@ if TYPE_CHECKING:
     from rankone._evaluation.statistics.pool_error import PoolError
 
 
-def with_interval(estimate: Estimate | None, as_number: Callable[[float], str] = percent, lead: str = "") -> str:
-    """Show an estimate, with any interval in brackets after the words of `lead`."""
+# Sentences put these words before an interval, and say once what they mean.
+LIKELY = "very likely "
+LIKELY_MEANS = '"Very likely" means with 95% confidence.'
+
+
+def with_interval(
+    estimate: Estimate | None, as_number: Callable[[float], str] = percent, lead: str = "", unit: str = ""
+) -> str:
+    """Show an estimate and its `unit`, with any interval in brackets after the words of `lead`."""
     if estimate is None:
         return "-"
+    middle = as_number(estimate.estimate) + unit
     if math.isnan(estimate.low) or estimate.low == estimate.high:
-        return as_number(estimate.estimate)
-    return f"{as_number(estimate.estimate)} ({lead}{as_number(estimate.low)} to {as_number(estimate.high)})"
+        return middle
+    return f"{middle} ({lead}{as_number(estimate.low)} to {as_number(estimate.high)})"
+
+
+def with_confidence_level(sentences: Iterable[str]) -> list[str]:
+    """Follow these sentences with what "very likely" means, if any of them says it."""
+    listed = list(sentences)
+    return [*listed, LIKELY_MEANS] if any(LIKELY in sentence for sentence in listed) else listed
 
 
 def population(pool: PoolError, *, are_classes: bool) -> str:

@@ -148,7 +148,7 @@ def _source_of_settings(fit: FitResult) -> str:
     return source
 
 
-def certificate_in_words(fit: FitResult) -> Iterator[str]:
+def certificate_in_words(fit: FitResult, *, with_figures: bool = False) -> Iterator[str]:
     """Say what is proved of the fit. A fit in closed form needs no proof."""
     certificate = fit.certificate
     if certificate is None:
@@ -156,10 +156,11 @@ def certificate_in_words(fit: FitResult) -> Iterator[str]:
     if certificate.status == "separated":
         yield "No optimum exists: the classes are separated."
         return
-    claim = "Proved optimal" if certificate.status == "optimal" else "Not proved optimal"
-    if fit.landmarks:
-        claim += f" among the functions of {counted(fit.landmarks, 'landmark row')}"
-    yield f"{claim}: the objective, {certificate.objective:.6g}, is within {certificate.gap:.1e} of its minimum."
+    is_proved = certificate.status == "optimal"
+    among = f" among the functions of {counted(fit.landmarks, 'landmark row')}" if fit.landmarks else ""
+    yield f"The fit converged{among} (proved)." if is_proved else f"The fit is not proved to have converged{among}."
+    if with_figures or not is_proved:
+        yield f"Its objective, {certificate.objective:.6g}, is within {certificate.gap:.1e} of the minimum."
 
 
 def _threshold_in_words(fit: FitResult) -> Iterator[str]:

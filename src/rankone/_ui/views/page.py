@@ -88,7 +88,7 @@ def _model_page(fit: FitResult, wording: Wording, **parts: Any) -> str:
         leaks=list_of([name for note in fit.notes if isinstance(note, Leakage) for name in note.columns]),
         model=fit_view.title(fit),
         settings=fit_view.settings_in_words(fit),
-        certificate=" ".join(fit_view.certificate_in_words(fit)),
+        certificate=" ".join(fit_view.certificate_in_words(fit, with_figures=True)),
         scores=scores_view.score_rows(fit),
         caveats=list(scores_view.caveats(fit, wording)),
         whole_table=scores_view.whole_table_rows(fit),

@@ -13,7 +13,7 @@ from rankone._evaluation.study.plan import Method
 from rankone._evaluation.study.scores import ClassScores
 from rankone._models.base.family import LOG_LOSS
 from rankone._ui.views.blocks import Grid, amount, percent
-from rankone._ui.views.estimates import population, unknown_rows_in_words, with_interval
+from rankone._ui.views.estimates import LIKELY, LIKELY_MEANS, population, unknown_rows_in_words, with_interval
 
 if TYPE_CHECKING:
     from rankone._evaluation.statistics.pool_error import PoolError
@@ -32,10 +32,10 @@ def whole_table_in_words(fit: FitResult, pool: PoolError) -> str:
     """Give the error on the whole table, as the random sample measures it."""
     are_classes = bool(fit.classes)
     if are_classes:
-        error = "error rate " + with_interval(Estimate(pool.error, *pool.interval), percent, "95%: ")
+        error = "error rate " + with_interval(Estimate(pool.error, *pool.interval), percent, LIKELY)
     else:
         roots = Estimate(*map(math.sqrt, (pool.error, *pool.interval)))
-        error = "RMS error " + with_interval(roots, amount, "95%: ")
+        error = "RMS error " + with_interval(roots, amount, LIKELY)
     sentences = [f"{population(pool, are_classes=are_classes)}, from {counted(pool.n_rows, 'random row')}: {error}."]
     if math.isnan(pool.interval[0]):
         sentences.append("So few rows give no interval.")
@@ -95,8 +95,11 @@ def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
     """Say how the scores were made, and which rows they speak for."""
     yield from _plan_in_words(fit)
     has_better_figure = fit.pool_error and fit.unlabelled_rows
+    with_intervals = [whole_table_in_words(fit, fit.pool_error)] if fit.pool_error else []
     if fit.search and fit.search.rows == fit.n_rows and not has_better_figure:
-        yield _allowing_for_tuning(fit, fit.search)
+        expectation = _allowing_for_tuning(fit, fit.search)
+        with_intervals.append(expectation)
+        yield expectation
     if has_better_figure:
         yield "These are the labelled rows, which may be harder than the rest."
     elif fit.unlabelled_random_rows and not fit.pool_error:
@@ -105,6 +108,8 @@ def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
     elif fit.unlabelled_rows:
         yield "If rankone chose these rows, they are the hard ones, and this is not the whole table's error."
         yield wording.words("For that, label a sample from {sample_call}.")
+    if any(LIKELY in sentence for sentence in with_intervals):
+        yield LIKELY_MEANS
 
 
 def _plan_in_words(fit: FitResult) -> Iterator[str]:
@@ -137,7 +142,7 @@ def _allowing_for_tuning(fit: FitResult, search: Search) -> str:
         name = f"balanced {name}"
     low, high = sorted(map(measure.shown, search.corrected_loss_interval))
     expected = Estimate(measure.shown(search.corrected_loss), low, high)
-    figures = with_interval(expected, percent if measure.kind == "share" else amount, "95%: ")
+    figures = with_interval(expected, percent if measure.kind == "share" else amount, LIKELY)
     return f"Allowing for the tuning, expect {name} {figures}."
 
 

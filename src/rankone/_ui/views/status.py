@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rankone._core.messages import Wording, counted
 from rankone._evaluation.statistics.intervals import Estimate
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, percent, row_number
-from rankone._ui.views.estimates import unknown_rows_in_words, with_interval
+from rankone._ui.views.estimates import LIKELY, unknown_rows_in_words, with_confidence_level, with_interval
 from rankone._ui.views.picks import setting_in_words
 from rankone._ui.views.recall import open_work, outlook, recall_sparkline, stopping_statement
 
@@ -55,7 +55,7 @@ def verdict(status: Status, wording: Wording) -> Iterator[str]:
     if status.best:
         yield from _best_run(status.best, wording)
     if status.drawn_from:
-        yield from _whole_table(status)
+        yield from with_confidence_level(_whole_table(status))
     if status.agreement:
         yield _agreement(status.agreement)
 
@@ -82,18 +82,20 @@ def _whole_table(status: Status) -> Iterator[str]:
     where = _population(status)
     if status.aim == "count":
         for name, share in _commonest_first(status)[:SPOKEN_CLASSES]:
-            yield f"Of {where}, {with_interval(share, lead='95%: ')} is {name!r}."
+            yield f"Of {where}, {with_interval(share, lead=LIKELY)} is {name!r}."
     elif status.error and status.measure == "rmse":
-        yield f"On {where}, the model typically misses by {with_interval(status.error, amount, '95%: ')}."
+        yield f"On {where}, the model typically misses by {with_interval(status.error, amount, LIKELY)}."
     elif status.error:
-        yield f"On {where}, the model is wrong {with_interval(status.error, lead='95%: ')} of the time."
+        error = with_interval(status.error, lead=LIKELY, unit=" of rows")
+        yield f"On {where}, the model is wrong on about {error}."
     elif not status.covers_table and status.prevalence:
         yield f"The shares are of {where}."
     if status.mean:
-        yield f"The mean of {status.target!r} on {where} is {with_interval(status.mean, amount, '95%: ')}."
+        yield f"The mean of {status.target!r} on {where} is {with_interval(status.mean, amount, LIKELY)}."
     if status.unlabelled or status.sample_unknown or status.error:
         basis = f"This rests on {counted(status.sampled, 'random row' if status.unlabelled else 'row')}."
-        yield f"{basis} {unknown_rows_in_words(status.sample_unknown, are_classes=not status.mean)}".rstrip()
+        unknown = unknown_rows_in_words(status.sample_unknown, are_classes=not status.mean)
+        yield " ".join(filter(None, [basis, unknown]))
 
 
 def _population(status: Status) -> str:

@@ -33,7 +33,9 @@ class Guard:
     """`host` is where the server listens."""
 
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:
-        self._app, self._token, self._host = app, token.encode(), host.lower()
+        self._app = app
+        self._token = token.encode()
+        self._host = host.lower()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -61,4 +63,4 @@ class Guard:
             return is_loopback(name)
         with suppress(ValueError):
             return bool(ipaddress.ip_address(name))
-        return name in (self._host, (own := socket.gethostname().lower()), f"{own}.local")
+        return name in (self._host, (machine := socket.gethostname().lower()), f"{machine}.local")

@@ -27,7 +27,9 @@ from rankone._ui.views.picks import interval
 from rankone._ui.views.recall import outlook, stopping_statement
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".avif", ".svg")
-MOST_FIELDS, MOST_LISTED, PROSE_LENGTH = 200, 50, 80
+MOST_FIELDS = 200
+MOST_LISTED = 50
+PROSE_LENGTH = 80
 
 
 class OnThePage(Flags):

@@ -23,7 +23,7 @@ class OpenToTheNetwork(Note):
 
 
 def serve(project: Project, host: str, port: int, annotator: str | None, *, opens_browser: bool) -> None:
-    """It prints its address once it is ready. A `port` of 0 is any free one."""
+    """Serve the page, and print its address once it is ready. A `port` of 0 is any free one."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -33,7 +33,8 @@ def serve(project: Project, host: str, port: int, annotator: str | None, *, open
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, (service := Service(project)).running():
         Notes().add([] if is_loopback(host) else [OpenToTheNetwork()])
-        token, name = secrets.token_urlsafe(24), socket.gethostname() if host in ("0.0.0.0", "::") else host
+        token = secrets.token_urlsafe(24)
+        name = socket.gethostname() if host in ("0.0.0.0", "::") else host
         app = application(service, token, host, annotator)
         config = uvicorn.Config(
             app, log_level="error", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=2

@@ -46,16 +46,20 @@ class Departures:
         """The runs in order, with like sizes together: at `most` so many of a size."""
         kinds = np.ceil(2 * np.log2(self.sizes[runs]))
         alike = [runs[kinds == kind] for kind in np.unique(kinds)[::-1]]
-        return [own[block] for own in alike for block in shared_blocks(len(own), most(self.sizes[own].max()))]
+        return [
+            members[block]
+            for members in alike
+            for block in shared_blocks(len(members), most(self.sizes[members].max()))
+        ]
 
     def reduce(self, how: np.ufunc, by_row: Array) -> Array:
         return how.reduceat(by_row, self._starts)
 
     def hold_a_whole_class(self, labels: Array) -> Array:
-        counts, own = np.bincount(labels), labels[self.rows]
-        few = np.flatnonzero(counts[own] <= self.sizes.max())
+        counts, row_labels = np.bincount(labels), labels[self.rows]
+        few = np.flatnonzero(counts[row_labels] <= self.sizes.max())
         runs = np.repeat(np.arange(len(self.sizes)), self.sizes)[few]
-        pairs, found = np.unique(runs * len(counts) + own[few], return_counts=True)
+        pairs, found = np.unique(runs * len(counts) + row_labels[few], return_counts=True)
         return np.isin(np.arange(len(self.sizes)), pairs[found == counts[pairs % len(counts)]] // len(counts))
 
 

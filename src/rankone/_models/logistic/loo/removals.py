@@ -153,9 +153,13 @@ class Optimum:
         inflation = 1 + np.abs(np.einsum("ikl,ikl->i", core, covariances))
         # A leverage of 1, within rounding, means that the rows alone hold some direction.
         inflation[~(np.abs(inv_capacitance).max(axis=(1, 2)) * size * self.whitener.error < 0.01)] = np.inf
-        own = np.einsum("ijkjl->ijkl", _product(covariances, inv_capacitance).reshape(count, *[size, n_scores] * 2))
+        row_blocks = np.einsum(
+            "ijkjl->ijkl", _product(covariances, inv_capacitance).reshape(count, *[size, n_scores] * 2)
+        )
         basis = row_losses.contrasts(problem.n_classes)
-        own_norm = np.sqrt(np.abs(np.vecdot(basis @ own if n_scores > 1 else basis * own, basis)).max(axis=(1, 2)))
+        own_norm = np.sqrt(
+            np.abs(np.vecdot(basis @ row_blocks if n_scores > 1 else basis * row_blocks, basis)).max(axis=(1, 2))
+        )
         slopes = (self.slopes[:, rows] * is_own).transpose(1, 2, 0).reshape(count, -1)
         gradients = self.gradient - np.einsum("ik,ikp->ip", slopes, whitened)
         return Removals(rows, is_own, whitened, core, inflation, own_norm, gradients)

@@ -61,10 +61,10 @@ class Sweep:
         self._watched: list[tuple[Array, Array]] = []
         watched, self._unwatched_leverage = _watched_classes(optimum.class_leverages, spare_leverage)
         basis = row_losses.contrasts(problem.n_classes)
-        for own in range(problem.n_classes):
-            members = np.flatnonzero(problem.labels == own)
+        for code in range(problem.n_classes):
+            members = np.flatnonzero(problem.labels == code)
             self._places[members] = np.arange(len(members))
-            to_rivals = np.delete(basis, own, axis=0) - basis[own]
+            to_rivals = np.delete(basis, code, axis=0) - basis[code]
             rows = problem.matrix.slab(members) / self._units
             costed_rows = rows * (problem.costs[members, None] / self._cost_unit)
             log_odds = to_rivals @ optimum.point.scores[:, members]
@@ -73,7 +73,7 @@ class Sweep:
                 groups.append(_group(rows, costed_rows, log_odds - shift, np.exp(-shift), dtype))
             # NaN marks what is not watched, and `fmin` passes over it.
             inverse = np.where(watched[:, members], 1 / optimum.proba[:, members], np.nan)
-            self._watched.append((np.delete(inverse, own, axis=0), inverse[own] * np.exp(-shift)))
+            self._watched.append((np.delete(inverse, code, axis=0), inverse[code] * np.exp(-shift)))
             self._to_rivals.append(to_rivals)
 
     def __call__(self, removals: Removals, steps: Array, dtype: Any, *, watch: bool) -> tuple[Array, Array]:
@@ -86,15 +86,15 @@ class Sweep:
         tile_rows = max(64, TILE_BYTES // (n_problems * n_scores * by_score.itemsize))
         buffer = np.empty(n_problems * (n_scores + 1) * tile_rows, dtype=dtype)
         left_out_labels, left_out_places = self._labels[left_out], self._places[left_out]
-        for own, group in enumerate(self._groups[dtype]):
-            to_rivals = self._to_rivals[own].astype(dtype)
+        for code, group in enumerate(self._groups[dtype]):
+            to_rivals = self._to_rivals[code].astype(dtype)
             rival_changes = _mix(to_rivals, by_score).reshape(-1, width)
             for tile in blocks(len(group.own_odds), tile_rows):
                 size = tile.stop - tile.start
                 cells = buffer[: n_problems * (n_scores + 1) * size].reshape(-1, n_problems, size)
                 odds, sums, flat_odds = cells[:-1], cells[-1], cells[:-1].reshape(-1, size)
                 places = left_out_places - tile.start
-                omitted = np.nonzero((left_out_labels == own) & (places >= 0) & (places < size))
+                omitted = np.nonzero((left_out_labels == code) & (places >= 0) & (places < size))
                 np.matmul(rival_changes, group.rows[tile].T, out=flat_odds)
                 if self._is_large and dtype == np.float64:
                     _probability_changes(odds, sums, group.odds, group.own_odds, group.proba, tile.start)
@@ -107,14 +107,14 @@ class Sweep:
                 total += _mix(to_rivals.T, (flat_odds @ group.costed_rows[tile]).reshape(n_scores, -1))
                 if watch:
                     sums[omitted[0], places[omitted]] = np.nan
-                    np.fmin(lowest, self._lowest_ratios(own, tile, odds, sums), out=lowest)
+                    np.fmin(lowest, self._lowest_ratios(code, tile, odds, sums), out=lowest)
         change = total.reshape(n_scores, n_problems, width).transpose(1, 0, 2) * (self._units * self._cost_unit)
         change = (change + self._penalty * changes).reshape(n_problems, -1) @ self._optimum.whitener.matrix.T
         return removals.gradients + change, lowest * (1 - removals.inflation * self._unwatched_leverage)
 
-    def _lowest_ratios(self, own: int, tile: slice, rival_changes: Array, sums: Array) -> Array:
+    def _lowest_ratios(self, code: int, tile: slice, rival_changes: Array, sums: Array) -> Array:
         """For each problem, the least ratio of a watched probability to its start. Overwrites its inputs."""
-        rival_inverse, own_inverse = self._watched[own]
+        rival_inverse, own_inverse = self._watched[code]
         rival_changes *= rival_inverse[:, None, tile]
         rival_falls = rival_changes[0] if len(rival_changes) == 1 else np.fmin.reduce(rival_changes, axis=0)
         own_ratios = np.divide(own_inverse[tile], sums, out=sums)
@@ -136,7 +136,7 @@ def _probability_changes(cells: Array, sums: Array, odds: Array, own_odds: Array
     """Turn changes of the rivals' log-odds into those of their probabilities, with the arithmetic of `_normalise`."""
     n_rivals, n_problems, size = cells.shape
     for problem in range(n_problems):
-        total, own = sums[problem], own_odds[start : start + size]
+        total, tile_odds = sums[problem], own_odds[start : start + size]
         total[:] = 0.0
         for rival in range(n_rivals):
             row, before = cells[rival, problem], odds[rival, start : start + size]
@@ -145,7 +145,7 @@ def _probability_changes(cells: Array, sums: Array, odds: Array, own_odds: Array
                 row[j] = factor * before[j]
                 total[j] += row[j]
         for j in range(size):
-            total[j] += own[j]
+            total[j] += tile_odds[j]
         for rival in range(n_rivals):
             row, before = cells[rival, problem], proba[rival, start : start + size]
             for j in range(size):

@@ -31,9 +31,9 @@ def class_hessian(matrix: Matrix, proba: Array, costs: Array, classes: Array, co
         rows = matrix.rows(block).take(columns, axis=1)
         spread = rows * roots[block].take(classes, axis=1)
         part = -(spread.T @ spread)
-        for k, own in enumerate(spans):
-            scaled = rows[:, own] * own_roots[k, block, None]
-            part[own, own] = scaled.T @ scaled
+        for k, span in enumerate(spans):
+            scaled = rows[:, span] * own_roots[k, block, None]
+            part[span, span] = scaled.T @ scaled
         return part
 
     return parallel_sum(visit, blocks(matrix.n_rows, max(512, BLOCK_CELLS // max(1, len(columns)))))

@@ -160,10 +160,11 @@ class Curvature:
             return _inverse_factor(gram, gram.diagonal() + self._ridge)
 
         inverses = parallel_map(factor, list(self._proba))
-        if any(own is None for own in inverses):
+        if any(inverse is None for inverse in inverses):
             return None
         return lambda residual: (
-            basis.T @ np.array([(own @ part) @ own for own, part in zip(inverses, basis @ residual, strict=True)])
+            basis.T
+            @ np.array([(inverse @ part) @ inverse for inverse, part in zip(inverses, basis @ residual, strict=True)])
         )
 
     @property

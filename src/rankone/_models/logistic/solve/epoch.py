@@ -67,13 +67,13 @@ def _visit(
         first, last = (i * width, (i + 1) * width) if dense else (ends[i], ends[i + 1])
         row, places = values[first:last], columns[first:last]
         for k in range(n_scores):
-            own, score = slopes[k], intercepts[k, 0] if intercepts.shape[1] else 0.0
+            class_slopes, score = slopes[k], intercepts[k, 0] if intercepts.shape[1] else 0.0
             for j in range(width if dense else 0):
-                score += own[j] * row[j]
+                score += class_slopes[j] * row[j]
             for j in range(len(places)):
                 waited = time - updated[places[j]]
-                weight = own[places[j]] * keeps[waited]
-                own[places[j]] = weight = weight - min(max(weight, -cuts[waited]), cuts[waited])
+                weight = class_slopes[places[j]] * keeps[waited]
+                class_slopes[places[j]] = weight = weight - min(max(weight, -cuts[waited]), cuts[waited])
                 score += weight * row[j]
             scores[k] = score
         # Scores become the loss's derivatives: probability minus label.
@@ -90,13 +90,13 @@ def _visit(
             for k in range(n_scores):
                 scores[k] = scores[k] / total - (k == labels[time])
         for k in range(n_scores):
-            own, step = slopes[k], -steps[time] * scores[k]
+            class_slopes, step = slopes[k], -steps[time] * scores[k]
             for j in range(width if dense else 0):
-                weight = keep * own[j] + step * row[j]
-                own[j] = weight - min(max(weight, -cut), cut)
+                weight = keep * class_slopes[j] + step * row[j]
+                class_slopes[j] = weight - min(max(weight, -cut), cut)
             for j in range(len(places)):
-                weight = keep * own[places[j]] + step * row[j]
-                own[places[j]], updated[places[j]] = weight - min(max(weight, -cut), cut), time + 1
+                weight = keep * class_slopes[places[j]] + step * row[j]
+                class_slopes[places[j]], updated[places[j]] = weight - min(max(weight, -cut), cut), time + 1
             for j in range(intercepts.shape[1]):
                 weight = intercept_keep * intercepts[k, j] + step
                 intercepts[k, j] = weight - min(max(weight, -intercept_cut), intercept_cut)

@@ -37,8 +37,8 @@ def pair_variances(covariances: Array) -> Array:
         return covariances * (1 - np.eye(2))
     basis = row_losses.contrasts(covariances.shape[1] + 1)
     logits = basis @ covariances @ basis.T
-    own = logits.diagonal(axis1=1, axis2=2)
-    return np.maximum(own[:, :, None] + own[:, None, :] - 2 * logits, 0)
+    diagonal = logits.diagonal(axis1=1, axis2=2)
+    return np.maximum(diagonal[:, :, None] + diagonal[:, None, :] - 2 * logits, 0)
 
 
 def row_blocks(problem: Problem) -> list[slice]:

@@ -124,9 +124,9 @@ def _sparse_row_span(problem: Problem, width: int) -> Span:
         products = (anchors @ other.columns(rest).slab(slice(None)).T).toarray()
         return DenseMatrix(np.hstack([within(products), other.columns(explicit).rows(slice(None))]))
 
-    own = np.hstack([factor[np.argsort(pivots)] * lengths[:, None], matrix.columns(huge).rows(slice(None))])
+    reduced_rows = np.hstack([factor[np.argsort(pivots)] * lengths[:, None], matrix.columns(huge).rows(slice(None))])
     return Span(
-        _on_columns(problem, own),
+        _on_columns(problem, reduced_rows),
         expand,
         lambda weights: np.hstack([within(anchors @ weights[:, rest].T), weights[:, explicit]]),
         coordinates,

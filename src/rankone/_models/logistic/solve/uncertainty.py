@@ -31,28 +31,30 @@ def variances(problem: Problem, weights: Array, centre: Array) -> tuple[Array, A
     span = used_columns(problem).then(reduce_to_span)
     proba, (n_scores, width) = row_losses.probabilities(problem.matrix.dot(weights)), span.problem.shape
     roots = span.problem.whitener(proba).matrix.reshape(-1, n_scores, width)
-    own, inside = np.zeros((len(by_class(weights)), problem.matrix.width)), np.zeros(problem.matrix.width)
-    size = max(1, 2_000_000 // own.size)
+    weight_variances, inside = np.zeros((len(by_class(weights)), problem.matrix.width)), np.zeros(problem.matrix.width)
+    size = max(1, 2_000_000 // weight_variances.size)
     for part in (roots[block] for block in blocks(len(roots), size)):
         expanded = by_class(span.expand(part.reshape(-1, width)).reshape(len(part), n_scores, -1))
         expanded[..., -1] -= expanded @ centre
-        own += np.square(expanded).sum(axis=0)
+        weight_variances += np.square(expanded).sum(axis=0)
     # The weights of K classes sum to zero, which takes one freedom in K.
-    share = n_scores / len(own)
+    share = n_scores / len(weight_variances)
     if span.problem is problem:
-        return own, share - own * problem.penalty
+        return weight_variances, share - weight_variances * problem.penalty
     if not problem.is_penalised:
-        return _with_open_weights(problem, span, own, centre, share)
+        return _with_open_weights(problem, span, weight_variances, centre, share)
     for part in np.array_split(np.eye(width), -(-width // size)):
         inside += np.square(span.expand(part)).sum(axis=0)
     # Outside the span of the rows, only the prior holds a weight.
     outside = np.maximum(1 - inside, 0) * problem.penalty
-    own += share * outside
-    own[:, -1] += share * max(centre @ centre - np.square(span.project(centre[None])).sum(), 0)
-    return own, share - own * problem.penalty
+    weight_variances += share * outside
+    weight_variances[:, -1] += share * max(centre @ centre - np.square(span.project(centre[None])).sum(), 0)
+    return weight_variances, share - weight_variances * problem.penalty
 
 
-def _with_open_weights(problem: Problem, span: Span, own: Array, centre: Array, share: float) -> tuple[Array, Array]:
+def _with_open_weights(
+    problem: Problem, span: Span, variances: Array, centre: Array, share: float
+) -> tuple[Array, Array]:
     lengths = np.sqrt(problem.matrix.column_squares(problem.matrix.ones()))
     lengths[lengths == 0] = 1.0
     units = np.diag(1 / lengths)
@@ -66,7 +68,7 @@ def _with_open_weights(problem: Problem, span: Span, own: Array, centre: Array, 
         is_open[-1] = (
             np.abs(moved @ row[:-1]) > 1e-7 * ((np.abs(moved) + units[is_open, :-1]) @ np.abs(row[:-1]))
         ).any()
-    return np.where(is_open, np.inf, own), np.tile(share * (1 - open_shares), (len(own), 1))
+    return np.where(is_open, np.inf, variances), np.tile(share * (1 - open_shares), (len(variances), 1))
 
 
 def lasso_freedom(problem: Problem, l1_ratio: float, weights: Array, most_work: float) -> Array | None:

@@ -69,7 +69,7 @@ class Gram:
         if self.matrix is not None:
             return self.matrix.diagonal()
         return np.concatenate(
-            [self.against(self.points[own])(self.points[own]).diagonal() for own in blocks(len(self), 100)]
+            [self.against(self.points[block])(self.points[block]).diagonal() for block in blocks(len(self), 100)]
         )
 
     def strip(self, rows: Array) -> tuple[Array, Array]:

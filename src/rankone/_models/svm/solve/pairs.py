@@ -55,8 +55,8 @@ class Pairs:
         return len(self.sizes)
 
     def __getitem__(self, place: int) -> Pair:
-        own = self.span(place)
-        return Pair(int(self.first[place]), int(self.second[place]), self.members[own], self.margins[own])
+        span = self.span(place)
+        return Pair(int(self.first[place]), int(self.second[place]), self.members[span], self.margins[span])
 
     def span(self, place: int) -> slice:
         return slice(self.starts[place], self.starts[place] + self.sizes[place])
@@ -86,9 +86,9 @@ class Solutions:
         return 1 - self._pairs.margins.signs * (self.scores + self._pairs.spread(self.intercepts))
 
     def keep(self, place: int, solution: SvmSolution) -> None:
-        own, proof = self._pairs.span(place), solution.certificate
-        self.beta[own], self.scores[own], self.intercepts[place] = solution.beta, solution.scores, solution.intercept
-        self.lowest[place], self.highest[place] = self._pairs.margins[own].intercept_range(solution.scores)
+        span, proof = self._pairs.span(place), solution.certificate
+        self.beta[span], self.scores[span], self.intercepts[place] = solution.beta, solution.scores, solution.intercept
+        self.lowest[place], self.highest[place] = self._pairs.margins[span].intercept_range(solution.scores)
         self.squared_norms[place], self.objectives[place], self.gaps[place] = (
             solution.squared_norm,
             proof.objective,
@@ -114,7 +114,10 @@ def solve_small_pairs(pairs: Pairs, square: Array, tol: float) -> Solutions:
         found.lowest[batch], found.highest[batch] = margins[places].intercept_ranges(found.scores[places])
 
     alike = {size: np.flatnonzero(pairs.sizes == size) for size in np.unique(pairs.sizes[pairs.sizes <= SMALL])}
-    parallel_map(visit, [own[part] for size, own in alike.items() for part in blocks(len(own), BATCH_CELLS // size**2)])
+    parallel_map(
+        visit,
+        [members[part] for size, members in alike.items() for part in blocks(len(members), BATCH_CELLS // size**2)],
+    )
     found.intercepts = (found.lowest + found.highest) / 2
     # The gap of `certify`.
     shortfalls, alphas = found.shortfalls, np.abs(found.beta)

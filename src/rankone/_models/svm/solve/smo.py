@@ -45,20 +45,22 @@ def pair_steps(
             if best <= INDEX_MASK or count == max_steps:
                 break
             i = int(best & INDEX_MASK)
-            first, top, own, best = gram[i], residuals[i], diagonal[i], np.int64(0)
+            first, top, first_diagonal, best = gram[i], residuals[i], diagonal[i], np.int64(0)
             widest = np.int64(0)
             for k in range(n):
                 fall = top - residuals[k] - down_barrier[k]
                 fall = fall if fall > 0.0 else 0.0
-                curvature = own + diagonal[k] - 2 * first[k]
-                gain = fall * fall / (curvature if curvature > 1e-12 * own else 1e-12 * own + 1e-200)
+                curvature = first_diagonal + diagonal[k] - 2 * first[k]
+                gain = (
+                    fall * fall / (curvature if curvature > 1e-12 * first_diagonal else 1e-12 * first_diagonal + 1e-200)
+                )
                 best = max(best, (np.float64(gain).view(np.int64) & ~INDEX_MASK) | k)
                 widest = max(widest, np.float64(fall).view(np.int64))
             violation = np.int64(widest).view(np.float64)
             if violation < eps:
                 break
             j = int(best & INDEX_MASK)
-            curvature = max(own + diagonal[j] - 2 * first[j], 1e-12 * own + 1e-200)
+            curvature = max(first_diagonal + diagonal[j] - 2 * first[j], 1e-12 * first_diagonal + 1e-200)
             room_up, room_down = high[i] - beta[i], beta[j] - low[j]
             step = min((top - residuals[j]) / curvature, min(room_up, room_down))
             beta[i] = high[i] if step == room_up else beta[i] + step

@@ -32,7 +32,8 @@ def parquet_editor(table: Table, original: bytes) -> Editor:
 class ParquetEditor(Editor):
     def content(self, changes: Changes) -> bytes:
         file = open_parquet(pa.BufferReader(self._original))
-        stored, retyped = _with_nanoseconds(file, self._original), []
+        stored = _with_nanoseconds(file, self._original)
+        retyped = []
         names = [tidy(name) for name in stored.column_names]
         for name in dict.fromkeys(name for _, name in changes):
             texts = {row - FIRST_ROW: text or None for (row, column), text in changes.items() if column == name}
@@ -51,13 +52,13 @@ class ParquetEditor(Editor):
             # These records of the columns' types would make their programs misread the new one.
             metadata.pop(b"org.apache.spark.sql.parquet.row.metadata", None)
             if about := stored.schema.pandas_metadata:
-                about["columns"] = [own for own in about["columns"] if own["name"] not in retyped]
+                about["columns"] = [entry for entry in about["columns"] if entry["name"] not in retyped]
                 metadata[b"pandas"] = json.dumps(about)
         return _written(stored.replace_schema_metadata(metadata), file)
 
 
 def _with_nanoseconds(file: Any, content: bytes) -> Any:
-    """The file's rows. INT96 times keep their nanoseconds, unless a date is too far off to have them."""
+    """Read the file's rows. INT96 times keep their nanoseconds, unless a date is too far off to have them."""
     stored = file.read()
     if any(column.physical_type == "INT96" for column in file.schema):
         for place, fine in enumerate(pq.ParquetFile(pa.BufferReader(content)).read().columns):
@@ -69,13 +70,16 @@ def _with_nanoseconds(file: Any, content: bytes) -> Any:
 
 def _written(stored: Any, like: Any) -> bytes:
     groups = [like.metadata.row_group(place) for place in range(like.num_row_groups)]
-    codec, columns = groups[0].column(0).compression, list(like.schema)
+    codec = groups[0].column(0).compression
+    columns = list(like.schema)
     with pq.ParquetWriter(
         sink := pa.BufferOutputStream(),
         stored.schema,
         compression=_WRITTEN_CODECS.get(codec, codec),
         use_deprecated_int96_timestamps=any(column.physical_type == "INT96" for column in columns),
-        store_decimal_as_integer=any(own.converted_type == "DECIMAL" and "INT" in own.physical_type for own in columns),
+        store_decimal_as_integer=any(
+            column.converted_type == "DECIMAL" and "INT" in column.physical_type for column in columns
+        ),
         write_page_checksum=True,
     ) as writer:
         starts = np.cumsum([0, *(group.num_rows for group in groups)]).tolist()
@@ -85,7 +89,8 @@ def _written(stored: Any, like: Any) -> bytes:
 
 
 def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
-    cells, kind = column.to_pylist(), column.type
+    cells = column.to_pylist()
+    kind = column.type
     is_empty = all(cell is None or cell != cell for cell in cells)
     plain_kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     for place, text in texts.items():
@@ -114,7 +119,10 @@ def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
 
 
 def _check_enum(field: Any, texts: Iterable[str]) -> None:
-    """Polars lists an Enum's values beside the column, as length;value, and reads any other as null."""
+    """Refuse a text that a Polars Enum column cannot hold.
+
+    Polars lists an Enum's values beside the column, as length;value, and reads any other as null.
+    """
     for listed in (value for key, value in (field.metadata or {}).items() if key.startswith(b"_PL_ENUM_VALUES")):
         if strays := [text for text in texts if b"%d;%s" % (len(text.encode()), text.encode()) not in listed]:
             raise UnwritableError(

@@ -39,7 +39,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
 
 
 def columns_of(stored: Any) -> tuple[list[str], pd.DataFrame]:
-    """An Arrow table's names, and its cells as numbers, dates or text."""
+    """Give an Arrow table's names, and its cells as numbers, dates or text."""
     columns = [
         part
         for name, column in zip(stored.column_names, stored.columns, strict=True)
@@ -52,7 +52,7 @@ def columns_of(stored: Any) -> tuple[list[str], pd.DataFrame]:
 
 
 def is_unnamed_index(name: str) -> bool:
-    """As pandas and Dask store one."""
+    """Say whether a column is an unnamed index, as pandas and Dask store one."""
     return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
 
 
@@ -88,7 +88,7 @@ def plain_columns(name: str, column: Any) -> Iterator[tuple[str, pd.Series]]:
 
 
 def without_views(kind: Any) -> Any:
-    """The same values in a type that every function of Arrow's takes."""
+    """Give the same values in a type that every function of Arrow's takes."""
     return (
         {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
         if not isinstance(kind, pa.BaseExtensionType)
@@ -97,13 +97,13 @@ def without_views(kind: Any) -> Any:
 
 
 def take_rows(stored: Any, places: Any) -> Any:
-    """Arrow cannot take rows from a column of views."""
+    """Take some rows of an Arrow table, even if it has columns of views, from which Arrow cannot."""
     plain = pa.schema((field.with_type(without_views(field.type)) for field in stored.schema), stored.schema.metadata)
     return stored.take(places) if plain == stored.schema else stored.cast(plain).take(places).cast(stored.schema)
 
 
 def _holds_vectors(column: Any) -> bool:
-    """Lists of numbers, all of one length, such as embeddings."""
+    """Say whether a column holds lists of numbers, all of one length, such as embeddings."""
     kind = column.type
     if not hasattr(kind, "value_type"):
         return False
@@ -112,10 +112,10 @@ def _holds_vectors(column: Any) -> bool:
     return numbers and len(lengths) == 1 and bool(lengths[0])
 
 
-def with_columns(stored: Any, frame: pd.DataFrame, own: Collection[str]) -> Any:
-    """An Arrow table, with those columns of `frame` that are not its `own` before or after it, as they are there."""
-    leading = len(list(takewhile(lambda name: name not in own, frame.columns)))
+def with_columns(stored: Any, frame: pd.DataFrame, stored_names: Collection[str]) -> Any:
+    """Add to an Arrow table the columns of `frame` that it lacks, before or after its own as they are there."""
+    leading = len(list(takewhile(lambda name: name not in stored_names, frame.columns)))
     for place, name in enumerate(frame.columns):
-        if name not in own:
+        if name not in stored_names:
             stored = stored.add_column(place if place < leading else stored.num_columns, name, pa.array(frame[name]))
     return stored

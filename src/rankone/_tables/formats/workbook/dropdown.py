@@ -14,23 +14,24 @@ _RANGE = re.compile(r"(?:'?(.+?)'?!)?(\$?[A-Z]+\$?\d+(?::\$?[A-Z]+\$?\d+)?)")
 
 
 def dropdown(table: Table, column: str) -> list[str]:
-    """From a typed list, a range or a named range. A list that a formula makes gives none."""
+    """List the choices of a column's dropdown, from a typed list, a range or a named range.
+
+    A list that a formula makes gives none.
+    """
     if table.form != "workbook" or table.path is None or column not in table.places:
         return []
     with zipfile.ZipFile(table.path) as archive:
         book, sheet = (parse_xml(archive.read(name)) for name in members(archive, str(table.options.sheet)))
     for rule in sheet.iterfind(".//{*}dataValidation[@type='list']"):
         # A rule that looks at another sheet keeps both of these in elements of their own.
-        areas, formula = (
-            rule.get("sqref") or rule.findtext("{*}sqref", ""),
-            "".join(rule.find("{*}formula1").itertext()),
-        )
-        spans = (range_at(re.sub(r"^([A-Z]+):([A-Z]+)$", r"\g<1>1:\g<2>1048576", own)) for own in areas.split())
+        areas = rule.get("sqref") or rule.findtext("{*}sqref", "")
+        formula = "".join(rule.find("{*}formula1").itertext())
+        spans = (range_at(re.sub(r"^([A-Z]+):([A-Z]+)$", r"\g<1>1:\g<2>1048576", area)) for area in areas.split())
         if not any(
             left <= table.places[column] <= right and bottom > table.header_row for _, left, bottom, right in spans
         ):
             continue
-        named = {own.get("name"): own.text for own in book.iterfind("{*}definedNames/*")}
+        named = {definition.get("name"): definition.text for definition in book.iterfind("{*}definedNames/*")}
         if (formula := named.get(formula.strip("="), formula.strip())).startswith('"'):
             return list(filter(None, map(cell_text, formula[1:-1].replace('""', '"').split(","))))
         if found := _RANGE.fullmatch(formula.removeprefix("=")):

@@ -46,7 +46,8 @@ class WorkbookEditor(Editor):
     """Other sheets, formulas and styles stay as they are, and the workbook is told to recalculate when it is opened."""
 
     def content(self, changes: Changes) -> bytes:
-        table, places = self._table, self._places(changes)
+        table = self._table
+        places = self._places(changes)
         values: dict[tuple[int, int], Any] = {
             (table.header_row, places[name]): name for name in places if name not in table.places
         }
@@ -79,7 +80,7 @@ def _serialised(root: Any) -> bytes:
 
 
 def _as_entered(text: str, decimal: str | None) -> str | float:
-    """What a spreadsheet would store for this text, where that loses nothing."""
+    """Give what a spreadsheet would store for this text, where that loses nothing."""
     number = exact_number(text.removesuffix("%"), decimal)
     if number is None:
         return {"TRUE": True, "FALSE": False}.get(text, text)
@@ -106,17 +107,17 @@ def _widen_ranges(roots: Iterable[Any], title: str, heading: Cell, name: str) ->
         return re.sub(r"[A-Z]+(\$?\d+)$", rf"{letters(heading[1])}\1", text) if bottom > top else text
 
     for root in roots:
-        for own in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
-            if (wider := widened(own.get("ref"))) != own.get("ref"):
-                own.set("ref", wider)
-                for columns in own.iterfind("{*}tableColumns"):
+        for element in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
+            if (wider := widened(element.get("ref"))) != element.get("ref"):
+                element.set("ref", wider)
+                for columns in element.iterfind("{*}tableColumns"):
                     number = 1 + max(int(column.get("id")) for column in columns)
                     etree.SubElement(columns, columns[0].tag, id=str(number), name=sheet_text(name))
                     columns.set("count", str(len(columns)))
-        for own in root.iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']"):
-            sheet, _, cells = (own.text or "").rpartition("!")
+        for element in root.iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']"):
+            sheet, _, cells = (element.text or "").rpartition("!")
             if sheet.strip("'").replace("''", "'") == title and re.fullmatch(r"[$A-Z]+\d+:[$A-Z]+\d+", cells):
-                own.text = widened(own.text)
+                element.text = widened(element.text)
 
 
 def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:
@@ -134,8 +135,8 @@ def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:
             raise UnwritableError("Cell {cell} holds a formula, which an answer would replace.", cell=cell.get("r"))
         if isinstance(value, Percentage):
             # It takes the style of the column's first number, or else stays text.
-            numbers = (own for own in sheet.iterfind(".//{*}c[@s][{*}v]") if own.get("t", "n") == "n")
-            model = next((own for own in numbers if cell_at(own.get("r"))[1] == place), None)
+            numbers = (other for other in sheet.iterfind(".//{*}c[@s][{*}v]") if other.get("t", "n") == "n")
+            model = next((other for other in numbers if cell_at(other.get("r"))[1] == place), None)
             if model is None:
                 value = str(value)
             else:
@@ -147,7 +148,7 @@ def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:
 
 
 def _cell(row: Any, place: int) -> Any:
-    """A row's cell, which is made if it is not there."""
+    """Find a row's cell, which is made if it is not there."""
     cells = {cell_at(cell.get("r"))[1]: cell for cell in row.iterfind("{*}c")}
     if place not in cells:
         cells[place] = row.makeelement(re.sub("row$", "c", row.tag), r=address(int(row.get("r")), place))
@@ -157,7 +158,8 @@ def _cell(row: Any, place: int) -> Any:
 
 
 def _fill(cell: Any, value: str | float) -> None:
-    namespace, kept = cell.tag.removesuffix("c"), {name: cell.get(name) for name in "rs" if name in cell.attrib}
+    namespace = cell.tag.removesuffix("c")
+    kept = {name: cell.get(name) for name in "rs" if name in cell.attrib}
     cell.clear(keep_tail=True)
     if value == "":
         cell.attrib.update(kept)

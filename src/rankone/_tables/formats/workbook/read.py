@@ -53,7 +53,8 @@ def read_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> 
         raise InputError(template, cell=address(*facts.uncomputed))
     records = pd.DataFrame(rows, dtype=object)
     table = lay_out(path, records, replace(options, sheet=title), expected)
-    frame, names = table.frame.copy(), {place: name for name, place in table.places.items()}
+    frame = table.frame.copy()
+    names = {place: name for name, place in table.places.items()}
     for first, column, last, _ in facts.merges:
         if first in frame.index and column in names:
             frame.loc[first:last, names[column]] = rows[first - 1][column]

@@ -30,7 +30,8 @@ def address(row: int, place: int) -> str:
 
 
 def cell_at(text: str) -> Cell:
-    (column, row), place = re.findall(r"([A-Z]+)\$?(\d+)", text)[0], 0
+    (column, row) = re.findall(r"([A-Z]+)\$?(\d+)", text)[0]
+    place = 0
     for letter in column:
         place = 26 * place + ord(letter) - ord("A") + 1
     return int(row), place - 1
@@ -41,7 +42,7 @@ def range_at(text: str) -> Range:
 
 
 def linked(archive: zipfile.ZipFile, member: str, kind: str) -> dict[str, str]:
-    """The members of one kind that a member links to, by each link's id. The package itself is the member ""."""
+    """List the members of one kind that a member links to, by each link's id. The package itself is the member ""."""
     folder, name = posixpath.split(member)
     if (links := posixpath.join(folder, "_rels", f"{name}.rels")) not in archive.namelist():
         return {}
@@ -53,9 +54,9 @@ def linked(archive: zipfile.ZipFile, member: str, kind: str) -> dict[str, str]:
 
 
 def members(archive: zipfile.ZipFile, title: str) -> tuple[str, str]:
-    """The names, in the archive, of the workbook and of its sheet with this title."""
+    """Give the names, in the archive, of the workbook and of its sheet with this title."""
     book = list(linked(archive, "", "officeDocument").values())[0]  # noqa: RUF015
-    sheet = {own.get("name"): own for own in parse_xml(archive.read(book)).iterfind("{*}sheets/{*}sheet")}[title]
+    sheet = {sheet.get("name"): sheet for sheet in parse_xml(archive.read(book)).iterfind("{*}sheets/{*}sheet")}[title]
     key = {etree.QName(attribute).localname: value for attribute, value in sheet.items()}["id"]
     return book, linked(archive, book, "worksheet")[key]
 
@@ -80,7 +81,9 @@ class SheetFacts:
 
     @classmethod
     def of(cls, archive: zipfile.ZipFile, title: str) -> Self:
-        facts, (book, sheet), number = cls(), members(archive, title), 0
+        facts = cls()
+        (book, sheet) = members(archive, title)
+        number = 0
         styles = _percentage_styles(archive, book)
         tests = ["@t='e'", "*[local-name()='f']", *(f"@s='{style}'" for style in styles)]
         # The cells of a row that say more than their values, and its last with a value.
@@ -122,9 +125,9 @@ class SheetFacts:
 def _percentage_styles(archive: zipfile.ZipFile, book: str) -> list[str]:
     for member in linked(archive, book, "styles").values():
         styles = parse_xml(archive.read(member))
-        own = {form.get("numFmtId"): form.get("formatCode", "") for form in styles.iterfind("{*}numFmts/{*}numFmt")}
+        custom = {form.get("numFmtId"): form.get("formatCode", "") for form in styles.iterfind("{*}numFmts/{*}numFmt")}
         formats = [
-            (_BUILT_IN_PERCENTAGES | own).get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*")
+            (_BUILT_IN_PERCENTAGES | custom).get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*")
         ]
         return [str(place) for place, form in enumerate(formats) if form.endswith("%")]
     return []

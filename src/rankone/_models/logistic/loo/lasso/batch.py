@@ -102,10 +102,12 @@ class Batch:
         lasso, point, count = start.lasso, start.point, len(omitted)
         rows = lasso.matrix.rows(np.maximum(omitted, 0)) * (omitted >= 0)[:, None]
         classes, columns = np.divmod(start.entries, lasso.matrix.width)
-        proba, own = start.proba[:, omitted], rows[:, columns] * np.sqrt(lasso.loss.costs[omitted, None])
+        proba, omitted_rows = start.proba[:, omitted], rows[:, columns] * np.sqrt(lasso.loss.costs[omitted, None])
         spread = row_losses.variances(proba).T
         # In any other order, the loops over these are compiled again, and do not vectorise.
-        hessians = np.einsum("ij,ik->ijk", own * spread if len(proba) == 2 else own, own, order="C")
+        hessians = np.einsum(
+            "ij,ik->ijk", omitted_rows * spread if len(proba) == 2 else omitted_rows, omitted_rows, order="C"
+        )
         if len(proba) > 2:
             pairs = -proba.T[:, :, None] * proba.T[:, None, :]
             pairs[:, range(len(proba)), range(len(proba))] = spread
@@ -216,9 +218,11 @@ class Batch:
             now.quadratics = Quadratics.of(np.empty((len(stale), entries.shape[1], entries.shape[1])))
             now.scales = np.empty(entries.shape)
         costs = self._without_omitted(np.tile(lasso.loss.costs, (len(stale), 1)), now.omitted[stale])
-        for place, own, own_costs in zip(stale.tolist(), entries, costs, strict=True):
+        for place, problem_entries, own_costs in zip(stale.tolist(), entries, costs, strict=True):
             proba = row_losses.probabilities(now.scores[place])
-            now.quadratics.hessians[now.quadratics.slots[place]] = hessian = lasso.hessian(proba, own_costs, own)
+            now.quadratics.hessians[now.quadratics.slots[place]] = hessian = lasso.hessian(
+                proba, own_costs, problem_entries
+            )
             now.scales[place], now.top_curvatures[place] = (
                 hessian.diagonal(),
                 (own_costs * row_losses.variances(proba)).max(),
@@ -240,19 +244,19 @@ class Batch:
         result.logits[now.places[unproved]] = logits[unproved]
 
         classes, columns = np.divmod(now.entries, lasso.matrix.width)
-        own = np.take_along_axis(self._queries[now.places], columns[:, None], axis=2)
+        queries = np.take_along_axis(self._queries[now.places], columns[:, None], axis=2)
         ready = past + change < 2 * MAX_LOGIT_CHANGE
         if tolerances is not None:
             moved_any = now.gather(moved) != 0
-            norms = np.sqrt(np.vecdot(own**2, moved_any[:, None] / (now.scales[:, None] + 1e-300)))
+            norms = np.sqrt(np.vecdot(queries**2, moved_any[:, None] / (now.scales[:, None] + 1e-300)))
             likely = residuals * np.exp(past + change) * norms.max(axis=1) * 2
             ready &= (likely <= tolerances) | (change < 1e-9) | ~moved_any.any(axis=1)
         if not ready.any():
             return rates
-        own, classes, columns, part = own[ready], classes[ready], columns[ready], now.places[ready]
+        queries, classes, columns, part = queries[ready], classes[ready], columns[ready], now.places[ready]
         n_rows = lasso.shape[0]
         shares = np.ones((1, 1, 1)) if n_rows == 1 else (classes[:, None] == np.arange(n_rows)[:, None]) - 1 / n_rows
-        shifts = np.abs(own + self._centre[columns][:, None]) * lasso.penalised[columns][:, None] * (n_rows > 1)
+        shifts = np.abs(queries + self._centre[columns][:, None]) * lasso.penalised[columns][:, None] * (n_rows > 1)
         slack = np.where(lasso.penalised, lasso.l1 - np.abs(now.gradients[ready]) - self._start.noise, np.inf)
         slack = (slack / np.maximum(lasso.lengths, 1e-300)).reshape(len(part), -1)
         np.put_along_axis(slack, now.entries[ready], np.inf, axis=1)
@@ -268,7 +272,7 @@ class Batch:
             residuals=residuals[ready],
             changes=(past + change)[ready],
             clearances=slack.min(axis=1) / np.sqrt(now.top_curvatures[ready]) - sizes[ready],
-            queries=(shares[:, :, None] * own[:, None]).reshape(len(part), -1, own.shape[2]),
+            queries=(shares[:, :, None] * queries[:, None]).reshape(len(part), -1, queries.shape[2]),
             shifts=np.tile(shifts, (1, n_rows, 1)),
         )
         errors, shift_errors, at_floor = self._start.prover(taken, thorough=tolerances is not None)

@@ -98,11 +98,11 @@ class Prover:
         errors[:, 0] = distances[:, None] * query_norms
         shifts[:, 0] = 2 * distances[:, None] * np.vecdot(steps.shifts, norms[:, None])
         for place, tie in ties.items():
-            own = np.flatnonzero(tight[place])
-            room = tie.room(steps.weights[place, own], distances[place] * norms[place, own])
-            errors[place, 1] = tie.unseen(steps.queries[place][:, own]) @ room[tie.dependent]
-            if len(tie.dependent) > np.count_nonzero(np.bincount(columns[place, own]) == lasso.shape[0]):
-                shifts[place, 1] = 2 * steps.shifts[place][:, own] @ room
+            tight_entries = np.flatnonzero(tight[place])
+            room = tie.room(steps.weights[place, tight_entries], distances[place] * norms[place, tight_entries])
+            errors[place, 1] = tie.unseen(steps.queries[place][:, tight_entries]) @ room[tie.dependent]
+            if len(tie.dependent) > np.count_nonzero(np.bincount(columns[place, tight_entries]) == lasso.shape[0]):
+                shifts[place, 1] = 2 * steps.shifts[place][:, tight_entries] @ room
         errors[~holds], shifts[~holds] = np.inf, np.inf
         return errors, shifts, holds & (residuals < 2 * rounding), moves
 
@@ -115,8 +115,8 @@ class Prover:
             singular = ~(16 * EPS * np.vecdot(steps.scales, norms**2) < 1e-3)
             failed = np.flatnonzero(singular & (thorough | (basis.sum(axis=1) < lasso.matrix.n_rows)))
             for place in failed.tolist():
-                own = np.flatnonzero(tight[place])
-                entries = steps.entries[place, own]
+                tight_entries = np.flatnonzero(tight[place])
+                entries = steps.entries[place, tight_entries]
                 if own_rows:
                     ties[place] = Ties.among(lasso, lasso.matrix, entries, steps.omitted[place])
                 elif (key := entries.tobytes()) in self._known:
@@ -124,7 +124,7 @@ class Prover:
                 else:
                     ties[place] = self._known[key] = Ties.among(lasso, self._all_rows, entries)
                 basis[place] = False
-                basis[place, own[ties[place].basis]] = True
+                basis[place, tight_entries[ties[place].basis]] = True
             if len(failed):
                 norms[failed], query_norms[failed] = _invert(steps[failed], basis[failed])
         return basis, norms, query_norms, ties

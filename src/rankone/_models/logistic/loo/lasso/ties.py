@@ -61,9 +61,9 @@ class Ties:
 
     def unseen(self, queries: Array) -> Array:
         """How much each dependent entry moves each query, beyond what it does through the basis."""
-        own, through = queries[:, self.dependent], queries[:, self.basis]
-        left = np.abs(own - through @ self.mix)
-        return np.where(left > 10 * EXACT * (np.abs(own) + np.abs(through) @ np.abs(self.mix)), left, 0.0)
+        dependent, through = queries[:, self.dependent], queries[:, self.basis]
+        left = np.abs(dependent - through @ self.mix)
+        return np.where(left > 10 * EXACT * (np.abs(dependent) + np.abs(through) @ np.abs(self.mix)), left, 0.0)
 
 
 def upper_factor(matrix: Matrix, omitted: int = -1) -> Array:

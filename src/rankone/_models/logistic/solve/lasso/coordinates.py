@@ -53,7 +53,7 @@ class Coordinatewise:
     def __init__(self, lasso: Lasso, proba: Array, columns: Columns) -> None:
         self.proba, self.columns = proba, columns
         self.curvatures = lasso.loss.costs * row_losses.variances(proba)
-        self.diagonal = np.array([lasso.matrix.column_squares(own) for own in self.curvatures])
+        self.diagonal = np.array([lasso.matrix.column_squares(curvature) for curvature in self.curvatures])
 
     def step(self, lasso: Lasso, point: Point, entries: Array, noise: Array, goal: float) -> Array:
         """A rough step if it gains more than `goal`, and otherwise one whose own duality gap is under that."""
@@ -205,15 +205,17 @@ def _sweep(
     """Minimise along each entry in turn, and record the slope met there. Only softmax has a `mean` change."""
     for entry in order:
         k, first, last = classes[entry], np.uint64(ends[columns[entry]]), np.uint64(ends[columns[entry] + 1])
-        slope, own, own_weights = gradient[entry] + ridge[entry] * step[entry], changes[k], row_weights[k]
+        slope, class_changes, own_weights = gradient[entry] + ridge[entry] * step[entry], changes[k], row_weights[k]
         for at in range(first, last):
             row = rows[at]
-            slope += values[at] * own_weights[row] * (own[row] - mean[row] if len(mean) else own[row])
+            slope += (
+                values[at] * own_weights[row] * (class_changes[row] - mean[row] if len(mean) else class_changes[row])
+            )
         rise = step[entry] - (slope + l1[entry]) / diagonal[entry]
         best = min(max(-weights[entry], rise), step[entry] - (slope - l1[entry]) / diagonal[entry])
         move, step[entry], slopes[entry] = best - step[entry], best, slope
         if move != 0:
             for at in range(first, last):
-                own[rows[at]] += move * values[at]
+                class_changes[rows[at]] += move * values[at]
             for at in range(first, last if len(mean) else first):
                 mean[rows[at]] += move * values[at] * proba[k, rows[at]]

@@ -47,9 +47,9 @@ def solve_path(lasso: Lasso, Cs: Array, *, tol: float, max_iter: int) -> list[So
                     break
                 solved.append(solution)
     return [
-        settled(lasso, Solution(one.weights, replace(own, objective=C * own.objective, gap=C * own.gap)))
+        settled(lasso, Solution(one.weights, replace(proof, objective=C * proof.objective, gap=C * proof.gap)))
         for C, one in zip(Cs.tolist(), solved, strict=True)
-        for own in [one.certificate]
+        for proof in [one.certificate]
     ]
 
 
