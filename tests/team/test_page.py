@@ -120,7 +120,8 @@ def test_two_people_through_every_screen(visit):
         assert moving_on(bo, lambda row: bo.keyboard.press(keys[table["topic"][row]])) == skipped
 
         ann.keyboard.press("p")
-        ann.get_by_label("Rows in the sample").fill("8")
+        ann.get_by_label("Rows in the sample").press("ControlOrMeta+a")
+        ann.keyboard.type("8")
         ann.keyboard.press("Enter")
         expect(ann.get_by_text("Drawn.")).to_be_visible()
         ann.get_by_role("link", name="Label").press("Enter")
@@ -178,7 +179,8 @@ def test_the_best_amount(visit):
         row_of(page)
         enter(page, "lots")
         expect(page.get_by_role("alert")).to_contain_text("type a number")
-        page.get_by_label("yield").fill("")
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.press("Backspace")
         rows = [moving_on(page, lambda row: enter(page, str(row + 0.5))) for _ in range(4)]
         look(page, "amount")
         page.keyboard.press("Alt+p")

@@ -101,12 +101,15 @@ class Find(Aim):
 
     @cached_property
     def progress(self) -> Progress:
-        progress = Progress.of(self.snapshot)
-        return replace(progress, recall=self._recall(progress))
+        return replace(self._counts, recall=self._recall)
+
+    @cached_property
+    def _counts(self) -> Progress:
+        return Progress.of(self.snapshot)
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         snapshot = self.snapshot
-        status = replace(self._plain_status(), methods=methods_paragraph(self._recall(self.progress)))
+        status = replace(self._plain_status(), methods=methods_paragraph(self._recall))
         if len(snapshot.sample_waiting) and not is_measurable(snapshot):
             notes.add([sample_advice(snapshot)])
         if not is_measurable(snapshot):
@@ -116,7 +119,9 @@ class Find(Aim):
         status = replace(status, learning_curve=learning_curve(study) if study else None)
         return with_totals(status, snapshot, study, notes)
 
-    def _recall(self, progress: Progress) -> Recall:
+    @cached_property
+    def _recall(self) -> Recall:
+        progress = self._counts
         search = self.search
         n_draws = len(self.snapshot.record.checks)
         n_unanswered = int((search.is_drawn & (search.is_unread | search.is_skipped)).sum())

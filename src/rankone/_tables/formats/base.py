@@ -82,4 +82,4 @@ class Format(ABC):
 
     def to_bytes(self, frame: pd.DataFrame, suffix: str, like: Table) -> bytes:
         """Make a file with one of the `written_suffixes`. The frame has rows of the table `like`, and more columns."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} has written_suffixes, so it must define to_bytes.")
