@@ -21,7 +21,7 @@ import rankone
 from rankone._evaluation.study.dataset import labelled_dataset
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table
-from rankone._targets.target import read_target
+from rankone._targets.reading import read_target
 
 from harness import best_time, check_ratio, in_parallel
 

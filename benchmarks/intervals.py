@@ -68,18 +68,18 @@ def held(truth, low, high):
 
 def fitted_intervals(kind, is_numeric, n_rows, seed):
     (new, slopes), table, lines = population(kind, is_numeric), drawn(kind, is_numeric, n_rows, seed), {}
-    ranked = compare._ranked
+    ranked = compare._comparison
 
     def keeping_the_fits(entrants, *others):
         lines.update({own.line.name: own.study for own in entrants})
         return ranked(entrants, *others)
 
-    compare._ranked, only = keeping_the_fits, ["linear", "quadratic"] if is_numeric else ["L2 logistic", "QDA"]
+    compare._comparison, only = keeping_the_fits, ["linear", "quadratic"] if is_numeric else ["L2 logistic", "QDA"]
     try:
         ranking = rankone.compare(table, "y", only=only, group="g" if "g" in table else None)
     finally:
-        compare._ranked = ranked
-    fit = FitResult._of(lines[only[0]], [])
+        compare._comparison = ranked
+    fit = FitResult.of(lines[only[0]], [])
     yield "expected loss", held(true_loss(fit.model, new, fit.search.measure), *fit.search.corrected_loss_interval)
     for term, slope in zip(fit.terms, slopes, strict=True):
         yield f"term {term.column}", held(slope, term.low, term.high)

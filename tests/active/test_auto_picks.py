@@ -32,16 +32,16 @@ def run(learner, labels, rounds, size=5):
 )
 def test_between_tunings_it_is_the_fit_with_the_same_settings(model, labels):
     learner = told(model, labels, 40)
-    tuned = learner.estimator_._members.process
-    process = run(learner, labels, 3, 2).estimator_._members.process
+    tuned = learner.estimator_.members_.process
+    process = run(learner, labels, 3, 2).estimator_.members_.process
     assert process.factor.kernel is tuned.factor.kernel
-    rows = model._rows(POOL[learner.labelled_], learner.labels_, np.ones(46), None)
+    rows = model.training_rows(POOL[learner.labelled_], learner.labels_, np.ones(46), None)
     refit = GaussianProcess.fit(tuned.factor.kernel, tuned.noise, rows.X, rows.targets, rows.weights)
     np.testing.assert_allclose(process.predict(POOL), refit.predict(POOL), atol=1e-6)
     # The remembered kernel gives what the model itself would.
     remembered = learner._picking.logits(learner.estimator_, learner._pool._given).T
-    np.testing.assert_allclose(remembered, learner.estimator_._members.outputs(POOL), atol=1e-8)
-    assert run(learner, labels, 1, 1).estimator_._members.process.factor.kernel is not tuned.factor.kernel
+    np.testing.assert_allclose(remembered, learner.estimator_.members_.outputs(POOL), atol=1e-8)
+    assert run(learner, labels, 1, 1).estimator_.members_.process.factor.kernel is not tuned.factor.kernel
 
 
 @pytest.mark.parametrize("repeats", [False, True])
@@ -50,7 +50,7 @@ def test_the_remembered_variances_are_the_process_own(repeats):
     for size in (1, 3, 2, 9, 2):
         model = run(learner, HILLS, 1, size).estimator_
         remembered = learner._picking.variances(model, learner._pool._given)
-        np.testing.assert_allclose(remembered, model._members.process.variances(POOL), rtol=1e-6)
+        np.testing.assert_allclose(remembered, model.members_.process.variances(POOL), rtol=1e-6)
 
 
 def test_a_corrected_or_forgotten_label_leaves_no_trace():
@@ -73,7 +73,7 @@ def test_it_learns_a_ring_from_few_labels():
 def test_a_regressions_batch_is_the_greedy_one_given_the_pending_rows():
     learner = told(AutoRegressor(), HILLS, 12, POOL[:60])
     learner.mark_pending([20, 21])
-    process, known = learner.estimator_._members.process, [*range(12), 20, 21]
+    process, known = learner.estimator_.members_.process, [*range(12), 20, 21]
 
     def mean_variance(rows):
         ones = np.ones(len(rows))

@@ -42,7 +42,7 @@ def test_the_mixture_is_its_formula():
     expected = z * linear @ z.T + np.exp(-0.8 * gaps) @ additive + 0.6 * np.exp(-gaps @ laplace)
     expected += 0.3 * np.exp(-((z[:, None] - z) ** 2) @ rbf)
     np.testing.assert_allclose(KERNEL(X), expected, atol=1e-12)
-    np.testing.assert_allclose(KERNEL._diagonal(X), expected.diagonal())
+    np.testing.assert_allclose(KERNEL.gram_diagonal(X), expected.diagonal())
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(36) // 3])

@@ -51,7 +51,7 @@ def test_the_fit_is_liblinears_and_its_gap_is_a_bound(n_classes):
 def test_held_out_scores_are_those_of_refits(seed, kind):
     X, y, weights, groups, C = problem(seed, kind[0])
     model = L2SVC(C, loss=kind[1]) if kind[0] else L2SVR(C)
-    slow, fit = refits(model, X, y, weights, groups), model._solved(X, y, weights, 1e-10)
+    slow, fit = refits(model, X, y, weights, groups), model.solved(X, y, weights, 1e-10)
     for exact in (True, False):
         (found, method) = fit.held_out(loo_module.L2Loo(X, groups), exact=exact)
         errors = np.abs(found.values + fit.centre - slow).max(axis=0)
@@ -62,7 +62,7 @@ def test_held_out_scores_are_those_of_refits(seed, kind):
 def test_with_many_support_rows_whole_folds_leave(monkeypatch):
     X, y, weights, _, C = problem(2, 2)
     monkeypatch.setattr(loo_module, "MOST_SUPPORT", 3)
-    found, method = L2SVC(C)._solved(X, y, weights, 1e-10).held_out(loo_module.L2Loo(X, None), exact=False)
+    found, method = L2SVC(C).solved(X, y, weights, 1e-10).held_out(loo_module.L2Loo(X, None), exact=False)
     folds = np.random.default_rng(0).permutation(len(y)) % 5
     slow = refits(L2SVC(C), X, y, weights, folds)
     np.testing.assert_allclose(found.values[:, np.argsort(folds, kind="stable")], slow, atol=0.02)

@@ -130,9 +130,9 @@ def test_ten_thousand_updates_do_not_drift_and_no_variance_rises():
     X, y = noisy_plane(10_010, 3)
     X = X * [1, 1e4, 1e-3] + [0, 1e9, 5]
     model, probes = BasisRegression().fit(X[:10], y[:10]), X[:20]
-    design, before = model._design(probes)[:, :-1], np.inf
+    design, before = model.frame_.design(probes)[:, :-1], np.inf
     for row in range(10, len(y)):
-        variances = model.partial_fit(X[row : row + 1], y[row : row + 1])._factor.variances(design)
+        variances = model.partial_fit(X[row : row + 1], y[row : row + 1]).factor_.variances(design)
         assert (variances <= before * (1 + 1e-12)).all()
         before = variances
     whole = BasisRegression().fit(X, y)

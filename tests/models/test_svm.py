@@ -199,7 +199,7 @@ def test_small_pairs_in_batches_equal_pairs_one_by_one(seed):
         single = model.set_params(tol=1e-8).fit(X, y, weights)
     ours, theirs = batched.certificate_, single.certificate_
     assert ours.status == "optimal" and -theirs.gap <= ours.objective - theirs.objective <= ours.gap
-    np.testing.assert_allclose(batched._pair_scores(X), single._pair_scores(X), atol=5e-3)
+    np.testing.assert_allclose(batched.pair_scores(X), single.pair_scores(X), atol=5e-3)
     np.testing.assert_allclose(batched.slack_, single.slack_, atol=1e-2)
 
 

@@ -5,8 +5,10 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, loa
 
 from rankone._evaluation.study.leakage import leaking_columns
 from rankone._features.columns.choose import read_column
+from rankone._features.columns.plain import PlainEncoding
+from rankone._features.table_encoding import TableEncoding
 from rankone._tables.options import ReadOptions
-from rankone._targets.target import Target
+from rankone._targets.reading import read_target
 
 RNG = np.random.default_rng(0)
 CLASSES = np.sort(RNG.integers(0, 3, 300))
@@ -17,11 +19,9 @@ NOISE = RNG.normal(size=300)
 def flagged(columns, y):
     frame = pd.DataFrame(columns).rename(columns=str)
     columns, parsed = zip(*(read_column(frame[name], ReadOptions()) for name in frame), strict=True)
-    return leaking_columns(
-        columns,
-        dict(zip(frame, parsed, strict=True)),
-        Target("y", np.ones(len(y), dtype=bool), y, y.dtype.kind == "f", []),
-    )
+    target = read_target(pd.Series(y, name="y"), ReadOptions(), "amounts" if y.dtype.kind == "f" else "classes")
+    encoding = TableEncoding(list(columns), PlainEncoding(list(columns)), [])
+    return leaking_columns(encoding, dict(zip(frame, parsed, strict=True)), target)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from rankone._evaluation.study.dataset import labelled_dataset
 from rankone._tables.cells.numbers import read_number
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table
-from rankone._targets.target import read_target
+from rankone._targets.reading import read_target
 from rankone._ui.cli.terminal import in_words
 
 from samples import clinic

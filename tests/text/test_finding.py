@@ -7,8 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rankone import Campaign, InputError, TableEncoder
-from rankone._picking import screening
+from rankone import L2SVC, Campaign, InputError
+from rankone._evaluation.study.dataset import encode_features
+from rankone._models.l2_svm import on_pool
+from rankone._picking import likeliest
+from rankone._tables.options import ColumnChoices, ReadOptions
+from rankone._tables.read import open_table
 
 from samples import messages
 
@@ -16,19 +20,18 @@ TABLE = messages(200, ("card", *["phone", "loan", "shop"] * 3))
 TEXTS, TRUTH = TABLE[["message"]], np.where(TABLE["topic"] == "card", "yes", "no")
 
 
-def test_the_ranking_is_weighted_least_squares(monkeypatch):
-    X, rows = TableEncoder().fit_transform(TEXTS), np.arange(60)
-    ranker = screening.TextRanker(X, None)
+def test_the_ranking_is_the_text_model_with_the_found_rows_weighted(monkeypatch):
+    features = encode_features(open_table(TEXTS, ReadOptions()), ColumnChoices(), [])
+    ranker, rows = likeliest.TextRanker(features, None, None), np.arange(60)
     for count in (*range(1, 70), 60):
-        scores = ranker.scores(np.arange(count), TRUTH[:count] == "yes")
-    gram, is_found = (X @ X.T).toarray() + 1, TRUTH[rows] == "yes"
-    weights = np.where(is_found, screening.FOUND_WEIGHT / is_found.sum(), 1 / (~is_found).sum())
-    slow = gram[:, rows] @ np.linalg.solve(
-        gram[:60, :60] + np.diag(0.5 / (screening.C * weights / weights.mean())), 2.0 * is_found - 1
-    )
+        scores = (ranker.scores(np.arange(count), TRUTH[:count] == "yes") or [None])[0]
+    is_found = TRUTH[rows] == "yes"
+    weights = np.where(is_found, likeliest.FOUND_WEIGHT / is_found.sum(), 1 / (~is_found).sum())
+    model = L2SVC(likeliest.TEXT_C, loss="squared", tol=1e-12).fit(features.X[rows], is_found, weights / weights.mean())
+    slow = model.decision_function(features.X) / model.temperature_
     np.testing.assert_allclose(scores, slow, atol=1e-4)
-    monkeypatch.setattr(screening, "MOST_GRAM", 5)
-    np.testing.assert_allclose(ranker.scores(rows, is_found), slow, atol=1e-3)
+    monkeypatch.setattr(on_pool, "MOST_GRAM", 5)
+    np.testing.assert_allclose(ranker.scores(rows, is_found)[0], slow, atol=1e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"query": "cards"}])

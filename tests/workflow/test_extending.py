@@ -1,4 +1,4 @@
-"""A family, a strategy, a kind of column and a format, each added from outside in one place."""
+"""Each thing that architecture.md says can be added, added from outside in one place."""
 
 import io
 import json
@@ -19,20 +19,29 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from rankone import ActiveLearner, Campaign, LogisticRegression, Strategy, fit, load
+from rankone._aims import AIMS
+from rankone._aims.base import Aim
 from rankone._core.labels import encode_labels
 from rankone._core.state import Stateful
+from rankone._features.blocks import Block, Encoding
 from rankone._features.columns import KINDS
 from rankone._features.columns.amounts import Amount
+from rankone._features.columns.base import Column
+from rankone._features.summaries import Numbers
 from rankone._models import FAMILIES
 from rankone._models.base.decisions import LogitClassifier, decision_of
 from rankone._models.base.family import LOG_LOSS, Family
 from rankone._models.base.held_out import HeldOut
 from rankone._models.base.logits import logit_result
 from rankone._models.base.scorer import Scored, Scorer
+from rankone._picking.picks import Rating
 from rankone._picking.strategies import STRATEGIES
 from rankone._tables.formats import FORMATS
 from rankone._tables.formats.base import Format
+from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.layout import typed_table
+from rankone._targets import TARGETS
+from rankone._targets.amounts import Amounts
 
 from samples import clinic
 from twins import noisy_classes
@@ -47,7 +56,7 @@ class NearestMean(LogitClassifier, ClassifierMixin, Stateful, BaseEstimator):
         self.means_ = np.array([X[y == label].mean(axis=0) for label in self.classes_])
         return self
 
-    def _decision(self, rows):
+    def decision_for(self, rows):
         return decision_of(-self.sharpness * ((rows - self.means_[:, None]) ** 2).sum(axis=2))
 
     def _fitted_state(self):
@@ -121,6 +130,100 @@ class Feather(Format):
         return stream.getvalue()
 
 
+@dataclass(frozen=True)
+class Point(Column):
+    """Cells such as 0.5|-1.2|3.0, which are kept together as one block."""
+
+    kind, is_ordered, filling = "point", False, ("point", "taken as the centre")
+
+    @classmethod
+    def recognises(cls, cells):
+        return all(str(cell).count("|") == 2 for cell in cells)
+
+    @classmethod
+    def encoding(cls):
+        return Centred
+
+    def parse(self, cells):
+        return cells.map(lambda cell: tuple(map(float, cell.split("|"))))
+
+    def numbers(self, parsed):
+        return pd.factorize(parsed)[0].astype(float)
+
+    def summarise(self, parsed):
+        return Numbers.of(self.numbers(parsed))
+
+    def flaw(self, summary):
+        return None
+
+    def fitted(self, summary):
+        return self
+
+
+class Centred(Encoding):
+    name = "points"
+
+    def __init__(self, column, centre):
+        self.column, self.centre = column, centre
+
+    @classmethod
+    def fitted(cls, columns, parsed, weight, embed):
+        encoding = cls(columns[0].name, np.mean(parsed[columns[0].name].tolist(), axis=0))
+        return encoding, encoding.encode(parsed, None)
+
+    @classmethod
+    def restored(cls, columns, state):
+        return cls(columns[0].name, state.array("centre", 3))
+
+    def to_state(self):
+        return {"centre": self.centre}
+
+    @property
+    def blocks(self):
+        return [Block("point", 3, 3.0)]
+
+    def encode(self, parsed, unseen):
+        return [np.array(parsed[self.column].tolist()) - self.centre]
+
+
+@dataclass(frozen=True)
+class Stars(Amount):
+    kind = "stars"
+
+    @classmethod
+    def recognises(cls, cells):
+        return len(cells) > 0 and all(set(str(cell)) == {"*"} for cell in cells)
+
+    def parse(self, cells):
+        return cells.map(len, na_action="ignore").astype(float)
+
+
+class Ratings(Amounts):
+    @classmethod
+    def recognises(cls, filled, options):
+        return Stars.recognises(filled)
+
+    @classmethod
+    def column_kind(cls, filled, options):
+        return Stars
+
+    def check_answer(self, text):
+        if not Stars.recognises([text]):
+            raise UnwritableError("Give some stars.")
+
+
+class Oddest(Aim):
+    """Look at the rows that are furthest from the centre."""
+
+    def rank(self, pool, is_out, count, seed, notes):
+        distances = np.linalg.norm(pool.features.plain, axis=1)
+        free = np.flatnonzero(self.is_wanted & ~is_out)
+        return {row: Rating(distances[row]) for row in free[np.argsort(-distances[free])][:count].tolist()}
+
+    def status(self, pool, fit, notes):
+        return self.plain_status()
+
+
 @pytest.fixture
 def added(rankone):
     clinic().to_csv("t.csv", index=False)
@@ -129,6 +232,9 @@ def added(rankone):
         (STRATEGIES, "entropy", Entropy),
         (KINDS, "ratio", Ratio),
         (FORMATS, "feather", Feather()),
+        (KINDS, "point", Point),
+        (TARGETS, "ratings", Ratings),
+        (AIMS, "oddest", Oddest),
     ]
     for registry, name, entry in entries:
         registry.add(name, entry)
@@ -186,6 +292,48 @@ def test_a_new_format_is_read_written_and_labelled(rankone, added):
     assert sorted(pd.read_feather("batch.arrow")["row"]) == [7, 52]
     Campaign("t.arrow", "outcome", C=1).tell(5, "sick")
     assert pd.read_csv("t.labelled.csv")["outcome"][5] == "sick"
+
+
+@pytest.mark.parametrize("options", [{"C": 1}, {"model": "lda"}, {"model": "auto"}])
+def test_a_new_kind_of_feature_is_fitted_saved_and_picked_with(rankone, added, options):
+    points, y = noisy_classes(80, 3, 2)
+    table = pd.DataFrame({"age": np.arange(80) % 7, "place": ["|".join(map(repr, row)) for row in points.tolist()]})
+    table.assign(outcome=[*y[:70], *[""] * 10]).to_csv("t.csv", index=False)
+    result = fit("t.csv", "outcome", out="m", **options)
+    model = load("m")
+    assert model[0].get_feature_names_out().tolist() == ["age", "point[0]", "point[1]", "point[2]"]
+    np.testing.assert_allclose(model[0].transform(table)[:, 1:], points - points[:70].mean(axis=0))
+    np.testing.assert_allclose(model.predict_proba(table), result.model.predict_proba(table))
+    assert result.loo.error_rate < 0.8 * result.loo.baseline["error_rate"] and result.audit().audited == 70
+    assert "p_1" in rankone("predict", "m", "t.csv").stdout
+    assert sorted(Campaign("t.csv", "outcome", **options).ask(10)) == list(range(70, 80))
+
+
+def test_a_new_kind_of_target_is_recognised_fitted_and_answered(added):
+    table = clinic().drop(columns="outcome")
+    counts = 1 + table["age"].to_numpy(dtype=int) % 5
+    table.assign(outcome=["", "", *("*" * count for count in counts[2:])]).to_csv("t.csv", index=False)
+    as_numbers = fit(table.assign(outcome=counts)[2:], "outcome", kind="amounts", alpha=1)
+    assert added("fit", "--alpha", 1)["loo"]["rmse"] == pytest.approx(as_numbers.loo.rmse)
+    campaign = Campaign("t.csv", "outcome", kind="ratings", alpha=1)
+    assert sorted(campaign.ask(2)) == [0, 1]
+    with pytest.raises(ValueError, match="Give some stars"):
+        campaign.tell(0, "3")
+    campaign.tell([0, 1], ["***", "*"])
+    assert campaign.labels[:2].tolist() == [3, 1] and pd.read_csv("t.csv")["outcome"][0] == "***"
+    assert campaign.status().mean.estimate == pytest.approx(np.mean([3, 1, *counts[2:]]))
+
+
+def test_a_new_aim_is_saved_for_everyone_and_chooses_the_rows(rankone, added):
+    pd.DataFrame({"x": [0.1, 9.0, -0.2, -5.0, 0.3, 2.0], "outcome": ""}).to_csv("t.csv", index=False)
+    campaign = Campaign("t.csv", "outcome", oddest=True)
+    campaign.tell(rows := campaign.ask(1), ["odd"])
+    assert rows.tolist() == [1] and campaign.status().aim == "oddest"
+    assert [pick["row"] for pick in added("next", "-n", 1)["rows"]] == [5]
+    AIMS.remove("oddest")
+    refusal = rankone("status", "t.csv", "--target", "outcome", status=2).stderr
+    AIMS.add("oddest", Oddest)
+    assert "--oddest, which this rankone does not know" in refusal
 
 
 X, Y = noisy_classes(400, 4, 3)

@@ -36,7 +36,7 @@ def printed(rankone, *args):
 @pytest.mark.slow
 @pytest.mark.parametrize("model", FAMILIES)
 def test_a_fit_to_a_frame_is_the_commands_json(rankone, frame, model):
-    target = "income" if FAMILIES[model].is_numeric else "city" if model == "qda" else "outcome"
+    target = "income" if FAMILIES[model].predicts == "amounts" else "city" if model == "qda" else "outcome"
     expected, before = printed(rankone, "fit", "t.csv", "--target", target, "--model", model), frame.copy()
     for table in (frame, pl.from_pandas(frame), Path("t.csv")):
         assert fit(table, target, model=model).to_dict() == expected

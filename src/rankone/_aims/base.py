@@ -71,23 +71,24 @@ class Aim(ABC):
             return Reason.SECOND
         return Reason.SAMPLE if self.snapshot.is_sampled[position] else Reason.CHOSEN
 
-    def _plain_status(self) -> Status:
+    def plain_status(self) -> Status:
+        """Give the counts, and nothing that takes a model."""
         snapshot = self.snapshot
         return Status(
             **vars(self.progress),
             target=snapshot.target.name,
             aim=snapshot.setup.aim_name,
             sampled=len(snapshot.counts.answered),
-            measure="rmse" if snapshot.target.is_numeric else "error_rate",
+            measure=snapshot.target.error_measure,
             agreement=agreement_of(snapshot),
             notes=[],
             source=snapshot.table.path.name if snapshot.table.path else "A frame",
             row_offset=snapshot.table.row_offset,
         )
 
-    def _whole_table_status(self, study: Study | None, notes: Notes) -> Status:
+    def whole_table_status(self, study: Study | None, notes: Notes) -> Status:
         """Give the model's error and the table's totals, or else say what they need."""
-        status = replace(self._plain_status(), learning_curve=learning_curve(study) if study else None)
+        status = replace(self.plain_status(), learning_curve=learning_curve(study) if study else None)
         if is_measurable(self.snapshot):
             status = with_totals(status, self.snapshot, study, notes)
         else:

@@ -22,4 +22,4 @@ class Count(Aim):
         return rows
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
-        return self._whole_table_status(fit(), notes)
+        return self.whole_table_status(fit(), notes)

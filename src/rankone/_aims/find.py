@@ -8,7 +8,7 @@ import numpy as np
 
 from rankone._aims.base import Aim, Fitter
 from rankone._aims.methods import methods_paragraph
-from rankone._aims.search import Plan, Search
+from rankone._aims.search import ReadingPlan, Search
 from rankone._aims.status import LowerTarget, Progress, Recall, Status
 from rankone._aims.totals import is_measurable, sample_advice, with_totals
 from rankone._core.messages import Note
@@ -17,9 +17,10 @@ from rankone._core.types import Array
 from rankone._evaluation.study.learning import learning_curve
 from rankone._labelling.leases import Seat
 from rankone._labelling.store import Store
-from rankone._picking.likeliest import likeliest
+from rankone._picking.likeliest import likeliest_ranker
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
+from rankone._picking.ranker import Known
 
 LOWER_TARGETS = (0.95, 0.9, 0.8, 0.7)
 # Among so few classes, a third one may well be a slip or a "maybe".
@@ -56,7 +57,7 @@ class Find(Aim):
         return self.search.low >= self.snapshot.setup.recall - 1e-12
 
     @cached_property
-    def _plan(self) -> Plan | None:
+    def _plan(self) -> ReadingPlan | None:
         return None if self._is_proved else self.search.plan(self.snapshot.setup.recall)
 
     @property
@@ -85,9 +86,10 @@ class Find(Aim):
     def rank(self, pool: Pool, is_out: Array, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
         search = self.search
         read = np.flatnonzero(search.is_read)
-        free = np.flatnonzero(search.is_unread & ~is_out & ~self.snapshot.is_pending)
+        pending = np.flatnonzero(is_out | self.snapshot.is_pending)
+        known = Known(read, search.is_found[read], np.flatnonzero(~search.is_unread), pending)
         with pool.lock:
-            return likeliest(pool.ranker, read, search.is_found[read], free, pool.costs, count, seed)
+            return pool.ranker(likeliest_ranker, "classes").rank(known, count, seed, notes)
 
     def notes(self) -> list[Note]:
         search = self.search
@@ -109,7 +111,7 @@ class Find(Aim):
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         snapshot = self.snapshot
-        status = replace(self._plain_status(), methods=methods_paragraph(self._recall))
+        status = replace(self.plain_status(), methods=methods_paragraph(self._recall))
         if len(snapshot.sample_waiting) and not is_measurable(snapshot):
             notes.add([sample_advice(snapshot)])
         if not is_measurable(snapshot):
@@ -148,7 +150,7 @@ class Find(Aim):
             curve=self._curve(),
         )
 
-    def _rows_to_read(self, plan: Plan | None) -> int | None:
+    def _rows_to_read(self, plan: ReadingPlan | None) -> int | None:
         if plan is None:
             return None
         return plan.n_rows if self.search.n_found else int(self.search.is_unread.sum())

@@ -6,11 +6,10 @@ from rankone._aims.base import Aim, Fitter
 from rankone._aims.status import Status
 from rankone._core.notes import Notes
 from rankone._core.types import Array
-from rankone._evaluation.study.dataset import Features
-from rankone._picking.informative import Places, brief, choose
-from rankone._picking.learner import ActiveLearner
+from rankone._picking.informative import InformativeRanker
 from rankone._picking.picks import Rating
 from rankone._picking.pool import Pool
+from rankone._picking.ranker import Known
 
 
 class Learn(Aim):
@@ -19,16 +18,14 @@ class Learn(Aim):
         excluded = np.r_[np.flatnonzero(snapshot.is_skipped), snapshot.sample_waiting]
         pending = np.flatnonzero(snapshot.is_open & (is_out | snapshot.is_pending))
         with pool.lock:
-            learner, features = self._briefed_learner(pool, excluded, pending, seed)
-            return choose(learner, count, features.X.__getitem__, features, snapshot.target, pool.asking, notes)
+            return self._ranker(pool).rank(self._known(excluded, pending), count, seed, notes)
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
-        return self._whole_table_status(fit(), notes)
+        return self.whole_table_status(fit(), notes)
 
-    def _briefed_learner(
-        self, pool: Pool, excluded: Array, pending: Array, seed: int
-    ) -> tuple[ActiveLearner, Features]:
+    def _ranker(self, pool: Pool) -> InformativeRanker:
+        return pool.ranker(InformativeRanker.for_pool, self.snapshot.target.predicted_as)
+
+    def _known(self, excluded: Array, pending: Array) -> Known:
         target = self.snapshot.target
-        learner, features = pool.learner(is_numeric=target.is_numeric)
-        brief(learner, Places(np.flatnonzero(target.labelled), excluded, pending), target.values, seed)
-        return learner, features
+        return Known(np.flatnonzero(target.labelled), target.values, excluded, pending)

@@ -23,8 +23,8 @@ class Optimise(Learn):
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         if not self.snapshot.counts.n_labelled:
-            return self._whole_table_status(None, notes)
-        status = replace(self._plain_status(), best=self._best_run(pool))
+            return self.whole_table_status(None, notes)
+        status = replace(self.plain_status(), best=self._best_run(pool))
         return with_totals(status, self.snapshot, fit(), notes) if is_measurable(self.snapshot) else status
 
     def _best_run(self, pool: Pool) -> BestRun:
@@ -36,8 +36,9 @@ class Optimise(Learn):
         position = int(np.flatnonzero(target.labelled)[best])
         number = int(snapshot.numbers[position])
         with pool.lock, warnings.catch_warnings(action="ignore", category=RankWarning), own_threads():
-            learner, _ = self._briefed_learner(pool, np.flatnonzero(snapshot.is_skipped), np.empty(0, np.intp), 0)
-            chance_next, chance_any = chances_of_better(learner._context(), sign) or (None, None)
+            known = self._known(np.flatnonzero(snapshot.is_skipped), np.empty(0, np.intp))
+            learner = self._ranker(pool).learner_knowing(known, 0)
+            chance_next, chance_any = chances_of_better(learner.context(), sign) or (None, None)
         return BestRun(
             position=position,
             row=number + table.row_offset,

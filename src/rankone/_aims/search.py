@@ -16,7 +16,7 @@ from rankone._labelling.snapshot import Snapshot
 PATIENCE = 0.315
 
 
-class Plan(NamedTuple):
+class ReadingPlan(NamedTuple):
     """The reading that ends a search if nothing more is found: the `owed` rows, then ranked ones, then random draws."""
 
     owed: Array
@@ -43,7 +43,7 @@ class Search:
 
     @cached_property
     def classes(self) -> list[Any]:
-        return sorted(set(self.snapshot.target.values.tolist()))
+        return self.snapshot.target.classes
 
     @cached_property
     def is_original(self) -> Array:
@@ -147,7 +147,7 @@ class Search:
             n_unknown=int(is_unknown.sum()),
         )
 
-    def plan(self, recall: float) -> Plan | None:
+    def plan(self, recall: float) -> ReadingPlan | None:
         """Find the least reading that would prove this recall. None means that too many rows are skipped for any to."""
         plans = [self._plan_after(owed, evidence, recall) for owed, evidence in self._ways_on]
         return min(filter(None, plans), key=lambda plan: plan.n_rows, default=None)
@@ -172,15 +172,15 @@ class Search:
             ways.append((owed, self._evidence(is_unknown)))
         return ways
 
-    def _plan_after(self, owed: Array, evidence: Evidence, recall: float) -> Plan | None:
+    def _plan_after(self, owed: Array, evidence: Evidence, recall: float) -> ReadingPlan | None:
         n_skipped = int(self.is_skipped.sum())
         n_open = evidence.n_unknown - n_skipped
         n_spoiling = fewest_to_spoil(self.n_found, recall)
         if evidence.rules_out(n_spoiling):
-            return Plan(owed, 0, 0)
+            return ReadingPlan(owed, 0, 0)
         n_ranked = self._rows_before_check(n_open, n_spoiling)
         n_draws = evidence.misses_to_rule_out(n_spoiling, n_open - n_ranked, n_skipped)
-        return None if n_draws is None else Plan(owed, n_ranked, n_draws)
+        return None if n_draws is None else ReadingPlan(owed, n_ranked, n_draws)
 
     def _rows_before_check(self, n_open: int, n_spoiling: int) -> int:
         record = self.snapshot.record

@@ -7,8 +7,8 @@ from rankone._core.messages import Note
 from rankone._core.result import HIDDEN, Reported
 from rankone._evaluation.statistics.intervals import Estimate
 from rankone._evaluation.study.learning import LearningCurve
-from rankone._labelling.agreement import Agreement
 from rankone._labelling.snapshot import Snapshot
+from rankone._targets.base import Agreement
 
 
 class ModelNeeded(Note):

@@ -14,7 +14,6 @@ from rankone._evaluation.statistics.measures import FEWEST_UNITS
 from rankone._evaluation.statistics.pool_error import PoolError, pool_error, rows_to_halve_error
 from rankone._evaluation.statistics.sampling import FEWEST_AMOUNTS, controlled_means, rows_to_halve
 from rankone._evaluation.study.run import Study
-from rankone._features.columns.choose import parse_all
 from rankone._labelling.snapshot import Snapshot
 
 
@@ -90,7 +89,7 @@ def with_totals(status: Status, snapshot: Snapshot, study: Study | None, notes: 
         covers_table=bool(drawn.is_covered.all()),
         labels_to_halve=_labels_to_halve(drawn, error, snapshot.counts.n_open),
     )
-    if target.is_numeric:
+    if target.predicted_as == "amounts":
         mean = _mean(snapshot, drawn, study)
         if np.isnan([mean.low, error.interval[0] if error else 0]).any():
             notes.add([SampleTooSmall()])
@@ -123,7 +122,7 @@ def _mean(snapshot: Snapshot, drawn: _Drawn, study: Study | None) -> Estimate:
 def _shares(snapshot: Snapshot, drawn: _Drawn, study: Study | None) -> dict[object, Estimate]:
     """Estimate each class's share. Its interval holds if none of the unknown rows is of that class, and if all are."""
     target = snapshot.target
-    names = np.unique(target.values).tolist()
+    names = target.classes
     is_of_class = 1.0 * (target.values[:, None] == np.array(names, object))
     answers = is_of_class[drawn.is_answered[target.labelled]]
     guesses = _guesses(study, snapshot) if study else np.tile(answers.mean(axis=0), (len(snapshot.ids), 1))
@@ -157,13 +156,12 @@ def _rates(error: PoolError) -> dict[object, Rates]:
 
 def _guesses(study: Study, snapshot: Snapshot) -> Array:
     """Give every row its probabilities or its amount, from a fit that never saw its label."""
-    encoder = study.data.features.encoder
     model = study.estimator
     labelled = snapshot.target.labelled
-    held_out = study.held.predicted[:, None] if study.family.is_numeric else study.held.proba
+    held_out = study.held.proba if study.classes else study.held.predicted[:, None]
     guesses = np.empty((len(labelled), held_out.shape[1]))
     guesses[labelled] = held_out
     if not labelled.all():
-        X = encoder._encode(parse_all(encoder.columns_, snapshot.table.frame[~labelled]))[0]
-        guesses[~labelled] = model.predict(X)[:, None] if study.family.is_numeric else model.predict_proba(X)
+        X = study.data.features.encoding.encode_cells(snapshot.table.frame[~labelled])
+        guesses[~labelled] = model.predict_proba(X) if study.classes else model.predict(X)[:, None]
     return guesses

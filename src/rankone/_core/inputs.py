@@ -46,7 +46,7 @@ def _unnamed(estimator: Any, X: Any, reset: bool) -> Any:
 
     A model that was fitted on an encoder's array gets a frame from it if `transform_output` is set later.
     """
-    names = None if reset or hasattr(estimator, "feature_names_in_") else getattr(estimator, "_encoded_names", None)
+    names = None if reset or hasattr(estimator, "feature_names_in_") else getattr(estimator, "encoded_names_in_", None)
     return np.asarray(X) if names and list(getattr(X, "columns", ())) == names else X
 
 
@@ -94,13 +94,13 @@ def refuse_dask(asker: Any, *given: Any) -> None:
 def _accepted(estimator: Any, X: Any) -> dict[str, Any]:
     takes_sparse = not isinstance(X, np.ndarray) and get_tags(estimator).input_tags.sparse
     # A memory map is cast a block at a time, like float32.
-    is_mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf" and getattr(estimator, "_streams", False)
+    is_mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf" and getattr(estimator, "streams_rows", False)
     return {"dtype": None if is_mapped else FLOATS, "ensure_all_finite": False, "accept_sparse": takes_sparse and "csr"}
 
 
 def _checked(X: Stored, estimator: Any, reset: bool) -> Stored:
     if reset:
-        vars(estimator).pop("_encoded_names", None)
+        vars(estimator).pop("encoded_names_in_", None)
     X = canonical(X) if sparse.issparse(X) else X
     require_finite(X, estimator)
     return X
@@ -121,14 +121,14 @@ def canonical(X: Stored) -> Stored:
 
 def name_features(estimator: Any, names: Sequence[str]) -> None:
     """Name the columns of the arrays that a fitted estimator takes, until it is fitted again."""
-    estimator._encoded_names = list(names)
+    estimator.encoded_names_in_ = list(names)
 
 
 def feature_names(estimator: Any, given: Any = None) -> list[str]:
     """List the names of a fitted estimator's columns."""
     known = getattr(estimator, "feature_names_in_", None)
     if given is None:
-        known = getattr(estimator, "_encoded_names", None) if known is None else known
+        known = getattr(estimator, "encoded_names_in_", None) if known is None else known
         return [f"x{j}" for j in range(estimator.n_features_in_)] if known is None else list(known)
     if known is not None and not np.array_equal(known, given):
         raise ValueError("input_features is not equal to feature_names_in_.")

@@ -222,6 +222,11 @@ def list_of(items: Any, most: int = 6, *, quoted: bool = True) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def clipped(text: str, most: int) -> str:
+    """Cut a text short, with an ellipsis, if it has more than `most` characters."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def one_of(names: Sequence[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} or {last}" if others else last

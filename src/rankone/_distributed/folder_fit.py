@@ -25,9 +25,9 @@ from rankone._evaluation.study.run import Study, run_study, tune, whole_table_er
 from rankone._features.columns.choose import feature_names
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.tables.options import Options
-from rankone._models.base.family import Family
+from rankone._models.base.family import LOG_LOSS, Family
 from rankone._tables.read import named_target
-from rankone._targets.target import read_target
+from rankone._targets.reading import read_target
 
 HELD_CELLS = 1_000_000
 
@@ -40,22 +40,17 @@ def fit_folder(
     name = header.column(named_target(header, target), "target")
     group = group and header.column(group, "group")
     with progress.stage("Reading the folder"):
-        folder.require(names := feature_names(header, given.columns, [name]))
-        numbers, n_labelled = draw_labelled(folder, name, settings.is_numeric)
+        names = feature_names(header, given.columns, [name])
+        folder.require(names)
+        numbers, n_labelled = draw_labelled(folder, name, settings.target_kind)
         table = folder.take(numbers, [*names, name])
-        labels = read_target(table.frame[name], table.options, settings.is_numeric, is_firm=settings.is_firm)
-        family = settings.family(is_numeric=labels.is_numeric)
+        labels = read_target(table.frame[name], table.options, settings.target_kind, is_firm=settings.is_firm)
+        family = settings.family(labels.predicted_as)
         labeller = Labeller.of(labels, table.frame[name])
         rows = None if n_labelled <= folder.sample_size else Selection(folder, labeller.numbers)
-        asked = {"group": group, "report": reports, "weight": given.columns.weight, **vars(given.goals)}
-        if rows and (
-            option := next((name_asked for name_asked in asked if asked[name_asked] and name_asked != "measure"), None)
-        ):
-            template = (
-                "{option} needs the labelled rows in one process, which takes {most:,}; this folder has {count:,}."
-            )
-            raise OptionError(option, template, most=folder.sample_size, count=n_labelled)
         if rows:
+            local_only = {"group": group, "report": reports, "weight": given.columns.weight}
+            _refuse(local_only | vars(replace(given.goals, measure=None)), folder.sample_size, n_labelled)
             _check_family(family, settings.options)
         data = labelled_dataset(
             table, labels, given.columns, group, labeller.counts(folder), rows.measure if rows else None
@@ -69,6 +64,16 @@ def fit_folder(
         )
     notes.add(study.notes)
     return FitResult.of(study, notes)
+
+
+def _refuse(options: Mapping[str, Any], most: int, n_labelled: int) -> None:
+    """Refuse the first of these options that is given."""
+    for name, value in options.items():
+        if value:
+            template = (
+                "{option} needs the labelled rows in one process, which takes {most:,}; this folder has {count:,}."
+            )
+            raise OptionError(name, template, most=most, count=n_labelled)
 
 
 def _check_family(family: Family, options: Mapping[str, Any]) -> None:
@@ -86,10 +91,10 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
     notes: list[Note] = []
     with progress.part(0.3):
         estimator, search = tune(family, given.settings.options, data, notes, given.goals.measure_for(data))
-    mean = labeller.mean(rows.folder) if family.is_numeric else 0.0
+    mean = 0.0 if data.n_classes else labeller.mean(rows.folder)
     encoder = data.features.encoder
     X, y = keep(rows.encoded(encoder, labeller, data.target.values.dtype))
-    with progress.part(0.6), warnings_into(notes, encoder.encoded_names_):
+    with progress.part(0.6), warnings_into(notes, encoder.encoding_):
         model, loo, is_exact, worst_bound, metrics = leave_partitions_out(
             estimator, X, y, None, partial(Metrics.of, family, mean)
         )
@@ -109,21 +114,21 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         if (lazy_values := getattr(loo, name)) is not None
     }
     truth, gathered = dask.compute(y[places], lazy)
-    held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None, are_logits=not family.is_numeric)
+    held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None, are_logits=family.loss == LOG_LOSS)
     estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None
     typical = np.isin(places, sampled) | (not len(sampled) or not data.counts.n_open)
     return Study(
-        family,
-        data,
-        model,
-        search,
-        loo,
-        held,
-        typical,
-        Plan((Method.EXACT if is_exact else Method.ONE_STEP).value),
-        worst_bound,
-        unscored,
-        estimate,
-        metrics,
-        notes,
+        family=family,
+        data=data,
+        estimator=model,
+        search=search,
+        loo=loo,
+        held=held,
+        typical=typical,
+        plan=Plan((Method.EXACT if is_exact else Method.ONE_STEP).value),
+        worst_bound=worst_bound,
+        unscored_rows=unscored,
+        pool_error=estimate,
+        metrics=metrics,
+        notes=notes,
     )

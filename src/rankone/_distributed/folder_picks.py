@@ -9,22 +9,42 @@ import numpy as np
 from rankone._core import progress
 from rankone._core.messages import InputError
 from rankone._core.notes import Notes
-from rankone._core.types import Array
+from rankone._core.types import Array, Stored
 from rankone._distributed.cluster import Keep
 from rankone._distributed.folder.folder import Folder
 from rankone._distributed.folder.labels import Labeller, draw_labelled
 from rankone._distributed.folder.pieces import Piece
 from rankone._distributed.folder.selection import Select, Selection
-from rankone._evaluation.study.dataset import encode_features
+from rankone._evaluation.study.dataset import Features, encode_features
 from rankone._evaluation.study.notes import LabelsSampled
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import feature_names, parse_all, read_column
+from rankone._features.columns.choose import feature_names, read_column
+from rankone._models.base.family import Family
 from rankone._picking.asking import Asking
 from rankone._picking.costs import checked_costs, usual_cost
-from rankone._picking.informative import Places, brief, choose, learner_for
+from rankone._picking.informative import InformativeRanker
 from rankone._picking.picks import Picks, Rating, Reason, describe_pick
+from rankone._picking.ranker import Known
 from rankone._tables.options import ColumnChoices
-from rankone._targets.target import read_target
+from rankone._targets.reading import read_target
+
+
+class _FolderRanker(InformativeRanker):
+    """Its pool is the selected `rows`, on Dask. `features` are a sample's, of which some rows are `labelled`."""
+
+    def __init__(
+        self, family: Family, features: Features, X: Any, costs: Any, asking: Asking, rows: Selection, labelled: Array
+    ) -> None:
+        super().__init__(family, features, X, costs, asking)
+        self._rows = rows
+        self._labelled = labelled
+
+    def _encoded(self, positions: Array) -> Stored:
+        table = self._rows.folder.take(self._rows.numbers_at(positions))
+        return self._features.encoding.encode_cells(table.frame)
+
+    def _labelled_plain(self, known: Known) -> Array:
+        return self._features.plain[self._labelled]
 
 
 def pick_from_folder(
@@ -34,13 +54,15 @@ def pick_from_folder(
     header = folder.header
     rows = Selection(folder)
     with progress.stage("Reading the folder"):
-        folder.require(names := feature_names(header, choices, asking.reserved))
-        drawn, n_labelled = draw_labelled(folder, asking.target, asking.settings.is_numeric)
+        names = feature_names(header, choices, asking.reserved)
+        folder.require(names)
+        drawn, n_labelled = draw_labelled(folder, asking.target, asking.settings.target_kind)
         other_names = [name for name in (asking.target, asking.cost_column) if name and name in header.places]
         sample = folder.take(np.union1d(drawn, folder.drawn_numbers()), [*names, *other_names])
         answers = sample.cells(asking.target).astype(object).where(sample.frame.index.isin(drawn))
-        target = read_target(answers, header.options, asking.settings.is_numeric, is_firm=asking.settings.is_firm)
-        if not (family := asking.settings.family(is_numeric=target.is_numeric)).picking.ranks_partitions:
+        target = read_target(answers, header.options, asking.settings.target_kind, is_firm=asking.settings.is_firm)
+        family = asking.settings.family(target.predicted_as)
+        if not family.picking.ranks_partitions:
             raise InputError("{model=:{name}} cannot rank the rows of a folder.", name=family.name)
         labeller = Labeller.of(target, answers)
         labelled = sample.frame.index.to_numpy()[target.labelled]
@@ -50,10 +72,6 @@ def pick_from_folder(
     if n_labelled > folder.sample_size:
         notes.add([LabelsSampled(len(labelled), n_labelled)])
         rows = Selection(folder, partial(_open_or_among, labeller, labelled))
-
-    def encoded(places: Array) -> Any:
-        frame = folder.take(rows.numbers_at(places)).frame
-        return features.encoder._encode(parse_all(features.encoder.columns_, frame))[0]
 
     with progress.stage("Choosing rows"):
         priced = None
@@ -65,11 +83,11 @@ def pick_from_folder(
         told, skipped, waiting, pending = map(
             rows.places_of, (labelled, counts.skipped, counts.waiting, counts.pending)
         )
-        learner = learner_for(family, X, costs, asking)
-        brief(learner, Places(told, np.r_[skipped, waiting], pending), target.values, seed)
+        ranker = _FolderRanker(family, features, X, costs, asking, rows, target.labelled)
+        known = Known(told, target.values, np.r_[skipped, waiting], pending)
         sampled = np.setdiff1d(waiting, pending)[:count].tolist()
         ratings = dict.fromkeys(sampled, Rating())
-        ratings |= choose(learner, count - len(sampled), encoded, features, target, asking, notes)
+        ratings |= ranker.rank(known, count - len(sampled), seed, notes)
     numbers = rows.numbers_at(np.array(list(ratings), dtype=np.intp))
     table = folder.take(numbers)
     picks = []

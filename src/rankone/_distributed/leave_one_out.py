@@ -46,7 +46,7 @@ def leave_partitions_out(
     assert family is not None and family.on_partitions is not None
     model = clone(estimator)
     parts = partitions_of(model, X, y, sample_weight, labelled=True)
-    found = survey(model, parts, classifies=not family.is_numeric)
+    found = survey(model, parts, classifies=family.predicts == "classes")
     holder, is_exact, refit = family.on_partitions(model, found)
     rows = _PartitionTask(
         holder, found.encode, found.classes, found.counts == 1, {}, measure and partial(measure, model)

@@ -10,10 +10,11 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note
 from rankone._evaluation.table_pipeline import calibration_of, predictions_at
+from rankone._features.blocks import Unseen
 from rankone._features.columns.base import Column
 from rankone._features.columns.choose import filling_notes, grouped
 from rankone._features.columns.number import Number
-from rankone._features.encoder import TableEncoder, Unseen, unseen_notes
+from rankone._features.encoder import TableEncoder, unseen_notes
 from rankone._tables.cells import sample_of
 from rankone._tables.notes import BalancedProbabilities, ColumnsConverted, FarFromTraining
 from rankone._tables.table import Table, match_columns
@@ -60,36 +61,41 @@ class Predictor:
         self._calibration = None if coverage is None else calibration_of(model)
         if self._calibration:
             self._calibration.limit(coverage)
-        self._line = (
-            (threshold, 1)
-            if threshold is not None
-            else (getattr(model, "threshold", None), getattr(model, "positive", 1))
-        )
+        self._threshold = getattr(model, "threshold", None) if threshold is None else threshold
+        self._positive = getattr(model, "positive", 1) if threshold is None else 1
         model = getattr(model, "best_estimator_", getattr(model, "estimator_", model))
         first_step = model.steps[0][1] if hasattr(model, "steps") else None
         self.encoder = first_step if isinstance(first_step, TableEncoder) else None
         self.columns = self.encoder.columns_ if self.encoder else [Number(name) for name in model.feature_names_in_]
         self._model = model[1:] if self.encoder else model
 
-    def own_names(self, table: Table) -> list[str]:
+    @property
+    def dense_width(self) -> int:
+        """How many numbers an encoded row takes, not counting any that are sparse; at least 1."""
+        return max(1, self.encoder.encoding_.plain.width) if self.encoder else len(self.columns)
+
+    def needed_names(self, table: Table) -> list[str]:
         """Give the table's spelling of each column that is needed. It must have room for the new ones."""
-        classes = self._model.classes_ if hasattr(self._model, "predict_proba") else ()
-        found = match_columns(table, (column.name for column in self.columns))
-        covering = (
-            () if not self._calibration else ("possible",) if hasattr(self._model, "classes_") else ("low", "high")
-        )
-        if taken := [
-            name for name in ("prediction", *covering, *(f"p_{name}" for name in classes)) if name in table.places
-        ]:
+        names = match_columns(table, (column.name for column in self.columns))
+        taken = [name for name in self._added_names() if name in table.places]
+        if taken:
             template = "the table already has {columns:list}. Rename or remove each, so that nothing is lost."
             raise InputError(template, columns=taken)
-        return found
+        return names
+
+    def _added_names(self) -> list[str]:
+        names = ["prediction"]
+        if self._calibration:
+            names += ["possible"] if hasattr(self._model, "classes_") else ["low", "high"]
+        if hasattr(self._model, "predict_proba"):
+            names += [f"p_{name}" for name in self._model.classes_]
+        return names
 
     def settled(self, table: Table) -> list[Column]:
         """Decide how to read the needed columns of this table, under its own names."""
         return [
             replace(column.adapted(table.frame[name], table.options), name=name)
-            for column, name in zip(self.columns, self.own_names(table), strict=True)
+            for column, name in zip(self.columns, self.needed_names(table), strict=True)
         ]
 
     @staticmethod
@@ -107,8 +113,9 @@ class Predictor:
             if not self.encoder and is_gap.any():
                 template = "{row:row}, column {column!r} is empty; this model cannot fill it."
                 raise InputError(template, row=parsed[name].index[int(is_gap.argmax())], column=name)
-        X, unseen = self.encoder._encode(parsed) if self.encoder else (pd.DataFrame(parsed), Unseen())
-        added = {"prediction": predictions_at(self._model, X, *self._line)}
+        unseen = Unseen()
+        X = self.encoder.encoding_.encode(parsed, unseen) if self.encoder else pd.DataFrame(parsed)
+        added = {"prediction": predictions_at(self._model, X, self._threshold, self._positive)}
         if self._calibration and self._coverage:
             added |= self._calibration.columns(self._model, X, self._coverage)
         if hasattr(self._model, "predict_proba"):
@@ -120,9 +127,8 @@ class Predictor:
         far = {column.name: index[column.is_far(parsed[column.name])] for column in self.columns}
         n_far = Counter({name: len(rows) for name, rows in far.items()})
         far_rows = {name: rows[:MOST_FAR].tolist() for name, rows in far.items()}
-        return pd.DataFrame(added, index=index), Gaps(
-            n_missing, unseen, n_far, far_rows, int(np.sum(added.get("possible") == ""))
-        )
+        n_empty_sets = int(np.sum(added.get("possible") == ""))
+        return pd.DataFrame(added, index=index), Gaps(n_missing, unseen, n_far, far_rows, n_empty_sets)
 
     def notes(self, gaps: Gaps) -> list[Note]:
         far = [FarFromTraining(name, rows, gaps.n_far[name]) for name, rows in gaps.far_rows.items() if rows]

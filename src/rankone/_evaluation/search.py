@@ -139,7 +139,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
         """Give the measure that `scoring` names, and the function that turns its mean loss into a score."""
         if self.scoring is None or isinstance(self.scoring, Measure):
             return self.scoring, np.negative
-        measure = measure_named(self.scoring, "scoring", is_numeric=not is_classifier(self.estimator))
+        measure = measure_named(self.scoring, "scoring", "classes" if is_classifier(self.estimator) else "amounts")
         if measure.kind == "rank" or "accuracy" in self.scoring:
             return measure, lambda losses: 1 - losses
         is_root = "rmse" in self.scoring or "root" in self.scoring

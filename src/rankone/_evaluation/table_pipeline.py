@@ -29,11 +29,11 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
     target: str | None = None
     threshold: float | None = None
     positive: int = 1
-    _calibration: Calibration | None = None
+    calibration: Calibration | None = None
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit again, and forget the threshold and the calibration, which came from the last fit's held-out values."""
-        self.threshold = self._calibration = None
+        self.threshold = self.calibration = None
         return super().fit(X, y, **params)
 
     @available_if(lambda pipeline: hasattr(pipeline[-1], "predict"))  # type: ignore[untyped-decorator]
@@ -62,7 +62,7 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
     def to_state(self) -> State:
         state: State = {"steps": [tuple(step) for step in self.steps], "target": self.target}
         state |= {} if self.threshold is None else {"threshold": self.threshold, "positive": self.positive}
-        return state | ({"calibration": self._calibration.to_state()} if self._calibration else {})
+        return state | ({"calibration": self.calibration.to_state()} if self.calibration else {})
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> TablePipeline:
@@ -70,12 +70,10 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
         pipeline: TablePipeline = name_encoded_columns(cls(fields.take("steps", list)))
         pipeline.target = fields.take("target", str, optional=True)
         if "threshold" in fields:
-            pipeline.threshold, pipeline.positive = (
-                fields.take("threshold", float),
-                int(bool(fields.take("positive", int))),
-            )
+            pipeline.threshold = fields.take("threshold", float)
+            pipeline.positive = int(bool(fields.take("positive", int)))
         if "calibration" in fields:
-            pipeline._calibration = Calibration.restored(fields.part("calibration", optional=False))
+            pipeline.calibration = Calibration.restored(fields.part("calibration", optional=False))
         fields.finish()
         return pipeline
 
@@ -93,7 +91,7 @@ def predictions_at(model: Any, X: Any, threshold: float | None, positive: int) -
 
 
 def calibration_of(model: Any) -> Calibration:
-    calibration: Calibration | None = getattr(model, "_calibration", None)
+    calibration: Calibration | None = getattr(model, "calibration", None)
     if calibration is None:
         template = "{option} needs held-out values, which this model does not hold. To make one that does, {fit_call}"
         raise OptionError(
@@ -105,6 +103,6 @@ def calibration_of(model: Any) -> Calibration:
 def name_encoded_columns(pipeline: Any) -> Any:
     """Tell a Pipeline's model the names of its columns, if they come from a fitted `TableEncoder`."""
     encoder = pipeline[-2] if len(pipeline) > 1 else None
-    if isinstance(encoder, TableEncoder) and hasattr(encoder, "columns_") and not encoder._text:
+    if isinstance(encoder, TableEncoder) and hasattr(encoder, "encoding_") and encoder.encoding_.is_plain:
         name_features(getattr(pipeline[-1], "best_estimator_", pipeline[-1]), encoder.encoded_names_)
     return pipeline

@@ -62,13 +62,14 @@ class AuditResult(Result):
 
 
 def audited(study: Study) -> pd.DataFrame:
-    """List every labelled row, worst first, with its spreadsheet number, and indexed by its place among them."""
+    """Audit every labelled row. The worst comes first, and the index is a row's place among the labelled ones."""
     data = study.data
     rows = audit_rows(study.estimator, study.loo, data.features.X, data.target.values, data.weights)
     return rows.assign(row=data.row_numbers[rows.index] + data.table.row_offset)
 
 
 def expected_contradictions(study: Study) -> float | None:
+    """Count the labels that would be contradicted by chance, if they and the probabilities were all right."""
     if study.held.proba is None or study.is_balanced:
         return None
     return float((1 - study.held.proba.max(axis=1)).sum())
@@ -90,58 +91,62 @@ def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str 
 def _evidence(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
     """Name, for each row, the columns that argue most against its label, or else the one that is extreme."""
     X = study.data.features.plain[flagged.index]
-    sources = study.data.features.encoder.source_columns()
-    if not sources:
+    plain = study.data.features.encoding.plain
+    if not plain.width:
         yield from [""] * len(X)
         return
-    names, starts = np.unique(sources, return_index=True)
-    names = names[np.argsort(starts)]
-    starts = np.sort(starts)
-    effects = np.add.reduceat(_effects(study, flagged, X), starts, axis=1)
-    orders = np.argsort(-effects, axis=1, kind="stable")[:, :NAMED_COLUMNS]
-    for row, row_effects, order, reason in zip(X, effects, orders, flagged["reason"], strict=True):
-        if strongest := names[order[row_effects[order] > max(row_effects[order[0]] / 2, 0)]].tolist():
-            yield f"The label is most at odds with {' and '.join(map(repr, strongest))}."
-        elif reason and abs(row[column := int(np.abs(row).argmax())]) > 3:
-            yield f"Its {sources[column]!r} is {abs(row[column]):.1f} standard deviations from the mean."
+    starts = np.cumsum([0, *(len(column.features) for column in plain.columns[:-1])])
+    by_column = np.add.reduceat(_effects(study, flagged, X), starts, axis=1)
+    for row, effects, reason in zip(X, by_column, flagged["reason"], strict=True):
+        strongest = np.argsort(-effects, kind="stable")[:NAMED_COLUMNS]
+        least = max(effects.max() / 2, 0)
+        names = [plain.columns[place].name for place in strongest if effects[place] > least]
+        extreme = int(np.abs(row).argmax())
+        if names:
+            yield f"The label is most at odds with {' and '.join(map(repr, names))}."
+        elif reason and abs(row[extreme]) > 3:
+            yield f"Its {plain.sources[extreme]!r} is {abs(row[extreme]):.1f} standard deviations from the mean."
         else:
             yield ""
 
 
 def _effects(study: Study, flagged: pd.DataFrame, X: Array) -> Array:
-    """Work out what each encoded column adds to a contradicted row's log-odds against its label; 0 where that is not
-    known.
-    """
+    """Work out what each plain feature adds to a contradicted row's log-odds against its label; 0 if not known."""
     terms = study.family.explanation.terms(study.estimator) if study.family.loss == LOG_LOSS else None
     if terms is None or terms.basis:
         return np.zeros_like(X)
-    weights = np.vstack([0 * terms.weights, terms.weights]) if len(terms.weights) == 1 else terms.weights
-    (said, given, is_known) = _sides(study, flagged)
-    weights = weights[:, : X.shape[1]]
+    weights = terms.weights[:, : X.shape[1]]
+    if len(weights) == 1:
+        weights = np.vstack([np.zeros_like(weights), weights])
+    predicted, given, is_contradicted = _sides(study, flagged)
     # What sets the row apart from the rest of its class.
     means = pd.DataFrame(study.data.features.plain).groupby(study.held.y).mean().to_numpy()
-    return (weights[said] - weights[given]) * (X - means[given]) * is_known[:, None]
+    return (weights[predicted] - weights[given]) * (X - means[given]) * is_contradicted[:, None]
 
 
 def _words(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
     """Name, for each contradicted row, the words of its text that argue most against its label."""
-    if not len(flagged) or (found := word_effects(study)) is None:
+    found = word_effects(study) if len(flagged) else None
+    if found is None:
         yield from [""] * len(flagged)
         return
-    words, effects, rows = found
-    for row, said, given, is_known in zip(rows[flagged.index.to_numpy()], *_sides(study, flagged), strict=True):
-        pulls = (effects[said, row.indices] - effects[given, row.indices]) * row.data * is_known
-        strongest = [words[row.indices[place]] for place in np.argsort(-pulls)[:NAMED_WORDS] if pulls[place] > 0]
+    rows = found.rows[flagged.index.to_numpy()]
+    for row, predicted, given, is_contradicted in zip(rows, *_sides(study, flagged), strict=True):
+        effects = found.effects[:, row.indices]
+        pulls = (effects[predicted] - effects[given]) * row.data * is_contradicted
+        strongest = [found.words[row.indices[place]] for place in np.argsort(-pulls)[:NAMED_WORDS] if pulls[place] > 0]
         yield f"Words against the label: {list_of(strongest)}." if strongest else ""
 
 
 def _sides(study: Study, flagged: pd.DataFrame) -> tuple[Array, Array, Array]:
-    """Give the class that the other rows say, the row's own, and whether they disagree.
+    """Give the codes of each row's predicted class and of its label, and whether the row is contradicted.
 
-    For amounts, 1 is the higher.
+    Of two amounts, the higher has the code 1 and the lower 0.
     """
-    said, given = (flagged[key].to_numpy() for key in ("predicted", "label"))
-    is_known = (flagged["contradicted"] & np.isfinite(flagged["loss"])).to_numpy()
-    if study.family.is_numeric:
-        return (said > given).astype(int), (said <= given).astype(int), is_known
-    return np.searchsorted(study.estimator.classes_, said), np.searchsorted(study.estimator.classes_, given), is_known
+    predicted = flagged["predicted"].to_numpy()
+    given = flagged["label"].to_numpy()
+    is_contradicted = (flagged["contradicted"] & np.isfinite(flagged["loss"])).to_numpy()
+    if not study.classes:
+        return (predicted > given).astype(int), (predicted <= given).astype(int), is_contradicted
+    classes = study.estimator.classes_
+    return np.searchsorted(classes, predicted), np.searchsorted(classes, given), is_contradicted

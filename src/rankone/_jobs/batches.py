@@ -11,7 +11,7 @@ from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
-from rankone._labelling.spelling import NewClassError, Speller, likely_meant, same_label
+from rankone._labelling.spelling import NewClassError, Speller, likely_meant
 from rankone._tables.cells import cell_text
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.marks import SKIPPED, marks_column, read_marks
@@ -155,7 +155,7 @@ class _Sorter:
             standing = after.state(row).label
             if position is None:
                 conflicts.append(Untaken(number, None, label, "Its row is not in the table now."))
-            elif not same_label(after.target, label, standing):
+            elif not after.target.are_same(label, standing):
                 conflicts.append(Untaken(number, int(after.numbers[position]), label, f"The table has {standing!r}."))
             elif self._before.state(row).label:
                 n_already += 1

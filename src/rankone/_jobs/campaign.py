@@ -268,10 +268,8 @@ class Campaign:
         return ids
 
     def _positions_of(self, ids: list[int]) -> Array:
-        order = self._store.first_order
-        by_id = np.full(max(order.max(initial=0), *ids, 0) + 1, -1, dtype=np.intp)
-        by_id[order[order >= 0]] = np.flatnonzero(order >= 0)
-        return by_id[ids][by_id[ids] >= 0]
+        positions = self._project.first_positions_of(np.array(ids, dtype=np.intp))
+        return positions[positions >= 0]
 
     def _label_seen(self, snapshot: Snapshot, row: int, *, overrule: bool) -> str | None:
         """Give the label that the caller is taken to know of, and so may replace."""

@@ -22,7 +22,7 @@ from rankone._tables.cells import as_shown, tidy
 from rankone._tables.marks import PENDING, SKIPPED, marks_column, read_marks
 from rankone._tables.read import open_table
 from rankone._tables.write import check_writable, write_table
-from rankone._targets.target import read_target
+from rankone._targets.reading import read_target
 from rankone.basis import Polynomial
 
 
@@ -68,7 +68,7 @@ def design(
 
     Rows with a result in `target`, or marked as pending, are runs already made.
     """
-    given = Options.of(options, takes_model=False).refusing_text("a design cannot vary it")
+    given = Options.of(options, takes_model=False).with_only_plain("a design cannot vary it")
     notes = Notes()
     if out := checked_output(out, path, given.reading.labels):
         check_writable(out)
@@ -85,8 +85,9 @@ def design(
         notes.add(table.notes + features.notes)
         is_made = marks & PENDING > 0
         if target:
-            is_made |= read_target(table.frame[target], table.options, given.settings.is_numeric).labelled
-        if not len(places := np.flatnonzero((marks & SKIPPED == 0) & (repeats | ~is_made))):
+            is_made |= read_target(table.frame[target], table.options, given.settings.target_kind).labelled
+        places = np.flatnonzero((marks & SKIPPED == 0) & (repeats | ~is_made))
+        if not len(places):
             raise InputError("no row is left to run.")
         factors = _factors(features)
         found = optimal_design(
@@ -98,7 +99,8 @@ def design(
             repeats=repeats,
             random_state=seed,
         )
-    cells = table.frame.iloc[positions := places[found.rows]]
+    positions = places[found.rows]
+    cells = table.frame.iloc[positions]
     names = list(features.parsed)
     ids = [as_shown(cell) for cell in cells[id_column]] if id_column else [None] * n
     settings = [[tidy(as_shown(cell)) for cell in row] for row in cells[names].astype(object).to_numpy()]
@@ -123,9 +125,9 @@ def design(
 
 def _factors(features: Features) -> pd.DataFrame:
     """Give standardised numbers, and a name for each category."""
-    owners = np.array(features.encoder.source_columns())
+    owners = np.array(features.encoding.plain.sources)
     factors: dict[str, Any] = {}
-    for column in features.encoder.columns_:
+    for column in features.encoding.plain.columns:
         block = features.X[:, owners == column.name]
         if column.is_ordered:
             factors |= {feature.name: values for feature, values in zip(column.features, block.T, strict=True)}

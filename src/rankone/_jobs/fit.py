@@ -75,7 +75,7 @@ def fit(
     if out is not None and report is not None and out.resolve() == report.resolve():
         raise InputError("{out=} and {report=} need different files.", source=out)
     if path is not None and is_folder(path, scheduler):
-        given = replace(given, columns=given.columns.without(id)).refusing_text(FOLDER_TEXT)
+        given = replace(given, columns=given.columns.without(id)).with_only_plain(FOLDER_TEXT)
         with opened_folder(path, given.reading, scheduler) as (folder, keep):
             from rankone._distributed.folder_fit import fit_folder
 
@@ -96,7 +96,7 @@ def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool 
     id_column = source.id and source.table.column(source.id, "id")
     family, data = with_family(labelled(source, group, notes), given, notes)
     options = given.settings.options
-    advises = advises and not data.features.has_text and not data.weight
+    advises = advises and data.features.encoding.is_plain and not data.weight
     notes.add(fit_duration_notes(family, options, data))
     with progress.stage("Fitting and leaving rows out"):
         study = run_study(family, options, data, given.goals)

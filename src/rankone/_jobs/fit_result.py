@@ -94,7 +94,7 @@ class FitResult(Reported):
             target=data.target.name,
             n_rows=study.metrics.n_rows,
             columns=list(data.features.parsed),
-            classes=None if data.target.is_numeric else estimator.classes_.tolist(),
+            classes=study.classes or None,
             params=study.family.explanation.params(estimator),
             certificate=getattr(estimator, "certificate_", None),
             landmarks=study.family.explanation.landmarks(estimator),

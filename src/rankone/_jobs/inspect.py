@@ -25,7 +25,7 @@ from rankone._tables.cells import CellError, as_shown, tidy
 from rankone._tables.marks import marks_columns
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
-from rankone._targets.target import read_target
+from rankone._targets.reading import read_target
 
 EXAMPLES = 3
 UNREADABLE = "a cell cannot be read"
@@ -95,7 +95,7 @@ def inspect(path: Path, target: str | None, *, id: str | None, **options: Any) -
 def _inspect_table(
     table: Table, target: str | None, id_column: str | None, given: Options, notes: Notes
 ) -> TableInspection:
-    labels = read_target(table.frame[target], table.options, given.settings.is_numeric) if target else None
+    labels = read_target(table.frame[target], table.options, given.settings.target_kind) if target else None
     # As in a fit, a column must vary among the labelled rows.
     rows = labels.labelled if labels and 2 < labels.labelled.sum() < len(table.frame) else None
     candidates = set(feature_names(table, given.columns, [target, id_column]))
@@ -129,22 +129,24 @@ def _inspect_table(
 
 
 def _table_column(reading: Reading, cells: Any, reason: Any, guesses: list[Note]) -> TableColumn:
+    """Describe a column by all its cells. One that cannot be parsed has only its empty cells as gaps."""
     column = reading.column
-    gaps = cells.isna().to_numpy()
+    is_gap = cells.isna().to_numpy()
     with suppress(CellError):
-        summary = column.summarise(parsed := column.read(cells))
-        gaps = np.isnan(column.numbers(parsed))
-        column = (
-            column.fitted(summary)
-            if summary.n_filled and (column.is_ordered or not column.identifier(summary, parsed))
-            else column
-        )
-    examples = list(
-        dict.fromkeys(tidy(as_shown(cell))[:60] for cell in cells[~gaps].iloc[:200].unique()[: 3 * EXAMPLES])
-    )[:EXAMPLES]
-    error = reading.error if reason == UNREADABLE else None
+        parsed = column.read(cells)
+        summary = column.summarise(parsed)
+        is_gap = np.isnan(column.numbers(parsed))
+        # Fitting finds its range, or its categories. An identifier has too many of those to list.
+        if summary.n_filled and (column.is_ordered or not column.identifier(summary, parsed)):
+            column = column.fitted(summary)
+    first_cells = cells[~is_gap].iloc[:200].unique()[: 3 * EXAMPLES]
+    examples = list(dict.fromkeys(tidy(as_shown(cell))[:60] for cell in first_cells))
     return TableColumn(
-        **vars(_facts(column, reason)), examples=examples, gaps=int(gaps.sum()), guesses=guesses, error=error
+        **vars(_facts(column, reason)),
+        examples=examples[:EXAMPLES],
+        gaps=int(is_gap.sum()),
+        guesses=guesses,
+        error=reading.error if reason == UNREADABLE else None,
     )
 
 
@@ -159,7 +161,8 @@ def _facts(column: Column, reason: str | None = None) -> ColumnFacts:
 
 
 def _inspect_model(path: Path) -> ModelInspection:
-    steps = _steps(saved := outline(path))
+    saved = outline(path)
+    steps = _steps(saved)
     first = steps[0].state
     final = steps[-1].state
     try:

@@ -97,7 +97,7 @@ def _note_held_rows(project: Project, seat: Seat) -> None:
     snapshot = project.store.snapshot()
     is_open = snapshot.by_id(snapshot.is_open)
     now = time.time()
-    held = [lease for lease in project.store.leases() if lease.keeps_out(seat, now) or lease.holder == seat.holder]
+    held = [lease for lease in project.store.leases() if lease.is_out_for(seat, now)]
     if count := sum(bool(is_open[lease.row]) for lease in held):
         project.notes.add([RowsHeld(count), *project.batches_out()])
 
@@ -115,7 +115,7 @@ def _from_folder(
     strategy = options.pop("strategy")
     setup, given = sorted_options(options)
     setup = setup.over("{}")
-    shared = Options.of(setup.subset((*READING, *COLUMN_CHOICES))).refusing_text(FOLDER_TEXT)
+    shared = Options.of(setup.subset((*READING, *COLUMN_CHOICES))).with_only_plain(FOLDER_TEXT)
     reading = replace(shared.reading, sheet=given.reading.sheet, labels=given.reading.labels)
     with opened_folder(path, reading, scheduler) as (folder, keep):
         from rankone._distributed.folder_picks import pick_from_folder

@@ -16,7 +16,7 @@ from rankone._distributed.cluster import is_folder, opened_folder
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.notes import ThresholdUsed
 from rankone._features.columns.choose import parse_all
-from rankone._features.encoder import with_empty_text
+from rankone._features.encoder import with_empty_prose
 from rankone._jobs.tables.earlier_tables import are_predictions
 from rankone._storage import load
 from rankone._tables.formats.delimited import csv_text
@@ -67,9 +67,11 @@ def predict(
             notes.add(write_predictions(predictor, folder, out))
         return
     with naming(path), progress.stage("Predicting"):
-        check_out(table := open_table(path, reading, [column.name for column in predictor.columns]))
-        whole, absent = with_empty_text(table, predictor.columns)
-        added, gaps = predictor(parse_all(columns := predictor.settled(whole), whole.frame))
+        table = open_table(path, reading, [column.name for column in predictor.columns])
+        check_out(table)
+        whole, absent = with_empty_prose(table, predictor.columns)
+        columns = predictor.settled(whole)
+        added, gaps = predictor(parse_all(columns, whole.frame))
         for name in whole.places.keys() - table.places:
             del gaps.n_missing[name]
         notes.add(table.notes + absent + predictor.guesses(columns, whole) + predictor.notes(gaps))

@@ -18,7 +18,6 @@ from rankone._labelling.journal import Journal
 from rankone._labelling.leases import SITTING_SECONDS, Lease
 from rankone._labelling.log import Log
 from rankone._labelling.sheet import Sheet
-from rankone._labelling.spelling import same_label
 from rankone._tables.cells import MISSING_NUMBER, cell_text, distinct, tidy
 from rankone._tables.cells.numbers import plain_numbers
 from rankone._tables.marks import COLUMN, RANDOM, SKIPPED, mark_text, read_marks
@@ -97,7 +96,7 @@ class _Replay:
                 entries.append((row, Act.DRAW, ""))
                 self._drawn.add(row)
             elif cell["name"] == self._name:
-                if not same_label(self._sheet.target, cell["previous"], self._log.state(row).label):
+                if not self._sheet.target.are_same(cell["previous"], self._log.state(row).label):
                     typed.append((row, Act.EDIT, cell["previous"]))
                 entries.append((row, _act_of(step, cell), cell["value"]))
         self._record("file", typed, at=step["at"])

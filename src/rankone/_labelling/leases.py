@@ -40,6 +40,10 @@ class Lease(NamedTuple):
         is_left_to_them = not self.holder and person_key(self.person) == person_key(seat.person)
         return self.holder != seat.holder and self.until > now and not is_left_to_them
 
+    def is_out_for(self, seat: Seat, now: float) -> bool:
+        """Say whether this seat must not be given the row: it has it already, or someone else does."""
+        return self.holder == seat.holder or self.keeps_out(seat, now)
+
 
 def person_named(name: str | None) -> str:
     """Tidy a name. With none, it is the user's."""

@@ -11,7 +11,6 @@ from rankone._labelling.history import ANSWERS, Act, Entry, RowState
 from rankone._labelling.leases import Seat
 from rankone._labelling.sample import Draw, Sample
 from rankone._labelling.snapshot import Snapshot
-from rankone._labelling.spelling import same_label
 from rankone._tables.marks import RANDOM
 
 NewEntry = tuple[int, Act, str]
@@ -38,7 +37,7 @@ def entries_for(snapshot: Snapshot, seat: Seat, answers: Sequence[Answer], *, se
     entries = []
     for row, label, seen in answers:
         state = snapshot.state(row)
-        has_seen = seen is not None and same_label(snapshot.target, seen, state.label)
+        has_seen = seen is not None and snapshot.target.are_same(seen, state.label)
         if label is None:
             act = Act.SKIP
         elif settles and has_seen:
@@ -64,9 +63,7 @@ def receipt_for(snapshot: Snapshot, entries: Sequence[NewEntry]) -> Receipt:
     answers = [(row, act, label) for row, act, label in entries if act in ANSWERS]
     homeless = [row for row, _, _ in answers if snapshot.layout.position_of(row) is None]
     latest = {row: label for row, act, label in answers if act == Act.ANSWER and row not in homeless}
-    disputed = [
-        row for row, label in latest.items() if not same_label(snapshot.target, label, snapshot.state(row).label)
-    ]
+    disputed = [row for row, label in latest.items() if not snapshot.target.are_same(label, snapshot.state(row).label)]
     return Receipt(disputed, homeless)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ from rankone._tables.cells import category_key, tidy
 from rankone._tables.formats.text import decode
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.table import Table, find_columns
+from rankone._targets.reading import predicted_as
 
-AIMS = ("find", "maximize", "minimize", "count")
 COLUMN_LISTS = ("drop", "keep", "categorical", "text")
 COLUMN_CHOICES = (*COLUMN_LISTS, "embed")
 # These two say which table is meant, and so cannot come from that table's journal.
 PLACE = ("sheet", "labels")
 READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name"))
-KEYWORDS = (*AIMS, "recall", "query", "classes", "double", "kind", "id", "cost", *COLUMN_CHOICES, *READING)
+# Any other keyword in a setup names its aim.
+CHOICES = ("recall", "query", "classes", "double", "kind", "id", "cost", *COLUMN_CHOICES, *READING)
 _SEARCH_OPTIONS = ("recall", "query")
 
 
@@ -38,15 +39,18 @@ class SetupChanged(Note):
 
 @dataclass(frozen=True)
 class Setup:
-    """Some of the `KEYWORDS`, with values that JSON can hold. One that `is_new` owes nothing to what was saved."""
+    """An aim and some `CHOICES`, with values that JSON can hold. One that `is_new` owes nothing to what was saved."""
 
     keywords: Mapping[str, Any] = field(default_factory=dict)
     is_new: bool = False
 
     @classmethod
-    def taken_from(cls, given: dict[str, Any]) -> "Setup":
-        """Remove the setup's keywords from those `given`. None and False count as not given, but for a class."""
-        taken = {name: given.pop(name) for name in KEYWORDS if name in given}
+    def taken_from(cls, given: dict[str, Any], aims: Iterable[str] = ()) -> "Setup":
+        """Remove the choices and these `aims` from the keywords `given`.
+
+        None and False count as not given, except that False may be the class to find.
+        """
+        taken = {name: given.pop(name) for name in (*aims, *CHOICES) if name in given}
         keywords = {
             name: _plain(name, value)
             for name, value in taken.items()
@@ -76,7 +80,7 @@ class Setup:
         """Say which saved choices are used, and if this setup `is_kept`, which of them it replaces."""
         saved = {} if self.is_new else json.loads(saved_json)
         unsaid = {name: value for name, value in saved.items() if name not in self.keywords and name != "classes"}
-        changed = [name for name in saved if name not in AIMS and self.keywords.get(name, saved[name]) != saved[name]]
+        changed = [name for name in saved if name in CHOICES and self.keywords.get(name, saved[name]) != saved[name]]
         notes: list[Note] = [SetupUsed(unsaid)] if unsaid else []
         if changed and is_kept:
             notes.append(SetupChanged(_shown(self.keywords, changed), _shown(saved, changed)))
@@ -89,16 +93,17 @@ class Setup:
         for name in _SEARCH_OPTIONS:
             if name in self.keywords and self.find is None:
                 raise OptionError(name, "{option} goes with {find=}.")
-        kinds = {name: kind for name, kind in _KINDS.items() if name in self.keywords}
-        for name, kind in kinds.items():
-            if other := {*kinds.values(), self.keywords.get("kind", kind)} - {kind}:
+        implied = {name: kind for name, kind in _KINDS.items() if name in self.keywords}
+        named = predicted_as(self.keywords.get("kind"))
+        for name, kind in implied.items():
+            if others := {*implied.values(), named or kind} - {kind}:
                 template = "{option} is for {kind}, and the other options are for {other}."
-                raise OptionError(name, template, kind=kind, other=other.pop())
+                raise OptionError(name, template, kind=kind, other=others.pop())
 
     @property
     def aim(self) -> dict[str, Any]:
         """The keyword that names the aim, with its value. It is empty if the aim is a good model."""
-        return {name: self.keywords[name] for name in AIMS if name in self.keywords}
+        return {name: value for name, value in self.keywords.items() if name not in CHOICES}
 
     @property
     def aim_name(self) -> str | None:
@@ -123,8 +128,9 @@ class Setup:
 
     @property
     def kind(self) -> str | None:
+        """The kind of target that is named, or else the one that the other keywords imply."""
         implied = (kind for name, kind in _KINDS.items() if name in self.keywords)
-        return next(implied, self.keywords.get("kind"))
+        return self.keywords.get("kind") or next(implied, None)
 
     def subset(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: self.keywords[name] for name in names if name in self.keywords}

@@ -10,12 +10,12 @@ import pandas as pd
 from rankone._core.types import Array
 from rankone._labelling.history import Act, RowState
 from rankone._labelling.log import Log
-from rankone._labelling.spelling import same_label
 from rankone._models.settings import Settings
 from rankone._tables.cells import cell_text
 from rankone._tables.marks import mark_text, pick_numbers, read_marks
 from rankone._tables.table import Table
-from rankone._targets.target import Target, read_target
+from rankone._targets.base import Target
+from rankone._targets.reading import read_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,11 @@ class Sheet:
 
     def read_target(self, table: Table) -> Target:
         """Read the labels of this table, or of a later version of it."""
-        is_numeric = self.settings.is_numeric
+        kind = self.settings.target_kind
         # Declared categories stay classes, though an answer makes their column plain text.
         if isinstance(self.table.cells(self.name).dtype, pd.CategoricalDtype):
-            is_numeric = bool(is_numeric)
-        return read_target(table.cells(self.name), table.options, is_numeric, is_firm=self.settings.is_firm)
+            kind = kind or "classes"
+        return read_target(table.cells(self.name), table.options, kind, is_firm=self.settings.is_firm)
 
     @cached_property
     def target(self) -> Target:
@@ -78,7 +78,7 @@ class Sheet:
             if has_returned[position] and not found and state.filed and state.answer and not state.is_dismissed:
                 # Nobody emptied this cell, so its answer is simply written again.
                 yield row, Act.SAVED, ""
-            elif not same_label(self.target, found, state.filed):
+            elif not self.target.are_same(found, state.filed):
                 for act, value in self._explain(found, state, log, row):
                     yield row, act, value
             if self.marks[position] != state.filed_marks:
@@ -86,14 +86,14 @@ class Sheet:
 
     def _explain(self, found: str, state: RowState, log: Log, row: int) -> list[tuple[Act, str]]:
         """Say what has happened to a cell that no longer holds what was filed there."""
-        if same_label(self.target, found, state.label):
+        if self.target.are_same(found, state.label):
             return [(Act.SAVED, state.label)]
-        if state.lost and same_label(self.target, found, state.lost.value):
+        if state.lost and self.target.are_same(found, state.lost.value):
             return [(Act.SAVED, state.lost.value), (Act.RESTORE, "")]
         if state.answer is None:
             return [(Act.EDIT, found)]
         if state.label != state.filed:
             return [(Act.CLASH, found) if found else (Act.SAVED, "")]
         earlier = (entry.value for entry in log.entries_by_row[row] if entry.act in (Act.SAVED, Act.EDIT, Act.CLASH))
-        is_older = not found or any(same_label(self.target, found, value) for value in earlier)
+        is_older = not found or any(self.target.are_same(found, value) for value in earlier)
         return [(Act.LOSS if is_older else Act.EDIT, found)]

@@ -13,13 +13,12 @@ from rankone._labelling.layout import Layout
 from rankone._labelling.log import Record
 from rankone._labelling.sample import SampleOutgrown, Standing
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
-from rankone._labelling.spelling import label_key, same_label
 from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
 from rankone._tables.marks import PENDING, RANDOM, SKIPPED
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table, find_columns
-from rankone._targets.target import Target
+from rankone._targets.base import Target
 
 # Sets apart the keys that choose the rows to be labelled twice. It is part of the journal's format.
 _DOUBLE_STREAM = 2**30
@@ -72,7 +71,7 @@ class Snapshot:
 
     def key(self, label: Any) -> str:
         """Reduce a label to what all its spellings share. It is empty for one that would be read as no label."""
-        return label_key(self.target, label)
+        return self.target.key(label)
 
     def has_same_labels(self, other: "Snapshot") -> bool:
         """Say whether a model would be fitted and measured alike in the two."""
@@ -188,7 +187,7 @@ class Snapshot:
 
     def _is_upheld(self, state: RowState, answer: str) -> bool:
         standing = state.lost.value if state.lost and not state.label else state.label
-        return same_label(self.target, answer, standing)
+        return self.target.are_same(answer, standing)
 
     @cached_property
     def missing(self) -> list[int]:
@@ -196,7 +195,7 @@ class Snapshot:
         return [
             position
             for position, state in self._contested
-            if state.lost and not same_label(self.target, state.lost.value, state.label)
+            if state.lost and not self.target.are_same(state.lost.value, state.label)
         ]
 
     @cached_property

@@ -73,7 +73,7 @@ class Store:
         self._speller: tuple[Snapshot, Speller] | None = None
         self.defers = False
         snapshot = self._sync.snapshot()
-        self._dropdown = [] if snapshot.target.is_numeric else dropdown(snapshot.table, snapshot.target.name)
+        self._dropdown = dropdown(snapshot.table, snapshot.target.name) if snapshot.target.widget == "choices" else []
         for name in snapshot.setup.classes:
             if not snapshot.key(name):
                 template = "In {option}, {name!r} would read as no label. Give {missing=:''} too."
@@ -233,7 +233,7 @@ class Store:
 
         What other people have answered or settled on its rows stays.
         """
-        if not self._last_steps(seat):
+        if not self._has_step_to_undo(seat):
             return None
         with self._writing(must_last=True):
             log = self._sync.log
@@ -248,7 +248,7 @@ class Store:
                 step.kind, entries, [entry.row for entry in entries if rules.is_kept(log.state(entry.row), entry)]
             )
 
-    def _last_steps(self, seat: Seat) -> bool:
+    def _has_step_to_undo(self, seat: Seat) -> bool:
         with self._sync.lock:
             self.snapshot()
             return bool(self._sync.log.undoable[person_key(seat.person)])
@@ -274,7 +274,7 @@ class Store:
         """Enlarge the random sample until `count` of its rows are free to ask for. Return how many it gained."""
         with self._writing(must_last=True) as snapshot:
             sample = rules.seeded(snapshot.record.sample, seed)
-            out = self._held_from(seat) | self._held_by(seat)
+            out = self._out_for(seat)
             free = np.setdiff1d(snapshot.ids[snapshot.is_open & ~snapshot.is_pending], list(out))
             draw = sample.enlarged(len(snapshot.record.summary), free, count)
             entries = rules.marks_for_draw(snapshot, sample, draw)
@@ -299,7 +299,7 @@ class Store:
     def draw_checks(self, seat: Seat, count: int, seed: int, passing_over: Collection[int] = ()) -> list[int]:
         """Draw rows for a search's check from those that are open, and that nobody has or is about to get."""
         with self._writing(must_last=False) as snapshot:
-            is_in_pool = rules.check_pool(snapshot, [*self._held_from(seat), *self._held_by(seat), *passing_over])
+            is_in_pool = rules.check_pool(snapshot, [*self._out_for(seat), *passing_over])
             draws = list(snapshot.record.checks.next_draws(is_in_pool, count, seed))
             if draws:
                 step = self._record(seat, "check", [], catches_up=False)
@@ -353,8 +353,9 @@ class Store:
         now = time.time()
         return {lease.row for lease in self.leases() if lease.keeps_out(seat, now)}
 
-    def _held_by(self, seat: Seat) -> set[int]:
-        return {lease.row for lease in self.leases() if lease.holder == seat.holder}
+    def _out_for(self, seat: Seat) -> set[int]:
+        now = time.time()
+        return {lease.row for lease in self.leases() if lease.is_out_for(seat, now)}
 
     def _grant(self, seat: Seat, rows: list[int], snapshot: Snapshot) -> None:
         now = time.time()
@@ -380,7 +381,8 @@ class Store:
 
     def _check(self, snapshot: Snapshot, cells: dict[int, Any]) -> None:
         """Refuse labels that would make the column unreadable, or that the file cannot hold."""
-        view, reading = self._sync.view, self._sync.reading
+        view = self._sync.view
+        reading = self._sync.reading
         positions = snapshot.layout.positions_of(list(cells)).tolist()
         placed = {position: cell for position, cell in zip(positions, cells.values(), strict=True) if position >= 0}
         are_usual = set(map(cell_text, placed.values())) <= set(self.speller(snapshot).used.values())

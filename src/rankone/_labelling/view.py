@@ -10,7 +10,7 @@ from rankone._labelling.log import Log
 from rankone._labelling.sheet import Sheet
 from rankone._tables.marks import mark_text
 from rankone._tables.table import Table
-from rankone._targets.target import Target, with_labels
+from rankone._targets.base import Target
 
 
 class View:
@@ -68,5 +68,5 @@ class View:
         numbers = self.table.frame.index
         table = self.table.with_cells({(numbers[position], self.sheet.name): cell for position, cell in cells.items()})
         has_gap = any(pd.isna(cell) is True for cell in cells.values())
-        quick = None if has_gap else with_labels(self.target, np.array(list(cells)), list(cells.values()))
+        quick = None if has_gap else self.target.with_new_labels(np.array(list(cells)), list(cells.values()))
         return table, quick or self.sheet.read_target(table)

@@ -31,10 +31,10 @@ def families() -> list[Family]:
     return [member for family in FAMILIES.values() for member in (family, family.counterpart) if member]
 
 
-def family_named(name: str, *, is_numeric: bool) -> Family:
-    """Give the family with this name, for this kind of target if the name has one for each."""
+def family_named(name: str, predicts: str) -> Family:
+    """Give the family with this name, for "classes" or "amounts" if the name has one for each."""
     family = FAMILIES[name]
-    return family.counterpart if family.counterpart and family.is_numeric != is_numeric else family
+    return family.counterpart if family.counterpart and family.predicts != predicts else family
 
 
 def family_of(estimator: Any) -> Family | None:

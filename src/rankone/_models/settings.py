@@ -26,7 +26,6 @@ _RANGES: dict[str, tuple[type, str, Callable[[Any], bool]]] = {
 }
 _CHOICES = {
     "model": FAMILIES,
-    "kind": ("classes", "amounts"),
     "kernel": ("linear", "poly", "rbf", "laplace", "additive", "delta"),
     "basis": ("linear", "polynomial", "radial"),
 }
@@ -46,21 +45,23 @@ class Settings:
         return cls(options.pop("model", None), options.pop("kind", None), options)
 
     @property
-    def is_numeric(self) -> bool | None:
-        """Whether these say that the target is an amount; None if they leave it to the values."""
+    def target_kind(self) -> str | None:
+        """The kind of target that these name or imply. None leaves it to the labels."""
         if self.kind is not None:
-            return self.kind == "amounts"
+            return self.kind
         family = self._named_family()
-        if family is not None and family.counterpart is not None:
-            # An option that only one of the two takes says which is meant.
-            takers = [member for member in (family, family.counterpart) if set(self.options) <= set(member.options)]
-            family = takers[0] if len(takers) == 1 else None
-        return family.is_numeric if family else None
+        if family is None:
+            return None
+        if family.counterpart is None:
+            return family.predicts
+        # An option that only one of the two takes says which is meant.
+        takers = [member for member in (family, family.counterpart) if set(self.options) <= set(member.options)]
+        return takers[0].predicts if len(takers) == 1 else None
 
     @property
     def is_firm(self) -> bool:
         """Whether the user said what the target holds, and did not only give some family's option."""
-        return self.kind is not None or (self.model is not None and self.is_numeric is not None)
+        return self.kind is not None or (self.model is not None and self.target_kind is not None)
 
     @property
     def is_plain(self) -> bool:
@@ -70,25 +71,28 @@ class Settings:
     def or_auto(self) -> Settings:
         return replace(self, model="auto") if self.is_plain else self
 
-    def family(self, *, is_numeric: bool) -> Family:
-        family = self._named_family() or next(
-            candidate for candidate in FAMILIES.values() if candidate.is_numeric == is_numeric
-        )
-        if (family := family_named(family.name, is_numeric=is_numeric)).is_numeric != is_numeric:
+    def family(self, predicts: str) -> Family:
+        """Give the family that these ask for, or else the default. Refuse an option that it does not take."""
+        named = self._named_family() or next(family for family in FAMILIES.values() if family.predicts == predicts)
+        family = family_named(named.name, predicts)
+        if family.predicts != predicts:
             raise OptionError("kind", "{kind=:{kind}} does not suit {model=:{name}}.", kind=self.kind, name=family.name)
-        takers = {name: [taker.name for taker in families() if name in taker.options] for name in self.options}
-        require_owner(
-            self.options, "model", family.name, **{name: list(dict.fromkeys(names)) for name, names in takers.items()}
-        )
+        takers = {name: _families_taking(name) for name in self.options}
+        require_owner(self.options, "model", family.name, **takers)
         for name in self.options.keys() - set(family.options):
-            kinds = ("classes", "amounts") if is_numeric else ("amounts", "classes")
-            raise OptionError(name, "{option} is for {kinds[0]}, but the target holds {kinds[1]}.", kinds=kinds)
+            other = "classes" if predicts == "amounts" else "amounts"
+            template = "{option} is for {other}, but the target holds {predicts}."
+            raise OptionError(name, template, other=other, predicts=predicts)
         return family
 
     def _named_family(self) -> Family | None:
         if self.model is not None:
             return FAMILIES[self.model]
         return next((family for family in FAMILIES.values() if set(family.implied_by) & set(self.options)), None)
+
+
+def _families_taking(option: str) -> list[str]:
+    return list(dict.fromkeys(family.name for family in families() if option in family.options))
 
 
 def require_owner(options: Mapping[str, Any], chooser: str, chosen: str, /, **owners: Sequence[str]) -> None:

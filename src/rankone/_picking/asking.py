@@ -7,6 +7,7 @@ from rankone._labelling.setup import Setup
 from rankone._models.settings import Settings
 from rankone._picking.strategies.standard import Strategy
 from rankone._tables.table import Table
+from rankone._targets.reading import predicted_as
 
 # These aims are strategies of the learner too.
 OPTIMISING = ("maximize", "minimize")
@@ -21,6 +22,7 @@ class Asking:
     strategy: str | Strategy
     id_column: str | None
     cost_column: str | None
+    query: str | None
 
     @classmethod
     def of(cls, table: Table, target: str, setup: Setup, settings: Settings, strategy: str | Strategy) -> "Asking":
@@ -34,6 +36,7 @@ class Asking:
             strategy=setup.aim_name if setup.aim_name in OPTIMISING else strategy,
             id_column=table.column(id_name, "id") if id_name else None,
             cost_column=table.column(cost_name, "cost") if cost_name else None,
+            query=setup.keywords.get("query"),
         )
 
     @property
@@ -52,7 +55,7 @@ def check_choices(setup: Setup, settings: Settings, strategy: str | Strategy) ->
         return
     if strategy not in ("auto", aim):
         raise OptionError("strategy", "{aim} chooses the rows, so it takes no {option}.", aim=Option(aim))
-    if aim == "find" and settings.is_numeric:
+    if aim == "find" and predicted_as(settings.target_kind) == "amounts":
         raise OptionError(aim, "{option} is for classes, and the other options are for amounts.")
-    if aim in OPTIMISING and settings.is_numeric is False:
+    if aim in OPTIMISING and predicted_as(settings.target_kind) == "classes":
         raise OptionError(aim, "{option} is for amounts, and the other options are for classes.")

@@ -48,7 +48,7 @@ def distinct_terms(basis: Any, categories: Array | None) -> Array | slice:
     """
     if categories is None or not isinstance(basis, Polynomial):
         return slice(None)
-    uses = (Counter(categories[j] for j in term if categories[j] >= 0) for term in basis._terms())
+    uses = (Counter(categories[j] for j in term if categories[j] >= 0) for term in basis.terms())
     return np.flatnonzero([max(counts.values(), default=0) <= 1 for counts in uses])
 
 

@@ -25,7 +25,7 @@ from rankone._evaluation.statistics.pool_error import PoolError, draw_numbers, p
 from rankone._models import family_of
 from rankone._models.base.family import LOG_LOSS
 from rankone._models.gaussian.inputs import TooFewRowsError
-from rankone._picking.memory_pool import Pool
+from rankone._picking.memory_pool import MemoryPool
 from rankone._picking.strategies import STRATEGIES
 from rankone._picking.strategies.context import QueryContext, Request
 from rankone._picking.strategies.standard import Strategy
@@ -108,24 +108,27 @@ class ActiveLearner:
             given = preprocess(steps, pool, None)
             if inputs.is_dask(given) and not self._strategy.row_wise:
                 raise OptionError("strategy", "{option:{name}} is not row_wise, so it cannot run on Dask.", name=name)
-            self._pool = (PartitionedPool if inputs.is_dask(given) else Pool)(self._picking, self._final, given, costs)
+            self._pool = (PartitionedPool if inputs.is_dask(given) else MemoryPool)(
+                self._picking, self._final, given, costs
+            )
         if self._strategy.needs_variances and not self._pool.has_variances:
             raise TypeError(
                 f"strategy={name!r} needs the variances of one of rankone's estimators, which "
                 f"{type(self._final).__name__} does not give. Use strategy='margin'."
             )
         self._n_rows = self._pool.n_rows
-        self._restart(random_state)
+        self.reset(random_state)
 
-    def _restart(self, random_state: Any) -> None:
-        """Forget every answer. What was learned from the pool stays."""
+    def reset(self, random_state: Any = None) -> None:
+        """Forget every answer and every pick. What was learned from the pool stays."""
         self._random = check_random_state(random_state)
         self._told: list[tuple[int, Any]] = []
         self._pending: list[int] = []
         self._skipped: set[int] = set()
         self._sampled: set[int] = set()
         self._fitted: Any = None
-        self.scores_, self.variance_left_ = np.empty(0), np.empty(0)
+        self.scores_ = np.empty(0)
+        self.variance_left_ = np.empty(0)
 
     @property
     def labelled_(self) -> Array:
@@ -155,9 +158,10 @@ class ActiveLearner:
                 self._fitted = _with_final(self._template, final)
         return self._fitted
 
-    def _probabilities(self, label: Any) -> Array | None:
+    def chances_of(self, label: Any) -> Array | None:
         """Give each row's chance of having this label, once there is a model."""
-        if (fitted := flatten(self.estimator_)[1]) is None:
+        fitted = flatten(self.estimator_)[1]
+        if fitted is None:
             return None
         with own_threads():
             logits = self._picking.logits(fitted, self._pool.given(slice(None)))
@@ -170,12 +174,13 @@ class ActiveLearner:
         with own_threads():
             batch = self._pool.pick(self._strategy, request, self._random)
         self._pending += batch.rows.tolist()
-        self.scores_, self.variance_left_ = batch.scores, batch.variance_left
+        self.scores_ = batch.scores
+        self.variance_left_ = batch.variance_left
         return batch.rows
 
-    def _context(self) -> QueryContext:
+    def context(self) -> QueryContext:
         """Give what a strategy would see now, in a pool that is in memory."""
-        assert isinstance(self._pool, Pool)
+        assert isinstance(self._pool, MemoryPool)
         return self._pool.context(self._request(1), self._random)
 
     def _request(self, n: int) -> Request:
@@ -236,42 +241,28 @@ class ActiveLearner:
         Rows that were skipped before the draw are not part of that pool.
         """
         rows = self.labelled_
-        if not (sampled := np.isin(rows, self.random_rows_)).any():
+        is_sampled = np.isin(rows, self.random_rows_)
+        if not is_sampled.any():
             raise ValueError(
                 "Leave-one-out on actively chosen rows does not estimate the pool's error. "
                 "Label some rows from ask_random first."
             )
-        if waiting := sorted(self._sampled - set(rows.tolist()) - self._skipped):
+        unlabelled = self._sampled - set(rows.tolist())
+        if waiting := sorted(unlabelled - self._skipped):
             raise ValueError(
                 f"The random sample is biased until all of it is labelled or skipped; "
                 f"rows {list_of(waiting, 10)} are not."
             )
-        n_unknown = len(self._sampled - set(rows.tolist()))
         X = self._pool.given(rows)
         y = self.labels_
-        if (family := family_of(self._final)) is None:
-            # With no exact leave-one-out, each sampled row takes a refit.
-            splits = [
-                (others, left_out) for others, left_out in LeaveOneGroupOut().split(X, y, rows) if sampled[left_out[0]]
-            ]
-            take = getattr(X, "iloc", X)
-            said = np.concatenate(
-                [clone(self._final).fit(take[rest], y[rest]).predict(take[left_out]) for rest, left_out in splits]
-            )
-            classes = np.unique(y)
-            truth = y[np.concatenate([left_out for _, left_out in splits])]
-            codes, guesses = np.searchsorted(classes, [truth, said])
-            return pool_error(
-                HeldRows(codes, guesses, np.ones(len(said)), None), np.ones(len(said), bool), classes, n_unknown
-            )
+        family = family_of(self._final)
+        if family is None:
+            held = _refitted(self._final, X, y, rows, is_sampled)
+            return pool_error(held, np.ones(len(held.y), bool), np.unique(y), len(unlabelled))
         with warnings.catch_warnings(action="ignore", category=UnscoredRowsWarning):
             loo = leave_one_out(self._final, X, y, groups=rows if self.repeats else None)
-        return pool_error(
-            HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=family.loss == LOG_LOSS),
-            sampled,
-            loo.classes,
-            n_unknown,
-        )
+        held = HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=family.loss == LOG_LOSS)
+        return pool_error(held, is_sampled, loo.classes, len(unlabelled))
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:
         positions = checked_rows(rows, self._n_rows)
@@ -279,15 +270,33 @@ class ActiveLearner:
         if given.shape not in ((len(positions),), (len(positions), 1)):
             raise ValueError(f"tell needs one label for each of {len(positions)} rows; got the shape {given.shape}.")
         answers = [label.item() if isinstance(label, np.generic) else label for label in given.ravel()]
-        wants_text = self._classifies and isinstance(self._told[0][1] if self._told else [*answers, 0][0], str)
+        first = self._told[0][1] if self._told else next(iter(answers), None)
         for row, label in zip(positions, answers, strict=True):
-            is_number = isinstance(label, numbers.Real) and np.isfinite(float(label))
-            if not (isinstance(label, str) if wants_text else is_number and not (self._classifies and label % 1)):
-                kind = (
-                    "text, as the others are" if wants_text else f"a {'whole' if self._classifies else 'finite'} number"
-                )
-                raise ValueError(f"The label for row {row} must be {kind}; got {label!r}. Nothing was recorded.")
+            if wanted := self._unmet_need(label, first):
+                raise ValueError(f"The label for row {row} must be {wanted}; got {label!r}. Nothing was recorded.")
         return positions, answers
+
+    def _unmet_need(self, label: Any, first: Any) -> str | None:
+        """Say what a label should have been, if it does not go with the `first` one."""
+        is_number = isinstance(label, numbers.Real) and np.isfinite(float(label))
+        if not self._classifies:
+            return None if is_number else "a finite number"
+        if isinstance(first, str):
+            return None if isinstance(label, str) else "text, as the others are"
+        return None if is_number and not label % 1 else "a whole number"
+
+
+def _refitted(classifier: Any, X: Any, y: Array, rows: Array, is_sampled: Array) -> HeldRows:
+    """Predict each sampled row by a refit without it, for a classifier that has no exact leave-one-out."""
+    take = getattr(X, "iloc", X)
+    truth = []
+    predicted = []
+    for others, left_out in LeaveOneGroupOut().split(X, y, rows):
+        if is_sampled[left_out[0]]:
+            truth += list(y[left_out])
+            predicted += list(clone(classifier).fit(take[others], y[others]).predict(take[left_out]))
+    codes, guesses = np.searchsorted(np.unique(y), [truth, predicted])
+    return HeldRows(codes, guesses, np.ones(len(codes)), None)
 
 
 def checked_rows(rows: ArrayLike, n_rows: int) -> list[int]:

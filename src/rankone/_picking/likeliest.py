@@ -1,93 +1,128 @@
 """Rank rows by how likely each is to be of the class that is sought."""
 
-from typing import Protocol
+from abc import abstractmethod
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
+from rankone._core.matrix.threads import own_threads
 from rankone._core.messages import OptionError
+from rankone._core.notes import Notes
 from rankone._core.random_keys import random_keys
 from rankone._core.types import Array, Stored
 from rankone._evaluation.study.dataset import Features
-from rankone._evaluation.study.family_choice import suited
+from rankone._evaluation.study.family_choice import Size, choose_family
+from rankone._features.table_encoding import TableEncoding
+from rankone._models.l2_svm.on_pool import PoolModel
 from rankone._picking.asking import Asking
 from rankone._picking.informative import learner_for
 from rankone._picking.picks import Rating
-from rankone._picking.screening import TextRanker
+from rankone._picking.ranker import Known, Ranker
 
-# Beside the terms of the text, which weigh 1. More of either ranks worse.
-OTHER_COLUMNS = 0.05
-EMBEDDING = 0.03
-
-
-class Ranker(Protocol):
-    """Scores every row, or gives None while it cannot. A row above the `midpoint` seems to be sought."""
-
-    midpoint: float
-
-    def scores(self, labelled: Array, is_found: Array) -> Array | None: ...
+# A row's squared length in each block. Any other, such as the terms of the text, has 1. More of these ranks worse.
+BLOCK_WEIGHTS = {"plain": 0.05, "embedding": 0.03}
+# The text model's penalty, and how many times the found rows outweigh all the others.
+TEXT_C = 0.1
+FOUND_WEIGHT = 20.0
 
 
-class _ChanceRanker:
+class LikeliestRanker(Ranker):
+    """Its labels say whether each row was found. With nothing to go on, its order is random."""
+
+    def __init__(self, n_rows: int, costs: Array | None) -> None:
+        self._n_rows = n_rows
+        self._costs = costs
+
+    @abstractmethod
+    def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
+        """Score every row, and give the score above which a row seems to be sought. None if it cannot yet."""
+
+    def rank(self, known: Known, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
+        is_free = np.ones(self._n_rows, dtype=bool)
+        is_free[np.r_[known.labelled, known.excluded, known.pending]] = False
+        free = np.flatnonzero(is_free)
+        if count == 0 or len(free) == 0:
+            return {}
+        scored = self.scores(known.labelled, known.labels)
+        if scored is None:
+            return dict.fromkeys(self._best(free, random_keys(free, seed), count), Rating())
+        scores, midpoint = scored
+        best = self._best(free, scores[free], count)
+        return {row: Rating(float(scores[row]), seems_sought=bool(scores[row] > midpoint)) for row in best}
+
+    def _best(self, rows: Array, merits: Array, count: int) -> list[int]:
+        """Take the rows with the most merit for their cost. Of two that tie, the earlier comes first."""
+        if self._costs is not None:
+            merits = (merits - min(0.0, merits.min())) / self._costs[rows]
+        least = np.partition(merits, -count)[-count] if count < len(rows) else -np.inf
+        top = np.flatnonzero(merits >= least)
+        return list(rows[top[np.argsort(-merits[top], kind="stable")[:count]]].tolist())
+
+
+class ChanceRanker(LikeliestRanker):
     """Ranks by the probability from the model that picks for classes."""
 
-    midpoint = 0.5
-
-    def __init__(self, features: Features, asking: Asking) -> None:
-        family, features = suited(asking.settings, features, 0, 2, [])
+    def __init__(self, features: Features, costs: Array | None, asking: Asking) -> None:
+        super().__init__(features.X.shape[0], costs)
+        family, features = choose_family(asking.settings, "classes", features, Size(), [])
         self._learner = learner_for(family, features.X, None, asking)
 
-    def scores(self, labelled: Array, is_found: Array) -> Array | None:
-        self._learner._restart(0)
+    def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
+        self._learner.reset(0)
         self._learner.tell(labelled, is_found)
-        return self._learner._probabilities(True)
+        chances = self._learner.chances_of(True)
+        return None if chances is None else (chances, 0.5)
 
 
-def ranker_for(features: Features, asking: Asking, query: str | None) -> Ranker:
-    """Choose the ranker: text has a model of its own."""
-    if query and not features.has_text:
+class TextRanker(LikeliestRanker):
+    """Ranks by the linear model of text, with a heavy penalty and a heavy weight on the found rows.
+
+    A `query` is one more row, which counts as found.
+    """
+
+    def __init__(self, features: Features, costs: Array | None, query: str | None) -> None:
+        super().__init__(features.X.shape[0], costs)
+        X = _reweighted(features.encoding, features.X)
+        if query:
+            row = features.encoding.encode_prose(str(query))
+            if not row.nnz:
+                raise OptionError("query", "no text has any word of the {option}, or any part of one.")
+            X = sparse.vstack([X, _reweighted(features.encoding, row)], format="csr")
+        self._model = PoolModel(X)
+
+    def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
+        targets = np.zeros(self._model.pool.shape[0])
+        targets[labelled] = np.where(is_found, 1.0, -1.0)
+        targets[self._n_rows :] = 1.0
+        found = targets > 0
+        others = targets < 0
+        if not found.any():
+            return None
+        found_share = FOUND_WEIGHT / (FOUND_WEIGHT + 1) if others.any() else 1.0
+        shares = found * found_share / found.sum() + others * (1 - found_share) / max(others.sum(), 1)
+        with own_threads():
+            scores = self._model.fitted_scores(targets, TEXT_C * np.count_nonzero(targets) * shares)
+        # The found rows' weight lifts every score, so the classes part halfway between their means, and not at 0.
+        midpoint = (scores[found].mean() + (scores[others] if others.any() else scores).mean()) / 2
+        return scores[: self._n_rows], float(midpoint)
+
+
+def likeliest_ranker(features: Features, costs: Array | None, asking: Asking, predicts: str, notes: Notes) -> Ranker:
+    """Choose the ranker for a search. Text has one of its own."""
+    if asking.query and not features.encoding.prose_names:
         raise OptionError("query", "{option} needs a column of text, and none is used. Name one with {text=}.")
-    if features.has_text and asking.settings.model == "auto":
-        return TextRanker(_rescaled(features, features.X), _query_row(features, query) if query else None)
-    if query:
+    if features.encoding.is_sparse and asking.settings.model == "auto":
+        return TextRanker(features, costs, asking.query)
+    if asking.query:
         raise OptionError("query", "{option} works only with the default model.")
-    return _ChanceRanker(features, asking)
+    return ChanceRanker(features, costs, asking)
 
 
-def likeliest(
-    ranker: Ranker, labelled: Array, is_found: Array, free: Array, costs: Array | None, count: int, seed: int
-) -> dict[int, Rating]:
-    """Rate the best of the `free` rows, under their positions. With nothing to go on, the order is random."""
-    if count == 0 or len(free) == 0:
-        return {}
-    scores = ranker.scores(labelled, is_found)
-    merits = random_keys(free, seed) if scores is None else scores[free]
-    if costs is not None:
-        merits = (merits - min(0.0, merits.min())) / costs[free]
-    least = np.partition(merits, -count)[-count] if count < len(free) else -np.inf
-    top = np.flatnonzero(merits >= least)
-    best = free[top[np.argsort(-merits[top], kind="stable")[:count]]].tolist()
-    if scores is None:
-        return dict.fromkeys(best, Rating())
-    return {row: Rating(float(scores[row]), seems_sought=bool(scores[row] > ranker.midpoint)) for row in best}
-
-
-def _query_row(features: Features, query: str) -> Stored:
-    text = features.encoder._text
-    assert text is not None
-    row = features.encoder._of_text(dict.fromkeys(text.columns, pd.Series([str(query)])))
-    if not row.nnz:
-        raise OptionError("query", "no text has any word of the {option}, or any part of one.")
-    return _rescaled(features, row)
-
-
-def _rescaled(features: Features, X: Stored) -> Stored:
-    text = features.encoder._text
-    assert text is not None
-    n_plain = features.plain.shape[1]
-    if not n_plain and not text.embedding:
+def _reweighted(encoding: TableEncoding, X: Stored) -> Stored:
+    """Scale each block of some sparse rows to its weight in a search."""
+    blocks = [block for block in encoding.blocks if block.width]
+    squares = [BLOCK_WEIGHTS.get(block.name, 1.0) / block.weight for block in blocks]
+    if np.allclose(squares, 1):
         return X
-    squares = np.full(X.shape[1], 1 / sum(bag.weight for bag in text.bags))
-    squares[:n_plain] = OTHER_COLUMNS / max(1, len(features.parsed) - len(text.columns))
-    squares[n_plain + text.n_terms :] = EMBEDDING / (text.embedding_weight or 1.0)
-    return type(X)((X.data * np.sqrt(squares, dtype=np.float32)[X.indices], X.indices, X.indptr), X.shape)
+    factors = np.repeat(np.sqrt(squares, dtype=np.float32), [block.width for block in blocks])
+    return type(X)((X.data * factors[X.indices], X.indices, X.indptr), X.shape)

@@ -25,7 +25,7 @@ class Batch:
     variance_left: Array
 
 
-class Pool:
+class MemoryPool:
     """`given` is what the estimator takes: the same rows, with their column names if they have any."""
 
     def __init__(self, picking: Picking, estimator: Any, given: Any, costs: ArrayLike | None) -> None:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rankone._core.messages import clipped
 from rankone._core.result import HIDDEN, OPTIONAL, Result
 from rankone._evaluation.study.dataset import Features
-from rankone._features.encoder import text_names
 from rankone._picking.asking import Asking
 from rankone._tables.cells import as_shown, tidy
 from rankone._tables.table import Table
@@ -56,9 +56,7 @@ class Pick:
     score: float
     variance_left: float
     prediction: Any
-    unlike_labelled: bool
     stands_out_in: str | None
-    random: bool
     reason: str
     low: float | None = field(default=None, metadata=OPTIONAL)
     high: float | None = field(default=None, metadata=OPTIONAL)
@@ -97,9 +95,7 @@ def describe_pick(
         score=rating.score,
         variance_left=rating.variance_left,
         prediction=rating.prediction,
-        unlike_labelled=rating.stands_out_in is not None,
         stands_out_in=rating.stands_out_in,
-        random=reason == Reason.SAMPLE,
         reason=reason.value,
         low=rating.low if asking.seeks_best else None,
         high=rating.high if asking.seeks_best else None,
@@ -115,8 +111,8 @@ def setting_of(table: Table, number: int, features: Features) -> dict[str, str]:
 
 
 def _start_of_text(table: Table, number: int, features: Features) -> str | None:
-    names = text_names(features.encoder.columns_)
+    names = features.encoding.prose_names
     if not names:
         return None
     text = tidy(" ".join(as_shown(table.cell(number, name))[:200] for name in names))
-    return text if len(text) <= SHOWN_TEXT else f"{text[: SHOWN_TEXT - 1]}…"
+    return clipped(text, SHOWN_TEXT)

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -81,7 +80,7 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
 
     def revive(format: int, saved: Saved) -> Any:
         built = _revive(format, saved)
-        if saved.name == "TableEncoder" and built._text and built._text.embedding:
+        if saved.name == "TableEncoder" and hasattr(built, "encoding_") and built.encoding_.embedding:
             encoders.append(built)
         return built
 
@@ -90,7 +89,8 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
     if embed and not encoders:
         raise OptionError("embed", "{option} is for a model that was fitted with embeddings, and this one was not.")
     for encoder in encoders if embed else ():
-        encoder._text = replace(encoder._text, embedding=encoder._text.embedding.moved_to(embed))
+        encoding = encoder.encoding_
+        encoder.encoding_ = encoding.with_embedding(encoding.embedding.moved_to(embed))
     return model
 
 

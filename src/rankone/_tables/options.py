@@ -85,7 +85,7 @@ class ReadOptions:
 class ColumnChoices:
     """Each is one name or several, but the one column of `weight` and the model to `embed` with.
 
-    A job that `refuses_text` says why.
+    A job that can use only plain columns, and no text, gives its reason as `only_plain`.
     """
 
     drop: Sequence[str] = ()
@@ -94,15 +94,13 @@ class ColumnChoices:
     text: Sequence[str] = ()
     embed: str | None = None
     weight: str | None = None
-    refuses_text: str = ""
+    only_plain: str = ""
 
     def __post_init__(self) -> None:
         lists = {key: getattr(self, key) for key in ("drop", "keep", "categorical", "text")}
         vars(self).update({key: [names] if isinstance(names, str) else list(names) for key, names in lists.items()})
-        if self.refuses_text and (self.text or self.embed):
-            raise OptionError(
-                "text" if self.text else "embed", "{option} cannot be used: {why}.", why=self.refuses_text
-            )
+        if self.only_plain and (self.text or self.embed):
+            raise OptionError("text" if self.text else "embed", "{option} cannot be used: {why}.", why=self.only_plain)
 
     def without(self, *names: str | None) -> "ColumnChoices":
         return replace(self, drop=[*self.drop, *filter(None, names)])

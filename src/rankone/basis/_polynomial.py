@@ -51,25 +51,32 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
 
     def transform(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return self._expand(inputs.new_data(self, X))
+        return self.expand(inputs.new_data(self, X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = inputs.feature_names(self, input_features)
-        powers = (Counter(term).items() for term in self._terms())
+        powers = (Counter(term).items() for term in self.terms())
         return np.array(
             [" ".join(f"{names[j]}^{k}" if k > 1 else names[j] for j, k in term) for term in powers], object
         )
 
-    def _terms(self) -> list[tuple[int, ...]]:
-        """List each term as the columns that it multiplies."""
+    def terms(self) -> list[tuple[int, ...]]:
+        """List each term as the columns that it multiplies.
+
+        :meta private:
+        """
         columns = range(self.n_features_in_)
         degrees = range(1, self.degree + 1)
         if not self.interactions:
             return [(column,) * degree for degree in degrees for column in columns]
         return [term for degree in degrees for term in itertools.combinations_with_replacement(columns, degree)]
 
-    def _expand(self, rows: Array) -> Array:
-        places = {term: place for place, term in enumerate(self._terms())}
+    def expand(self, rows: Array) -> Array:
+        """Transform rows that are already checked.
+
+        :meta private:
+        """
+        places = {term: place for place, term in enumerate(self.terms())}
         features = np.empty((len(rows), len(places)), order="F")
         features[:, : rows.shape[1]] = rows
         with np.errstate(over="ignore", invalid="ignore"):
@@ -77,9 +84,12 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
                 np.multiply(features[:, places[term[:-1]]], features[:, term[-1]], out=features[:, place])
         return features
 
-    def _unshift(self, coefficients: Array, origin: Array) -> Array:
-        """Rewrite a polynomial in `x − origin`, constant first, as one in x."""
-        places = {term: place for place, term in enumerate([(), *self._terms()])}
+    def unshift(self, coefficients: Array, origin: Array) -> Array:
+        """Rewrite a polynomial in `x − origin`, constant first, as one in x.
+
+        :meta private:
+        """
+        places = {term: place for place, term in enumerate([(), *self.terms()])}
         parts: list[list[float]] = [[] for _ in places]
         for term, coefficient in zip(places, coefficients, strict=True):
             powers = Counter(term)

@@ -59,13 +59,17 @@ class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return self._expand(inputs.new_data(self, X))
+        return self.expand(inputs.new_data(self, X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         inputs.feature_names(self, input_features)
         return np.array([f"radial{k}" for k in range(len(self.centers_))], dtype=object)
 
-    def _expand(self, rows: Array) -> Array:
+    def expand(self, rows: Array) -> Array:
+        """Transform rows that are already checked.
+
+        :meta private:
+        """
         return np.exp(-0.5 * (cdist(rows, self.centers_) / self.spread_) ** 2)
 
     def _fitted_state(self) -> State:

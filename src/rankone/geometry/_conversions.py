@@ -33,7 +33,7 @@ def to_logistic(gaussian: Any) -> LogisticRegression:
     array([[2., 0.]])
     """
     model = _of_type(gaussian, GaussianClassifier)
-    fit = model._fit()
+    fit = model.gaussians_
     labels = model.classes_.tolist()
     first, *others = np.flatnonzero(np.isfinite(fit.log_priors)).tolist()
     for other in others if len(fit.covariances) > 1 else []:

@@ -31,7 +31,7 @@ def bare(model: Any) -> Any:
 def pair_form(model: Any, first: int, second: int) -> Quadric:
     """Positive where class number `second` beats `first`."""
     if decisions_of(model) == "gaussian":
-        return Quadric.between(model._fit(), first, second)
+        return Quadric.between(model.gaussians_, first, second)
     rows = np.column_stack([model.coef_, model.intercept_])
     if len(model.classes_) == 2:
         row = (second - first) * rows[0]

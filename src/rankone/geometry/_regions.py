@@ -69,7 +69,7 @@ def softmax_can_draw(model: Any) -> bool:
     model = bare(model)
     if decisions_of(model) == "votes":
         return _votes_are_logits(model)
-    if decisions_of(model) == "linear" or len(model._fit().covariances) == 1:
+    if decisions_of(model) == "linear" or len(model.gaussians_.covariances) == 1:
         return True
     owners = [code for code, verdict in enumerate(_verdicts(model)) if verdict is not False]
     forms = [pair_form(model, owners[0], other) for other in owners[1:]]

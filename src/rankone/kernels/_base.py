@@ -39,14 +39,14 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
         columns = rows if Z is None else _checked_rows(Z)
         if rows.shape[1] != columns.shape[1]:
             raise ValueError(f"X has {rows.shape[1]} columns, but Z has {columns.shape[1]}.")
-        return self._against(columns)(rows)
+        return self.against(columns)(rows)
 
     def feature_map(self, X: ArrayLike) -> Array:
         """Features whose inner products are this kernel. Raises ValueError if no finite map is known."""
         rows = check_array(X, dtype=np.float64)
-        if self._map_size(rows) is None:
+        if self.map_size(rows) is None:
             raise ValueError(f"{self!r} has no finite feature map.")
-        return self._map(rows)
+        return self.mapped(rows)
 
     def cost(self, X: ArrayLike) -> dict[str, tuple[int, int] | None]:
         """The (multiplications, additions) for one pair of such rows, "direct" and through the "feature_map".
@@ -54,9 +54,9 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
         A call to `exp` or to a function of yours counts as one multiplication.
         """
         rows = check_array(X, dtype=np.float64)
-        size = self._map_size(rows)
-        mapped = None if size is None else (2 * self._map_cost(rows) + size, size - 1)
-        return {"direct": self._direct_cost(rows), "feature_map": mapped}
+        size = self.map_size(rows)
+        mapped = None if size is None else (2 * self.map_cost(rows) + size, size - 1)
+        return {"direct": self.direct_cost(rows), "feature_map": mapped}
 
     def is_positive_semidefinite(self, X: ArrayLike) -> bool:
         """Whether the Gram matrix of these rows is symmetric with no negative eigenvalue, up to rounding."""
@@ -76,17 +76,27 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
     __rmul__ = __mul__
 
     @abstractmethod
-    def _against(self, columns: Array) -> Against:
-        """Do the work that depends only on the columns."""
+    def against(self, columns: Array) -> Against:
+        """Do the work that depends only on the columns.
+
+        :meta private:
+        """
 
     @abstractmethod
-    def _direct_cost(self, rows: Array) -> tuple[int, int]: ...
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
+        """Count the multiplications and additions for one pair of such rows.
 
-    def _among(self, rows: Array) -> tuple[Array, Callable[[Array], Against]]:
-        """Points that stand for these rows, and the kernel among them, with each row's own work done once."""
+        :meta private:
+        """
+
+    def among(self, rows: Array) -> tuple[Array, Callable[[Array], Against]]:
+        """Give points that stand for these rows, and the kernel among them, with each row's own work done once.
+
+        :meta private:
+        """
 
         def against(columns: Array) -> Against:
-            block = self._against(columns)
+            block = self.against(columns)
 
             def checked(rows_given: Array) -> Array:
                 if not np.isfinite(values := block(rows_given)).all():
@@ -97,24 +107,41 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
 
         return rows, against
 
-    def _diagonal(self, rows: Stored) -> Array:
-        """Each row against itself."""
-        parts = (rows[block] for block in blocks(rows.shape[0], 100))
-        return np.concatenate([self._against(part)(part).diagonal() for part in parts])
+    def gram_diagonal(self, rows: Stored) -> Array:
+        """Give the kernel of each row with itself.
 
-    def _is_surely_a_kernel(self) -> bool:
-        """Whether it is positive semi-definite by construction."""
+        :meta private:
+        """
+        parts = (rows[block] for block in blocks(rows.shape[0], 100))
+        return np.concatenate([self.against(part)(part).diagonal() for part in parts])
+
+    def is_surely_a_kernel(self) -> bool:
+        """Say whether it is positive semi-definite by construction.
+
+        :meta private:
+        """
         return True
 
-    def _map_size(self, rows: Array) -> int | None:
+    def map_size(self, rows: Array) -> int | None:
+        """Count the features of its map, or give None if no finite map is known.
+
+        :meta private:
+        """
         return None
 
-    def _map(self, rows: Array) -> Array:
+    def mapped(self, rows: Array) -> Array:
+        """Map rows that are already checked to their features.
+
+        :meta private:
+        """
         raise ValueError(f"{self!r} has no finite feature map.")
 
-    def _map_cost(self, rows: Array) -> int:
-        """The multiplications that map one row."""
-        return self._map_size(rows) or 0
+    def map_cost(self, rows: Array) -> int:
+        """Count the multiplications that map one row.
+
+        :meta private:
+        """
+        return self.map_size(rows) or 0
 
 
 def _checked_rows(X: ArrayLike) -> Stored:
@@ -139,58 +166,58 @@ class _Pair(Kernel):
         self.left = left
         self.right = right
 
-    def _is_surely_a_kernel(self) -> bool:
-        return self.left._is_surely_a_kernel() and self.right._is_surely_a_kernel()
+    def is_surely_a_kernel(self) -> bool:
+        return self.left.is_surely_a_kernel() and self.right.is_surely_a_kernel()
 
     def _sizes(self, rows: Array) -> tuple[int, int] | None:
-        left, right = self.left._map_size(rows), self.right._map_size(rows)
+        left, right = self.left.map_size(rows), self.right.map_size(rows)
         return None if left is None or right is None else (left, right)
 
     def _both_costs(self, rows: Array) -> tuple[int, int]:
-        (a, b), (c, d) = self.left._direct_cost(rows), self.right._direct_cost(rows)
+        (a, b), (c, d) = self.left.direct_cost(rows), self.right.direct_cost(rows)
         return a + c, b + d
 
 
 class Sum(_Pair):
     """`left + right`: their features side by side."""
 
-    def _against(self, columns: Array) -> Against:
-        left, right = self.left._against(columns), self.right._against(columns)
+    def against(self, columns: Array) -> Against:
+        left, right = self.left.against(columns), self.right.against(columns)
         return lambda rows: left(rows) + right(rows)
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         multiplications, additions = self._both_costs(rows)
         return multiplications, additions + 1
 
-    def _map_size(self, rows: Array) -> int | None:
+    def map_size(self, rows: Array) -> int | None:
         return sum(sizes) if (sizes := self._sizes(rows)) else None
 
-    def _map(self, rows: Array) -> Array:
-        return np.hstack([self.left._map(rows), self.right._map(rows)])
+    def mapped(self, rows: Array) -> Array:
+        return np.hstack([self.left.mapped(rows), self.right.mapped(rows)])
 
-    def _map_cost(self, rows: Array) -> int:
-        return self.left._map_cost(rows) + self.right._map_cost(rows)
+    def map_cost(self, rows: Array) -> int:
+        return self.left.map_cost(rows) + self.right.map_cost(rows)
 
 
 class Product(_Pair):
     """`left * right`: every product of one feature from each."""
 
-    def _against(self, columns: Array) -> Against:
-        left, right = self.left._against(columns), self.right._against(columns)
+    def against(self, columns: Array) -> Against:
+        left, right = self.left.against(columns), self.right.against(columns)
         return lambda rows: left(rows) * right(rows)
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         multiplications, additions = self._both_costs(rows)
         return multiplications + 1, additions
 
-    def _map_size(self, rows: Array) -> int | None:
+    def map_size(self, rows: Array) -> int | None:
         return sizes[0] * sizes[1] if (sizes := self._sizes(rows)) else None
 
-    def _map(self, rows: Array) -> Array:
-        return (self.left._map(rows)[:, :, None] * self.right._map(rows)[:, None, :]).reshape(len(rows), -1)
+    def mapped(self, rows: Array) -> Array:
+        return (self.left.mapped(rows)[:, :, None] * self.right.mapped(rows)[:, None, :]).reshape(len(rows), -1)
 
-    def _map_cost(self, rows: Array) -> int:
-        return self.left._map_cost(rows) + self.right._map_cost(rows) + super()._map_cost(rows)
+    def map_cost(self, rows: Array) -> int:
+        return self.left.map_cost(rows) + self.right.map_cost(rows) + super().map_cost(rows)
 
 
 class Scaled(Kernel):
@@ -200,24 +227,24 @@ class Scaled(Kernel):
         self.kernel = kernel
         self.factor = factor
 
-    def _against(self, columns: Array) -> Against:
+    def against(self, columns: Array) -> Against:
         require_number("factor", self.factor, minimum=0, inclusive=False)
-        inner = self.kernel._against(columns)
+        inner = self.kernel.against(columns)
         return lambda rows: self.factor * inner(rows)
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
-        multiplications, additions = self.kernel._direct_cost(rows)
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
+        multiplications, additions = self.kernel.direct_cost(rows)
         return multiplications + 1, additions
 
-    def _is_surely_a_kernel(self) -> bool:
-        return self.kernel._is_surely_a_kernel()
+    def is_surely_a_kernel(self) -> bool:
+        return self.kernel.is_surely_a_kernel()
 
-    def _map_size(self, rows: Array) -> int | None:
-        return self.kernel._map_size(rows)
+    def map_size(self, rows: Array) -> int | None:
+        return self.kernel.map_size(rows)
 
-    def _map(self, rows: Array) -> Array:
+    def mapped(self, rows: Array) -> Array:
         require_number("factor", self.factor, minimum=0, inclusive=False)
-        return np.sqrt(self.factor) * self.kernel._map(rows)
+        return np.sqrt(self.factor) * self.kernel.mapped(rows)
 
-    def _map_cost(self, rows: Array) -> int:
-        return self.kernel._map_cost(rows) + super()._map_cost(rows)
+    def map_cost(self, rows: Array) -> int:
+        return self.kernel.map_cost(rows) + super().map_cost(rows)

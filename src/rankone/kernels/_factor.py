@@ -40,11 +40,11 @@ class KernelFactor:
     def of(cls, kernel: Kernel, rows: Stored, *, is_exact: bool, tolerance: float = ROUNDING) -> Self:
         """The landmarks are those of the `rows` that add to the span."""
         with own_threads():
-            against = kernel._against(rows := rows.astype(np.float64, copy=False))
+            against = kernel.against(rows := rows.astype(np.float64, copy=False))
             gram = by_blocks(against, rows, rows.shape[0])
             if not np.isfinite(gram).all():
                 raise ValueError("The kernel overflows. Scale the columns, or lower gamma or the degree.")
-            if not (kernel._is_surely_a_kernel() or is_gram_matrix(gram[:CHECKED_ROWS, :CHECKED_ROWS])):
+            if not (kernel.is_surely_a_kernel() or is_gram_matrix(gram[:CHECKED_ROWS, :CHECKED_ROWS])):
                 raise ValueError("The kernel is not symmetric and positive semi-definite on these rows.")
             if not (largest := gram.diagonal().max()) > 0:
                 return cls(kernel, rows[:1], np.zeros((1, 1)), is_exact)
@@ -62,7 +62,7 @@ class KernelFactor:
 
     @cached_property
     def against(self) -> Against:
-        return self.kernel._against(self.landmarks)
+        return self.kernel.against(self.landmarks)
 
     def __call__(self, rows: Stored) -> Array:
         return by_blocks(lambda block: times_lower(self.against(block), self.whitening), rows, len(self))
@@ -73,7 +73,7 @@ class KernelFactor:
 
     def unspanned(self, rows: Stored, features: Array) -> Array:
         """The part of each row's prior variance that lies outside the landmarks' span."""
-        return np.maximum(self.kernel._diagonal(rows.astype(np.float64)) - np.vecdot(features, features), 0.0)
+        return np.maximum(self.kernel.gram_diagonal(rows.astype(np.float64)) - np.vecdot(features, features), 0.0)
 
     def with_landmark(self, row: Array, features: Array, unspanned: float) -> Self:
         """One more feature, which is zero throughout the span so far."""

@@ -98,7 +98,7 @@ class Mixture(Kernel):
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         return f"<a linear, additive, Laplace and RBF kernel on {len(self.scaling[0])} columns>"
 
-    def _against(self, columns: Array) -> Against:
+    def against(self, columns: Array) -> Against:
         scaling, shape = Scaling(*self.scaling), Shape(*self.shape)
 
         def placed(rows: Array) -> tuple[Array, Coordinates]:
@@ -107,8 +107,8 @@ class Mixture(Kernel):
         others = placed(columns)
         return lambda rows: shape.terms(*placed(rows), *others)[0]
 
-    def _diagonal(self, rows: Array) -> Array:
+    def gram_diagonal(self, rows: Array) -> Array:
         return Shape(*self.shape).diagonal(Scaling(*self.scaling).standardised(rows))
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return 5 * rows.shape[1] + 4, 6 * rows.shape[1] + 1

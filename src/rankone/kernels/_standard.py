@@ -37,19 +37,19 @@ class Linear(Kernel):
     array([[11.]])
     """
 
-    def _against(self, columns: Array) -> Against:
+    def against(self, columns: Array) -> Against:
         return products_against(columns)
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return rows.shape[1], rows.shape[1] - 1
 
-    def _map_size(self, rows: Array) -> int:
+    def map_size(self, rows: Array) -> int:
         return int(rows.shape[1])
 
-    def _map(self, rows: Array) -> Array:
+    def mapped(self, rows: Array) -> Array:
         return rows
 
-    def _map_cost(self, rows: Array) -> int:
+    def map_cost(self, rows: Array) -> int:
         return 0
 
 
@@ -82,7 +82,7 @@ class Polynomial(Kernel):
         require_number("gamma", self.gamma, minimum=0, inclusive=False)
         require_number("coef0", self.coef0, minimum=-np.inf, inclusive=False)
 
-    def _against(self, columns: Array) -> Against:
+    def against(self, columns: Array) -> Against:
         self._check()
         products = products_against(columns)
 
@@ -95,13 +95,13 @@ class Polynomial(Kernel):
 
         return block
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return rows.shape[1] + (self.gamma != 1) + self.degree - 1, rows.shape[1] - 1 + (self.coef0 != 0)
 
-    def _is_surely_a_kernel(self) -> bool:
+    def is_surely_a_kernel(self) -> bool:
         return self.coef0 >= 0
 
-    def _map_size(self, rows: Array) -> int | None:
+    def map_size(self, rows: Array) -> int | None:
         self._check()
         return math.comb(rows.shape[1] + (self.coef0 > 0) + self.degree - 1, self.degree) if self.coef0 >= 0 else None
 
@@ -116,11 +116,11 @@ class Polynomial(Kernel):
             )
         return terms
 
-    def _map(self, rows: Array) -> Array:
+    def mapped(self, rows: Array) -> Array:
         return np.column_stack([factor * rows[:, term].prod(axis=1) for term, factor in self._terms(rows.shape[1])])
 
-    def _map_cost(self, rows: Array) -> int:
-        width, size = rows.shape[1], self._map_size(rows) or 0
+    def map_cost(self, rows: Array) -> int:
+        width, size = rows.shape[1], self.map_size(rows) or 0
         if size > 100_000:
             return size * self.degree
         return sum(len(term) - (factor == 1) for term, factor in self._terms(width) if term)
@@ -144,7 +144,7 @@ class RBF(Kernel):
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
 
-    def _against(self, columns: Stored) -> Against:
+    def against(self, columns: Stored) -> Against:
         centre = centre_of(columns)
         scaled, halves = self._scale(columns, centre)
         products, far_columns = products_against(scaled), halves.max() > _LONGEST
@@ -159,14 +159,14 @@ class RBF(Kernel):
 
         return block
 
-    def _among(self, rows: Stored) -> tuple[Array, Callable[[Array], Against]]:
+    def among(self, rows: Stored) -> tuple[Array, Callable[[Array], Against]]:
         if sparse.issparse(rows):
-            return rows, self._against
+            return rows, self.against
         # A constant column adds to no distance.
         varying = rows if (varies := (rows != rows[:1]).any(axis=0)).all() else rows.compress(varies, axis=1)
         points = np.column_stack(self._scale(varying, centre_of(varying)))
         if points[:, -1].max() > _LONGEST:
-            return rows, self._against
+            return rows, self.against
         return (
             points,
             lambda columns: (
@@ -184,7 +184,7 @@ class RBF(Kernel):
         scaled *= np.sqrt(2.0 * self.gamma)
         return scaled, np.vecdot(scaled, scaled) / 2
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return rows.shape[1] + 2, 2 * rows.shape[1] - 1
 
 
@@ -213,11 +213,11 @@ class Laplace(Kernel):
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
 
-    def _against(self, columns: Stored) -> Against:
+    def against(self, columns: Stored) -> Against:
         require_number("gamma", self.gamma, minimum=0, inclusive=False)
         return lambda rows: np.exp(-np.minimum(self.gamma * distances(rows, columns, squared=False), _VANISHING))
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return 2, 2 * rows.shape[1] - 1
 
 
@@ -239,7 +239,7 @@ class Additive(Kernel):
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = gamma
 
-    def _against(self, columns: Stored) -> Against:
+    def against(self, columns: Stored) -> Against:
         require_number("gamma", self.gamma, minimum=0, inclusive=False)
         dense = columns.toarray() if sparse.issparse(columns) else columns
         centre = centre_of(dense)
@@ -258,7 +258,7 @@ class Additive(Kernel):
 
         return block
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return 2 * rows.shape[1] + 1, 2 * rows.shape[1] - 1
 
 
@@ -277,7 +277,7 @@ class Delta(Kernel):
            [0., 1.]])
     """
 
-    def _against(self, columns: Array) -> Against:
+    def against(self, columns: Array) -> Against:
         return lambda rows: (distances(rows, columns, squared=False) == 0).astype(np.float64)
 
     def feature_map(self, X: ArrayLike, inputs: ArrayLike | None = None) -> Array:
@@ -290,7 +290,7 @@ class Delta(Kernel):
             raise ValueError(f"Row {strays[0]} of X is not among the inputs.")
         return features
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return 0, rows.shape[1]
 
 
@@ -311,17 +311,17 @@ class FeatureMap(Kernel):
     def __init__(self, function: Callable[[Array], Array]) -> None:
         self.function = function
 
-    def _against(self, columns: Array) -> Against:
-        features = self._map(columns)
-        return lambda rows: self._map(rows) @ features.T
+    def against(self, columns: Array) -> Against:
+        features = self.mapped(columns)
+        return lambda rows: self.mapped(rows) @ features.T
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
-        return 3 * self._map_size(rows), self._map_size(rows) - 1
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
+        return 3 * self.map_size(rows), self.map_size(rows) - 1
 
-    def _map_size(self, rows: Array) -> int:
-        return int(self._map(rows[:1]).shape[1])
+    def map_size(self, rows: Array) -> int:
+        return int(self.mapped(rows[:1]).shape[1])
 
-    def _map(self, rows: Array) -> Array:
+    def mapped(self, rows: Array) -> Array:
         features = _as_array(self.function(rows.copy()))
         return _checked(features[:, None] if features.ndim == 1 else features, rows.shape[0], None)
 
@@ -345,13 +345,13 @@ class Function(Kernel):
     def __init__(self, function: Callable[[Array, Array], Array]) -> None:
         self.function = function
 
-    def _against(self, columns: Array) -> Against:
+    def against(self, columns: Array) -> Against:
         return lambda rows: _checked(_as_array(self.function(rows, columns)), rows.shape[0], columns.shape[0])
 
-    def _direct_cost(self, rows: Array) -> tuple[int, int]:
+    def direct_cost(self, rows: Array) -> tuple[int, int]:
         return 1, 0
 
-    def _is_surely_a_kernel(self) -> bool:
+    def is_surely_a_kernel(self) -> bool:
         return False
 
 

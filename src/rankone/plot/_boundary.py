@@ -221,7 +221,7 @@ def _draw_rows(ax: Axes, places: Array, codes: Array, colours: list[Any]) -> Non
 
 
 def _projected_gaussians(scene: Scene) -> list[tuple[Array, Array]]:
-    fit = scene.final._fit()
+    fit = scene.final.gaussians_
     down = scene.view.down[fit.used].T
     return [
         (scene.view.places(mean), fit.covariance(code).of_combinations(down)) for code, mean in enumerate(fit.means)

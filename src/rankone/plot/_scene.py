@@ -61,7 +61,7 @@ class Scene:
         return self._in_blocks(places, self.pair_scores)
 
     def pair_scores(self, rows: Array) -> Array:
-        return self.final._pair_scores(self._prepared(rows)).T
+        return self.final.pair_scores(self._prepared(rows)).T
 
     def training_supports(self) -> Array:
         """Find an SVM's support vectors among the rows, or none if these are not its training rows."""
@@ -104,8 +104,8 @@ class Scene:
     def _stand_ins(self) -> Array:
         """Make up rows that span where the model is interesting, for when none are given."""
         if self.gaussian:
-            fit = self.gaussian._fit()
-            noise = np.random.default_rng(0).normal(size=(200, len(self.gaussian._fit().used)))
+            fit = self.gaussian.gaussians_
+            noise = np.random.default_rng(0).normal(size=(200, len(self.gaussian.gaussians_.used)))
             rows = np.repeat(fit.means[:, None], len(noise), axis=1)
             rows[:, :, fit.used] += [fit.covariance(code).colour(noise) for code in range(len(rows))]
             return rows.reshape(-1, rows.shape[2])

@@ -28,7 +28,9 @@ class Lazy:
     """A deferred call: `make(*args)` on one partition, with every lazy argument replaced by its value there."""
 
     def __init__(self, parts: Partitions, make: Callable[..., Any], *args: Any) -> None:
-        self.parts, self._make, self._args = parts, make, args
+        self.parts = parts
+        self.make = make
+        self.args = args
 
     def __array__(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("This step needs a value for every row in one place, which partitioned data does not allow.")
@@ -65,7 +67,7 @@ class _Scope:
             return self._part
         if isinstance(value, Lazy):
             if id(value) not in self._known:
-                self._known[id(value)] = value._make(*map(self.local, value._args))
+                self._known[id(value)] = value.make(*map(self.local, value.args))
             return self._known[id(value)]
         if type(value) is tuple:
             return tuple(map(self.local, value))

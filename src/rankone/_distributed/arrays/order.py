@@ -129,4 +129,5 @@ def _are_apart(X: Any, vector: Any) -> bool:
 
 def _persisted(frame: Any) -> dict[str, Mapping[Any, Any]]:
     """List the blocks of each persisted collection that a frame is made from."""
-    return {step._name: step.operand("layer") for step in frame.expr.walk() if "layer" in step._parameters}
+    # Dask has no public way to ask this.
+    return {step._name: step.operand("layer") for step in frame.expr.walk() if "layer" in step._parameters}  # noqa: SLF001

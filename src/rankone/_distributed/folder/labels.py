@@ -17,32 +17,35 @@ from rankone._features.summaries import Numbers
 from rankone._tables import cells
 from rankone._tables.counts import LabelCounts
 from rankone._tables.marks import marks_column, read_marks
-from rankone._targets.target import MAX_CLASSES, Target
+from rankone._targets.base import Target
+from rankone._targets.classes import MAX_CLASSES
+from rankone._targets.reading import predicted_as
 
 # The sample has this many rows of each spelling in the target, however rare it is.
 EACH_SPELLING = 10
 
 
-def draw_labelled(folder: Folder, name: str, numeric: bool | None) -> tuple[Array, int]:
+def draw_labelled(folder: Folder, name: str, kind: str | None) -> tuple[Array, int]:
     """Draw a sample of the labelled rows that does not depend on the pieces.
 
     Return their numbers, and how many rows seem labelled.
     """
     size = folder.sample_size
     probe = Category(name, folder.header.options.codes_for(name))
-    drawn, n_labelled = folder.reduce(partial(_draw, probe, bool(numeric), size), partial(_joined, size))
+    drawn, n_labelled = folder.reduce(
+        partial(_draw, probe, predicted_as(kind) == "amounts", size), partial(_joined, size)
+    )
     return np.sort(drawn.index.to_numpy()), n_labelled
 
 
-def _draw(probe: Category, numeric: bool, size: int, piece: Piece) -> tuple[pd.DataFrame, int]:
+def _draw(probe: Category, are_amounts: bool, size: int, piece: Piece) -> tuple[pd.DataFrame, int]:
     column = probe.read(piece.filled(probe.name)).dropna()
     labelled = np.ones(len(column), dtype=bool)
     if not cells.is_numeric(column):
         codes, values = cells.distinct(column)
-        blanks = cells.MISSING_NUMBER if numeric else ()
-        labelled = np.array([probe.key(value) and cells.name_key(value) not in blanks for value in values], dtype=bool)[
-            codes
-        ]
+        blanks = cells.MISSING_NUMBER if are_amounts else ()
+        is_label = [bool(probe.key(value)) and cells.name_key(value) not in blanks for value in values]
+        labelled = np.array(is_label, dtype=bool)[codes]
     rows = pd.DataFrame({"cell": column, "labelled": labelled, "key": random_keys(column.index.to_numpy(), 0)})
     return _thinned(rows, size), int(labelled.sum())
 
@@ -70,7 +73,7 @@ class Labeller:
 
     @classmethod
     def of(cls, target: Target, column: pd.Series) -> "Labeller":
-        if target.is_numeric:
+        if target.predicted_as == "amounts":
             return cls(target.name, target.column, None, np.float64)
         codes, spellings = cells.categories(target.column.read(column), target.column.key)
         firsts = np.unique(codes[target.labelled], return_index=True)[1]

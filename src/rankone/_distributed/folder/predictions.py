@@ -69,15 +69,17 @@ class _Job:
 
     @classmethod
     def of(cls, predictor: Predictor, folder: Folder) -> "_Job":
-        folder.require(names := predictor.own_names(folder.header))
-        columns = predictor.settled(sample := folder.take(folder.drawn_numbers(), names))
+        names = predictor.needed_names(folder.header)
+        folder.require(names)
+        sample = folder.take(folder.drawn_numbers(), names)
+        columns = predictor.settled(sample)
         return cls(predictor, columns, predictor.guesses(columns, sample))
 
     def _added(self, piece: Piece) -> tuple[Any, pd.DataFrame, Gaps]:
         stored = piece.stored(list(piece.layout.sources))
         names = [column.name for column in self.columns]
         frame = piece.layout.frame(stored.select(piece.layout.schema_of(names).names), piece.numbers(), names)
-        size = PIECE_CELLS // sum(len(column.features) for column in self.columns)
+        size = PIECE_CELLS // self.predictor.dense_width
         parts = (self.predictor(parse_all(self.columns, frame.iloc[block])) for block in blocks(len(frame), size))
         added, gaps = zip(*parts, strict=True)
         return stored, pd.concat(added), sum(gaps[1:], gaps[0])
@@ -128,7 +130,8 @@ def _to_parquet(folder: Folder, job: _Job, stream: BinaryIO) -> Gaps:
 
 def _to_folder(folder: Folder, job: _Job, out: Path) -> Gaps:
     """Have the workers write their predictions to a new folder. The folder appears only when it is complete."""
-    (draft := out.with_name(f".{out.name[:80]}.{uuid.uuid4().hex[:8]}.tmp")).mkdir()
+    draft = out.with_name(f".{out.name[:80]}.{uuid.uuid4().hex[:8]}.tmp")
+    draft.mkdir()
     try:
         gaps: Gaps = folder.reduce(partial(job.saved, draft, len(str(folder.pieces[-1].first))))
         draft.replace(out)

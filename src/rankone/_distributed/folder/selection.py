@@ -144,7 +144,7 @@ def _parsed(select: Select, columns: list[Column], vector: Vector | None, piece:
 
 
 def _encoded(encoder: TableEncoder, block: slice, parsed: Sequence[Any]) -> Array:
-    return encoder._encode({name: cells.iloc[block] for name, cells in parsed[0].items()})[0]
+    return encoder.encoding_.encode({name: cells.iloc[block] for name, cells in parsed[0].items()})
 
 
 def _values(block: slice, parsed: Sequence[Any]) -> Array:

@@ -64,11 +64,11 @@ class HeldRows:
         }
         return replace(self, **by_row, **by_class)
 
-    def untilted(self) -> "HeldRows":
-        """Predict from the `ranks`, which are corrected for each row's making its own class rarer as it leaves."""
-        return (
-            self if self.ranks is None or self.is_at_threshold else replace(self, predicted=self.ranks.argmax(axis=0))
-        )
+    def with_steady_shares(self) -> "HeldRows":
+        """Predict from the `ranks`, as if a row's leaving did not make its own class rarer."""
+        if self.ranks is None or self.is_at_threshold:
+            return self
+        return replace(self, predicted=self.ranks.argmax(axis=0))
 
     def guessed(self) -> "HeldRows":
         """Replace the predictions with those of a model that ignores the columns."""
@@ -97,15 +97,21 @@ def against_the_rest(logits: Array) -> Array:
         odds = logs - np.log(-np.expm1(logs))
         best = (logs.argmax(axis=0), np.arange(logs.shape[1]))
         logs[best] = -np.inf
-        odds[best] = np.log1p(-np.exp(others := logsumexp(logs, axis=0))) - others
+        others = logsumexp(logs, axis=0)
+        odds[best] = np.log1p(-np.exp(others)) - others
     return odds
 
 
 @dataclass(frozen=True)
 class Measure:
-    """`losses` has one for each row, whose weighted mean is lowest for the best model. `shown` makes the measure of it.
+    """A way to judge a model that `predicts` classes or amounts.
 
-    A `kind` of "share" has that mean from 0 to 1, and "rank" too, though its losses are pseudo-values.
+    `losses` gives one number for each row. The best model has the lowest weighted mean of them, and `shown` turns that
+    mean into the figure that people know. The `kind` says what the mean is:
+
+    - "size": any amount from 0.
+    - "share": a share of the rows, from 0 to 1.
+    - "rank": 1 less a measure of ranking. A row's loss is its influence on that (a pseudo-value).
     """
 
     name: str
@@ -113,7 +119,7 @@ class Measure:
     losses: Callable[[HeldRows], Array]
     kind: str
     shown: Callable[[float], float] = float
-    is_numeric: bool = False
+    predicts: str = "classes"
 
     def value(self, held: HeldRows) -> float:
         return self.shown(self.mean_loss(held))
@@ -124,6 +130,7 @@ class Measure:
         return float(np.average(losses[counted], weights=held.weights[counted])) if counted.any() else np.nan
 
     def seeking(self, positive: int) -> "Measure":
+        """Give the same measure, for the class with this code."""
         return replace(self, losses=lambda held: self.losses(replace(held, positive=positive)))
 
     def interval(
@@ -131,7 +138,8 @@ class Measure:
     ) -> tuple[float, float]:
         """Give an interval for the mean loss on new rows, from the losses of these."""
         counted = np.isfinite(losses) & (weights > 0)
-        units = Units.of(losses := losses[counted], weights[counted], None if groups is None else groups[counted])
+        losses = losses[counted]
+        units = Units.of(losses, weights[counted], None if groups is None else groups[counted])
         if self.kind != "size":
             rarest = np.unique(y[counted], return_counts=True)[1].min()
             return units.share_interval(units.effective_rows if self.name == "error_rate" else 2 * rarest, inflation)
@@ -151,13 +159,13 @@ class Measure:
         counted = np.isfinite(losses) & (weights > 0)
         if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
             return np.nan, np.nan, np.nan
-        (low, high) = self.interval(losses, y, weights, groups)
+        low, high = self.interval(losses, y, weights, groups)
         most = np.inf if self.kind == "size" else 1.0
         mean = float(np.average(losses[counted], weights=weights[counted]))
         return min(mean + optimism, most), low, min(high + optimism, most)
 
 
-def _own_log_odds(held: HeldRows) -> Array:
+def _label_log_odds(held: HeldRows) -> Array:
     return held.log_odds[held.y, np.arange(len(held.y))]
 
 
@@ -172,29 +180,34 @@ def _brier(held: HeldRows) -> Array:
 
 
 def _balanced_errors(held: HeldRows) -> Array:
+    """Give each row's influence on the mean of the classes' error rates, added to that mean."""
     masses = held.class_masses
-    wrong = held.predicted != held.y
-    rates = np.bincount(held.y, held.weights * wrong, len(masses)) / masses.clip(1e-300)
-    return rates[masses > 0].mean() + (wrong - rates[held.y]) * masses.sum() / (masses > 0).sum() / masses[held.y].clip(
-        1e-300
-    )
+    is_present = masses > 0
+    is_wrong = held.predicted != held.y
+    rates = np.bincount(held.y, held.weights * is_wrong, len(masses)) / masses.clip(1e-300)
+    equal_mass = masses.sum() / is_present.sum()
+    return rates[is_present].mean() + (is_wrong - rates[held.y]) * equal_mass / masses[held.y].clip(1e-300)
 
 
 def _by_rank(influences: Callable[[Array, Array], tuple[float, Array, Array]]) -> Callable[[HeldRows], Array]:
-    """Pseudo-values, averaged over the classes. `influences` is given the two sides' weights at each rising score."""
+    """Make the losses of a measure of ranking. With several classes, each is sought in turn, and they are averaged.
+
+    `influences` is given the weights of the sought rows and of the others, at each score from the lowest. It returns
+    the measure, and the influence on it of a sought row and of another row, at each score.
+    """
 
     def losses(held: HeldRows) -> Array:
         masses = held.class_masses
-        found = []
+        by_class = []
         for code in [held.positive] if len(masses) == 2 else range(len(masses)):
             if 0 < masses[code] < masses.sum():
                 levels = np.unique(held.ranks[code], return_inverse=True)[1]
-                is_own = held.y == code
-                value, of_own, of_others = influences(
-                    *(np.bincount(levels, held.weights * is_member) for is_member in (is_own, ~is_own))
-                )
-                found.append(1 - value - masses.sum() * np.where(is_own, of_own[levels], of_others[levels]))
-        return np.mean(found, axis=0) if found else np.full(len(held.y), np.nan)
+                is_sought = held.y == code
+                sought = np.bincount(levels, held.weights * is_sought)
+                others = np.bincount(levels, held.weights * ~is_sought)
+                value, of_sought, of_others = influences(sought, others)
+                by_class.append(1 - value - masses.sum() * np.where(is_sought, of_sought[levels], of_others[levels]))
+        return np.mean(by_class, axis=0) if by_class else np.full(len(held.y), np.nan)
 
     return losses
 
@@ -219,6 +232,10 @@ def _average_precision(sought: Array, others: Array) -> tuple[float, Array, Arra
     )
 
 
+def _root(square: float) -> float:
+    return float(np.sqrt(np.clip(square, 0, None)))
+
+
 def _complement(loss: float) -> float:
     return float(np.clip(1 - loss, 0, 1))
 
@@ -226,21 +243,14 @@ def _complement(loss: float) -> float:
 MEASURES = {
     measure.name: measure
     for measure in (
-        Measure("log_loss", "log-loss", lambda held: np.logaddexp(0, -_own_log_odds(held)), "size"),
+        Measure("log_loss", "log-loss", lambda held: np.logaddexp(0, -_label_log_odds(held)), "size"),
         Measure("error_rate", "error rate", lambda held: 1.0 * (held.predicted != held.y), "share"),
         Measure("balanced_error_rate", "balanced error", _balanced_errors, "share"),
         Measure("brier", "Brier score", _brier, "size"),
         Measure("auc", "AUC", _by_rank(_auc), "rank", _complement),
         Measure("average_precision", "average precision", _by_rank(_average_precision), "rank", _complement),
-        Measure(
-            "rmse",
-            "RMS error",
-            lambda held: (held.predicted - held.y) ** 2,
-            "size",
-            lambda square: max(square, 0) ** 0.5 if square == square else square,
-            True,
-        ),
-        Measure("mae", "mean absolute error", lambda held: np.abs(held.predicted - held.y), "size", is_numeric=True),
+        Measure("rmse", "RMS error", lambda held: (held.predicted - held.y) ** 2, "size", _root, "amounts"),
+        Measure("mae", "mean absolute error", lambda held: np.abs(held.predicted - held.y), "size", predicts="amounts"),
     )
 }
 # Shorter names, and scikit-learn's.
@@ -258,12 +268,12 @@ _ALIASES = {
 }
 
 
-def measure_named(name: Any, option: str, *, is_numeric: bool) -> Measure:
+def measure_named(name: Any, option: str, predicts: str) -> Measure:
+    """Find the measure that the user named with an `option`. It must suit a model that `predicts` so."""
     key = str(name).lower().replace("-", "_").removeprefix("neg_")
-    suited = [measure.name for measure in MEASURES.values() if measure.is_numeric == is_numeric]
-    if (key := _ALIASES.get(key, key)) not in suited:
+    key = _ALIASES.get(key, key)
+    suitable = [measure.name for measure in MEASURES.values() if measure.predicts == predicts]
+    if key not in suitable:
         template = "For {kind}, {option} must be {wanted}; got {name!r}."
-        raise OptionError(
-            option, template, kind="amounts" if is_numeric else "classes", wanted=one_of(suited), name=name
-        )
+        raise OptionError(option, template, kind=predicts, wanted=one_of(suitable), name=name)
     return MEASURES[key]

@@ -66,12 +66,12 @@ def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unkn
     def share(is_hit: Callable[[HeldRows], Array], among: Callable[[HeldRows], Array]) -> Estimate | None:
         """Estimate a share, with an interval that holds whether the unknown rows are all hits or all misses.
 
-        It also holds with or without the tilt that a row's leaving gives to its class's prior.
+        A row's leaving makes its own class a little rarer. The interval holds with or without a correction for that.
         """
         found = share_of(is_hit(held), held.weights * among(held), inflation)
         if found is None:
             return None
-        for rows, unknown_hit in product((held, held.untilted()), (False, True)):
+        for rows, unknown_hit in product((held, held.with_steady_shares()), (False, True)):
             hits = np.r_[is_hit(rows), np.full(n_unknown, unknown_hit)]
             weights = np.r_[rows.weights * among(rows), np.full(n_unknown, rows.weights.mean())]
             if other := share_of(hits, weights, inflation):

@@ -23,35 +23,41 @@ class Coefficient:
 
 
 def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]]:
-    """List the intercepts, and the coefficients from the strongest. A model with no terms has neither."""
-    if (terms := study.family.explanation.terms(study.estimator)) is None:
+    """List the intercepts, and the plain block's coefficients from the strongest. A model with no terms has neither."""
+    encoding = study.data.features.encoding
+    plain = encoding.plain
+    terms = study.family.explanation.terms(study.estimator)
+    if terms is None or (terms.basis and not encoding.is_plain):
         return None, []
-    (standardised, intercepts, basis) = terms
-    encoder = study.data.features.encoder
-    names = encoder.encoded_names_
-    if basis is None:
-        standardised = standardised[:, : len(names)]
-        own_units = standardised / encoder.scale_
-        intercepts = intercepts - own_units @ encoder.centre_
+    if terms.basis is None:
+        names = plain.names
+        standardised = terms.weights[:, : plain.width]
+        per_unit = standardised / plain.scale
+        intercepts = terms.intercepts - per_unit @ plain.centre
     else:
-        centred = np.r_[intercepts, standardised[0] / basis._expand(encoder.scale_[None])[0]]
-        intercepts, own_units = np.split(basis._unshift(centred, encoder.centre_), [1])
-        own_units = own_units[None]
-        names = basis.get_feature_names_out(names).tolist()
-    classes = [None] if study.family.is_numeric else study.estimator.classes_.tolist()[-len(standardised) :]
+        names = terms.basis.get_feature_names_out(plain.names).tolist()
+        standardised = terms.weights
+        about_centre = np.r_[terms.intercepts, standardised[0] / terms.basis.expand(plain.scale[None])[0]]
+        about_zero = terms.basis.unshift(about_centre, plain.centre)
+        intercepts = about_zero[:1]
+        per_unit = about_zero[None, 1:]
+    # Two classes have one score, which is the second one's.
+    labels = study.classes[-len(standardised) :] or [None]
     per_sd = standardised * study.metrics.spreads
-    order = zip(*np.unravel_index(np.argsort(-np.abs(per_sd), axis=None, kind="stable"), per_sd.shape), strict=True)
-    return intercepts.tolist(), [
-        Coefficient(names[j], classes[k], float(own_units[k, j]), float(per_sd[k, j])) for k, j in order
+    scores, places = np.unravel_index(np.argsort(-np.abs(per_sd), axis=None, kind="stable"), per_sd.shape)
+    coefficients = [
+        Coefficient(names[place], labels[score], float(per_unit[score, place]), float(per_sd[score, place]))
+        for score, place in zip(scores, places, strict=True)
     ]
+    return intercepts.tolist(), coefficients
 
 
 def effects_of(study: Study) -> list[Effect] | None:
     """Work out each column's effect, with its values as a reader would know them."""
     features = study.data.features
     sources = {}
-    columns = {column.name: column for column in features.encoder.columns_}
-    owners = np.array(features.encoder.source_columns())
+    columns = {column.name: column for column in features.encoding.plain.columns}
+    owners = np.array(features.encoding.plain.sources)
 
     def each_source() -> Iterator[Source]:
         for name, column in columns.items():
@@ -59,10 +65,12 @@ def effects_of(study: Study) -> list[Effect] | None:
             yield name, np.flatnonzero(owners == name), sources[name], column.is_ordered
 
     def shown(name: str, number: float) -> Any:
-        if isinstance(column := columns[name], Amount):
+        column = columns[name]
+        if isinstance(column, Amount):
             return column.shown(number)
         return tidy(as_shown(features.parsed[name].iloc[int((sources[name] == number).argmax())]))
 
-    if (effects := study.family.explanation.effects(study.estimator, features.X, each_source())) is None:
+    effects = study.family.explanation.effects(study.estimator, features.X, each_source())
+    if effects is None:
         return None
     return [replace(effect, values=[shown(effect.column, number) for number in effect.values]) for effect in effects]

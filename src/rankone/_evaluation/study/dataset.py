@@ -11,15 +11,17 @@ from rankone._core.messages import InputError, Note
 from rankone._core.types import Array, Stored
 from rankone._evaluation.study.leakage import leaking_columns
 from rankone._evaluation.study.subjects import subject_columns
+from rankone._features.columns.base import Column
 from rankone._features.columns.category import Category
 from rankone._features.columns.choose import Measure, choose_columns, feature_names, read_column, read_columns
-from rankone._features.encoder import TableEncoder, text_names
+from rankone._features.encoder import TableEncoder, encoder_for
+from rankone._features.table_encoding import TableEncoding
 from rankone._tables import cells
 from rankone._tables.counts import LabelCounts
 from rankone._tables.notes import Leakage, RepeatedSubjects, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table
-from rankone._targets.target import Target
+from rankone._targets.base import Target
 
 # With more classes than this, nearly all of one row each, the target is an identifier.
 MOST_LONE_CLASSES = 100
@@ -31,28 +33,29 @@ class TooFewLabelsError(InputError):
 
 @dataclass(frozen=True)
 class Features:
-    """Some rows of a table, parsed and encoded. It `needs_text` if that was asked for, or is all that there is."""
+    """Some rows of a table, parsed and encoded. If `text_was_asked_for`, no model may leave it out."""
 
     parsed: dict[str, pd.Series]
     encoder: TableEncoder
     X: Stored
     notes: list[Note]
-    needs_text: bool = False
+    text_was_asked_for: bool = False
 
     @property
-    def has_text(self) -> bool:
-        return self.encoder._text is not None
+    def encoding(self) -> TableEncoding:
+        return self.encoder.encoding_
 
     @cached_property
     def plain(self) -> Array:
-        """X without its text."""
-        return self.encoder._plain(self.X)
+        """The plain block of X."""
+        return self.encoding.plain_part(self.X)
 
-    def without_text(self) -> "Features":
-        columns = [column for column in self.encoder.columns_ if column.kind != "text"]
-        encoder = clone(self.encoder).set_params(kinds={column.name: column.kind for column in columns})
+    def with_only(self, columns: list[Column]) -> "Features":
+        """Encode the same rows again, in only some of the columns."""
         parsed = {column.name: self.parsed[column.name] for column in columns}
-        return Features(parsed, encoder, encoder._fit(columns, parsed), self.notes)
+        encoder = clone(self.encoder).set_params(kinds={column.name: column.kind for column in columns})
+        encoder.encoding_, X = TableEncoding.fitted(columns, parsed, None)
+        return Features(parsed, encoder, X, self.notes)
 
 
 @dataclass(frozen=True)
@@ -79,10 +82,10 @@ class Dataset:
     def row_numbers(self) -> Array:
         return self.table.frame.index.to_numpy()[self.target.labelled]
 
-    @cached_property
+    @property
     def n_classes(self) -> int:
-        """0 for amounts."""
-        return 0 if self.target.is_numeric else len(set(self.target.values.tolist()))
+        """How many classes the labels have. Amounts have 0."""
+        return len(self.target.classes)
 
 
 def encode_features(
@@ -94,9 +97,9 @@ def encode_features(
 ) -> Features:
     """Encode the `rows` (a mask) in every column that is usable and not `reserved` for another purpose."""
     chosen = choose_columns(table, read_columns(table, choices, feature_names(table, choices, reserved), rows, measure))
-    encoder = TableEncoder._for(chosen.columns, table.options, choices.embed)
-    needs_text = bool(choices.text or choices.embed) or text_names(chosen.columns) == list(chosen.parsed)
-    return Features(chosen.parsed, encoder, encoder._fit(chosen.columns, chosen.parsed), chosen.notes, needs_text)
+    encoding, X = TableEncoding.fitted(chosen.columns, chosen.parsed, choices.embed)
+    encoder = encoder_for(encoding, table.options, choices.embed)
+    return Features(chosen.parsed, encoder, X, chosen.notes, bool(choices.text or choices.embed))
 
 
 def labelled_dataset(
@@ -109,46 +112,54 @@ def labelled_dataset(
 ) -> Dataset:
     """Gather and encode a table's labelled rows. If the table is a sample, `counts` and `measure` tell of the whole."""
     counts = (counts or LabelCounts.of(table, target.name, target.labelled)).with_reach(table)
-    weights = np.ones(len(target.values))
-    if weight := choices.weight and table.column(choices.weight, "weight"):
+    weight = choices.weight and table.column(choices.weight, "weight")
+    weights = _weights(table, weight, target.labelled) if weight else np.ones(len(target.values))
+    if not weights.all():
         # A weight of zero equals no row.
-        weights = _weights(table, weight, target.labelled)
         labelled = target.labelled.copy()
         labelled[labelled] = weights > 0
         target = replace(target, labelled=labelled, values=target.values[weights > 0])
         weights = weights[weights > 0]
+    _check_labels(target)
+    group = None if group is None else table.column(group, "group")
+    groups = None if group is None else _groups(table, group, target.labelled)
+    rows = None if target.labelled.all() else target.labelled
+    features = encode_features(table, choices, [target.name, group, weight], measure, rows)
+
+    notes = table.notes + target.notes + list(counts.notes)
+    if counts.n_labelled < counts.n_rows:
+        notes.append(UnlabelledRowsLeftOut(target.name, counts.n_rows - counts.n_labelled))
+    notes += features.notes
+    if group is None:
+        notes += map(RepeatedSubjects, subject_columns(table, target.labelled, target.name))
+    if leaks := leaking_columns(features.encoding, features.parsed, target):
+        notes.append(Leakage(target.name, leaks))
+    return Dataset(table, target, features, group, groups, counts, notes, weight, weights)
+
+
+def _check_labels(target: Target) -> None:
+    """Refuse labels that no model could be fitted to."""
     name = target.name
     labels = target.values
     if len(labels) < 3:
-        raise TooFewLabelsError(
-            "column {name!r} has {count:#label}; a fit needs at least 3.", name=name, count=len(labels)
-        )
+        template = "column {name!r} has {count:#label}; a fit needs at least 3."
+        raise TooFewLabelsError(template, name=name, count=len(labels))
     if (labels == labels[0]).all():
         template = "every label in column {name!r} is {label!r}; a fit needs two that differ."
         raise TooFewLabelsError(template, name=name, label=labels[:1].tolist()[0])
-    if not target.is_numeric:
-        sizes = pd.Series(labels).value_counts()
-        if len(sizes) > MOST_LONE_CLASSES and (sizes == 1).sum() > 0.8 * len(labels):
-            template = "column {name!r} has {count:#class} in {n_rows:#row}, like an identifier. Check {target=}."
-            raise TooFewLabelsError(template, name=name, count=len(sizes), n_rows=len(labels))
-    groups = None
-    if group is not None:
-        column = table.frame[group := table.column(group, "group")][target.labelled]
-        if (groups := cells.categories(column, Category(group, table.options.codes_for(group)).key)[0]).min() < 0:
-            template = "{row:row}, column {column!r}: the group is missing."
-            raise InputError(template, row=column.index[int(groups.argmin())], column=group)
-    features = encode_features(
-        table, choices, [name, group, weight], measure, None if target.labelled.all() else target.labelled
-    )
-    notes = table.notes + target.notes + list(counts.notes)
-    if n_unlabelled := counts.n_rows - counts.n_labelled:
-        notes.append(UnlabelledRowsLeftOut(name, n_unlabelled))
-    notes += features.notes + (
-        [] if group else list(map(RepeatedSubjects, subject_columns(table, target.labelled, name)))
-    )
-    if leaks := leaking_columns(features.encoder.columns_, features.parsed, target):
-        notes.append(Leakage(name, leaks))
-    return Dataset(table, target, features, group, groups, counts, notes, weight, weights)
+    if len(target.classes) > MOST_LONE_CLASSES and (pd.Series(labels).value_counts() == 1).sum() > 0.8 * len(labels):
+        template = "column {name!r} has {count:#class} in {n_rows:#row}, like an identifier. Check {target=}."
+        raise TooFewLabelsError(template, name=name, count=len(target.classes), n_rows=len(labels))
+
+
+def _groups(table: Table, name: str, labelled: Array) -> Array:
+    """Number the labelled rows by their values in the column of groups."""
+    column = table.frame[name][labelled]
+    groups = cells.categories(column, Category(name, table.options.codes_for(name)).key)[0]
+    if groups.min() < 0:
+        template = "{row:row}, column {column!r}: the group is missing."
+        raise InputError(template, row=column.index[int(groups.argmin())], column=name)
+    return groups
 
 
 def _weights(table: Table, name: str, labelled: Array) -> Array:

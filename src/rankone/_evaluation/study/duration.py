@@ -42,7 +42,7 @@ def fit_duration_notes(family: Family, options: Options, data: Dataset) -> Itera
 def _fit_remedy(family: Family, options: Options, data: Dataset, seconds: float) -> Message:
     fixing = " and ".join(f"{{{name}=}}" for name in family.tuned if name not in options)
     search = f"Giving {fixing} skips the search. " if fixing else ""
-    rivals = [rival for rival in families() if rival.is_numeric == family.is_numeric]
+    rivals = [rival for rival in families() if rival.predicts == family.predicts]
     quick = [rival.name for rival in rivals if 0 < expected_seconds(rival, {}, data) < seconds / 10]
     others = "{model=:{name}} is far quicker." if quick else "Fewer columns, by {drop=}, are quicker."
     return Message(search + others, name=quick[0] if quick else None)

@@ -1,7 +1,9 @@
 """Which family fits a table, and on which of its columns."""
 
+from typing import NamedTuple
+
 from rankone._core.messages import InputError, Note
-from rankone._evaluation.study.dataset import Features
+from rankone._evaluation.study.dataset import Dataset, Features
 from rankone._models import family_named
 from rankone._models.base.family import Family
 from rankone._models.base.limits import Options
@@ -14,36 +16,44 @@ class ManyClasses(Note):
     template = "With {count:#class}, a linear L2-SVM stands in for softmax regression, which is far slower to score."
 
 
-def suited(
-    settings: Settings, features: Features, n_rows: int, n_classes: int, notes: list[Note]
+class Size(NamedTuple):
+    """The rows and classes that leave-one-out will face. A model that only picks rows faces none."""
+
+    n_rows: int = 0
+    n_classes: int = 0
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Size":
+        return cls(len(data.row_numbers), data.n_classes)
+
+
+def choose_family(
+    settings: Settings, predicts: str, features: Features, size: Size, notes: list[Note]
 ) -> tuple[Family, Features]:
     """Choose the family for a table, and the features that it can use.
 
-    Unless the user has asked for another, the L2-SVM takes text and very many classes. Amounts have 0 classes.
+    Unless the user has asked for another, the L2-SVM takes text and very many classes.
     """
-    family = settings.family(is_numeric=not n_classes)
-    wide = family_named("l2-svm", is_numeric=not n_classes)
-    is_open = settings.options.keys() <= set(wide.options) and settings.options.get("C", 1) < float("inf")
-    if is_open and settings.model in (None, "auto", "regression") and features.has_text:
-        return wide, features
-    if (
-        is_open
-        and settings.model is None
-        and family.limits.has_too_many_classes(n_rows, features.X.shape[1], n_classes)
-    ):
-        notes.append(ManyClasses(n_classes))
-        return wide, features
-    return family, usable(family, settings.options, features, n_rows, n_classes, notes)
+    family = settings.family(predicts)
+    l2_svm = family_named("l2-svm", predicts)
+    takes_options = settings.options.keys() <= set(l2_svm.options) and settings.options.get("C", 1) < float("inf")
+    if takes_options and settings.model in (None, "auto", "regression") and features.encoding.is_sparse:
+        return l2_svm, features
+    is_too_slow = family.limits.has_too_many_classes(size.n_rows, features.X.shape[1], size.n_classes)
+    if takes_options and settings.model is None and is_too_slow:
+        notes.append(ManyClasses(size.n_classes))
+        return l2_svm, features
+    return family, usable_features(family, settings.options, features, size, notes)
 
 
-def usable(
-    family: Family, options: Options, features: Features, n_rows: int, n_classes: int, notes: list[Note]
-) -> Features:
+def usable_features(family: Family, options: Options, features: Features, size: Size, notes: list[Note]) -> Features:
     """Leave out any text that the family cannot take."""
-    if not features.has_text or not (reason := family.limits.refuses_text(options, n_rows, n_classes)):
+    reason = features.encoding.is_sparse and family.limits.refuses_text(options, *size)
+    if not reason:
         return features
-    if features.needs_text:
+    dense = [column for column in features.encoding.columns if not column.encoding().is_sparse]
+    if features.text_was_asked_for or not dense:
         raise InputError("the table needs its text, but {reason}. {model=:auto} takes it.", reason=reason)
-    rest = features.without_text()
+    rest = features.with_only(dense)
     notes.append(TextLeftOut([name for name in features.parsed if name not in rest.parsed], reason))
     return rest

@@ -40,7 +40,8 @@ class Goals:
         if self.recall is not None and self.miss_cost is not None:
             raise OptionError("recall", "{option} and {miss_cost=} each set the threshold. Give one.")
         for name, most, wanted in (("recall", 1, "a share below 1, such as 0.9"), ("miss_cost", np.inf, "above 0")):
-            if (value := getattr(self, name)) is not None and not (isinstance(value, Real) and 0 < float(value) < most):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Real) and 0 < float(value) < most):
                 raise OptionError(name, "{option} must be {wanted}; got {value!r}.", wanted=wanted, value=value)
 
     def measure_for(self, data: Dataset) -> Measure | None:
@@ -48,7 +49,7 @@ class Goals:
 
         if self.measure is None:
             return None
-        return measure_named(self.measure, "measure", is_numeric=not data.n_classes).seeking(self.positive_code(data))
+        return measure_named(self.measure, "measure", data.target.predicted_as).seeking(self.positive_code(data))
 
     def positive_code(self, data: Dataset) -> int:
         """Give the code of the positive class. That is the second, unless another is named."""
@@ -58,13 +59,14 @@ class Goals:
         if self.positive is None:
             return 1
         key = data.target.column.key
-        classes = np.unique(data.target.values).tolist()
-        if key(self.positive) not in (keys := list(map(key, classes))):
+        classes = data.target.classes
+        keys = list(map(key, classes))
+        if key(self.positive) not in keys:
             raise OptionError("positive", "{option} must be one of the classes, {classes:list}.", classes=classes)
         return keys.index(key(self.positive))
 
     def decided(self, held: HeldRows, typical: Array, classes: Array) -> tuple[HeldRows, Threshold | None]:
-        """Give the predictions at any threshold, which is chosen on the `typical` rows."""
+        """Choose any threshold that is asked for, on the `typical` rows. Return the predictions at it, and it."""
         from rankone._evaluation.statistics.thresholds import threshold_for_cost, threshold_for_recall
 
         if self.recall is not None:
@@ -74,6 +76,5 @@ class Goals:
         else:
             return held, None
         predicted = np.where(held.proba[:, held.positive] > value, held.positive, 1 - held.positive)
-        return replace(held, predicted=predicted, is_at_threshold=True), Threshold(
-            classes.tolist()[held.positive], value, self.recall, self.miss_cost
-        )
+        threshold = Threshold(classes.tolist()[held.positive], value, self.recall, self.miss_cost)
+        return replace(held, predicted=predicted, is_at_threshold=True), threshold

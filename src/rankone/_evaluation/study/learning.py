@@ -2,11 +2,12 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
 
+from rankone._evaluation.statistics.measures import MEASURES, HeldRows
 from rankone._evaluation.study.run import Study
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)
@@ -28,23 +29,26 @@ def learning_curve(study: Study) -> LearningCurve:
     Each fold of the scored rows is predicted from a random part of all the others, with the final fit's settings.
     """
     data = study.data
-    held = study.held
+    measure = MEASURES[data.target.error_measure]
     random = np.random.default_rng(0)
     X = data.features.X
     y = data.target.values
     scored = random.permutation(np.flatnonzero(data.typical))
-    sizes = []
-    errors = []
-    is_numeric = data.target.is_numeric
-    for size in (int(share * len(y)) for share in SHARES):
+
+    def error_with(n_labels: int) -> float:
         predicted = y.copy()
+        for fold in filter(len, np.array_split(scored, N_FOLDS)):
+            others = np.setdiff1d(np.arange(len(y)), fold)
+            rows = np.sort(random.permutation(others)[:n_labels])
+            predicted[fold] = clone(study.estimator).fit(X[rows], y[rows]).predict(X[fold])
+        return measure.value(HeldRows(y, predicted, np.ones(len(y)), None)[scored])
+
+    errors = {}
+    for share in SHARES:
+        n_labels = int(share * len(y))
         # With too few labels for a fit, the point is left out.
         with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            for fold in filter(len, np.array_split(scored, N_FOLDS)):
-                rows = np.sort(random.permutation(np.setdiff1d(np.arange(len(y)), fold))[:size])
-                predicted[fold] = clone(study.estimator).fit(X[rows], y[rows]).predict(X[fold])
-            errors.append(((predicted - y) ** 2 if is_numeric else predicted != y)[scored].mean())
-            sizes.append(size)
-    errors.append(((held.predicted - y) ** 2 if is_numeric else held.predicted != held.y)[scored].mean())
-    shown = (np.array(errors) ** (0.5 if is_numeric else 1)).tolist()
-    return LearningCurve([*sizes, len(y)], shown, "random sample" if data.counts.is_usable else "labelled rows")
+            errors[n_labels] = error_with(n_labels)
+    errors[len(y)] = measure.value(replace(study.held, weights=np.ones(len(y)))[scored])
+    scored_on = "random sample" if data.counts.is_usable else "labelled rows"
+    return LearningCurve(list(errors), list(errors.values()), scored_on)

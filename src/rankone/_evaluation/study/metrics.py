@@ -39,13 +39,17 @@ class Metrics:
     ) -> "Metrics":
         """Sum up some held-out rows.
 
-        `mean` is that of all the amounts, and X lacks any text. The `mass` is the sum of any `weights`.
+        `mean` is that of all the amounts, and X is the plain block. The `mass` is the sum of any `weights`.
         """
         terms = family.explanation.terms(estimator)
         masses = np.ones(len(y)) if weights is None else weights
-        features = terms.basis._expand(X) if terms and terms.basis else X
-        sizes = len(y), float(masses.sum()), np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])
-        if (classes := getattr(estimator, "classes_", None)) is None:
+        basis = terms.basis if terms else None
+        # A basis of more than the plain block has no coefficients to report.
+        features = basis.expand(X) if basis and basis.n_features_in_ == X.shape[1] else X
+        powers = np.array([features.sum(axis=0), np.einsum("ij,ij->j", features, features)])
+        sizes = len(y), float(masses.sum()), powers
+        classes = getattr(estimator, "classes_", None)
+        if classes is None:
             gaps = np.abs(y - mean)
             return cls(*sizes, misses=np.array([np.abs(predicted - y), gaps, gaps**2]) @ masses)
         truth = np.searchsorted(classes, y)

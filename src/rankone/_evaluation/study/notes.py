@@ -1,24 +1,27 @@
 """What is said about a fit or a pick."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from rankone._core.messages import MOSTLY_DISTINCT, Note
+from rankone._features.table_encoding import TableEncoding
 
 
 @contextmanager
-def warnings_into(notes: list[Note], names: Sequence[str]) -> Iterator[None]:
-    """Keep an estimator's warnings as notes. It sees an array, so its columns' numbers become their `names`."""
+def warnings_into(notes: list[Note], encoding: TableEncoding) -> Iterator[None]:
+    """Keep an estimator's warnings as notes. It sees an array, so its columns' numbers become their names."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         # The target's kind was settled, and any doubt noted, as it was read.
         warnings.filterwarnings("ignore", MOSTLY_DISTINCT)
         yield
     for warning in caught:
-        if not isinstance(note := warning.message, Note):
+        note = warning.message
+        if not isinstance(note, Note):
             warnings.warn_explicit(note, warning.category, warning.filename, warning.lineno)
         elif hasattr(note, "columns"):
+            names = encoding.feature_names()
             notes.append(replace(note, columns=[names[place] for place in note.columns]))  # type: ignore[type-var]
         else:
             notes.append(note)

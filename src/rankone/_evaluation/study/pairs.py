@@ -1,6 +1,7 @@
 """Held-out scores that can be ranked against each other, from leaving out a row of every class at once.
 
-Left out alone, a row tilts the fit against its own class. On a small table that drags the pooled AUC far down.
+Left out alone, a row makes its own class rarer, and so lowers its own score. On a small table that drags the
+pooled AUC far down.
 """
 
 import warnings
@@ -24,13 +25,15 @@ def with_paired_ranks(held: HeldRows, family: Family, estimator: Any, data: Data
     sizes = np.bincount(held.y)
     order = np.random.default_rng(0).permutation(len(held.y))
     ranks = np.full_like(held.ranks, np.nan)
+    # Each round makes as many pairs as the rarest class has rows, until every row has been in one.
     count = sizes.min()
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):
         for start in range(0, sizes.max(), count):
             # The rows that are in no pair leave together, and are not looked at.
             groups = np.full(len(held.y), count)
             for code in range(len(sizes)):
-                groups[order[held.y[order] == code].take(start + np.arange(count), mode="wrap")] = np.arange(count)
+                members = order[held.y[order] == code]
+                groups[members.take(start + np.arange(count), mode="wrap")] = np.arange(count)
             scorer = family.scorer(clone(estimator), data.features.X, data.target.values, data.weights, groups)
             odds = against_the_rest(logits_behind(scorer.score({}, Accuracy(TOL)).result.decision))
             ranks = np.where(np.isnan(ranks) & (groups < count), odds, ranks)

@@ -73,7 +73,7 @@ class Plan:
 
 
 def _suits_pairs(data: Dataset) -> bool:
-    """Say whether the table is so small that a row's leaving tilts the fit against its class enough to matter."""
+    """Say whether the table is so small that a row's leaving makes its class rarer by enough to matter."""
     if not data.n_classes or data.groups is not None or data.counts.n_labelled > MOST_PAIRED_ROWS:
         return False
     sizes = np.unique(data.target.values, return_counts=True)[1]

@@ -38,8 +38,8 @@ def with_rescaled_rows(
     """Refit the rows that dominate a column's scale. Return the new scores and those rows."""
     unchanged = loo, np.empty(0, dtype=np.intp)
     features = data.features
-    is_scaled = np.array([column.is_ordered for column in features.encoder.columns_ for _ in column.features], bool)
-    if features.has_text or not is_scaled.any() or not family.explanation.depends_on_scale(estimator):
+    is_scaled = features.encoding.plain.is_ordered
+    if not features.encoding.is_plain or not is_scaled.any() or not family.explanation.depends_on_scale(estimator):
         return unchanged
 
     # A unit is what is left out at once: a row, or a group.
@@ -88,7 +88,7 @@ def _refitted_outputs(
         model = clone(estimator)
     with suppress(ValueError):
         model.fit(X[~is_out], y[~is_out], data.weights[~is_out])
-        if family.is_numeric or len(model.classes_) == len(estimator.classes_):
+        if len(getattr(model, "classes_", ())) == data.n_classes:
             return _outputs(family, model, X[is_out], y[is_out])
     return None
 
@@ -105,7 +105,7 @@ def _least_spreads(X: Array, is_scaled: Array, units: Array) -> Array:
 
 def _outputs(family: Family, model: Any, X: Array, y: Array) -> dict[str, Array]:
     """Predict and score some rows, under the names that a LooResult uses."""
-    if family.is_numeric:
+    if family.predicts == "amounts":
         amounts = model.predict(X)
         return {"decision": amounts, "predicted": amounts, "loss": (amounts - y) ** 2}
     decision = model.decision_function(X)

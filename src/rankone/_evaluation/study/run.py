@@ -73,6 +73,11 @@ class Study:
         return with_paired_ranks(self.held, self.family, self.estimator, self.data)
 
     @property
+    def classes(self) -> list[Any]:
+        """The model's classes, in the order of their codes. A model of amounts has none."""
+        return list(self.estimator.classes_.tolist()) if self.family.predicts == "classes" else []
+
+    @property
     def is_whole(self) -> bool:
         """Whether `data` has all the labelled rows."""
         return self.metrics.n_rows == len(self.data.weights)
@@ -95,7 +100,7 @@ class Study:
         pipeline = pipeline_of(self.data, self.estimator)
         counts = self.data.counts
         held = self.held[self.typical]
-        pipeline._calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_usable)
+        pipeline.calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_usable)
         if self.threshold:
             pipeline.threshold, pipeline.positive = self.threshold.value, self.held.positive
         return pipeline
@@ -104,7 +109,7 @@ class Study:
 def pipeline_of(data: Dataset, estimator: Any) -> TablePipeline:
     """Put a fitted estimator behind the table's encoder."""
     model = copy.copy(estimator)
-    if data.table.path is None and not data.target.is_numeric:
+    if data.table.path is None and data.target.classes:
         # A frame's labels come back as they went in: True, and not "True"; "1", and not 1.
         cells = data.table.frame[data.target.name][data.target.labelled].tolist()
         given = np.array([cells[place] for place in np.unique(data.target.values, return_index=True)[1]], dtype=object)
@@ -152,7 +157,7 @@ def tune(
     search = None
     if grid:
         is_other_measure = measure is not None and measure.name != family.measure_name
-        with progress.part(0.75), warnings_into(notes, data.features.encoder.encoded_names_):
+        with progress.part(0.75), warnings_into(notes, data.features.encoding):
             search = _search(family, estimator, grid, data, weights, measure if is_other_measure else None)
         estimator.set_params(**search.best_params_)
     if options.get("balanced"):
@@ -186,7 +191,7 @@ def tune_and_fit(
     family: Family, options: Options, data: Dataset, notes: list[Note], measure: Measure | None = None
 ) -> tuple[Any, LooSearchCV | None]:
     estimator, search = tune(family, options, data, notes, measure)
-    with progress.part(0.05 if search else 0.25), warnings_into(notes, data.features.encoder.encoded_names_):
+    with progress.part(0.05 if search else 0.25), warnings_into(notes, data.features.encoding):
         family.fit(estimator, data.features.X, data.target.values, data.groups, data.weights if data.weight else None)
     return estimator, search
 
@@ -239,7 +244,7 @@ def _score(family: Family, estimator: Any, data: Dataset, notes: list[Note]) -> 
     scorer.learn_from(estimator)
     plan = Plan.of(scorer, data)
     scored = scorer.score({}, plan.accuracy)
-    tolerance = TOL * float(np.std(y)) if family.is_numeric else TOL
+    tolerance = TOL if data.n_classes else TOL * float(np.std(y))
     plan = plan.as_carried_out(scored, tolerance)
     loo = scored.result
     if not np.isfinite(loo.mean_loss):
@@ -280,7 +285,7 @@ def _edge_notes(family: Family, search: LooSearchCV, held: HeldRows) -> list[Not
     chosen = search.best_params_[name]
     if chosen != strongest(tried):
         return [WeakestPenaltyChosen()] if name == "C" and chosen == max(tried) else []
-    if family.is_numeric:
+    if family.predicts == "amounts":
         is_weak = MEASURES["rmse"].mean_loss(held) > 0.95 * held.y.var()
     else:
         is_weak = MEASURES["auc"].value(held) < 0.6

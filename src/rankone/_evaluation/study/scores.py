@@ -7,6 +7,7 @@ import numpy as np
 
 from rankone._core.result import HIDDEN, OPTIONAL
 from rankone._core.types import Array, Record
+from rankone._evaluation.search import LooSearchCV
 from rankone._evaluation.statistics.measures import MEASURES
 from rankone._evaluation.study.plan import TOL
 from rankone._evaluation.study.run import Study, balanced_weights, searched_rows
@@ -25,6 +26,7 @@ class Scores:
     mean_loss: float
     mean_loss_bound: float
     max_error_bound: float
+    # Python has rows by their positions, and the JSON by a spreadsheet's numbers.
     unscored_rows: Array = field(metadata=HIDDEN)
     _unscored_numbers: Array = field(metadata={"name": "unscored_rows"}, repr=False)
     refitted_rows: Array = field(metadata=HIDDEN)
@@ -62,7 +64,8 @@ class ClassScores(Scores):
 class Search:
     """A search on some `rows`. `corrected_loss` allows for its having chosen the winner, or is NaN for too few.
 
-    A loss is the `measure`, or its square for "rmse", or 1 less it for "auc" and "average_precision".
+    A loss is lower for a better model. It is the `measure` itself, or its square for "rmse", or 1 minus it for "auc"
+    and "average_precision".
     """
 
     rows: int
@@ -75,41 +78,47 @@ class Search:
 
 
 def search_of(study: Study) -> Search | None:
-    if (search := study.search) is None:
+    """Describe a study's search, if it had one."""
+    search = study.search
+    if search is None:
         return None
     results = search.cv_results_
-    measure = study.tuned_for
-    data = study.data
-    held = study.ranked if measure.kind == "rank" else study.held
-    held = replace(held, weights=balanced_weights(data)) if study.is_balanced and study.is_whole else held
-    # From the final scores, which have had any outliers refitted.
-    losses = study.loo.loss if study.is_whole and not search.scoring else measure.losses(held)
-    loss, low, high = measure.expected(losses, held.y, held.weights, held.groups, study.optimism)
-    rows = zip(results["params"], results["mean_train_score"], results["mean_test_score"], strict=True)
-    candidates = [{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in rows]
-    # Rivals whose scores are estimates, and are not proved to lose.
-    is_open = results["test_score_ceiling"] > np.maximum(results["mean_test_score"] + 10 * TOL, search.best_score_)
-    # A folder's search saw only a sample of the rows.
-    loss, low, high = (
-        (loss, low, high) if study.is_whole else (-search.corrected_score_, *-np.flip(search.corrected_score_interval_))
-    )
+    tried = zip(results["params"], results["mean_train_score"], results["mean_test_score"], strict=True)
+    # A rival's score is exact unless its ceiling lies well above it. It may then be the true winner.
+    is_estimate = results["test_score_ceiling"] > results["mean_test_score"] + 10 * TOL
+    might_win = results["test_score_ceiling"] > search.best_score_
+    loss, low, high = _expected_loss(study, search)
     return Search(
-        len(data.row_numbers[searched_rows(study.family, data)]),
-        measure.name,
-        search.best_params_,
-        loss,
-        (low, high),
-        candidates,
-        study.family.loss == LOG_LOSS and bool(is_open.any()),
+        rows=len(study.data.row_numbers[searched_rows(study.family, study.data)]),
+        measure=study.tuned_for.name,
+        best_params=search.best_params_,
+        corrected_loss=loss,
+        corrected_loss_interval=(low, high),
+        candidates=[{"params": params, "train_loss": -train, "loo_loss": -test} for params, train, test in tried],
+        one_step=study.family.loss == LOG_LOSS and bool((is_estimate & might_win).any()),
     )
+
+
+def _expected_loss(study: Study, search: LooSearchCV) -> tuple[float, float, float]:
+    """Give the loss to expect of the search's winner on new rows, and its interval."""
+    if not study.is_whole:
+        # Of a large folder, only the sample that was searched is at hand.
+        low_score, high_score = search.corrected_score_interval_
+        return -search.corrected_score_, -high_score, -low_score
+    measure = study.tuned_for
+    held = study.ranked if measure.kind == "rank" else study.held
+    if study.is_balanced:
+        held = replace(held, weights=balanced_weights(study.data))
+    # These are the final scores, in which any outliers have been refitted.
+    losses = measure.losses(held) if search.scoring else study.loo.loss
+    return measure.expected(losses, held.y, held.weights, held.groups, study.optimism)
 
 
 def scores_of(study: Study) -> ClassScores | AmountScores:
     table = study.data.table
     refitted = np.array(study.refitted_rows, dtype=np.intp)
-    kind, measures = (
-        (AmountScores, _amount_scores(study)) if study.family.is_numeric else (ClassScores, _class_scores(study))
-    )
+    kind = ClassScores if study.classes else AmountScores
+    measures = _class_scores(study) if study.classes else _amount_scores(study)
     measures = {name: value.item() if isinstance(value, np.generic) else value for name, value in measures.items()}
     return kind(
         method=study.plan.method,
@@ -127,7 +136,7 @@ def scores_of(study: Study) -> ClassScores | AmountScores:
 
 def _amount_scores(study: Study) -> Record:
     n_rows = study.metrics.n_rows
-    (missed, gaps, squares) = study.metrics.misses / study.metrics.mass
+    missed, gaps, squares = study.metrics.misses / study.metrics.mass
     # The mean of the other rows misses by n/(n − 1) of the distance to the mean of all.
     inflation = n_rows / (n_rows - 1)
     loss = study.loo.mean_loss
@@ -137,34 +146,36 @@ def _amount_scores(study: Study) -> Record:
 
 def _class_scores(study: Study) -> Record:
     metrics = study.metrics
-    confusion = study.metrics.confusion
-    n_rows = study.metrics.mass
+    confusion = metrics.confusion
     sizes = confusion.sum(axis=1)
     hits = confusion.diagonal()
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
-    guessing = np.arange(len(sizes)) != sizes.argmax() if study.family.loss == ERROR_RATE else -np.log(sizes / n_rows)
-    positive = study.held.positive
-    shares = sizes / n_rows
-    guessed = {
-        "auc": 0.5,
-        "average_precision": shares[positive] if len(sizes) == 2 else shares.mean(),
-        "brier": (1 - shares @ shares) / 2,
-    }
-    is_known = len(study.held.y) == metrics.n_rows and study.held.proba is not None
+    # These take every row's probabilities, which a large folder does not gather.
+    has_all_rows = len(study.held.y) == metrics.n_rows and study.held.proba is not None
+    names = ("auc", "average_precision", "brier")
     return {
-        **{name: MEASURES[name].value(study.ranked) if is_known else np.nan for name in guessed},
-        "positive": study.estimator.classes_.tolist()[positive] if len(sizes) == 2 else None,
-        "error_rate": 1 - hits.sum() / n_rows,
+        **{name: MEASURES[name].value(study.ranked) if has_all_rows else np.nan for name in names},
+        "positive": study.classes[study.held.positive] if len(sizes) == 2 else None,
+        "error_rate": 1 - hits.sum() / metrics.mass,
         "balanced_error_rate": 1 - (hits / sizes).mean(),
-        "baseline": {
-            "class": study.estimator.classes_.tolist()[sizes.argmax()],
-            "mean_loss": np.average(guessing, weights=metrics.scored),
-            "error_rate": 1 - sizes.max() / n_rows,
-            **guessed,
-        },
+        "baseline": _guessing_scores(study, sizes / metrics.mass),
         "confusion": confusion,
         "precision": precision,
         "recall": hits / sizes,
         "balanced_loss": (metrics.losses / sizes).sum() / (metrics.scored / sizes).sum() if study.is_balanced else None,
+    }
+
+
+def _guessing_scores(study: Study, shares: Array) -> Record:
+    """Score a model that knows only the classes' shares."""
+    commonest = shares.argmax()
+    losses = np.arange(len(shares)) != commonest if study.family.loss == ERROR_RATE else -np.log(shares)
+    return {
+        "class": study.classes[commonest],
+        "mean_loss": np.average(losses, weights=study.metrics.scored),
+        "error_rate": 1 - shares[commonest],
+        "auc": 0.5,
+        "average_precision": shares[study.held.positive] if len(shares) == 2 else shares.mean(),
+        "brier": (1 - shares @ shares) / 2,
     }

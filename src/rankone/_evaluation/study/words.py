@@ -1,12 +1,13 @@
 """The words that a linear model of text leans on."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankone._core.types import Array
+from rankone._core.types import Array, Stored
 from rankone._evaluation.study.run import Study
+from rankone._features.text.encoding import TERMS, TextEncoding
 
 LISTED_WORDS = 20
 
@@ -20,19 +21,29 @@ class Words:
     values: list[float]
 
 
-def word_effects(study: Study) -> tuple[Array, Array, Any] | None:
-    """Give the words and pairs, what each adds to every class's score against the mean score, and their
-    columns of X.
+class WordEffects(NamedTuple):
+    """A model's `words` and pairs, what each adds to each class's score, and the `rows` that have them.
+
+    The `effects` are (classes, words), against the mean score. For an amount they are "lower" and then "higher".
     """
+
+    words: Array
+    effects: Array
+    rows: Stored
+
+
+def word_effects(study: Study) -> WordEffects | None:
+    """Work out the words' effects, if this is a linear model of text."""
     features = study.data.features
     terms = study.family.explanation.terms(study.estimator)
-    if (text := features.encoder._text) is None or terms is None:
+    text = next((encoding for encoding in features.encoding.others if isinstance(encoding, TextEncoding)), None)
+    if text is None or terms is None:
         return None
-    start = len(features.encoder.encoded_names_)
+    start = features.encoding.span(TERMS).start
     words = np.asarray(text.bags[0].terms)
     effects = text.word_effects(terms.weights[:, start:])
     effects = np.vstack([-effects, effects]) if len(effects) == 1 else effects - effects.mean(axis=0)
-    return words, effects, features.X[:, start : start + len(words)]
+    return WordEffects(words, effects, features.X[:, start : start + len(words)])
 
 
 def strongest_words(study: Study) -> list[Words] | None:
@@ -40,23 +51,15 @@ def strongest_words(study: Study) -> list[Words] | None:
 
     They are ranked by their effect on the texts that have them, so that one rare word does not top a common one.
     """
-    if (found := word_effects(study)) is None:
+    found = word_effects(study)
+    if found is None:
         return None
-    words, effects, rows = found
-    holders = np.bincount(rows.indices, minlength=len(words))
-    labels = ["lower", "higher"] if study.family.is_numeric else study.estimator.classes_.tolist()
-    if not study.family.is_numeric:
-        codes = np.searchsorted(study.estimator.classes_, study.data.target.values)
-        shares = np.array([np.bincount(rows[codes == k].indices, minlength=len(words)) for k in range(len(labels))])
-    else:
-        shares = np.array([holders, holders])
-    ranks = effects * np.log1p(shares)
-    tops = [
-        strongest[rank[strongest] > 0]
-        for rank in ranks
-        for strongest in [np.argsort(-rank, kind="stable")[:LISTED_WORDS]]
-    ]
-    return [
-        Words(label, words[top].tolist(), class_effects[top].tolist())
-        for label, top, class_effects in zip(labels, tops, effects, strict=True)
-    ]
+    listed = []
+    for code, label in enumerate(study.classes or ["lower", "higher"]):
+        texts = found.rows[study.data.target.values == label] if study.classes else found.rows
+        n_texts = np.bincount(texts.indices, minlength=len(found.words))
+        strengths = found.effects[code] * np.log1p(n_texts)
+        top = np.argsort(-strengths, kind="stable")[:LISTED_WORDS]
+        top = top[strengths[top] > 0]
+        listed.append(Words(label, found.words[top].tolist(), found.effects[code, top].tolist()))
+    return listed

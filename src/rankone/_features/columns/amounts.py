@@ -1,6 +1,5 @@
 """Columns that become one standardised number each."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rankone._core.types import Array
-from rankone._features.columns.base import Column, Feature
+from rankone._features.blocks import Unseen
+from rankone._features.columns.plain import Feature, PlainColumn
 from rankone._features.summaries import Numbers
 from rankone._tables.cells import (
     MISSING_NUMBER,
@@ -18,7 +18,7 @@ from rankone._tables.cells import (
 
 
 @dataclass(frozen=True)
-class Amount(Column):
+class Amount(PlainColumn):
     """A subclass says which cells it `recognises`, and how to `parse` them into floats. A gap takes the median."""
 
     is_ordered = True
@@ -30,6 +30,10 @@ class Amount(Column):
     low: float = np.nan
     high: float = np.nan
 
+    @property
+    def is_fitted(self) -> bool:
+        return not np.isnan(self.mean)
+
     def numbers(self, parsed: pd.Series) -> Array:
         return parsed.to_numpy(dtype=np.float64)
 
@@ -37,7 +41,9 @@ class Amount(Column):
         return Numbers.of(self.numbers(parsed))
 
     def flaw(self, summary: Numbers) -> str | None:
-        return None if summary.low < summary.high else "constant" if summary.n_filled else "empty"
+        if not summary.n_filled:
+            return "empty"
+        return None if summary.low < summary.high else "constant"
 
     def fitted(self, summary: Numbers) -> Self:
         filled = summary.filled_in()
@@ -48,8 +54,9 @@ class Amount(Column):
         return replace(self, median=median, mean=float(filled.mean), deviation=deviation, low=low, high=high)
 
     def is_far(self, parsed: pd.Series) -> Array:
-        """Further beyond the training range than that is wide; or if it was not saved, by ten standard deviations."""
+        """Say which values lie further beyond the training range than that range is wide."""
         if np.isnan(self.low):
+            # A model in format 1 has no range.
             return np.abs(self.numbers(parsed) - self.mean) > 10 * self.deviation
         return np.abs(self.numbers(parsed) - (self.low + self.high) / 2) > 1.5 * (self.high - self.low)
 
@@ -61,14 +68,12 @@ class Amount(Column):
     def features(self) -> list[Feature]:
         return [Feature(self.name, self.median, self.mean, self.deviation)]
 
-    def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
+    def encode(self, parsed: pd.Series, unseen: Unseen) -> Array:
         return self.numbers(parsed)[:, None]
 
 
 def filled_values(cells: pd.Series) -> tuple[list[object], Array, int]:
-    """Give the distinct values that do not stand for a gap, how often each occurs, and the number of cells with
-    anything.
-    """
+    """List the distinct values that do not stand for a gap. Also count each of them, and all the non-empty cells."""
     codes, values = distinct(cells)
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     places = [place for place, value in enumerate(values) if name_key(value) not in MISSING_NUMBER]

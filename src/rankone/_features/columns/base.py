@@ -1,10 +1,9 @@
 """How one column is read and encoded, as a record that a model file can hold."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, NamedTuple, Self, get_origin
+from typing import Any, ClassVar, Self, get_origin
 
 import numpy as np
 import pandas as pd
@@ -12,19 +11,11 @@ import pandas as pd
 from rankone._core.messages import Note
 from rankone._core.state import Fields, State
 from rankone._core.types import Array
+from rankone._features.blocks import Encoding
 from rankone._tables.cells import distinct, name_key
 from rankone._tables.cells.numbers import plain_numbers, read_number, split_unit
 from rankone._tables.notes import ColumnsConverted
 from rankone._tables.options import ReadOptions
-
-
-class Feature(NamedTuple):
-    """An encoded column: `(value − centre) / scale`, with `fill` for a value that is not known."""
-
-    name: str
-    fill: float
-    centre: float = 0.0
-    scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,12 +25,14 @@ class Column(ABC):
     A subclass's fields are saved under their own names, so they are part of the model file's format.
     `missing` lists the codes that the user declared for a gap. `conversion` says what becomes of its
     values, if that is not plain; `filling` says what a missing cell is called, and what becomes of it.
+    The cells of one that `is_prose` are shown as reading matter, and a new table may lack it altogether.
     """
 
     kind: ClassVar[str]
     is_ordered: ClassVar[bool]
     filling: ClassVar[tuple[str, str]]
     conversion: ClassVar[str] = ""
+    is_prose: ClassVar[bool] = False
 
     name: str
     missing: list[str] = field(default_factory=list)
@@ -93,17 +86,10 @@ class Column(ABC):
     def fitted(self, summary: Any) -> Self:
         """Learn from a summary what it takes to encode any cell."""
 
-    @property
+    @classmethod
     @abstractmethod
-    def features(self) -> list[Feature]:
-        """The columns that it is encoded to."""
-
-    @abstractmethod
-    def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
-        """Encode cells as (rows, features) before centring, with NaN where not known.
-
-        Count the values that training lacked in `unseen`.
-        """
+    def encoding(cls) -> type[Encoding]:
+        """Name what turns the columns of this kind into features."""
 
     def to_state(self) -> State:
         return {"kind": self.kind, **{entry.name: getattr(self, entry.name) for entry in fields(self)}}
@@ -117,18 +103,22 @@ def without_codes(cells: pd.Series, codes: Sequence[str]) -> pd.Series:
     """Give the cells, with a gap for each that is one of the codes, as text or as a number."""
     if not any(codes):
         return cells
-    amounts = [amount for code in codes if not np.isnan(amount := read_number(code).point)]
-    if (values := plain_numbers(cells)) is not None:
+    amounts = [read_number(code).point for code in codes if not np.isnan(read_number(code).point)]
+    values = plain_numbers(cells)
+    if values is not None:
         return cells.mask(np.isin(values, amounts))
-    places, spellings = distinct(cells)
     keys = {name_key(code) for code in codes}
-    are_codes = [
-        name_key(spelling).removesuffix(" 00:00:00") in keys
-        or any(number in amounts for number in read_number(split_unit(spelling)[0])[:2])
-        for spelling in spellings
-    ]
-    return cells.mask(np.array([*are_codes, False])[places])
+
+    def is_code(spelling: object) -> bool:
+        point, comma, _ = read_number(split_unit(spelling)[0])
+        # A date may have come with a time of midnight.
+        return name_key(spelling).removesuffix(" 00:00:00") in keys or point in amounts or comma in amounts
+
+    places, spellings = distinct(cells)
+    return cells.mask(np.array([*map(is_code, spellings), False])[places])
 
 
 def _checkable(annotation: Any) -> Any:
-    return origin if (origin := get_origin(annotation)) in (list, dict) else annotation
+    """Turn a field's type into one that `isinstance` takes: list[str] into list."""
+    origin = get_origin(annotation)
+    return origin if origin in (list, dict) else annotation

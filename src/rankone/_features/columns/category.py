@@ -11,7 +11,8 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note, Option
 from rankone._core.types import Array
-from rankone._features.columns.base import Column, Feature
+from rankone._features.blocks import Unseen
+from rankone._features.columns.plain import Feature, PlainColumn
 from rankone._features.summaries import Levels
 from rankone._tables.cells import (
     FEW_CATEGORIES,
@@ -34,7 +35,7 @@ _ANSWERS = ("true", "false", "yes", "no")
 
 
 @dataclass(frozen=True)
-class Category(Column):
+class Category(PlainColumn):
     """`levels` gives each level's name by its key, and `shares` how much of training each one was.
 
     A missing cell is a level of its own if training had one. Otherwise it gets the average over the
@@ -58,8 +59,11 @@ class Category(Column):
         return True
 
     def settled(self, cells: pd.Series, options: ReadOptions) -> Self:
-        if self.levels or options.spellings:
-            return self if self.levels else replace(self, exact=options.spellings == "keep")
+        """Decide which spellings that differ only by case are levels of their own. A fitted column has decided."""
+        if self.levels:
+            return self
+        if options.spellings:
+            return replace(self, exact=options.spellings == "keep")
         twins: dict[str, Counter[str]] = defaultdict(Counter)
         for text, count in (Levels.of(sample_of(cells, 20_000), self.key).spellings or {}).items():
             twins[tidy(text).casefold()][tidy(text)] += count
@@ -80,12 +84,14 @@ class Category(Column):
 
     @cached_property
     def _gaps(self) -> Collection[str]:
+        """The words that mean a missing cell."""
         return MISSING if all(map(is_number, self.missing)) else ("",)
 
     def notes(self, cells: pd.Series, parsed: pd.Series, summary: Any = None) -> list[Note]:
         spellings: dict[str, list[str]] = defaultdict(list)
         for text, _ in ((summary or self.summarise(parsed)).spellings or Counter()).most_common():
-            if tidy(text) not in (seen := spellings[self.key(text)]):
+            seen = spellings[self.key(text)]
+            if tidy(text) not in seen:
                 seen.append(tidy(text))
         words = sorted(filter(None, spellings.pop("", [])))
         notes: list[Note] = [SpellingsMerged(self.name, seen) for _, seen in sorted(spellings.items()) if len(seen) > 1]
@@ -135,14 +141,18 @@ class Category(Column):
         return replace(self, levels={key: name for key, (name, _) in levels.items()}, shares=shares)
 
     @property
+    def _first_encoded(self) -> int:
+        """The first level that has a feature. Of two levels, only the second needs one."""
+        return 1 if len(self.levels) == 2 else 0
+
+    @property
     def features(self) -> list[Feature]:
-        levels = list(zip(self.levels.values(), self.shares, strict=True))[len(self.levels) == 2 :]
+        levels = list(zip(self.levels.values(), self.shares, strict=True))[self._first_encoded :]
         return [Feature(f"{self.name}={level}", share) for level, share in levels]
 
-    def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
+    def encode(self, parsed: pd.Series, unseen: Unseen) -> Array:
         codes, spellings = categories(parsed, self.key)
         places = {key: place for place, key in enumerate(self.levels)}
-        n_levels = len(self.levels)
         if is_numeric(parsed):
             # A frame that was read as numbers has lost the zero of 3.10.
             places = {category_key(read_number(key).point): place for key, place in places.items()} | places
@@ -151,4 +161,6 @@ class Category(Column):
         for (key, seen), count in zip(spellings.items(), counts, strict=True):
             if key not in places:
                 unseen[self.name, tidy(seen[0])] = count
-        return np.where(levels[:, None] < 0, np.nan, levels[:, None] == np.arange(n_levels == 2, n_levels))
+        return np.where(
+            levels[:, None] < 0, np.nan, levels[:, None] == np.arange(self._first_encoded, len(self.levels))
+        )

@@ -16,6 +16,7 @@ from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
 from rankone._features.columns import KINDS
 from rankone._features.columns.base import Column, without_codes
+from rankone._features.columns.plain import PlainColumn
 from rankone._tables.cells import CellError, has_gap_words, is_named_as_identifier, sample_of
 from rankone._tables.marks import marks_columns
 from rankone._tables.notes import CellsFilled, ColumnsConverted, ColumnsLeftOut, IdentifiersLeftOut, TextLeftOut
@@ -30,13 +31,17 @@ Measure = Callable[[list[Column], Mapping[str, pd.Series]], dict[str, Any]]
 
 @dataclass(frozen=True)
 class Reading:
-    """How one column is read, with its `parsed` cells. If it is not to be used, `left_out` says why."""
+    """How one column is read, with the `parsed` cells of the rows to fit. If it is not to be used, `left_out` says why.
+
+    If the table has other rows too, `whole` is the reading of them all.
+    """
 
     column: Column
     parsed: pd.Series
     summary: Any = None
     left_out: ColumnsLeftOut | None = None
     error: CellError | None = None
+    whole: "Reading | None" = None
 
 
 @dataclass(frozen=True)
@@ -59,15 +64,16 @@ def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str |
 
 def recognised(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> Column:
     """Recognise the column's kind, with the codes that are declared for it, and nothing settled yet."""
-    codes = options.codes_for(str(cells.name))
+    name = str(cells.name)
+    codes = options.codes_for(name)
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        # Its levels were declared, so NA among them is no gap.
         kind = kind or "category"
+        # Its levels were declared, so NA among them is no gap.
         codes = [*codes, ""] if has_gap_words(cells.dtype.categories) else codes
-    sample = without_codes(sample_of(cells), codes)
-    return KINDS[kind or next(name for name in reversed(list(KINDS)) if KINDS[name].recognises(sample))](
-        str(cells.name), codes
-    )
+    if kind is None:
+        sample = without_codes(sample_of(cells), codes)
+        kind = next(offered for offered in reversed(list(KINDS)) if KINDS[offered].recognises(sample))
+    return KINDS[kind](name, codes)
 
 
 def read_column(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> tuple[Column, pd.Series]:
@@ -82,8 +88,8 @@ def parse_all(columns: Iterable[Column], frame: pd.DataFrame) -> dict[str, pd.Se
 
 def each_column(task: Callable[[pd.Series], Any], table: Table, names: list[str]) -> list[Any]:
     """Run `task` on each of these columns: side by side if they are long, and with progress."""
-    # Python starts no pool once its main thread has ended.
     results = []
+    # Python starts no pool once its main thread has ended.
     is_threaded = len(table.frame) > THREADED_ROWS and threading.main_thread().is_alive()
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for result in (pool.map if is_threaded else map)(task, (table.frame[name] for name in names)):
@@ -108,49 +114,68 @@ def read_columns(
     given = {**given, **dict.fromkeys((table.column(name, "text") for name in choices.text), "text")}
     kept = {*given, *(table.column(name, "keep") for name in choices.keep)}
 
-    def read(cells: pd.Series) -> tuple[Reading, Reading]:
-        column = recognised(cells, table.options, given.get(str(cells.name)))
-        used = cells if rows is None else cells[rows]
-        if column.kind == "text" and choices.refuses_text:
-            if column.name not in kept:
-                return (Reading(column, used, None, TextLeftOut([column.name], choices.refuses_text)),) * 2
+    def read(cells: pd.Series) -> Reading:
+        name = str(cells.name)
+        column = recognised(cells, table.options, given.get(name))
+        if choices.only_plain and not isinstance(column, PlainColumn):
+            if name not in kept:
+                return Reading(column, cells, left_out=TextLeftOut([name], choices.only_plain))
             column = recognised(cells, table.options, "category")
-        try:
-            parsed = (column := column.adapted(cells, table.options)).read(used)
-        except CellError as error:
-            error.template += " For the whole column, there are {drop=} and {categorical=}."
-            is_identifier = column.name not in kept and is_named_as_identifier(column.name)
-            failed = Reading(column, used, None, IdentifiersLeftOut([column.name], "identifiers"))
-            return (failed if is_identifier else replace(failed, error=error),) * 2
-        whole = labelled_part = Reading(column, parsed, None if measure else column.summarise(parsed))
-        # A slip in a row that is not fitted does no harm yet.
-        with suppress(CellError):
-            if rows is not None and not measure:
-                whole = Reading(column, every := column.read(cells), column.summarise(every))
-        return labelled_part, whole
+        return _read_cells(column, cells, table.options, rows, is_kept=name in kept, summarises=measure is None)
 
-    def judged(reading: Reading, whole: Reading) -> Reading:
+    readings: list[Reading] = each_column(read, table, names)
+    if measure:
+        if failed := [reading for reading in readings if reading.error]:
+            return failed
+        readings = _measured(readings, measure)
+
+    def judged(reading: Reading) -> Reading:
         column = reading.column
-        is_forced = reading.column.name in kept or (len(names) == 1 and reading.column.is_ordered)
         if reading.left_out:
             return reading
-        if (reason := column.flaw(reading.summary)) and not (kinds and reading.summary.n_filled):
-            return replace(reading, left_out=ColumnsLeftOut([column.name], reason))
-        if not is_forced and (reason := column.identifier(whole.summary, whole.parsed)):
-            return replace(reading, left_out=IdentifiersLeftOut([column.name], reason))
-        return reading
+        # With its `kinds` given, an encoder keeps the same columns in every fold, even one that is constant there.
+        flaw = None if kinds and reading.summary.n_filled else column.flaw(reading.summary)
+        if flaw:
+            return replace(reading, left_out=ColumnsLeftOut([column.name], flaw))
+        if column.name in kept or (len(names) == 1 and column.is_ordered):
+            return reading
+        whole = reading.whole or reading
+        reason = column.identifier(whole.summary, whole.parsed)
+        return replace(reading, left_out=IdentifiersLeftOut([column.name], reason)) if reason else reading
 
-    pairs = each_column(read, table, names)
-    if measure and not any(reading.error for reading, _ in pairs):
-        readable = {reading.column.name: reading for reading, _ in pairs if not reading.left_out}
-        summaries = measure(
-            [reading.column for reading in readable.values()],
-            {name: reading.parsed for name, reading in readable.items()},
-        )
-        pairs = [(replace(reading, summary=summaries.get(reading.column.name)),) * 2 for reading, _ in pairs]
-    elif measure:
-        return [reading for reading, _ in pairs if reading.error]
-    return [judged(*pair) for pair in pairs]
+    return list(map(judged, readings))
+
+
+def _read_cells(
+    column: Column, cells: pd.Series, options: ReadOptions, rows: Array | None, *, is_kept: bool, summarises: bool
+) -> Reading:
+    """Settle a column's conventions on all its cells, and parse those in the `rows`."""
+    used = cells if rows is None else cells[rows]
+    try:
+        column = column.adapted(cells, options)
+        parsed = column.read(used)
+    except CellError as error:
+        error.template += " For the whole column, there are {drop=} and {categorical=}."
+        is_identifier = not is_kept and is_named_as_identifier(column.name)
+        left_out = IdentifiersLeftOut([column.name], "identifiers")
+        return Reading(column, used, left_out=left_out, error=None if is_identifier else error)
+    if not summarises:
+        return Reading(column, parsed)
+    whole = None
+    if rows is not None:
+        # A slip in a row that is not fitted does no harm yet.
+        with suppress(CellError):
+            every_row = column.read(cells)
+            whole = Reading(column, every_row, column.summarise(every_row))
+    return Reading(column, parsed, column.summarise(parsed), whole=whole)
+
+
+def _measured(readings: list[Reading], measure: Measure) -> list[Reading]:
+    """Give the readings of a sample the summaries of all the rows."""
+    usable = [reading for reading in readings if not reading.left_out]
+    parsed = {reading.column.name: reading.parsed for reading in usable}
+    summaries = measure([reading.column for reading in usable], parsed)
+    return [replace(reading, summary=summaries.get(reading.column.name)) for reading in readings]
 
 
 def choose_columns(table: Table, readings: list[Reading]) -> Chosen:
@@ -159,28 +184,25 @@ def choose_columns(table: Table, readings: list[Reading]) -> Chosen:
         raise error
     used = [reading for reading in readings if not reading.left_out]
     notes = grouped(reading.left_out for reading in readings if reading.left_out)
-    # Merging its spellings may be what made a column constant.
-    constant = [
-        reading
-        for reading in readings
-        if reading.left_out and reading.left_out.reason == "constant" and not reading.column.is_ordered
-    ]
-    notes += [
-        note for reading in constant for note in reading.column.notes(reading.parsed, reading.parsed, reading.summary)
-    ]
+    for reading in readings:
+        # Merging its spellings may be what made a column constant.
+        if reading.left_out and reading.left_out.reason == "constant" and not reading.column.is_ordered:
+            notes += reading.column.notes(reading.parsed, reading.parsed, reading.summary)
     if not used:
         reasons = "".join(f" {{notes[{place}]}}" for place in range(len(notes)))
         raise InputError("no column is left to predict from." + reasons, notes=notes)
-    columns = [reading.column.fitted(reading.summary) for reading in used]
-    notes += grouped(
-        note
-        for reading in used
-        for note in reading.column.notes(table.frame[reading.column.name], reading.parsed, reading.summary)
-    )
-    notes += filling_notes(
-        columns, {reading.column.name: reading.summary.n_rows - reading.summary.n_filled for reading in used}
-    )
-    return Chosen(columns, {reading.column.name: reading.parsed for reading in used}, notes)
+
+    columns = []
+    parsed = {}
+    guesses = []
+    n_missing = {}
+    for reading in used:
+        name = reading.column.name
+        columns.append(reading.column.fitted(reading.summary))
+        parsed[name] = reading.parsed
+        guesses += reading.column.notes(table.frame[name], reading.parsed, reading.summary)
+        n_missing[name] = reading.summary.n_rows - reading.summary.n_filled
+    return Chosen(columns, parsed, [*notes, *grouped(guesses), *filling_notes(columns, n_missing)])
 
 
 def grouped(notes: Iterable[Note]) -> list[Note]:

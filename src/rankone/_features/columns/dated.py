@@ -55,7 +55,7 @@ class Date(Amount):
         typed = _typed_dates(cells)
         order = options.dates or self.order or dates.day_order(typed)
         first_year = options.years_from or self.first_year
-        if first_year is None and np.isnan(self.mean) and (years := dates.short_years(typed, order)):
+        if first_year is None and not self.is_fitted and (years := dates.short_years(typed, order)):
             first_year = dates.first_year(years)
             if first_year is None:
                 template = "column {column!r} has two-digit years that "
@@ -82,7 +82,7 @@ class Date(Amount):
         if dates.short_years(typed, self.order):
             words = f"Two-digit years are read as {self._first_year} to {self._first_year + 99}"
             notes.append(ReadingGuessed([self.name], words, Option("years_from")))
-        if np.isnan(self.mean) and len(days := np.unique((every := self.numbers(parsed))[~np.isnan(every)])) > 2:
+        if not self.is_fitted and len(days := np.unique((every := self.numbers(parsed))[~np.isnan(every)])) > 2:
             # Databases write such dates for "not yet" and "not known".
             for end, nearest in (days[:2], days[:-3:-1]):
                 if self.shown(end) in _PLACEHOLDERS and abs(end - nearest) > 3650:
@@ -94,7 +94,7 @@ class Date(Amount):
 
     @property
     def _first_year(self) -> int:
-        return self.first_year or (dates.FIRST_YEAR if np.isnan(self.mean) else datetime.date.today().year - 50)
+        return self.first_year or (dates.FIRST_YEAR if not self.is_fitted else datetime.date.today().year - 50)
 
 
 def _typed_dates(cells: pd.Series) -> list[dates.Parts]:

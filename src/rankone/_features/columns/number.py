@@ -63,7 +63,7 @@ class Number(Amount):
         sample = sample_of(cells)
         is_plain = (mark or options.sep != ";") and numbers.plain_numbers(sample, mark) is not None
         settled = replace(self, decimal=mark, unit="") if is_plain else self._settled_by(sample, options)
-        if not np.isnan(self.mean) and settled.unit != self.unit:
+        if self.is_fitted and settled.unit != self.unit:
             self._check_unit(settled, sample)
         return settled
 
@@ -73,14 +73,14 @@ class Number(Amount):
         known = options.decimal or self.decimal
         mark = numbers.decimal_mark(readings) or known
         with_commas = [place for place, value in enumerate(values) if "," in str(value)]
-        may_be_lists = known != "," and options.sep in (",", None) and np.isnan(self.mean)
+        may_be_lists = known != "," and options.sep in (",", None) and not self.is_fitted
         if may_be_lists and with_commas and all(numbers.may_be_list(values[place]) for place in with_commas):
             problem = "could be a list of choices, or have a decimal comma. For the second, give {decimal=:','}."
             raise CellError(sample, int((codes == with_commas[0]).argmax()), problem)
         for place, (point, comma, _) in enumerate(readings if mark is None and options.sep == ";" else ()):
             if abs(point - comma) > 0:
                 raise numbers.ambiguous(sample, int((codes == place).argmax()))
-        word = _word_unit(*filled_values(sample)[:2], fewest=3 if np.isnan(self.mean) else 1)
+        word = _word_unit(*filled_values(sample)[:2], fewest=3 if not self.is_fitted else 1)
         return replace(self, decimal=mark, unit=word or numbers.usual_unit(readings))
 
     def _check_unit(self, new: Self, sample: pd.Series) -> None:
@@ -114,7 +114,7 @@ class Number(Amount):
                     ReadingGuessed([self.name], f"Read with {self.decimal!r} as the decimal mark", Option("decimal"))
                 )
         values = self.numbers(parsed)
-        codes = numbers.likely_codes(values[:: len(values) // 20_000 + 1]) if np.isnan(self.mean) else []
+        codes = numbers.likely_codes(values[:: len(values) // 20_000 + 1]) if not self.is_fitted else []
         return notes + [LikelyMissingCode(self.name, f"{code:.15g}", int((values == code).sum())) for code in codes]
 
     def identifier(self, summary: Numbers, parsed: pd.Series) -> str | None:

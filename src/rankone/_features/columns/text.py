@@ -1,7 +1,6 @@
 """A column of prose. All of a table's are encoded together, in `_features.text`."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rankone._core.types import Array
-from rankone._features.columns.base import Column, Feature
+from rankone._features.blocks import Encoding
+from rankone._features.columns.base import Column
 from rankone._features.columns.category import MOST_LEVELS
 from rankone._tables.cells import FEW_CATEGORIES, MISSING, is_named_as_identifier
 
@@ -33,11 +33,15 @@ class Text(Column):
     kind = "text"
     is_ordered = False
     filling = "text", "read as empty"
+    is_prose = True
 
     @classmethod
     def recognises(cls, cells: pd.Series) -> bool:
         """Look for sentences that are more than a few set answers, or phrases that seldom repeat and are not names."""
-        if cells.dtype.kind != "O" or (counts := cells.value_counts()).size < 3:
+        if cells.dtype.kind != "O":
+            return False
+        counts = cells.value_counts()
+        if len(counts) < 3:
             return False
         texts = [text for text in counts.index[:: len(counts) // 200 + 1] if isinstance(text, str)]
         initials = [initial for text in texts for initial in _WORD.findall(text[:500])]
@@ -63,14 +67,16 @@ class Text(Column):
         return Texts(len(parsed), int(parsed.count()), parsed.nunique(dropna=False))
 
     def flaw(self, summary: Texts) -> str | None:
-        return "empty" if not summary.n_filled else "constant" if summary.n_distinct < 2 else None
+        if not summary.n_filled:
+            return "empty"
+        return "constant" if summary.n_distinct < 2 else None
 
     def fitted(self, summary: Texts) -> Self:
         return self
 
-    @property
-    def features(self) -> list[Feature]:
-        return []
+    @classmethod
+    def encoding(cls) -> type[Encoding]:
+        # It needs scikit-learn, which `inspect` must not wait for.
+        from rankone._features.text.encoding import TextEncoding
 
-    def encode(self, parsed: pd.Series, unseen: Counter[tuple[str, str]]) -> Array:
-        return np.empty((len(parsed), 0))
+        return TextEncoding

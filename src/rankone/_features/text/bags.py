@@ -79,19 +79,25 @@ class Bag:
     def counted(self, words: Counts) -> Counts:
         return words.of_letters(self.sizes) if self.sizes else words
 
-    def fitted(self, found: Counts) -> tuple[Self, Stored]:
+    def fitted(self, counted_terms: Counts) -> tuple[Self, Stored]:
         """Learn the vocabulary of these texts. Return the fitted bag, and their rows."""
-        n_texts = found.counts.shape[0]
-        holders = sum(np.bincount(run, minlength=len(found.terms)) for run in _runs(found.counts.indices))
-        idf = 1 + np.log((1 + n_texts) / (1 + holders))
-        kept = holders > (n_texts > FEW_TEXTS)
-        bag = replace(self, terms=found.terms[kept], idf=idf[kept], rarest_idf=float(1 + np.log((1 + n_texts) / 2)))
-        return bag, bag._weighted(found.counts, np.where(kept, np.cumsum(kept) - 1, -1))
+        n_texts = counted_terms.counts.shape[0]
+        n_holding = sum(
+            np.bincount(run, minlength=len(counted_terms.terms)) for run in _runs(counted_terms.counts.indices)
+        )
+        idf = 1 + np.log((1 + n_texts) / (1 + n_holding))
+        kept = n_holding >= (2 if n_texts > FEW_TEXTS else 1)
+        bag = replace(
+            self, terms=counted_terms.terms[kept], idf=idf[kept], rarest_idf=float(1 + np.log((1 + n_texts) / 2))
+        )
+        return bag, bag.weighted(counted_terms.counts, np.where(kept, np.cumsum(kept) - 1, -1))
 
-    def rows(self, found: Counts) -> Stored:
-        return self._weighted(found.counts, np.array([self._places.get(term, -1) for term in found.terms], dtype=int))
+    def rows(self, counted_terms: Counts) -> Stored:
+        return self.weighted(
+            counted_terms.counts, np.array([self._places.get(term, -1) for term in counted_terms.terms], dtype=int)
+        )
 
-    def _weighted(self, counts: Stored, places: Array) -> Stored:
+    def weighted(self, counts: Stored, places: Array) -> Stored:
         """Weight the counts by TF-IDF.
 
         `places` gives each counted term's place among ours, or −1. Both are in alphabetical order.
@@ -126,7 +132,8 @@ class Bag:
     def restored(cls, state: Fields) -> Self:
         columns = state.take("columns", list)
         sizes = state.take("sizes", list, optional=True)
-        terms = np.array(text.split("\n") if (text := state.take("terms", str)) else [], dtype=object)
+        lines = state.take("terms", str)
+        terms = np.array(lines.split("\n") if lines else [], dtype=object)
         idf = state.array("idf", len(terms))
         return cls(columns, sizes, state.take("weight", float), terms, idf, state.take("rarest_idf", float))
 

@@ -31,7 +31,7 @@ class Opened(NamedTuple):
     @classmethod
     def of(cls, snapshot: "Snapshot", given: Options) -> "Opened":
         setup = snapshot.setup
-        columns = replace(snapshot.column_choices, weight=given.columns.weight, refuses_text=given.columns.refuses_text)
+        columns = replace(snapshot.column_choices, weight=given.columns.weight, only_plain=given.columns.only_plain)
         columns = columns.without(setup.keywords.get("cost"))
         given = replace(given, columns=columns, settings=snapshot.settings)
         return cls(snapshot.table, snapshot.target.name, given, setup.keywords.get("id"), snapshot.counts)

@@ -1,7 +1,7 @@
 """A job's keywords, sorted by what they are for."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -9,10 +9,16 @@ from rankone._evaluation.study.goals import Goals
 from rankone._models import families
 from rankone._models.settings import Settings
 from rankone._tables.options import ColumnChoices, ReadOptions
+from rankone._targets.reading import predicted_as
 
 
 @dataclass(frozen=True)
 class Options:
+    """How to read the table, which columns to use, the model, and what it should be good at.
+
+    `keywords` has all of those as they were given.
+    """
+
     reading: ReadOptions
     columns: ColumnChoices
     settings: Settings
@@ -27,23 +33,31 @@ class Options:
             for name, value in keywords.items()
             if value is not None and (value is not False or name == "positive")
         }
-        reading, columns, goals = (
-            [entry.name for entry in fields(kind) if entry.name != "refuses_text"]
-            for kind in (ReadOptions, ColumnChoices, Goals)
-        )
+        predicted_as(given.get("kind"))
         models = ["model", *(name for family in families() for name in family.options)] if takes_model else []
-        if unknown := [
-            name
-            for name in keywords
-            if name not in (known := [*reading, *columns, *goals, "kind", "new_setup", *models])
-        ]:
-            hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(unknown[0], known, n=1))
-            raise TypeError(f"There is no option {unknown[0]!r} here.{hint}")
-        as_given = dict(given)
-        given.pop("new_setup", None)
-        groups = ({name: given.pop(name) for name in names if name in given} for names in (reading, columns, goals))
-        reads, chosen, wanted = groups
-        return cls(ReadOptions(**reads), ColumnChoices(**chosen), Settings.of(given), Goals(**wanted), as_given)
+        known = [*_keywords_of(ReadOptions), *_keywords_of(ColumnChoices), *_keywords_of(Goals)]
+        _refuse_unknown(keywords, [*known, "kind", "new_setup", *models])
 
-    def refusing_text(self, reason: str) -> Self:
-        return replace(self, columns=replace(self.columns, refuses_text=reason))
+        def filled(group: Any) -> Any:
+            return group(**{name: given[name] for name in _keywords_of(group) if name in given})
+
+        reading = filled(ReadOptions)
+        columns = filled(ColumnChoices)
+        settings = Settings.of({name: value for name, value in given.items() if name in ("kind", *models)})
+        return cls(reading, columns, settings, filled(Goals), given)
+
+    def with_only_plain(self, reason: str) -> Self:
+        """Leave out any text, for this reason."""
+        return replace(self, columns=replace(self.columns, only_plain=reason))
+
+
+def _keywords_of(group: Any) -> list[str]:
+    """List the fields of a group of options that a user may give."""
+    return [entry.name for entry in fields(group) if entry.name != "only_plain"]
+
+
+def _refuse_unknown(keywords: Iterable[str], known: list[str]) -> None:
+    for name in keywords:
+        if name not in known:
+            hint = "".join(f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, known, n=1))
+            raise TypeError(f"There is no option {name!r} here.{hint}")

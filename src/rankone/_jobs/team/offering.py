@@ -131,7 +131,7 @@ class _Handout:
         now = time.time()
         held = self._store.leases()
         self._others = [lease for lease in held if lease.keeps_out(seat, now)]
-        self._out = {lease.row for lease in held if lease.holder == seat.holder or lease.keeps_out(seat, now)}
+        self._out = {lease.row for lease in held if lease.is_out_for(seat, now)}
         # A row whose answer only needs to be put back is asked for last of all.
         snapshot = self._snapshot
         missing = [position for position in snapshot.missing if snapshot.is_open[position]]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankone._aims import aim_of
+from rankone._aims import AIMS, aim_of
 from rankone._aims.base import Aim
 from rankone._aims.status import Status
 from rankone._core import progress
@@ -96,10 +96,14 @@ class Project:
 
     def first_positions(self, snapshot: Snapshot) -> Array:
         """Give each of a snapshot's rows the position at which this project first saw it."""
+        return self.first_positions_of(snapshot.ids)
+
+    def first_positions_of(self, ids: Array) -> Array:
+        """Do the same for the rows with these ids. One that it has never seen gets −1."""
         order = self.store.first_order
-        by_id = np.full(max(len(snapshot.record.summary), order.max(initial=0) + 1), -1)
+        by_id = np.full(max(order.max(initial=0), ids.max(initial=0)) + 1, -1, dtype=np.intp)
         by_id[order[order >= 0]] = np.flatnonzero(order >= 0)
-        return by_id[snapshot.ids]
+        return by_id[ids]
 
     def opened(self, snapshot: Snapshot) -> Opened:
         """Give what a fit to a snapshot's labels starts from."""
@@ -150,7 +154,7 @@ def sorted_options(options: dict[str, Any]) -> tuple[Setup, Options]:
     """Part a Campaign's keywords into those that everyone shares, and the rest. Both are checked."""
     if options.get("weight"):
         raise TypeError("There is no option 'weight' here.")
-    setup = Setup.taken_from(options)
+    setup = Setup.taken_from(options, AIMS)
     if options.get("model") == "auto":
         del options["model"]
     Options.of(setup.subset((*READING, *COLUMN_CHOICES, "kind")))

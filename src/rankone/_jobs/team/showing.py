@@ -12,7 +12,7 @@ HOMELESS = "That row has left the table. Your answer is kept for review."
 
 def cells_to_read(project: Project, snapshot: Snapshot, position: int) -> list[tuple[str, str]]:
     """List a row's cells: its id, then text and whatever else the model does not use, then the rest."""
-    used = set(project.latest_pool.features.encoder.source_columns())
+    used = set(project.latest_pool.features.encoding.plain.sources)
     cells = snapshot.shown_cells(position).items()
     return sorted(cells, key=lambda cell: (cell[0] != snapshot.id_column, cell[0] in used))
 

@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
@@ -25,7 +25,7 @@ from rankone._models.auto.solve import GaussianProcess
 from rankone._models.base.decisions import LogitClassifier, decision_of
 from rankone._models.base.effects import Effect
 from rankone._models.base.scorer import Accuracy, group_codes
-from rankone._models.base.solution import Certificate, certificate_from
+from rankone._models.base.solution import Certificate, certificate_from, summed
 from rankone._models.l2_svm.estimator import L2SVC, L2SVR, L2Model
 from rankone._models.l2_svm.scorer import L2Scorer
 from rankone.kernels._factor import KernelFactor
@@ -34,7 +34,7 @@ from rankone.kernels._factor import KernelFactor
 class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
     """What the two automatic estimators share."""
 
-    _members: Members
+    members_: Members
     # Sparse rows, such as text, get this in place of the members.
     _sparse_model: Any = None
 
@@ -42,8 +42,11 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
     def _for_sparse_rows(self) -> L2Model: ...
 
     @abstractmethod
-    def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
-        """Give the rows as the members take them. A classifier records its classes."""
+    def training_rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
+        """Give the rows as the members take them. A classifier records its classes.
+
+        :meta private:
+        """
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
@@ -60,7 +63,9 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
             if issparse(values):
                 self._fit_sparse(values, targets, weights, groups)
             else:
-                self._members = Members.tuned(self._rows(values, targets, weights, group_codes(groups, len(targets))))
+                self.members_ = Members.tuned(
+                    self.training_rows(values, targets, weights, group_codes(groups, len(targets)))
+                )
         return self
 
     def _fit_sparse(self, X: Stored, y: Array, weights: Array, groups: ArrayLike | None) -> None:
@@ -76,12 +81,13 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
             X = X[firsts]
             y = y[firsts]
             weights = np.bincount(places.ravel(), weights)
-        scorer = L2Scorer(model := self._for_sparse_rows(), X, y, weights, groups)
+        model = self._for_sparse_rows()
+        scorer = L2Scorer(model, X, y, weights, groups)
         C = min(
             scorer.default_grid()["C"], key=lambda C: scorer.score({"C": C}, Accuracy(np.inf, "mean")).result.mean_loss
         )
-        self._sparse_model = model.set_params(C=C)._fit(X, y, weights, scorer.groups)
-        self.__dict__.pop("_members", None)
+        self._sparse_model = model.set_params(C=C).fit(X, y, weights, groups=scorer.groups)
+        self.__dict__.pop("members_", None)
         if hasattr(model, "classes_"):
             self.classes_ = model.classes_
 
@@ -90,49 +96,42 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         rows = dense_rows(inputs.new_data(self, X), "explain")
         columns = [(name, np.array([j]), rows[:, j], True) for j, name in enumerate(inputs.feature_names(self))]
-        return effects_of(self._members, rows, columns)
+        return effects_of(self.members_, rows, columns)
 
     @property
     def shares_(self) -> dict[str, float]:
         if self._sparse_model:
             return {"linear": 1.0, "curved": 0.0}
-        blend = self._members.blend
+        blend = self.members_.blend
         total = blend.curved_share + blend.linear_share or 1.0
         return {"linear": blend.linear_share / total, "curved": blend.curved_share / total}
 
     @property
     def landmarks_(self) -> Array:
-        return self._members.process.factor.landmarks
+        return self.members_.process.factor.landmarks
 
     @property
     def is_exact_(self) -> bool:
-        return self._members.process.factor.is_exact
+        return self.members_.process.factor.is_exact
 
     @property
     def certificate_(self) -> Certificate | None:
         if self._sparse_model:
             return cast(Certificate, self._sparse_model.certificate_)
-        members = self._members
-        found = []
+        members = self.members_
+        proofs = []
         if members.blend.linear_share:
             linear = members.linear
-            found.append(
-                linear.certificate_ if hasattr(linear, "classes_") else linear._factor.certificate(linear._beta)
-            )
-        if members.blend.curved_share or not found:
-            found.append(members.process.certificate)
-        if None in found:
-            return None
-        sums = (sum(getattr(certificate, name) for certificate in found) for name in ("objective", "gap", "n_iter"))
-        return Certificate(
-            "optimal" if all(certificate.status == "optimal" for certificate in found) else "not_converged", *sums
-        )
+            proofs.append(linear.certificate_ if is_classifier(linear) else linear.certify())
+        if members.blend.curved_share or not proofs:
+            proofs.append(members.process.certificate)
+        return None if None in proofs else summed(proofs)
 
     def _fitted_state(self) -> State:
         if self._sparse_model:
             return {"sparse_model": self._sparse_model}
-        members = self._members
-        process = self._members.process
+        members = self.members_
+        process = self.members_.process
         return {
             "factor": process.factor.to_state(),
             "noise": process.noise,
@@ -161,10 +160,10 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
         blend = Blend(*shares, offsets=fitted.array("offsets", "classes", optional=True))  # type: ignore[misc]
         linear = fitted.take("linear_model", BaseEstimator, optional=True)
         C = fitted.take("linear_C", float)
-        self._members = Members(process, linear, C, blend, fitted.take("noise_variance", float))
+        self.members_ = Members(process, linear, C, blend, fitted.take("noise_variance", float))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_members") or self._sparse_model is not None
+        return hasattr(self, "members_") or self._sparse_model is not None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -203,16 +202,16 @@ class AutoClassifier(LogitClassifier, Classifier, AutoModel):
     def __init__(self, *, class_weight: dict[Any, float] | str | None = None) -> None:
         self.class_weight = class_weight
 
-    def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
+    def training_rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
         labels = encode_labels(y, weights, self.class_weight, keep_weightless=True)
         self.classes_ = labels.classes
         factors = class_factors(self.class_weight, labels.classes, np.bincount(labels.codes, weights))
         return weighted_rows(X, labels.codes, weights, groups, factors)
 
-    def _decision(self, rows: Stored) -> Array:
+    def decision_for(self, rows: Stored) -> Array:
         if self._sparse_model:
-            return self._sparse_model._decision(rows)
-        return decision_of(self._members.outputs(rows.toarray() if issparse(rows) else rows).T)
+            return self._sparse_model.decision_for(rows)
+        return decision_of(self.members_.outputs(rows.toarray() if issparse(rows) else rows).T)
 
     def _for_sparse_rows(self) -> L2Model:
         return L2SVC(class_weight=self.class_weight)
@@ -261,16 +260,16 @@ class AutoRegressor(Regressor, AutoModel):
             return self._sparse_model.predict(rows)
         rows = rows.toarray() if issparse(rows) else rows
         with own_threads():
-            means = self._members.outputs(rows)[:, 0]
+            means = self.members_.outputs(rows)[:, 0]
             return (
-                (means, np.sqrt(self.noise_variance_ * self._members.process.variances(rows))) if return_std else means
+                (means, np.sqrt(self.noise_variance_ * self.members_.process.variances(rows))) if return_std else means
             )
 
     @property
     def noise_variance_(self) -> float:
-        return self._members.noise_variance
+        return self.members_.noise_variance
 
-    def _rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
+    def training_rows(self, X: Array, y: Array, weights: Array, groups: Array | None) -> Rows:
         return weighted_rows(X, inputs.amounts(y), weights, groups, None)
 
     def _for_sparse_rows(self) -> L2Model:

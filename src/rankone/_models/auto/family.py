@@ -30,7 +30,7 @@ class AutoExplanation(Explanation):
         return None if fitted.is_exact_ or not fitted.shares_["curved"] else len(fitted.landmarks_)
 
     def effects(self, fitted: Any, X: Array, sources: Iterable[Source]) -> list[Effect]:
-        return effects_of(fitted._members, np.ascontiguousarray(X), list(sources))
+        return effects_of(fitted.members_, np.ascontiguousarray(X), list(sources))
 
 
 class AutoLimits(Limits):

@@ -76,7 +76,7 @@ class Members:
             if blend.offsets is None:
                 linear = self.linear.predict(z)[:, None]
             else:
-                linear = widened(self.linear._decision(z), self.linear.classes_, len(blend.offsets))
+                linear = widened(self.linear.decision_for(z), self.linear.classes_, len(blend.offsets))
         return blend(self.process.predict(X) if curved is None and blend.curved_share else curved, linear)
 
     def extended(self, rows: Rows, new: Array) -> Self:

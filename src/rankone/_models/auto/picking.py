@@ -57,14 +57,14 @@ class AutoPicking(Picking):
         told = list(zip(numbers.tolist(), y.tolist(), strict=True))
         with own_threads():
             values, targets = inputs.training_data(model, X, y)
-            rows = model._rows(values, targets, np.ones(len(y)), None)
+            rows = model.training_rows(values, targets, np.ones(len(y)), None)
             new = self._additions(model, told)
             if new is None:
                 # Picked rows are the hard ones, on which every model looks alike.
-                model._members, self._n_tuned = Members.tuned(rows, self._scaling, falls_back=False), len(told)
+                model.members_, self._n_tuned = Members.tuned(rows, self._scaling, falls_back=False), len(told)
                 self._added = []
             else:
-                model._members = self._model._members.extended(rows, new) if len(new) else self._model._members
+                model.members_ = self._model.members_.extended(rows, new) if len(new) else self._model.members_
                 self._added += list(rows.X[new])
         self._model = model
         self._told = told
@@ -80,17 +80,17 @@ class AutoPicking(Picking):
         for place, answer in enumerate(told):
             left[answer] -= 1
             new += [place] if left[answer] < 0 else []
-        is_due = len(told) > GROWTH * self._n_tuned or (new and not last._members.has_varied_labels)
+        is_due = len(told) > GROWTH * self._n_tuned or (new and not last.members_.has_varied_labels)
         return None if is_due or len(new) > MOST_UPDATES or max(left.values()) > 0 else np.array(new, dtype=np.intp)
 
     def logits(self, fitted: Any, pool: Any) -> Array:
-        return np.ascontiguousarray(self._outputs(fitted._members, pool).T)
+        return np.ascontiguousarray(self._outputs(fitted.members_, pool).T)
 
     def amounts(self, fitted: Any, pool: Any) -> Array:
-        return self._outputs(fitted._members, pool)[:, 0]
+        return self._outputs(fitted.members_, pool)[:, 0]
 
     def process(self, fitted: Any) -> GaussianProcess:
-        return fitted._members.process  # type: ignore[no-any-return]
+        return fitted.members_.process  # type: ignore[no-any-return]
 
     def variances(self, fitted: Any, pool: Any) -> Array:
         if fitted is self._model and (gram := self._gram_for(process := self.process(fitted), pool)):
@@ -125,7 +125,7 @@ class _PoolGram:
 
     @cached_property
     def _against(self) -> Against:
-        return self.kernel._against(np.asarray(self.pool, dtype=np.float64))
+        return self.kernel.against(np.asarray(self.pool, dtype=np.float64))
 
     def values(self, process: GaussianProcess, beta: Array) -> Array:
         """Evaluate, on the pool, the functions that have these intercepts and weights on the process's features."""

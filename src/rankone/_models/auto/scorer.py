@@ -53,7 +53,7 @@ class AutoScorer(Scorer):
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         model = clone(self.estimator).set_params(**params)
-        rows = model._rows(dense_rows(self.X, "leave-one-out"), self.y, self.weights, self.groups)
+        rows = model.training_rows(dense_rows(self.X, "leave-one-out"), self.y, self.weights, self.groups)
         if len(np.unique(self._units[rows.costs > 0])) < 2:
             raise ValueError("Only one row or group has any weight, so leaving it out leaves nothing to fit.")
         count = n_folds(*rows.X.shape)

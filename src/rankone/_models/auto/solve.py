@@ -88,7 +88,7 @@ class GaussianProcess:
 
     def covariances(self, rows: Array, n_columns: int) -> tuple[Array, Array]:
         """Those of the function between the rows and the leading `n_columns` of them, and the rows' variances."""
-        features, against = self.factor(rows), self.factor.kernel._against(rows[:n_columns])
+        features, against = self.factor(rows), self.factor.kernel.against(rows[:n_columns])
         whitened = by_blocks(lambda features: features @ self.root[:, 1:].T + self.root[:, 0], features, len(self.root))
 
         def visit(block: slice) -> Array:

@@ -18,15 +18,18 @@ class LogitClassifier(ABC):
     classes_: Array
 
     @abstractmethod
-    def _decision(self, rows: Array) -> Array:
-        """Give the decision for rows that are already checked."""
+    def decision_for(self, rows: Array) -> Array:
+        """Give the decision for rows that are already checked.
+
+        :meta private:
+        """
 
     @lazily
     def decision_function(self, X: ArrayLike) -> Array:
         """Give the log-odds of the second class, or for more classes one logit each."""
         check_is_fitted(self, "classes_")
         with own_threads():
-            return self._decision(inputs.new_data(self, X))
+            return self.decision_for(inputs.new_data(self, X))
 
     @lazily
     def predict(self, X: ArrayLike) -> Array:

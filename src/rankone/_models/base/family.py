@@ -74,9 +74,9 @@ class Family(ABC):
     on_partitions: Callable[[Any, Survey], PartitionScorer] | None = None
 
     @property
-    def is_numeric(self) -> bool:
-        """Whether it predicts amounts, and not classes."""
-        return self.loss == SQUARED_ERROR
+    def predicts(self) -> str:
+        """What it predicts: "classes" or "amounts"."""
+        return "amounts" if self.loss == SQUARED_ERROR else "classes"
 
     @property
     def measure_name(self) -> str:

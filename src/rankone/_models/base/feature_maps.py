@@ -40,7 +40,7 @@ def apply_basis(basis: Any, rows: Array, origin: Array | None = None) -> Array:
         return rows
     rows = rows.astype(np.float64, copy=False) if origin is None else rows - origin
     if isinstance(basis, Polynomial | Radial):
-        features: Any = basis._expand(rows)
+        features: Any = basis.expand(rows)
     else:
         # A function that writes into its argument must not reach the caller's X.
         features = basis.transform(rows.copy()) if hasattr(basis, "transform") else basis(rows.copy())

@@ -40,6 +40,17 @@ class Certificate:
     n_iter: int
 
 
+def summed(proofs: list[Certificate]) -> Certificate:
+    """Combine the proofs of separate problems into one, for the sum of their objectives."""
+    is_optimal = all(proof.status == "optimal" for proof in proofs)
+    return Certificate(
+        status="optimal" if is_optimal else "not_converged",
+        objective=sum(proof.objective for proof in proofs),
+        gap=sum(proof.gap for proof in proofs),
+        n_iter=sum(proof.n_iter for proof in proofs),
+    )
+
+
 def certificate_from(fields: Fields) -> Certificate:
     """Read the certificate in a model's state."""
     status = fields.choice("status", *get_args(Status))

@@ -18,10 +18,11 @@ from rankone._models.base.held_out import HeldOut
 from rankone._models.base.logits import log_losses, logit_result
 from rankone._models.base.partition_scorer import PartitionScorer, without_rows
 from rankone._models.base.scorer import Accuracy, NoOptimumError, Scored, Scorer
-from rankone._models.gaussian.estimator import KINDS, GaussianClassifier
+from rankone._models.gaussian.estimator import GaussianClassifier
 from rankone._models.gaussian.inputs import TooFewRowsError
 from rankone._models.gaussian.loo import Downdates, moments_without_each, predict_with_bounds
 from rankone._models.gaussian.moments import Moments, moments_of_part
+from rankone._models.gaussian.setup import COVARIANCES, checked_hyperparameters, estimated, measured
 from rankone._models.gaussian.solve import Gaussians
 
 SHRINKAGES = ["auto", 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.0]
@@ -35,7 +36,7 @@ class GaussianScorer(Scorer):
 
     def default_grid(self) -> dict[str, list[Any]]:
         kind = self.estimator.covariance
-        return {"covariance": list(KINDS) if kind == "tied" else [kind], "shrinkage": list(SHRINKAGES)}
+        return {"covariance": list(COVARIANCES) if kind == "tied" else [kind], "shrinkage": list(SHRINKAGES)}
 
     def work(self) -> float:
         return 0.0
@@ -45,12 +46,12 @@ class GaussianScorer(Scorer):
         key = repr((model.covariance, model.class_weight))
         if self._measured is None or self._measured[0] != key:
             labels = encode_labels(self.y, self.weights, model.class_weight)
-            model._checked_hyperparameters(labels)
-            self._measured = key, labels, model._measure(self.X, labels)
+            checked_hyperparameters(model, labels)
+            self._measured = key, labels, measured(model, self.X, labels)
         _, labels, moments = self._measured
-        hyperparameters = model._checked_hyperparameters(labels)
+        hyperparameters = checked_hyperparameters(model, labels)
         try:
-            downdates = Downdates(moments, hyperparameters, model._estimate(labels.classes, moments, hyperparameters))
+            downdates = Downdates(moments, hyperparameters, estimated(model, labels.classes, moments, hyperparameters))
         except TooFewRowsError as error:
             raise NoOptimumError(str(error)) from None
         held_out = centred_if_tied(moments.kind, self._hold_out(model, labels, downdates))
@@ -107,7 +108,7 @@ def refits(
         if not others.counts.any():
             raise ValueError("One group holds all the weight, so leaving it out leaves nothing to fit.")
         try:
-            yield model._estimate(classes, others, downdates.hyperparameters, variances)
+            yield estimated(model, classes, others, downdates.hyperparameters, variances)
         except TooFewRowsError as error:
             raise NoOptimumError(
                 f"No fit exists without {plural('row', len(rows))} {list_of(rows, 10)}. {error}"
@@ -115,9 +116,9 @@ def refits(
 
 
 def gaussian_on_partitions(model: GaussianClassifier, found: Survey) -> PartitionScorer:
-    model._fit_survey(found)
-    assert model._moments is not None
-    downdates = Downdates(model._moments, model._hyperparameters, model._fit())
+    model.fit_survey(found)
+    assert model.moments_ is not None
+    downdates = Downdates(model.moments_, model.hyperparameters_, model.gaussians_)
     kind = model.covariance
     n_classes = len(found.counts)
 

@@ -93,15 +93,15 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
         with order_checked(X, y, sample_weight), own_threads():
             if inputs.is_dask(X):
                 found = survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=True)
-                mapped = self._start_survey(found)
-                self._linear._solve(prepare_survey(self._linear, mapped, mapped.fitted))
-                return self._adopt_survey(found)
+                mapped = self.start_survey(found)
+                self.linear_.solve_prepared(prepare_survey(self.linear_, mapped, mapped.fitted))
+                return self.adopt_survey(found)
             rows, targets = inputs.training_data(self, X, y)
             weights = inputs.row_weights(sample_weight, len(targets))
-            (classes, codes) = distinct_labels(targets)
-            linear = self._linear_model()
-            factor = self._factor_for(rows, weights, len(classes) - 1)
-            self._factor, self._linear = factor, linear.fit(factor(rows), targets, weights)
+            classes, codes = distinct_labels(targets)
+            linear = self.linear_model()
+            factor = self.factor_for(rows, weights, len(classes) - 1)
+            self.factor_, self.linear_ = factor, linear.fit(factor(rows), targets, weights)
         costs = weights * class_factors(self.class_weight, classes, np.bincount(codes, weights))[codes]
         return self._adopt(thinned(Part(0, 0, rows, None, costs)[np.flatnonzero(costs)]))
 
@@ -117,9 +117,9 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
         whitener = self._whitener
 
         def variances(rows: Stored) -> Array:
-            features = self._factor(rows)
+            features = self.factor_(rows)
             whitened = basis @ whitened_rows(np.column_stack([features, np.ones(len(features))]), whitener)
-            return np.vecdot(whitened, whitened) + self._factor.unspanned(rows, features)[:, None] * np.vecdot(
+            return np.vecdot(whitened, whitened) + self.factor_.unspanned(rows, features)[:, None] * np.vecdot(
                 basis, basis
             )
 
@@ -129,43 +129,47 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
 
     @property
     def certificate_(self) -> Certificate:
-        return self._linear.certificate_  # type: ignore[no-any-return]
+        return self.linear_.certificate_  # type: ignore[no-any-return]
 
     @property
     def n_iter_(self) -> Array:
-        return self._linear.n_iter_
+        return self.linear_.n_iter_
 
     @cached_property
     def _whitener(self) -> Whitener:
         """The inverse factor of the Hessian, which only `decision_std` needs."""
-        (rows, weights) = self._curving
+        rows, weights = self._curving
         n_classes = len(self.classes_)
-        width = len(self._factor)
-        if (order := (n_classes - 1) * (width + 1)) > MAX_ORDER:
+        width = len(self.factor_)
+        order = (n_classes - 1) * (width + 1)
+        if order > MAX_ORDER:
             raise ValueError(f"The Hessian has the order {order:,}; the limit is {MAX_ORDER:,}. Lower n_landmarks.")
-        matrix = design_matrix(self._factor(rows), ones=True)
+        matrix = design_matrix(self.factor_(rows), ones=True)
         penalty = np.r_[np.ones(width), 0.0]
         problem = Problem(matrix, np.zeros(len(weights), dtype=int), self.C * weights, penalty, n_classes, True)
-        return problem.whitener(row_losses.softmax(logits_behind(self._decision(rows))))
+        return problem.whitener(row_losses.softmax(logits_behind(self.decision_for(rows))))
 
-    def _linear_model(self) -> LogisticRegression:
+    def linear_model(self) -> LogisticRegression:
         inputs.require_number("C", self.C, minimum=0, inclusive=False)
-        check_settings(
-            model := LogisticRegression(self.C, class_weight=self.class_weight, tol=self.tol, max_iter=self.max_iter)
-        )
+        model = LogisticRegression(self.C, class_weight=self.class_weight, tol=self.tol, max_iter=self.max_iter)
+        check_settings(model)
         return model
 
-    def _adopt_survey(self, found: Survey) -> Self:
+    def adopt_survey(self, found: Survey) -> Self:
+        """Finish a fit to a Dask collection, once its linear model is fitted.
+
+        :meta private:
+        """
         parts = found.fitted
         return self._adopt(parts.fetch(np.arange(parts.n_rows)) if self.is_exact_ else thinned(found.sample))
 
     def _adopt(self, sample: Part) -> Self:
-        self.classes_, self._curving = self._linear.classes_, (sample.X, sample.weights)
+        self.classes_, self._curving = self.linear_.classes_, (sample.X, sample.weights)
         self.__dict__.pop("_whitener", None)
         return self
 
-    def _decision(self, rows: Array) -> Array:
-        decision = self._factor.values(rows, self.dual_coef_.T) + self.intercept_
+    def decision_for(self, rows: Array) -> Array:
+        decision = self.factor_.values(rows, self.dual_coef_.T) + self.intercept_
         return decision[:, 0] if decision.shape[1] == 1 else decision
 
     def _fitted_state(self) -> State:

@@ -27,36 +27,44 @@ SAMPLE_ROWS = 10_000
 
 
 class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
-    """A subclass says what its linear model is. `_linear` is that model, fitted to the features of `_factor`."""
+    """A subclass says what its linear model is. `linear_` is that model, fitted to the features of `factor_`."""
 
     n_landmarks: int | str
-    _factor: KernelFactor
-    _linear: Any
+    factor_: KernelFactor
+    linear_: Any
 
     @abstractmethod
-    def _linear_model(self) -> Any: ...
+    def linear_model(self) -> Any:
+        """Make the unfitted linear model.
+
+        :meta private:
+        """
 
     @property
     def kernel_(self) -> Kernel:
-        return self._factor.kernel
+        return self.factor_.kernel
 
     @property
     def landmarks_(self) -> Stored:
-        return self._factor.landmarks
+        return self.factor_.landmarks
 
     @property
     def is_exact_(self) -> bool:
-        return self._factor.is_exact
+        return self.factor_.is_exact
 
     @property
     def dual_coef_(self) -> Array:
-        return self._linear.coef_ @ self._factor.whitening
+        return self.linear_.coef_ @ self.factor_.whitening
 
     @property
     def intercept_(self) -> Any:
-        return self._linear.intercept_
+        return self.linear_.intercept_
 
-    def _landmark_count(self, n_rows: int, n_scores: int) -> int:
+    def landmark_count(self, n_rows: int, n_scores: int) -> int:
+        """Choose how many rows the function is built on.
+
+        :meta private:
+        """
         if not isinstance(self.n_landmarks, str):
             if inputs.require_count("n_landmarks", self.n_landmarks, minimum=1) >= MAX_ORDER <= n_rows:
                 raise ValueError(f"n_landmarks must be under {MAX_ORDER:,}; got {self.n_landmarks:,}.")
@@ -67,17 +75,28 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
         affordable = int(np.clip(MOST_CELLS // n_rows, FEWEST_LANDMARKS, USUAL_LANDMARKS))
         return max(1, min(affordable, MAX_ORDER // 2 // n_scores))
 
-    def _kernel_for(self, X: Stored, weights: Array) -> Kernel:
+    def kernel_for(self, X: Stored, weights: Array) -> Kernel:
+        """Make the kernel, with any gamma that is left to these rows.
+
+        :meta private:
+        """
         return _needing_rows(kernel_on(self, X, weights))
 
-    def _factor_for(self, X: Stored, weights: Array, n_scores: int) -> KernelFactor:
-        kept = np.flatnonzero(weights)
-        count = self._landmark_count(len(kept), max(1, n_scores))
-        rows, is_exact = landmark_rows(lambda numbers: X[kept[numbers]], len(kept), count)
-        return KernelFactor.of(self._kernel_for(X, weights), rows, is_exact=is_exact)
+    def factor_for(self, X: Stored, weights: Array, n_scores: int) -> KernelFactor:
+        """Place the landmarks among these rows, and factor the kernel on them.
 
-    def _start_survey(self, found: Survey) -> Survey:
-        """Place the landmarks as a fit in memory would, and give the same survey of the features."""
+        :meta private:
+        """
+        kept = np.flatnonzero(weights)
+        count = self.landmark_count(len(kept), max(1, n_scores))
+        rows, is_exact = landmark_rows(lambda numbers: X[kept[numbers]], len(kept), count)
+        return KernelFactor.of(self.kernel_for(X, weights), rows, is_exact=is_exact)
+
+    def start_survey(self, found: Survey) -> Survey:
+        """Place the landmarks as a fit in memory would, and give the same survey of the features.
+
+        :meta private:
+        """
         parts = found.fitted
         n_scores = 1 if found.classes is None else len(found.classes) - 1
 
@@ -86,24 +105,25 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
             return float(np.average(variances + (means - np.average(means, weights=totals)) ** 2, weights=totals))
 
         kernel = _needing_rows(resolve_kernel(self, variance, self.n_features_in_))
-        count = self._landmark_count(parts.n_rows, n_scores)
+        count = self.landmark_count(parts.n_rows, n_scores)
         rows, is_exact = landmark_rows(lambda numbers: parts.fetch(numbers).X, parts.n_rows, count)
-        self._factor, self._linear = KernelFactor.of(kernel, rows, is_exact=is_exact), self._linear_model()
-        self._linear.n_features_in_ = len(self._factor)
-        mapping = partial(featured, self._factor)
+        self.factor_ = KernelFactor.of(kernel, rows, is_exact=is_exact)
+        self.linear_ = self.linear_model()
+        self.linear_.n_features_in_ = len(self.factor_)
+        mapping = partial(featured, self.factor_)
         mapped = found.parts.then(mapping)
         fitted = mapped if parts is found.parts else parts.then(mapping)
         return replace(found, parts=mapped, fitted=fitted, sample=mapping(thinned(found.sample)))
 
     def _fitted_state(self) -> State:
-        return {"factor": self._factor.to_state(), "linear_model": self._linear}
+        return {"factor": self.factor_.to_state(), "linear_model": self.linear_}
 
     def _restore(self, fitted: Fields) -> None:
-        self._factor = KernelFactor.restored(fitted.part("factor", optional=False))
-        self._linear = fitted.take("linear_model", type(self._linear_model()))
+        self.factor_ = KernelFactor.restored(fitted.part("factor", optional=False))
+        self.linear_ = fitted.take("linear_model", type(self.linear_model()))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_linear")
+        return hasattr(self, "linear_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -39,7 +39,7 @@ class _KernelLimits(Limits):
 def _n_features(estimator: Any, options: Options, n_rows: int, n_scores: int) -> int:
     """Count the features that the kernel is factored into."""
     model = estimator(n_landmarks=options.get("landmarks", "auto"))
-    return int(min(n_rows, model._landmark_count(n_rows, n_scores)))
+    return int(min(n_rows, model.landmark_count(n_rows, n_scores)))
 
 
 class _Kernel(Family):
@@ -60,7 +60,7 @@ class AmountsPicking(Picking):
     ranks_partitions = True
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
-        return kernel_linearisation(estimator, pool, estimator._linear_model().alpha)
+        return kernel_linearisation(estimator, pool, estimator.linear_model().alpha)
 
 
 class AmountsLimits(_KernelLimits):
@@ -88,7 +88,7 @@ class ClassesPicking(Picking):
     ranks_partitions = True
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
-        return kernel_linearisation(estimator, pool, 1 / estimator._linear_model().C)
+        return kernel_linearisation(estimator, pool, 1 / estimator.linear_model().C)
 
 
 class ClassesLimits(_KernelLimits):

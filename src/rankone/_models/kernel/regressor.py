@@ -77,14 +77,14 @@ class KernelRegression(Regressor, KernelModel):
         with order_checked(X, y, sample_weight), own_threads():
             if inputs.is_dask(X):
                 found = survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=False)
-                mapped = self._start_survey(found)
-                self._linear._fit_survey(mapped)
+                mapped = self.start_survey(found)
+                self.linear_.fit_survey(mapped)
                 return self
             rows, targets = inputs.training_data(self, X, y)
             targets, weights = inputs.amounts(targets), inputs.row_weights(sample_weight, len(targets))
-            linear = self._linear_model()
-            factor = self._factor_for(rows, weights, 1)
-            self._factor, self._linear = factor, linear.fit(factor(rows), targets, weights)
+            linear = self.linear_model()
+            factor = self.factor_for(rows, weights, 1)
+            self.factor_, self.linear_ = factor, linear.fit(factor(rows), targets, weights)
         return self
 
     @lazily
@@ -95,12 +95,12 @@ class KernelRegression(Regressor, KernelModel):
         """
         check_is_fitted(self)
         rows = inputs.new_data(self, X)
-        factor = self._factor
+        factor = self.factor_
 
         def variances(block_rows: Stored) -> Array:
             features = factor(block_rows)
-            inside = self._linear._factor.variances(self._linear._design(features)[:, :-1])
-            return inside + factor.unspanned(block_rows, features) / self._linear.alpha
+            inside = self.linear_.factor_.variances(self.linear_.frame_.design(features)[:, :-1])
+            return inside + factor.unspanned(block_rows, features) / self.linear_.alpha
 
         with own_threads():
             means = factor.values(rows, self.dual_coef_) + self.intercept_
@@ -111,12 +111,12 @@ class KernelRegression(Regressor, KernelModel):
 
     @property
     def noise_variance_(self) -> float:
-        return float(self._linear.noise_variance_)
+        return float(self.linear_.noise_variance_)
 
     @property
     def certificate_(self) -> Certificate:
-        return self._linear._factor.certificate(self._linear._beta)  # type: ignore[no-any-return]
+        return self.linear_.certify()  # type: ignore[no-any-return]
 
-    def _linear_model(self) -> BasisRegression:
+    def linear_model(self) -> BasisRegression:
         inputs.require_number("alpha", self.alpha, minimum=0, inclusive=False)
         return BasisRegression(alpha=self.alpha)

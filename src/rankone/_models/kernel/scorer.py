@@ -34,11 +34,11 @@ class _KernelScorer(Scorer):
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
         model = clone(self.estimator).set_params(**clone(params, safe=False))
-        linear = model._linear_model()
+        linear = model.linear_model()
         key = [(name, id(value)) for name, value in params.items() if name != self.penalty]
         if self._shared is None or self._shared[0] != key:
             self._shared = None
-            self._shared = key, self._on_features(linear, model._factor_for(self.X, self.weights, self._n_scores))
+            self._shared = key, self._on_features(linear, model.factor_for(self.X, self.weights, self._n_scores))
         warm = start[1] if start is not None and start[0] == key else None
         scored = self._shared[1].score({self.penalty: getattr(linear, self.penalty)}, accuracy, warm)
         return replace(scored, start=(key, scored.start))
@@ -57,7 +57,7 @@ class _KernelScorer(Scorer):
     def _spread(self) -> float:
         """Give the rows' variance in feature space, to which the penalty's effect is in proportion."""
         some = self.X[np.flatnonzero(self.weights)[:: len(self.y) // 200 + 1]]
-        gram = self.estimator._kernel_for(self.X, self.weights)(some)
+        gram = self.estimator.kernel_for(self.X, self.weights)(some)
         return float(gram.diagonal().mean() - gram.mean()) or 1.0
 
 
@@ -72,7 +72,7 @@ class KernelLogisticScorer(_KernelScorer):
     def work(self) -> float:
         n_rows = len(self.y)
         n_scores = max(1, self._n_scores)
-        return float(n_rows**2 * (min(n_rows, self.estimator._landmark_count(n_rows, n_scores)) + 20) * n_scores)
+        return float(n_rows**2 * (min(n_rows, self.estimator.landmark_count(n_rows, n_scores)) + 20) * n_scores)
 
 
 class KernelRegressionScorer(_KernelScorer):
@@ -96,11 +96,11 @@ def gamma_grid(model: Any, X: Stored, weights: Array) -> dict[str, list[Any]]:
 
 
 def kernel_on_partitions(model: Any, found: Survey) -> PartitionScorer:
-    mapped = model._start_survey(found)
-    mapping = partial(featured, model._factor)
-    linear = (logistic_on_partitions if is_classifier(model) else regression_on_partitions)(model._linear, mapped)
+    mapped = model.start_survey(found)
+    mapping = partial(featured, model.factor_)
+    linear = (logistic_on_partitions if is_classifier(model) else regression_on_partitions)(model.linear_, mapped)
     if is_classifier(model):
-        model._adopt_survey(found)
+        model.adopt_survey(found)
 
     def refit(rows: Part, numbers: Array) -> Iterator[HeldOut]:
         assert linear.refit is not None

@@ -20,7 +20,8 @@ from rankone._core.state import Fields, State, Stateful
 from rankone._core.types import Array, Stored
 from rankone._distributed.arrays.lazily import Classifier, Regressor, lazily
 from rankone._models.base.decisions import LogitClassifier
-from rankone._models.base.solution import Certificate, certificate_from
+from rankone._models.base.scorer import group_codes
+from rankone._models.base.solution import Certificate, certificate_from, summed
 from rankone._models.base.voting import calibrate
 from rankone._models.l2_svm.loo import Held, L2Loo
 from rankone._models.l2_svm.solve import DualSolution, L2Problem
@@ -42,24 +43,42 @@ class L2Fit:
 
 
 class L2Model(Stateful, BaseEstimator):  # type: ignore[misc]
-    """What the two estimators share. `_weights` is (scores, columns + 1), and ends with the intercepts."""
+    """What the two estimators share. `weights_` is (scores, columns + 1), and ends with the intercepts."""
 
     C: float
     tol: float
-    _weights: Array
+    weights_: Array
     certificate_: Certificate | None
 
     @abstractmethod
-    def _prepared(self, X: Stored, y: Array, weights: Array) -> L2Fit:
-        """Set up the problem, with no solutions yet."""
+    def unsolved(self, X: Stored, y: Array, weights: Array) -> L2Fit:
+        """Set up the problem, with no solutions yet.
+
+        :meta private:
+        """
 
     @abstractmethod
-    def _adopt(self, fit: L2Fit, groups: Array | None) -> None: ...
+    def _finish(self, fit: L2Fit, groups: Array | None, held_out: Array | None) -> None:
+        """Learn what comes after the weights. Any `held_out` scores save working those out."""
 
-    def _solved(self, X: Stored, y: Array, weights: Array, tol: float, starts: Any = None) -> L2Fit:
+    def adopt(self, fit: L2Fit, weights: Array, held_out: Array) -> Self:
+        """Take weights that were found in closed form, with their held-out scores.
+
+        :meta private:
+        """
+        self.weights_ = weights
+        self.certificate_ = None
+        self._finish(fit, None, held_out)
+        return self
+
+    def solved(self, X: Stored, y: Array, weights: Array, tol: float, starts: Any = None) -> L2Fit:
+        """Solve the problem for each score, from any earlier solutions' β.
+
+        :meta private:
+        """
         inputs.require_number("C", self.C, minimum=0, inclusive=False)
         inputs.require_number("tol", self.tol, minimum=0, inclusive=False)
-        fit = self._prepared(X, y, weights)
+        fit = self.unsolved(X, y, weights)
 
         def solve(k: int) -> DualSolution:
             progress.advance(1 / len(fit.targets))
@@ -68,39 +87,33 @@ class L2Model(Stateful, BaseEstimator):  # type: ignore[misc]
         fit.solutions.extend(parallel_map(solve, range(len(fit.targets))))
         return fit
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit, and prove how near the optimum that is."""
-        return self._fit(X, y, sample_weight, None)
-
-    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: Array | None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Self:
+        """Fit, and prove how near the optimum that is. Rows in one of the `groups` leave together to calibrate it."""
         with order_checked(X, y, sample_weight), own_threads():
             values, targets = inputs.training_data(self, X, y)
             with progress.part(0.5):
-                fit = self._solved(as_csr(values), targets, inputs.row_weights(sample_weight, len(targets)), self.tol)
-            self._weights, proofs = (
-                np.array([solution.weights for solution in fit.solutions]),
-                [solution.certificate for solution in fit.solutions],
-            )
-            is_optimal = all(proof.status == "optimal" for proof in proofs)
-            sums = (sum(getattr(proof, name) for proof in proofs) for name in ("objective", "gap", "n_iter"))
-            self.certificate_ = Certificate("optimal" if is_optimal else "not_converged", *sums)
+                fit = self.solved(as_csr(values), targets, inputs.row_weights(sample_weight, len(targets)), self.tol)
+            self.weights_ = np.array([solution.weights for solution in fit.solutions])
+            proof = self.certificate_ = summed([solution.certificate for solution in fit.solutions])
             with progress.part(0.5):
-                self._adopt(fit, groups)
-        if not is_optimal:
-            proof = self.certificate_
+                self._finish(fit, group_codes(groups, len(targets)), None)
+        if proof.status != "optimal":
             remedy = "Lower C, or scale the columns."
-            warnings.warn(NotOptimalWarning(proof.n_iter, proof.objective, proof.gap, remedy), stacklevel=3)
+            warnings.warn(NotOptimalWarning(proof.n_iter, proof.objective, proof.gap, remedy), stacklevel=2)
         return self
 
     def _scores(self, rows: Stored) -> Array:
         """Score rows that are already checked, as (rows, scores)."""
-        return rows @ self._weights[:, :-1].T + self._weights[:, -1]
+        return rows @ self.weights_[:, :-1].T + self.weights_[:, -1]
 
     def _fitted_state(self) -> State:
-        return {"weights": self._weights, "certificate": self.certificate_ and asdict(self.certificate_)}
+        return {"weights": self.weights_, "certificate": self.certificate_ and asdict(self.certificate_)}
 
     def _restore(self, fitted: Fields) -> None:
-        self._weights, proof = fitted.array("weights", "scores", self.n_features_in_ + 1), fitted.part("certificate")
+        self.weights_ = fitted.array("weights", "scores", self.n_features_in_ + 1)
+        proof = fitted.part("certificate")
         self.certificate_ = proof and certificate_from(proof)
 
     def __sklearn_tags__(self) -> Any:
@@ -157,25 +170,28 @@ class L2SVC(LogitClassifier, Classifier, L2Model):
 
     @property
     def coef_(self) -> Array:
-        return self.temperature_ * self._weights[:, :-1]
+        return self.temperature_ * self.weights_[:, :-1]
 
     @property
     def intercept_(self) -> Array:
-        return self.temperature_ * self._weights[:, -1]
+        return self.temperature_ * self.weights_[:, -1]
 
-    def _prepared(self, X: Stored, y: Array, weights: Array) -> L2Fit:
+    def unsolved(self, X: Stored, y: Array, weights: Array) -> L2Fit:
         inputs.require_choice("loss", self.loss, ["squared_hinge", "squared"])
         labels = encode_labels(y, weights, self.class_weight)
-        fitted = np.arange(len(labels.classes) == 2, len(labels.classes))
+        # Of two classes, only the second needs a fit.
+        fitted = np.arange(1 if len(labels.classes) == 2 else 0, len(labels.classes))
         problem = L2Problem(X, self.C * labels.weights, self.loss == "squared_hinge")
         return L2Fit(problem, 2.0 * (labels.codes == fitted[:, None]) - 1, [], labels, 0.0)
 
-    def _adopt(self, fit: L2Fit, groups: Array | None) -> None:
+    def _finish(self, fit: L2Fit, groups: Array | None, held_out: Array | None) -> None:
         assert fit.labels is not None
-        scores = fit.held_out(L2Loo(fit.problem.X, groups), exact=False).held_out.values
-        self.classes_, self.temperature_ = fit.labels.classes, temperature(scores, fit.labels, groups)
+        if held_out is None:
+            held_out = fit.held_out(L2Loo(fit.problem.X, groups), exact=False).held_out.values
+        self.classes_ = fit.labels.classes
+        self.temperature_ = temperature(held_out, fit.labels, groups)
 
-    def _decision(self, rows: Stored) -> Array:
+    def decision_for(self, rows: Stored) -> Array:
         logits = self.temperature_ * self._scores(rows)
         return logits[:, 0] if len(self.classes_) == 2 else logits
 
@@ -184,7 +200,8 @@ class L2SVC(LogitClassifier, Classifier, L2Model):
 
     def _restore(self, fitted: Fields) -> None:
         super()._restore(fitted)
-        self.classes_, self.temperature_ = fitted.labels("classes"), fitted.take("temperature", float)
+        self.classes_ = fitted.labels("classes")
+        self.temperature_ = fitted.take("temperature", float)
 
 
 class L2SVR(Regressor, L2Model):
@@ -214,11 +231,11 @@ class L2SVR(Regressor, L2Model):
 
     @property
     def coef_(self) -> Array:
-        return self._weights[0, :-1]
+        return self.weights_[0, :-1]
 
     @property
     def intercept_(self) -> float:
-        return float(self._weights[0, -1])
+        return float(self.weights_[0, -1])
 
     @lazily
     def predict(self, X: ArrayLike) -> Array:
@@ -226,12 +243,13 @@ class L2SVR(Regressor, L2Model):
         check_is_fitted(self)
         return self._scores(inputs.new_data(self, X))[:, 0]
 
-    def _prepared(self, X: Stored, y: Array, weights: Array) -> L2Fit:
-        centre = float(np.average(y := inputs.amounts(y), weights=weights))
+    def unsolved(self, X: Stored, y: Array, weights: Array) -> L2Fit:
+        y = inputs.amounts(y)
+        centre = float(np.average(y, weights=weights))
         return L2Fit(L2Problem(X, self.C * weights, has_hinge=False), (y - centre)[None], [], None, centre)
 
-    def _adopt(self, fit: L2Fit, groups: Array | None) -> None:
-        self._weights[0, -1] += fit.centre
+    def _finish(self, fit: L2Fit, groups: Array | None, held_out: Array | None) -> None:
+        self.weights_[0, -1] += fit.centre
 
 
 def as_csr(X: Stored) -> Stored:

@@ -13,12 +13,11 @@ from rankone._models.base.explanation import Explanation, Terms
 from rankone._models.base.family import LOG_LOSS, SQUARED_ERROR, Candidate, Family
 from rankone._models.base.limits import Limits, Options
 from rankone._models.base.picking import LANDMARKS, Linearisation, Picking, nystrom_features
-from rankone._models.l2_svm.dual_process import DualProcess, RowGram
-from rankone._models.l2_svm.estimator import L2SVC, L2SVR, as_csr, temperature
+from rankone._models.l2_svm.estimator import L2SVC, L2SVR, as_csr
+from rankone._models.l2_svm.on_pool import PoolModel
 from rankone._models.l2_svm.scorer import L2Scorer
 from rankone._models.l2_svm.solve import squared_norms
 from rankone.kernels import Linear
-from rankone.kernels._products import product
 
 # The variances know of so many labels, the latest.
 MOST_LABELS = 3000
@@ -47,9 +46,8 @@ class L2Picking(Picking):
         is_ready = issparse(pool) and pool.format == "csr" and pool.dtype == np.float32 and pool.has_canonical_format
         if is_ready:
             inputs.require_finite(pool)
-        self._pool = pool if is_ready else as_csr(super().checked_pool(estimator, pool))
-        self._gram = RowGram(self._pool)
-        return self._pool
+        self._model = PoolModel(pool if is_ready else as_csr(super().checked_pool(estimator, pool)))
+        return self._model.pool
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         inputs.require_number("C", estimator.C, minimum=0, inclusive=False)
@@ -58,31 +56,21 @@ class L2Picking(Picking):
 
     def refit(self, estimator: Any, numbers: Array, X: Any, y: Array) -> Any:
         model = clone(estimator)
-        known = numbers[-MOST_LABELS:]
         with own_threads():
             values, targets = inputs.training_data(model, X, y)
-            fit = model._prepared(as_csr(values), targets, np.ones(len(y)))
+            fit = model.unsolved(as_csr(values), targets, np.ones(len(y)))
             weights = (fit.problem.costs[-MOST_LABELS:] / model.C).clip(1e-12)
-            self._process = DualProcess.of(self._pool[known], self._gram.among(known), 0.5 / model.C, weights)
-            if fit.problem.has_hinge or len(known) < len(numbers):
+            self._process = self._model.process(numbers[-MOST_LABELS:], model.C, weights)
+            if fit.problem.has_hinge or len(numbers) > MOST_LABELS:
                 return model.fit(X, y)
-            (model._weights, held_out) = self._process.solve(fit.targets)
-            model.certificate_ = None
-        if fit.labels is None:
-            model._adopt(fit, None)
-        else:
-            model.classes_, model.temperature_ = fit.labels.classes, temperature(held_out, fit.labels, None)
-        return model
+            return model.adopt(fit, *self._process.solve(fit.targets))
 
     def logits(self, fitted: Any, pool: Any) -> Array:
-        logits = fitted.temperature_ * np.ascontiguousarray(self._scores(fitted).T)
+        logits = fitted.temperature_ * np.ascontiguousarray(self._model.scores(fitted.weights_).T)
         return np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
 
-    def _scores(self, fitted: Any) -> Array:
-        return product(self._pool, fitted._weights[:, :-1].T) + fitted._weights[:, -1]
-
     def rows(self, pool: Any) -> Stored:
-        return self._pool
+        return self._model.pool
 
     def process(self, fitted: Any) -> Any:
         return self._process
@@ -114,7 +102,7 @@ class _L2(Family):
         return self.estimator(options.get("C", 1.0))
 
     def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
-        estimator._fit(X, y, weights, groups)
+        estimator.fit(X, y, weights, groups=groups)
 
     def candidates(self) -> list[Candidate]:
         return [Candidate("L2-SVM", {}, 0.5, stands_in=True)]

@@ -70,7 +70,7 @@ class L2Scorer(Scorer):
             raise ValueError("Only one row or group has any weight, so leaving it out leaves nothing to fit.")
         model = clone(self.estimator).set_params(**params)
         with progress.part(0.4):
-            fit = model._solved(self._rows, self.y, self.weights, tol or model.tol, start)
+            fit = model.solved(self._rows, self.y, self.weights, tol or model.tol, start)
         with progress.part(0.6):
             held_out, method = fit.held_out(self._loo, exact=exact)
         fitted = np.array([solution.fitted for solution in fit.solutions])

@@ -105,7 +105,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
     coef_: Array
     intercept_: Array
     history_: dict[str, Array]
-    _streams = True
+    streams_rows = True
 
     def __init__(
         self,
@@ -171,10 +171,14 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
                 prepared = prepare_given(self, X, y, sample_weight)
             except OneClassError as lone:
                 return self._adopt_constant(lone.named, np.isin(lone.named, lone.classes))
-            self._solve(prepared)
+            self.solve_prepared(prepared)
         return self
 
-    def _solve(self, prepared: PreparedProblem) -> None:
+    def solve_prepared(self, prepared: PreparedProblem) -> None:
+        """Solve a problem that has been set up, and keep the solution.
+
+        :meta private:
+        """
         start = self._last_weights(prepared) if self.warm_start else None
         limit = step_limit(self, prepared)
         if self.solver == "newton":
@@ -183,7 +187,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
                 self.__dict__.pop(name, None)
         else:
             solution = self._ascend(prepared, start, limit, whole=True)
-        self._adopt(prepared, solution, self._measure(prepared, solution.weights, SUMMARY_WORK))
+        self.adopt(prepared, solution, self._measure(prepared, solution.weights, SUMMARY_WORK))
         if len(prepared.labels.named) > len(self.classes_):
             self._widen(prepared.labels.named)
         if warning := shortfall(self, prepared, solution, limit):
@@ -211,7 +215,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
             if labels.weights.any():
                 prepared = prepare_labels(self, rows, labels)
                 solution = self._ascend(prepared, self._last_weights(prepared), 1, whole=False)
-                self._adopt(prepared, solution, _STREAMED)
+                self.adopt(prepared, solution, _STREAMED)
         return self
 
     def summary(
@@ -253,7 +257,7 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         classes = self.classes_ if len(self.coef_) > 1 else None
         return summary_table(method, names, coef, errors, freedom, level=level, classes=classes, odds=True)
 
-    def _decision(self, rows: Array) -> Array:
+    def decision_for(self, rows: Array) -> Array:
         decision = design_matrix(rows).dot(self.coef_).T + self.intercept_
         return decision[:, 0] if len(self.coef_) == 1 else np.ascontiguousarray(decision)
 
@@ -304,7 +308,11 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         )
         return method, np.sqrt(prepared.C * spread), freedom
 
-    def _adopt(self, prepared: PreparedProblem, solution: Solution, measured: Measured | None) -> None:
+    def adopt(self, prepared: PreparedProblem, solution: Solution, measured: Measured | None) -> None:
+        """Keep a solution as the fit.
+
+        :meta private:
+        """
         self.classes_ = prepared.labels.classes
         self.coef_, self.intercept_ = prepared.parameters(solution.weights)
         self.certificate_ = prepared.certificate(solution)

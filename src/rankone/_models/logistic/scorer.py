@@ -337,7 +337,7 @@ def logistic_on_partitions(model: LogisticRegression, found: Survey) -> Partitio
     solution = fit_by_newton(prepared, None, tol=FULL_FIT_TOL, max_iter=step_limit(settings, prepared))
     if solution.certificate.status == "separated":
         raise ValueError(SEPARATED)
-    model._adopt(prepared, solution, None)
+    model.adopt(prepared, solution, None)
     problem = prepare_survey(settings, found, found.parts).problem
     if prepared.l1_ratio:
         return PartitionScorer(hold_out_l1(problem, prepared.l1_ratio, solution.weights), is_exact=False)

@@ -14,18 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 from rankone._core import inputs
 from rankone._core.fit_warnings import RankWarning
 from rankone._core.index_order import check_order, order_checked
-from rankone._core.matrix.base import BLOCK_CELLS
-from rankone._core.matrix.dense import probe_stride, typical_row
-from rankone._core.matrix.partitions import Part
+from rankone._core.matrix.dense import probe_stride
 from rankone._core.matrix.threads import blocks, own_threads
 from rankone._core.matrix.whitener import MAX_ORDER
 from rankone._core.state import Fields, State, Stateful
 from rankone._core.types import Array
 from rankone._distributed.arrays.lazily import Regressor, lazily
 from rankone._distributed.arrays.survey import Survey, partitions_of, survey
-from rankone._models.base.feature_maps import apply_basis, fit_basis, learns_from_rows, polynomial_origin
+from rankone._models.base.feature_maps import learns_from_rows
+from rankone._models.base.solution import Certificate
 from rankone._models.base.summary import POSTERIOR, summary_table
-from rankone._models.regression.solve import Block, Factor, negative_gradient, refined, summed_gradients
+from rankone._models.regression.frame import Frame
+from rankone._models.regression.solve import Factor, negative_gradient, refined, summed_gradients
 
 
 class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
@@ -60,9 +60,10 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
     array([17.])
     """
 
-    _beta: Array
-    _factor: Factor
-    _streams = True
+    frame_: Frame
+    beta_: Array
+    factor_: Factor
+    streams_rows = True
 
     def __init__(self, basis: Any = None, *, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.basis = basis
@@ -73,7 +74,7 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
         """Fit from scratch. A weight of k equals k copies of the row, and 0 equals no row."""
         check_order(X, y, sample_weight)
         if inputs.is_dask(X):
-            self._fit_survey(survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=False))
+            self.fit_survey(survey(self, partitions_of(self, X, y, sample_weight, labelled=True), classifies=False))
             return self
         rows, targets = inputs.training_data(self, X, y)
         targets = inputs.amounts(targets)
@@ -82,52 +83,50 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
             # A basis that learns from the rows sees only those with weight; the others need only a sample.
             kept = np.flatnonzero(weights)
             kept = kept if learns_from_rows(self.basis) or len(kept) < 2000 else kept[:: probe_stride(len(kept))]
-            self._set_frame(*((rows, targets) if len(kept) == len(rows) else (rows[kept], targets[kept])))
-            parts = self._blocks(rows, targets, weights)
-            self._adopt(self._empty(self.alpha).with_blocks(parts))
-            self._beta = refined(self._factor, self._beta, partial(negative_gradient, parts), is_small=len(parts) == 1)
+            seen = slice(None) if len(kept) == len(rows) else kept
+            self.frame_ = Frame.of(self, rows[seen], targets[seen])
+            parts = self.frame_.design_blocks(rows, targets, weights)
+            self._adopt(self.frame_.empty_factor(self.alpha).with_blocks(parts))
+            self.beta_ = refined(self.factor_, self.beta_, partial(negative_gradient, parts), is_small=len(parts) == 1)
         return self
 
-    def _fit_survey(self, found: Survey) -> None:
+    def fit_survey(self, found: Survey) -> None:
+        """Fit to a Dask collection that has been surveyed.
+
+        :meta private:
+        """
         if learns_from_rows(self.basis):
             raise ValueError(
                 f"The basis {self.basis!r} would be fitted to the rows, which Dask does not bring together. "
                 "Give Radial its centres and spread, or fit a transformer on a sample and pass its transform."
             )
-        self._set_frame(found.sample.X, inputs.amounts(found.sample.y))
-        if len(self._centre) > MAX_ORDER:
+        self.frame_ = Frame.of(self, found.sample.X, inputs.amounts(found.sample.y))
+        if len(self.frame_.centre) > MAX_ORDER:
             raise ValueError(f"On a Dask collection, a basis may have at most {MAX_ORDER:,} features.")
 
         def descents(beta: Array) -> Array:
-            return found.fitted.reduce(partial(self._descents_of_part, beta), summed_gradients)
+            return found.fitted.reduce(partial(self.frame_.descent_of_part, beta), summed_gradients)
 
         self._adopt(
-            self._empty(self.alpha).with_factors(found.fitted.reduce(self._factor_of_part, Factor.with_factors))
+            self.frame_.empty_factor(self.alpha).with_factors(
+                found.fitted.reduce(self.frame_.factor_of_part, Factor.with_factors)
+            )
         )
-        self._beta = refined(self._factor, self._beta, descents, is_small=found.fitted.n_rows <= self._block_rows())
-
-    def _empty(self, alpha: float) -> Factor:
-        return Factor.empty(len(self._centre) - 1, int(self.fit_intercept), float(alpha))
-
-    def _factor_of_part(self, part: Part) -> Factor:
-        return self._empty(0.0).with_blocks(self._blocks(part.X, inputs.amounts(part.y), part.weights))
-
-    def _descents_of_part(self, beta: Array, part: Part) -> Array:
-        return negative_gradient(self._blocks(part.X, inputs.amounts(part.y), part.weights), beta)
+        self.beta_ = refined(self.factor_, self.beta_, descents, is_small=found.fitted.n_rows <= self.frame_.block_rows)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Add rows to the fit, at O(m²) each for m features. The first call also fits the basis."""
-        if not hasattr(self, "_factor"):
+        if not hasattr(self, "factor_"):
             with order_checked(X, y, sample_weight):
                 return self.fit(X, y, sample_weight)
-        if (self.alpha, self.fit_intercept) != (self._factor.alpha, self._factor.n_free):
+        if (self.alpha, self.fit_intercept) != (self.factor_.alpha, self.factor_.n_free):
             raise ValueError("alpha and fit_intercept cannot change between calls to partial_fit; call fit.")
         check_order(X, y, sample_weight)
         rows, targets = inputs.training_data(self, X, y, reset=False)
         weights = inputs.row_weights(sample_weight, len(rows), some_weight=False)
         if weights.any():
             with own_threads():
-                self._adopt(self._factor.with_blocks(self._blocks(rows, inputs.amounts(targets), weights)))
+                self._adopt(self.factor_.with_blocks(self.frame_.design_blocks(rows, inputs.amounts(targets), weights)))
         return self
 
     @lazily
@@ -137,17 +136,17 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
         That leaves out the noise of a new measurement: add `noise_variance_` to its square for that.
         It is infinite where the rows so far do not determine the function.
         """
-        check_is_fitted(self, "_factor")
+        check_is_fitted(self, "factor_")
         rows = inputs.new_data(self, X)
         means = np.empty(len(rows))
         variances = np.empty(len(rows))
         # A factor that is not regular is decomposed for each block, so it gets only one.
-        whole = return_std and not self._factor.is_regular()
-        for block in blocks(len(rows), len(rows) if whole else self._block_rows()):
-            design = self._design(rows[block])[:, :-1]
-            means[block] = design @ self._beta + self._centre[-1]
+        whole = return_std and not self.factor_.is_regular()
+        for block in blocks(len(rows), len(rows) if whole else self.frame_.block_rows):
+            design = self.frame_.design(rows[block])[:, :-1]
+            means[block] = design @ self.beta_ + self.frame_.level
             if return_std:
-                variances[block] = self._factor.variances(design)
+                variances[block] = self.factor_.variances(design)
         if not return_std:
             return means
         with np.errstate(invalid="ignore"):
@@ -159,14 +158,14 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
         With a ridge these are an approximation of the posterior. The error of a coefficient that the rows
         do not determine is infinite.
         """
-        coef = self._coefficients()[1 - self._factor.n_free :]
-        factor = self._factor
+        coef = self._coefficients()[1 - self.factor_.n_free :]
+        factor = self.factor_
         units = np.eye(len(coef))
         # Each coefficient is linear in the solver's own.
         mapping = units.copy()
-        mapping[0] -= self._centre[:-1]
-        if self._origin is not None:
-            mapping = np.column_stack([self.basis_._unshift(column, self._origin) for column in mapping.T])
+        mapping[0] -= self.frame_.centre[:-1]
+        if self.frame_.origin is not None:
+            mapping = np.column_stack([self.basis_.unshift(column, self.frame_.origin) for column in mapping.T])
         with np.errstate(invalid="ignore"):
             errors = np.nan_to_num(np.sqrt(self.noise_variance_ * factor.variances(mapping)), nan=np.inf, posinf=np.inf)
         return summary_table(
@@ -185,6 +184,17 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
             return list(self.basis_.get_feature_names_out(columns))
         return columns if self.basis_ is None else [f"basis{j}" for j in range(count)]
 
+    def certify(self) -> Certificate:
+        """Prove how near the optimum a penalised fit is.
+
+        :meta private:
+        """
+        return self.factor_.certificate(self.beta_)
+
+    @property
+    def basis_(self) -> Any:
+        return self.frame_.basis
+
     @property
     def coef_(self) -> Array:
         return self._coefficients()[1:]
@@ -195,87 +205,55 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
 
     @property
     def noise_variance_(self) -> float:
-        check_is_fitted(self, "_factor")
-        return self._factor.noise_variance(self._beta)
+        check_is_fitted(self, "factor_")
+        return self.factor_.noise_variance(self.beta_)
 
     def _coefficients(self) -> Array:
         """Give the intercept, then the weights of the basis as the caller gave it."""
-        check_is_fitted(self, "_factor")
-        if not self._factor.n_free:
-            return np.r_[0.0, self._beta]
-        coefficients = np.r_[self._beta[0] + self._centre[-1] - self._centre[:-1] @ self._beta, self._beta[1:]]
-        return coefficients if self._origin is None else self.basis_._unshift(coefficients, self._origin)
-
-    def _set_frame(self, rows: Array, targets: Array) -> None:
-        """Fit the basis, and choose the point that features and targets are measured from."""
-        inputs.require_number("alpha", self.alpha, minimum=0, inclusive=True)
-        inputs.require_flags(self, "fit_intercept")
-        self.basis_ = fit_basis(self.basis, rows)
-        self._origin = polynomial_origin(self.basis_, rows, shift_free=self.fit_intercept and not self.alpha)
-        some = slice(None, None, probe_stride(len(rows)))
-        centre = typical_row(np.column_stack([apply_basis(self.basis_, rows[some], self._origin), targets[some]]))
-        self._centre = np.r_[0.0, centre] if self.fit_intercept else np.zeros(len(centre))
-
-    def _design(self, rows: Array, targets: Array | float = 0.0) -> Array:
-        """Give rows as the solver takes them: the intercept's 1, the centred features, the centred target."""
-        features = apply_basis(self.basis_, rows, self._origin)
-        data = np.empty((len(rows), features.shape[1] + bool(self.fit_intercept) + 1), order="F")
-        if data.shape[1] != len(self._centre):
-            raise ValueError(
-                f"The basis gave {features.shape[1]} features, which is not the number it was fitted with."
-            )
-        data[:, 0], data[:, -1 - features.shape[1] : -1], data[:, -1] = 1.0, features, targets
-        data -= self._centre
-        return data
-
-    def _block_rows(self) -> int:
-        return max(2 * len(self._centre), BLOCK_CELLS // (2 * len(self._centre)))
-
-    def _slices(self, n_rows: int) -> list[slice]:
-        return blocks(n_rows, self._block_rows())
-
-    def _blocks(self, rows: Array, targets: Array, weights: Array) -> list[Block]:
-        def make(block: slice) -> tuple[Array, Array]:
-            kept = block if weights[block].all() else block.start + np.flatnonzero(weights[block])
-            return self._design(rows[kept], targets[kept]), weights[kept]
-
-        return [partial(make, block) for block in self._slices(len(rows)) if weights[block].any()]
+        check_is_fitted(self, "factor_")
+        if not self.factor_.n_free:
+            return np.r_[0.0, self.beta_]
+        coefficients = np.r_[self.beta_[0] + self.frame_.level - self.frame_.centre[:-1] @ self.beta_, self.beta_[1:]]
+        return coefficients if self.frame_.origin is None else self.basis_.unshift(coefficients, self.frame_.origin)
 
     def _adopt(self, factor: Factor) -> None:
-        self._factor, (self._beta, undetermined) = factor, factor.solve()
-        self.rank_ = len(self._beta)
+        self.factor_ = factor
+        self.beta_, undetermined = factor.solve()
+        self.rank_ = len(self.beta_)
         if not len(undetermined):
             return
         self.rank_ = factor.n_free + len(factor.spectrum()[0].values)
         at_fault = (inputs.named_columns(self, undetermined), []) if self.basis is None else ([], undetermined.tolist())
-        warnings.warn(RankWarning(self.rank_, len(self._beta), *at_fault), stacklevel=3)
+        warnings.warn(RankWarning(self.rank_, len(self.beta_), *at_fault), stacklevel=3)
 
     def _fitted_state(self) -> State:
         return {
             "basis": self.basis_,
-            "basis_origin": self._origin,
-            "centre": self._centre,
-            "centred_weights": self._beta,
+            "basis_origin": self.frame_.origin,
+            "centre": self.frame_.centre,
+            "centred_weights": self.beta_,
             "rank": self.rank_,
-            "triangular_factor": self._factor.upper,
-            "n_unpenalised": self._factor.n_free,
-            "ridge": self._factor.alpha,
-            "ridge_is_in_factor": self._factor.folded,
-            "total_weight": self._factor.total_weight,
+            "triangular_factor": self.factor_.upper,
+            "n_unpenalised": self.factor_.n_free,
+            "ridge": self.factor_.alpha,
+            "ridge_is_in_factor": self.factor_.folded,
+            "total_weight": self.factor_.total_weight,
         }
 
     def _restore(self, fitted: Fields) -> None:
-        self.basis_, self.rank_ = fitted.take("basis"), fitted.take("rank", int)
-        self._origin = fitted.array("basis_origin", self.n_features_in_, optional=True)
-        self._beta = fitted.array("centred_weights", "unknowns")
-        self._centre = fitted.array("centre", len(self._beta) + 1)
-        self._factor = Factor(
-            fitted.array("triangular_factor", "rows", len(self._centre)),
+        basis = fitted.take("basis")
+        self.rank_ = fitted.take("rank", int)
+        origin = fitted.array("basis_origin", self.n_features_in_, optional=True)
+        self.beta_ = fitted.array("centred_weights", "unknowns")
+        centre = fitted.array("centre", len(self.beta_) + 1)
+        self.factor_ = Factor(
+            fitted.array("triangular_factor", "rows", len(centre)),
             fitted.take("n_unpenalised", int),
             fitted.take("ridge", float),
             fitted.take("ridge_is_in_factor", bool),
             fitted.take("total_weight", float),
         )
+        self.frame_ = Frame(basis, origin, centre, bool(self.factor_.n_free))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_factor")
+        return hasattr(self, "factor_")

@@ -18,6 +18,7 @@ from rankone._models.base.loo_result import LooResult
 from rankone._models.base.partition_scorer import PartitionScorer, without_rows
 from rankone._models.base.scorer import Accuracy, Scored, Scorer, half_decades
 from rankone._models.regression.estimator import BasisRegression
+from rankone._models.regression.frame import Frame
 from rankone._models.regression.loo import RidgeLoo, leave_each_out_of
 from rankone._models.regression.solve import Factor
 from rankone.basis import Polynomial
@@ -73,10 +74,10 @@ class RegressionScorer(Scorer):
             model = clone(self.estimator).set_params(**clone(params, safe=False))
             fitted = self.weights > 0
             y = inputs.amounts(self.y)
-            model._set_frame(self.X if fitted.all() else self.X[fitted], y[fitted])
-            data = model._design(self.X, y)
+            frame = Frame.of(model, self.X if fitted.all() else self.X[fitted], y[fitted])
+            data = frame.design(self.X, y)
             loo = RidgeLoo(data if fitted.all() else data[fitted], self.weights[fitted], int(model.fit_intercept))
-            self._prepared = _Prepared(key, data, model._centre[-1], loo)
+            self._prepared = _Prepared(key, data, frame.level, loo)
         return self._prepared
 
     def _hold_out(self, prepared: _Prepared, alpha: float, fitted: Array, tol: float) -> tuple[Array, Array]:
@@ -116,28 +117,30 @@ def amounts_result(scorer: Scorer, predictions: Array, bounds: Array) -> LooResu
 
 
 def regression_on_partitions(model: BasisRegression, found: Survey) -> PartitionScorer:
-    model._fit_survey(found)
+    model.fit_survey(found)
 
     def refit(rows: Part, numbers: Array) -> Iterator[HeldOut]:
-        outside = found.parts.reduce(partial(without_rows, numbers, model._factor_of_part), Factor.with_factors)
+        outside = found.parts.reduce(partial(without_rows, numbers, model.frame_.factor_of_part), Factor.with_factors)
         # The rows of a triangular factor stand for all the rows behind it.
-        upper = (outside or model._empty(0.0)).upper
-        data = model._design(rows.X, inputs.amounts(rows.y))
+        upper = (outside or model.frame_.empty_factor(0.0)).upper
+        data = model.frame_.design(rows.X, inputs.amounts(rows.y))
         loo = RidgeLoo(
             np.vstack([data, upper]),
             np.r_[rows.weights, np.ones(len(upper))],
-            model._factor.n_free,
+            model.factor_.n_free,
             found.fitted.n_rows,
         )
         for place in range(len(data)):
             fit = loo.refit_without(model.alpha, np.array([place]), data[[place], :-1])
-            yield replace(fit, values=fit.values + model._centre[-1])
+            yield replace(fit, values=fit.values + model.frame_.level)
 
     return PartitionScorer(partial(_regression_rows, copy.copy(model), found.fitted.n_rows), is_exact=True, refit=refit)
 
 
 def _regression_rows(model: BasisRegression, n_rows: int, part: Part) -> HeldOut:
     y = inputs.amounts(part.y)
-    designs = ((model._design(part.X[block], y[block]), part.weights[block]) for block in model._slices(len(y)))
-    values, bounds = leave_each_out_of(model._factor, model._beta, n_rows, designs)
-    return HeldOut(values[None] + model._centre[-1], bounds + np.spacing(np.abs(values + model._centre[-1])))
+    designs = (
+        (model.frame_.design(part.X[block], y[block]), part.weights[block]) for block in model.frame_.slices(len(y))
+    )
+    values, bounds = leave_each_out_of(model.factor_, model.beta_, n_rows, designs)
+    return HeldOut(values[None] + model.frame_.level, bounds + np.spacing(np.abs(values + model.frame_.level)))

@@ -46,14 +46,12 @@ class Factor:
 
     @classmethod
     def empty(cls, n_unknowns: int, n_free: int, alpha: float) -> Factor:
-        return cls(np.empty((0, n_unknowns + 1)), n_free, alpha)._squared_if_affordable()
+        return cls(np.empty((0, n_unknowns + 1)), n_free, alpha).squared_if_affordable()
 
     def with_rows(self, rows: Array, weights: Array) -> Factor:
         """Add rows of data, at O(unknowns²) each."""
         upper = stack(self.upper, rows * np.sqrt(weights)[:, None])
-        return replace(
-            self, upper=upper, total_weight=self.total_weight + float(weights.sum())
-        )._squared_if_affordable()
+        return replace(self, upper=upper, total_weight=self.total_weight + float(weights.sum())).squared_if_affordable()
 
     def with_blocks(self, blocks: Sequence[Block]) -> Factor:
         """Add many rows: each thread factors its own share, and the factors are stacked."""
@@ -74,9 +72,9 @@ class Factor:
         """Add the rows of other factors, which have no ridge."""
         upper = stack(self.upper, np.vstack([lane.upper for lane in lanes]))
         weight = self.total_weight + sum(lane.total_weight for lane in lanes)
-        return replace(self, upper=upper, total_weight=weight)._squared_if_affordable()
+        return replace(self, upper=upper, total_weight=weight).squared_if_affordable()
 
-    def _squared_if_affordable(self) -> Factor:
+    def squared_if_affordable(self) -> Factor:
         n_rows, width = self.upper.shape
         is_wide = width > WIDEST_SQUARE and width > n_rows * (2 if self.alpha else 1)
         return self if self.folded or is_wide else self._squared()

@@ -132,9 +132,10 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             solutions = _solved(setup, gram, self._warm_start(setup), n_threads)
             self._adopt(setup, rows, solutions)
             self._describe(setup, rows, weights, solutions)
-            self._held_out = hold_out(setup, gram, None, solutions.beta) if self.probability else None
-            self._sharpness = self._held_out and _calibrated(setup, self._held_out[0].values, weights)
-        if (proof := self.certificate_).status != "optimal":
+            self.held_out_ = hold_out(setup, gram, None, solutions.beta) if self.probability else None
+            self._sharpness = self.held_out_ and _calibrated(setup, self.held_out_[0].values, weights)
+        proof = self.certificate_
+        if proof.status != "optimal":
             remedy = "Raise max_iter." if self.max_iter >= 0 else "Scale the columns, or use a smaller C."
             warnings.warn(NotOptimalWarning(proof.n_iter, proof.objective, proof.gap, remedy), stacklevel=2)
         return self
@@ -144,7 +145,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         """Positive for the second class. For more classes, each one's votes plus a tie-break under 1/3."""
         check_is_fitted(self, "dual_coef_")
         with own_threads():
-            return decide(self._pair_scores(inputs.new_data(self, X)), len(self.classes_))
+            return decide(self.pair_scores(inputs.new_data(self, X)), len(self.classes_))
 
     @lazily
     def predict(self, X: ArrayLike) -> Array:
@@ -181,12 +182,16 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             raise ValueError("This model was fitted with probability=False. Fit it again.")
         return self._sharpness * decision
 
-    def _pair_scores(self, rows: Array) -> Array:
+    def pair_scores(self, rows: Array) -> Array:
+        """Score rows that are already checked, as (rows, pairs of classes). A score above 0 is for the second class.
+
+        :meta private:
+        """
         rows = rows.astype(np.float64, copy=False)
         # Only the linear kernel's map takes sparse rows.
-        mapped = isinstance(rows, np.ndarray) or isinstance(self.kernel_, kernels.Linear)
-        if self.kernel_ is not None and self._weights is not None and mapped:
-            return self.kernel_._map(rows) @ self._weights.T + self._orientation * self.intercept_
+        can_map = isinstance(rows, np.ndarray) or isinstance(self.kernel_, kernels.Linear)
+        if self.kernel_ is not None and self._weights is not None and can_map:
+            return self.kernel_.mapped(rows) @ self._weights.T + self._orientation * self.intercept_
         ends = np.cumsum([0, *self.n_support_])
         by_class = []
         for span in map(slice, ends[:-1], ends[1:]):
@@ -194,7 +199,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             if self.kernel_ is None:
                 by_class.append(rows[:, self.support_[span]] @ coefficients)
             else:
-                by_class.append(Gram(self.support_vectors_[span], self.kernel_._against).times(coefficients, rows))
+                by_class.append(Gram(self.support_vectors_[span], self.kernel_.against).times(coefficients, rows))
         pairs = combinations(range(len(self.classes_)), 2)
         sums = np.column_stack([by_class[first][:, second - 1] + by_class[second][:, first] for first, second in pairs])
         return self._orientation * (sums + self.intercept_)
@@ -209,7 +214,10 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         return alphas[_layout_rows(setup.pairs), setup.pairs.members] * setup.pairs.margins.signs
 
     def _adopt(self, setup: Setup, X: Array, found: Solutions) -> None:
-        self.classes_, self.kernel_, codes, pairs = setup.labels.classes, setup.kernel, setup.labels.codes, setup.pairs
+        codes = setup.labels.codes
+        pairs = setup.pairs
+        self.classes_ = setup.labels.classes
+        self.kernel_ = setup.kernel
         coefficients = np.zeros((len(self.classes_) - 1, len(codes)))
         coefficients[_layout_rows(pairs), pairs.members] = self._orientation * found.beta
         support = np.flatnonzero(coefficients.any(axis=0))
@@ -222,7 +230,8 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         if setup.centre is not None:
             self._weights = _primal_weights(setup, found, setup.centre)
             intercepts = intercepts - self._weights @ setup.centre
-        self.intercept_, self.n_iter_ = self._orientation * intercepts, found.n_steps
+        self.intercept_ = self._orientation * intercepts
+        self.n_iter_ = found.n_steps
         self.certificate_ = Certificate(
             "optimal" if found.is_optimal.all() else "not_converged",
             float(found.objectives.sum()),
@@ -240,10 +249,12 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
             (alphas > 0) & (alphas < pairs.margins.costs) & (np.abs(pair_shortfalls) < 0.01)
             | (np.abs(pair_shortfalls) < ON_MARGIN)
         ] = 0.0
-        np.maximum.at(shortfalls := np.where(codes < 0, np.inf, -np.inf), pairs.members, pair_shortfalls)
-        if len(weightless := np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))):
+        shortfalls = np.where(codes < 0, np.inf, -np.inf)
+        np.maximum.at(shortfalls, pairs.members, pair_shortfalls)
+        weightless = np.flatnonzero((setup.labels.weights == 0) & (codes >= 0))
+        if len(weightless):
             signs = (codes[weightless, None] == pairs.second) * 1.0 - (codes[weightless, None] == pairs.first)
-            shortfalls[weightless] = np.where(signs, 1 - signs * self._pair_scores(X[weightless]), -np.inf).max(axis=1)
+            shortfalls[weightless] = np.where(signs, 1 - signs * self.pair_scores(X[weightless]), -np.inf).max(axis=1)
         influential = np.zeros(len(codes), dtype=bool)
         residuals = pairs.margins.signs - found.scores
         is_end = (residuals == pairs.spread(found.lowest)) | (residuals == pairs.spread(found.highest))
@@ -284,7 +295,8 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         self.n_support_ = fitted.array("support_counts", "classes", dtypes="iu")
         self.support_vectors_ = fitted.take("support_vectors")
         self.dual_coef_ = fitted.array("dual_weights", n_classes - 1, "support")
-        self.intercept_ = fitted.array("intercepts", n_pairs := n_classes * (n_classes - 1) // 2)
+        n_pairs = n_classes * (n_classes - 1) // 2
+        self.intercept_ = fitted.array("intercepts", n_pairs)
         self._weights = fitted.array("primal_weights", n_pairs, "features", optional=True)
         self._sharpness = fitted.take("probability_slope", float, optional=True)
         self.certificate_ = certificate_from(fitted.part("certificate", optional=False))

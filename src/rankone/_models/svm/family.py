@@ -25,7 +25,7 @@ class SvmPicking(Picking):
 
     def logits(self, fitted: Any, pool: Any) -> Array:
         """Score each class by its worst pair. Votes are too coarse to say how close a call is."""
-        scores = fitted._pair_scores(inputs.new_data(fitted, pool))
+        scores = fitted.pair_scores(inputs.new_data(fitted, pool))
         logits = np.full((len(fitted.classes_), len(scores)), np.inf)
         for pair, (first, second) in zip(scores.T, combinations(range(len(logits)), 2), strict=True):
             logits[first], logits[second] = np.minimum(logits[first], -pair), np.minimum(logits[second], pair)

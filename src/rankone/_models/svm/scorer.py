@@ -27,7 +27,7 @@ class SvmScorer(Scorer):
 
     def learn_from(self, fitted: Any) -> None:
         # Its probabilities were calibrated on rows that left one at a time.
-        self._known = fitted._held_out if self.groups is None else None
+        self._known = fitted.held_out_ if self.groups is None else None
 
     def default_grid(self) -> dict[str, list[Any]]:
         svc = self.estimator

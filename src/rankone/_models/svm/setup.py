@@ -46,7 +46,7 @@ def set_up(svc: Any, X: Array, y: Array, weights: Array) -> Setup:
     kernel = kernel_on(svc, X, weights)
     weighted = np.flatnonzero(labels.weights)
     rows, centre = _rows(kernel, X, weighted, len(weighted) * 2 / len(labels.classes), svc.fit_intercept)
-    if kernel is None or not kernel._is_surely_a_kernel():
+    if kernel is None or not kernel.is_surely_a_kernel():
         points = rows.gram.points[weighted[:: len(weighted) // CHECKED_ROWS + 1]]
         if not is_gram_matrix(rows.gram.against(points)(points)):
             raise ValueError(
@@ -66,14 +66,14 @@ def _rows(
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"With kernel='precomputed', X must be a square matrix; got the shape {X.shape}.")
         return SvmRows(Gram.of_matrix(X), None), None
-    size = kernel._map_size(X)
+    size = kernel.map_size(X)
     linear = isinstance(kernel, kernels.Linear)
     explicit = (
         size is not None and size < pair_size and size <= (WIDEST_LINEAR if linear else SMALL_MAP * (not issparse(X)))
     )
     if not (linear or explicit):
-        return SvmRows(Gram(*kernel._among(X.astype(np.float64, copy=False))), None), None
-    features = X if linear else kernel._map(X.astype(np.float64, copy=False))
+        return SvmRows(Gram(*kernel.among(X.astype(np.float64, copy=False))), None), None
+    features = X if linear else kernel.mapped(X.astype(np.float64, copy=False))
     # A free intercept absorbs a shift of the features, and their products then lose no digits to it.
     centre = centre_of(features[weighted[:: len(weighted) // 1000 + 1]]) if fit_intercept else np.zeros(size or 0)
 

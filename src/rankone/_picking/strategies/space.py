@@ -25,7 +25,7 @@ STEP_ROWS = 5000
 class Space:
     """Features φ, with the intercept last, and the `ridge` that the model adds to their information."""
 
-    _centre: Array | None
+    centre: Array | None
 
     def __init__(self, features: Stored, *, fit_intercept: bool, ridge: float) -> None:
         self.fit_intercept = fit_intercept
@@ -39,14 +39,14 @@ class Space:
         space.fit_intercept = fit_intercept
         space.ridge = ridge
         space.matrix = matrix
-        space._centre = centre if fit_intercept else None
-        vars(space).update(_factors=space._factors, _typical_step=space.with_rows(sample)._typical_step)
+        space.centre = centre if fit_intercept else None
+        vars(space).update(factors=space.factors, typical_step=space.with_rows(sample).typical_step)
         return space.with_rows(sample[:1])
 
     def with_rows(self, features: Array) -> Self:
         """Other rows, measured against the same pool."""
         space = copy.copy(self)
-        space.matrix = DenseMatrix(features, ones=self.fit_intercept, centre=self._centre)
+        space.matrix = DenseMatrix(features, ones=self.fit_intercept, centre=self.centre)
         return space
 
     @cached_property
@@ -57,15 +57,15 @@ class Space:
     @property
     def whitening(self) -> Array:
         """P, with as many rows as the pool has rank, such that Pφ has the identity as its second moment."""
-        return self._factors[0]
+        return self.factors[0]
 
     @property
     def goal(self) -> Array:
         """L such that LᵀL is the second moment."""
-        return self._factors[1]
+        return self.factors[1]
 
     @cached_property
-    def _factors(self) -> tuple[Array, Array]:
+    def factors(self) -> tuple[Array, Array]:
         whitener = whiten_gram(self.second_moment.copy())
         if whitener is not None and whitener.error < 1e-9:
             return whitener.matrix, whitener.matrix @ self.second_moment
@@ -93,12 +93,12 @@ class Space:
         variances = moment.diagonal()[:width] - mean**2
         varies = variances > 1e-12 * moment.diagonal()[:width]
         # A rare indicator has a tiny variance, but one row with it is no outlier.
-        scales = np.maximum(variances, self._typical_step**2 / 4)
+        scales = np.maximum(variances, self.typical_step**2 / 4)
         weights = np.divide(1.0, scales, out=np.zeros(width), where=varies)
         return (self.matrix.rows(rows)[:, :width] - mean) ** 2 @ weights / max(variances @ weights, 1e-300)
 
     @cached_property
-    def _typical_step(self) -> Array:
+    def typical_step(self) -> Array:
         """For each feature, the mean size of the values that differ from its centre."""
         sample = np.abs(self.matrix.rows(slice(None, None, self.matrix.n_rows // STEP_ROWS + 1)))
         return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[

@@ -1,18 +1,20 @@
 """CSV and its relatives."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import csv as arrow_csv
 
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
@@ -29,6 +31,7 @@ from rankone._tables.notes import ShortRows, SuspectQuotes
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import Changes, Table, find_columns
 
+# Among cells that are joined by NULs, one that starts as a formula does and is not a plain number.
 _FORMULA = re.compile(r"\0(?![-+][0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\0)\s*[=+\-@]")
 
 
@@ -90,13 +93,15 @@ def _records(data: bytes, sep: str, width: int, *, in_blocks: bool = False) -> t
         return "skip"
 
     size = BLOCK_BYTES if in_blocks else min(len(data) + 1, 2**30)
-    reading = csv.ReadOptions(column_names=names, use_threads=in_blocks, block_size=size)
-    parsing = csv.ParseOptions(delimiter=sep, newlines_in_values=b'"' in data, ignore_empty_lines=False)
+    reading = arrow_csv.ReadOptions(column_names=names, use_threads=in_blocks, block_size=size)
+    parsing = arrow_csv.ParseOptions(delimiter=sep, newlines_in_values=b'"' in data, ignore_empty_lines=False)
     if not in_blocks:
         parsing.invalid_row_handler = set_aside
     strings = dict.fromkeys(names, pa.large_string())
-    converting = csv.ConvertOptions(column_types=strings, null_values=[""], strings_can_be_null=True, check_utf8=False)
-    return csv.read_csv(pa.BufferReader(data), reading, parsing, converting), ragged
+    converting = arrow_csv.ConvertOptions(
+        column_types=strings, null_values=[""], strings_can_be_null=True, check_utf8=False
+    )
+    return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, converting), ragged
 
 
 def _with_regular_quotes(text: str, sep: str) -> str:
@@ -231,30 +236,28 @@ class DelimitedEditor(TextEditor):
 
 
 def csv_text(frame: pd.DataFrame, *, sep: str = ",", decimal: str = ".", header: bool = True) -> str:
-    """Write a frame as `DataFrame.to_csv` would, but several times sooner, and with formulas guarded."""
-    names = [_fields(pd.Series(frame.columns, dtype=object), sep, decimal)] if header else []
-    rows = zip(*(_fields(column, sep, decimal) for _, column in frame.items()), strict=True)
-    return "\n".join([*(line or '""' for line in map(sep.join, chain(names, rows))), ""])
+    """Write a frame as CSV, with any text that a spreadsheet would run as a formula guarded."""
+    records: list[str] = []
+    # The writer quotes a cell for a carriage return only if that is part of its own line ending.
+    writer = csv.writer(SimpleNamespace(write=records.append), delimiter=sep, lineterminator="\r\n")
+    if header:
+        writer.writerow(_spelled(pd.Series(frame.columns, dtype=object), decimal))
+    writer.writerows(zip(*(_spelled(column, decimal) for _, column in frame.items()), strict=True))
+    return "".join(record.removesuffix("\r\n") + "\n" for record in records)
 
 
-def _fields(column: pd.Series, sep: str, decimal: str) -> list[str]:
-    """Spell a column's cells. One look at the whole column shows that most need no guard and no quotes."""
+def _spelled(column: pd.Series, decimal: str) -> list[str]:
+    """Spell a column's cells. One look at the whole column shows that most need no guard."""
     is_text = column.dtype.kind == "O"
-    cells = np.where(
-        column.isna(), "", (column if is_text or column.dtype == float else column.astype(str)).to_numpy(object)
-    )
-    fields = list(map(str, cells.tolist()))
+    values = column if is_text or column.dtype == float else column.astype(str)
+    cells = np.where(column.isna(), "", values.to_numpy(object))
+    texts = list(map(str, cells.tolist()))
     if column.dtype.kind == "f" and decimal != ".":
-        fields = [field.replace(".", decimal) for field in fields]
-    joined = "\0".join(["", *fields, ""])
-    marks = (sep, '"', "\n", "\r")
-    if is_text and (_FORMULA.search(joined) or joined.count("\0") > len(fields) + 1):
-        fields = [str(as_text_cell(cell)) for cell in cells]
-    if any(mark in joined for mark in marks):
-        fields = [
-            '"' + text.replace('"', '""') + '"' if any(mark in text for mark in marks) else text for text in fields
-        ]
-    return fields
+        return [text.replace(".", decimal) for text in texts]
+    joined = "\0".join(["", *texts, ""])
+    if is_text and (_FORMULA.search(joined) or joined.count("\0") > len(texts) + 1):
+        return [str(as_text_cell(cell)) for cell in cells]
+    return texts
 
 
 class Delimited(Format):

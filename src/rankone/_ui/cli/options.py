@@ -49,11 +49,6 @@ class Criterion(StrEnum):
     I = "I"  # noqa: E741
 
 
-class Kind(StrEnum):
-    classes = "classes"
-    amounts = "amounts"
-
-
 class Strategy(StrEnum):
     auto = "auto"
     variance = "variance"
@@ -152,7 +147,9 @@ class Reading:
 
 @dataclass(frozen=True)
 class Columns:
-    kind: Annotated[Kind | None, typer.Option(help="What the target holds, if its values leave that open.")] = None
+    kind: Annotated[
+        str | None, _option("[classes|amounts]", "What the target holds, if its labels leave that open.")
+    ] = None
     drop: Annotated[list[str] | None, _column("Leave this column out. May be repeated.")] = None
     keep: Annotated[list[str] | None, _column("Use this column, though it looks like an identifier.")] = None
     categorical: Annotated[list[str] | None, _column("Read this column as categories, even if it holds numbers.")] = (

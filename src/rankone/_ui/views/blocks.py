@@ -37,6 +37,8 @@ class Placed(Protocol):
 
 
 Block = str | Grid
+# The bars of a sparkline, from the lowest.
+BARS = "▁▂▃▄▅▆▇█"
 _TABLE = '<table style="margin: 1em 0">'
 
 

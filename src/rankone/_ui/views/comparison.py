@@ -10,7 +10,8 @@ from rankone._evaluation.statistics.measures import MEASURES
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, percent
 
 if TYPE_CHECKING:
-    from rankone._jobs.compare import Comparison, Standing
+    from rankone._evaluation.contest.entrants import Standing
+    from rankone._jobs.compare import Comparison
 
 
 FEW_GROUPS = 10

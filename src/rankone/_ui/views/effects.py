@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rankone._core.messages import counted
-from rankone._ui.views.blocks import Block, Grid, amount, amount_or_text, percent
+from rankone._ui.views.blocks import BARS, Block, Grid, amount, amount_or_text, percent
 
 if TYPE_CHECKING:
     from rankone._jobs.fit_result import FitResult
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 SHOWN_COLUMNS = 12
 # A column with less importance than this is not shown.
 NEGLIGIBLE = 0.002
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 def shown_effects(fit: FitResult) -> list[Effect]:
@@ -48,7 +47,7 @@ def _effect_row(effect: Effect, classes: list[object] | None) -> list[object]:
     low = min(curve)
     high = max(curve)
     if effect.is_ordered:
-        bars = "".join(_BARS[round(7 * (point - low) / (high - low or 1))] for point in curve)
+        bars = "".join(BARS[round(7 * (point - low) / (high - low or 1))] for point in curve)
         shape = f"{bars} from {values[0]} to {values[-1]}"
     else:
         shape = f"least for {values[curve.index(low)][:24]!r}, most for {values[curve.index(high)][:24]!r}"

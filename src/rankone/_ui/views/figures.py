@@ -82,7 +82,7 @@ def _amount_pictures(study: Study) -> Iterator[Picture]:
     caption = "A curve or a funnel here is a pattern that the model has missed."
     yield Picture("Held-out misses", caption, partial(plot.residuals, study.data.target.values, study.loo))
     features = study.data.features
-    if features.X.shape[1] == 1 and not features.has_text and study.family.predicts_variance:
+    if features.X.shape[1] == 1 and features.encoding.is_plain and study.family.predicts_variance:
         yield Picture("The fit", "The band is for the curve, not for a new row.", partial(_draw_band, study))
 
 
@@ -103,7 +103,7 @@ def _class_pictures(fit: FitResult, scores: ClassScores) -> Iterator[Picture]:
     yield Picture("ROC", caption, partial(draw_ranking, study.ranked, names, is_roc=True))
     caption = f"The average precision is {scores.average_precision:.3f}."
     yield Picture("Precision and recall", caption, partial(draw_ranking, study.ranked, names, is_roc=False))
-    if not study.data.features.has_text:
+    if study.data.features.encoding.is_plain:
         sampled = f", with {DRAWN_ROWS:,} of the rows" if len(y) > DRAWN_ROWS else ""
         yield Picture("Boundary", f"Where the model predicts each class{sampled}.", partial(_draw_boundary, study))
 

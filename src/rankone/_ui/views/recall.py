@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rankone._aims.methods import at_least
 from rankone._core.messages import Wording, counted
+from rankone._ui.views.blocks import BARS
 
 if TYPE_CHECKING:
     from rankone._aims.status import Progress, Recall, Status
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 # Before the check, a lower bound than this says only how much is unread, and would be taken for an estimate.
 TELLING_BOUND = 0.5
 SPARKLINE_WIDTH = 40
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 def stopping_statement(recall: Recall) -> str:
@@ -72,7 +72,7 @@ def recall_sparkline(recall: Recall) -> str:
     bars = []
     for step in range(1, SPARKLINE_WIDTH + 1):
         n_found = max(found for read, found in points if read <= recall.read * step / SPARKLINE_WIDTH)
-        bars.append(_BARS[7 * n_found // max(1, recall.found)])
+        bars.append(BARS[7 * n_found // max(1, recall.found)])
     return "".join(bars)
 
 

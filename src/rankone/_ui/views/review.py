@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rankone._core.messages import Wording, counted, list_of
+from rankone._core.messages import Wording, clipped, counted, list_of
 from rankone._jobs.review import DISAGREEMENT, MISSING, ROW_GONE, USUAL_REASONS
 from rankone._ui.views.blocks import Block, Grid, Heading, row_number
 
@@ -83,4 +83,4 @@ def _answers(conflict: Conflict) -> str:
 
 
 def _start(text: str) -> str:
-    return text if len(text) <= SHOWN_TEXT else f"{text[: SHOWN_TEXT - 1]}…"
+    return clipped(text, SHOWN_TEXT)

@@ -14,7 +14,7 @@ from rankone._ui.views.recall import open_work, outlook, recall_sparkline, stopp
 
 if TYPE_CHECKING:
     from rankone._aims.status import BestRun, Status
-    from rankone._labelling.agreement import Agreement
+    from rankone._targets.base import Agreement
 
 
 SHOWN_CLASSES = 20

@@ -11,7 +11,6 @@ import pandas as pd
 from rankone._aims.base import Aim
 from rankone._core.messages import Flags
 from rankone._core.types import Array, Record
-from rankone._features.encoder import text_names
 from rankone._jobs.review import answers_of
 from rankone._jobs.team.from_model import Doubt
 from rankone._jobs.team.project import Project
@@ -76,7 +75,7 @@ def overview(project: Project, snapshot: Snapshot, troubles: Iterable[object]) -
     return {
         "table": project.store.path and project.store.path.name,
         "target": snapshot.target.name,
-        "isNumeric": snapshot.target.is_numeric,
+        "widget": snapshot.target.widget,
         "classes": list(project.store.speller(snapshot).classes.values()),
         "labelled": progress.labelled,
         "unlabelled": progress.recall.unread if progress.recall else progress.unlabelled,
@@ -94,7 +93,7 @@ def overview(project: Project, snapshot: Snapshot, troubles: Iterable[object]) -
 def card(project: Project, aim: Aim, position: int, person: str) -> Record:
     """Lay a row out to be read. A second reader is told nothing of the first answer."""
     snapshot = aim.snapshot
-    texts = text_names(project.latest_pool.features.encoder.columns_)
+    texts = project.latest_pool.features.encoding.prose_names
     reason = aim.reason_for(position, person)
 
     def field(name: str, cell: str) -> Record:
@@ -217,7 +216,7 @@ def review(project: Project, person: str, doubts: dict[int, Doubt]) -> Record:
         answers = answers_of(snapshot.state(int(snapshot.ids[position])))
         suggested, reason = doubted.get(position, ("", "People gave this row different labels."))
         options = [snapshot.label(position), *(entry.value for entry in answers)]
-        options += [] if snapshot.target.is_numeric else [suggested]
+        options += [suggested] if snapshot.target.widget == "choices" else []
         return card(project, aim, position, person) | {
             "reason": reason,
             "answers": [_answer(entry) for entry in answers if entry.person],

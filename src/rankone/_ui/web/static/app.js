@@ -157,7 +157,7 @@ function choices(labels, answer) {
 
 function typeAhead(answer) {
   const list = element("div.line.suggestions", { ariaLive: "polite" });
-  const words = overview.isNumeric ? overview.target : overview.classes.length ? "Type a class" : "Type the first class";
+  const words = overview.widget === "typed" ? overview.target : overview.classes.length ? "Type a class" : "Type the first class";
   const input = element("input", { ariaLabel: words, placeholder: words, autocomplete: "off", maxLength: 200 });
   let matches = [];
   let chosen = 0;
@@ -190,7 +190,7 @@ function typeAhead(answer) {
 
 // `then` is given the reply to an answer. `extras` makes the other buttons, given what comes before their keys.
 function answerPanel(card, { options = overview.classes, given = {}, then, extras }) {
-  const isTyped = options.length < 2 || options.length > MOST_KEYS || (overview.isNumeric && !card.options);
+  const isTyped = options.length < 2 || options.length > MOST_KEYS || (overview.widget === "typed" && !card.options);
   const lead = isTyped ? "Alt " : "";
   const doubt = element("div.doubt.line", { hidden: true, role: "alert" });
   const note = element("input", { ariaLabel: "Note", placeholder: "A note, saved with your answer", maxLength: 2000, hidden: true });
@@ -325,7 +325,7 @@ async function showReview(mine, passed = new Set()) {
   }
   const counts = `Disagreements: ${number(reply.disagreements)}. Labels that the model doubts: ${number(reply.suspects)}.`;
   const answers = card.answers.map((answer) => element("p", {}, element("strong", {}, answer.label), element("span.quiet", {}, ` ${byline(answer)}`)));
-  const options = overview.isNumeric || overview.classes.length > MOST_KEYS ? card.options : overview.classes;
+  const options = overview.widget === "typed" || overview.classes.length > MOST_KEYS ? card.options : overview.classes;
   const extras = (lead, answer) => [
     card.label && button(".plain", `${lead}K`, `Keep “${card.label}”`, () => answer(card.label)),
     button(".plain", `${lead}S`, "Later", () => act(() => (passed.add(card.key), again()))),

@@ -1,0 +1,1 @@
+"""Fit several families to one table, and rank them on one measure."""
