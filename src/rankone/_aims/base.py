@@ -18,9 +18,16 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
+from rankone._targets.classes import PLACEHOLDERS
 
 # Fits the model to the labels so far, if they are enough.
 Fitter = Callable[[], Study | None]
+
+
+class PlaceholderAsClass(Note):
+    name: str
+    code: str
+    template = "{name!r} counts as a class, so no row is left to label. If it means no label, give {missing=:{code}}."
 
 
 class Aim(ABC):
@@ -63,7 +70,12 @@ class Aim(ABC):
 
     def notes(self) -> list[Note]:
         """List what the user should know of the table for this aim."""
-        return []
+        target = self.snapshot.target
+        doubted = [name for name in target.classes if target.key(name) in PLACEHOLDERS] if target.labelled.all() else []
+        return [PlaceholderAsClass(doubted[0], repr(f"{target.name}={doubted[0]}"))] if doubted else []
+
+    def check(self) -> None:  # noqa: B027
+        """Raise an InputError if the table cannot be used for this aim until the user has settled something."""
 
     def reason_for(self, position: int, person: str) -> Reason:
         """Say why a row would be asked of this person."""

@@ -1,5 +1,6 @@
 """Find every row of one class: read the likeliest rows, then check the rest at random until it is safe to stop."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from rankone._aims.methods import methods_paragraph
 from rankone._aims.search import ReadingPlan, Search
 from rankone._aims.status import LowerTarget, Progress, Recall, Status
 from rankone._aims.totals import is_measurable, sample_advice, with_totals
-from rankone._core.messages import Note
+from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.learning import learning_curve
@@ -21,6 +22,7 @@ from rankone._picking.likeliest import likeliest_ranker
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
 from rankone._picking.ranker import Known
+from rankone._targets.classes import PLACEHOLDERS
 
 LOWER_TARGETS = (0.95, 0.9, 0.8, 0.7)
 # Among so few classes, a third one may well be a slip or a "maybe".
@@ -90,6 +92,23 @@ class Find(Aim):
         known = Known(read, search.is_found[read], np.flatnonzero(~search.is_unread), pending)
         with pool.lock:
             return pool.ranker(likeliest_ranker, "classes").rank(known, count, seed, notes)
+
+    def check(self) -> None:
+        """Ask about a class that may only mean "not read yet". Counted as read, its rows would end the search."""
+        snapshot = self.snapshot
+        if snapshot.setup.classes or snapshot.record.summary["has_answer"].any():
+            return
+        keys = {snapshot.key(name): name for name in self.search.classes if name != self.search.label}
+        # Beside only 1, and with empty cells for the unread rows, −1 is the other class.
+        is_spare = len(keys) > 1 or snapshot.target.labelled.all()
+        for key, name in keys.items():
+            if key in PLACEHOLDERS or (is_spare and re.fullmatch(r"-(1|9+)", key)):
+                template = (
+                    "in {target!r}, does {name!r} mean that a row has not been read? If so, give {missing=:{code}}. "
+                    "If it is a class, list them all with {classes=}."
+                )
+                target = snapshot.target.name
+                raise InputError(template, target=target, name=name, code=repr(f"{target}={name}"))
 
     def notes(self) -> list[Note]:
         search = self.search

@@ -13,6 +13,10 @@ from rankone._core.messages import InputError
 Place = str | os.PathLike[str]
 Recogniser = Callable[[Path], bool]
 
+_OTHER_MODELS = (".onnx", ".pkl", ".pickle", ".joblib", ".pmml", ".pt", ".pth", ".h5", ".keras", ".skops")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".md", ".txt", ".png", ".svg", ".pptx")
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
+
 
 def checked_output(place: Place | None, *inputs: Path | None, may_be_folder: bool = False) -> Path | None:
     """Refuse, before any work is done, an output that cannot be written or would replace an input."""
@@ -46,6 +50,21 @@ def check_replaceable(out: Path | None, is_own: Recogniser, what: str, *, force:
         pass
     template = "this is not {what}, and writing here would erase it. Choose another name, or give {force=}."
     raise InputError(template, what=what, source=out)
+
+
+def check_model_output(out: Path | None, *, force: bool) -> None:
+    """Refuse to save a model over another kind of file, or under a name that promises one."""
+    check_replaceable(out, is_model, "a model file", force=force)
+    if out is not None and out.suffix.lower() in (*_OTHER_MODELS, *_DOCUMENTS, *_TABLES):
+        template = "{out=} saves a model in rankone's own format, and not as {suffix}. End the name in .rankone."
+        raise InputError(template, suffix=out.suffix, source=out)
+
+
+def check_report_output(out: Path | None, *, force: bool) -> None:
+    """Do the same for a report."""
+    check_replaceable(out, is_report, "a report", force=force)
+    if out is not None and out.suffix.lower() in (*_DOCUMENTS, *_TABLES):
+        raise InputError("a report is a web page. End the name in .html, and print it from a browser.", source=out)
 
 
 def is_model(path: Path) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from rankone._core import progress
 from rankone._core.files import replacing
 from rankone._core.messages import Message, Note, Wording
-from rankone._core.outputs import Place, check_replaceable, checked_output, is_report
+from rankone._core.outputs import Place, check_report_output, checked_output
 from rankone._core.types import Record
 
 # Metadata for a field that `to_dict` leaves out: always, or if it is None.
@@ -56,7 +56,7 @@ class Reported(Result):
         from rankone._ui import views
 
         out = checked_output(path)
-        check_replaceable(out, is_report, "a report", force=force)
+        check_report_output(out, force=force)
         with progress.stage("Drawing the report"):
             page = views.report_of(self, progress.observer.get().wording(self.row_offset))
         if out is not None:

@@ -1,8 +1,10 @@
 """Take back a batch of rows that was sent out, and labelled elsewhere."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import pandas as pd
 
 from rankone._core.messages import naming
 from rankone._core.result import Result
@@ -18,6 +20,7 @@ from rankone._tables.marks import SKIPPED, marks_column, read_marks
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
+from rankone._targets.amounts import Amounts
 
 # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
 _SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
@@ -65,7 +68,7 @@ def take_back(project: Project, path: Path, person: str) -> Merge:
     marks = read_marks(batch.cells(marks_column(batch, target)))
     found = [row for row in rows if row >= 0]
     labels = [cell_text(cell) if snapshot.key(cell) else "" for cell in cells]
-    sorter = _Sorter(snapshot, store.speller(snapshot), store.history(found), person, labels)
+    sorter = _Sorter(snapshot, _speller_with(store.speller(snapshot), labels), store.history(found), person, labels)
     for number, row, label, mark in zip(batch.frame.index.tolist(), rows, labels, marks, strict=True):
         sorter.add(number, row, label, is_skipped=bool(mark & SKIPPED))
     seat = Seat(person, str(path.resolve()), is_batch=True)
@@ -73,6 +76,17 @@ def take_back(project: Project, path: Path, person: str) -> Merge:
         store.answer(seat, sorter.answers, note=f"From {path.name}", may_be_new=True)
         store.release(seat, found)
     return sorter.merge(project)
+
+
+def _speller_with(speller: Speller, labels: list[str]) -> Speller:
+    """Give the speller for a batch. Its labels may be the first to show that the target is an amount."""
+    target = speller.target
+    if speller.is_settled or speller.declared or target.predicted_as == "amounts":
+        return speller
+    together = pd.Series([*map(str, target.values), *filter(None, labels)], dtype=object, name=target.name)
+    if not Amounts.recognises(together, target.options):
+        return speller
+    return replace(speller, target=Amounts.read(together[:0], target.options))
 
 
 def _numbers_sent(batch: Table, table: Table) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from rankone._core import progress
 from rankone._core.messages import OptionError, naming
 from rankone._core.notes import Notes
-from rankone._core.outputs import Place, check_replaceable, checked_output, is_report
+from rankone._core.outputs import Place, check_report_output, checked_output
 from rankone._core.result import HIDDEN, Reported
 from rankone._core.types import Record
 from rankone._evaluation.contest.entrants import Entrant, Rules, Standing, choose_candidates, enter_all
@@ -102,7 +102,7 @@ def compare(
     path = path_of(table)
     notes = Notes()
     report = checked_output(report, path, given.reading.labels)
-    check_replaceable(report, is_report, "a report", force=force)
+    check_report_output(report, force=force)
     with naming(path):
         source = opened(table, target, given, id, notes)
         given = source.given

@@ -6,7 +6,12 @@ from typing import Any
 from rankone._core import progress
 from rankone._core.messages import InputError, naming
 from rankone._core.notes import Notes
-from rankone._core.outputs import Place, check_replaceable, checked_output, is_model, is_report
+from rankone._core.outputs import (
+    Place,
+    check_model_output,
+    check_report_output,
+    checked_output,
+)
 from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._evaluation.study.advice import curvature_notes
 from rankone._evaluation.study.duration import fit_duration_notes
@@ -70,8 +75,8 @@ def fit(
     path = path_of(table)
     notes = Notes()
     out, report = (checked_output(place, path, given.reading.labels) for place in (out, report))
-    check_replaceable(out, is_model, "a model file", force=force)
-    check_replaceable(report, is_report, "a report", force=force)
+    check_model_output(out, force=force)
+    check_report_output(report, force=force)
     if out is not None and report is not None and out.resolve() == report.resolve():
         raise InputError("{out=} and {report=} need different files.", source=out)
     if path is not None and is_folder(path, scheduler):

@@ -23,6 +23,7 @@ from rankone._storage import outline
 from rankone._storage.archive import Saved
 from rankone._tables.cells import CellError, as_shown, tidy
 from rankone._tables.marks import marks_columns
+from rankone._tables.notes import UnreadableLeftOut
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
 from rankone._targets.reading import read_target
@@ -108,11 +109,12 @@ def _inspect_table(
         cells = table.frame[reading.column.name]
         reason = roles.get(column.name, "dropped") if column.name not in candidates else None
         guesses = [] if reason or reading.left_out else column.notes(cells, reading.parsed)
+        guesses = guesses if reason else [*reading.notes, *guesses]
         if labels and column.name == target:
             reading = Reading(labels.column, cells)
             guesses = labels.notes
         if reading.left_out and not reason:
-            reason = UNREADABLE if reading.error else reading.left_out.reason
+            reason = UNREADABLE if isinstance(reading.left_out, UnreadableLeftOut) else reading.left_out.reason
         columns.append(_table_column(reading, cells, reason, guesses))
     notes.add([*table.notes, *grouped(note for column in columns for note in column.guesses)])
     return TableInspection(

@@ -10,10 +10,10 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note, naming
 from rankone._features.columns.category import Category
-from rankone._features.columns.choose import each_column, grouped, read_column
+from rankone._features.columns.choose import each_column, grouped, raise_errors, read_cells, recognised
 from rankone._features.columns.dated import Time
 from rankone._features.columns.number import Number
-from rankone._tables.cells import CellError, categories, has_gap_words, is_named_as_identifier, sample_of, tidy
+from rankone._tables.cells import categories, has_gap_words, is_named_as_identifier, sample_of, tidy
 from rankone._tables.notes import ColumnsConverted
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table, path_of
@@ -47,11 +47,15 @@ def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str
         forced = {table.column(name, "categorical") for name in choices.categorical}
         notes: dict[Any, list[Note]] = {name: [] for name in table.places if name not in dropped}
 
-        def typed(cells: pd.Series) -> pd.Series:
-            found = _typed(cells, table.options, notes[cells.name], is_category=cells.name in forced)
+        def typed(cells: pd.Series) -> pd.Series | InputError:
+            try:
+                found = _typed(cells, table.options, notes[cells.name], is_category=cells.name in forced)
+            except InputError as error:
+                return error
             return (found.astype("category") if cells.name in forced else found).reset_index(drop=True)
 
         columns = each_column(typed, table, list(notes))
+        raise_errors([column for column in columns if isinstance(column, InputError)])
     guesses = (note for column_notes in notes.values() for note in column_notes if type(note) is not ColumnsConverted)
     for note in table.notes + grouped(guesses):
         warnings.warn(note, stacklevel=2)
@@ -72,18 +76,21 @@ def typed_frame(table: Table) -> pd.DataFrame:
 
 
 def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_category: bool) -> pd.Series:
-    try:
-        column, parsed = read_column(cells, options, "category" if is_category else None)
-    except CellError:
-        if not is_named_as_identifier(str(cells.name)):
-            raise
+    """Parse a column into the type that pandas has for its kind."""
+    reading = read_cells(recognised(cells, options, "category" if is_category else None), cells, options)
+    if reading.error and not is_named_as_identifier(str(cells.name)):
+        raise reading.error
+    if reading.error:
         return cells
+    column = reading.column
+    parsed = reading.parsed
+    notes += reading.notes
     if isinstance(column, Number) and cells.dtype.kind == "O":
         is_padded = sample_of(cells).astype(str).str.fullmatch(r"\s*0\d+\s*").any()
         if is_padded or (_are_whole(parsed) and parsed.abs().max() > 2**53):
             return cells
     notes += column.notes(cells, parsed)
-    if column.kind == "text":
+    if column.is_prose:
         return parsed.astype(cells.dtype)
     if isinstance(column, Category) and cells.dtype.kind == "O":
         codes, spellings = categories(parsed, column.key)

@@ -6,7 +6,7 @@ from typing import Any
 from rankone._aims.find import Find
 from rankone._aims.status import Status
 from rankone._core.messages import OptionError, naming
-from rankone._core.outputs import check_replaceable, checked_output, is_report
+from rankone._core.outputs import check_replaceable, check_report_output, checked_output
 from rankone._jobs.team.project import Project
 from rankone._tables.marks import marks_columns
 from rankone._tables.write import check_writable, write_table
@@ -23,7 +23,7 @@ def status(
             raise OptionError("out", "{option} and {report=} need different files.")
         check_writable(out)
     check_replaceable(out, lambda _: False, "an empty file", force=force)
-    check_replaceable(report, is_report, "a report", force=force)
+    check_report_output(report, force=force)
     project = Project(path, target, options, reads_only=True, tells_losses=False)
     aim = project.aim()
     if out is not None:

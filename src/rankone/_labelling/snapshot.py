@@ -61,7 +61,9 @@ class Snapshot:
 
     @property
     def column_choices(self) -> ColumnChoices:
-        return ColumnChoices(**self.setup.subset(COLUMN_CHOICES)).without(*self.left_out_targets)
+        return ColumnChoices(**self.setup.subset(COLUMN_CHOICES), text_is_enough=self.setup.find is not None).without(
+            *self.left_out_targets
+        )
 
     def state(self, row_id: int) -> RowState:
         return self.record.states.get(row_id) or RowState()

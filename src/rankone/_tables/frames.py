@@ -19,6 +19,8 @@ def table_of_frame(given: Any, options: ReadOptions) -> Table:
 
     Every row is kept, so a row's position in the table is its position in the frame.
     """
+    if hasattr(given, "collect_schema"):
+        given = _arrow_of_polars(given)
     if isinstance(given, pd.DataFrame):
         names, body = columns_of_frame(given)
     elif hasattr(given, "__arrow_c_stream__"):
@@ -30,7 +32,14 @@ def table_of_frame(given: Any, options: ReadOptions) -> Table:
     return Table(None, frame, 0, places, options, notes, "frame")
 
 
+def _arrow_of_polars(given: Any) -> Any:
+    """Run a lazy Polars frame, and convert it. Arrow has no whole numbers of 128 bits, so those go as text."""
+    too_wide = {name: str for name, kind in given.collect_schema().items() if str(kind).endswith("Int128")}
+    return given.lazy().cast(too_wide).collect().to_arrow()
+
+
 def columns_of_frame(given: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    """Give a frame's names, and its cells as numbers, dates or text."""
     columns = [part for name, cells in given.reset_index(drop=True).items() for part in _unpacked(str(name), cells)]
     return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
 
@@ -39,6 +48,8 @@ def _unpacked(name: str, cells: pd.Series) -> list[tuple[str, pd.Series]]:
     """Split a column of vectors into one for each entry. A column of lists is read as it would be in a Parquet file."""
     if isinstance(cells.dtype, pd.PeriodDtype):
         return [(name, cells.dt.start_time)]
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        return list(plain_columns(name, cells.array.__arrow_array__()))
     if cells.dtype == object and isinstance(next(iter(cells.dropna()), None), list | dict | set | np.ndarray):
         try:
             return list(plain_columns(name, pa.chunked_array([pa.array(cells, from_pandas=True)])))

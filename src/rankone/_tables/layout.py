@@ -1,21 +1,19 @@
 """Where a file's column names are, and which of its rows are data."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count, islice
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
-from rankone._tables.cells import MISSING_NUMBER, as_shown, blank, is_numeric, name_key, tidy
-from rankone._tables.cells.dates import looks_like_date
-from rankone._tables.cells.numbers import is_number, read_number
-from rankone._tables.notes import ColumnsRenamed, NumericHeader, RowSkipped, SecondHeaderSkipped, TitleRowsSkipped
+from rankone._tables.cells import as_shown, blank, is_numeric, name_key, tidy
+from rankone._tables.header import check_is_header, extra_header_rows, header_position
+from rankone._tables.notes import ColumnsRenamed, RowSkipped, SecondHeaderSkipped, TitleRowsSkipped
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import FIRST_ROW, Table, find_columns
 
@@ -42,9 +40,8 @@ def lay_out(path: Path, records: pd.DataFrame, options: ReadOptions, expected: S
     if options.no_header:
         body = records.iloc[options.skip_rows or 0 :]
         return _assembled(path, [f"x{place}" for place in range(1, body.shape[1] + 1)], 0, body, options, notes)
-    head = _as_text(
-        records.iloc[options.skip_rows or 0 :][: 1 if options.skip_rows is not None else head_rows(records.shape[1])]
-    )
+    n_searched = head_rows(records.shape[1]) if options.skip_rows is None else 1
+    head = _as_text(records.iloc[options.skip_rows or 0 :][:n_searched])
     position = header_position(head, expected)
     header = head[position]
     header_row = position + 1 + (options.skip_rows or 0)
@@ -54,16 +51,16 @@ def lay_out(path: Path, records: pd.DataFrame, options: ReadOptions, expected: S
     n_more = (options.header_rows or 1) - 1
     if options.header_rows is None:
         under = _as_text(records.iloc[header_row : header_row + JUDGED_ROWS, :JUDGED_COLUMNS])
-        _check_is_header(header, under, header_row, expected, notes)
-        n_more = 0 if options.all_rows else _more_header_rows(under)
+        check_is_header(header, under, header_row, expected, notes)
+        n_more = 0 if options.all_rows else extra_header_rows(under, header_row)
         notes += [SecondHeaderSkipped([header_row + 1 + place for place in range(n_more)])] if n_more else []
     table = _assembled(path, header, header_row, records.iloc[header_row + n_more :], options, notes)
     for note in table.notes:
-        if isinstance(note, ColumnsRenamed) and [bool(match) for match in find_columns(expected, note.names[:2])] == [
-            True,
-            False,
-        ]:
-            raise InputError("there is more than one column {column!r}. Rename one of them.", column=note.column)
+        if isinstance(note, ColumnsRenamed):
+            first, second = find_columns(expected, note.names[:2])
+            # A model that was fitted on both expects both.
+            if first and not second:
+                raise InputError("there is more than one column {column!r}. Rename one of them.", column=note.column)
     return table
 
 
@@ -80,105 +77,6 @@ def head_rows(width: int) -> int:
 
 def _as_text(rows: pd.DataFrame) -> list[list[str]]:
     return [[as_shown(cell) for cell in row] for row in rows.to_numpy(dtype=object).tolist()]
-
-
-def header_position(head: Sequence[Sequence[Any]], expected: Sequence[str]) -> int:
-    """Find which of the first rows names the columns, under any title rows."""
-    rows = [{name_key(cell) for cell in row} - {""} for row in head]
-    if not any(rows):
-        raise InputError("the file is empty.")
-    keys = {name_key(name) for name in expected}
-    if (
-        len(head) > 2
-        and head[0][0].startswith("# ")
-        and len(rows[1]) > 1
-        and _all_words(rows[1])
-        and not keys & rows[0]
-    ):
-        # A comment, whose commas make it look as wide as a header.
-        return 1 + header_position(head[1:], expected)
-    widths = [sum(bool(tidy(cell)) for cell in row) for row in head]
-    wide = [place for place, width in enumerate(widths) if width > max(widths) / 2]
-    # A title can mention a column's name too, but it is narrower than the header.
-    named = max(range(len(rows)), key=lambda place: (len(keys & rows[place]), bool(keys) and place in wide))
-    # So can a row of data, but then a full row of distinct words stands above it.
-    above = [place for place in range(named) if len(rows[place]) >= max(2, *widths) and _all_words(rows[place])]
-    if above and len(keys & rows[named]) < 2:
-        repeats = any(keys & row for row in rows[named + 1 :])
-        if repeats or not _all_words(rows[named]):
-            return above[0]
-    return named if keys & rows[named] else wide[0]
-
-
-def _all_words(cells: Iterable[str]) -> bool:
-    return not any(map(is_number, cells))
-
-
-def _is_amount(cell: str) -> bool:
-    return is_number(cell) or looks_like_date(cell)
-
-
-def _holds_amounts(cells: Iterable[str]) -> bool:
-    filled = list(islice((cell for cell in cells if name_key(cell) not in MISSING_NUMBER), 30))
-    return sum(map(_is_amount, filled)) >= 0.9 * len(filled) > 0
-
-
-def _fits(cell: str, below: Iterable[str]) -> bool | None:
-    """Say whether a cell is like those under it. None if that cannot be told, as in a column of free text."""
-    others = [key for cell in below if (key := name_key(cell)) not in MISSING_NUMBER]
-    if name_key(cell) in MISSING_NUMBER or len(others) < 3:
-        return None
-    if _holds_amounts(others):
-        return _is_amount(cell)
-    counts = Counter(others)
-    return name_key(cell) in counts if len(counts) <= len(others) / 4 else None
-
-
-def _check_is_header(
-    header: list[str], under: list[list[str]], header_row: int, expected: Sequence[str], notes: list[Note]
-) -> None:
-    columns = list(zip(header, zip(*under, strict=True), strict=False))
-    # A word over a column of numbers settles it. One over categories may only be a rare one.
-    if any(not _is_amount(name) and _holds_amounts(below) and _fits(name, below) is False for name, below in columns):
-        return
-    verdicts = [_fits(name, below) for name, below in columns]
-    fitting = [name for name, fits in zip(header, verdicts, strict=False) if fits]
-    is_unlike = False in verdicts
-    is_repeated = [tidy(name) for name in header[:JUDGED_COLUMNS]] in ([tidy(cell) for cell in row] for row in under)
-    if not fitting or (not any(map(_is_amount, fitting)) and (is_repeated or is_unlike)):
-        return
-    # Years, wavelengths and pandas' default names are numbers too, but they are in order.
-    numbers = [read_number(name).point for name in header if is_number(name)]
-    steps = np.diff(numbers)
-    are_names = all(map(is_number, fitting)) and (all(steps > 0) or (all(steps < 0) and len(numbers) > 2))
-    are_names &= is_unlike or len(numbers) > 3 or not any(number % 1 for number in numbers)
-    is_asked_for = any(find_columns([name], expected)[:1] == [name] and name not in below for name, below in columns)
-    if is_repeated or not (are_names or is_asked_for or (len(fitting) > 2 and all(map(looks_like_date, fitting)))):
-        template = "the file seems to have no header: {row:row} is like the rest. "
-        raise InputError(template + "Give {no_header=}, or else {header_rows=:1}.", row=header_row)
-    if numbers[:2] != [0, 1] and not all(1800 <= number <= 2200 and not number % 1 for number in numbers):
-        notes.append(NumericHeader(header_row))
-
-
-def _more_header_rows(under: list[list[str]]) -> int:
-    """Count the further header rows, such as a survey's questions, or a row of units: unlike the rest in two columns or
-    more, and like them in none.
-    """
-    for place, row in enumerate(under[:3]):
-        columns = list(zip(row, zip(*under[3:], strict=True), strict=False))
-        if len(row) > 1 and {name_key(cell) for cell in row} - {""} in ({"-"}, {"--"}, {"---"}):
-            continue
-        if any(_fits(cell, below) for cell, below in columns):
-            return place
-        verdicts = [_fits(cell, below) for cell, below in columns]
-        # Rare categories are unlike the rest too. A header has words over numbers, or is a sentence.
-        odd = (column for column, fits in zip(columns, verdicts, strict=True) if fits is False)
-        is_wordy = (
-            re.search(r"^[^<>]*[^\W\d]" if _holds_amounts(below) else r"\s.*\s|[?{]", cell) for cell, below in odd
-        )
-        if verdicts.count(False) < 2 or not any(is_wordy):
-            return place
-    return 0
 
 
 def empty_rows(frame: pd.DataFrame) -> Array:
@@ -243,6 +141,8 @@ def named_columns(names: Sequence[str], body: pd.DataFrame, notes: list[Note]) -
 
 
 def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[Note]) -> pd.DataFrame:
+    """Drop repeats of the header, footnotes and a last row of totals, besides the rows that are not `kept`."""
+
     def skip(place: int, reason: str) -> None:
         kept[place] = False
         notes.append(RowSkipped(int(frame.index[place]), reason))

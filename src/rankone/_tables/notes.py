@@ -89,6 +89,16 @@ class ReadingGuessed(ColumnsConverted):
     template = ColumnsConverted.template + " {option} overrules this."
 
 
+class ReadAsCodes(Note):
+    column: str
+    code: str
+    template = "{column!r} is read as codes, since it has {code!r}. If it is a measurement, correct that cell."
+
+
+class UnreadableLeftOut(ColumnsLeftOut):
+    template = "The search goes by the text, and leaves out the columns that {reason}: {columns:list}."
+
+
 class LikelyMissingCode(Note):
     column: str
     code: str

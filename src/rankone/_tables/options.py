@@ -85,7 +85,8 @@ class ReadOptions:
 class ColumnChoices:
     """Each is one name or several, but the one column of `weight` and the model to `embed` with.
 
-    A job that can use only plain columns, and no text, gives its reason as `only_plain`.
+    A job that can use only plain columns, and no text, gives its reason as `only_plain`. If
+    `text_is_enough`, and there is some, a column that cannot be read is left out.
     """
 
     drop: Sequence[str] = ()
@@ -95,6 +96,7 @@ class ColumnChoices:
     embed: str | None = None
     weight: str | None = None
     only_plain: str = ""
+    text_is_enough: bool = False
 
     def __post_init__(self) -> None:
         lists = {key: getattr(self, key) for key in ("drop", "keep", "categorical", "text")}

@@ -21,9 +21,6 @@ from rankone._tables.table import (
     find_columns,
 )
 
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_ARCHIVES = (".zip", ".xz", ".7z", ".tar", ".tgz")
-
 
 def path_of(source: Any) -> Path | None:
     """Give the path that a source names. A frame has none."""
@@ -73,12 +70,8 @@ def _read(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
     if path.is_dir():
         raise InputError("this is a folder. Only fit, predict and next read a folder of Parquet files; name one file.")
     suffix = path.suffix.lower()
-    if suffix in _OTHER_SPREADSHEETS:
-        raise InputError("{suffix} files are not read. Save the sheet as xlsx or CSV.", suffix=suffix)
     if options.sheet is not None and suffix not in WORKBOOK_SUFFIXES:
         raise OptionError("sheet", "{option} is for xlsx workbooks, and this file is not one.")
-    if suffix in _ARCHIVES:
-        raise InputError("{suffix} files are not read. Unpack the table first.", suffix=suffix)
     source = Source(path, options, expected)
     name = next(name for name in reversed(list(FORMATS)) if FORMATS[name].claims(source))
     return replace(FORMATS[name].read(source), form=name)

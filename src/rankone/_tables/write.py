@@ -8,17 +8,14 @@ from rankone._core.files import replacing
 from rankone._core.messages import InputError
 from rankone._tables.cells.numbers import exact_number
 from rankone._tables.formats import FORMATS
-from rankone._tables.table import Table
-
-# Suffixes that no format here knows, and that other programs would not open as text.
-_FOREIGN_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".feather", ".gz", ".zip")
+from rankone._tables.table import COMPRESSED_SUFFIXES, Table
 
 
 def check_writable(path: Path) -> None:
     """Refuse the name of a format that is not written, since text under that name would not open."""
     suffix = path.suffix.lower()
-    is_only_read = any(suffix in kind.suffixes and suffix not in kind.written_suffixes for kind in FORMATS.values())
-    if is_only_read or suffix in _FOREIGN_SUFFIXES:
+    is_known = suffix in COMPRESSED_SUFFIXES or any(suffix in kind.suffixes for kind in FORMATS.values())
+    if is_known and not any(suffix in kind.written_suffixes for kind in FORMATS.values()):
         raise InputError(
             "{suffix} files are not written. End the name in .csv, .xlsx, .parquet, .jsonl or .ris.",
             suffix=path.suffix,

@@ -20,6 +20,7 @@ from rankone._tables.cells.numbers import is_number, read_number, split_unit
 from rankone._tables.notes import AmountReadAsNoLabel, TakenAsAmounts
 from rankone._tables.options import ReadOptions
 from rankone._targets.base import Agreement, Target
+from rankone._targets.classes import PLACEHOLDERS
 
 # Whole numbers with more distinct values than this are amounts, not the names of classes.
 MOST_NUMBERED_CLASSES = 20
@@ -50,8 +51,10 @@ class Amounts(Target):
         try:
             column = kind(name, codes).adapted(cells, options)
             parsed = column.read(cells)
-        except CellError:
+        except CellError as error:
             if kind is not Number or any(is_number(split_unit(cell)[0]) for cell in cells.dropna().iloc[:1000]):
+                error.template += " If it means that the row has no result, give {missing=:{code}}."
+                vars(error).update(code=repr(vars(error)["value"]))
                 raise
             template = "column {column!r} holds classes, but the options ask for regression, which needs amounts."
             raise InputError(template, column=name) from None
@@ -110,10 +113,10 @@ def _are_amounts(filled: pd.Series) -> bool:
 
 
 def _as_numbers(filled: pd.Series) -> Array:
-    """Read a sample of the labels by either decimal mark, with NaN for a word. Words for a gap are left out."""
+    """Read a sample of the labels by either decimal mark, with NaN for a word. Words for "not yet" are left out."""
     codes, spellings = distinct(sample_of(filled, 20_000))
     may_have_unit = len(spellings) > MOST_NUMBERED_CLASSES and Number.recognises(sample_of(filled))
     readings = [read_number(split_unit(cell)[0] if may_have_unit else cell) for cell in spellings]
     numbers = np.array([comma if math.isnan(point) else point for point, comma, _ in readings], dtype=float)
-    is_label = np.array([bool(category_key(cell)) for cell in spellings], dtype=bool)
+    is_label = np.array([category_key(cell) not in ("", *PLACEHOLDERS) for cell in spellings], dtype=bool)
     return numbers[codes[is_label[codes]]]

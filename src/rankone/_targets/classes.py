@@ -1,5 +1,6 @@
 """A target whose labels name one class each."""
 
+import ast
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -12,14 +13,37 @@ import pandas as pd
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
 from rankone._features.columns.category import Category
-from rankone._features.columns.choose import read_column
-from rankone._tables.cells import CellError, categories, tidy
+from rankone._features.columns.choose import recognised
+from rankone._tables.cells import LIST_OF_LABELS, CellError, categories, distinct, tidy
 from rankone._tables.notes import ReadAsMissing, ReadAsNoLabel, TakenAsClasses
 from rankone._tables.options import ReadOptions
 from rankone._targets.base import Agreement, Target
 
 MAX_CLASSES = 1000
 _FAILED_FORMULA = re.compile(r"#(div/0|ref|value|num|null|spill|calc)!|#name\?")
+# Words that people put where a label has yet to come.
+PLACEHOLDERS = frozenset(
+    ["pending", "todo", "to do", "tbd", "unlabelled", "unlabeled", "unread", "unscreened", "not screened", "not run"]
+)
+
+
+@dataclass(frozen=True)
+class Label(Category):
+    """A column of classes. Labelling tools store a label as a list of one, and no label as an empty list."""
+
+    def key(self, value: Any) -> str:
+        return super().key(_unlisted(value))
+
+    def parse(self, cells: pd.Series) -> pd.Series:
+        codes, values = distinct(cells)
+        lists = [_as_list(value) for value in values]
+        if all(items is None for items in lists):
+            return cells
+        for place, items in enumerate(lists):
+            if items and len(items) > 1:
+                raise CellError(cells, int((codes == place).argmax()), "has several labels. A model predicts one.")
+        labels = np.array([*map(_unlisted, values), None], dtype=object)
+        return pd.Series(labels[codes], cells.index, object, cells.name)
 
 
 @dataclass(frozen=True)
@@ -34,8 +58,9 @@ class Classes(Target):
 
     @classmethod
     def read(cls, cells: pd.Series, options: ReadOptions) -> Self:
-        column, parsed = read_column(cells, options, "category")
-        assert isinstance(column, Category)
+        found = recognised(cells, options, "category")
+        column = Label(found.name, found.missing).adapted(cells, options)
+        parsed = column.read(cells)
         # Yes and yes are two people's labels for one class, however common each is. S and s need not be.
         column = replace(column, apart=[spelling for spelling in column.apart if not _is_plain_word(spelling)])
         codes, spellings = categories(parsed, column.key)
@@ -84,6 +109,23 @@ class Classes(Target):
         places = np.searchsorted(np.flatnonzero(self.labelled), positions[order])
         values = np.insert(self.values, places, [classes[str(labels[place])] for place in order])
         return replace(self, labelled=labelled, values=values)
+
+
+def _as_list(value: Any) -> list[Any] | None:
+    """Read a cell such as ["good"] or [], or give None for any other."""
+    if not isinstance(value, str) or not LIST_OF_LABELS.fullmatch(value):
+        return None
+    try:
+        return list(ast.literal_eval(value))
+    except (ValueError, SyntaxError, RecursionError):
+        return None
+
+
+def _unlisted(value: Any) -> Any:
+    items = _as_list(value)
+    if items is None or len(items) > 1:
+        return value
+    return str(items[0]) if items else ""
 
 
 def _is_plain_word(text: str) -> bool:

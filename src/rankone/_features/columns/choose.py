@@ -4,7 +4,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,14 +15,25 @@ from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
 from rankone._features.columns import KINDS
 from rankone._features.columns.base import Column, without_codes
+from rankone._features.columns.number import Number, first_code
 from rankone._features.columns.plain import PlainColumn
-from rankone._tables.cells import CellError, has_gap_words, is_named_as_identifier, sample_of
+from rankone._tables.cells import has_gap_words, is_named_as_identifier, sample_of
 from rankone._tables.marks import marks_columns
-from rankone._tables.notes import CellsFilled, ColumnsConverted, ColumnsLeftOut, IdentifiersLeftOut, TextLeftOut
+from rankone._tables.notes import (
+    CellsFilled,
+    ColumnsConverted,
+    ColumnsLeftOut,
+    IdentifiersLeftOut,
+    ReadAsCodes,
+    TextLeftOut,
+    UnreadableLeftOut,
+)
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.table import Table
 
 THREADED_ROWS = 20_000
+LISTED_ERRORS = 20
+UNREADABLE = "have a cell that cannot be read"
 
 # Given some columns and a sample of their parsed cells, the summaries of all the rows.
 Measure = Callable[[list[Column], Mapping[str, pd.Series]], dict[str, Any]]
@@ -33,14 +43,15 @@ Measure = Callable[[list[Column], Mapping[str, pd.Series]], dict[str, Any]]
 class Reading:
     """How one column is read, with the `parsed` cells of the rows to fit. If it is not to be used, `left_out` says why.
 
-    If the table has other rows too, `whole` is the reading of them all.
+    If the table has other rows too, `whole` is the reading of them all. `notes` tell of the choice of its kind.
     """
 
     column: Column
     parsed: pd.Series
     summary: Any = None
     left_out: ColumnsLeftOut | None = None
-    error: CellError | None = None
+    error: InputError | None = None
+    notes: Sequence[Note] = ()
     whole: "Reading | None" = None
 
 
@@ -121,9 +132,14 @@ def read_columns(
             if name not in kept:
                 return Reading(column, cells, left_out=TextLeftOut([name], choices.only_plain))
             column = recognised(cells, table.options, "category")
-        return _read_cells(column, cells, table.options, rows, is_kept=name in kept, summarises=measure is None)
+        reading = read_cells(column, cells, table.options, rows)
+        if reading.error and name not in kept and is_named_as_identifier(name):
+            return replace(reading, left_out=IdentifiersLeftOut([name], "identifiers"), error=None)
+        return reading if reading.error or measure else _summarised(reading)
 
     readings: list[Reading] = each_column(read, table, names)
+    if choices.text_is_enough and any(reading.column.is_prose for reading in readings):
+        readings = [reading if reading.column.name in kept else _excused(reading) for reading in readings]
     if measure:
         if failed := [reading for reading in readings if reading.error]:
             return failed
@@ -146,28 +162,57 @@ def read_columns(
     return list(map(judged, readings))
 
 
-def _read_cells(
-    column: Column, cells: pd.Series, options: ReadOptions, rows: Array | None, *, is_kept: bool, summarises: bool
-) -> Reading:
-    """Settle a column's conventions on all its cells, and parse those in the `rows`."""
+def read_cells(column: Column, cells: pd.Series, options: ReadOptions, rows: Array | None = None) -> Reading:
+    """Settle a column's conventions on all its cells, and parse those in the `rows`. A failure is its `error`."""
     used = cells if rows is None else cells[rows]
+    settled = None
     try:
-        column = column.adapted(cells, options)
-        parsed = column.read(used)
-    except CellError as error:
-        error.template += " For the whole column, there are {drop=} and {categorical=}."
-        is_identifier = not is_kept and is_named_as_identifier(column.name)
-        left_out = IdentifiersLeftOut([column.name], "identifiers")
-        return Reading(column, used, left_out=left_out, error=None if is_identifier else error)
-    if not summarises:
-        return Reading(column, parsed)
-    whole = None
-    if rows is not None:
-        # A slip in a row that is not fitted does no harm yet.
-        with suppress(CellError):
-            every_row = column.read(cells)
-            whole = Reading(column, every_row, column.summarise(every_row))
-    return Reading(column, parsed, column.summarise(parsed), whole=whole)
+        settled = column.adapted(cells, options)
+        parsed = settled.read(cells)
+    except InputError as error:
+        if isinstance(column, Number) and (code := first_code(without_codes(cells, column.missing))):
+            as_codes = read_cells(recognised(cells, options, "category"), cells, options, rows)
+            return replace(as_codes, notes=[ReadAsCodes(column.name, code)])
+        if settled is not None and rows is not None:
+            # A slip in a row that is not fitted does no harm yet.
+            return _read_settled(settled, used)
+        return _failed(settled or column, used, error)
+    return Reading(settled, parsed) if rows is None else Reading(settled, parsed[rows], whole=Reading(settled, parsed))
+
+
+def _read_settled(column: Column, cells: pd.Series) -> Reading:
+    try:
+        return Reading(column, column.read(cells))
+    except InputError as error:
+        return _failed(column, cells, error)
+
+
+def _failed(column: Column, cells: pd.Series, error: InputError) -> Reading:
+    return Reading(column, cells, left_out=UnreadableLeftOut([column.name], UNREADABLE), error=error)
+
+
+def _summarised(reading: Reading) -> Reading:
+    whole = reading.whole and _summarised(reading.whole)
+    return replace(reading, summary=reading.column.summarise(reading.parsed), whole=whole)
+
+
+def _excused(reading: Reading) -> Reading:
+    """Let a column that is not needed stop nothing, and say nothing of its kind."""
+    return replace(reading, error=None, notes=())
+
+
+def raise_errors(errors: list[InputError]) -> None:
+    """Raise one error that names every column that cannot be read. Its attributes are those of the first."""
+    if not errors:
+        return
+    first, *others = errors
+    listed = others[: LISTED_ERRORS - 1]
+    first.template += "".join(f"\nAlso {{others[{place}]}}" for place in range(len(listed)))
+    if len(others) > len(listed):
+        first.template += f"\nThere are {len(others) - len(listed):,} more such columns."
+    first.template += ("\n" if others else " ") + "For a whole column, there are {drop=} and {categorical=}."
+    vars(first).update(others=listed)
+    raise first
 
 
 def _measured(readings: list[Reading], measure: Measure) -> list[Reading]:
@@ -180,10 +225,10 @@ def _measured(readings: list[Reading], measure: Measure) -> list[Reading]:
 
 def choose_columns(table: Table, readings: list[Reading]) -> Chosen:
     """Fit the columns that can be used."""
-    if error := next((reading.error for reading in readings if reading.error), None):
-        raise error
+    raise_errors([reading.error for reading in readings if reading.error])
     used = [reading for reading in readings if not reading.left_out]
-    notes = grouped(reading.left_out for reading in readings if reading.left_out)
+    notes = [note for reading in readings for note in reading.notes]
+    notes += grouped(reading.left_out for reading in readings if reading.left_out)
     for reading in readings:
         # Merging its spellings may be what made a column constant.
         if reading.left_out and reading.left_out.reason == "constant" and not reading.column.is_ordered:

@@ -46,6 +46,8 @@ class Date(Amount):
         if cells.dtype.kind == "M":
             return True
         values, counts, _ = filled_values(sample_of(cells, 500))
+        if times.are_dotted_times(values):
+            return False
         are_dates = np.array([dates.looks_like_date(value) for value in values], dtype=bool)
         # Months or quarters beside other periods, such as whole years, are categories.
         have_days = any({"day", "first"} & (dates.parts_of(value) or {}).keys() for value in values)
@@ -82,7 +84,9 @@ class Date(Amount):
         if dates.short_years(typed, self.order):
             words = f"Two-digit years are read as {self._first_year} to {self._first_year + 99}"
             notes.append(ReadingGuessed([self.name], words, Option("years_from")))
-        if not self.is_fitted and len(days := np.unique((every := self.numbers(parsed))[~np.isnan(every)])) > 2:
+        every = self.numbers(parsed)
+        days = np.unique(every[~np.isnan(every)])
+        if not self.is_fitted and len(days) > 2:
             # Databases write such dates for "not yet" and "not known".
             for end, nearest in (days[:2], days[:-3:-1]):
                 if self.shown(end) in _PLACEHOLDERS and abs(end - nearest) > 3650:

@@ -1,6 +1,7 @@
 """A column of numbers."""
 
 import datetime
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -20,12 +21,23 @@ from rankone._tables.cells import (
     is_named_as_identifier,
     numbers,
     sample_of,
+    tidy,
 )
+from rankone._tables.cells.dates import MONTH_NAME
 from rankone._tables.notes import LikelyMissingCode, ReadingGuessed
 from rankone._tables.options import ReadOptions
 
 # Letters and digits together, as in a ticket's or a diagnosis's code.
 _CODE = re.compile(r"[A-Z].*\d|\d.*[A-Z]|^[a-z]+-?\d")
+# What stands for a whole number in a column of volumes, pages or rooms. A mistyped measurement has none of these forms.
+_RANGE_OR_CODE = re.compile(
+    rf"""(?ix)
+    [a-z]*\d+[a-z]? \s? [-–—/] \s? [a-z]*\d.*          # 1-2, S3-S9
+    | (?![oil]\d) (?!(about|approx|ca?)\W) [a-z]+ [\s.-]* \d.*   # e1234, Suppl 2; but not O5, nor about 40
+    | \d+ \s? (\(.* | [a-z]+\.? \s \d.*)              # 38 (Supplement 1), 4 Pt 2
+    | \d+ [\s-] ({MONTH_NAME})                        # 1-Feb, which a spreadsheet makes of 1-2
+    """
+)
 
 
 @dataclass(frozen=True)
@@ -51,9 +63,8 @@ class Number(Amount):
         # A few codes such as 0, 1, 2 and "3+" are categories; a word that hardly recurs is a slip.
         recur = words and counts[~are_numbers].min() >= max(3, n_cells / 50)
         is_open_ended = words and all(re.fullmatch(r"\d+\+", word) for word in words)
-        are_levels = (is_open_ended or recur) and len(values) <= FEW_CATEGORIES * (
-            2 if len(words) > 2 or is_open_ended else 1
-        )
+        most_levels = FEW_CATEGORIES * (2 if len(words) > 2 or is_open_ended else 1)
+        are_levels = (is_open_ended or recur) and len(values) <= most_levels
         are_codes = sum(bool(_CODE.search(word)) for word in words) > max(2, len(words) / 2)
         are_lists = words and all(map(numbers.may_be_list, words))
         return counts[are_numbers].sum() > counts.sum() / 2 and not (are_levels or are_codes or are_lists)
@@ -84,9 +95,7 @@ class Number(Amount):
         return replace(self, decimal=mark, unit=word or numbers.usual_unit(readings))
 
     def _check_unit(self, new: Self, sample: pd.Series) -> None:
-        """Refuse a unit that has changed since training. 12 and 12% differ a hundredfold, so that change since training
-        is refused unless the values agree.
-        """
+        """Refuse a unit that has changed since training. A percent sign may come or go, if the values agree."""
         is_wrong = bool(self.unit and new.unit) or new.unit not in numbers.SIGNS
         if not is_wrong and "%" in (self.unit, new.unit):
             ratio = new.parse(sample).abs().mean() / np.hypot(self.mean, self.deviation)
@@ -121,7 +130,10 @@ class Number(Amount):
         is_named = is_named_as_identifier(self.name)
         count = summary.n_filled
         values = self.numbers(parsed)
-        if (values[:100] % 1 > 0).any() or ((known := values[~np.isnan(values)]) % 1).any():
+        if (values[:100] % 1 > 0).any():
+            return None
+        known = values[~np.isnan(values)]
+        if (known % 1).any():
             return None
         is_full_range = summary.low in (0, 1) and summary.high - summary.low == count - 1
         # This shows in any of the rows, such as a folder's sample. The first row is numbered 0 to 2, or a few more.
@@ -131,6 +143,16 @@ class Number(Amount):
             return None
         n_distinct = len(np.unique(known))
         return "identifiers" if n_distinct == len(known) or (is_named and n_distinct > FEW_CATEGORIES) else None
+
+
+def first_code(cells: pd.Series) -> str | None:
+    """Find a range or a code among whole numbers, which shows that the column holds no measurements."""
+    values = filled_values(cells)[0]
+    readings = [numbers.read_number(value) for value in values]
+    if any(point % 1 > 0 or (math.isnan(point) and comma % 1 > 0) for point, comma, _ in readings):
+        return None
+    words = (tidy(value) for value in values if not numbers.is_number(value))
+    return next(filter(_RANGE_OR_CODE.fullmatch, words), None)
 
 
 def _word_unit(values: list[object], counts: Array, fewest: int = 3) -> str:

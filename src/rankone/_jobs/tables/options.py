@@ -53,7 +53,7 @@ class Options:
 
 def _keywords_of(group: Any) -> list[str]:
     """List the fields of a group of options that a user may give."""
-    return [entry.name for entry in fields(group) if entry.name != "only_plain"]
+    return [entry.name for entry in fields(group) if entry.name not in ("only_plain", "text_is_enough")]
 
 
 def _refuse_unknown(keywords: Iterable[str], known: list[str]) -> None:

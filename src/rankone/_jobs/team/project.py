@@ -62,6 +62,7 @@ class Project:
             self.store = Store(table, target, self._given.reading, setup, settings, self.notes, reads_only=reads_only)
             snapshot = self.store.snapshot()
             self.notes.add(snapshot.table.notes + snapshot.target.notes)
+            self.aim(snapshot).check()
             self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes)
             self.notes.add(self.aim(snapshot).notes())
             if not reads_only:

@@ -18,6 +18,8 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|row([\W_]?(names?|no|num|number))?|index|no\.?|#|unnamed: \d+)"
     r"|.*[a-z](Id|ID)"
 )
+# A list as a cell's text, such as ["good"], [3] or []. Two numbers in brackets are more likely a range.
+LIST_OF_LABELS = re.compile(r"""\[(['"].*['"]|-?\d+|)\]""")
 # Text with more distinct values than this, and than half its rows, cannot be learned from.
 FEW_CATEGORIES = 12
 

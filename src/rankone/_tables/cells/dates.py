@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankone._core.types import Array
 from rankone._tables.cells import MISSING_NUMBER, CellError, distinct, name_key, tidy
+from rankone._tables.cells.times import with_colons
 
 # Two-digit years are read into the hundred years from this one, as a spreadsheet reads them.
 FIRST_YEAR = 1930
@@ -28,8 +29,9 @@ _MONTHS = [
     "november",
     "december",
 ]
+MONTH_NAME = "|".join([*_MONTHS, "sept", *(month[:3] for month in _MONTHS)])
 _PARTS = {
-    "name": rf"(?P<name>{'|'.join([*_MONTHS, 'sept', *(month[:3] for month in _MONTHS)])})\.?",
+    "name": rf"(?P<name>{MONTH_NAME})\.?",
     "day": r"(?P<day>\d{1,2})(?:st|nd|rd|th)?",
     "month": r"(?P<month>\d{1,2})",
     "year": r"(?P<year>\d{4})",
@@ -40,7 +42,7 @@ _PARTS = {
     "second": r"(?P<second>\d{1,2})",
 }
 _ZONE = r"(?:Z|UTC|GMT|[-+]\d{2}(?::?\d{2})?)?"
-_TIME = r"(?:(?:[T:, ]+| at )(?P<time>\d{1,2}:\d{2}(?::\d{2}(?:[.,]\d+)?)? ?(?:[ap]m)? ?" + _ZONE + "))?"
+_TIME = r"(?:(?:[T:, ]+| at )(?P<time>\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d) ?(?:[ap]m)? ?" + _ZONE + "))?"
 _FORMS = [
     (rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},? )?{form.format(**_PARTS)}{_TIME}")
     for form in (
@@ -151,16 +153,12 @@ def to_dates(cells: pd.Series, order: str | None, from_year: int) -> pd.Series:
         year = int(parts["year"])
         name = parts.get("name", "")[:3].lower()
         year = from_year + (year - from_year) % 100 if len(parts["year"]) <= 2 else year
-        month = (
-            [month[:3] for month in _MONTHS].index(name) + 1
-            if name
-            else int(parts.get("month", 3 * int(parts.get("quarter", 1)) - 2))
-        )
-        return (
-            f"{year:04}-{month:02}-{int(parts.get('day', 1)):02} {parts.get('time', '').replace(',', '.')}".strip()
-            if 0 < month <= 12
-            else ""
-        )
+        if name:
+            month = [month[:3] for month in _MONTHS].index(name) + 1
+        else:
+            month = int(parts.get("month", 3 * int(parts.get("quarter", 1)) - 2))
+        time = with_colons(parts.get("time", "")).replace(",", ".")
+        return f"{year:04}-{month:02}-{int(parts.get('day', 1)):02} {time}".strip() if 0 < month <= 12 else ""
 
     texts = [spelled(place, parts) if parts else None for place, parts in enumerate(dates)]
     times = pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", utc=True, errors="coerce")

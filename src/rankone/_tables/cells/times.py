@@ -13,6 +13,7 @@ _CLOCK = re.compile(
     r"(?::(?P<middle>[0-5]\d)(?::(?P<seconds>[0-5]\d))?(?P<fraction>[.,]\d+)?)? ?(?:(?P<half>[ap])\.?m\.?)?",
     re.IGNORECASE,
 )
+_DOTTED = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.[0-5]\d")
 _SECONDS = {
     "w(?:eeks?|ks?)?": 604_800,
     "d(?:ays?)?": 86_400,
@@ -23,11 +24,23 @@ _SECONDS = {
 _WORDS = re.compile("P?T?" + "".join(rf"(?:(\d+(?:\.\d+)?) ?{unit}[, T]*)?" for unit in _SECONDS), re.IGNORECASE)
 
 
+def with_colons(text: str) -> str:
+    """Spell a time of day such as 18.00.00 with colons. Any other text stays as it is."""
+    return text.replace(".", ":") if _DOTTED.fullmatch(text) else text
+
+
+def are_dotted_times(values: Iterable[Any]) -> bool:
+    """Say whether these are all of the form 18.05.30, and some could not be a date."""
+    clocks = [_DOTTED.fullmatch(tidy(value)) for value in values]
+    pairs = [sorted(map(int, clock.groups())) for clock in clocks if clock]
+    return all(clocks) and any(not 1 <= month <= 12 or day > 31 for month, day in pairs)
+
+
 def read_time(value: Any, two_parts: str = "h:mm") -> float:
     """Read a time, in days. Give NaN if it is no time. `two_parts` says what 13:45 is."""
     if isinstance(value, datetime.timedelta):
         return value.total_seconds() / 86_400
-    text = tidy(value)
+    text = with_colons(tidy(value))
     if (clock := _CLOCK.fullmatch(text)) and (clock["middle"] or (clock["half"] and int(clock["lead"]) <= 12)):
         lead = int(clock["lead"])
         fraction = float((clock["fraction"] or "0").replace(",", "."))

@@ -24,9 +24,10 @@ from rankone._tables.cells.numbers import decimal_mark, may_be_list, read_number
 from rankone._tables.formats.base import Format, Source
 from rankone._tables.formats.copy import CopyEditor
 from rankone._tables.formats.editor import Editor
+from rankone._tables.formats.separator import separator_of
 from rankone._tables.formats.text import LINE
 from rankone._tables.formats.text_editor import TextEditor
-from rankone._tables.layout import HEAD_ROWS, head_rows, header_position, lay_out
+from rankone._tables.layout import HEAD_ROWS, head_rows, lay_out
 from rankone._tables.notes import ShortRows, SuspectQuotes
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import Changes, Table, find_columns
@@ -35,7 +36,6 @@ from rankone._tables.table import Changes, Table, find_columns
 _FORMULA = re.compile(r"\0(?![-+][0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\0)\s*[=+\-@]")
 
 
-SEPARATORS = "\t;,|"
 # The decimal mark is judged from about this many cells, in this many rows.
 SAMPLE_CELLS = 2_000
 SAMPLE_ROWS = 500
@@ -49,18 +49,22 @@ def read_delimited(
 ) -> Table:
     """Read CSV or one of its relatives. `utf8` is the text in that encoding, if it is at hand."""
     start = options.skip_rows or 0
-    if not (lines := [match[0] for match in islice(LINE.finditer(text), start + HEAD_ROWS)]):
+    lines = [match[0] for match in islice(LINE.finditer(text), start + HEAD_ROWS)]
+    if not lines:
         raise InputError("the file is empty.")
-    sep = options.sep or _separator(lines[start:] or lines, expected)
+    sep = options.sep or separator_of(_head(lines[start:] or lines), path.suffix.lower(), expected)
     regular = _with_regular_quotes(text, sep)
     records, widths = parse(regular, sep, utf8 if regular is text else None)
     table = lay_out(path, _as_frame(records), replace(options, sep=sep), expected)
-    notes = (
-        table.notes
-        + _short_rows(table, widths, expected)
-        + (_suspect_quotes(table, sep) if _has_long_cells(text, widths) else [])
-    )
+    notes = table.notes + _short_rows(table, widths, expected)
+    if _has_long_cells(text, widths):
+        notes += _suspect_quotes(table, sep)
     return replace(table, options=replace(table.options, decimal=options.decimal or _decimal_mark(table)), notes=notes)
+
+
+def _head(lines: list[str]) -> list[str]:
+    """Take as many lines as are worth looking through, which is fewer if they are very long."""
+    return lines[: head_rows(max(map(len, lines)) // 8)]
 
 
 def parse(text: str, sep: str, utf8: bytes | None = None) -> tuple[Any, Array]:
@@ -128,22 +132,6 @@ def _with_regular_quotes(text: str, sep: str) -> str:
     return re.sub(f'(?<!{inner}) *(?P<quoted>"{_INSIDE_QUOTES}(?P<close>"?))(?P<rest>{inner}*)', regular, text)
 
 
-def _separator(lines: list[str], expected: Sequence[str]) -> str:
-    """Choose a separator that the header has. Unlike the rows under it, a header holds no decimal commas."""
-    lines = lines[: head_rows(max(map(len, lines)) // 8)]
-    pieces = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines]
-    named = [place for place, cells in enumerate(pieces) if len(cells) > 1 and any(find_columns(cells, expected))]
-    start = max(named, key=lambda place: len(pieces[place])) if named else header_position(pieces, [])
-    found = sorted((sep for sep in SEPARATORS if sep in lines[start]), key=lines[start].count, reverse=True)
-    if len(found) > 1:
-        from clevercsv import Detector
-
-        # Its parser fails on a NUL. A cell that holds one is judged later, with its row.
-        dialect = Detector().detect("".join(lines[start:])[:20_000].replace("\0", ""), delimiters=found)
-        return dialect.delimiter if dialect and dialect.delimiter else found[0]
-    return found[0] if found else ","
-
-
 def _decimal_mark(table: Table) -> str | None:
     cells = table.frame.iloc[:SAMPLE_ROWS, :SAMPLE_ROWS].to_numpy(dtype=object).ravel()
     marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
@@ -173,13 +161,13 @@ def _short_rows(table: Table, widths: Array, expected: Sequence[str]) -> list[No
     Some programs never write a row's empty last cells. In any other file, a short row may have lost a cell.
     """
     rows = table.frame.index.to_numpy()
-    (*_, (last, place)) = table.places.items()
-    if not (is_short := widths[rows - 1] <= place).any():
+    last, place = list(table.places.items())[-1]
+    is_short = widths[rows - 1] <= place
+    if not is_short.any():
         return []
     lacks_only_label = len(expected) == 1 and find_columns([last], expected)[0] and (widths[rows - 1] >= place).all()
-    is_habit = (lacks_only_label or is_short.sum() >= max(5, len(rows) / 10)) and not blank(
-        table.frame[last][~is_short]
-    ).any()
+    are_many = is_short.sum() >= max(5, len(rows) / 10)
+    is_habit = (lacks_only_label or are_many) and not blank(table.frame[last][~is_short]).any()
     return [] if is_habit else [ShortRows(rows[is_short].tolist())]
 
 
@@ -201,8 +189,10 @@ def _suspect_quotes(table: Table, sep: str) -> list[Note]:
 
 class DelimitedEditor(TextEditor):
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
-        self._sep, self._columns = self._table.options.sep or ",", dict(self._table.places)
-        cell = rf'(?: *"(?:[^"]*+"")*+[^"]*+")?[^{(sep := re.escape(self._sep))}\r\n]*'
+        self._sep = self._table.options.sep or ","
+        self._columns = dict(self._table.places)
+        sep = re.escape(self._sep)
+        cell = rf'(?: *"(?:[^"]*+"")*+[^"]*+")?[^{sep}\r\n]*'
         self._cell = re.compile(rf"(?:^|(?<={sep})){cell}")
         self._records = re.findall(rf"(?!\Z){cell}(?:{sep}{cell})*+(?:\r\n?|\n|\Z)", text)
         return self._records, self._table.frame.index - 1
@@ -228,7 +218,8 @@ class DelimitedEditor(TextEditor):
         body = piece.rstrip("\r\n")
         parts = self._cell.findall(body)
         for name, given in cells.items():
-            parts += [""] * ((place := self._columns[name]) + 1 - len(parts))
+            place = self._columns[name]
+            parts += [""] * (place + 1 - len(parts))
             text = str(as_text_cell(given))
             quoted = parts[place].startswith('"') or bool(set(text) & set(f'"\r\n{self._sep}'))
             parts[place] = '"' + text.replace('"', '""') + '"' if quoted else text

@@ -1,4 +1,4 @@
-"""Text that is not a table, and is refused by name."""
+"""Files that rankone does not read, which are refused by name."""
 
 import re
 
@@ -16,6 +16,15 @@ _NOT_TABLES = {
     "an EndNote tagged export": re.compile(r"\s*%0 \w"),
     "XML or a web page": re.compile(r"(?i)\s*<(\?xml|!doctype|html|xml)\b"),
 }
+_ADVICE = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save the sheet as xlsx or CSV."),
+    **dict.fromkeys((".zip", ".xz", ".7z", ".tar", ".tgz", ".npz"), "Unpack the table first."),
+    **dict.fromkeys(
+        (".pkl", ".pickle", ".h5", ".hdf5", ".feather", ".arrow", ".rds", ".rdata", ".mat", ".db", ".sqlite", ".accdb"),
+        "Export the table as CSV or Parquet.",
+    ),
+    **dict.fromkeys((".pdf", ".doc", ".docx"), "Copy the table into a spreadsheet, and save that."),
+}
 
 
 class NotATable(Format):
@@ -31,4 +40,12 @@ def _kind_of(text: str) -> str | None:
     return next((kind for kind, start in _NOT_TABLES.items() if start.match(text, 0, 2000)), None)
 
 
+class Unread(Format):
+    suffixes = tuple(_ADVICE)
+
+    def read(self, source: Source) -> Table:
+        raise InputError("{suffix} files are not read. {advice}", suffix=source.suffix, advice=_ADVICE[source.suffix])
+
+
 NOT_A_TABLE = NotATable()
+UNREAD = Unread()

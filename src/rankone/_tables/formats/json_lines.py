@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rankone._core.messages import InputError
+from rankone._tables.cells import LIST_OF_LABELS
 from rankone._tables.formats.base import Format, Source
 from rankone._tables.formats.editor import Editor
 from rankone._tables.formats.text import LINE
@@ -29,11 +30,15 @@ def read_json_lines(path: Path, text: str, options: ReadOptions) -> Table:
     records = []
     for number, line in enumerate(LINE.findall(text), 1):
         try:
-            records += [dict(_flattened(json.loads(line)))] if line.strip() else []
+            records += [dict(flattened(json.loads(line)))] if line.strip() else []
         except (ValueError, AttributeError, RecursionError) as error:
             cause = f" ({error.msg}, at character {error.colno})" if isinstance(error, json.JSONDecodeError) else ""
             template = "line {line} is not one JSON object{cause}. JSON Lines has a whole object on each line."
             raise InputError(template, line=number, cause=cause) from None
+    return table_of_records(path, records, options)
+
+
+def table_of_records(path: Path, records: list[dict[str, Any]], options: ReadOptions) -> Table:
     if not any(records):
         raise InputError("the file is empty.")
     frame = pd.DataFrame(records, dtype=object)
@@ -43,9 +48,10 @@ def read_json_lines(path: Path, text: str, options: ReadOptions) -> Table:
     return typed_table(path, *columns_of_frame(frame), options)
 
 
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """List an object's values by their columns' names."""
     for name, value in record.items():
-        yield from _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
+        yield from flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
 def with_value(line: str, name: str, value: str, start: int = 0) -> str:
@@ -89,21 +95,37 @@ def json_lines_bytes(frame: pd.DataFrame) -> bytes:
 
 
 class JsonLinesEditor(TextEditor):
-    """A label is written as a number or a truth value, unless its column already holds text."""
+    """A label is written as a number or a truth value, unless its column holds text; and in a list if it has lists."""
 
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
-        frame = self._table.frame
+        pieces, places = self._pieces_of(text)
+        self._forms: dict[str, tuple[bool, bool]] = {}
+        return pieces, (places[row - FIRST_ROW] for row in self._table.frame.index)
+
+    def _pieces_of(self, text: str) -> tuple[list[str], list[int]]:
+        """Cut the text into pieces. Return them, and the places of those that are records."""
         lines = LINE.findall(text)
-        self._texts = {name for name, cells in frame.items() if any(isinstance(cell, str) and cell for cell in cells)}
-        filled = [place for place, line in enumerate(lines) if line.strip()]
-        return lines, (filled[row - FIRST_ROW] for row in frame.index)
+        return lines, [place for place, line in enumerate(lines) if line.strip()]
+
+    def _form_of(self, name: str) -> tuple[bool, bool]:
+        """Say whether a column holds text, and whether it holds lists."""
+        if name not in self._forms:
+            # The table has a list as its text.
+            texts = {cell for cell in self._table.cells(name).tolist() if isinstance(cell, str) and cell}
+            lists = {text for text in texts if LIST_OF_LABELS.fullmatch(text)}
+            holds_text = any(text not in lists or text[1] in "'\"" for text in texts)
+            self._forms[name] = holds_text, bool(lists)
+        return self._forms[name]
 
     def _edited(self, piece: str, cells: dict[str, str]) -> str:
         for name, text in cells.items():
-            if name not in self._texts and _JSON_LITERAL.fullmatch(text):
+            holds_text, holds_lists = self._form_of(name)
+            if not holds_text and _JSON_LITERAL.fullmatch(text):
                 value = text.lower()
             else:
                 value = json.dumps(text or None, ensure_ascii=piece.isascii())
+            if holds_lists:
+                value = f"[{value}]" if text else "[]"
             piece = with_value(piece, name, value)
         return piece
 

@@ -3,16 +3,29 @@
 import atexit
 import gc
 import os
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from rankone import __version__
 from rankone._ui.cli import commands
 
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a flag that takes one value and is given twice. The last would otherwise win in silence."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for flag, count in Counter(given).items():
+            if count > 1 and not flag.multiple and not getattr(flag, "is_flag", False):
+                raise typer.BadParameter("it takes one value, and is given more than once.", ctx, flag)
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for name in ("inspect", "fit", "predict", "next_rows", "label", "status", "review", "design", "audit", "compare"):
-    app.command(name.removesuffix("_rows"), no_args_is_help=True)(getattr(commands, name))
+    app.command(name.removesuffix("_rows"), cls=Command, no_args_is_help=True)(getattr(commands, name))
 
 
 def _print_version(asked: bool) -> None:

@@ -98,10 +98,13 @@ def running() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError) as error:
-        message = " ".join(in_words(error).splitlines()) or "out of memory."
+        message = in_words(error) or "out of memory."
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}."
-        _warn(f"Error: {message}", "red")
+        # Only rankone's own messages mean their line breaks.
+        lines = f"Error: {message}".splitlines()
+        for line in lines if isinstance(error, Message) else [" ".join(lines)]:
+            _warn(line, "red")
         raise typer.Exit(BAD_INPUT) from None
     finally:
         progress.observer.reset(token)

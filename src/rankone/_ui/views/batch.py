@@ -24,7 +24,7 @@ def batch_screen(merge: Merge, wording: Wording) -> Iterator[Block]:
         yield "The table's labels stay, and these are kept. Settle them with `rankone review`."
     if merge.refused:
         yield from _listed(merge.refused, "refused label")
-        yield "Mend these in the batch, or name a new class with --classes, and take it back again."
+        yield "Mend these in the batch, and take it back again. If one is a new class, name it with --classes."
 
 
 def _listed(answers: list[Untaken], noun: str) -> Iterator[Block]:

@@ -57,15 +57,19 @@ def is_unnamed_index(name: str) -> bool:
 
 
 def plain_columns(name: str, column: Any) -> Iterator[tuple[str, pd.Series]]:
+    """Turn an Arrow column into named columns of numbers, dates or text. One of vectors gives one for each entry."""
     kind = column.type
     if pa.types.is_dictionary(kind):
-        column = column.cast(kind := kind.value_type)
+        kind = kind.value_type
+        column = column.cast(kind)
     if isinstance(kind, pa.BaseExtensionType):
         if kind.extension_name == "pandas.period":
             yield name, pd.Series(kind.to_pandas_dtype().__from_arrow__(column).to_timestamp())
             return
-        column = pa.chunked_array([chunk.storage for chunk in column.chunks], kind := kind.storage_type)
-    column = column.cast(kind := without_views(kind))
+        kind = kind.storage_type
+        column = pa.chunked_array([chunk.storage for chunk in column.chunks], kind)
+    kind = without_views(kind)
+    column = column.cast(kind)
     if _holds_vectors(column):
         present = column.is_valid().to_numpy()
         known = pc.list_flatten(column).to_numpy().reshape(present.sum(), -1)
@@ -108,8 +112,10 @@ def _holds_vectors(column: Any) -> bool:
     if not hasattr(kind, "value_type"):
         return False
     lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
-    numbers = pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)
-    return numbers and len(lengths) == 1 and bool(lengths[0])
+    if len(lengths) != 1 or not lengths[0]:
+        return False
+    # One whole number in a list is a label.
+    return bool(pa.types.is_floating(kind.value_type) or (pa.types.is_integer(kind.value_type) and lengths[0] > 1))
 
 
 def with_columns(stored: Any, frame: pd.DataFrame, stored_names: Collection[str]) -> Any:
