@@ -176,7 +176,8 @@ def test_each_target_is_on_its_own():
     second = Campaign("t.csv", "z", annotator="Ann", drop="id")
     assert labels(target="z") == {1: "u", 2: "v", 3: "u"} and len(labels()) == 12
     assert (second.status().skipped, second.status().sampled, len(second.ask(40))) == (0, 0, 37)
-    assert "y" not in second.model.feature_names_in_ and "labelled in only some rows so far: 'y'" in str(second.notes)
+    assert "y" not in second.model.feature_names_in_
+    assert "only some rows are labelled so far: 'y'" in str(second.notes)
 
 
 @pytest.mark.parametrize(("reply", "n_left"), [("n", 30), ("y", 0)])

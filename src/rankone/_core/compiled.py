@@ -28,7 +28,8 @@ def compiled(function: Function, fastmath: tuple[str, ...] = ("contract",)) -> F
         for _ in range(2):
             with suppress(*CACHE_ERRORS):
                 cached = _compile(function, fastmath, cache=True)
-                result, loop = cached(*args), cached
+                result = cached(*args)
+                loop = cached
                 return result
         loop = _compile(function, fastmath, cache=False)
         return loop(*args)
@@ -39,7 +40,7 @@ def compiled(function: Function, fastmath: tuple[str, ...] = ("contract",)) -> F
             try:
                 return loop(*args)
             except CACHE_ERRORS:
-                # Arguments of new types are compiled for, too.
+                # Arguments of new types make Numba compile again, so its cache can fail here too.
                 pass
         return _on_another_thread(compile_and_run, *args)
 
@@ -93,10 +94,12 @@ def prefetch(array: Any, index: int) -> None:
 
 @functools.cache
 def _register_helpers() -> None:
+    """Teach Numba `vector_exp` and `prefetch`, so that compiled loops can call them."""
     import numba.extending
     from llvmlite import ir
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        """Write the LLVM instruction for `prefetch`."""
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
         address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
         word = ir.IntType(32)
@@ -117,6 +120,7 @@ def _register_helpers() -> None:
 
 @functools.cache
 def _compile(function: Callable[..., Any], fastmath: tuple[str, ...], *, cache: bool) -> Any:
+    """Wrap a function with Numba, which compiles it on its first call."""
     import numba
 
     jit: Any = numba.njit

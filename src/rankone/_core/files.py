@@ -14,7 +14,8 @@ from typing import BinaryIO
 from rankone._core.messages import InputError
 
 LOCK_SECONDS = 60
-UNSIGNED_SECONDS = 3
+# A lock file that is still empty after this long was left by a process that died.
+EMPTY_LOCK_SECONDS = 3
 
 
 @contextmanager
@@ -47,9 +48,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def copy_access(source: Path, draft: Path) -> None:
     """Copy permissions, access lists, group and owner, as far as this user may give them."""
     status = source.stat()
-    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
+    if hasattr(os, "chown"):
+        # One at a time, since a user may be allowed to give the group but not the owner.
         with suppress(OSError):
-            os.chown(draft, owner, group)
+            os.chown(draft, -1, status.st_gid)
+        with suppress(OSError):
+            os.chown(draft, status.st_uid, -1)
     shutil.copystat(source, draft)
 
 
@@ -67,7 +71,8 @@ def locked(path: Path) -> Iterator[None]:
         # A process that is killed before it has signed its lock leaves it empty. filelock would wait for that for
         # ever, but takes over a garbled one, and does so safely among several waiters.
         with suppress(OSError), Path(lock.lock_file).open("r+b") as marker:
-            if not (status := os.fstat(marker.fileno())).st_size and time.time() > status.st_mtime + UNSIGNED_SECONDS:
+            status = os.fstat(marker.fileno())
+            if status.st_size == 0 and time.time() > status.st_mtime + EMPTY_LOCK_SECONDS:
                 marker.write(b"?")
     else:
         raise InputError("another process is editing it. If none is, remove {lock}.", lock=lock.lock_file)

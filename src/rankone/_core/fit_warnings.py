@@ -71,11 +71,13 @@ class CovarianceWarning(Note, LinAlgWarning):  # type: ignore[misc]
     def template(self) -> str:  # type: ignore[override]
         sentences = ["The fit ignores constant {columns:columns}."] if self.columns else []
         if self.classes:
-            whose = "classes" if len(self.classes) > 1 else "class"
-            sentences += [f"The covariance is singular for {whose} {{classes:list}}, so it has a shrinkage of up to"]
+            noun = "classes" if len(self.classes) > 1 else "class"
+            sentences += [f"The covariance is singular for {noun} {{classes:list}}, so it has a shrinkage of up to"]
         elif self.shrinkage:
             sentences += ["The covariance is singular, so it has a shrinkage of"]
-        return " ".join([*sentences, "{shrinkage:.2g}."] if self.shrinkage else sentences)
+        if self.shrinkage:
+            sentences += ["{shrinkage:.2g}."]
+        return " ".join(sentences)
 
 
 class IndexOrderWarning(Note):

@@ -18,14 +18,18 @@ FLOATS = [np.float64, np.float32]
 
 
 def training_data(estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True) -> tuple[Array, Array]:
-    """X as floats, uncopied where possible, and y as a vector. Records the columns on the estimator."""
+    """Give X as floats, uncopied where possible, and y as a vector. Record X's columns on the estimator."""
     if _is_plain_vector(y) and _is_plain(estimator, X, reset) and np.shape(y) == np.shape(X)[:1]:
         return unlabelled_data(estimator, X, reset=reset), y
     refuse_dask(estimator, X, y)
     _refuse_text_columns(X)
     _refuse_missing_labels(y)
     rows, targets = validate_data(
-        estimator, _unnamed(estimator, X, reset), _as_numpy(y), reset=reset, **_accepted(estimator, X)
+        estimator,
+        _without_encoded_names(estimator, X, reset),
+        _as_numpy(y),
+        reset=reset,
+        **_validation_options(estimator, X),
     )
     return _checked(rows, estimator, reset), targets
 
@@ -41,12 +45,14 @@ def _as_numpy(y: Any) -> Any:
     return y.astype(object) if isinstance(kind, np.dtypes.StringDType) else y
 
 
-def _unnamed(estimator: Any, X: Any, reset: bool) -> Any:
+def _without_encoded_names(estimator: Any, X: Any, reset: bool) -> Any:
     """Drop a frame's column names if the estimator was fitted without any.
 
     A model that was fitted on an encoder's array gets a frame from it if `transform_output` is set later.
     """
-    names = None if reset or hasattr(estimator, "feature_names_in_") else getattr(estimator, "encoded_names_in_", None)
+    if reset or hasattr(estimator, "feature_names_in_"):
+        return X
+    names = getattr(estimator, "encoded_names_in_", None)
     return np.asarray(X) if names and list(getattr(X, "columns", ())) == names else X
 
 
@@ -59,21 +65,22 @@ def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
 
 
 def _is_plain_vector(y: Any) -> bool:
+    """Say whether y is a NumPy vector of booleans, integers, text or finite floats, which needs no more checks."""
     if not (type(y) is np.ndarray and y.ndim == 1 and y.size):
         return False
     return y.dtype.kind in "biuU" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
 
 
 def unlabelled_data(estimator: Any, X: ArrayLike, *, reset: bool = True) -> Array:
-    """X as floats. With `reset` its columns are recorded on the estimator, and otherwise checked."""
+    """Give X as floats. With `reset` its columns are recorded on the estimator, and otherwise checked."""
     if _is_plain(estimator, X, reset):
         if reset:
             estimator.n_features_in_ = np.shape(X)[1]
         return _checked(X, estimator, reset)
     refuse_dask(estimator, X)
     _refuse_text_columns(X)
-    X = _unnamed(estimator, X, reset)
-    return _checked(validate_data(estimator, X, reset=reset, **_accepted(estimator, X)), estimator, reset)
+    X = _without_encoded_names(estimator, X, reset)
+    return _checked(validate_data(estimator, X, reset=reset, **_validation_options(estimator, X)), estimator, reset)
 
 
 def is_dask(given: Any) -> bool:
@@ -81,7 +88,10 @@ def is_dask(given: Any) -> bool:
 
 
 def refuse_dask(asker: Any, *given: Any) -> None:
-    """Raise a TypeError if any of these is a Dask collection. NumPy would gather a Dask collection without a word."""
+    """Raise a TypeError if any of these is a Dask collection, which NumPy would silently load whole.
+
+    `asker` is the estimator that needs the rows, or the words to name it by.
+    """
     if any(map(is_dask, given)):
         name = asker if isinstance(asker, str) else type(asker).__name__
         raise TypeError(
@@ -91,14 +101,20 @@ def refuse_dask(asker: Any, *given: Any) -> None:
         )
 
 
-def _accepted(estimator: Any, X: Any) -> dict[str, Any]:
+def _validation_options(estimator: Any, X: Any) -> dict[str, Any]:
+    """Give the keywords that tell scikit-learn's `validate_data` what this estimator takes."""
     takes_sparse = not isinstance(X, np.ndarray) and get_tags(estimator).input_tags.sparse
     # A memory map is cast a block at a time, like float32.
     is_mapped = isinstance(X, np.memmap) and X.dtype.kind in "biuf" and getattr(estimator, "streams_rows", False)
-    return {"dtype": None if is_mapped else FLOATS, "ensure_all_finite": False, "accept_sparse": takes_sparse and "csr"}
+    return {
+        "dtype": None if is_mapped else FLOATS,
+        "ensure_all_finite": False,
+        "accept_sparse": "csr" if takes_sparse else False,
+    }
 
 
 def _checked(X: Stored, estimator: Any, reset: bool) -> Stored:
+    """Make a sparse X canonical, and refuse NaN and infinity. With `reset`, forget any encoded column names."""
     if reset:
         vars(estimator).pop("encoded_names_in_", None)
     X = canonical(X) if sparse.issparse(X) else X
@@ -148,7 +164,7 @@ def amounts(y: Array) -> Array:
 
 
 def new_data(estimator: Any, X: ArrayLike) -> Array:
-    """X as floats, checked against the columns that the estimator was fitted on."""
+    """Give X as floats, checked against the columns that the estimator was fitted on."""
     return unlabelled_data(estimator, X, reset=False)
 
 
@@ -165,17 +181,22 @@ def _refuse_text_columns(X: Any) -> None:
 
 
 def _refuse_missing_labels(y: Any) -> None:
-    if y is None or (labels := np.asarray(y)).dtype != object or labels.ndim != 1:
+    if y is None:
+        return
+    labels = np.asarray(y)
+    if labels.dtype != object or labels.ndim != 1:
         return
     import pandas as pd
 
-    if len(missing := np.flatnonzero(pd.isna(labels))):
+    missing = np.flatnonzero(pd.isna(labels))
+    if len(missing):
         raise ValueError(f"y is missing (None or NaN) at row {missing[0]}. Leave out the unlabelled rows.")
 
 
 def require_finite(X: Array, estimator: Any = None) -> None:
-    """Name the first cell that is NaN or infinite."""
-    if (cell := first_bad_cell(X)) is not None:
+    """Raise a ValueError that names the first cell that is NaN or infinite, if there is one."""
+    cell = first_bad_cell(X)
+    if cell is not None:
         raise ValueError(
             f"X contains {'NaN' if np.isnan(X[cell]) else 'infinity'} at row {cell[0]}, "
             f"column {column_name(estimator, cell[1])}. "
@@ -184,6 +205,7 @@ def require_finite(X: Array, estimator: Any = None) -> None:
 
 
 def first_bad_cell(X: Stored) -> tuple[int, int] | None:
+    """Find the row and column of the first cell that is NaN or infinite."""
     if sparse.issparse(X):
         if np.isfinite(X.data).all():
             return None
@@ -195,15 +217,20 @@ def first_bad_cell(X: Stored) -> tuple[int, int] | None:
     parts = blocks(len(X), 4 * BLOCK_CELLS // X.shape[1])
 
     def total_of(rows: Array) -> Any:
-        return (
-            np.dot(flat := rows.ravel(), flat) if rows.flags.c_contiguous and rows.itemsize > 2 else (rows @ ones).sum()
-        )
+        if rows.flags.c_contiguous and rows.itemsize > 2:
+            flat = rows.ravel()
+            return np.dot(flat, flat)
+        return (rows @ ones).sum()
 
     # A product reads memory faster than `isfinite`, and any bad cell spoils its sum.
     with np.errstate(all="ignore"):
         sums = parallel_map(lambda block: total_of(X[block]), parts)
     for block, total in zip(parts, sums, strict=True):
-        if not np.isfinite(total) and len(cells := np.argwhere(~np.isfinite(X[block]))):
+        if np.isfinite(total):
+            continue
+        # A sum of large finite cells can overflow too, so there may be none.
+        cells = np.argwhere(~np.isfinite(X[block]))
+        if len(cells):
             return block.start + cells[0, 0], cells[0, 1]
     return None
 
@@ -215,6 +242,7 @@ def named_columns(estimator: Any, columns: Array) -> list[Any]:
 
 
 def column_name(estimator: Any, column: int) -> str:
+    """Name a column for a message: by its quoted name if X had names, and otherwise by its position."""
     names = getattr(estimator, "feature_names_in_", None)
     return str(column) if names is None else repr(str(names[column]))
 
@@ -243,6 +271,7 @@ def row_weights(sample_weight: ArrayLike | None, n_rows: int, *, some_weight: bo
 
 
 def require_number(name: str, value: Any, *, minimum: float, inclusive: bool, infinite: bool = False) -> None:
+    """Refuse a value that is not a number above `minimum`. The flags also allow the minimum itself, and infinity."""
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if is_number and (value >= minimum if inclusive else value > minimum) and (infinite or value < np.inf):
         return
@@ -251,6 +280,7 @@ def require_number(name: str, value: Any, *, minimum: float, inclusive: bool, in
 
 
 def require_share(name: str, value: Any, *, also: str = "") -> None:
+    """Refuse a value that is not a number from 0 to 1. `also` names, for the message, what else the caller takes."""
     if not isinstance(value, numbers.Real) or isinstance(value, bool) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be {also}a number from 0 to 1; got {value!r}.")
 
@@ -263,7 +293,8 @@ def require_count(name: str, value: Any, *, minimum: int) -> int:
 
 def require_flags(estimator: Any, *names: str) -> None:
     for name in names:
-        if not isinstance(value := getattr(estimator, name), bool | np.bool_):
+        value = getattr(estimator, name)
+        if not isinstance(value, bool | np.bool_):
             raise ValueError(f"{name} must be True or False; got {value!r}.")
 
 

@@ -14,7 +14,10 @@ from rankone._core.types import Array
 
 @dataclass(frozen=True)
 class Labels:
-    """The `classes` that a solver sees. Any other that y `named` has no weight, and its code is −1."""
+    """Labels as a solver takes them: each row's code, which is its index in `classes`, and its weight.
+
+    `named` lists every class in y. One that is not in `classes` has no weight, and its rows have the code −1.
+    """
 
     classes: Array
     codes: Array
@@ -48,37 +51,45 @@ def encode_labels(y: Array, sample_weights: Array, class_weight: Any, *, keep_we
     present = totals * factors > 0
     kept = np.ones_like(present) if keep_weightless and present.any() else present
     if kept.sum() < 2:
-        weighted = "" if present.all() else " with a weight above zero"
-        message = (
-            f"A classifier needs at least two classes, but y has {'one' if present.any() else 'no'} "
-            f"class{weighted}: {classes[present].tolist()}."
-        )
-        if present.all() or not present.any():
-            raise ValueError(message)
-        error = OneClassError(message)
-        error.classes = classes[present]
-        error.named = classes
-        raise error
+        raise _too_few_classes(classes, present)
     weights = sample_weights if class_weight is None else sample_weights * factors[codes]
     if not kept.all():
         codes = np.where(kept, np.cumsum(kept) - 1, -1)[codes]
     return Labels(classes[kept], codes, weights, classes)
 
 
+def _too_few_classes(classes: Array, has_weight: Array) -> ValueError:
+    """Make the error for labels in which fewer than two classes have any weight."""
+    weighted = "" if has_weight.all() else " with a weight above zero"
+    message = (
+        f"A classifier needs at least two classes, but y has {'one' if has_weight.any() else 'no'} "
+        f"class{weighted}: {classes[has_weight].tolist()}."
+    )
+    if has_weight.all() or not has_weight.any():
+        return ValueError(message)
+    error = OneClassError(message)
+    error.classes = classes[has_weight]
+    error.named = classes
+    return error
+
+
 def encode_batch(y: Array, sample_weights: Array, class_weight: Any, known: list[ArrayLike | None]) -> Labels:
     """Encode labels for `partial_fit`, whose classes are those `known` so far and any new ones with weight."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         raise ValueError("partial_fit cannot know the balance of rows to come. Give class_weight as a dict.")
-    lists = [np.ravel(names) for names in known if names is not None] + [distinct_labels(y[sample_weights > 0])[0]]
-    distinct_labels(np.concatenate(lists, dtype=object))
-    classes = np.unique(np.concatenate(lists))
+    batch_classes, _ = distinct_labels(y[sample_weights > 0])
+    class_lists = [np.ravel(names) for names in known if names is not None] + [batch_classes]
+    # This refuses a mix of types, which NumPy would silently turn into text.
+    distinct_labels(np.concatenate(class_lists, dtype=object))
+    classes = np.unique(np.concatenate(class_lists))
     check_classification_targets(classes[:20])
     if len(classes) < 2:
         raise ValueError(
             f"A classifier needs at least two classes, but y has one class: {classes.tolist()}. Pass classes."
         )
     codes = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
-    return Labels(classes, codes, sample_weights * class_factors(class_weight, classes, np.empty(0))[codes], classes)
+    factors = class_factors(class_weight, classes, totals=np.empty(0))
+    return Labels(classes, codes, sample_weights * factors[codes], named=classes)
 
 
 def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
@@ -90,7 +101,9 @@ def given_classes(classes: ArrayLike | None, n_classes: int) -> Array:
 
 
 def distinct_labels(y: Array) -> tuple[Array, Array]:
+    """Give the sorted classes in y, and each row's index among them."""
     if y.dtype.kind in "biu" and len(y) > 1000 and y.min() >= 0 and y.max() < 1000:
+        # Counting small whole numbers is quicker than sorting them.
         numbers = y.astype(np.intp, copy=False)
         present = np.bincount(numbers) > 0
         return np.flatnonzero(present).astype(y.dtype), (np.cumsum(present) - 1)[numbers]
@@ -104,6 +117,7 @@ def distinct_labels(y: Array) -> tuple[Array, Array]:
 
 
 def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    """Give the factor by which `class_weight` multiplies each class's weights. "balanced" evens out their `totals`."""
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":

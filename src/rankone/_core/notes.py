@@ -7,7 +7,7 @@ from rankone._core.messages import Note
 
 
 class Notes(list[Note]):
-    """Each note is kept once, and told to the observer as it arises, unless it is of an `untold` kind."""
+    """A job's notes. Each is kept once, and told to the observer as it arises, unless it is of an `untold` kind."""
 
     untold: tuple[type[Note], ...] = ()
 

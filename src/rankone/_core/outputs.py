@@ -29,14 +29,16 @@ def checked_output(place: Place | None, *inputs: Path | None, may_be_folder: boo
         raise InputError("this folder is not empty. Remove it, or choose another name.", source=out)
     if is_inside and out.suffix.lower() in ("", ".parquet", ".pq", ".parq"):
         raise InputError("written here, it would be read as part of the folder. Choose a place outside it.", source=out)
-    if (out.is_dir() and not may_be_folder) or not out.absolute().parent.is_dir():
-        raise InputError("this is a folder." if out.is_dir() else "its folder does not exist.", source=out)
+    if out.is_dir() and not may_be_folder:
+        raise InputError("this is a folder.", source=out)
+    if not out.absolute().parent.is_dir():
+        raise InputError("its folder does not exist.", source=out)
     if out.exists() and any(map(out.samefile, sources)):
         raise InputError("writing here would replace the input. Choose another name.", source=out)
     return out
 
 
-def check_replaceable(out: Path | None, is_own: Recogniser, what: str, *, force: bool) -> None:
+def check_replaceable(out: Path | None, is_earlier_output: Recogniser, what: str, *, force: bool) -> None:
     """Refuse to write over a file, unless it is empty, or is an earlier output, or the user insists.
 
     `what` is this job's kind of output.
@@ -44,7 +46,7 @@ def check_replaceable(out: Path | None, is_own: Recogniser, what: str, *, force:
     if out is None or force or not out.is_file() or not out.stat().st_size:
         return
     try:
-        if is_own(out):
+        if is_earlier_output(out):
             return
     except ValueError:
         pass

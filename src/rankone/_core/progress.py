@@ -30,6 +30,7 @@ observer = contextvars.ContextVar("observer", default=Observer())  # noqa: B039
 
 
 def stage(description: str) -> AbstractContextManager[None]:
+    """Tell the observer that the work inside this `with` block is one stage of the job."""
     return observer.get().stage(description)
 
 
@@ -45,6 +46,7 @@ def advance(share: float) -> None:
 
 @contextmanager
 def listening(listener: Callable[[float], None]) -> Iterator[None]:
+    """Send the listener each share that the work inside this `with` block reports."""
     token = _listener.set(listener)
     try:
         yield

@@ -10,4 +10,6 @@ def random_keys(numbers: Array, seed: int) -> Array:
     bits = (numbers.astype(np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return -np.log((((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) + 0.5) / 2**53)
+    bits = bits ^ (bits >> np.uint64(31))
+    uniform = ((bits >> np.uint64(11)) + 0.5) / 2**53
+    return -np.log(uniform)

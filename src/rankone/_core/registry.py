@@ -8,7 +8,10 @@ Entry = TypeVar("Entry")
 
 
 class Registry(Mapping[str, Entry]):
-    """Built-in entries are given as "module.attribute" and imported on first use, so listing names is free."""
+    """A mapping from names to entries, which can be added to.
+
+    Built-in entries are given as "module.attribute" and imported on first use, so listing names is free.
+    """
 
     def __init__(self, built_in: dict[str, str], package: str = "") -> None:
         self._package = package
@@ -26,7 +29,8 @@ class Registry(Mapping[str, Entry]):
         entry = self._entries[name]
         if isinstance(entry, str):
             module, _, attribute = f"{self._package}.{entry}".lstrip(".").rpartition(".")
-            entry = self._entries[name] = getattr(import_module(module), attribute)
+            entry = getattr(import_module(module), attribute)
+            self._entries[name] = entry
         return entry  # type: ignore[no-any-return]
 
     def __contains__(self, name: object) -> bool:

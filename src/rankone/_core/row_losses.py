@@ -19,7 +19,7 @@ from rankone._core.types import Array
 
 @functools.cache
 def contrasts(n_classes: int) -> Array:
-    """The (classes, scores) map from scores to logits."""
+    """Give the (classes, scores) matrix that maps scores to logits."""
     matrix = np.array([[0.0], [1.0]]) if n_classes == 2 else np.ascontiguousarray(helmert(n_classes).T)
     matrix.flags.writeable = False
     return matrix
@@ -30,7 +30,7 @@ def logits_of(scores: Array) -> Array:
 
 
 def scores_of(logits: Array) -> Array:
-    """The inverse of `logits_of`, up to a shift that all classes share."""
+    """Invert `logits_of`, up to a shift that all classes share."""
     return logits[1:] - logits[:1] if len(logits) == 2 else contrasts(len(logits)).T @ logits
 
 
@@ -42,7 +42,7 @@ def softmax(logits: Array) -> Array:
 
 @row_wise
 def probabilities(scores: Array) -> Array:
-    """The probability of every class."""
+    """Give the probability of every class."""
     if len(scores) > 1:
         return softmax(logits_of(scores))
     with np.errstate(over="ignore"):
@@ -52,7 +52,7 @@ def probabilities(scores: Array) -> Array:
 
 
 def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
-    """Each row's log-loss, and its derivative with respect to the scores."""
+    """Give each row's log-loss, and its derivative with respect to the scores."""
     if len(scores) == 1:
         against = 1.0 - 2.0 * labels
         negative_margin = against * scores[0]
@@ -64,36 +64,36 @@ def loss_and_slope(scores: Array, labels: Array) -> tuple[Array, Array]:
     logits -= logits.max(axis=0)
     at_label = labels, np.arange(len(labels))
     odds = np.exp(logits)
-    own_odds = odds[at_label]
+    label_odds = odds[at_label]
     # Sum the rivals apart: 1 − p would round a confident row's miss to zero.
     odds[at_label] = 0.0
     rivals = odds.sum(axis=0)
     odds[at_label] = -rivals
-    odds /= own_odds + rivals
-    return np.log1p(rivals + (own_odds - 1)) - logits[at_label], contrasts(len(logits)).T @ odds
+    odds /= label_odds + rivals
+    return np.log1p(rivals + (label_odds - 1)) - logits[at_label], contrasts(len(logits)).T @ odds
 
 
 def variances(proba: Array) -> Array:
-    """p(1 − p) for each class, or one row for two. Summing the other classes avoids the cancellation."""
+    """Give p(1 − p) for each class, or one row for two. Summing the other classes avoids the cancellation."""
     return proba[:1] * proba[1:] if len(proba) == 2 else proba * ((1 - np.eye(len(proba))) @ proba)
 
 
 def centred_change(proba: Array, score_change: Array) -> Array:
-    """To first order, the relative change of each probability when the scores change."""
+    """Give the relative change of each probability when the scores change, to first order."""
     change = logits_of(score_change)
     change -= (proba * change).sum(axis=0)
     return change
 
 
 def curvature_times(proba: Array, score_change: Array) -> Array:
-    """Each row's second derivative, times its change of scores."""
+    """Multiply each row's second derivative by its change of scores."""
     if len(proba) == 2:
         return proba[0] * proba[1] * score_change
     return contrasts(len(proba)).T @ (proba * centred_change(proba, score_change))
 
 
 def curvature_roots(proba: Array) -> Array:
-    """For each row a matrix F, (rows, any, scores), whose FᵀF is the second derivative."""
+    """Give each row a matrix F whose FᵀF is its second derivative. The result is (rows, any, scores)."""
     if len(proba) == 2:
         return np.sqrt(proba[0] * proba[1])[:, None, None]
     basis = contrasts(len(proba))
@@ -102,7 +102,7 @@ def curvature_roots(proba: Array) -> Array:
 
 @row_wise
 def mean_curvature(proba: Array) -> Array:
-    """The mean eigenvalue of each row's second derivative."""
+    """Give the mean eigenvalue of each row's second derivative."""
     if len(proba) == 2:
         return proba[0] * proba[1]
     # Σ p(1 − p) as a sum over pairs of classes, which does not cancel.

@@ -27,31 +27,37 @@ class Fields:
     def __init__(self, state: Any, path: str, lengths: dict[str, int] | None = None) -> None:
         if not isinstance(state, Mapping):
             raise StateError("{field} should hold named fields", field=path)
-        self._left = dict(state)
+        self._untaken = dict(state)
         self._path = path
         self._lengths = {} if lengths is None else lengths
         self._parts: list[Fields] = []
 
     def __contains__(self, name: str) -> bool:
-        return name in self._left
+        return name in self._untaken
 
     def take(self, name: str, kind: Any = object, *, optional: bool = False) -> Any:
         """Take a value of some type. Whole numbers do for floats."""
-        if name not in self._left:
+        if name not in self._untaken:
             raise self.error(name, "is missing")
-        value = self._left.pop(name)
-        if not (isinstance(value, int | float if kind is float else kind) or (optional and value is None)):
+        value = self._untaken.pop(name)
+        if optional and value is None:
+            return None
+        accepted = int | float if kind is float else kind
+        if not isinstance(value, accepted):
             raise self.error(name, f"cannot be {type(value).__name__}")
         return value
 
     def choice(self, name: str, *choices: Any) -> Any:
-        if (value := self.take(name, str | None)) not in choices:
+        """Take a value that must be one of these."""
+        value = self.take(name, str | None)
+        if value not in choices:
             raise self.error(name, f"cannot be {value!r}")
         return value
 
     def array(self, name: str, *axes: int | str, dtypes: str = "f", optional: bool = False) -> Array:
         """Take an array, and check its shape. `dtypes` lists NumPy's letters for the kinds allowed."""
-        if (value := self.take(name, np.ndarray, optional=optional)) is None:
+        value = self.take(name, np.ndarray, optional=optional)
+        if value is None:
             return None
         expected = tuple(
             self._lengths.setdefault(axis, length) if isinstance(axis, str) else axis
@@ -62,6 +68,7 @@ class Fields:
         return value
 
     def labels(self, name: str) -> Array:
+        """Take a vector with one label for each class, of any type that a label can have."""
         return self.array(name, "classes", dtypes="biufUSOMm")
 
     def part(self, name: str, *, optional: bool = True) -> Any:
@@ -78,8 +85,9 @@ class Fields:
         return self._parts[-1]
 
     def finish(self) -> None:
-        if self._left:
-            raise self.error(next(iter(self._left)), "is not known")
+        """Refuse any field that was not taken, here or in a group that was taken from here."""
+        if self._untaken:
+            raise self.error(next(iter(self._untaken)), "is not known")
         for part in self._parts:
             part.finish()
 
@@ -91,18 +99,20 @@ class Stateful:
     """An estimator that a model file can hold. If it learns anything, it defines the two private methods."""
 
     n_features_in_: int
-    # Those that an older file lacks. They are saved only if they are set.
+    # The parameters that an older file lacks. They are saved only if they are set.
     _added_params: tuple[str, ...] = ()
 
     def to_state(self) -> State:
         """Give its settings, and all that it has learned, as named numbers, arrays, text and other estimators."""
         is_fitted = any(name.endswith("_") for name in vars(self))
+        params = {}
+        for name in inspect.signature(type(self)).parameters:
+            value = getattr(self, name)
+            is_left_out = name in self._added_params and (value is None or np.size(value) == 0)
+            if not is_left_out:
+                params[name] = value
         return {
-            "params": {
-                name: getattr(self, name)
-                for name in inspect.signature(type(self)).parameters
-                if name not in self._added_params or (np.size(getattr(self, name)) and getattr(self, name) is not None)
-            },
+            "params": params,
             "inputs": inputs_state(self),
             "fitted": self._fitted_state() if is_fitted else None,
         }
@@ -115,12 +125,14 @@ class Stateful:
         names = [name for name in inspect.signature(cls).parameters if name in params or name not in cls._added_params]
         model = cls(**{name: params.take(name) for name in names})
         restore_inputs(model, fields)
-        if (fitted := fields.part("fitted", optional="n_features_in_" not in vars(model))) is not None:
+        fitted = fields.part("fitted", optional="n_features_in_" not in vars(model))
+        if fitted is not None:
             model._restore(fitted)
         fields.finish()
         return model
 
     def _fitted_state(self) -> State:
+        """Give what it has learned, as named fields. This default is for an estimator that learns nothing."""
         if learned := [name for name in vars(self) if name.endswith("_") and not name.endswith("_in_")]:
             raise TypeError(f"Cannot save {type(self).__name__}: it does not say how to store {learned[0]}.")
         return {}
@@ -137,9 +149,14 @@ def inputs_state(model: Any) -> State | None:
 
 
 def restore_inputs(model: Any, fields: Fields) -> None:
-    if (inputs := fields.part("inputs")) is not None:
-        model.n_features_in_ = inputs.take("count", int)
-        if (names := inputs.array("names", model.n_features_in_, dtypes="O", optional=True)) is not None:
-            if not all(isinstance(name, str) for name in names):
-                raise inputs.error("names", "should hold text")
-            model.feature_names_in_ = names
+    """Set the number and any names of a model's columns, from the fields of `inputs_state`."""
+    inputs = fields.part("inputs")
+    if inputs is None:
+        return
+    model.n_features_in_ = inputs.take("count", int)
+    names = inputs.array("names", model.n_features_in_, dtypes="O", optional=True)
+    if names is None:
+        return
+    if not all(isinstance(name, str) for name in names):
+        raise inputs.error("names", "should hold text")
+    model.feature_names_in_ = names

@@ -7,6 +7,7 @@ import numpy as np
 
 from rankone._core.types import Array
 
+# Sets these draws apart from others that are made from the same seed.
 _STREAM = 0xC4EC
 
 
@@ -16,9 +17,10 @@ def _no_rows() -> Array:
 
 @dataclass(frozen=True)
 class Checks:
-    """Each draw took one of its `rows` uniformly from a pool of so many rows. Rows are named by their ids.
+    """A search's random draws so far. Each took one of the `rows` uniformly from a pool, whose size is in `pool_sizes`.
 
-    The pools are kept as changes: before the draw `moved_at`, the row `moved` came in (+1) or went out (−1).
+    Rows are named by their ids. The pools are kept as changes: before the draw `moved_at`, the row `moved` came in or
+    went out, as its entry in `directions` is +1 or −1.
     """
 
     rows: Array = field(default_factory=_no_rows)
@@ -39,8 +41,8 @@ class Checks:
             moved += [entered, exited]
             moved_at.append(np.full(len(entered) + len(exited), number))
             directions.append(np.repeat([1, -1], [len(entered), len(exited)]))
-        rows = np.append(self.rows, [draw[0] for draw in draws])
-        sizes = np.append(self.pool_sizes, [draw[1] for draw in draws])
+        rows = np.append(self.rows, [row for row, _, _, _ in draws])
+        sizes = np.append(self.pool_sizes, [size for _, size, _, _ in draws])
         return Checks(rows, sizes, np.concatenate(moved), np.concatenate(moved_at), np.concatenate(directions))
 
     def count_in_pools(self, is_counted: Array) -> Array:

@@ -40,10 +40,13 @@ class BatchesOut(Note):
 
 class TargetsLeftOut(Note):
     columns: list[str]
-    template = "Left out, for being labelled in only some rows so far: {columns:list}. {keep=} overrules this."
+    template = (
+        "Left out of the model, because only some rows are labelled so far: {columns:list}. {keep=} overrules this."
+    )
 
 
 def left_out(snapshot: Snapshot) -> list[Note]:
+    """Name the other targets that the model does not use, if there are any."""
     return [TargetsLeftOut(snapshot.left_out_targets)] if snapshot.left_out_targets else []
 
 

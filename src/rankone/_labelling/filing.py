@@ -26,12 +26,12 @@ class AnswersWaiting(Note):
     cause: object
     is_passing = True
     template = (
-        "{path} cannot be changed now: {cause}. The answers are safe in its journal, and go in as soon as it can."
+        "{path} cannot be changed now: {cause}. The answers are safe in its journal, and go in as soon as they can."
     )
 
 
 def file_answers(sync: Sync, notes: Notes) -> Note | None:
-    """Write whatever waits. If some of it has to wait on, return the reason."""
+    """Write the waiting answers to the file. If some cannot be written now, return a note that says why."""
     with sync.lock:
         if sync.reading is None or not sync.journal.is_on_disk or len(sync.snapshot().unfiled) == 0:
             return None
@@ -59,10 +59,10 @@ class _Filing:
         # For each cell that is to change: its text, and the entry that will say so.
         self._texts: dict[Cell, str] = {}
         self._entries: dict[Cell, tuple[int, Act, str]] = {}
-        self._as_read: set[Cell] = set()
+        self._back_as_read: set[Cell] = set()
 
     def attempt(self) -> bool:
-        """Return False if it is worth trying again."""
+        """Write the waiting cells. Return True when there is no more to do now, and False to be tried again."""
         with self._sync.lock:
             self._sync.refresh()
             if self._sync.unreadable:
@@ -72,7 +72,9 @@ class _Filing:
         if reading is None or not self._texts:
             return True
         # With every cell back as it was read, the file has its first bytes again.
-        changes = {cell: text for cell, text in (reading.written | self._texts).items() if cell not in self._as_read}
+        changes = {
+            cell: text for cell, text in (reading.written | self._texts).items() if cell not in self._back_as_read
+        }
         self._notes.add(reading.editor.notes)
         try:
             with ExitStack() as held:
@@ -91,6 +93,7 @@ class _Filing:
         return True
 
     def _collect(self) -> None:
+        """Gather the cells whose label or marks differ from what the file holds."""
         snapshot = self._sync.snapshot()
         sheet = self._sync.view.sheet
         for position in snapshot.unfiled.tolist():
@@ -98,25 +101,30 @@ class _Filing:
             number = int(snapshot.numbers[position])
             state = snapshot.state(row)
             if state.label != state.filed:
-                self._add((number, sheet.name), (row, Act.SAVED, state.label), state.label == sheet.labels[position])
+                is_as_read = state.label == sheet.labels[position]
+                self._add((number, sheet.name), row, Act.SAVED, state.label, is_as_read)
             if state.marks != state.filed_marks:
-                entry = row, Act.SAVED_MARK, mark_text(state.marks)
-                self._add((number, sheet.marks_column), entry, state.marks == sheet.marks[position])
+                is_as_read = state.marks == sheet.marks[position]
+                self._add((number, sheet.marks_column), row, Act.SAVED_MARK, mark_text(state.marks), is_as_read)
 
-    def _add(self, cell: Cell, entry: tuple[int, Act, str], is_as_read: bool) -> None:
-        self._texts[cell] = entry[2]
-        self._entries[cell] = entry
+    def _add(self, cell: Cell, row: int, act: Act, text: str, is_as_read: bool) -> None:
+        self._texts[cell] = text
+        self._entries[cell] = (row, act, text)
         if is_as_read:
-            self._as_read.add(cell)
+            self._back_as_read.add(cell)
 
     def _hold_journal(self, held: ExitStack, reading: Reading) -> None:
+        """Take the lock and begin a transaction, just before the file is replaced. Both last until `held` closes."""
         held.enter_context(self._sync.lock)
         if self._sync.reading is not reading:
             raise ChangedError("another program has changed the file.")
         held.enter_context(self._sync.transaction())
 
     def _set_aside_refused(self, reading: Reading) -> bool:
-        """List the answers whose cells cannot hold them, as under a merge, so that they hold up no other."""
+        """Record the answers that their cells cannot hold, as under a merge, so that they hold up no other.
+
+        Return whether there were any.
+        """
         refusals = []
         for cell, text in self._texts.items():
             try:

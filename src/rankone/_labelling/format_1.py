@@ -29,12 +29,12 @@ Fields = dict[str, Any]
 def migrate(journal: Journal, target_id: int, name: str, sheet: Sheet) -> None:
     """Record everything that format 1 knew of the target `name`. The table's rows get their positions as ids."""
     old = journal.take_format_1(name)
-    facts = old["targets"][0]
+    target_record = old["targets"][0]
     n_present = len(sheet.table.frame)
-    ids, guesses = _row_ids(sheet.table, facts, old["cells"] + old["leases"])
+    ids, guesses = _row_ids(sheet.table, target_record, old["cells"] + old["leases"])
     journal.set_row_order(target_id, np.arange(n_present), max([n_present, *(row + 1 for row in ids.values())]))
-    if facts["id_column"]:
-        journal.update_target(target_id, setup=json.dumps({"id": facts["id_column"]}))
+    if target_record["id_column"]:
+        journal.update_target(target_id, setup=json.dumps({"id": target_record["id_column"]}))
     names = {ids[cell["content"]]: cell["row_id"] or "" for cell in old["cells"]}
     journal.set_shown(target_id, [(row, None, text) for row, text in names.items() if row >= n_present])
     journal.record(target_id, "rows", [(row, Act.GUESS, str(guess)) for row, guess in guesses.items()])
@@ -42,11 +42,13 @@ def migrate(journal: Journal, target_id: int, name: str, sheet: Sheet) -> None:
     replay = _Replay(Log(journal, target_id), sheet, name, ids)
     replay.labels_typed_in(old["cells"])
     replay.steps(old["steps"], old["cells"])
-    replay.marks_and_sample(facts["drawn_from"])
+    replay.marks_and_sample(target_record["drawn_from"])
     replay.batches(old["leases"])
 
 
 class _Replay:
+    """Records what format 1 knew of one target, as steps of the present format. `ids` has each row hash's id."""
+
     def __init__(self, log: Log, sheet: Sheet, name: str, ids: dict[str, int]) -> None:
         self._log = log
         self._sheet = sheet
@@ -55,6 +57,7 @@ class _Replay:
         self._drawn: set[int] = set()
 
     def _record(self, kind: str, entries: list[tuple[int, Act, str]], **about: Any) -> int:
+        """Record a step and return its id. A step that would do nothing is left out, and gives 0."""
         if not entries and "undoes" not in about:
             return 0
         step = self._log.journal.record(self._log.id, kind, entries, **about)
@@ -68,6 +71,7 @@ class _Replay:
         self._record("file", [(row, Act.EDIT, self._sheet.labels[row]) for row in rows])
 
     def steps(self, steps: list[Fields], cells: list[Fields]) -> None:
+        """Record each old step, and then which of its cells had reached the file."""
         by_step = defaultdict(list)
         for cell in cells:
             by_step[cell["step"]].append(cell)
@@ -83,9 +87,12 @@ class _Replay:
             self._record("save", [self._as_saved(cell) for cell in saved], at=step["at"])
 
     def _as_saved(self, cell: Fields) -> tuple[int, Act, str]:
-        return self._ids[cell["content"]], Act.SAVED if cell["name"] == self._name else Act.SAVED_MARK, cell["value"]
+        """Make the entry that says that this label or mark is in the file."""
+        act = Act.SAVED if cell["name"] == self._name else Act.SAVED_MARK
+        return self._ids[cell["content"]], act, cell["value"]
 
     def _step(self, step: Fields, cells: list[Fields], *, is_undone: bool) -> None:
+        """Record one old step, after any labels that had been typed into its rows before it."""
         typed = []
         entries = []
         for cell in cells:
@@ -100,9 +107,9 @@ class _Replay:
                     typed.append((row, Act.EDIT, cell["previous"]))
                 entries.append((row, _act_of(step, cell), cell["value"]))
         self._record("file", typed, at=step["at"])
-        number = self._record(step["kind"], entries, person=step["annotator"], note=step["note"], at=step["at"])
-        if is_undone and number:
-            self._record("undo", [], person=step["annotator"], undoes=number, at=step["at"])
+        step_id = self._record(step["kind"], entries, person=step["annotator"], note=step["note"], at=step["at"])
+        if is_undone and step_id:
+            self._record("undo", [], person=step["annotator"], undoes=step_id, at=step["at"])
 
     def marks_and_sample(self, drawn_from: int | None) -> None:
         """Take in the one column of marks that all targets shared. Only the first target keeps writing to it."""
@@ -116,12 +123,15 @@ class _Replay:
         self._record("file", [(row, Act.MARK, mark_text(marks[row])) for row in rows])
         if not is_first:
             self._record("save", [(row, Act.SAVED_MARK, "") for row in rows])
-        if drawn_from is None:
-            return
+        if drawn_from is not None:
+            self._sample(rows, drawn_from, n_present=len(marks))
+
+    def _sample(self, rows: list[int], drawn_from: int, n_present: int) -> None:
+        """Record the random sample that the marks of these rows tell of."""
         # Skipping a row of the sample took its mark away.
-        states = {row: self._log.state(row).marks for row in rows}
-        members = [row for row in rows if states[row] & RANDOM or (row in self._drawn and states[row] & SKIPPED)]
-        n_rows = self._log.target.n_rows if drawn_from >= len(marks) else drawn_from
+        marks = {row: self._log.state(row).marks for row in rows}
+        members = [row for row in rows if marks[row] & RANDOM or (row in self._drawn and marks[row] & SKIPPED)]
+        n_rows = self._log.target.n_rows if drawn_from >= n_present else drawn_from
         # If rows have been added, and not at the end, nobody can tell which rows the sample speaks for.
         if max(members, default=n_rows) >= n_rows:
             step = self._log.journal.record(self._log.id, "cancel", [(row, Act.UNDRAW, "") for row in members])
@@ -131,6 +141,7 @@ class _Replay:
             self._log.journal.add_sample(step, min(1.0, len(members) / drawn_from), n_rows, 0, np.array(members))
 
     def batches(self, leases: list[Fields]) -> None:
+        """Keep the leases of batches. They are the ones that last longer than a sitting."""
         now = time.time()
         out = [lease for lease in leases if lease["until"] > now + SITTING_SECONDS]
         self._record("send", [(self._ids[lease["content"]], Act.SEND, str(lease["row"])) for lease in out])
@@ -139,22 +150,25 @@ class _Replay:
 
 
 def _act_of(step: Fields, cell: Fields) -> Act:
-    if cell["state"] in ("second", "conflict"):
-        return Act.SECOND if cell["state"] == "second" else Act.ANSWER
+    """Say which kind of answer an old cell was."""
+    if cell["state"] == "second":
+        return Act.SECOND
+    if cell["state"] == "conflict":
+        return Act.ANSWER
     if step["kind"] == "review":
         return Act.REVIEW
     return Act.CHANGE if cell["previous"] else Act.ANSWER
 
 
-def _row_ids(table: Table, facts: Fields, records: list[Fields]) -> tuple[dict[str, int], dict[int, int]]:
+def _row_ids(table: Table, target_record: Fields, records: list[Fields]) -> tuple[dict[str, int], dict[int, int]]:
     """Give each hash an id: its row's position, or a higher number if no row has it. Also guess rows for the latter.
 
     The id column is believed if most rows are also found by their cells. Otherwise the table may be another export.
     """
-    columns = json.loads(facts["columns"])
-    contents = _contents(table, columns) if set(columns) <= set(table.places) else []
+    columns = json.loads(target_record["columns"])
+    contents = _content_hashes(table, columns) if set(columns) <= set(table.places) else []
     by_content = {content: position for position, content in enumerate(contents)}
-    names = list(map(cell_text, table.cells(facts["id_column"] or "").tolist()))
+    names = list(map(cell_text, table.cells(target_record["id_column"] or "").tolist()))
     counts = Counter(names)
     by_name = {name: position for position, name in enumerate(names) if name and counts[name] == 1}
     wanted = {record["content"]: record["row_id"] for record in records}
@@ -176,10 +190,11 @@ def _row_ids(table: Table, facts: Fields, records: list[Fields]) -> tuple[dict[s
     return ids, guesses
 
 
-def _contents(table: Table, columns: list[str]) -> list[str]:
+def _content_hashes(table: Table, columns: list[str]) -> list[str]:
     """Hash each row as format 1 did, and add its place among any identical rows."""
     parts = [_comparable(table.frame[name], table.options.decimal) for name in columns]
-    numbers = np.column_stack([part[0] for part in parts] or [np.zeros(len(table.frame))]).astype("<f8", order="C")
+    number_columns = [numbers for numbers, _ in parts] or [np.zeros(len(table.frame))]
+    numbers = np.column_stack(number_columns).astype("<f8", order="C")
     texts = [
         [f"{place}\x1e{cell}\x1f" if cell else "" for cell in cells]
         for place, (_, cells) in enumerate(parts)
@@ -209,4 +224,6 @@ def _comparable(cells: pd.Series, decimal: str | None) -> tuple[Array, list[str]
         numbers = np.where(is_text, 0.0, amounts)[codes]
         texts = np.where(is_text, words, "")[codes].tolist()
     fractions, powers = np.frexp(numbers)
-    return np.where(np.isnan(numbers), np.nan, np.ldexp(np.round(fractions * 2.0**46), powers - 46) + 0.0), texts
+    # Adding 0.0 turns −0.0 into 0.0, whose bytes differ.
+    rounded = np.ldexp(np.round(fractions * 2.0**46), powers - 46) + 0.0
+    return np.where(np.isnan(numbers), np.nan, rounded), texts

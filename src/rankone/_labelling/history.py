@@ -71,6 +71,7 @@ def moment(step: int, number: int = 0) -> int:
 
 
 def person_key(name: str) -> str:
+    """Reduce a person's name to the form in which names are compared."""
     return name.casefold()
 
 
@@ -101,14 +102,15 @@ class RowState:
 
     @classmethod
     def after(cls, entries: Iterable[Entry]) -> "RowState":
+        """Work out a row's state from its entries, oldest first."""
         state = cls()
         for entry in entries:
             if entry.act in ANSWERS:
-                state._answer(entry)
+                state._apply_answer(entry)
             elif entry.act in (Act.EDIT, Act.LOSS, Act.CLASH, Act.REFUSAL):
-                state._follow_file(entry)
+                state._apply_file_change(entry)
             else:
-                state._other(entry)
+                state._apply_other(entry)
         return state
 
     @property
@@ -139,12 +141,14 @@ class RowState:
     def _drop_opinions_of(self, person: str) -> None:
         self.opinions = [opinion for opinion in self.opinions if person_key(opinion.person) != person]
 
-    def _answer(self, entry: Entry) -> None:
+    def _apply_answer(self, entry: Entry) -> None:
+        """Make an answer the row's label, or keep it as an opinion if it may not replace the label that is there."""
         person = person_key(entry.person)
         self.readers.add(person)
         self.is_dismissed = False
         is_late_batch = entry.act == Act.BATCH and self.label and not self.is_copied
-        if is_late_batch or (entry.act in (Act.ANSWER, Act.SECOND) and not self.yields_to(person)):
+        is_answered_by_another = entry.act in (Act.ANSWER, Act.SECOND) and not self.yields_to(person)
+        if is_late_batch or is_answered_by_another:
             if entry.act == Act.SECOND and self.blind_pair is None:
                 self.blind_pair = self.label, entry.value
             if not is_late_batch:
@@ -163,7 +167,8 @@ class RowState:
         self.marks &= ~(SKIPPED | PENDING)
         self._set_label(entry)
 
-    def _follow_file(self, entry: Entry) -> None:
+    def _apply_file_change(self, entry: Entry) -> None:
+        """Take the label that the file's cell holds, and keep track of any answer that this displaces."""
         if entry.act == Act.CLASH:
             self._keep_as_opinion(self.answer)
         elif entry.act == Act.EDIT:
@@ -177,12 +182,13 @@ class RowState:
         self.filed = entry.value
         self._set_label(entry)
 
-    def _other(self, entry: Entry) -> None:
+    def _apply_other(self, entry: Entry) -> None:
+        """Apply an entry that is neither an answer nor a change to the label in the file."""
         match entry.act:
             case Act.SKIP:
                 self.readers.add(person_key(entry.person))
                 if not self.label:
-                    self.marks = self.marks & ~PENDING | SKIPPED
+                    self.marks = (self.marks & ~PENDING) | SKIPPED
                     self.skip = entry
             case Act.COPY if not self.label or self.is_copied:
                 self._set_label(entry)
@@ -203,9 +209,10 @@ class RowState:
             case Act.MARK:
                 found = parse_mark(entry.value)
                 erased = self.filed_marks & ~found
+                added = found & ~self.filed_marks
                 self.lost_marks = entry._replace(value=str(erased)) if erased else None
                 # Marks that still wait for the file stay.
-                self.marks = self.marks & ~erased | found & ~self.filed_marks
+                self.marks = (self.marks & ~erased) | added
                 self.filed_marks = found
             case Act.RESTORE_MARK if self.lost_marks:
                 self.marks |= int(self.lost_marks.value)

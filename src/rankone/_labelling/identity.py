@@ -29,13 +29,15 @@ def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | Non
     new = Sketch.of(sheet.table, columns, like=old)
     old_labels = np.full(old.n_rows, "", dtype=object)
     for row, state in log.states.items():
-        old_labels[row] = _tag(state.filed, state.filed_marks)
+        old_labels[row] = _label_with_marks(state.filed, state.filed_marks)
     new_labels = np.full(new.n_rows, "", dtype=object)
     for position in np.flatnonzero(sheet.target.labelled | (sheet.marks > 0)):
-        new_labels[position] = _tag(sheet.labels[position], sheet.marks[position])
+        new_labels[position] = _label_with_marks(sheet.labels[position], sheet.marks[position])
+    # If the table has as many rows as before, each is probably still where it was.
     n_in_place = len(order) if len(order) == new.n_rows else 0
     hints = order[:n_in_place], np.arange(n_in_place)
-    match = Matcher(old, order, new, Clues(hints, old_labels, new_labels, id_column, sheet.table.computed)).match(order)
+    clues = Clues(hints, old_labels, new_labels, id_column, sheet.table.computed)
+    match = Matcher(old, order, new, clues).match(order)
 
     ids = match.old_rows
     # A likely row that has the very same label can come to no harm by being taken for the old one.
@@ -57,7 +59,8 @@ def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | Non
     return ids
 
 
-def _tag(label: str, marks: int) -> str:
+def _label_with_marks(label: str, marks: int) -> str:
+    """Join a row's label and marks into one text to compare. It is empty if the row has neither."""
     return f"{label}\0{marks}" if label or marks else ""
 
 
@@ -76,25 +79,36 @@ def find_batch_rows(log: Log, batch: Table, numbers: list[str], id_column: str |
         if entry.act == Act.SEND
     ]
     sent = pd.DataFrame(sends, columns=["id", "number"]).astype({"id": np.intp, "number": object})
-    hints = sent.merge(pd.DataFrame({"number": pd.Series(numbers, dtype=object), "place": np.arange(len(numbers))}))
-    hinted = hints["id"].to_numpy(), hints["place"].to_numpy()
-    clues = Clues(hinted, np.full(old.n_rows, "", object), np.full(new.n_rows, "", object), id_column, is_extract=True)
+    returned = pd.DataFrame({"number": pd.Series(numbers, dtype=object), "position": np.arange(len(numbers))})
+    same_number = sent.merge(returned)
+    hinted_ids = same_number["id"].to_numpy()
+    hinted_positions = same_number["position"].to_numpy()
+    clues = Clues(
+        hints=(hinted_ids, hinted_positions),
+        old_labels=np.full(old.n_rows, "", object),
+        new_labels=np.full(new.n_rows, "", object),
+        id_column=id_column,
+        is_extract=True,
+    )
     order = log.journal.row_order(log.id)
-    all_cells = row_hashes([column.values for column in old.columns])
+    whole_row_hashes = row_hashes([column.values for column in old.columns])
+    sent_rows = np.unique(sent["id"].to_numpy())
+    all_rows = np.r_[order, np.setdiff1d(np.arange(old.n_rows), order)]
 
     found = np.full(new.n_rows, -1)
-    for candidates in (np.unique(sent["id"].to_numpy()), np.r_[order, np.setdiff1d(np.arange(old.n_rows), order)]):
+    for candidates in (sent_rows, all_rows):
         matcher = Matcher(old, order, new, clues)
         ids = matcher.match(candidates).old_rows
         old_hashes, new_hashes = matcher.hashes
-        for place in np.flatnonzero((found < 0) & np.isin(ids, candidates) & ~np.isin(ids, found)):
-            sent_as = hinted[0][hinted[1] == place]
+        for position in np.flatnonzero((found < 0) & np.isin(ids, candidates) & ~np.isin(ids, found)):
+            row = ids[position]
+            sent_as = hinted_ids[hinted_positions == position]
             # Without some of its columns, a row may pass for several.
-            alike = candidates[old_hashes[candidates] == old_hashes[ids[place]]]
-            is_only = (all_cells[alike] == all_cells[ids[place]]).all()
-            is_unchanged = old_hashes[ids[place]] == new_hashes[place]
-            if ids[place] in sent_as or (is_only and (is_unchanged or len(sent_as) == 0)):
-                found[place] = ids[place]
+            alike = candidates[old_hashes[candidates] == old_hashes[row]]
+            is_only = (whole_row_hashes[alike] == whole_row_hashes[row]).all()
+            is_unchanged = old_hashes[row] == new_hashes[position]
+            if row in sent_as or (is_only and (is_unchanged or len(sent_as) == 0)):
+                found[position] = row
     return found
 
 

@@ -62,7 +62,7 @@ class TargetRecord(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One thing that a person did, or with no person, that was found in the file or written to it."""
+    """One thing that a person did. If it has no person, it is something that was found in the file or written to it."""
 
     id: int
     kind: str
@@ -91,8 +91,8 @@ class Journal:
                         stored.backup(self._database)
         self._upgrade()
 
-    def _connect(self, place: str | Path) -> sqlite3.Connection:
-        database = sqlite3.connect(place, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    def _connect(self, location: str | Path) -> sqlite3.Connection:
+        database = sqlite3.connect(location, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         weakref.finalize(self, database.close)
         return database
 
@@ -105,6 +105,7 @@ class Journal:
         return self._inode is not None
 
     def is_same_file(self, path: Path) -> bool:
+        """Say whether `path` is the very file that this journal has open, under whatever name."""
         with suppress(OSError):
             return path.stat().st_ino == self._inode
         return False
@@ -142,6 +143,7 @@ class Journal:
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
+        """Turn SQLite's errors into an InputError that says what to do."""
         try:
             yield
         except sqlite3.Error as error:
@@ -166,6 +168,7 @@ class Journal:
             return self._database.execute(statement, values)
 
     def _upgrade(self) -> None:
+        """Create the tables of a new journal, or add them to one of format 1. Refuse a newer format."""
         if self._run("PRAGMA user_version").fetchone()[0] == VERSION:
             return
         with self.transaction():
@@ -198,10 +201,10 @@ class Journal:
 
     def row_order(self, target: int) -> Array:
         """List the rows that the file had when it was last seen, in its order."""
-        return _rows(self._run("SELECT row_order FROM targets WHERE id = ?", target).fetchone()[0] or b"")
+        return _ids_from_blob(self._run("SELECT row_order FROM targets WHERE id = ?", target).fetchone()[0] or b"")
 
     def set_row_order(self, target: int, rows: Array, n_rows: int) -> None:
-        self.update_target(target, row_order=_blob(rows), n_rows=n_rows)
+        self.update_target(target, row_order=_ids_to_blob(rows), n_rows=n_rows)
 
     def has_sketch(self, target: int) -> bool:
         return self._run("SELECT 1 FROM sketches WHERE target = ?", target).fetchone() is not None
@@ -227,6 +230,7 @@ class Journal:
         self._database.executemany("REPLACE INTO shown VALUES (?, ?, ?, ?)", ((target, *row) for row in rows))
 
     def shown(self, target: int, row: int) -> tuple[int | None, str]:
+        """Give the number and text that `set_shown` kept for a row."""
         found = self._run("SELECT number, text FROM shown WHERE target = ? AND row = ?", target, row).fetchone()
         return (found[0], found[1]) if found else (None, "")
 
@@ -249,45 +253,49 @@ class Journal:
         return step
 
     def steps(self, target: int, after: int) -> list[Step]:
+        """List a target's steps that are later than the step `after`."""
         statement = "SELECT id, kind, person, at, note, undoes FROM steps WHERE id > ? AND target = ? ORDER BY id"
         return list(map(Step._make, self._run(statement, after, target)))
 
     def entries(self, target: int, after: int) -> list[Entry]:
+        """List the entries of a target's steps that are later than the step `after`."""
         statement = """SELECT entries.id, step, row, act, value, person, at, note FROM entries
                        JOIN steps ON steps.id = step WHERE step > ? AND target = ? ORDER BY step, entries.id"""
         rows = self._run(statement, after, target)
         return [Entry(number, step, row, Act(act), *rest) for number, step, row, act, *rest in rows]
 
     def add_sample(self, step: int, chance: float, n_rows: int, seed: int, adopted: Array | None = None) -> None:
-        rows = None if adopted is None else _blob(adopted)
+        rows = None if adopted is None else _ids_to_blob(adopted)
         self._run("INSERT INTO samples VALUES (?, ?, ?, ?, ?)", step, chance, n_rows, seed, rows)
 
     def samples(self, target: int, after: int) -> Iterator[tuple[float, int, int, Array | None]]:
+        """Yield the chance, row count, seed and any adopted rows of each draw later than the step `after`."""
         statement = """SELECT chance, n_rows, seed, adopted FROM samples
                        JOIN steps ON steps.id = step WHERE step > ? AND target = ? ORDER BY step"""
         for chance, n_rows, seed, adopted in self._run(statement, after, target).fetchall():
-            yield chance, n_rows, seed, None if adopted is None else _rows(adopted)
+            yield chance, n_rows, seed, None if adopted is None else _ids_from_blob(adopted)
 
     def add_check(self, step: int, row: int, pool_size: int, entered: Array, exited: Array) -> None:
-        values = step, row, pool_size, _blob(entered), _blob(exited)
+        values = step, row, pool_size, _ids_to_blob(entered), _ids_to_blob(exited)
         self._run("INSERT INTO checks VALUES (NULL, ?, ?, ?, ?, ?)", *values)
 
     def checks(self, target: int, after: int) -> list[tuple[int, int, Array, Array]]:
+        """List the random checks that are later than the step `after`, in the form that `Checks.after` takes."""
         statement = """SELECT row, pool_size, entered, exited FROM checks
                        JOIN steps ON steps.id = step WHERE step > ? AND target = ? ORDER BY step, checks.id"""
         draws = self._run(statement, after, target)
-        return [(row, size, _rows(entered), _rows(exited)) for row, size, entered, exited in draws]
+        return [(row, size, _ids_from_blob(entered), _ids_from_blob(exited)) for row, size, entered, exited in draws]
 
     def leases(self, target: int) -> list[Lease]:
         statement = f"SELECT {', '.join(Lease._fields)} FROM leases WHERE target = ? ORDER BY rowid"
         return list(map(Lease._make, self._run(statement, target)))
 
     def grant(self, target: int, leases: Iterable[Lease]) -> None:
-        self._database.executemany(
-            "REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, ?)", ((target, *one) for one in leases)
-        )
+        values = ((target, *lease) for lease in leases)
+        self._database.executemany("REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, ?)", values)
 
     def release(self, target: int, *, holder: str | None = None, rows: Sequence[int] = ()) -> None:
+        """End all of a `holder`'s leases, and any lease on these `rows`."""
         self._run("DELETE FROM leases WHERE target = ? AND holder = ?", target, holder)
         self._database.executemany("DELETE FROM leases WHERE target = ? AND row = ?", ((target, row) for row in rows))
 
@@ -324,15 +332,16 @@ def abandon_leases(path: Path, holder: str) -> None:
         database.commit()
 
 
-def _blob(rows: Array) -> bytes:
+def _ids_to_blob(rows: Array) -> bytes:
     return bytes(np.asarray(rows, dtype="<i4").tobytes())
 
 
-def _rows(blob: bytes) -> Array:
+def _ids_from_blob(blob: bytes) -> Array:
     return np.frombuffer(blob, "<i4").astype(np.intp)
 
 
 def _advice(error: sqlite3.Error) -> str:
+    """Choose the message template for an error of SQLite's."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
         return "the disk is full or failing ({cause}), so this was not saved. Earlier answers are safe. Make room."

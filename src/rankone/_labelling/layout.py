@@ -20,9 +20,10 @@ SUMMARY_LENGTH = 200
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """`ids` names each row of the `table`. `columns` are those that say what a row is: no labels, and no marks.
+    """Where each row is in a `table`: `ids` has the id of the row at each position.
 
-    `edition` is the same for two layouts only if those columns' cells are.
+    `columns` are those that say what a row is: no labels, and no marks. `edition` is the same for two layouts only if
+    those columns' cells are.
     """
 
     table: Table
@@ -33,6 +34,7 @@ class Layout:
 
     @cached_property
     def _positions(self) -> Array:
+        """Each id's position, or −1. One more −1 at the end serves every id that is out of range."""
         positions = np.full(self.ids.max(initial=0) + 2, -1)
         positions[self.ids] = np.arange(len(self.ids))
         return positions
@@ -75,15 +77,15 @@ class Layout:
 
     @cached_property
     def copies(self) -> dict[int, Array]:
-        """The groups of rows that have text and are the same in every cell, under the position of each one's oldest."""
+        """The groups of rows that have text and are the same in every cell, by the position of each one's oldest."""
         if not self.columns:
             return {}
         cells = self.table.frame[self.columns].reset_index(drop=True)
         repeated = cells[cells.duplicated(keep=False)]
         has_text = [any(map(_is_text, row)) for row in repeated.to_numpy(dtype=object)]
         repeated = repeated[np.array(has_text, dtype=bool)]
-        numbers = repeated.groupby(self.columns, dropna=False, sort=False, observed=True).ngroup()
-        groups = (positions.to_numpy() for positions in numbers.groupby(numbers).groups.values())
+        group_numbers = repeated.groupby(self.columns, dropna=False, sort=False, observed=True).ngroup()
+        groups = (positions.to_numpy() for positions in group_numbers.groupby(group_numbers).groups.values())
         return {int(group[self.ids[group].argmin()]): group for group in groups}
 
     @cached_property

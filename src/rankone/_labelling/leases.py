@@ -14,7 +14,7 @@ BATCH_SECONDS = 30 * 86_400
 
 
 class Seat(NamedTuple):
-    """A `person` at one screen or in one program, or a batch's file. The `holder` names that place."""
+    """A place where a `person` labels: one screen, one program, or a batch's file. The `holder` names that place."""
 
     person: str
     holder: str
@@ -22,7 +22,7 @@ class Seat(NamedTuple):
 
 
 class Lease(NamedTuple):
-    """A row that is out. Its `holder` is empty once the program that asked for it has ended."""
+    """A row that is reserved for one seat. Its `holder` is empty once the program that asked for it has ended."""
 
     row: int
     holder: str
@@ -36,7 +36,7 @@ class Lease(NamedTuple):
         return Path(self.holder).name
 
     def keeps_out(self, seat: Seat, now: float) -> bool:
-        """Say whether the row is someone else's, from where this seat stands."""
+        """Say whether the row is still reserved for someone other than this seat."""
         is_left_to_them = not self.holder and person_key(self.person) == person_key(seat.person)
         return self.holder != seat.holder and self.until > now and not is_left_to_them
 
@@ -46,7 +46,7 @@ class Lease(NamedTuple):
 
 
 def person_named(name: str | None) -> str:
-    """Tidy a name. With none, it is the user's."""
+    """Tidy a person's name. If none is given, use the login name."""
     with suppress(KeyError, OSError):
         return tidy(name or "") or getpass.getuser()
     return "someone"

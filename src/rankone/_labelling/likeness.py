@@ -14,11 +14,12 @@ from rankone._core.types import Array
 from rankone._labelling.sketch import TEXT, UNKNOWN, SketchColumn
 
 # Texts are alike if they differ in at most this share. One is then a correction of the other, unless other rows of
-# the table are about as close, as reports from one template are. So many of those are looked at.
+# the table are about as close, as reports from one template are.
 MOST_CHANGED = 0.5
+# How many of those other rows are looked at.
 MOST_NEIGHBOURS = 2000
 # Fewer values than this may be the same in two tables because someone chose them, as doses are.
-FEWEST_PRINTS = 10
+FEWEST_FOR_FINGERPRINT = 10
 
 
 @dataclass(frozen=True)
@@ -39,48 +40,49 @@ class ColumnPair:
     typical: Array
 
     @cached_property
-    def _sorted(self) -> Array:
+    def _sorted_values(self) -> Array:
         values = self.old.values[self.typical]
         return np.sort(values[np.isfinite(values)])
 
     @cached_property
     def n_values(self) -> int:
-        return len(np.unique(self._sorted))
+        return len(np.unique(self._sorted_values))
 
     @cached_property
     def is_unique(self) -> bool:
         """Whether nearly every row has a value of its own."""
-        return len(self._sorted) > 1 and self.n_values >= 0.95 * len(self._sorted)
+        return len(self._sorted_values) > 1 and self.n_values >= 0.95 * len(self._sorted_values)
 
     @property
     def holds_codes(self) -> bool:
         """Whether its cells are single words, such as DOIs or file names."""
-        is_text = len(self._sorted) > 0 and self._sorted[0] >= TEXT
+        is_text = len(self._sorted_values) > 0 and self._sorted_values[0] >= TEXT
         return bool(is_text) and self.old.minhashes is None and len(self.old.names) == 1
 
     @property
     def holds_numbers(self) -> bool:
-        return len(self._sorted) > 0 and self._sorted[-1] < TEXT and len(self.old.names) == 1
+        return len(self._sorted_values) > 0 and self._sorted_values[-1] < TEXT and len(self.old.names) == 1
 
     @property
     def is_fingerprint(self) -> bool:
         """Whether another table would not have these values by design: they are prose, or finely measured numbers."""
-        if not self.is_unique or len(self._sorted) < FEWEST_PRINTS:
+        if not self.is_unique or len(self._sorted_values) < FEWEST_FOR_FINGERPRINT:
             return False
         if not self.holds_numbers:
             return self.old.minhashes is not None
-        gaps = np.diff(self._sorted[:MOST_NEIGHBOURS])
-        is_fine = np.median(gaps) > 20 * np.median(_half_last_digit(self._sorted[:MOST_NEIGHBOURS]))
+        gaps = np.diff(self._sorted_values[:MOST_NEIGHBOURS])
+        is_fine = np.median(gaps) > 20 * np.median(_half_last_digit(self._sorted_values[:MOST_NEIGHBOURS]))
         return bool(is_fine and gaps.std() > 0.3 * gaps.mean())
 
     @cached_property
     def variety(self) -> float:
         """What an agreement is usually worth, and so what a disagreement costs."""
-        counts = np.unique(self._sorted, return_counts=True)[1]
+        counts = np.unique(self._sorted_values, return_counts=True)[1]
         if len(counts) == 0:
             return 0.0
+        chance_of_agreeing = ((counts / counts.sum()) ** 2).sum()
         # Even in a column that was constant, another value is some sign of another row.
-        return self.old.strength * max(0.5, float(-np.log(((counts / counts.sum()) ** 2).sum())))
+        return self.old.strength * max(0.5, float(-np.log(chance_of_agreeing)))
 
     def evidence(self, old_rows: Array, new_rows: Array) -> Evidence:
         """Compare cells. A gap says nothing, and a rounded number or a corrected text agrees with its original."""
@@ -91,7 +93,9 @@ class ColumnPair:
         are_numbers = are_filled & (old != new) & (old < TEXT) & (new < TEXT)
         slack[are_numbers] = np.maximum(_half_last_digit(old[are_numbers]), _half_last_digit(new[are_numbers]))
         agrees = are_filled & (np.abs(old - new) <= slack)
-        n_sharing = np.searchsorted(self._sorted, new + slack, "right") - np.searchsorted(self._sorted, new - slack)
+        n_sharing = np.searchsorted(self._sorted_values, new + slack, "right") - np.searchsorted(
+            self._sorted_values, new - slack
+        )
 
         alike = np.zeros(len(old), dtype=bool)
         if self.old.minhashes is not None and self.new.minhashes is not None:
@@ -100,8 +104,14 @@ class ColumnPair:
             alike[pairs], agrees[pairs] = _compare_texts(
                 self.old.minhashes, self.new.minhashes, old_rows[pairs], new_rows[pairs], neighbours
             )
-        rarity = np.log(max(2, len(self.typical)) / np.clip(n_sharing, 1, max(2, len(self.typical))))
-        return Evidence(agrees * self.old.strength * rarity, (are_filled & ~agrees) * self.variety, alike & ~agrees)
+        n_typical = max(2, len(self.typical))
+        rarity = np.log(n_typical / np.clip(n_sharing, 1, n_typical))
+        disagrees = are_filled & ~agrees
+        return Evidence(
+            agreement=np.where(agrees, self.old.strength * rarity, 0.0),
+            disagreement=np.where(disagrees, self.variety, 0.0),
+            alike=alike & ~agrees,
+        )
 
 
 def is_running_number(values: Array) -> bool:
@@ -114,7 +124,9 @@ def rows_sharing_a_key(old_keys: Array, new_keys: Array, most_pairs: int) -> tup
     """Pair the places that have equal keys, but for keys that would give more than `most_pairs`."""
     codes, keys = pd.factorize(np.r_[old_keys, new_keys])
     old_codes, new_codes = np.split(codes, [len(old_keys)])
-    old_counts, new_counts = (np.bincount(side[side >= 0], minlength=len(keys)) for side in (old_codes, new_codes))
+    old_counts = np.bincount(old_codes[old_codes >= 0], minlength=len(keys))
+    new_counts = np.bincount(new_codes[new_codes >= 0], minlength=len(keys))
+    # A gap has the code −1, which picks the False at the end.
     is_telling = np.r_[old_counts * new_counts <= most_pairs, False]
     old = pd.DataFrame({"code": old_codes, "old": np.arange(len(old_codes))})[is_telling[old_codes]]
     pairs = old.merge(pd.DataFrame({"code": new_codes, "new": np.arange(len(new_codes))}), on="code")
@@ -144,8 +156,8 @@ def _compare_texts(old: Array, new: Array, old_rows: Array, new_rows: Array, nei
         for neighbour in neighbours:
             if not are_closest[pair]:
                 break
-            gap = 0
-            for place in range(len(after)):
-                gap += old[neighbour, place] != after[place]
-            are_closest[pair] = neighbour == old_rows[pair] or gap >= 1.5 * distance + 4
+            neighbour_distance = 0
+            for index in range(len(after)):
+                neighbour_distance += old[neighbour, index] != after[index]
+            are_closest[pair] = neighbour == old_rows[pair] or neighbour_distance >= 1.5 * distance + 4
     return are_alike, are_closest

@@ -43,7 +43,10 @@ class Record:
 
 
 class Log:
-    """`changed` collects the rows whose states have changed, until its reader empties it."""
+    """One target's entries, and the row states that they add up to.
+
+    `changed` collects the rows whose states have changed, until its reader empties it.
+    """
 
     target: TargetRecord
 
@@ -67,6 +70,7 @@ class Log:
         self.catch_up()
 
     def frozen(self) -> Record:
+        """Copy the log as it now is, so that later steps do not change the copy."""
         return Record(
             self.last_step,
             dict(self.states),
@@ -92,11 +96,11 @@ class Log:
                 return
             entries = self.journal.entries(self.id, self.last_step)
             samples = list(self.journal.samples(self.id, self.last_step))
-            draws = self.journal.checks(self.id, self.last_step)
+            checks = self.journal.checks(self.id, self.last_step)
         for chance, n_rows, seed, adopted in samples:
             self.sample = self.sample.after(Draw(chance, n_rows), seed, adopted)
-        if draws:
-            self._checks = self._checks.after(draws)
+        if checks:
+            self._checks = self._checks.after(checks)
         for entry in entries:
             self.entries_by_row[entry.row].append(entry)
             self.entries_by_step[entry.step].append(entry)
@@ -104,11 +108,12 @@ class Log:
         for step in steps:
             changed.update(self._take_step(step))
         for row in changed:
-            self._work_out(row)
+            self._update_state(row)
         self.changed |= changed
         self.last_step = steps[-1].id
 
     def _make_room(self, n_rows: int) -> None:
+        """Lengthen the summary to `n_rows` lines."""
         if n_rows > len(self._summary):
             added = np.zeros(n_rows - len(self._summary), SUMMARY)
             added["reader"] = -1
@@ -133,9 +138,14 @@ class Log:
             self.entries_by_row[entry.row].remove(entry)
         return [entry.row for entry in undone]
 
-    def _work_out(self, row: int) -> None:
-        state = self.states[row] = RowState.after(self.entries_by_row[row])
-        reader = self._people.setdefault(min(state.readers), len(self._people)) if len(state.readers) == 1 else -1
+    def _update_state(self, row: int) -> None:
+        """Work out a row's state from its entries, and its line of the summary."""
+        state = RowState.after(self.entries_by_row[row])
+        self.states[row] = state
+        reader = -1
+        if len(state.readers) == 1:
+            (person,) = state.readers
+            reader = self._people.setdefault(person, len(self._people))
         self._summary[row] = (
             state.marks,
             state.answer is not None,

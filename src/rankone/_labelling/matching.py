@@ -16,9 +16,10 @@ from rankone._tables.cells import is_named_as_identifier
 # What agrees must outweigh what disagrees by this factor, and the best pair must beat any other by the margin.
 OUTWEIGH = 1.5
 MARGIN = 0.7
-# A declared id counts this many times over. A column names rows if this share of its values have stayed with theirs.
+# A declared id counts this many times over.
 ID_STRENGTH = 3
-STAYED = 0.8
+# The share that counts as "nearly all", as when asking whether a column's values have stayed with their rows.
+NEARLY_ALL = 0.8
 # Modest evidence is enough when it accounts for this share of the changed rows. Chance accounts for under 40%.
 BULK = 0.7
 # With more pairs of changed rows than this, only those that share something rare are compared.
@@ -44,7 +45,10 @@ class Clues:
 
 @dataclass
 class Match:
-    """For each new row, the old one that it is, or −1. Some old rows that were not found have a new row as a guess."""
+    """The result of matching: for each new row, the old one that it is, or −1.
+
+    `guesses` maps some of the old rows that were not found to the new row that each is most like.
+    """
 
     old_rows: Array
     guesses: dict[int, int] = field(default_factory=dict)
@@ -59,6 +63,7 @@ class Matcher:
         self._present = present
         self._clues = clues
         self._pairs = _paired_columns(old, new, present)
+        # For each new row, the old one that it has been found to be, or −1.
         self._found = np.full(new.n_rows, -1)
 
     def match(self, candidates: Array) -> Match:
@@ -80,14 +85,15 @@ class Matcher:
 
     @cached_property
     def hashes(self) -> tuple[Array, Array]:
-        """Of the old rows and the new, in the columns that both have."""
+        """The hashes of the old rows and of the new ones, over the columns that both have."""
         return _hashes(self._pairs)
 
     def _unfound(self, old_rows: Array) -> Array:
+        """Keep those of these old rows that no new row has been matched with."""
         return old_rows[~np.isin(old_rows, self._found)]
 
     def _accept(self, old_rows: Array, new_rows: Array) -> None:
-        """Take these pairs in turn, but for any with a row that is already taken."""
+        """Match these pairs in turn, skipping any with a row that is already matched."""
         is_taken = np.zeros(self._old.n_rows, dtype=bool)
         is_taken[self._found[self._found >= 0]] = True
         are_free = ~is_taken[old_rows] & (self._found[new_rows] < 0)
@@ -106,50 +112,54 @@ class Matcher:
         if (self._found >= 0).all():
             return
         old = numbered(self._unfound(old_rows), old_keys)
-        pairs = old.merge(numbered(np.flatnonzero(self._found < 0), new_keys), on=["key", "turn"])
-        self._found[pairs["row_y"].to_numpy()] = pairs["row_x"].to_numpy()
+        new = numbered(np.flatnonzero(self._found < 0), new_keys)
+        pairs = old.merge(new, on=["key", "turn"], suffixes=("_old", "_new"))
+        self._found[pairs["row_new"].to_numpy()] = pairs["row_old"].to_numpy()
 
     def _find_returned(self, absent: Array) -> None:
         """Find rows that had left the table, by the columns that it had then."""
         is_known = np.column_stack([pair.old.values[absent] != UNKNOWN for pair in self._pairs])
         for pattern in np.unique(is_known, axis=0):
             if pattern.any():
-                known = [self._pairs[place] for place in np.flatnonzero(pattern)]
-                self._pair_in_order(absent[(is_known == pattern).all(axis=1)], *_hashes(known))
+                known_columns = [self._pairs[index] for index in np.flatnonzero(pattern)]
+                has_pattern = (is_known == pattern).all(axis=1)
+                self._pair_in_order(absent[has_pattern], *_hashes(known_columns))
 
-    def _find_changed(self, old_rest: Array, new_rest: Array) -> dict[int, int]:
+    def _find_changed(self, old_unmatched: Array, new_unmatched: Array) -> dict[int, int]:
         """Pair the rows that are left by their likeness. Return the guesses for those that stay in doubt."""
-        if len(old_rest) == 0 or len(new_rest) == 0:
+        if len(old_unmatched) == 0 or len(new_unmatched) == 0:
             return {}
-        old_rows, new_rows, is_hinted = self._worth_comparing(old_rest, new_rest)
+        old_rows, new_rows, is_hinted = self._worth_comparing(old_unmatched, new_unmatched)
         agreement, scores, is_plausible = self._weigh(old_rows, new_rows, is_hinted)
         plausible = np.flatnonzero(is_plausible)
         ranks = scores[plausible] + 1.5 * MARGIN * is_hinted[plausible]
         clear = plausible[self._beat_their_rivals(old_rows[plausible], new_rows[plausible], ranks)]
         # Among many changed rows, some agree on a few common values by chance.
-        if len(np.unique(new_rows[clear])) < BULK * min(len(old_rest), len(new_rest)):
-            clear = clear[agreement[clear] >= np.log(len(old_rest) * len(new_rest)) + 2]
+        if len(np.unique(new_rows[clear])) < BULK * min(len(old_unmatched), len(new_unmatched)):
+            clear = clear[agreement[clear] >= np.log(len(old_unmatched) * len(new_unmatched)) + 2]
         self._accept(old_rows[clear], new_rows[clear])
 
         doubtful = np.flatnonzero((agreement > 0) & (self._found[new_rows] < 0) & ~np.isin(old_rows, self._found))
         doubtful = doubtful[agreement[doubtful] >= 0.9 * np.log(max(2, len(self._present)))]
+        # The dict keeps the last pair of each old row, so the best goes last.
         best_last = doubtful[np.argsort((scores + is_hinted)[doubtful], kind="stable")]
         return dict(zip(old_rows[best_last].tolist(), new_rows[best_last].tolist(), strict=True))
 
-    def _worth_comparing(self, old_rest: Array, new_rest: Array) -> tuple[Array, Array, Array]:
+    def _worth_comparing(self, old_unmatched: Array, new_unmatched: Array) -> tuple[Array, Array, Array]:
         """List pairs of an old row and a new one, and say which of them are hints."""
+        # A pair is coded as one number: its old row × width + its new row.
         width = self._new.n_rows
         old_hints, new_hints = self._clues.hints
-        hints = (old_hints * width + new_hints)[np.isin(old_hints, old_rest) & np.isin(new_hints, new_rest)]
-        if len(old_rest) * len(new_rest) <= ALL_PAIRS:
-            codes = np.add.outer(old_rest * width, new_rest).ravel()
+        hints = (old_hints * width + new_hints)[np.isin(old_hints, old_unmatched) & np.isin(new_hints, new_unmatched)]
+        if len(old_unmatched) * len(new_unmatched) <= ALL_PAIRS:
+            codes = np.add.outer(old_unmatched * width, new_unmatched).ravel()
         else:
             codes = hints
-            for old_places, new_places in self._near_pairs(old_rest, new_rest):
-                codes = pd.unique(np.r_[codes, old_rest[old_places] * width + new_rest[new_places]])
+            for old_places, new_places in self._near_pairs(old_unmatched, new_unmatched):
+                codes = pd.unique(np.r_[codes, old_unmatched[old_places] * width + new_unmatched[new_places]])
         return codes // width, codes % width, np.isin(codes, hints)
 
-    def _near_pairs(self, old_rest: Array, new_rest: Array) -> Iterator[tuple[Array, Array]]:
+    def _near_pairs(self, old_unmatched: Array, new_unmatched: Array) -> Iterator[tuple[Array, Array]]:
         """Yield the places of rows that share a rare cell, all cells but one, part of a text, or close numbers."""
         for pair in self._pairs:
             keys = [(pair.old.values, pair.new.values)]
@@ -158,23 +168,19 @@ class Matcher:
             if pair.old.minhashes is not None and pair.new.minhashes is not None:
                 keys += zip(pair.old.minhashes.view(np.uint32).T, pair.new.minhashes.view(np.uint32).T, strict=True)
             for old_keys, new_keys in keys:
-                yield rows_sharing_a_key(old_keys[old_rest], new_keys[new_rest], MOST_PAIRS_A_KEY)
-        numeric = [pair for pair in self._pairs if self._holds_measures(pair, old_rest, new_rest)]
-        if numeric := sorted(numeric, key=lambda pair: -pair.n_values)[:4]:
-            old = np.nan_to_num(np.column_stack([pair.old.values[old_rest] for pair in numeric]))
-            new = np.nan_to_num(np.column_stack([pair.new.values[new_rest] for pair in numeric]))
-            spread = np.ptp(old, axis=0) + 1e-300
-            count = min(3, len(old_rest))
-            nearest = KDTree(old / spread).query(
-                np.clip(new, -1e8 * spread + old[0], 1e8 * spread + old[0]) / spread, count
-            )[1]
-            yield nearest.ravel(), np.repeat(np.arange(len(new_rest)), count)
+                yield rows_sharing_a_key(old_keys[old_unmatched], new_keys[new_unmatched], MOST_PAIRS_A_KEY)
+        numeric = [pair for pair in self._pairs if self._holds_measures(pair, old_unmatched, new_unmatched)]
+        most_varied = sorted(numeric, key=lambda pair: -pair.n_values)[:4]
+        if most_varied:
+            yield _nearest_in_numbers(most_varied, old_unmatched, new_unmatched)
 
-    def _holds_measures(self, pair: ColumnPair, old_rest: Array, new_rest: Array) -> bool:
-        values = np.r_[pair.old.values[old_rest], pair.new.values[new_rest]]
+    def _holds_measures(self, pair: ColumnPair, old_unmatched: Array, new_unmatched: Array) -> bool:
+        """Say whether a column has only numbers in these rows, varies, and is not derived."""
+        values = np.r_[pair.old.values[old_unmatched], pair.new.values[new_unmatched]]
         return pair.n_values > 1 and not (np.abs(values) >= TEXT).any() and not self._is_derived(pair)
 
     def _is_running_number(self, pair: ColumnPair) -> bool:
+        """Say whether a column just counts the rows, as 1, 2, 3 does."""
         if not pair.is_unique or not is_running_number(pair.old.values[self._present]):
             return False
         return self._clues.is_extract or is_running_number(pair.new.values)
@@ -187,28 +193,28 @@ class Matcher:
     @cached_property
     def _recalculated(self) -> set[str]:
         """The columns of numbers that have changed in nearly every row, while another column still tells the rows."""
-        for anchor in (pair for pair in self._pairs if pair.is_fingerprint and not self._is_name(pair)):
+        for anchor in (pair for pair in self._pairs if pair.is_fingerprint and not self._is_identifier(pair)):
             old_places, new_rows = rows_sharing_a_key(anchor.old.values[self._present], anchor.new.values, 1)
-            if len(new_rows) >= STAYED * min(len(self._present), self._new.n_rows):
+            if len(new_rows) >= NEARLY_ALL * min(len(self._present), self._new.n_rows):
                 old_rows = self._present[old_places]
-                numeric = (pair for pair in self._pairs if pair.holds_numbers and not self._is_name(pair))
+                numeric = (pair for pair in self._pairs if pair.holds_numbers and not self._is_identifier(pair))
                 changes = {pair.new.names[0]: pair.evidence(old_rows, new_rows).disagreement > 0 for pair in numeric}
-                return {name for name, is_changed in changes.items() if is_changed.mean() >= STAYED}
+                return {name for name, is_changed in changes.items() if is_changed.mean() >= NEARLY_ALL}
         return set()
 
-    def _is_name(self, pair: ColumnPair) -> bool:
-        """Say whether a column only names its rows. Another export may give the same names to other rows."""
+    def _is_identifier(self, pair: ColumnPair) -> bool:
+        """Say whether a column only identifies its rows. Another export may give the same identifiers to other rows."""
         name = pair.new.names[0]
-        seems_a_name = pair.holds_codes or is_named_as_identifier(name) or self._is_running_number(pair)
-        return name == self._clues.id_column or (pair.is_unique and seems_a_name)
+        seems_an_identifier = pair.holds_codes or is_named_as_identifier(name) or self._is_running_number(pair)
+        return name == self._clues.id_column or (pair.is_unique and seems_an_identifier)
 
-    def _contents(self, old_rows: Array, new_rows: Array) -> Evidence:
-        """Add up the evidence of the columns that are not names."""
+    def _content_evidence(self, old_rows: Array, new_rows: Array) -> Evidence:
+        """Add up the evidence of the columns that are not identifiers."""
         agreement = np.zeros(len(old_rows))
         disagreement = np.zeros(len(old_rows))
         alike = np.zeros(len(old_rows))
         for pair in self._pairs:
-            if not self._is_name(pair):
+            if not self._is_identifier(pair):
                 evidence = pair.evidence(old_rows, new_rows)
                 agreement += evidence.agreement
                 if not self._is_derived(pair):
@@ -216,43 +222,43 @@ class Matcher:
                     alike += evidence.disagreement * evidence.alike
         return Evidence(agreement, disagreement, alike)
 
-    def _names_have_stayed(self, pair: ColumnPair) -> bool:
-        """Say whether nearly all the rows that share a name here are alike in their contents too."""
+    def _identifiers_have_stayed(self, pair: ColumnPair) -> bool:
+        """Say whether nearly all the rows that share an identifier in this column are alike in their contents too."""
         old_places, new_rows = rows_sharing_a_key(pair.old.values[self._present], pair.new.values, 1)
         step = len(new_rows) // 1000 + 1
-        contents = self._contents(self._present[old_places[::step]], new_rows[::step])
+        contents = self._content_evidence(self._present[old_places[::step]], new_rows[::step])
         are_alike = (contents.agreement > contents.disagreement) | (contents.disagreement == 0)
-        return len(new_rows) > 0 and bool(are_alike.mean() >= STAYED)
+        return len(new_rows) > 0 and bool(are_alike.mean() >= NEARLY_ALL)
 
     def _weigh(self, old_rows: Array, new_rows: Array, is_hinted: Array) -> tuple[Array, Array, Array]:
         """Return each pair's agreement, its score, and whether the evidence is enough for it."""
-        contents = self._contents(old_rows, new_rows)
+        contents = self._content_evidence(old_rows, new_rows)
         agreement = contents.agreement.copy()
         disagreement = contents.disagreement.copy()
-        has_same_name = np.zeros(len(old_rows), dtype=bool)
-        has_other_name = np.zeros(len(old_rows), dtype=bool)
-        for pair in filter(self._is_name, self._pairs):
+        has_same_identifier = np.zeros(len(old_rows), dtype=bool)
+        has_other_identifier = np.zeros(len(old_rows), dtype=bool)
+        for pair in filter(self._is_identifier, self._pairs):
             evidence = pair.evidence(old_rows, new_rows)
             is_declared = pair.new.names[0] == self._clues.id_column
             is_derived = self._is_derived(pair)
             if not is_derived:
                 disagreement += evidence.disagreement
-            if self._names_have_stayed(pair):
+            if self._identifiers_have_stayed(pair):
                 agreement += evidence.agreement * (ID_STRENGTH if is_declared else 1)
-                has_same_name |= (evidence.agreement > 0) & (is_declared or not is_derived)
-                has_other_name |= (evidence.disagreement > 0) & (not is_derived)
-        # A text that is nearly the same bears out a name, though alone it proves nothing.
-        is_borne_out = has_same_name & (contents.alike > 0)
+                has_same_identifier |= (evidence.agreement > 0) & (is_declared or not is_derived)
+                has_other_identifier |= (evidence.disagreement > 0) & (not is_derived)
+        # A text that is nearly the same bears out an identifier, though alone it proves nothing.
+        is_borne_out = has_same_identifier & (contents.alike > 0)
         disagreement[is_borne_out] -= contents.alike[is_borne_out]
         scores = agreement - OUTWEIGH * disagreement
 
-        singles_out = 0.99 * np.log(max(2, len(self._present)))
+        enough_to_single_out = 0.99 * np.log(max(2, len(self._present)))
         has_content = (contents.agreement > 0) | is_borne_out
-        is_enough = (scores > 0) & ((agreement >= singles_out) | (is_hinted & (disagreement == 0)))
+        is_enough = (scores > 0) & ((agreement >= enough_to_single_out) | (is_hinted & (disagreement == 0)))
         labels = self._clues.old_labels[old_rows]
         carries_label = is_hinted & (labels != "") & (labels == self._clues.new_labels[new_rows])
-        is_enough |= carries_label & (contents.agreement >= singles_out)
-        return agreement, scores, is_enough & has_content & ~has_other_name
+        is_enough |= carries_label & (contents.agreement >= enough_to_single_out)
+        return agreement, scores, is_enough & has_content & ~has_other_identifier
 
     def _beat_their_rivals(self, old_rows: Array, new_rows: Array, ranks: Array) -> Array:
         """Say which pairs are clearly the best for both their rows. Identical rows are not rivals."""
@@ -266,7 +272,20 @@ class Matcher:
         return wins
 
 
+def _nearest_in_numbers(pairs: list[ColumnPair], old_rows: Array, new_rows: Array) -> tuple[Array, Array]:
+    """Pair each new row with the three old ones nearest to it in these columns. Give places in the two lists."""
+    old = np.nan_to_num(np.column_stack([pair.old.values[old_rows] for pair in pairs]))
+    new = np.nan_to_num(np.column_stack([pair.new.values[new_rows] for pair in pairs]))
+    spread = np.ptp(old, axis=0) + 1e-300
+    # A value far outside the old ones would overflow when it is scaled.
+    new = np.clip(new, -1e8 * spread + old[0], 1e8 * spread + old[0])
+    count = min(3, len(old_rows))
+    _, nearest = KDTree(old / spread).query(new / spread, count)
+    return nearest.ravel(), np.repeat(np.arange(len(new_rows)), count)
+
+
 def _hashes(pairs: list[ColumnPair]) -> tuple[Array, Array]:
+    """Hash the old rows and the new ones, over these columns."""
     return row_hashes([pair.old.values for pair in pairs]), row_hashes([pair.new.values for pair in pairs])
 
 
@@ -280,8 +299,9 @@ def _paired_columns(old: Sketch, new: Sketch, present: Array) -> list[ColumnPair
         before = old_columns.get(column.names)
         if before is None:
             values = np.unique(column.values[~np.isnan(column.values)])
-            shares = [np.isin(values, other.values).mean() if len(values) > 2 else 0 for other in lost]
-            before = lost.pop(int(np.argmax(shares))) if max(shares, default=0) >= STAYED else None
+            shares = [np.isin(values, other.values).mean() for other in lost] if len(values) > 2 else []
+            if max(shares, default=0) >= NEARLY_ALL:
+                before = lost.pop(int(np.argmax(shares)))
         if before is not None:
             pairs.append(ColumnPair(before, column, present))
     return pairs

@@ -39,15 +39,16 @@ def saved_target(journal: Journal, name: str, source: Path | None, sheet: str | 
 
 def marks_column_for(journal: Journal, table: Table, name: str) -> str:
     """Name the column for a new target's marks. The plain one is for the first target of its sheet."""
-    first = [
+    users_of_plain = [
         record.name
         for record in journal.targets()
         if record.sheet == table.options.sheet and record.marks_column == COLUMN
     ]
-    first = first or journal.format_1_targets()
-    is_first = not first or name_key(first[0]) == name_key(name)
+    users_of_plain = users_of_plain or journal.format_1_targets()
+    is_first = not users_of_plain or name_key(users_of_plain[0]) == name_key(name)
     separate = separate_marks_column(name)
-    return COLUMN if is_first and find_columns(table.places, [separate])[0] is None else separate
+    has_separate = find_columns(table.places, [separate])[0] is not None
+    return COLUMN if is_first and not has_separate else separate
 
 
 def register(journal: Journal, sheet: Sheet, marks_column: str) -> int:

@@ -32,7 +32,10 @@ def can_write_journal(path: Path) -> bool:
 
 
 def orphan_journals(table: Path) -> list[Path]:
-    """List the journals in a table's folder whose own tables are gone, if it has none. It may have been renamed."""
+    """List the journals in a table's folder whose tables are gone. One may be this table's, from before a rename.
+
+    The list is empty if the table has a journal under its present name.
+    """
     path = journal_path(table)
     if is_made(path) or not table.is_file():
         return []

@@ -27,32 +27,34 @@ class TableRenamed(Note):
 def open_sync(
     source: Any,
     target: str | None,
-    place: ReadOptions,
+    read_options: ReadOptions,
     setup: Setup,
     settings: Settings,
     notes: Notes,
     *,
     reads_only: bool,
 ) -> Sync:
-    table = place.labels or path_of(source)
+    """Open a table with its own journal, or with the one that it left behind under an earlier name."""
+    table = read_options.labels or path_of(source)
     if table is not None and not table.exists() and is_made(journal_path(table)):
         template = "there is no such file. If you have moved it, take {journal} along: answers may be waiting there."
         raise InputError(template, journal=journal_path(table).name, source=table)
-    opened = partial(Sync, source=source, target=target, place=place, given=setup, settings=settings)
+    sync_with = partial(Sync, source=source, target=target, read_options=read_options, given=setup, settings=settings)
     for orphan in orphan_journals(table) if table else ():
         assert table is not None
-        if _is_its_journal(orphan, str(target or place.label_name), opened):
+        if _is_its_journal(orphan, str(target or read_options.label_name), sync_with):
             notes.add([TableRenamed(orphan.name.removesuffix(SUFFIX))])
             if reads_only or not can_write_journal(orphan):
-                return opened(Journal(orphan, on_disk=False), notes=notes, reads_only=True)
-            with locked(path := journal_path(table)):
+                return sync_with(Journal(orphan, on_disk=False), notes=notes, reads_only=True)
+            path = journal_path(table)
+            with locked(path):
                 if not is_made(path) and orphan.exists():
                     Journal(orphan, on_disk=True).rename(path)
             break
-    return opened(open_journal(table, reads_only=reads_only), notes=notes, reads_only=reads_only)
+    return sync_with(open_journal(table, reads_only=reads_only), notes=notes, reads_only=reads_only)
 
 
-def _is_its_journal(path: Path, target: str, opened: "partial[Sync]") -> bool:
+def _is_its_journal(path: Path, target: str, sync_with: "partial[Sync]") -> bool:
     """Say whether most of the rows that this journal knows something of are in the table."""
     with suppress(InputError):
         journal = Journal(path, on_disk=False)
@@ -60,10 +62,13 @@ def _is_its_journal(path: Path, target: str, opened: "partial[Sync]") -> bool:
         if name_key(target) not in map(name_key, names):
             return False
         n_known = max([record.n_rows for record in journal.targets()], default=None)
-        unsaid = Notes()
-        unsaid.untold = (Note,)
-        snapshot = opened(journal, notes=unsaid, reads_only=True).snapshot()
+        silent_notes = Notes()
+        silent_notes.untold = (Note,)
+        snapshot = sync_with(journal, notes=silent_notes, reads_only=True).snapshot()
         rows = [row for row, state in snapshot.record.states.items() if state.answer or state.lost]
         rows = rows or list(range(n_known or 0))
-        return len(rows) > 0 and bool((snapshot.layout.positions_of(rows) >= 0).mean() >= 0.5)
+        if not rows:
+            return False
+        is_in_table = snapshot.layout.positions_of(rows) >= 0
+        return bool(is_in_table.mean() >= 0.5)
     return False

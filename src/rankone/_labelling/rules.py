@@ -69,21 +69,28 @@ def receipt_for(snapshot: Snapshot, entries: Sequence[NewEntry]) -> Receipt:
 
 def is_kept(state: RowState, undone: Entry) -> bool:
     """Say whether a row's label has outlasted the undoing of this entry, since someone else decided it later."""
-    return (
-        undone.act != Act.SECOND and bool(state.label) and state.source is not None and state.source.step > undone.step
-    )
+    if undone.act == Act.SECOND or not state.label:
+        return False
+    return state.source is not None and state.source.step > undone.step
 
 
 def restorations(snapshot: Snapshot, rows: Collection[int] | None, *, takes_guesses: bool) -> list[NewEntry]:
-    """List the entries that put back lost answers. With all of them come the marks that were lost at the same time."""
+    """List the entries that put back the lost answers of these `rows`, or of all rows if that is None.
+
+    Restoring all rows also restores the marks that were lost at the same time. If it `takes_guesses`, an answer whose
+    row is gone goes to the row that is most like it.
+    """
     lost = [row for row in snapshot.ids[snapshot.missing].tolist() if rows is None or row in rows]
     entries = [(row, Act.RESTORE, "") for row in lost]
     if rows is None:
-        steps = {loss.step for row in lost if (loss := snapshot.state(row).loss)}
+        losses = (snapshot.state(row).loss for row in lost)
+        steps = {loss.step for loss in losses if loss}
         for row, state in snapshot.record.states.items():
             if state.lost_marks and state.lost_marks.step in steps:
                 entries.append((row, Act.RESTORE_MARK, ""))
-    for row in snapshot.homeless if takes_guesses else ():
+    if not takes_guesses:
+        return entries
+    for row in snapshot.homeless:
         state = snapshot.state(row)
         answer = state.answer or state.lost
         if answer is None or state.guess is None or snapshot.layout.position_of(state.guess) is None:
@@ -108,7 +115,7 @@ def copied_labels(snapshot: Snapshot, positions: Collection[int]) -> Iterator[Ne
 
 
 def check_pool(snapshot: Snapshot, out: list[int]) -> Array:
-    """Say, by id, which rows a search's next random check may be drawn from."""
+    """Say, by id, which rows a search's next random check may be drawn from. Those that are `out` may not."""
     is_original = snapshot.layout.originals == np.arange(len(snapshot.ids))
     is_in_pool = snapshot.by_id(snapshot.is_open & is_original & ~snapshot.is_pending)
     is_in_pool[out] = False

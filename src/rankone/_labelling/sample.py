@@ -49,7 +49,7 @@ class SampleOutgrown(Note):
 
 @dataclass(frozen=True)
 class Sample:
-    """The `draws` that stand, each of which holds the ones before it. Rows are named by their ids.
+    """The random sample, as the `draws` that are in force. Each holds the ones before it. Rows are named by their ids.
 
     A sample that was found as marks in a table was `adopted`, as if the draw `adoption` had given those rows.
     """
@@ -72,6 +72,7 @@ class Sample:
         return self.draws[-1] if self.draws else Draw(0.0, 0)
 
     def keys(self, rows: Array) -> Array:
+        """Give these rows' keys. After an adoption, just the adopted rows have keys below that draw's chance."""
         keys = np.exp(-random_keys(rows + _STREAM, self.seed))
         if self.adoption is None:
             return keys
@@ -85,17 +86,18 @@ class Sample:
         return self.members_at(self.latest)
 
     def members_at(self, draw: Draw) -> Array:
+        """List the rows that a draw holds, in the order of their keys."""
         keys = self.keys(np.arange(draw.n_rows))
         rows = np.flatnonzero(keys <= draw.chance)
         return rows[np.argsort(keys[rows])]
 
     @cached_property
     def _first_draws(self) -> Array:
-        """For each member, the place of the first draw that holds it."""
+        """For each member, the index in `draws` of the first draw that holds it."""
         chances, sizes = np.array(self.draws).reshape(-1, 2).T
-        return np.maximum(
-            np.searchsorted(chances, self.keys(self.members)), np.searchsorted(sizes, self.members, "right")
-        )
+        first_to_reach_key = np.searchsorted(chances, self.keys(self.members))
+        first_to_cover_row = np.searchsorted(sizes, self.members, "right")
+        return np.maximum(first_to_reach_key, first_to_cover_row)
 
     def enlarged(self, n_rows: int, free: Array, count: int) -> Draw:
         """Find the draw that covers all `n_rows` and holds `count` of the `free` rows, if there are so many.
@@ -104,7 +106,12 @@ class Sample:
         which are labelled first.
         """
         keys = np.sort(self.keys(free))
-        needed = 0.0 if count == 0 else 1.0 if count >= len(keys) else float(keys[count - 1])
+        if count == 0:
+            needed = 0.0
+        elif count >= len(keys):
+            needed = 1.0
+        else:
+            needed = float(keys[count - 1])
         return Draw(max(self.latest.chance, needed), n_rows)
 
     def cancelled(self, is_open: Array) -> Draw | None:
@@ -124,28 +131,32 @@ class Sample:
         """Choose the draw that results rest on: of those that are nearly done, the widest, then the most precise."""
         members = self.members
 
-        def by_draw(is_counted: Array) -> Array:
+        def count_in_each_draw(is_counted: Array) -> Array:
             return np.cumsum(np.bincount(self._first_draws[is_counted[members]], minlength=len(self.draws)))
 
-        n_drawn = by_draw(is_present)
-        n_answered = by_draw(is_labelled)
-        n_waiting = by_draw(is_waiting)
+        n_drawn = count_in_each_draw(is_present)
+        n_answered = count_in_each_draw(is_labelled)
+        n_waiting = count_in_each_draw(is_waiting)
         usable = np.flatnonzero((n_answered > 0) & (n_waiting <= MOST_WAITING * n_drawn)).tolist()
         if not usable:
             return None
-        widths = 2 / np.sqrt(np.maximum(n_answered, 1)) + n_waiting / np.maximum(n_drawn, 1)
-        place = max(usable, key=lambda place: (self.draws[place].n_rows, -widths[place], place))
-        rows = members[self._first_draws <= place]
+        interval_widths = 2 / np.sqrt(np.maximum(n_answered, 1)) + n_waiting / np.maximum(n_drawn, 1)
+        best = max(usable, key=lambda index: (self.draws[index].n_rows, -interval_widths[index], index))
+        rows = members[self._first_draws <= best]
         is_drawn = np.zeros(len(is_present), dtype=bool)
         is_drawn[rows] = True
-        n_deleted = _excess_deleted(self.draws[place], rows, is_present)
-        return Standing(self.draws[place], is_drawn, int(n_drawn[place] - n_answered[place]) + n_deleted)
+        n_deleted = _excess_deleted(self.draws[best], rows, is_present)
+        return Standing(self.draws[best], is_drawn, int(n_drawn[best] - n_answered[best]) + n_deleted)
 
 
 def _excess_deleted(draw: Draw, members: Array, is_present: Array) -> int:
     """Count the rows that seem to have been deleted because someone saw them in the sample. They are like skips."""
     n_gone = int((~is_present[: draw.n_rows]).sum())
     n_members_gone = int((~is_present[members]).sum())
-    if n_members_gone == 0 or bdtrc(n_members_gone - 1, n_gone, draw.chance) > 0.01:
+    if n_members_gone == 0:
+        return 0
+    # The chance that deleting rows without regard to the sample would take at least so many of its members.
+    p_value = bdtrc(n_members_gone - 1, n_gone, draw.chance)
+    if p_value > 0.01:
         return 0
     return round((n_members_gone - draw.chance * n_gone) / max(1e-9, 1 - draw.chance))

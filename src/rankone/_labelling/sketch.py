@@ -44,6 +44,8 @@ class SketchColumn:
 
 @dataclass(frozen=True)
 class Sketch:
+    """A table's cells, reduced to one float for each row of each of a few columns."""
+
     n_rows: int
     columns: list[SketchColumn]
 
@@ -51,8 +53,8 @@ class Sketch:
     def of(cls, table: Table, names: Sequence[str], like: "Sketch | None" = None) -> "Sketch":
         """Sketch these columns of a table. As far as it can, it treats each as the sketch `like` did."""
         earlier = {column.names: column for column in like.columns} if like else {}
-        singles, rest = _plan(table, names, list(earlier))
-        columns = [_single(table, name, earlier.get((name,))) for name in singles]
+        singles, rest = _choose_columns(table, names, list(earlier))
+        columns = [_sketch_column(table, name, earlier.get((name,))) for name in singles]
         if rest:
             hashes = row_hashes([cell_values(table.frame[name], table.options.decimal)[0] for name in rest])
             columns.append(SketchColumn(tuple(rest), PLAIN, _as_text(hashes), None))
@@ -84,7 +86,7 @@ class Sketch:
         return all(np.array_equal(mine.values, theirs.values, equal_nan=True) for mine, theirs in pairs)
 
 
-def _plan(table: Table, names: Sequence[str], earlier: list[tuple[str, ...]]) -> tuple[list[str], list[str]]:
+def _choose_columns(table: Table, names: Sequence[str], earlier: list[tuple[str, ...]]) -> tuple[list[str], list[str]]:
     """Choose the columns to keep one by one, the most varied first, and those to hash together."""
     present = set(names)
     singles = [group[0] for group in earlier if len(group) == 1 and group[0] in present]
@@ -98,10 +100,13 @@ def _plan(table: Table, names: Sequence[str], earlier: list[tuple[str, ...]]) ->
         new[:500] = sorted(variety, key=lambda name: -variety[name])
     singles += new[:room]
     rest = rest or new[room:]
-    return ([*singles, *rest], []) if len(rest) == 1 else (singles, rest)
+    if len(rest) == 1:
+        return [*singles, *rest], []
+    return singles, rest
 
 
-def _single(table: Table, name: str, earlier: SketchColumn | None) -> SketchColumn:
+def _sketch_column(table: Table, name: str, earlier: SketchColumn | None) -> SketchColumn:
+    """Sketch one column. If its `earlier` sketch had MinHashes, it keeps them while it has any text."""
     values, codes, texts = cell_values(table.frame[name], table.options.decimal)
     n_words = np.mean([text.count(" ") + 1 for text in texts[:2000] if text] or [0])
     has_words = n_words >= 2 or (earlier is not None and earlier.minhashes is not None and bool(texts))
@@ -137,10 +142,13 @@ def cell_values(cells: pd.Series, decimal: str | None) -> tuple[Array, Array, li
 def _to_14_digits(numbers: Array) -> Array:
     """Drop the digits that a spreadsheet may not keep."""
     fractions, powers = np.frexp(np.clip(numbers, -TEXT / 2, TEXT / 2))
-    return np.where(np.isnan(numbers), np.nan, np.ldexp(np.round(fractions * 2.0**46), powers - 46) + 0.0)
+    # Adding 0.0 turns −0.0 into 0.0, whose bytes differ.
+    rounded = np.ldexp(np.round(fractions * 2.0**46), powers - 46) + 0.0
+    return np.where(np.isnan(numbers), np.nan, rounded)
 
 
 def _as_text(hashes: Array) -> Array:
+    """Turn 64-bit hashes into the floats, from `TEXT` up, that stand for text."""
     return TEXT * (1 + (hashes >> np.uint64(12)) / 2.0**52)
 
 
@@ -155,6 +163,7 @@ def row_hashes(columns: Sequence[Array]) -> Array:
 
 
 def _minhashes(texts: list[str]) -> Array:
+    """Give each text its MinHash, as a row of `N_BINS` bytes."""
     encoded = [text.lower().encode(errors="replace") for text in texts]
     ends = np.cumsum([len(text) for text in encoded])
     return _least_hashes(np.frombuffer(b"".join(encoded), dtype=np.uint8), ends)

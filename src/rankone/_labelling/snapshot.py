@@ -26,7 +26,7 @@ _DOUBLE_STREAM = 2**30
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The `table` has every answer, even one that still waits for the file.
+    """A table and its labelling at one moment. The `table` has every answer, even one that still waits for the file.
 
     Arrays here follow the table's rows, and a *position* is a place among those. The store's verbs take a row's *id*
     instead, which outlasts a sort: `layout` turns one into the other.
@@ -86,6 +86,7 @@ class Snapshot:
         return spread
 
     def _summary(self, name: str) -> Array:
+        """Give one field of the record's summary, in the order of the table's rows."""
         return self.record.summary[name][self.ids]
 
     @cached_property
@@ -113,6 +114,7 @@ class Snapshot:
 
     @cached_property
     def is_sampled(self) -> Array:
+        """Which rows are in the random sample."""
         is_member = np.zeros(len(self.record.summary), dtype=bool)
         is_member[self.record.sample.members] = True
         return is_member[self.ids]
@@ -126,6 +128,7 @@ class Snapshot:
 
     @cached_property
     def sample_standing(self) -> Standing | None:
+        """The part of the random sample that results rest on, if enough of any draw is labelled."""
         if not self.record.sample.draws:
             return None
         is_waiting = np.zeros(len(self.ids), dtype=bool)
@@ -142,7 +145,8 @@ class Snapshot:
     @cached_property
     def counts(self) -> LabelCounts:
         standing = self.sample_standing
-        is_answered = (standing.is_drawn[self.ids] if standing else self.is_sampled) & self.target.labelled
+        is_drawn = standing.is_drawn[self.ids] if standing else self.is_sampled
+        is_answered = is_drawn & self.target.labelled
         counts = LabelCounts(
             n_rows=len(self.ids),
             n_labelled=len(self.target.values),
@@ -162,7 +166,10 @@ class Snapshot:
     @cached_property
     def is_owed_second(self) -> Array:
         """Which rows are to be read by two people, and have been by one."""
-        is_owed = self._summary("reader") >= 0 if self.setup.double else np.zeros(len(self.ids), dtype=bool)
+        if not self.setup.double:
+            return np.zeros(len(self.ids), dtype=bool)
+        is_owed = self._summary("reader") >= 0
+        # Of the rows with one reader, the share `double` is chosen by lasting random keys.
         keys = np.exp(-random_keys(self.ids[is_owed] + _DOUBLE_STREAM, 0))
         is_owed[is_owed] = keys <= self.setup.double
         return is_owed & ~self.is_open
@@ -175,6 +182,7 @@ class Snapshot:
 
     @cached_property
     def _contested(self) -> list[tuple[int, RowState]]:
+        """The position and state of each row that has other people's opinions, or a lost answer."""
         positions = np.flatnonzero(self._summary("is_contested")).tolist()
         return [(position, self.state(int(self.ids[position]))) for position in positions]
 
@@ -188,8 +196,9 @@ class Snapshot:
         ]
 
     def _is_upheld(self, state: RowState, answer: str) -> bool:
-        standing = state.lost.value if state.lost and not state.label else state.label
-        return self.target.are_same(answer, standing)
+        """Say whether an answer agrees with the row's label, or with its lost answer if it has no label."""
+        label = state.lost.value if state.lost and not state.label else state.label
+        return self.target.are_same(answer, label)
 
     @cached_property
     def missing(self) -> list[int]:

@@ -44,8 +44,8 @@ class TableUnreadable(Note):
 class Sync:
     """A table as last read, and its journal. Hold the `lock` for every use.
 
-    If it `trusts_times`, a file whose time and size are the same is taken to be. `first_order` lists the rows' ids in
-    the order in which this process first saw them.
+    If it `trusts_times`, a file whose time and size are the same is taken to be unchanged. `first_order` lists the
+    rows' ids in the order in which this process first saw them.
     """
 
     log: Log
@@ -57,7 +57,7 @@ class Sync:
         journal: Journal,
         source: Any,
         target: str | None,
-        place: ReadOptions,
+        read_options: ReadOptions,
         given: Setup,
         settings: Settings,
         notes: Notes,
@@ -70,23 +70,26 @@ class Sync:
         self.trusts_times = False
         self.unreadable: Note | None = None
         self.first_order = np.empty(0, dtype=np.intp)
-        self._given = given
+        self._given_setup = given
         self._model_settings = settings
         self._notes = notes
         self._snapshot: Snapshot | None = None
         self._is_stale = False
 
         path = path_of(source)
-        saved = saved_target(journal, str(target or place.label_name), path, place.sheet)
+        saved = saved_target(journal, str(target or read_options.label_name), path, read_options.sheet)
         self._saved_setup = saved.setup if saved else "{}"
         self.setup = given.over(self._saved_setup)
         notes.add(given.notes_over(self._saved_setup, is_kept=not reads_only))
-        options = replace(place, sheet=place.sheet or (saved.sheet if saved else None), **self.setup.subset(READING))
+        sheet = read_options.sheet or (saved.sheet if saved else None)
+        options = replace(read_options, sheet=sheet, **self.setup.subset(READING))
         for attempt in range(TRIES):
-            self.reading = TableFile(path, options, target).read() if path else None
-            table, name = (
-                (self.reading.table, self.reading.target) if self.reading else open_with_target(source, options, target)
-            )
+            if path:
+                self.reading = TableFile(path, options, target).read()
+                table = self.reading.table
+                name = self.reading.target
+            else:
+                table, name = open_with_target(source, options, target)
             self._name = saved.name if saved else target_column(table, name, notes)
             self.setup = self.setup.without_lost_columns(table, given)
             try:
@@ -103,13 +106,12 @@ class Sync:
     def snapshot(self) -> Snapshot:
         """Describe the table as of the last `refresh`, with whatever has been recorded here since."""
         self.view.follow(self.log)
-        old = self._snapshot
-        if old is None or old.record.last_step != self.log.last_step or old.setup is not self.setup:
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.record.last_step != self.log.last_step or snapshot.setup is not self.setup:
             view = self.view
-            old = self._snapshot = Snapshot(
-                view.table, view.target, view.layout, self.log.frozen(), self.setup, self.settings
-            )
-        return old
+            snapshot = Snapshot(view.table, view.target, view.layout, self.log.frozen(), self.setup, self.settings)
+            self._snapshot = snapshot
+        return snapshot
 
     def refresh(self) -> None:
         """Take in what others have recorded, and what has been done to the file. If that cannot be read, say so."""
@@ -131,6 +133,7 @@ class Sync:
             self._switch_journal(path)
 
     def _reread(self) -> None:
+        """Read the file again and take it in, unless nothing has changed."""
         assert self.reading is not None
         is_known = self.reading.digest == self.log.target.digest and not self._is_stale
         if is_known and self.reading.is_current(trusts_times=self.trusts_times):
@@ -165,7 +168,7 @@ class Sync:
         self._snapshot = None
 
     def make_lasting(self, *, must: bool) -> None:
-        """See that the journal is on disk. Unless it `must` be, a folder that cannot be written to is let pass."""
+        """Put the journal on disk. If that cannot be done, raise PermissionError only if it `must` be."""
         if self.reading is None or self.journal.is_on_disk:
             return
         table = self.reading.file.path
@@ -186,26 +189,30 @@ class Sync:
     def keep_setup(self) -> None:
         """Save the choices that this process was given. From then on, it follows the saved ones."""
         self._merge_setup()
-        if self._given != Setup() and self.setup.to_json() != self.log.target.setup:
+        if self.has_new_setup:
             self.journal.update_target(self.log.id, setup=self.setup.to_json())
             self.log.catch_up()
 
     def setup_is_kept(self) -> None:
-        self._given = Setup()
+        """Note that the transaction that saved the setup has succeeded."""
+        self._given_setup = Setup()
         self._saved_setup = self.log.target.setup
 
     @property
     def has_new_setup(self) -> bool:
-        return self._given != Setup() and self.setup.to_json() != self.log.target.setup
+        return self._given_setup != Setup() and self.setup.to_json() != self.log.target.setup
 
     def _merge_setup(self) -> None:
+        """Take in a setup that has been saved since the last look. The choices given to this process still win."""
         if self.log.target.setup == self._saved_setup:
             return
         kind = self.setup.kind
-        setup = self._given.over(self.log.target.setup)
-        self.setup = setup.without_lost_columns(self.view.layout.table, self._given)
+        setup = self._given_setup.over(self.log.target.setup)
+        self.setup = setup.without_lost_columns(self.view.layout.table, self._given_setup)
         self._saved_setup = self.log.target.setup
-        self._is_stale |= self.setup.kind != kind
+        if self.setup.kind != kind:
+            # The labels must be read again, as the new kind of target.
+            self._is_stale = True
 
     def _leave_lost_journal(self) -> None:
         """Go on in memory if the journal has been deleted. If it has followed its table elsewhere, stop."""
@@ -234,6 +241,7 @@ class Sync:
             self.first_order = np.where(positions >= 0, self.view.layout.ids[positions], -1)
 
     def _sheet(self, table: Table, marks_column: str) -> Sheet:
+        """Find the target's column and its marks column, however the table spells them."""
         name, marks = find_columns(table.places, [self._name, marks_column])
         return Sheet(table, name or self._name, marks or marks_column, self.settings)
 
@@ -271,6 +279,7 @@ class Sync:
         self._is_stale = False
 
     def _take_in_table(self, table: Table, reading: Reading | None) -> None:
+        """Find the ids of the table's rows, record the labels and marks that have changed, and make a new view."""
         journal = self.journal
         log = self.log
         # A process replaces the file only while it holds the journal, so what is checked here stays true.
@@ -281,10 +290,12 @@ class Sync:
         seen = {"digest": reading.digest if reading else "", "reading": _how_read(table)}
         if log.target.n_rows == 0:
             journal.set_row_order(log.id, np.arange(len(table.frame)), len(table.frame))
-        ids = earlier_ids = journal.row_order(log.id)
+        earlier_ids = journal.row_order(log.id)
+        ids = earlier_ids
         is_changed = seen != {"digest": log.target.digest, "reading": log.target.reading}
         if is_changed and log.target.digest is not None:
-            ids = follow_rows(log, sheet, columns, find_columns(table.places, [self.setup.keywords.get("id", "")])[0])
+            id_column = find_columns(table.places, [self.setup.keywords.get("id", "")])[0]
+            ids = follow_rows(log, sheet, columns, id_column)
         if is_changed:
             journal.update_target(log.id, **seen)
         if entries := sheet.differences(log, ids, earlier_ids):
@@ -292,7 +303,8 @@ class Sync:
         log.catch_up()
         if not log.sample.draws:
             self._adopt_sample(sheet, ids)
-        self.view = View(sheet, Layout(table, sheet.name, ids, columns, (journal.uuid(), log.rows_step)))
+        layout = Layout(table, sheet.name, ids, columns, edition=(journal.uuid(), log.rows_step))
+        self.view = View(sheet, layout)
         log.changed.update(log.states)
         self.first_order = np.r_[self.first_order, ids[~np.isin(ids, self.first_order)]]
         self._snapshot = None
@@ -303,17 +315,18 @@ class Sync:
         if len(members) == 0:
             return
         numbers = sheet.table.frame.index.to_numpy()
-        counts = LabelCounts.among(len(ids), numbers[sheet.target.labelled], numbers, sheet.marks).with_reach(
-            sheet.table
-        )
+        counts = LabelCounts.among(len(ids), numbers[sheet.target.labelled], numbers, sheet.marks)
+        counts = counts.with_reach(sheet.table)
         self._notes.add(counts.notes)
         n_rows = self.log.target.n_rows
         if np.array_equal(ids, np.arange(n_rows)):
             n_rows = max(counts.drawn_from or 0, int(members.max()) + 1)
         step = self.journal.record(self.log.id, "draw")
-        self.journal.add_sample(step, len(members) / min(n_rows, len(ids)), n_rows, 0, members)
+        chance = len(members) / min(n_rows, len(ids))
+        self.journal.add_sample(step, chance, n_rows, seed=0, adopted=members)
         self.log.catch_up()
 
 
 def _how_read(table: Table) -> str:
+    """Describe the row count and the reading options, as a text that changes when they do."""
     return repr([len(table.frame), *(getattr(table.options, name) for name in READING)])

@@ -20,6 +20,7 @@ TRIES = 5
 
 
 def digest_of(contents: list[bytes]) -> str:
+    """Hash the bytes of a table's files into one text."""
     return "-".join(hashlib.sha256(content).hexdigest()[:32] for content in contents)
 
 
@@ -44,13 +45,18 @@ class TableFile:
         return [path.read_bytes() for path in self._paths]
 
     def times(self) -> object:
-        """Something that changes when the file does, unless that is within a few milliseconds of the last change."""
+        """Give each file's time, size and inode. They show any edit but one within milliseconds of the last."""
         return [(status.st_mtime_ns, status.st_size, status.st_ino) for status in map(Path.stat, self._paths)]
 
     def read(self) -> "Reading":
+        """Read the table, and read it again if the file changed in the meantime."""
         for _ in range(TRIES):
-            # Reading says best what is wrong with a path that is no file.
-            times, contents = (self.times(), self.contents()) if all(map(Path.is_file, self._paths)) else (None, [])
+            times = None
+            contents = []
+            # If a path is not a file, `open_with_target` gives the clearest error.
+            if all(map(Path.is_file, self._paths)):
+                times = self.times()
+                contents = self.contents()
             table, target = open_with_target(self.source, self.options, self.target)
             if not contents or contents == self.contents():
                 return Reading(self, table, target, contents, times)
@@ -100,7 +106,10 @@ class Reading:
             return
 
     def is_current(self, *, trusts_times: bool = False) -> bool:
-        """Say whether the file still holds what this knows of."""
+        """Say whether the file still holds the bytes that were last read from it or written to it.
+
+        With `trusts_times`, a file whose time and size are unchanged is not read.
+        """
         if not self._contents:
             return True
         times = self.file.times()
@@ -112,6 +121,7 @@ class Reading:
         return True
 
     def distrust_times(self) -> None:
+        """Make the next `is_current` compare the file's bytes."""
         self._times = None
 
     def write(self, changes: Changes, before_replacing: Callable[[], object]) -> None:

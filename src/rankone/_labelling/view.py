@@ -14,7 +14,9 @@ from rankone._targets.base import Target
 
 
 class View:
-    """`relabelled` collects the positions of the rows whose labels are new to it, until its reader empties it.
+    """A table and its target, kept up to date with the labels and marks in the log.
+
+    `relabelled` collects the positions of the rows whose labels are new to it, until its reader empties it.
 
     A frame's labels keep their types: `typed` has the value that was given for each text.
     """
@@ -57,6 +59,7 @@ class View:
         log.changed.clear()
 
     def _cell(self, position: int, label: str) -> Any:
+        """Give the value that the table should hold for this label, in its original type where that is known."""
         if label == self.sheet.labels[position]:
             return self.sheet.table.cells(self.sheet.name).iloc[position]
         return self.typed.get(label, label) if label else None
@@ -68,5 +71,6 @@ class View:
         numbers = self.table.frame.index
         table = self.table.with_cells({(numbers[position], self.sheet.name): cell for position, cell in cells.items()})
         has_gap = any(pd.isna(cell) is True for cell in cells.values())
-        quick = None if has_gap else self.target.with_new_labels(np.array(list(cells)), list(cells.values()))
-        return table, quick or self.sheet.read_target(table)
+        # Updating the target is quicker than reading its whole column again, but is not always possible.
+        updated = None if has_gap else self.target.with_new_labels(np.array(list(cells)), list(cells.values()))
+        return table, updated or self.sheet.read_target(table)

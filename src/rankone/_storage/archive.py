@@ -31,6 +31,8 @@ def write(model: Any, format: int, stream: BinaryIO, describe: Callable[[Any, st
     arrays: list[Array] = []
 
     def encode(value: Any, where: str) -> Any:
+        """Turn a value into JSON. An array is set aside in `arrays`, and its number stands for it."""
+
         def each(items: Any) -> list[Any]:
             return [encode(item, where) for item in items]
 
@@ -44,7 +46,8 @@ def write(model: Any, format: int, stream: BinaryIO, describe: Callable[[Any, st
         if isinstance(value, tuple):
             return {"tuple": each(value)}
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-            return {"fields": {key: encode(item, f"{where.partition('.')[0]}.{key}") for key, item in value.items()}}
+            owner = where.partition(".")[0]
+            return {"fields": {key: encode(item, f"{owner}.{key}") for key, item in value.items()}}
         if isinstance(value, dict):
             return {"dict": [each(pair) for pair in value.items()]}
         if hasattr(value, "indptr"):
@@ -78,7 +81,8 @@ def read(stream: BinaryIO, newest_format: int, revive: Callable[[int, Saved], An
         if unpacked > MAX_UNPACKED_BYTES or archive.getinfo("model.json").file_size > MAX_JSON_BYTES:
             raise RefusedError(f"unpacks to {unpacked >> 20:,} MiB, which is more than a model file may hold.")
         document = json.loads(archive.read("model.json"))
-        if (format := document["format"]) > newest_format:
+        format = document["format"]
+        if format > newest_format:
             raise RefusedError(
                 f"has format {format}, from a newer rankone; this one reads up to {newest_format}. Upgrade rankone."
             )
@@ -87,8 +91,9 @@ def read(stream: BinaryIO, newest_format: int, revive: Callable[[int, Saved], An
         unread = set(archive.namelist())
 
         def read_array(number: int) -> Array:
+            name = f"arrays/{number}.npy"
             # Each array is read once, so the unpacked size also bounds the memory.
-            unread.remove(name := f"arrays/{number}.npy")
+            unread.remove(name)
             with archive.open(name) as member:
                 array = np.lib.format.read_array(member, allow_pickle=False)
                 if member.read(1):
@@ -99,6 +104,8 @@ def read(stream: BinaryIO, newest_format: int, revive: Callable[[int, Saved], An
 
 
 def _decode(node: Any, read_array: Callable[[int], Array], revive: Callable[[Saved], Any]) -> Any:
+    """Turn a node of the JSON back into the value that `write` encoded."""
+
     def each(items: Any) -> list[Any]:
         return [_decode(item, read_array, revive) for item in items]
 

@@ -18,15 +18,12 @@ def migrated(saved: Saved) -> Saved:
     params = saved.state["params"]
     old = saved.state["attributes"]
     if name == "Pipeline":
-        is_for_table = (
-            first.name if isinstance(first := params["steps"][0][1], Saved) else type(first).__name__
-        ) == "TableEncoder"
-        steps = {"steps": params["steps"]}
-        return Saved("TablePipeline", steps | {"target": None}) if is_for_table else Saved(name, steps)
+        return _pipeline(params["steps"])
     if name == "TableEncoder":
         return Saved(name, _encoder(params, old))
     count = old.pop("n_features_in_", None)
     names = old.pop("feature_names_in_", None)
+    # An object that was never fitted has no count, and then its `inputs` are None.
     state = {"params": params, "inputs": count and {"count": count, "names": names}, "fitted": None}
     if name.endswith("Scaler"):
         output = old.pop("_sklearn_output_config", {}).get("transform")
@@ -37,8 +34,18 @@ def migrated(saved: Saved) -> Saved:
     return Saved(name, state)
 
 
+def _pipeline(steps: list[tuple[str, Any]]) -> Saved:
+    """Migrate a Pipeline. One that starts with a TableEncoder becomes a TablePipeline."""
+    first = steps[0][1]
+    first_class = first.name if isinstance(first, Saved) else type(first).__name__
+    if first_class == "TableEncoder":
+        return Saved("TablePipeline", {"steps": steps, "target": None})
+    return Saved("Pipeline", {"steps": steps})
+
+
 def _renamed(old: Attributes | None, **names: str) -> Any:
-    return old and {new: old[name] for new, name in names.items()}
+    """Pick some attributes, each given as `new_name="old name"`. None stays None."""
+    return old and {new_name: old[old_name] for new_name, old_name in names.items()}
 
 
 def _logistic(old: Attributes) -> Attributes:
@@ -60,14 +67,16 @@ def _regression(old: Attributes) -> Attributes:
 
 
 def _gaussian(old: Attributes) -> Attributes:
-    if gaussians := _renamed(old["_gaussians"], means="means", log_priors="log_priors", varying_columns="used"):
+    gaussians = _renamed(old["_gaussians"], means="means", log_priors="log_priors", varying_columns="used")
+    if gaussians:
         gaussians["covariances"] = [
             _renamed(
                 covariance, column_scales="units", eigenvectors="axes", eigenvalues="sample", shrinkage="shrinkage"
             )
             for covariance in old["_gaussians"]["covariances"]
         ]
-    if moments := _renamed(old["_moments"], covariance="kind", class_totals="counts", means_in_two_parts="centres"):
+    moments = _renamed(old["_moments"], covariance="kind", class_totals="counts", means_in_two_parts="centres")
+    if moments:
         moments |= {"scatters": old["_moments"]["scatters"], **old["_recipe"]}
     return {"classes": old["classes_"], "gaussians": gaussians, "moments": moments}
 
@@ -89,7 +98,7 @@ def _threshold(old: Attributes) -> Attributes:
 
 def _search(old: Attributes) -> Attributes:
     results = old["cv_results_"]
-    (low, high) = old["corrected_score_interval_"]
+    low, high = old["corrected_score_interval_"]
     return {
         **_renamed(old, winner="best_index_", winning_model="best_estimator_"),
         "candidates": results["params"],
@@ -101,40 +110,49 @@ def _search(old: Attributes) -> Attributes:
     }
 
 
-def _encoder(params: Attributes, old: Attributes) -> Attributes:
-    """Format 1 kept no decimal mark or order of dates, so each new table settles those for itself."""
+def _encoded_columns(params: Attributes, old: Attributes) -> list[Attributes]:
+    """Give each column of a fitted TableEncoder its fields. Format 1 kept them in arrays over all the features."""
     columns = []
-    place = 0
-    for name, kind in params["kinds"].items() if old else ():
+    feature = 0
+    for name, kind in params["kinds"].items():
         if kind == "category":
             levels = old["levels_"][name]
-            shares = old["fill_"][place : (place := place + len(levels) - (len(levels) == 2))].tolist()
-            kind_fields = {
-                "exact": False,
-                "apart": [],
-                "levels": levels,
-                "shares": [1 - shares[0], *shares] if len(levels) == 2 else shares,
-            }
+            # Two levels were encoded as one feature, for the second of them.
+            is_binary = len(levels) == 2
+            n_features = 1 if is_binary else len(levels)
+            shares = old["fill_"][feature : feature + n_features].tolist()
+            if is_binary:
+                shares = [1 - shares[0], *shares]
+            kind_fields = {"exact": False, "apart": [], "levels": levels, "shares": shares}
         else:
+            n_features = 1
             kind_fields = {
-                "median": old["fill_"][place],
-                "mean": old["centre_"][place],
-                "deviation": old["scale_"][place],
+                "median": old["fill_"][feature],
+                "mean": old["centre_"][feature],
+                "deviation": old["scale_"][feature],
+                "low": math.nan,
+                "high": math.nan,
             }
-            kind_fields |= {"low": math.nan, "high": math.nan}
             kind_fields |= {"order": None, "first_year": None} if kind == "date" else {"decimal": None, "unit": ""}
-            kind_fields |= {"unit": "%"} if name in params["percentages"] else {}
-            place += 1
+            if name in params["percentages"]:
+                kind_fields["unit"] = "%"
+        feature += n_features
         columns.append({"kind": kind, "name": name, "missing": [], **kind_fields})
+    return columns
+
+
+def _encoder(params: Attributes, old: Attributes) -> Attributes:
+    """Migrate a TableEncoder. Format 1 kept no decimal mark or order of dates, so each new table settles those."""
     choices: Attributes = {"drop": (), "keep": (), "categorical": (), "missing": ()}
     choices |= dict.fromkeys(("decimal", "dates", "spellings", "years_from", "times"))
     return {
         "params": {**choices, "kinds": params["kinds"]},
         "inputs": None,
-        "fitted": (old and {"columns": columns}) or None,
+        "fitted": {"columns": _encoded_columns(params, old)} if old else None,
     }
 
 
+# For each class, the function that turns its old attributes into its fitted fields.
 _FITTED: dict[str, Callable[[Attributes], Attributes]] = {
     "BasisRegression": _regression,
     "GaussianClassifier": _gaussian,

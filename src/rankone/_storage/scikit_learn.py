@@ -19,6 +19,7 @@ SCALERS = {
 
 
 def to_state(model: Any) -> State:
+    """Give the state of a Pipeline or a scaler."""
     from sklearn.base import clone
 
     if hasattr(model, "steps"):
@@ -26,30 +27,42 @@ def to_state(model: Any) -> State:
     params, learned = SCALERS[type(model).__name__]
     # What `set_output` chose shows only in the output, and the next step may count on it.
     container = type(clone(model).fit_transform(np.eye(2))).__module__.partition(".")[0]
+    inputs = inputs_state(model)
     return {
         "params": {name: getattr(model, name) for name in ("copy", *params)},
         "output": None if container == "numpy" else container,
-        "inputs": (inputs := inputs_state(model)),
+        "inputs": inputs,
         "fitted": inputs and {name.rstrip("_"): getattr(model, name) for name in learned},
     }
 
 
 def from_state(kind: Any, state: State) -> Any:
+    """Build a Pipeline or a scaler, of the class `kind`, from its state."""
     from rankone._evaluation.table_pipeline import name_encoded_columns
 
     fields = Fields(state, kind.__name__)
     if kind.__name__ in SCALERS:
-        (names, learned) = SCALERS[kind.__name__]
-        params = fields.part("params", optional=False)
-        model = kind(**{name: params.take(name) for name in ("copy", *names)})
-        model.set_output(transform=fields.choice("output", None, "pandas", "polars"))
-        restore_inputs(model, fields)
-        fitted = fields.part("fitted", optional=state["inputs"] is None)
-        for name in learned if fitted else ():
-            is_count = name == "n_samples_seen_"
-            value = fitted.take(name[:-1]) if is_count else fitted.array(name[:-1], model.n_features_in_, optional=True)
-            setattr(model, name, value)
+        model = _restored_scaler(kind, fields, state)
     else:
         model = name_encoded_columns(kind(fields.take("steps", list)))
     fields.finish()
     return model
+
+
+def _restored_scaler(kind: Any, fields: Fields, state: State) -> Any:
+    param_names, learned = SCALERS[kind.__name__]
+    params = fields.part("params", optional=False)
+    scaler = kind(**{name: params.take(name) for name in ("copy", *param_names)})
+    scaler.set_output(transform=fields.choice("output", None, "pandas", "polars"))
+    restore_inputs(scaler, fields)
+    fitted = fields.part("fitted", optional=state["inputs"] is None)
+    if fitted is None:
+        return scaler
+    for attribute in learned:
+        name = attribute.removesuffix("_")
+        if attribute == "n_samples_seen_":
+            value = fitted.take(name)
+        else:
+            value = fitted.array(name, scaler.n_features_in_, optional=True)
+        setattr(scaler, attribute, value)
+    return scaler

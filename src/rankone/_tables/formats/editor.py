@@ -45,7 +45,7 @@ class Editor(ABC):
         """Give the table as it was read, but for `changes`. Empty text clears a cell; a new column goes last."""
 
     def check(self, changes: Changes) -> None:
-        """Raise an UnwritableError if the file cannot hold them. Any thread may call this."""
+        """Raise an UnwritableError if the file cannot hold these changes. Any thread may call this."""
         self.content(changes)
 
     def store(self, content: bytes, before_replacing: Callable[[], object] = lambda: None) -> None:
@@ -55,7 +55,8 @@ class Editor(ABC):
             stream.flush()
             os.fsync(stream.fileno())
             before_replacing()
-            if (self.path.read_bytes() if self.path.exists() else None) != self._on_disk:
+            now_on_disk = self.path.read_bytes() if self.path.exists() else None
+            if now_on_disk != self._on_disk:
                 raise ChangedError("another program has changed the file.")
         self._on_disk = content
 
@@ -72,6 +73,7 @@ class Editor(ABC):
         self._on_disk = None
 
     def _places(self, changes: Changes) -> dict[str, int]:
+        """Give the place of each of the table's columns, and of any new one that the changes name."""
         places = dict(self._table.places)
         for name in dict.fromkeys(name for _, name in changes if name not in places):
             # Beside the last named column, and so before any remarks in a sheet's margin.

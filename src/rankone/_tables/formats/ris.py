@@ -45,14 +45,12 @@ def record_spans(lines: list[str]) -> list[slice]:
             continue
         if line[2:5] != "  -" and line[:2] in ("TY", "ER", "TI", "T1", "AB", "N2"):
             raise InputError("line {line}: an RIS tag has two spaces before its dash.", line=place + 1)
-        if line.startswith("TY") != (start is None):
-            problem = (
-                "is in no record, for lack of a TY line"
-                if start is None
-                else "starts a record before the last one's ER"
-            )
-            raise InputError("line {line} {problem}.", line=place + 1, problem=problem)
-        start = place if start is None else start
+        if start is None:
+            if not line.startswith("TY"):
+                raise InputError("line {line} is in no record, for lack of a TY line.", line=place + 1)
+            start = place
+        elif line.startswith("TY"):
+            raise InputError("line {line} starts a record before the last one's ER.", line=place + 1)
         if line.startswith("ER  -"):
             spans.append(slice(start, place + 1))
             start = None
@@ -62,11 +60,13 @@ def record_spans(lines: list[str]) -> list[slice]:
 
 
 def read_ris(path: Path, text: str, options: ReadOptions) -> Table:
+    """Read each record as a row. The table keeps the records' lines, so that they can be written out again."""
     import rispy
 
     tags = ["TY", "N1", *(tag for synonyms in TAGS.values() for tag in synonyms)]
     parser = rispy.RisParser(mapping={tag: tag for tag in tags}, list_tags=tags[1:], skip_unknown_tags=True)
-    records = [lines[span] for lines in [LINE.findall(text)] for span in record_spans(lines)]
+    all_lines = LINE.findall(text)
+    records = [all_lines[span] for span in record_spans(all_lines)]
     if not records:
         raise InputError("there is no RIS record here. Each starts with a line such as 'TY  - JOUR'.")
     body = pd.DataFrame([_cells(parser.parse_lines(iter(lines))[0]) for lines in records], dtype=object)
@@ -77,15 +77,24 @@ def read_ris(path: Path, text: str, options: ReadOptions) -> Table:
 
 
 def _cells(record: dict[str, list[str]]) -> dict[str, str]:
+    """Turn a record's tags and notes into a row's cells."""
     cells = {}
     for name, tags in TAGS.items():
-        if parts := next(filter(None, (list(filter(None, record.get(tag, ()))) for tag in tags)), None):
-            cells[name] = ("; " if name in _LISTS else " ").join(parts)
+        separator = "; " if name in _LISTS else " "
+        for tag in tags:
+            parts = [part for part in record.get(tag, ()) if part]
+            if parts:
+                cells[name] = separator.join(parts)
+                break
     if year := re.search(r"\d{4}", cells.pop("year", "")):
         cells["year"] = year[0]
     notes = record.get("N1", [])
     cells |= dict(_ASREVIEW_NOTES[note] for note in notes if note in _ASREVIEW_NOTES)
-    return cells | {found[1]: found[2] for note in notes if (found := _NOTE.fullmatch(note))}
+    for note in notes:
+        if found := _NOTE.fullmatch(note):
+            name, text = found.groups()
+            cells[name] = text
+    return cells
 
 
 def with_notes(record: list[str], cells: dict[str, Any]) -> list[str]:
@@ -94,7 +103,8 @@ def with_notes(record: list[str], cells: dict[str, Any]) -> list[str]:
         raise InputError("an RIS note cannot hold the column {name!r}, whose name has a colon.", name=odd[0])
     ending = record[0][len(record[0].rstrip("\r\n")) :]
     starts = tuple(f"rankone {name}: " for name in cells)
-    added = [f"{_NOTE_TAG}rankone {name}: {_line(cell)}{ending}" for name, cell in cells.items() if _line(cell)]
+    texts = {name: _on_one_line(cell) for name, cell in cells.items()}
+    added = [f"{_NOTE_TAG}rankone {name}: {text}{ending}" for name, text in texts.items() if text]
     return [*_without_notes(record[:-1], starts), *added, record[-1]]
 
 
@@ -118,8 +128,6 @@ def _without_notes(lines: list[str], starts: tuple[str, ...]) -> Iterator[str]:
 
 def ris_bytes(frame: pd.DataFrame, source: Table) -> bytes:
     """Write a table as RIS. Rows of an RIS file keep every line that they had."""
-    import rispy
-
     tagged = {name: name_key(name) for name in frame.columns if name_key(name) in TAGS}
     records = []
     if source.form != "ris" and not {"title", "abstract"} & set(tagged.values()):
@@ -128,20 +136,28 @@ def ris_bytes(frame: pd.DataFrame, source: Table) -> bytes:
         if source.form == "ris":
             lines = [line.rstrip("\r\n") + "\r\n" for line in source.stored[number - FIRST_ROW]]
         else:
-            texts = {key: text for name, key in tagged.items() if (text := _line(cells[name]))}
-            fields = {
-                rispy.TAG_KEY_MAPPING[TAGS[key][0]]: re.split(r" *; *", text) if key in _LISTS else text
-                for key, text in texts.items()
-            }
-            lines = [f"{line}\r\n" for line in rispy.dumps([fields]).split("\n") if _TAGGED.match(line)]
-        records.append(
-            "".join(with_notes(lines, {str(name): cell for name, cell in cells.items() if name not in tagged}))
-        )
+            lines = _new_record(cells, tagged)
+        untagged = {str(name): cell for name, cell in cells.items() if name not in tagged}
+        records.append("".join(with_notes(lines, untagged)))
     return "\r\n".join(records).encode(errors="replace")
 
 
-def _line(cell: Any) -> str:
-    return " ".join(as_shown(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).split())
+def _new_record(cells: dict[Any, Any], tagged: dict[str, str]) -> list[str]:
+    """Write a row's cells as the lines of a record. `tagged` maps the columns to write to their keys in `TAGS`."""
+    import rispy
+
+    fields = {}
+    for name, key in tagged.items():
+        if text := _on_one_line(cells[name]):
+            field = rispy.TAG_KEY_MAPPING[TAGS[key][0]]
+            fields[field] = re.split(r" *; *", text) if key in _LISTS else text
+    return [f"{line}\r\n" for line in rispy.dumps([fields]).split("\n") if _TAGGED.match(line)]
+
+
+def _on_one_line(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return " ".join(as_shown(cell).split())
 
 
 class RisEditor(TextEditor):
@@ -149,7 +165,8 @@ class RisEditor(TextEditor):
         """Cut the text into records. What is before, between and after the records takes the even places."""
         lines = LINE.findall(text)
         cuts = [0, *(end for span in record_spans(lines) for end in (span.start, span.stop)), len(lines)]
-        return ["".join(lines[a:b]) for a, b in pairwise(cuts)], 2 * (self._table.frame.index - FIRST_ROW) + 1
+        pieces = ["".join(lines[start:stop]) for start, stop in pairwise(cuts)]
+        return pieces, 2 * (self._table.frame.index - FIRST_ROW) + 1
 
     def _edited(self, piece: str, cells: dict[str, str]) -> str:
         return "".join(with_notes(LINE.findall(piece), cells))

@@ -28,8 +28,11 @@ def read_arff(path: Path, text: str, options: ReadOptions) -> Table:
 
     # The library takes no date attributes. As text, they are recognised like any other dates.
     text = re.sub(r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*$", r"\1string", text)
+    text = text.replace("\r\n", "\n")
+    # Start each @keyword at the margin, with one space after it.
+    text = re.sub(r"(?im)^\s*(@\w+)\s+(?=\S)(?<!\n)", r"\1 ", text)
     try:
-        found = arff.loads(re.sub(r"(?im)^\s*(@\w+)\s+(?=\S)(?<!\n)", r"\1 ", text.replace("\r\n", "\n")))
+        found = arff.loads(text)
     except (arff.ArffException, ValueError, IndexError) as error:
         raise InputError("this is not an ARFF file, or it is damaged: {cause}", cause=error) from None
     names, kinds = zip(*found["attributes"], strict=True)
@@ -47,27 +50,29 @@ def read_statistical(path: Path, options: ReadOptions) -> Table:
         raise InputError('SPSS, Stata and SAS files are read with pyreadstat: pip install "rankone[stats]"')
     import pyreadstat
 
-    read = getattr(pyreadstat, f"read_{STATISTICAL_SUFFIXES[path.suffix.lower()]}")
-    chosen = {} if options.encoding == "utf-8" or path.suffix.lower() == ".por" else {"encoding": options.encoding}
+    suffix = path.suffix.lower()
+    read = getattr(pyreadstat, f"read_{STATISTICAL_SUFFIXES[suffix]}")
+    encoding_option = {} if options.encoding == "utf-8" or suffix == ".por" else {"encoding": options.encoding}
     try:
-        about = read(str(path.resolve(strict=True)), metadataonly=True, **chosen)[1]
-        if (n_cells := (about.number_rows or 0) * about.number_columns) > MAX_CELLS:
+        metadata = read(str(path.resolve(strict=True)), metadataonly=True, **encoding_option)[1]
+        n_cells = (metadata.number_rows or 0) * metadata.number_columns
+        if n_cells > MAX_CELLS:
             raise InputError(f"the file holds {n_cells:,} cells; the limit is {MAX_CELLS:,}.")
-        body, about = read(str(path), **chosen)
+        body, metadata = read(str(path), **encoding_option)
         # SAS keeps value labels in a catalogue beside the data.
         for catalogue in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
-            if path.suffix.lower() == ".sas7bdat" and catalogue.is_file() and not about.variable_value_labels:
-                formats = pyreadstat.read_sas7bcat(str(catalogue), **chosen)[1].value_labels
-                about.variable_value_labels = {
+            if suffix == ".sas7bdat" and catalogue.is_file() and not metadata.variable_value_labels:
+                formats = pyreadstat.read_sas7bcat(str(catalogue), **encoding_option)[1].value_labels
+                metadata.variable_value_labels = {
                     name: formats[format_name]
-                    for name, format_name in about.variable_to_label.items()
+                    for name, format_name in metadata.variable_to_label.items()
                     if format_name in formats
                 }
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         template = "this is not a {suffix} file, or it is damaged or needs {encoding=}: {cause}"
         raise InputError(template, suffix=path.suffix, cause=error) from None
     for name, cells in body.items():
-        labels = about.variable_value_labels.get(name, {})
+        labels = metadata.variable_value_labels.get(name, {})
         if labels and cells.dropna().isin([*labels, ""]).all():
             body[name] = cells.map(labels).astype("category")
         elif cells.dtype.kind == "f" and cells.abs().max() < 1e15 and not (cells.dropna() % 1).any():

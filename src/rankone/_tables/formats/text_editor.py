@@ -12,7 +12,7 @@ from rankone._tables.table import Changes, Table
 
 
 class TextEditor(Editor):
-    """A file as pieces, of which each row is one. Only a piece whose cells have changed is written anew."""
+    """Edits a text file as pieces, of which each row is one. Only a piece whose cells have changed is written anew."""
 
     def __init__(self, table: Table, original: bytes) -> None:
         super().__init__(table, original)
@@ -21,9 +21,10 @@ class TextEditor(Editor):
         self._pieces, places = self._split(text.removesuffix(END_OF_FILE))
         self._place_of = dict(zip(table.frame.index, places, strict=True))
         self._bytes = list(map(self._encoded, self._pieces))
-        self._mark = self._original.removesuffix(b"".join([*self._bytes, self._end]))
-        if self._mark not in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        self._byte_order_mark = self._original.removesuffix(b"".join([*self._bytes, self._end]))
+        if self._byte_order_mark not in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             raise InputError("its encoding cannot be written back unchanged. Save it as CSV UTF-8 first.")
+        # The changes that `_bytes` now holds, by the place of each piece.
         self._written: dict[int, dict[str, str]] = {}
 
     @abstractmethod
@@ -31,7 +32,8 @@ class TextEditor(Editor):
         """Cut the text into pieces. Return them, and each row's place among them."""
 
     @abstractmethod
-    def _edited(self, piece: str, cells: dict[str, str]) -> str: ...
+    def _edited(self, piece: str, cells: dict[str, str]) -> str:
+        """Give a row's piece with these cells changed."""
 
     def content(self, changes: Changes) -> bytes:
         rows: dict[int, dict[str, str]] = defaultdict(dict)
@@ -39,18 +41,20 @@ class TextEditor(Editor):
             rows[self._place_of[row]][name] = text
         stale = [place for place in rows.keys() | self._written if rows.get(place) != self._written.get(place)]
         self._rewrite(stale, rows)
-        return b"".join([self._mark, *self._bytes, self._end])
+        return b"".join([self._byte_order_mark, *self._bytes, self._end])
 
     def check(self, changes: Changes) -> None:
         for (row, name), text in changes.items():
             self._encoded(self._edited(self._pieces[self._place_of[row]], {name: text}))
 
     def _rewrite(self, places: Iterable[int], rows: dict[int, dict[str, str]]) -> None:
+        """Make the bytes of these pieces anew, with the changes in `rows`. If one fails, none is changed."""
         pieces = {
             place: self._edited(self._pieces[place], rows[place]) if place in rows else self._pieces[place]
             for place in places
         }
-        for place, content in {place: self._encoded(piece) for place, piece in pieces.items()}.items():
+        encoded = {place: self._encoded(piece) for place, piece in pieces.items()}
+        for place, content in encoded.items():
             self._bytes[place] = content
         self._written = rows
 

@@ -21,9 +21,11 @@ _WRITTEN_CODECS = {"UNCOMPRESSED": "none", "UNKNOWN": "lz4"}
 
 
 def parquet_editor(table: Table, original: bytes) -> Editor:
+    """Make an editor for a Parquet file. It writes to a copy if a column's stored type would change."""
     editor = ParquetEditor(table, original)
     before = open_parquet(pa.BufferReader(original))
-    after = open_parquet(pa.BufferReader(_written(pa.Table.from_batches([], before.schema_arrow), before)))
+    no_rows = pa.Table.from_batches([], before.schema_arrow)
+    after = open_parquet(pa.BufferReader(_bytes_like(no_rows, before)))
     if [column.physical_type for column in before.schema] != [column.physical_type for column in after.schema]:
         editor.use_copy("some of its columns would be stored in other types", editor.path.suffix)
     return editor
@@ -38,23 +40,26 @@ class ParquetEditor(Editor):
         for name in dict.fromkeys(name for _, name in changes):
             texts = {row - FIRST_ROW: text or None for (row, column), text in changes.items() if column == name}
             if name in names:
-                field = stored.field(place := names.index(name))
+                place = names.index(name)
+                field = stored.field(place)
                 _check_enum(field, filter(None, texts.values()))
                 column = _with_cells(stored.column(place), texts, name)
-                retyped += [field.name] if column.type != field.type else []
-                stored = stored.set_column(
-                    place, field.with_type(column.type).with_nullable(field.nullable or bool(column.null_count)), column
-                )
+                if column.type != field.type:
+                    retyped.append(field.name)
+                is_nullable = field.nullable or column.null_count > 0
+                stored = stored.set_column(place, field.with_type(column.type).with_nullable(is_nullable), column)
             else:
                 stored = stored.append_column(name, _with_cells(pa.nulls(len(stored)), texts, name))
         metadata = {key: value for key, value in (file.metadata.metadata or {}).items() if key != b"ARROW:schema"}
         if retyped:
             # These records of the columns' types would make their programs misread the new one.
             metadata.pop(b"org.apache.spark.sql.parquet.row.metadata", None)
-            if about := stored.schema.pandas_metadata:
-                about["columns"] = [entry for entry in about["columns"] if entry["name"] not in retyped]
-                metadata[b"pandas"] = json.dumps(about)
-        return _written(stored.replace_schema_metadata(metadata), file)
+            if pandas_metadata := stored.schema.pandas_metadata:
+                pandas_metadata["columns"] = [
+                    entry for entry in pandas_metadata["columns"] if entry["name"] not in retyped
+                ]
+                metadata[b"pandas"] = json.dumps(pandas_metadata)
+        return _bytes_like(stored.replace_schema_metadata(metadata), file)
 
 
 def _with_nanoseconds(file: Any, content: bytes) -> Any:
@@ -68,12 +73,14 @@ def _with_nanoseconds(file: Any, content: bytes) -> Any:
     return stored
 
 
-def _written(stored: Any, like: Any) -> bytes:
+def _bytes_like(stored: Any, like: Any) -> bytes:
+    """Write an Arrow table with the row groups, compression and stored types of the Parquet file `like`."""
     groups = [like.metadata.row_group(place) for place in range(like.num_row_groups)]
     codec = groups[0].column(0).compression
     columns = list(like.schema)
+    sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
-        sink := pa.BufferOutputStream(),
+        sink,
         stored.schema,
         compression=_WRITTEN_CODECS.get(codec, codec),
         use_deprecated_int96_timestamps=any(column.physical_type == "INT96" for column in columns),
@@ -83,20 +90,22 @@ def _written(stored: Any, like: Any) -> bytes:
         write_page_checksum=True,
     ) as writer:
         starts = np.cumsum([0, *(group.num_rows for group in groups)]).tolist()
-        for start, stop in pairwise(starts) if len(stored) else ():
-            writer.write_table(stored.slice(start, stop - start), row_group_size=max(1, stop - start))
+        if len(stored):
+            for start, stop in pairwise(starts):
+                writer.write_table(stored.slice(start, stop - start), row_group_size=max(1, stop - start))
     return bytes(sink.getvalue())
 
 
 def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
+    """Give a column with these texts in its cells, by position, each turned into the column's type."""
     cells = column.to_pylist()
     kind = column.type
+    # Only NaN differs from itself.
     is_empty = all(cell is None or cell != cell for cell in cells)
     plain_kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    holds_numbers = pa.types.is_floating(kind) or pa.types.is_integer(kind)
     for place, text in texts.items():
-        number = (
-            exact_number(text, None) if text and (pa.types.is_floating(kind) or pa.types.is_integer(kind)) else None
-        )
+        number = exact_number(text, None) if text and holds_numbers else None
         try:
             cells[place] = pa.scalar(text if number is None else number).cast(without_views(plain_kind)).as_py()
         except pa.ArrowException:
@@ -123,8 +132,11 @@ def _check_enum(field: Any, texts: Iterable[str]) -> None:
 
     Polars lists an Enum's values beside the column, as length;value, and reads any other as null.
     """
-    for listed in (value for key, value in (field.metadata or {}).items() if key.startswith(b"_PL_ENUM_VALUES")):
-        if strays := [text for text in texts if b"%d;%s" % (len(text.encode()), text.encode()) not in listed]:
+    for key, listed in (field.metadata or {}).items():
+        if not key.startswith(b"_PL_ENUM_VALUES"):
+            continue
+        strays = [text for text in texts if b"%d;%s" % (len(text.encode()), text.encode()) not in listed]
+        if strays:
             raise UnwritableError(
                 "The column {name!r} is an Enum, and {text!r} is not one of its values.",
                 name=field.name,

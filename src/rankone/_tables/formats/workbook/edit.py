@@ -31,47 +31,50 @@ _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "define
 
 
 def workbook_editor(table: Table, original: bytes) -> Editor:
+    """Make an editor for a workbook. It writes to a copy if changing the file itself could spoil something."""
     editor = WorkbookEditor(table, original)
     with zipfile.ZipFile(io.BytesIO(original)) as archive:
-        sheet = parse_xml(archive.read(members(archive, str(table.options.sheet))[1]))
-        held = [what for start, what in _FRAGILE.items() if any(name.startswith(start) for name in archive.namelist())]
+        _, sheet_member = members(archive, str(table.options.sheet))
+        sheet = parse_xml(archive.read(sheet_member))
+        names = archive.namelist()
+    fragile_parts = [what for folder, what in _FRAGILE.items() if any(name.startswith(folder) for name in names)]
     if sheet.xpath("*[local-name()='sheetData']/*[not(@r) or *[not(@r) and local-name()='c']]"):
         return CopyEditor(table, original, "its cells have no addresses", ".xlsx")
-    if held:
-        editor.use_copy(f"the workbook has {' and '.join(held)}", editor.path.suffix)
+    if fragile_parts:
+        editor.use_copy(f"the workbook has {' and '.join(fragile_parts)}", editor.path.suffix)
     return editor
 
 
 class WorkbookEditor(Editor):
-    """Other sheets, formulas and styles stay as they are, and the workbook is told to recalculate when it is opened."""
+    """Changes cells of one sheet.
+
+    Other sheets, formulas and styles stay as they are, and the workbook is told to recalculate when it is opened.
+    """
 
     def content(self, changes: Changes) -> bytes:
         table = self._table
         places = self._places(changes)
-        values: dict[tuple[int, int], Any] = {
-            (table.header_row, places[name]): name for name in places if name not in table.places
-        }
-        values |= {
-            (row, places[name]): _as_entered(text, table.options.decimal) for (row, name), text in changes.items()
-        }
-        with (
-            zipfile.ZipFile(io.BytesIO(self._original)) as source,
-            zipfile.ZipFile(result := io.BytesIO(), "w") as archive,
-        ):
-            book, sheet = members(source, str(table.options.sheet))
-            roots = {
-                name: parse_xml(source.read(name)) for name in (book, sheet, *linked(source, sheet, "table").values())
-            }
+        title = str(table.options.sheet)
+        new_headings = {(table.header_row, places[name]): name for name in places if name not in table.places}
+        values: dict[Cell, Any] = dict(new_headings)
+        for (row, name), text in changes.items():
+            values[row, places[name]] = _as_entered(text, table.options.decimal)
+        result = io.BytesIO()
+        with zipfile.ZipFile(io.BytesIO(self._original)) as source, zipfile.ZipFile(result, "w") as archive:
+            book, sheet = members(source, title)
+            editable = (book, sheet, *linked(source, sheet, "table").values())
+            roots = {name: parse_xml(source.read(name)) for name in editable}
             before = {name: _serialised(root) for name, root in roots.items() if name != sheet}
             _set_values(roots[sheet], values)
             _recalculate_on_load(roots[book])
-            for name in (name for name in places if name not in table.places):
-                _widen_ranges(roots.values(), str(table.options.sheet), (table.header_row, places[name]), name)
+            for heading, name in new_headings.items():
+                _widen_ranges(roots.values(), title, heading, name)
+            after = {name: _serialised(root) for name, root in roots.items()}
+            # A member whose XML has not changed keeps its very bytes.
+            changed = {name: content for name, content in after.items() if content != before.get(name)}
             for member in source.infolist():
-                content = _serialised(roots[member.filename]) if member.filename in roots else None
-                archive.writestr(
-                    member, source.read(member) if content == before.get(member.filename) else content or b""
-                )
+                content = changed[member.filename] if member.filename in changed else source.read(member)
+                archive.writestr(member, content)
         return result.getvalue()
 
 
@@ -88,10 +91,13 @@ def _as_entered(text: str, decimal: str | None) -> str | float:
 
 
 def _recalculate_on_load(book: Any) -> None:
-    if (settings := book.find("{*}calcPr")) is None:
+    """Tell a spreadsheet to work out every formula again when it opens the workbook."""
+    settings = book.find("{*}calcPr")
+    if settings is None:
         # The order of a workbook's parts is fixed.
         earlier = [part for name in _BEFORE_CALCULATION for part in book.iterfind(f"{{*}}{name}")]
-        earlier[-1].addnext(settings := book.makeelement(re.sub("workbook$", "calcPr", book.tag)))
+        settings = book.makeelement(re.sub("workbook$", "calcPr", book.tag))
+        earlier[-1].addnext(settings)
     # Libraries that save no results spell it "1". The other spelling tells the reader that these results are real.
     if settings.get("fullCalcOnLoad") != "1":
         settings.set("fullCalcOnLoad", "true")
@@ -100,15 +106,19 @@ def _recalculate_on_load(book: Any) -> None:
 def _widen_ranges(roots: Iterable[Any], title: str, heading: Cell, name: str) -> None:
     """Take a new column into any Table or filter beside it. Left outside, it would not be sorted with its rows."""
 
+    heading_row, heading_column = heading
+
     def widened(text: str) -> str:
         top, _, bottom, right = range_at(text.rpartition("!")[2])
-        if right != heading[1] - 1 or not heading[0] <= top <= heading[0] + 1:
+        is_beside = right == heading_column - 1 and heading_row <= top <= heading_row + 1
+        if not is_beside or bottom <= top:
             return text
-        return re.sub(r"[A-Z]+(\$?\d+)$", rf"{letters(heading[1])}\1", text) if bottom > top else text
+        return re.sub(r"[A-Z]+(\$?\d+)$", rf"{letters(heading_column)}\1", text)
 
     for root in roots:
         for element in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
-            if (wider := widened(element.get("ref"))) != element.get("ref"):
+            wider = widened(element.get("ref"))
+            if wider != element.get("ref"):
                 element.set("ref", wider)
                 for columns in element.iterfind("{*}tableColumns"):
                     number = 1 + max(int(column.get("id")) for column in columns)
@@ -121,6 +131,7 @@ def _widen_ranges(roots: Iterable[Any], title: str, heading: Cell, name: str) ->
 
 
 def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:
+    """Put values in a sheet's cells. Refuse a cell that holds a formula, or that a merge hides."""
     rows = {int(row.get("r")): row for row in sheet.iterfind("{*}sheetData/{*}row")}
     merges = [range_at(merge.get("ref")) for merge in sheet.iterfind("{*}mergeCells/*")]
     for (number, place), value in values.items():
@@ -135,16 +146,24 @@ def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:
             raise UnwritableError("Cell {cell} holds a formula, which an answer would replace.", cell=cell.get("r"))
         if isinstance(value, Percentage):
             # It takes the style of the column's first number, or else stays text.
-            numbers = (other for other in sheet.iterfind(".//{*}c[@s][{*}v]") if other.get("t", "n") == "n")
-            model = next((other for other in numbers if cell_at(other.get("r"))[1] == place), None)
-            if model is None:
+            style = _first_number_style(sheet, place)
+            if style is None:
                 value = str(value)
             else:
-                cell.set("s", model.get("s"))
+                cell.set("s", style)
         _fill(cell, value)
     for dimension in sheet.iterfind("{*}dimension"):
         top, left, bottom, right = range_at(dimension.get("ref"))
-        dimension.set("ref", f"{address(top, left)}:{address(bottom, max([right, *(place for _, place in values)]))}")
+        right = max([right, *(place for _, place in values)])
+        dimension.set("ref", f"{address(top, left)}:{address(bottom, right)}")
+
+
+def _first_number_style(sheet: Any, place: int) -> str | None:
+    """Give the style of the first number in a column that has a style."""
+    for cell in sheet.iterfind(".//{*}c[@s][{*}v]"):
+        if cell.get("t", "n") == "n" and cell_at(cell.get("r"))[1] == place:
+            return str(cell.get("s"))
+    return None
 
 
 def _cell(row: Any, place: int) -> Any:
@@ -158,8 +177,9 @@ def _cell(row: Any, place: int) -> Any:
 
 
 def _fill(cell: Any, value: str | float) -> None:
+    """Replace what a cell holds. It keeps its address, `r`, and its style, `s`."""
     namespace = cell.tag.removesuffix("c")
-    kept = {name: cell.get(name) for name in "rs" if name in cell.attrib}
+    kept = {name: cell.get(name) for name in ("r", "s") if name in cell.attrib}
     cell.clear(keep_tail=True)
     if value == "":
         cell.attrib.update(kept)
@@ -169,4 +189,5 @@ def _fill(cell: Any, value: str | float) -> None:
         etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t").text = sheet_text(value)
     else:
         cell.attrib.update(kept | {"t": "b" if isinstance(value, bool) else "n"})
+        # Adding 0 turns True and False into 1 and 0.
         etree.SubElement(cell, f"{namespace}v").text = repr(value + 0)

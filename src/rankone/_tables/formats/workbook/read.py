@@ -32,21 +32,19 @@ Rows = list[list[Any]]
 
 
 def read_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
+    """Read the sheet that the options name, or else the one that has the `expected` columns."""
     with path.open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
-                    raise InputError(
-                        f"the workbook unpacks to {size >> 20:,} MB; the limit is {MAX_UNPACKED_BYTES >> 20:,} MB. "
-                        "Save the sheet as CSV."
-                    )
+                _refuse_too_large(archive)
                 book = CalamineWorkbook.from_object(path)
-                sheets = {title: _sheet(archive, book, title) for title in _candidates(book, options.sheet)}
+                sheets = {title: _read_sheet(archive, book, title) for title in _candidates(book, options.sheet)}
         except (*_DAMAGE, OSError):
             raise InputError(
                 "this is not an xlsx workbook, or it is damaged or has a password. Save it again as xlsx or CSV."
             ) from None
-    rows, facts = sheets[title := _choose({title: rows for title, (rows, _) in sheets.items()}, expected)]
+    title = _choose({title: rows for title, (rows, _) in sheets.items()}, expected)
+    rows, facts = sheets[title]
     notes: list[Note] = [SheetChosen(title)] if options.sheet is None and len(book.sheet_names) > 1 else []
     if facts.uncomputed:
         template = "cell {cell} holds a formula with no saved result. Open the workbook in a spreadsheet and save it."
@@ -55,6 +53,7 @@ def read_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> 
     table = lay_out(path, records, replace(options, sheet=title), expected)
     frame = table.frame.copy()
     names = {place: name for name, place in table.places.items()}
+    # A cell that is merged down a column gives its value to each of those rows.
     for first, column, last, _ in facts.merges:
         if first in frame.index and column in names:
             frame.loc[first:last, names[column]] = rows[first - 1][column]
@@ -65,6 +64,15 @@ def read_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> 
         notes += [RowSkipped(number, "sums up the others") for number in totals]
     computed = [name for name, place in table.places.items() if facts.formula_counts[place] > len(frame) / 2]
     return replace(table, frame=frame, notes=notes + table.notes, computed=computed)
+
+
+def _refuse_too_large(archive: zipfile.ZipFile) -> None:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"the workbook unpacks to {size >> 20:,} MB; the limit is {MAX_UNPACKED_BYTES >> 20:,} MB. "
+            "Save the sheet as CSV."
+        )
 
 
 def sheet_titles(path: Path) -> list[str]:
@@ -80,18 +88,22 @@ def grid_of(book: CalamineWorkbook, title: str) -> Rows:
 
 
 def _candidates(book: CalamineWorkbook, asked: str | None) -> list[str]:
+    """List the sheets that may hold the table: the one that was asked for, or else all the visible ones."""
     sheets = {sheet.name: sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet}
     if asked is None:
         return [title for title, sheet in sheets.items() if sheet.visible == SheetVisibleEnum.Visible]
-    if (title := find_columns(sheets, [asked])[0]) is None:
+    title = find_columns(sheets, [asked])[0]
+    if title is None:
         template = "there is no sheet {name!r} for {option}. The sheets are {sheets}."
         raise OptionError("sheet", template, name=asked, sheets=list_of(list(sheets), 20))
     return [title]
 
 
 def _choose(sheets: dict[str, Rows], expected: Sequence[str]) -> str:
+    """Name the only sheet that has the expected columns, or else the only one that is not empty."""
     heads = {title: {cell for row in rows[:HEAD_ROWS] for cell in row} - {None} for title, rows in sheets.items()}
-    if not (filled := [title for title, cells in heads.items() if cells]):
+    filled = [title for title, cells in heads.items() if cells]
+    if not filled:
         raise InputError("the file is empty.")
     fitting = [title for title in filled if None not in find_columns(heads[title], expected)] or filled
     if len(fitting) > 1:
@@ -101,7 +113,8 @@ def _choose(sheets: dict[str, Rows], expected: Sequence[str]) -> str:
     return fitting[0]
 
 
-def _sheet(archive: zipfile.ZipFile, book: CalamineWorkbook, title: str) -> tuple[Rows, SheetFacts]:
+def _read_sheet(archive: zipfile.ZipFile, book: CalamineWorkbook, title: str) -> tuple[Rows, SheetFacts]:
+    """Read a sheet's cells, with its errors and percentages, and the facts in its XML."""
     facts = SheetFacts.of(archive, title)
     if facts.n_rows * facts.width > min(MAX_CELLS, max(1_000_000, SPARSEST * facts.n_cells)):
         raise InputError(
@@ -113,12 +126,14 @@ def _sheet(archive: zipfile.ZipFile, book: CalamineWorkbook, title: str) -> tupl
     for (number, place), error in facts.errors.items():
         rows[number - 1][place] = error
     for number, place in facts.percentages:
-        if type(value := rows[number - 1][place]) in (int, float):
+        value = rows[number - 1][place]
+        if type(value) in (int, float):
             rows[number - 1][place] = Percentage(value)
     return rows, facts
 
 
 def _value(cell: Any) -> Any:
+    """Tidy a cell as the library gave it: a whole number becomes an int, and blank text becomes None."""
     if type(cell) is float:
         return int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell
     if type(cell) is str:
