@@ -4,8 +4,8 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris, load_wine
 
 from rankone._evaluation.study.leakage import leaking_columns
-from rankone._features.columns.choose import read_column
 from rankone._features.columns.plain import PlainEncoding
+from rankone._features.columns.reading import read_column
 from rankone._features.table_encoding import TableEncoding
 from rankone._tables.options import ReadOptions
 from rankone._targets.reading import read_target

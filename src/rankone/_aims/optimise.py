@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from rankone._aims.base import Fitter
 from rankone._aims.learn import Learn
@@ -12,6 +13,8 @@ from rankone._aims.totals import is_measurable, with_totals
 from rankone._core.fit_warnings import RankWarning
 from rankone._core.matrix.threads import own_threads
 from rankone._core.notes import Notes
+from rankone._core.types import Array
+from rankone._evaluation.study.dataset import Features
 from rankone._picking.picks import setting_of
 from rankone._picking.pool import Pool
 from rankone._picking.strategies.optimise import chances_of_better
@@ -32,19 +35,33 @@ class Optimise(Learn):
         table = snapshot.table
         target = snapshot.target
         sign = 1.0 if snapshot.setup.aim_name == "maximize" else -1.0
-        best = int((sign * target.values).argmax())
-        position = int(np.flatnonzero(target.labelled)[best])
+        labelled = np.flatnonzero(target.labelled)
+        settings = _settings_of(pool.features, labelled)
+        n_runs = np.bincount(settings)
+        means = np.bincount(settings, target.values) / n_runs
+        best = int((sign * means).argmax())
+        position = int(labelled[(settings == best).argmax()])
         number = int(snapshot.numbers[position])
         with pool.lock, warnings.catch_warnings(action="ignore", category=RankWarning), own_threads():
             known = self._known(np.flatnonzero(snapshot.is_skipped), np.empty(0, np.intp))
             learner = self._ranker(pool).learner_knowing(known, 0)
-            chance_next, chance_any = chances_of_better(learner.context(), sign) or (None, None)
+            chance_next, chance_any = chances_of_better(learner.context(), sign, means[best]) or (None, None)
         return BestRun(
             position=position,
             row=number + table.row_offset,
             id=as_shown(table.cell(number, pool.asking.id_column)) if pool.asking.id_column else None,
-            value=float(target.values[best]),
+            value=float(means[best]),
+            runs=int(n_runs[best]),
             chance_next=chance_next,
             chance_any=chance_any,
             setting=setting_of(table, number, pool.features),
         )
+
+
+def _settings_of(features: Features, positions: Array) -> Array:
+    """Number these rows from 0, in order, so that the repeats of one setting share a number."""
+    columns = features.encoding.columns
+    cells = pd.DataFrame(
+        {column.name: column.numbers(features.parsed[column.name].iloc[positions]) for column in columns}
+    )
+    return cells.groupby(list(cells), dropna=False, sort=False).ngroup().to_numpy()

@@ -25,12 +25,16 @@ class Rates:
 
 @dataclass(frozen=True)
 class BestRun:
-    """The best `value` so far, and by the model, the chances that the likeliest one run, or any run left, beats it."""
+    """The best `setting` so far, whose `value` is the mean of its `runs`. The `row` is the first of those.
+
+    The chances are that the likeliest one run that is left, or any of them, beats that value.
+    """
 
     position: int = field(metadata=HIDDEN)
     row: int
     id: str | None
     value: float
+    runs: int
     chance_next: float | None
     chance_any: float | None
     setting: dict[str, str]
@@ -115,6 +119,7 @@ class Status(Reported):
     second_readings : the rows that a second person has yet to label
     sampled, sample_left, drawn_from : the random sample's labelled and open rows, and the rows that it speaks for
     sample_unknown : its rows that have no label. Intervals for classes allow for whatever those may be.
+    model, model_options : what the model that is measured is called, and the keywords with which `fit` makes it
     error : the model's error rate or RMS error on the rows spoken for, as an `estimate` with its `low` and `high`
     classes : each class's `precision` and `recall`, likewise
     prevalence, mean : each class's share of those rows, or the amount's mean, likewise
@@ -122,7 +127,7 @@ class Status(Reported):
     learning_curve : the `error` with fewer `labels`
     recall, methods : for `find`, how many are `found`, the bound `low`, whether you `can_stop`; and that in words
     agreement : of the rows that were labelled twice, how many, the `share` that agree, and Cohen's `kappa`
-    best : for `maximize` or `minimize`, the best run, and the chance of a better one
+    best : for `maximize` or `minimize`, the best setting by the mean of its runs, and the chance of a better run
 
     Examples
     --------
@@ -152,6 +157,8 @@ class Status(Reported):
     drawn_from: int | None = None
     covers_table: bool = True
     measure: str
+    model: str | None = None
+    model_options: dict[str, Any] | None = None
     error: Estimate | None = None
     classes: dict[Any, Rates] | None = None
     prevalence: dict[Any, Estimate] | None = None

@@ -80,7 +80,7 @@ def with_totals(status: Status, snapshot: Snapshot, study: Study | None, notes: 
     error = None
     if study:
         classes = getattr(study.estimator, "classes_", None)
-        error = pool_error(study.held, drawn.is_answered[target.labelled], classes, drawn.n_unknown)
+        error = pool_error(study.held_in_table, drawn.is_answered[target.labelled], classes, drawn.n_unknown)
     status = replace(
         status,
         sampled=int(drawn.is_answered.sum()),
@@ -116,7 +116,10 @@ def _mean(snapshot: Snapshot, drawn: _Drawn, study: Study | None) -> Estimate:
     n_rows = round(drawn.is_covered.sum() * len(values) / (len(values) + drawn.is_unknown.sum()))
     guesses = _guesses(study, snapshot) if study and not drawn.n_unknown else np.zeros((len(snapshot.ids), 1))
     table_guesses = guesses[drawn.is_covered].mean(axis=0)
-    return controlled_means(values, guesses[drawn.is_answered], table_guesses, n_rows, are_shares=False)[0]
+    mean = controlled_means(values, guesses[drawn.is_answered], table_guesses, n_rows, are_shares=False)[0]
+    if target.values.min() < 0:
+        return mean
+    return Estimate(*np.maximum([mean.estimate, mean.low, mean.high], 0.0).tolist())
 
 
 def _shares(snapshot: Snapshot, drawn: _Drawn, study: Study | None) -> dict[object, Estimate]:
@@ -158,7 +161,7 @@ def _guesses(study: Study, snapshot: Snapshot) -> Array:
     """Give every row its probabilities or its amount, from a fit that never saw its label."""
     model = study.estimator
     labelled = snapshot.target.labelled
-    held_out = study.held.proba if study.classes else study.held.predicted[:, None]
+    held_out = study.held_in_table.proba if study.classes else study.held_in_table.predicted[:, None]
     guesses = np.empty((len(labelled), held_out.shape[1]))
     guesses[labelled] = held_out
     if not labelled.all():

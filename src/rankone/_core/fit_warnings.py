@@ -5,7 +5,7 @@ from typing import Any
 from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
-from rankone._core.messages import Note
+from rankone._core.messages import Message, Note
 
 
 class NotOptimalWarning(Note, ConvergenceWarning):  # type: ignore[misc]
@@ -25,7 +25,7 @@ class SeparationWarning(Note, ConvergenceWarning):  # type: ignore[misc]
     """An unpenalised fit that has no optimum."""
 
     columns: list[Any]
-    remedy: str
+    remedy: Message
     template = (
         "The classes are separated along {columns:columns}: with no penalty the weights grow without limit, "
         "and no optimum exists. {remedy}"

@@ -30,6 +30,8 @@ class Wording(string.Formatter):
 
     calls: Mapping[str, str] = {
         "fit_call": "call rankone.fit",
+        "firth_option": "firth=True",
+        "status_call": "`Campaign.status()`",
         "sample_call": "`Campaign.ask_random`",
         "filing_call": "Opening a `Campaign`",
         "review_call": "`Campaign.conflicts()`",
@@ -92,6 +94,8 @@ class Flags(Wording):
 
     calls: Mapping[str, str] = {
         "fit_call": "run rankone fit",
+        "firth_option": "--firth",
+        "status_call": "`rankone status`",
         "sample_call": "`rankone next --random`",
         "filing_call": "`rankone next`",
         "review_call": "`rankone review`",

@@ -55,6 +55,8 @@ def fit_folder(
         data = labelled_dataset(
             table, labels, given.columns, group, labeller.counts(folder), rows.measure if rows else None
         )
+    if not rows:
+        family.limits.check(settings.options, data.features.X.shape[1], data.class_sizes)
     notes.add(data.notes if rows else [*data.notes, FittedLocally(len(labels.values))])
     with progress.stage("Fitting and leaving rows out"):
         study = (
@@ -124,6 +126,7 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         search=search,
         loo=loo,
         held=held,
+        held_in_table=held,
         typical=typical,
         plan=Plan((Method.EXACT if is_exact else Method.ONE_STEP).value),
         worst_bound=worst_bound,

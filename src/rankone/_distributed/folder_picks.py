@@ -18,7 +18,8 @@ from rankone._distributed.folder.selection import Select, Selection
 from rankone._evaluation.study.dataset import Features, encode_features
 from rankone._evaluation.study.notes import LabelsSampled
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import feature_names, read_column
+from rankone._features.columns.choose import feature_names
+from rankone._features.columns.reading import read_column
 from rankone._models.base.family import Family
 from rankone._picking.asking import Asking
 from rankone._picking.costs import checked_costs, usual_cost

@@ -5,6 +5,7 @@ training loss, in nats. Summed over the rows, that is about the model's effectiv
 and for least squares it is close to a multiple of Cook's distance.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,10 @@ INFLUENTIAL_SHARE = 0.25
 INFLUENTIAL_TIMES = (3, 10)
 # Less than this many nats is no influence, even if every other row has less still.
 LEAST_INFLUENCE = 0.01
+# A class is rare if the commonest has this many times its weight. Its rows are then expected to get low probabilities,
+# and one is contradicted only if its odds are under the class's usual ones by the second factor.
+RARE = 4.0
+UNUSUALLY_LOW = 2.0
 
 
 def audit(
@@ -76,7 +81,8 @@ def audit(
             loo = leave_one_out(fitted, X, y, sample_weight=sample_weight, groups=groups)
         else:
             loo = leave_one_out(estimator, X, y, sample_weight=sample_weight, groups=groups)
-            steps, final, _ = flatten(fitted := clone(estimator))
+            fitted = clone(estimator)
+            steps, final, _ = flatten(fitted)
             final.fit(preprocess(steps, X, y, sample_weight), y, sample_weight=sample_weight)
     rows = audit_rows(fitted, loo, X, np.asarray(y).ravel(), inputs.row_weights(sample_weight, len(loo.loss)))
     return rows.set_axis(X.index[rows.index]) if isinstance(X, pd.DataFrame) else rows
@@ -84,11 +90,15 @@ def audit(
 
 @dataclass(frozen=True)
 class _Findings:
+    """Rows are listed by their `doubt`. `reasons` are the contradicted rows', and `rare_classes` are masks of rows."""
+
     loss: Array
     probability: Array
     influence: Array
     contradicted: Array
     reasons: list[str]
+    doubt: Array
+    rare_classes: Sequence[Array] = ()
 
 
 def audit_rows(fitted: Any, loo: LooResult, X: Any, y: Array, weights: Array) -> pd.DataFrame:
@@ -103,10 +113,15 @@ def audit_rows(fitted: Any, loo: LooResult, X: Any, y: Array, weights: Array) ->
         are_logits = family is not None and family.loss == LOG_LOSS
         # The fit also keeps any class that has no weight.
         trained = among_classes(fitted.decision_function(X), np.isin(fitted.classes_, loo.classes))
-        findings = _audit_classes(loo, trained, y, weights * scored, are_logits)
+        is_balanced = getattr(flatten(fitted)[1], "class_weight", None) is not None
+        findings = _audit_classes(loo, trained, y, weights * scored, are_logits, is_balanced)
     influence = np.where(scored, np.maximum(findings.influence, 0.0), 0.0)
-    bar = np.clip(INFLUENTIAL_SHARE * scored.sum(), *INFLUENTIAL_TIMES) * influence[scored].mean()
-    influential = influence >= max(bar, LEAST_INFLUENCE)
+    # Each row of a rare class moves the fit more than most, so it is judged against its own class.
+    usual = np.full(len(y), influence[scored].mean())
+    for members in findings.rare_classes:
+        usual[members] = max(usual[members][0], influence[members].mean())
+    bar = np.clip(INFLUENTIAL_SHARE * scored.sum(), *INFLUENTIAL_TIMES) * usual
+    influential = influence >= np.maximum(bar, LEAST_INFLUENCE)
     reasons = np.full(len(y), "", dtype=object)
     reasons[findings.contradicted] = findings.reasons
     reasons[influential] += [
@@ -126,10 +141,25 @@ def audit_rows(fitted: Any, loo: LooResult, X: Any, y: Array, weights: Array) ->
             "reason": [reason.strip() for reason in reasons],
         }
     )
-    return rows.sort_values("loss", ascending=False, kind="stable")
+    return rows.iloc[np.argsort(-findings.doubt, kind="stable")]
 
 
-def _audit_classes(loo: LooResult, trained: Array, y: Array, weights: Array, are_logits: bool) -> _Findings:
+def rarity_allowances(masses: Array) -> Array:
+    """Give what to add to each class's log-probability, so that no row is suspect only because its class is rare."""
+    rarities = masses.max() / masses.clip(1e-300)
+    return np.where((rarities > RARE) & (masses > 0), np.log(UNUSUALLY_LOW * rarities), 0.0)
+
+
+def would_be_contradicted(log_chances: Array, allowances: Array) -> Array:
+    """Say for each row and class whether that label would be contradicted: outdone, with and without the allowances."""
+    allowed = log_chances + allowances
+    is_outdone = np.arange(len(allowances)) != log_chances.argmax(axis=1)[:, None]
+    return is_outdone & (allowed <= np.take_along_axis(allowed, log_chances.argmax(axis=1)[:, None], axis=1))
+
+
+def _audit_classes(
+    loo: LooResult, trained: Array, y: Array, weights: Array, are_logits: bool, is_balanced: bool
+) -> _Findings:
     classes = np.asarray(loo.classes).tolist()
     rows = np.arange(len(y))
     scored = weights > 0
@@ -137,7 +167,9 @@ def _audit_classes(loo: LooResult, trained: Array, y: Array, weights: Array, are
     slope = 1.0 if are_logits else calibrate(loo.decision[scored], codes[scored], weights[scored])
     held_out, seen = (class_log_probabilities(slope * decision) for decision in (loo.decision, trained))
     loss = np.where(np.isfinite(loo.loss), 0.0 - held_out[rows, codes], np.inf)
-    contradicted = (codes != guesses) | np.isinf(loss)
+    masses = np.ones(len(classes)) if is_balanced else np.bincount(codes[scored], weights[scored], len(classes))
+    allowances = rarity_allowances(masses)
+    contradicted = would_be_contradicted(held_out, allowances)[rows, codes] | np.isinf(loss)
 
     def reason(row: int) -> str:
         label = y[[row]].tolist()[0]
@@ -148,7 +180,12 @@ def _audit_classes(loo: LooResult, trained: Array, y: Array, weights: Array, are
 
     with np.errstate(invalid="ignore"):
         influence = loss + seen[rows, codes]
-    return _Findings(loss, np.exp(-loss), influence, contradicted, [reason(row) for row in rows[contradicted].tolist()])
+        # The loss that a row would have, if its class were not rare.
+        doubt = np.logaddexp(0, loss + np.log1p(-np.exp(-loss).clip(max=1 - 1e-16)) - allowances[codes])
+    reasons = [reason(row) for row in rows[contradicted].tolist()]
+    rare_classes = [scored & (codes == code) for code in np.flatnonzero(allowances)]
+    doubt = np.where(allowances[codes] > 0, doubt, loss)
+    return _Findings(loss, np.exp(-loss), influence, contradicted, reasons, doubt, rare_classes)
 
 
 def _audit_amounts(loo: LooResult, trained: Array, y: Array, scored: Array) -> _Findings:
@@ -162,9 +199,11 @@ def _audit_amounts(loo: LooResult, trained: Array, y: Array, scored: Array) -> _
         for row in np.flatnonzero(contradicted)
     ]
     influence = (loo.loss - (y - trained) ** 2) / (2 * spread**2)
-    return _Findings(loo.loss, np.full(len(y), np.nan), influence, contradicted, reasons)
+    return _Findings(loo.loss, np.full(len(y), np.nan), influence, contradicted, reasons, loo.loss)
 
 
 def _chance(log_probability: float) -> str:
     chance = np.exp(log_probability)
-    return "under 0.1%" if chance < 0.001 else "over 99.9%" if chance > 0.999 else f"{chance:.1%}"
+    if chance < 0.001:
+        return "under 0.1%"
+    return "over 99.9%" if chance > 0.999 else f"{chance:.1%}"

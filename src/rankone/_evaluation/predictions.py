@@ -62,7 +62,7 @@ class Predictor:
         if self._calibration:
             self._calibration.limit(coverage)
         self._threshold = getattr(model, "threshold", None) if threshold is None else threshold
-        self._positive = getattr(model, "positive", 1) if threshold is None else 1
+        self._positive = getattr(model, "positive", 1)
         model = getattr(model, "best_estimator_", getattr(model, "estimator_", model))
         first_step = model.steps[0][1] if hasattr(model, "steps") else None
         self.encoder = first_step if isinstance(first_step, TableEncoder) else None

@@ -61,7 +61,8 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
 
     def to_state(self) -> State:
         state: State = {"steps": [tuple(step) for step in self.steps], "target": self.target}
-        state |= {} if self.threshold is None else {"threshold": self.threshold, "positive": self.positive}
+        state |= {} if self.threshold is None else {"threshold": self.threshold}
+        state |= {} if self.threshold is None and self.positive == 1 else {"positive": self.positive}
         return state | ({"calibration": self.calibration.to_state()} if self.calibration else {})
 
     @classmethod
@@ -71,6 +72,7 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
         pipeline.target = fields.take("target", str, optional=True)
         if "threshold" in fields:
             pipeline.threshold = fields.take("threshold", float)
+        if "positive" in fields:
             pipeline.positive = int(bool(fields.take("positive", int)))
         if "calibration" in fields:
             pipeline.calibration = Calibration.restored(fields.part("calibration", optional=False))

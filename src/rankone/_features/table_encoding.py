@@ -14,8 +14,8 @@ from rankone._core.types import Array, Stored
 from rankone._features.blocks import Block, Encoding, Parsed, Unseen
 from rankone._features.columns import KINDS
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import parse_all
 from rankone._features.columns.plain import PlainEncoding
+from rankone._features.columns.reading import parse_all
 from rankone._features.text.embedding import Embedding
 
 

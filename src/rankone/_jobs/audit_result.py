@@ -10,7 +10,7 @@ import pandas as pd
 from rankone._core.messages import list_of
 from rankone._core.result import HIDDEN, Result
 from rankone._core.types import Array
-from rankone._evaluation.audit import audit_rows
+from rankone._evaluation.audit import audit_rows, rarity_allowances, would_be_contradicted
 from rankone._evaluation.study.run import Study
 from rankone._evaluation.study.words import word_effects
 from rankone._models.base.family import LOG_LOSS
@@ -72,7 +72,9 @@ def expected_contradictions(study: Study) -> float | None:
     """Count the labels that would be contradicted by chance, if they and the probabilities were all right."""
     if study.held.proba is None or study.is_balanced:
         return None
-    return float((1 - study.held.proba.max(axis=1)).sum())
+    chances = study.held.proba
+    allowances = rarity_allowances(study.held.class_masses)
+    return float(chances[would_be_contradicted(np.log(chances.clip(1e-300)), allowances)].sum())
 
 
 def suspects(study: Study, rows: pd.DataFrame, most: int | None, id_column: str | None) -> list[Suspect]:

@@ -15,6 +15,7 @@ from rankone._core.outputs import (
 from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._evaluation.study.advice import curvature_notes
 from rankone._evaluation.study.duration import fit_duration_notes
+from rankone._evaluation.study.notes import StatusMeasuresAnother
 from rankone._evaluation.study.run import run_study
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.tables.opening import Opened, opened
@@ -102,8 +103,11 @@ def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool 
     family, data = with_family(labelled(source, group, notes), given, notes)
     options = given.settings.options
     advises = advises and data.features.encoding.is_plain and not data.weight
+    family.limits.check(options, data.features.X.shape[1], data.class_sizes)
     notes.add(fit_duration_notes(family, options, data))
     with progress.stage("Fitting and leaving rows out"):
         study = run_study(family, options, data, given.goals)
+        if study.pool_error and given.settings.is_plain and data.features.encoding.is_plain:
+            notes.add([StatusMeasuresAnother()])
         notes.add(study.notes + (curvature_notes(study) if advises else []))
         return FitResult.of(study, notes, id_column)

@@ -16,7 +16,8 @@ from rankone._core.state import Fields
 from rankone._features.columns import KINDS
 from rankone._features.columns.amounts import Amount
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import Reading, feature_names, grouped, read_columns
+from rankone._features.columns.choose import feature_names, grouped, read_columns
+from rankone._features.columns.reading import Reading
 from rankone._jobs.tables.opening import opened
 from rankone._jobs.tables.options import Options
 from rankone._storage import outline

@@ -15,7 +15,7 @@ from rankone._core.outputs import check_replaceable, checked_output
 from rankone._distributed.cluster import is_folder, opened_folder
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.notes import ThresholdUsed
-from rankone._features.columns.choose import parse_all
+from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import with_empty_prose
 from rankone._jobs.tables.earlier_tables import are_predictions
 from rankone._storage import load
@@ -51,7 +51,7 @@ def predict(
         if threshold is not None:
             if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
                 raise OptionError("threshold", "{option} needs a model with probabilities for two classes.")
-            notes.add([ThresholdUsed(fitted.classes_.tolist()[1], threshold)])
+            notes.add([ThresholdUsed(fitted.classes_.tolist()[getattr(fitted, "positive", 1)], threshold)])
         elif (saved := getattr(fitted, "threshold", None)) is not None:
             notes.add([ThresholdUsed(fitted.classes_.tolist()[fitted.positive], saved)])
         predictor = Predictor(fitted, threshold, coverage)

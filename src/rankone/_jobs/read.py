@@ -10,9 +10,10 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note, naming
 from rankone._features.columns.category import Category
-from rankone._features.columns.choose import each_column, grouped, raise_errors, read_cells, recognised
+from rankone._features.columns.choose import each_column, grouped
 from rankone._features.columns.dated import Time
 from rankone._features.columns.number import Number
+from rankone._features.columns.reading import raise_errors, read_cells, recognised
 from rankone._tables.cells import categories, has_gap_words, is_named_as_identifier, sample_of, tidy
 from rankone._tables.notes import ColumnsConverted
 from rankone._tables.options import ColumnChoices, ReadOptions

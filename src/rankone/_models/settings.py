@@ -42,6 +42,9 @@ class Settings:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Settings:
         options = {name: _checked(name, value) for name, value in given.items()}
+        if options.get("firth"):
+            # Firth's correction takes the place of a penalty.
+            options.setdefault("C", float("inf"))
         return cls(options.pop("model", None), options.pop("kind", None), options)
 
     @property

@@ -6,7 +6,7 @@ import pandas as pd
 from rankone._core.messages import InputError
 from rankone._core.types import Array
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import read_column
+from rankone._features.columns.reading import read_column
 from rankone._features.summaries import Numbers
 from rankone._tables.cells import CellError
 from rankone._tables.table import Table

@@ -58,6 +58,7 @@ class InformativeRanker(Ranker):
         ends = np.full((len(positions), 2), np.nan)
         if self._asking.seeks_best:
             ends = run_intervals(model, X, len(known.labels))
+            ends = np.maximum(ends, 0.0) if (known.labels >= 0).all() else ends
         return {
             position: Rating(
                 score=float(learner.scores_[place]),

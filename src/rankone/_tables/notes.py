@@ -103,9 +103,21 @@ class LikelyMissingCode(Note):
     column: str
     code: str
     count: int
+    is_usual: bool
     template = (
         "In {column!r}, {code} stands far from the rest, in {count:#row}. If it marks a gap, give {missing=:{code}}."
     )
+
+
+class CodeReadAsMissing(LikelyMissingCode):
+    template = (
+        "In {column!r}, {code} stands far from the rest, in {count:#row}, and is read as a gap. "
+        "{missing=:''} overrules this."
+    )
+
+
+class FilledWithLabels(ColumnsLeftOut):
+    template = "Left out as {reason}, since they may come of the label: {columns:list}. {keep=} overrules this."
 
 
 class FarFromTraining(Note):
@@ -193,13 +205,6 @@ class Leakage(Note):
     template = (
         "On its own, {columns:list} gives {target!r} away. "
         "If it is not known until the label is, the scores mean nothing: {drop=} it."
-    )
-
-
-class RepeatedSubjects(Note):
-    column: str
-    template = (
-        "{column!r} repeats. If rows that share it are one subject, the scores are too good: give {group=:{column!r}}."
     )
 
 

@@ -12,9 +12,9 @@ from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
 from rankone._features.columns.amounts import Amount
 from rankone._features.columns.base import without_codes
-from rankone._features.columns.choose import recognised
 from rankone._features.columns.dated import Time
 from rankone._features.columns.number import Number
+from rankone._features.columns.reading import recognised
 from rankone._tables.cells import CellError, category_key, distinct, sample_of, tidy
 from rankone._tables.cells.numbers import is_number, read_number, split_unit
 from rankone._tables.notes import AmountReadAsNoLabel, TakenAsAmounts

@@ -13,7 +13,7 @@ import pandas as pd
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
 from rankone._features.columns.category import Category
-from rankone._features.columns.choose import recognised
+from rankone._features.columns.reading import recognised
 from rankone._tables.cells import LIST_OF_LABELS, CellError, categories, distinct, tidy
 from rankone._tables.notes import ReadAsMissing, ReadAsNoLabel, TakenAsClasses
 from rankone._tables.options import ReadOptions

@@ -22,16 +22,17 @@ VECTOR_POINTS = 2000
 NUMBERED_SUSPECTS = 5
 
 
-def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None = None) -> Axes:
+def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, positive: Any = None, ax: Axes | None = None) -> Axes:
     """Draw how often the held-out probabilities came true, in `bins` of equal width, with 95% intervals.
 
-    With two classes the probability is the second's; with more it is the predicted class's.
+    With two classes the probability is the positive one's; with more it is the predicted class's.
 
     Parameters
     ----------
     y : the labels
     loo : their `LooResult`
     bins : int, default=10
+    positive : of two classes, the one to draw. By default, the second.
     ax : Axes, optional
 
     Examples
@@ -46,7 +47,8 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None
     codes = _codes(y, loo)
     scored = np.isfinite(loo.loss)
     is_binary = len(loo.classes) == 2
-    claimed = np.ones(len(codes), dtype=int) if is_binary else loo.proba.argmax(axis=1)
+    sought = 1 if positive is None else loo.classes.tolist().index(positive)
+    claimed = np.full(len(codes), sought) if is_binary else loo.proba.argmax(axis=1)
     chances = loo.proba[np.arange(len(codes)), claimed][scored]
     hits = (codes == claimed)[scored]
     places = np.minimum((chances * require_count("bins", bins, minimum=1)).astype(int), bins - 1)
@@ -57,7 +59,7 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, ax: Axes | None
     ax.vlines(said / counts, low, high, color=PALETTE[0], linewidth=1)
     ax.scatter(said / counts, seen / counts, 12 + 110 * np.sqrt(counts / counts.max()), color=PALETTE[0], zorder=3)
     ax.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
-    subject = short(loo.classes[1]) if is_binary else "the predicted class"
+    subject = short(loo.classes[sought]) if is_binary else "the predicted class"
     label_axes(ax, f"held-out probability of {subject}", "share of rows where it was so")
     return ax
 

@@ -21,7 +21,7 @@ from rankone._distributed.folder.folder import Folder
 from rankone._distributed.folder.pieces import PIECE_CELLS, Piece
 from rankone._evaluation.predictions import Gaps, Predictor
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import parse_all
+from rankone._features.columns.reading import parse_all
 from rankone._tables.formats.delimited import csv_text
 from rankone._tables.table import JSON_LINES_SUFFIXES, PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 

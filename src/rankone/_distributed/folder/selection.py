@@ -17,7 +17,7 @@ from rankone._distributed.folder.folder import Folder
 from rankone._distributed.folder.medians import Bins, Window, first_window
 from rankone._distributed.folder.pieces import PIECE_CELLS, Piece
 from rankone._features.columns.base import Column
-from rankone._features.columns.choose import parse_all
+from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import TableEncoder
 from rankone._features.summaries import Numbers
 

@@ -12,11 +12,11 @@ from rankone._core.messages import Flags, InputError, Message, Note, OptionError
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.statistics.measures import MEASURES, Measure
-from rankone._evaluation.study.dataset import Dataset
+from rankone._evaluation.study.dataset import Dataset, balanced_weights
 from rankone._evaluation.study.duration import MOST_SECONDS, duration_notes, expected_seconds
 from rankone._evaluation.study.family_choice import Size, choose_family, usable_features
 from rankone._evaluation.study.goals import Goals
-from rankone._evaluation.study.run import Study, balanced_weights, run_study
+from rankone._evaluation.study.run import Study, run_study
 from rankone._models import families
 from rankone._models.base.family import LOG_LOSS, Candidate, Family
 from rankone._models.base.limits import Options
@@ -151,8 +151,8 @@ def enter_all(
 def _admitted(family: Family, options: Options, data: Dataset, notes: list[Note]) -> Dataset:
     """Give the columns that a candidate can use. Refuse one that would be too slow, or be scored unfairly."""
     data = replace(data, features=usable_features(family, options, data.features, Size.of(data), notes))
-    class_sizes = np.unique(data.target.values, return_counts=True)[1] if data.n_classes else np.empty(0)
-    family.limits.check_for_comparison(options, data.features.X.shape[1], class_sizes)
+    family.limits.check(options, data.features.X.shape[1], data.class_sizes)
+    family.limits.check_for_comparison(options, data.features.X.shape[1])
     hours = expected_seconds(family, options, data) / 3600
     if hours > 1:
         raise InputError("it would take very roughly {hours:.0f} h; compare stops at 1.", hours=hours)

@@ -8,7 +8,7 @@ import numpy as np
 from rankone._core.types import Array, Record
 from rankone._evaluation.contest.entrants import Entrant, Rules, Standing
 from rankone._evaluation.statistics.paired import paired_interval
-from rankone._evaluation.study.run import balanced_weights
+from rankone._evaluation.study.dataset import balanced_weights
 
 # Two models' held-out losses differ by luck in the training rows too, which their spread does not show.
 PAIRED_INFLATION = 2.0

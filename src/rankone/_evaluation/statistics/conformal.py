@@ -27,11 +27,16 @@ class EmptySets(Note):
     template = "In {count:#row}, no class is likely enough to be listed. Those count among the misses that are allowed."
 
 
+def is_never_negative(held: HeldRows) -> bool:
+    return held.log_odds is None and bool(held.y.min() >= 0)
+
+
 @dataclass(frozen=True)
 class Calibration:
     """Rising held-out `misses`, and the share of new rows that each covers. They come from so many rows or groups.
 
-    Unless it `is_representative`, those may have been chosen for being hard.
+    Unless it `is_representative`, those may have been chosen for being hard. An amount that `is_never_negative` gets no
+    limit below 0.
     """
 
     misses: Array
@@ -39,6 +44,7 @@ class Calibration:
     n_units: int
     are_groups: bool
     is_representative: bool
+    is_never_negative: bool = False
 
     @classmethod
     def of(cls, held: HeldRows, *, is_representative: bool = True) -> Self:
@@ -56,12 +62,16 @@ class Calibration:
         one_more = masses @ masses / masses.sum() if held.groups is None else 1.0
         covered = np.cumsum(masses[order]) / (masses.sum() + one_more)
         kept = np.unique(np.linspace(0, len(order) - 1, MOST_KEPT).round().astype(int))
-        return cls(misses[order][kept], covered[kept], held.n_units, held.groups is not None, is_representative)
+        are_groups = held.groups is not None
+        return cls(
+            misses[order][kept], covered[kept], held.n_units, are_groups, is_representative, is_never_negative(held)
+        )
 
     def limit(self, coverage: Any) -> float:
         if isinstance(coverage, bool) or not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
             raise OptionError("coverage", "{option} is a share, such as 0.9; got {value!r}.", value=coverage)
-        if (place := np.searchsorted(self.covered, float(coverage) - 1e-9)) == len(self.covered):
+        place = np.searchsorted(self.covered, float(coverage) - 1e-9)
+        if place == len(self.covered):
             template = "The model has {count:#{noun}} to judge by, which allow a {option} of at most {most:g}."
             most = np.floor(1000 * self.covered[-1]) / 1000
             noun = "group" if self.are_groups else "row"
@@ -72,17 +82,16 @@ class Calibration:
         """Give `low` and `high`, or the `possible` classes, likeliest first."""
         limit = self.limit(coverage)
         if not hasattr(model, "classes_"):
-            return {"low": (predicted := model.predict(X)) - limit, "high": predicted + limit}
+            predicted = model.predict(X)
+            floor = 0.0 if self.is_never_negative else -np.inf
+            return {"low": np.maximum(predicted - limit, floor), "high": np.maximum(predicted + limit, floor)}
         odds = against_the_rest(logits_behind(model.decision_function(X))).T
         ranked = np.where(np.sort(-odds, axis=1) <= limit, np.argsort(-odds, axis=1, kind="stable"), -1)
         ranked = ranked[:, : max(1, (ranked >= 0).sum(axis=1).max(initial=0))]
         lists, places = np.unique(ranked, axis=0, return_inverse=True)
         names = list(map(str, model.classes_))
-        return {
-            "possible": np.array(["|".join(names[code] for code in codes if code >= 0) for codes in lists], object)[
-                places.ravel()
-            ]
-        }
+        texts = np.array(["|".join(names[code] for code in codes if code >= 0) for codes in lists], object)
+        return {"possible": texts[places.ravel()]}
 
     def notes(self, n_empty: int) -> list[Note]:
         doubts: list[Note] = [] if self.is_representative else [RowsMayBeChosen()]
@@ -93,7 +102,11 @@ class Calibration:
 
     @classmethod
     def restored(cls, state: Fields) -> Self:
-        arrays = state.array("misses", "misses"), state.array("covered", "misses")
         return cls(
-            *arrays, state.take("n_units", int), state.take("are_groups", bool), state.take("is_representative", bool)
+            misses=state.array("misses", "misses"),
+            covered=state.array("covered", "misses"),
+            n_units=state.take("n_units", int),
+            are_groups=state.take("are_groups", bool),
+            is_representative=state.take("is_representative", bool),
+            is_never_negative="is_never_negative" in state and state.take("is_never_negative", bool),
         )

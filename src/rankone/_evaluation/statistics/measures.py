@@ -84,6 +84,20 @@ class HeldRows:
         return len(np.unique(np.flatnonzero(self.weights) if self.groups is None else self.groups[self.weights > 0]))
 
     @property
+    def ranked_classes(self) -> list[int]:
+        """The classes that a measure of ranking seeks. A class that leaves all at once cannot be ranked."""
+        n_classes = len(self.log_odds)
+        units = np.arange(len(self.y)) if self.groups is None else self.groups
+        least = np.full(n_classes, np.inf)
+        most = np.full(n_classes, -np.inf)
+        np.minimum.at(least, self.y[self.weights > 0], units[self.weights > 0].astype(float))
+        np.maximum.at(most, self.y[self.weights > 0], units[self.weights > 0].astype(float))
+        codes: list[int] = np.flatnonzero(least < most).tolist()
+        if n_classes > 2:
+            return codes
+        return [self.positive] if len(codes) == 2 else []
+
+    @property
     def class_masses(self) -> Array:
         return np.bincount(self.y, self.weights, len(self.log_odds))
 
@@ -141,7 +155,8 @@ class Measure:
         losses = losses[counted]
         units = Units.of(losses, weights[counted], None if groups is None else groups[counted])
         if self.kind != "size":
-            rarest = np.unique(y[counted], return_counts=True)[1].min()
+            sizes = np.unique(y[counted], return_counts=True)[1]
+            rarest = sizes[sizes > 1].min(initial=len(losses))
             return units.share_interval(units.effective_rows if self.name == "error_rate" else 2 * rarest, inflation)
         extreme = 1.0 if self.name == "brier" else units.next_extreme()
         if self.name == "rmse":
@@ -199,7 +214,7 @@ def _by_rank(influences: Callable[[Array, Array], tuple[float, Array, Array]]) -
     def losses(held: HeldRows) -> Array:
         masses = held.class_masses
         by_class = []
-        for code in [held.positive] if len(masses) == 2 else range(len(masses)):
+        for code in held.ranked_classes:
             if 0 < masses[code] < masses.sum():
                 levels = np.unique(held.ranks[code], return_inverse=True)[1]
                 is_sought = held.y == code

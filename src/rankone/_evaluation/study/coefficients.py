@@ -43,6 +43,11 @@ def coefficients_of(study: Study) -> tuple[list[float] | None, list[Coefficient]
         per_unit = about_zero[None, 1:]
     # Two classes have one score, which is the second one's.
     labels = study.classes[-len(standardised) :] or [None]
+    if study.seeks_first_class:
+        labels = study.classes[:1]
+        standardised = -standardised
+        per_unit = -per_unit
+        intercepts = -intercepts
     per_sd = standardised * study.metrics.spreads
     scores, places = np.unravel_index(np.argsort(-np.abs(per_sd), axis=None, kind="stable"), per_sd.shape)
     coefficients = [

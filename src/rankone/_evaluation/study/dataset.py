@@ -1,5 +1,6 @@
 """A table and the user's choices about its columns, as arrays for a model."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,16 +10,16 @@ from sklearn.base import clone
 
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array, Stored
+from rankone._evaluation.study.grouping import Grouping, found_grouping, named_grouping
 from rankone._evaluation.study.leakage import leaking_columns
-from rankone._evaluation.study.subjects import subject_columns
 from rankone._features.columns.base import Column
-from rankone._features.columns.category import Category
-from rankone._features.columns.choose import Measure, choose_columns, feature_names, read_column, read_columns
+from rankone._features.columns.choose import Measure, choose_columns, feature_names, read_columns
+from rankone._features.columns.reading import read_column
 from rankone._features.encoder import TableEncoder, encoder_for
 from rankone._features.table_encoding import TableEncoding
 from rankone._tables import cells
 from rankone._tables.counts import LabelCounts
-from rankone._tables.notes import Leakage, RepeatedSubjects, UnlabelledRowsLeftOut
+from rankone._tables.notes import Leakage, LikelyMissingCode, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table
 from rankone._targets.base import Target
@@ -60,7 +61,10 @@ class Features:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The labelled rows of a table."""
+    """The labelled rows of a table. Rows with the same number in `groups` leave together.
+
+    Those come from the user's column `group`; or else were found, from copies and from any column of the `subject`.
+    """
 
     table: Table
     target: Target
@@ -71,6 +75,7 @@ class Dataset:
     notes: list[Note]
     weight: str | None
     weights: Array
+    subject: str | None
 
     @property
     def typical(self) -> Array:
@@ -82,10 +87,22 @@ class Dataset:
     def row_numbers(self) -> Array:
         return self.table.frame.index.to_numpy()[self.target.labelled]
 
+    @cached_property
+    def class_sizes(self) -> Array:
+        """Each class's number of rows. It is empty for amounts."""
+        counts = Counter(self.target.values.tolist() if self.n_classes else ())
+        return np.array([counts[name] for name in self.target.classes], dtype=np.intp)
+
     @property
     def n_classes(self) -> int:
         """How many classes the labels have. Amounts have 0."""
         return len(self.target.classes)
+
+
+def balanced_weights(data: Dataset) -> Array:
+    """Scale the rows' weights so that every class has the same total."""
+    codes = np.unique(data.target.values, return_inverse=True)[1]
+    return data.weights * (data.weights.sum() / data.n_classes / np.bincount(codes, data.weights))[codes]
 
 
 def encode_features(
@@ -110,7 +127,10 @@ def labelled_dataset(
     counts: LabelCounts | None = None,
     measure: Measure | None = None,
 ) -> Dataset:
-    """Gather and encode a table's labelled rows. If the table is a sample, `counts` and `measure` tell of the whole."""
+    """Gather and encode a table's labelled rows. With a `group` of "", every row leaves alone.
+
+    If the table is a sample, `counts` and `measure` tell of the whole.
+    """
     counts = (counts or LabelCounts.of(table, target.name, target.labelled)).with_reach(table)
     weight = choices.weight and table.column(choices.weight, "weight")
     weights = _weights(table, weight, target.labelled) if weight else np.ones(len(target.values))
@@ -121,8 +141,9 @@ def labelled_dataset(
         target = replace(target, labelled=labelled, values=target.values[weights > 0])
         weights = weights[weights > 0]
     _check_labels(target)
-    group = None if group is None else table.column(group, "group")
-    groups = None if group is None else _groups(table, group, target.labelled)
+    finds_groups = group is None and measure is None
+    group = table.column(group, "group") if group else None
+    grouping = named_grouping(table, group, target.labelled) if group else Grouping(None)
     rows = None if target.labelled.all() else target.labelled
     features = encode_features(table, choices, [target.name, group, weight], measure, rows)
 
@@ -130,11 +151,12 @@ def labelled_dataset(
     if counts.n_labelled < counts.n_rows:
         notes.append(UnlabelledRowsLeftOut(target.name, counts.n_rows - counts.n_labelled))
     notes += features.notes
-    if group is None:
-        notes += map(RepeatedSubjects, subject_columns(table, target.labelled, target.name))
+    if finds_groups:
+        grouping = found_grouping(table, target, features.encoding, features.parsed, features.X)
+    notes += grouping.notes
     if leaks := leaking_columns(features.encoding, features.parsed, target):
         notes.append(Leakage(target.name, leaks))
-    return Dataset(table, target, features, group, groups, counts, notes, weight, weights)
+    return Dataset(table, target, features, group, grouping.groups, counts, notes, weight, weights, grouping.subject)
 
 
 def _check_labels(target: Target) -> None:
@@ -147,19 +169,16 @@ def _check_labels(target: Target) -> None:
     if (labels == labels[0]).all():
         template = "every label in column {name!r} is {label!r}; a fit needs two that differ."
         raise TooFewLabelsError(template, name=name, label=labels[:1].tolist()[0])
+    for note in target.notes:
+        if isinstance(note, LikelyMissingCode) and note.is_usual and abs(float(note.code)) >= 99:
+            template = (
+                "in {name!r}, {code} stands far from the rest. If it marks a gap, give {missing=:{code}}. "
+                "If it is a result, give {missing=:{none!r}}."
+            )
+            raise InputError(template, name=name, code=note.code, none=f"{name}=")
     if len(target.classes) > MOST_LONE_CLASSES and (pd.Series(labels).value_counts() == 1).sum() > 0.8 * len(labels):
         template = "column {name!r} has {count:#class} in {n_rows:#row}, like an identifier. Check {target=}."
         raise TooFewLabelsError(template, name=name, count=len(target.classes), n_rows=len(labels))
-
-
-def _groups(table: Table, name: str, labelled: Array) -> Array:
-    """Number the labelled rows by their values in the column of groups."""
-    column = table.frame[name][labelled]
-    groups = cells.categories(column, Category(name, table.options.codes_for(name)).key)[0]
-    if groups.min() < 0:
-        template = "{row:row}, column {column!r}: the group is missing."
-        raise InputError(template, row=column.index[int(groups.argmin())], column=name)
-    return groups
 
 
 def _weights(table: Table, name: str, labelled: Array) -> Array:

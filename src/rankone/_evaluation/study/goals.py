@@ -27,6 +27,14 @@ class Threshold:
     miss_cost: float | None
 
 
+def at_threshold(held: HeldRows, threshold: Threshold | None) -> HeldRows:
+    """Predict the positive class where its probability is above any threshold."""
+    if threshold is None:
+        return held
+    predicted = np.where(held.proba[:, held.positive] > threshold.value, held.positive, 1 - held.positive)
+    return replace(held, predicted=predicted, is_at_threshold=True)
+
+
 @dataclass(frozen=True)
 class Goals:
     """Of two classes, the `positive` one is sought. A `miss_cost` is in false alarms."""
@@ -75,6 +83,5 @@ class Goals:
             value = threshold_for_cost(held[typical], self.miss_cost)
         else:
             return held, None
-        predicted = np.where(held.proba[:, held.positive] > value, held.positive, 1 - held.positive)
         threshold = Threshold(classes.tolist()[held.positive], value, self.recall, self.miss_cost)
-        return replace(held, predicted=predicted, is_at_threshold=True), threshold
+        return at_threshold(held, threshold), threshold

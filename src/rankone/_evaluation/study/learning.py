@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows
@@ -35,10 +36,13 @@ def learning_curve(study: Study) -> LearningCurve:
     y = data.target.values
     scored = random.permutation(np.flatnonzero(data.typical))
 
+    units = np.arange(len(y)) if study.held_in_table.groups is None else study.held_in_table.groups
+
     def error_with(n_labels: int) -> float:
         predicted = y.copy()
-        for fold in filter(len, np.array_split(scored, N_FOLDS)):
-            others = np.setdiff1d(np.arange(len(y)), fold)
+        for left_out in filter(len, np.array_split(pd.unique(units[scored]), N_FOLDS)):
+            fold = scored[np.isin(units[scored], left_out)]
+            others = np.flatnonzero(~np.isin(units, units[fold]))
             rows = np.sort(random.permutation(others)[:n_labels])
             predicted[fold] = clone(study.estimator).fit(X[rows], y[rows]).predict(X[fold])
         return measure.value(HeldRows(y, predicted, np.ones(len(y)), None)[scored])
@@ -49,6 +53,6 @@ def learning_curve(study: Study) -> LearningCurve:
         # With too few labels for a fit, the point is left out.
         with warnings.catch_warnings(action="ignore"), suppress(ValueError):
             errors[n_labels] = error_with(n_labels)
-    errors[len(y)] = measure.value(replace(study.held, weights=np.ones(len(y)))[scored])
+    errors[len(y)] = measure.value(replace(study.held_in_table.with_steady_shares(), weights=np.ones(len(y)))[scored])
     scored_on = "random sample" if data.counts.is_usable else "labelled rows"
     return LearningCurve(list(errors), list(errors.values()), scored_on)

@@ -35,6 +35,13 @@ class WeakestPenaltyChosen(Note):
     template = "The weakest penalty tried scores best: a larger {C=} may score better still."
 
 
+class StatusMeasuresAnother(Note):
+    template = (
+        "This is the linear model, which {out=} saves. {status_call} measures the automatic one, which chooses the "
+        "rows; for that one, give {model=:auto}."
+    )
+
+
 class RowsUnscored(Note):
     rows: list[int]
     labels: list[object]

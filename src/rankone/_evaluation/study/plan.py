@@ -28,8 +28,10 @@ class Method(StrEnum):
     EXACT = "exact"
     # By one Newton step from the fit to all rows, since exact scores would take too much arithmetic.
     ONE_STEP = "one-step"
-    # By refits, for an L2-SVM with thousands of support rows.
+    # By refits, for an L2-SVM with thousands of support rows, or Firth's fit to a large table.
     FOLDS = "5-fold"
+    # By a refit for each row, with no proof, since Firth's objective is not convex.
+    REFITS = "refits"
     # Also with settings that were tuned without that row, for the automatic model.
     NESTED = "nested"
 
@@ -62,8 +64,8 @@ class Plan:
     def accuracy(self) -> Accuracy:
         """What to ask of the scorer. One that finds exact scores cheap after all may still give them."""
         if self.method == Method.EXACT:
-            return Accuracy(TOL)
-        return Accuracy(np.inf, max_work=RATIONED_WORK, rather=Accuracy(TOL, max_work=LARGE_WORK))
+            return Accuracy(TOL, may_refit=True)
+        return Accuracy(np.inf, max_work=RATIONED_WORK, rather=Accuracy(TOL, max_work=LARGE_WORK), may_refit=True)
 
     def as_carried_out(self, scored: Scored, tolerance: float) -> Self:
         """Name the method that the scorer really used."""
@@ -76,5 +78,5 @@ def _suits_pairs(data: Dataset) -> bool:
     """Say whether the table is so small that a row's leaving makes its class rarer by enough to matter."""
     if not data.n_classes or data.groups is not None or data.counts.n_labelled > MOST_PAIRED_ROWS:
         return False
-    sizes = np.unique(data.target.values, return_counts=True)[1]
+    sizes = data.class_sizes
     return bool(sizes.min() >= FEWEST_IN_A_CLASS and sizes.max() <= MOST_IMBALANCE * sizes.min())

@@ -15,11 +15,11 @@ from rankone._core.fit_warnings import CovarianceWarning, RankWarning, UnscoredR
 from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.types import Array
 from rankone._evaluation.search import LooSearchCV
-from rankone._evaluation.statistics.conformal import Calibration
+from rankone._evaluation.statistics.conformal import Calibration, is_never_negative
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows, Measure
 from rankone._evaluation.statistics.pool_error import PoolError, pool_error
-from rankone._evaluation.study.dataset import Dataset
-from rankone._evaluation.study.goals import Goals, Threshold
+from rankone._evaluation.study.dataset import Dataset, balanced_weights
+from rankone._evaluation.study.goals import Goals, Threshold, at_threshold
 from rankone._evaluation.study.metrics import Metrics
 from rankone._evaluation.study.notes import (
     RowsUnscored,
@@ -45,7 +45,8 @@ FEWEST_SEARCHED = 20
 class Study:
     """A fitted model, and what holding its rows out adds up to. `held` has the predictions at any `threshold`.
 
-    The `typical` rows among those stand for the table.
+    The `typical` rows among those stand for the table. The table's unlabelled rows may have labelled copies, so to
+    judge the model on those, `held_in_table` leaves each row out alone, unless the user has named groups.
     For a large folder, `data` is only a sample, and so may `held` be, and the arrays of `loo` are lazy.
     """
 
@@ -55,6 +56,7 @@ class Study:
     search: LooSearchCV | None
     loo: LooResult
     held: HeldRows
+    held_in_table: HeldRows
     typical: Array
     plan: Plan
     worst_bound: float
@@ -70,7 +72,12 @@ class Study:
         """The held-out rows as a measure of ranking needs them."""
         if not self.plan.ranks_in_pairs:
             return self.held
-        return with_paired_ranks(self.held, self.family, self.estimator, self.data)
+        return with_paired_ranks(self.held, self.family, self.estimator, self.data, self.search)
+
+    @property
+    def seeks_first_class(self) -> bool:
+        """Whether the positive class is the first of two. A model's own scores are for the second."""
+        return self.held.positive == 0
 
     @property
     def classes(self) -> list[Any]:
@@ -100,9 +107,10 @@ class Study:
         pipeline = pipeline_of(self.data, self.estimator)
         counts = self.data.counts
         held = self.held[self.typical]
-        pipeline.calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_usable)
-        if self.threshold:
-            pipeline.threshold, pipeline.positive = self.threshold.value, self.held.positive
+        calibration = Calibration.of(held, is_representative=not counts.n_open or counts.is_usable)
+        pipeline.calibration = replace(calibration, is_never_negative=is_never_negative(self.held))
+        pipeline.threshold = self.threshold.value if self.threshold else None
+        pipeline.positive = self.held.positive
         return pipeline
 
 
@@ -121,11 +129,6 @@ def pipeline_of(data: Dataset, estimator: Any) -> TablePipeline:
     pipeline.target = data.target.name
     name_encoded_columns(pipeline)
     return pipeline
-
-
-def balanced_weights(data: Dataset) -> Array:
-    codes = np.unique(data.target.values, return_inverse=True)[1]
-    return data.weights * (data.weights.sum() / data.n_classes / np.bincount(codes, data.weights))[codes]
 
 
 def searched_rows(family: Family, data: Dataset) -> Array | slice:
@@ -215,6 +218,11 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
 
     is_sampled = np.isin(data.row_numbers, data.counts.answered)
     has_sample = data.counts.is_usable and is_sampled.any()
+    held_in_table = held
+    if has_sample and data.counts.n_open and data.groups is not None and data.group is None:
+        alone = _score(family, estimator, replace(data, groups=None), [])[1]
+        held_in_table = HeldRows.of(alone, y, data.weights, None, are_logits=family.loss == LOG_LOSS)
+        held_in_table = at_threshold(replace(held_in_table, positive=positive), threshold)
     mean = np.average(y, weights=data.weights) if classes is None else 0.0
     predicted = loo.predicted if classes is None else classes[held.predicted]
     weights = data.weights if data.weight else None
@@ -225,11 +233,12 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
         search=search,
         loo=loo,
         held=held,
+        held_in_table=held_in_table,
         typical=data.typical,
         plan=plan,
         worst_bound=loo.error_bound[np.isfinite(loo.loss)].max(),
         unscored_rows=data.row_numbers[loo.unscored_rows],
-        pool_error=whole_table_error(data, held, estimator, is_sampled) if has_sample else None,
+        pool_error=whole_table_error(data, held_in_table, estimator, is_sampled) if has_sample else None,
         metrics=Metrics.of(family, mean, estimator, data.features.plain, y, predicted, loo.loss, weights),
         notes=notes,
         threshold=threshold,
@@ -250,10 +259,10 @@ def _score(family: Family, estimator: Any, data: Dataset, notes: list[Note]) -> 
     if not np.isfinite(loo.mean_loss):
         raise InputError("no row can be scored: for each, {reason}.", reason=scorer.unscored_reason)
     if len(loo.unscored_rows):
-        reason = f"outside its group {scorer.unscored_reason}" if data.group else scorer.unscored_reason
+        reason = f"outside its group {scorer.unscored_reason}" if data.groups is not None else scorer.unscored_reason
         labels = list(dict.fromkeys(y[loo.unscored_rows].tolist()))
         notes.append(RowsUnscored(data.row_numbers[loo.unscored_rows].tolist(), labels, reason))
-    if scorer.bounds_meet_tol:
+    if scorer.bounds_meet_tol and plan.method in (Method.EXACT, Method.ONE_STEP):
         notes += _unproved_notes(scorer, loo, data, tolerance if plan.method == Method.EXACT else None)
     return plan, loo
 

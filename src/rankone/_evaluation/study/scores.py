@@ -8,9 +8,12 @@ import numpy as np
 from rankone._core.result import HIDDEN, OPTIONAL
 from rankone._core.types import Array, Record
 from rankone._evaluation.search import LooSearchCV
+from rankone._evaluation.statistics.calibration import calibration_line
+from rankone._evaluation.statistics.intervals import Estimate
 from rankone._evaluation.statistics.measures import MEASURES
+from rankone._evaluation.study.dataset import balanced_weights
 from rankone._evaluation.study.plan import TOL
-from rankone._evaluation.study.run import Study, balanced_weights, searched_rows
+from rankone._evaluation.study.run import Study, searched_rows
 from rankone._models.base.family import ERROR_RATE, LOG_LOSS
 
 
@@ -46,11 +49,17 @@ class ClassScores(Scores):
     """`confusion` has a row for each true class. There is a `balanced_loss` if the classes were weighted equally.
 
     Of two classes, `average_precision` is the `positive` one's. Of more, it and `auc` are means over the classes.
+    Two classes also have a `calibration_slope` and `calibration_intercept`, which are 1 and 0 if the probabilities
+    can be taken at their word. `steady_error_rate` allows for each row's making its own class rarer as it leaves.
     """
 
     error_rate: float
     balanced_error_rate: float
+    steady_error_rate: float
     auc: float
+    auc_interval: tuple[float, float]
+    calibration_slope: Estimate | None
+    calibration_intercept: Estimate | None
     average_precision: float
     brier: float
     positive: Any
@@ -122,7 +131,7 @@ def scores_of(study: Study) -> ClassScores | AmountScores:
     measures = {name: value.item() if isinstance(value, np.generic) else value for name, value in measures.items()}
     return kind(
         method=study.plan.method,
-        group=study.data.group,
+        group=study.data.group or study.data.subject,
         mean_loss=study.loo.mean_loss,
         mean_loss_bound=study.loo.mean_loss_bound,
         max_error_bound=float(study.worst_bound),
@@ -154,7 +163,13 @@ def _class_scores(study: Study) -> Record:
     # These take every row's probabilities, which a large folder does not gather.
     has_all_rows = len(study.held.y) == metrics.n_rows and study.held.proba is not None
     names = ("auc", "average_precision", "brier")
+    is_calibrated = has_all_rows and len(sizes) == 2 and study.family.loss == LOG_LOSS
+    slope, intercept = calibration_line(study.held) if is_calibrated else (None, None)
     return {
+        "auc_interval": _auc_interval(study) if has_all_rows else (np.nan, np.nan),
+        "calibration_slope": slope,
+        "calibration_intercept": intercept,
+        "steady_error_rate": MEASURES["error_rate"].value(study.held.with_steady_shares()) if has_all_rows else np.nan,
         **{name: MEASURES[name].value(study.ranked) if has_all_rows else np.nan for name in names},
         "positive": study.classes[study.held.positive] if len(sizes) == 2 else None,
         "error_rate": 1 - hits.sum() / metrics.mass,
@@ -167,6 +182,14 @@ def _class_scores(study: Study) -> Record:
     }
 
 
+def _auc_interval(study: Study) -> tuple[float, float]:
+    """Give an interval for the model's AUC on new rows; or NaN, from too few rows or groups."""
+    held = study.ranked
+    auc = MEASURES["auc"]
+    _, least_loss, most_loss = auc.expected(auc.losses(held), held.y, held.weights, held.groups, 0.0)
+    return 1 - most_loss, 1 - least_loss
+
+
 def _guessing_scores(study: Study, shares: Array) -> Record:
     """Score a model that knows only the classes' shares."""
     commonest = shares.argmax()
@@ -176,6 +199,6 @@ def _guessing_scores(study: Study, shares: Array) -> Record:
         "mean_loss": np.average(losses, weights=study.metrics.scored),
         "error_rate": 1 - shares[commonest],
         "auc": 0.5,
-        "average_precision": shares[study.held.positive] if len(shares) == 2 else shares.mean(),
+        "average_precision": shares[study.held.ranked_classes or slice(None)].mean(),
         "brier": (1 - shares @ shares) / 2,
     }

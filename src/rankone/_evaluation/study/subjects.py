@@ -26,6 +26,8 @@ def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
     names = [name for name in table.places if name != target]
     named = [name for name in names if is_named_as_identifier(name) or _SUBJECT_NAME.fullmatch(name)]
     found = [name for name in named if _repeats(table.frame[name][rows].dropna())]
+    if found:
+        return found
     some = table.frame[[*names[:MOST_COLUMNS], target]].iloc[np.flatnonzero(rows)[:MOST_ROWS]]
     codes = np.array([pd.factorize(some[name])[0] for name in some.columns])
     counts = codes.max(axis=1) + 1
@@ -39,11 +41,11 @@ def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
         rivals = codes[is_settled & comes_back & (counts < counts[place])]
         chances = [np.square(np.bincount(rival + 1) / len(rival)).sum() for rival in rivals]
         is_in_runs = (np.diff(codes[place]) == 0).sum() > 0.9 * follows.sum()
-        if is_in_runs and follows.sum() * np.log(min(chances, default=1.0)) < -20 and not found:
-            found.append(names[place])
-    return found
+        if is_in_runs and follows.sum() * np.log(min(chances, default=1.0)) < -20:
+            return [names[place]]
+    return []
 
 
 def _repeats(values: pd.Series) -> bool:
-    fewest = 2 if is_named_as_identifier(str(values.name)) else FEWEST_SUBJECTS
-    return bool(fewest <= values.nunique() < 0.9 * len(values))
+    # With fewer values, a column such as a site's id is a category.
+    return bool(FEWEST_SUBJECTS <= values.nunique() < 0.9 * len(values))

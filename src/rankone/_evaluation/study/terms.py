@@ -6,29 +6,35 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from rankone._core.matrix.threads import own_threads
 from rankone._core.messages import Message
 from rankone._core.result import OPTIONAL
 from rankone._core.types import Array
-from rankone._evaluation.statistics.inference import Inference, infer, null_space
-from rankone._evaluation.study.run import Study, balanced_weights
+from rankone._evaluation.statistics.inference import infer, null_space
+from rankone._evaluation.study.dataset import balanced_weights
+from rankone._evaluation.study.run import Study
 from rankone._features.columns.category import Category
 from rankone._features.columns.plain import PlainColumn
 from rankone._models.base.explanation import Terms
+from rankone._models.logistic.solve.firth_profile import DenseFirth, independent_axes
 
 MOST_UNKNOWNS = 600
 MOST_WORK = 2e9
 # With fewer groups the sandwich is too narrow; up to the second number, Student's t makes up for that.
 FEWEST_GROUPS = 15
 MANY_GROUPS = 50
-# Rows of the rarest class, for each term.
+# Rows of the rarest class, for each term: the fewest for an interval, and what is advised.
 FEWEST_EVENTS = 1.5
+USUAL_EVENTS = 10
+MOST_PROFILE_WORK = 2e8
 
 
 @dataclass(frozen=True)
 class Term:
     """What one unit of a `column`, or its `level` in place of the `reference`, adds to the amount or the log-odds.
 
-    Those are of the class `label`, against the first. What cannot be said is NaN.
+    Those are of the class `label`: the positive one of two, or of more, against the first.
+    What cannot be said is NaN.
     """
 
     column: str
@@ -56,15 +62,21 @@ class _Contrast(NamedTuple):
     reference_place: int | None = None
 
 
-class _Uncertainty(NamedTuple):
-    """A fit with no penalty, the degrees of freedom of its intervals, and what a reader must know of those.
+class _Estimates(NamedTuple):
+    """Each is (scores, terms), for standardised columns, with NaN for what cannot be said."""
 
-    If the intervals are withheld, the degrees of freedom are NaN, and there may be no fit.
-    """
+    values: Array
+    errors: Array
+    low: Array
+    high: Array
+    p_values: Array
 
-    fit: Inference | None
-    freedom: float
-    caveats: list[Message]
+    @classmethod
+    def bare(cls, values: Array) -> "_Estimates":
+        return cls(values, *np.full((4, *values.shape), np.nan))
+
+    def for_other_class(self) -> "_Estimates":
+        return _Estimates(-self.values, self.errors, -self.high, -self.low, self.p_values)
 
 
 def terms_of(study: Study) -> tuple[list[Term], list[Message]]:
@@ -76,36 +88,31 @@ def terms_of(study: Study) -> tuple[list[Term], list[Message]]:
         return [], []
     contrasts = _contrasts(plain.columns)
     places = np.array([contrast.place for contrast in contrasts])
-    weights = _against_references(linear, contrasts)
-    uncertainty = _uncertainty(study, places, weights, is_penalised=is_penalised)
-
-    values = weights[:, :-1]
-    centres = uncertainty.fit.weights[:, :-1] if uncertainty.fit else values
-    errors = uncertainty.fit.errors[:, :-1] if uncertainty.fit else np.full_like(values, np.nan)
-    if not is_penalised:
-        values = np.where(np.isnan(errors), values, centres)
-    with np.errstate(all="ignore"):
-        half_widths = errors * _quantile(uncertainty.freedom)
-        p_values = np.full_like(values, np.nan) if is_penalised else _p_values(centres / errors, uncertainty.freedom)
-        scale = plain.scale[places]
-        figures = {
-            "value": values / scale,
-            "per_sd": values * study.metrics.spreads[places],
-            "std_error": errors / scale,
-            "low": np.minimum(centres - half_widths, values) / scale,
-            "high": np.maximum(centres + half_widths, values) / scale,
-            "p_value": p_values,
-        }
-        if study.classes:
+    estimates, caveats = _estimated(study, places, _against_references(linear, contrasts), is_penalised=is_penalised)
+    labels = study.classes[1:] or [None]
+    if study.seeks_first_class:
+        estimates = estimates.for_other_class()
+        labels = study.classes[:1]
+    scale = plain.scale[places]
+    figures = {
+        "value": estimates.values / scale,
+        "per_sd": estimates.values * study.metrics.spreads[places],
+        "std_error": estimates.errors / scale,
+        "low": estimates.low / scale,
+        "high": estimates.high / scale,
+        "p_value": estimates.p_values,
+    }
+    if study.classes:
+        with np.errstate(over="ignore"):
             figures["odds_ratio"] = np.exp(figures["value"])
             figures["odds_low"] = np.exp(figures["low"])
             figures["odds_high"] = np.exp(figures["high"])
     terms = []
-    for score, label in enumerate(study.classes[1:] or [None]):
+    for score, label in enumerate(labels):
         for place, contrast in enumerate(contrasts):
             numbers = {name: float(figure[score, place]) for name, figure in figures.items()}
             terms.append(Term(contrast.column, contrast.level, contrast.reference, label, **numbers))
-    return terms, uncertainty.caveats
+    return terms, caveats
 
 
 def _quantile(freedom: float) -> float:
@@ -152,42 +159,97 @@ def _against_references(linear: Terms, contrasts: list[_Contrast]) -> Array:
     return np.column_stack([*columns, weights[:, -1] + weights[:, references].sum(axis=1)])
 
 
-def _uncertainty(study: Study, places: Array, start: Array, *, is_penalised: bool) -> _Uncertainty:
-    """Fit the terms at these `places` without a penalty, from the weights `start`, for their standard errors."""
+def _estimated(study: Study, places: Array, fitted: Array, *, is_penalised: bool) -> tuple[_Estimates, list[Message]]:
+    """Estimate the terms at these `places`, with intervals if they can be had. `fitted` are the model's own weights.
+
+    An interval is for the true effect, so it and its estimate come from a fit with no penalty.
+    """
     data = study.data
-    held = study.held
     n_rows = len(data.row_numbers)
-    if cause := _why_not_fitted(study, start):
-        return _Uncertainty(None, np.nan, [Message("The terms have no intervals, since {cause}.", cause=cause)])
+    bare = _Estimates.bare(fitted[:, :-1])
+    if cause := _why_not_fitted(study, fitted):
+        return bare, [Message("The terms have no intervals, since {cause}.", cause=cause)]
     weights = balanced_weights(data) if study.is_balanced else data.weights
     # Errors are robust if there are `units`, which are then the independent draws.
     units = data.groups
     caveats = []
     if units is not None:
-        caveats.append(Message("The errors are cluster-robust, over {count:#group}.", count=held.n_units))
+        caveats.append(Message("The errors are cluster-robust, over {count:#group}.", count=study.held.n_units))
     elif (weights % 1).any():
         units = np.arange(n_rows)
         caveats.append(Message("The weights are not counts, so the errors are robust ones."))
     X = np.column_stack([data.features.plain[:, places], np.ones(n_rows)])
+    if study.family.explanation.is_firths(study.estimator):
+        return _profiled(X, study.held.y, weights, bare, are_independent=units is None)
     withheld = _why_withheld(study, X, weights, units)
     if withheld and is_penalised:
-        return _Uncertainty(None, np.nan, [withheld])
-    fit = infer(X, held.y, data.n_classes, weights, units, start)
+        return bare, [withheld]
+    fit = infer(X, study.held.y, data.n_classes, weights, units, fitted)
+    errors = fit.errors[:, :-1]
+    is_open = np.isnan(errors)
+    values = np.where(is_open, bare.values, fit.weights[:, :-1])
     if withheld:
-        return _Uncertainty(fit, np.nan, [withheld])
+        return _Estimates.bare(values), [withheld]
 
     if units is None:
         freedom = np.inf if data.n_classes else weights.sum() - fit.rank
     else:
-        freedom = np.inf if held.n_units >= MANY_GROUPS else held.n_units - 1
+        freedom = np.inf if study.held.n_units >= MANY_GROUPS else study.held.n_units - 1
+    with np.errstate(all="ignore"):
+        half_widths = errors * _quantile(freedom)
+        p_values = bare.p_values if is_penalised else _p_values(values / errors, freedom)
     if is_penalised:
-        caveats.append(Message("The penalty shrinks the values; the intervals are from a fit without it."))
-    is_open = np.isnan(fit.errors[:, :-1])
+        caveats.append(Message("Terms with intervals are from a fit without the penalty. The model shrinks them."))
+    caveats = [] if is_open.all() else caveats + _few_events(study, X)
     if is_open.any():
-        cause = ", or the classes are separated" if data.n_classes else " by the rows"
-        template = "{count:#term} without an interval: undetermined{cause}."
-        caveats = [*([] if is_open.all() else caveats), Message(template, count=int(is_open.sum()), cause=cause)]
-    return _Uncertainty(fit, freedom, caveats)
+        caveats.append(_open_terms(int(is_open.sum()), data.n_classes))
+    return _Estimates(values, errors, values - half_widths, values + half_widths, p_values), caveats
+
+
+def _open_terms(count: int, n_classes: int) -> Message:
+    cause = ", or the classes are separated" if n_classes else " by the rows"
+    remedy = " For that, use {firth_option}." if n_classes == 2 else ""
+    return Message("{count:#term} without an interval: undetermined{cause}." + remedy, count=count, cause=cause)
+
+
+def _few_events(study: Study, X: Array) -> list[Message]:
+    """Say so if the rarest class has too few rows for steady estimates of so many terms."""
+    if not study.classes:
+        return []
+    sizes = np.bincount(study.held.y, study.data.weights.clip(1))
+    n_terms = X.shape[1] - 1
+    if sizes.min() >= USUAL_EVENTS * n_terms:
+        return []
+    template = "There are few events: {count:#row} of {name!r} for {n_terms:#term}, where {usual} a term is advised."
+    template += " The estimates may be too extreme" + ("; {firth_option} lessens that." if len(sizes) == 2 else ".")
+    rarest = study.classes[sizes.argmin()]
+    return [Message(template, count=int(sizes.min()), name=rarest, n_terms=n_terms, usual=USUAL_EVENTS)]
+
+
+def _profiled(
+    X: Array, y: Array, weights: Array, bare: _Estimates, *, are_independent: bool
+) -> tuple[_Estimates, list[Message]]:
+    """Give Firth's estimates their profile intervals. A term that repeats others has none."""
+    if not are_independent:
+        return bare, [Message("The terms have no intervals, since Firth's need rows that are independent.")]
+    if X.size * X.shape[1] ** 2 > MOST_PROFILE_WORK:
+        return bare, [Message("The terms have no intervals, since the table is too large.")]
+    is_open = np.square(null_space(X)).sum(axis=1) > 1e-8
+    # The determined terms come first, and keep their meaning beside any basis for the rest.
+    known = np.flatnonzero(~is_open)
+    rest = X[:, is_open] @ independent_axes(X[:, is_open]) if is_open.any() else X[:, :0]
+    problem = DenseFirth(np.column_stack([X[:, known], rest]), y, weights)
+    estimates = _Estimates.bare(bare.values.copy())
+    with own_threads():
+        beta = problem.fit(np.zeros(problem.X.shape[1]))[0]
+        errors = np.sqrt(np.linalg.inv(problem.information(beta)).diagonal())
+        for place, term in enumerate(known[known < X.shape[1] - 1]):
+            for figure, value in zip(
+                estimates, (beta[place], errors[place], *problem.profile(beta, place)), strict=True
+            ):
+                figure[0, term] = value
+    caveats = [Message("The intervals and p-values are from the profile of Firth's likelihood.")]
+    return estimates, caveats + ([_open_terms(int(is_open[:-1].sum()), 0)] if is_open[:-1].any() else [])
 
 
 def _why_not_fitted(study: Study, start: Array) -> str | None:
@@ -213,4 +275,5 @@ def _why_withheld(study: Study, X: Array, weights: Array, units: Array | None) -
     template = (
         "The terms have no intervals, since the rarest class has too few rows: they take {least:g} for each term."
     )
-    return Message(template, least=FEWEST_EVENTS)
+    remedy = " With {firth_option} they have them." if len(study.classes) == 2 else ""
+    return Message(template + remedy, least=FEWEST_EVENTS)

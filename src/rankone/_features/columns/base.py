@@ -14,7 +14,7 @@ from rankone._core.types import Array
 from rankone._features.blocks import Encoding
 from rankone._tables.cells import distinct, name_key
 from rankone._tables.cells.numbers import plain_numbers, read_number, split_unit
-from rankone._tables.notes import ColumnsConverted
+from rankone._tables.notes import ColumnsConverted, LikelyMissingCode
 from rankone._tables.options import ReadOptions
 
 
@@ -61,6 +61,10 @@ class Column(ABC):
     def notes(self, cells: pd.Series, parsed: pd.Series, summary: Any = None) -> list[Note]:
         """List what was guessed or noticed in reading these cells. If they are a sample, `summary` tells of all."""
         return [ColumnsConverted([self.name], self.conversion)] if self.conversion else []
+
+    def likely_codes(self, parsed: pd.Series) -> list[LikelyMissingCode]:
+        """List the values that stand so far from the rest that they may mark a gap."""
+        return []
 
     def is_far(self, parsed: pd.Series) -> Array:
         """Say which values are so unlike those of training that a prediction cannot be trusted."""

@@ -13,46 +13,26 @@ import pyarrow as pa
 from rankone._core import progress
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
-from rankone._features.columns import KINDS
-from rankone._features.columns.base import Column, without_codes
-from rankone._features.columns.number import Number, first_code
+from rankone._features.columns.base import Column
 from rankone._features.columns.plain import PlainColumn
-from rankone._tables.cells import has_gap_words, is_named_as_identifier, sample_of
+from rankone._features.columns.reading import Reading, raise_errors, read_cells, recognised
+from rankone._tables.cells import is_named_as_identifier
 from rankone._tables.marks import marks_columns
 from rankone._tables.notes import (
     CellsFilled,
     ColumnsConverted,
     ColumnsLeftOut,
+    FilledWithLabels,
     IdentifiersLeftOut,
-    ReadAsCodes,
     TextLeftOut,
-    UnreadableLeftOut,
 )
-from rankone._tables.options import ColumnChoices, ReadOptions
+from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table
 
 THREADED_ROWS = 20_000
-LISTED_ERRORS = 20
-UNREADABLE = "have a cell that cannot be read"
 
 # Given some columns and a sample of their parsed cells, the summaries of all the rows.
 Measure = Callable[[list[Column], Mapping[str, pd.Series]], dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How one column is read, with the `parsed` cells of the rows to fit. If it is not to be used, `left_out` says why.
-
-    If the table has other rows too, `whole` is the reading of them all. `notes` tell of the choice of its kind.
-    """
-
-    column: Column
-    parsed: pd.Series
-    summary: Any = None
-    left_out: ColumnsLeftOut | None = None
-    error: InputError | None = None
-    notes: Sequence[Note] = ()
-    whole: "Reading | None" = None
 
 
 @dataclass(frozen=True)
@@ -71,30 +51,6 @@ def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str |
     for name in choices.drop:
         dropped.update(table.namesakes(name, "drop"))
     return [name for name in table.places if name not in dropped]
-
-
-def recognised(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> Column:
-    """Recognise the column's kind, with the codes that are declared for it, and nothing settled yet."""
-    name = str(cells.name)
-    codes = options.codes_for(name)
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        kind = kind or "category"
-        # Its levels were declared, so NA among them is no gap.
-        codes = [*codes, ""] if has_gap_words(cells.dtype.categories) else codes
-    if kind is None:
-        sample = without_codes(sample_of(cells), codes)
-        kind = next(offered for offered in reversed(list(KINDS)) if KINDS[offered].recognises(sample))
-    return KINDS[kind](name, codes)
-
-
-def read_column(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> tuple[Column, pd.Series]:
-    """Decide how to read a column, and parse its cells."""
-    column = recognised(cells, options, kind).adapted(cells, options)
-    return column, column.read(cells)
-
-
-def parse_all(columns: Iterable[Column], frame: pd.DataFrame) -> dict[str, pd.Series]:
-    return {column.name: column.read(frame[column.name]) for column in columns}
 
 
 def each_column(task: Callable[[pd.Series], Any], table: Table, names: list[str]) -> list[Any]:
@@ -155,6 +111,8 @@ def read_columns(
             return replace(reading, left_out=ColumnsLeftOut([column.name], flaw))
         if column.name in kept or (len(names) == 1 and column.is_ordered):
             return reading
+        if _is_filled_only_with_labels(reading):
+            return replace(reading, left_out=FilledWithLabels([column.name], "empty in every unlabelled row"))
         whole = reading.whole or reading
         reason = column.identifier(whole.summary, whole.parsed)
         return replace(reading, left_out=IdentifiersLeftOut([column.name], reason)) if reason else reading
@@ -162,33 +120,14 @@ def read_columns(
     return list(map(judged, readings))
 
 
-def read_cells(column: Column, cells: pd.Series, options: ReadOptions, rows: Array | None = None) -> Reading:
-    """Settle a column's conventions on all its cells, and parse those in the `rows`. A failure is its `error`."""
-    used = cells if rows is None else cells[rows]
-    settled = None
-    try:
-        settled = column.adapted(cells, options)
-        parsed = settled.read(cells)
-    except InputError as error:
-        if isinstance(column, Number) and (code := first_code(without_codes(cells, column.missing))):
-            as_codes = read_cells(recognised(cells, options, "category"), cells, options, rows)
-            return replace(as_codes, notes=[ReadAsCodes(column.name, code)])
-        if settled is not None and rows is not None:
-            # A slip in a row that is not fitted does no harm yet.
-            return _read_settled(settled, used)
-        return _failed(settled or column, used, error)
-    return Reading(settled, parsed) if rows is None else Reading(settled, parsed[rows], whole=Reading(settled, parsed))
-
-
-def _read_settled(column: Column, cells: pd.Series) -> Reading:
-    try:
-        return Reading(column, column.read(cells))
-    except InputError as error:
-        return _failed(column, cells, error)
-
-
-def _failed(column: Column, cells: pd.Series, error: InputError) -> Reading:
-    return Reading(column, cells, left_out=UnreadableLeftOut([column.name], UNREADABLE), error=error)
+def _is_filled_only_with_labels(reading: Reading) -> bool:
+    """Say whether only labelled rows have a value, as with a labeller's remarks, and chance cannot explain that."""
+    if reading.whole is None or reading.whole.summary.n_filled > reading.summary.n_filled:
+        return False
+    labelled = reading.summary
+    n_rows = reading.whole.summary.n_rows
+    chance = (labelled.n_rows / n_rows) ** labelled.n_filled
+    return bool(n_rows - labelled.n_rows >= 5 and chance < 0.01)
 
 
 def _summarised(reading: Reading) -> Reading:
@@ -199,20 +138,6 @@ def _summarised(reading: Reading) -> Reading:
 def _excused(reading: Reading) -> Reading:
     """Let a column that is not needed stop nothing, and say nothing of its kind."""
     return replace(reading, error=None, notes=())
-
-
-def raise_errors(errors: list[InputError]) -> None:
-    """Raise one error that names every column that cannot be read. Its attributes are those of the first."""
-    if not errors:
-        return
-    first, *others = errors
-    listed = others[: LISTED_ERRORS - 1]
-    first.template += "".join(f"\nAlso {{others[{place}]}}" for place in range(len(listed)))
-    if len(others) > len(listed):
-        first.template += f"\nThere are {len(others) - len(listed):,} more such columns."
-    first.template += ("\n" if others else " ") + "For a whole column, there are {drop=} and {categorical=}."
-    vars(first).update(others=listed)
-    raise first
 
 
 def _measured(readings: list[Reading], measure: Measure) -> list[Reading]:

@@ -66,7 +66,10 @@ class Date(Amount):
         return replace(self, order=order, first_year=first_year)
 
     def parse(self, cells: pd.Series) -> pd.Series:
-        return dates.to_dates(cells, self.order, self._first_year)
+        parsed = dates.to_dates(cells, self.order, self._first_year)
+        # A placeholder is a gap however it is spelled.
+        gaps = [np.datetime64(code, "D").astype(int) for code in self.missing if code in _PLACEHOLDERS]
+        return parsed.mask(np.isin(np.floor(dates.to_days(parsed)), gaps)) if gaps else parsed
 
     def numbers(self, parsed: pd.Series) -> Array:
         return dates.to_days(parsed)
@@ -84,14 +87,19 @@ class Date(Amount):
         if dates.short_years(typed, self.order):
             words = f"Two-digit years are read as {self._first_year} to {self._first_year + 99}"
             notes.append(ReadingGuessed([self.name], words, Option("years_from")))
+        return [*notes, *self.likely_codes(parsed)]
+
+    def likely_codes(self, parsed: pd.Series) -> list[LikelyMissingCode]:
+        """List the dates that databases write for "not yet" and "not known", if they stand ten years from the rest."""
         every = self.numbers(parsed)
         days = np.unique(every[~np.isnan(every)])
-        if not self.is_fitted and len(days) > 2:
-            # Databases write such dates for "not yet" and "not known".
-            for end, nearest in (days[:2], days[:-3:-1]):
-                if self.shown(end) in _PLACEHOLDERS and abs(end - nearest) > 3650:
-                    notes.append(LikelyMissingCode(self.name, self.shown(end), int((every == end).sum())))
-        return notes
+        if self.is_fitted or "" in self.missing or len(days) <= 2:
+            return []
+        return [
+            LikelyMissingCode(self.name, self.shown(end), int((every == end).sum()), True)
+            for end, nearest in (days[:2], days[:-3:-1])
+            if self.shown(end) in _PLACEHOLDERS and abs(end - nearest) > 3650
+        ]
 
     def shown(self, value: float) -> str:
         return str(np.datetime64(int(np.floor(value)), "D"))

@@ -32,7 +32,7 @@ _CODE = re.compile(r"[A-Z].*\d|\d.*[A-Z]|^[a-z]+-?\d")
 # What stands for a whole number in a column of volumes, pages or rooms. A mistyped measurement has none of these forms.
 _RANGE_OR_CODE = re.compile(
     rf"""(?ix)
-    [a-z]*\d+[a-z]? \s? [-–—/] \s? [a-z]*\d.*          # 1-2, S3-S9
+    [a-z]*\d+[a-z]? \s? [-–—/] \s? [a-z]*\d+ ([^-/\d].*)?   # 1-2, S3-S9; but not a date
     | (?![oil]\d) (?!(about|approx|ca?)\W) [a-z]+ [\s.-]* \d.*   # e1234, Suppl 2; but not O5, nor about 40
     | \d+ \s? (\(.* | [a-z]+\.? \s \d.*)              # 38 (Supplement 1), 4 Pt 2
     | \d+ [\s-] ({MONTH_NAME})                        # 1-Feb, which a spreadsheet makes of 1-2
@@ -122,9 +122,16 @@ class Number(Amount):
                 notes.append(
                     ReadingGuessed([self.name], f"Read with {self.decimal!r} as the decimal mark", Option("decimal"))
                 )
+        return [*notes, *self.likely_codes(parsed)]
+
+    def likely_codes(self, parsed: pd.Series) -> list[LikelyMissingCode]:
+        if self.is_fitted or "" in self.missing:
+            return []
         values = self.numbers(parsed)
-        codes = numbers.likely_codes(values[:: len(values) // 20_000 + 1]) if not self.is_fitted else []
-        return notes + [LikelyMissingCode(self.name, f"{code:.15g}", int((values == code).sum())) for code in codes]
+        return [
+            LikelyMissingCode(self.name, f"{code:.15g}", int((values == code).sum()), numbers.is_usual_code(code))
+            for code in numbers.likely_codes(values[:: len(values) // 20_000 + 1])
+        ]
 
     def identifier(self, summary: Numbers, parsed: pd.Series) -> str | None:
         is_named = is_named_as_identifier(self.name)

@@ -17,6 +17,7 @@ from rankone._tables.cells import FEW_CATEGORIES, MISSING, is_named_as_identifie
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED = re.compile(f"[{IDEOGRAPHS}]|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{{2}}")
 _WORD = re.compile(r"(?<!\S)\W{0,2}([^\W\d])\S*")
+_PROSE_NAME = re.compile(r"(?i)title|headline|subject|abstract|text")
 # The mean words in a cell of sentences, and in one of phrases.
 SENTENCE = 6
 PHRASE = 2.5
@@ -50,7 +51,8 @@ class Text(Column):
         seldom_repeat = len(counts) > min(counts.sum() / 2, MOST_LEVELS)
         if n_words >= SENTENCE:
             return seldom_repeat or len(counts) > FEW_CATEGORIES
-        are_names = sum(map(str.isupper, initials)) > 2 / 3 * len(initials)
+        is_capitalised = sum(map(str.isupper, initials)) > 2 / 3 * len(initials)
+        are_names = is_capitalised and not _PROSE_NAME.search(str(cells.name))
         are_many = seldom_repeat and (len(counts) > FEW_CATEGORIES or len(counts) == counts.sum() > 5)
         return n_words >= PHRASE and are_many and not are_names and not is_named_as_identifier(str(cells.name))
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.dataset import TooFewLabelsError
-from rankone._features.columns.choose import parse_all
+from rankone._features.columns.reading import parse_all
 from rankone._jobs.team.project import Project
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.write import table_bytes

@@ -132,6 +132,12 @@ class Project:
             notes = self.standing_notes(snapshot, tells_losses=False)
             notes.add(self.batches_out())
             status = self.aim(snapshot).status(self.pool(snapshot), study, notes)
+        if status.error or status.learning_curve:
+            fit = self.fit(snapshot)
+            options = {"model": fit.family, **snapshot.settings.options}
+            status = replace(
+                status, model=fit.study.family.title(fit.params, len(fit.classes or ())), model_options=options
+            )
         if status.best:
             position = int(self.first_positions(snapshot)[status.best.position])
             status = replace(status, best=replace(status.best, position=position))

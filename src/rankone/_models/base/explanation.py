@@ -31,6 +31,10 @@ class Explanation:
         """Say whether a plain linear or logistic regression has a penalty. Any other model gives None."""
         return None
 
+    def is_firths(self, fitted: Any) -> bool:
+        """Say whether it is a logistic regression with Firth's correction."""
+        return False
+
     def depends_on_scale(self, fitted: Any) -> bool:
         """Say whether its predictions would change with the columns' standard deviations."""
         return self.is_penalised(fitted) is not False

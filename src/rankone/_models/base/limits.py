@@ -31,8 +31,11 @@ class Limits:
         """Say whether so many classes make it too slow to be the default."""
         return False
 
-    def check_for_comparison(self, options: Options, width: int, class_sizes: Array) -> None:
-        """Raise an InputError if, on such a table, a candidate would hold up the rest or be scored unfairly."""
+    def check(self, options: Options, width: int, class_sizes: Array) -> None:
+        """Raise an InputError if it cannot be fitted to such a table, or cannot be scored fairly on it."""
+
+    def check_for_comparison(self, options: Options, width: int) -> None:
+        """Raise an InputError if, on such a table, a candidate would hold up the rest."""
 
     def check_for_folder(self, options: Options) -> None:
         """Raise an InputError if these options need all the rows in one process."""

@@ -31,6 +31,7 @@ class Accuracy:
     Refining stops short of it once `max_work` multiplications are spent, and a lower bound need
     only be tight enough to lie above `rival_loss`. It aims to rise by `caution` times what that takes.
     A scorer may meet the accuracy that is wanted `rather`, if it finds that this fits in that one's `max_work`.
+    If it `may_refit`, a model for which nothing can be proved is refitted without each row, and not refused.
     """
 
     tol: float
@@ -39,6 +40,7 @@ class Accuracy:
     rival_loss: float = np.inf
     caution: float = np.inf
     rather: Accuracy | None = None
+    may_refit: bool = False
 
     @property
     def is_rationed(self) -> bool:

@@ -40,10 +40,13 @@ class GaussianLimits(Limits):
         per_row = width if self._covariance == "diag" else width * min(width, n_rows)
         return n_rows * per_row * (1 if self._covariance == "tied" else n_classes) / 5e9 + 1e-4 * n_classes**2
 
-    def check_for_comparison(self, options: Options, width: int, class_sizes: Array) -> None:
+    def check(self, options: Options, width: int, class_sizes: Array) -> None:
         # Without one of its rows such a class is shrunk, and with them all it is nearly flat: a far worse model.
         if self._covariance == "full" and "shrinkage" not in options and width + 1 in class_sizes:
-            raise InputError("a class has just one more row than there are columns, so leave-one-out would flatter it.")
+            raise InputError(
+                "a class has just one more row than there are columns, so leave-one-out would flatter it. "
+                "Give a {shrinkage=}, such as 0.1."
+            )
 
 
 class Gaussian(Family):

@@ -18,6 +18,7 @@ from rankone._core.types import EPS, Array, Stored
 from rankone._models.base.held_out import HeldOut
 from rankone._models.l2_svm.dual_process import inverse_root
 from rankone._models.l2_svm.solve import DualSolution, L2Problem
+from rankone.kernels._factor import times_lower
 from rankone.kernels._products import inner_products
 
 MOST_SUPPORT, N_FOLDS = 4000, 5
@@ -87,12 +88,8 @@ class L2Loo:
         beta, of_ones = (root.T @ (root @ vector) for vector in (targets[support], np.ones(len(support))))
         beta -= shifts[units[support]] * of_ones
         values[support] = targets[support] - beta / np.einsum("ij,ij->j", root, root)
-        for unit in [] if self._are_single else np.unique(units[support]):
-            leaving, rows = np.flatnonzero(units[support] == unit), np.flatnonzero(units == unit)
-            columns = root.T @ root[:, leaving]
-            left = root.T @ (root @ targets[support]) - shifts[unit] * of_ones
-            left -= columns @ np.linalg.solve(columns[leaving], left[leaving])
-            values[rows] = self._X[rows] @ (left @ self._X[support]) + left.sum() + shifts[unit]
+        if not self._are_single:
+            self._leave_groups_out(values, targets, support, root, shifts)
         # The optimum moves by at most the length of the gradient that leaves, and a single row's score falls.
         norms = np.sqrt(problem.squared_norms)
         solved = np.sqrt(2 * fit.certificate.gap) * norms
@@ -100,7 +97,27 @@ class L2Loo:
             return values, np.where(np.bincount(units, costs)[units] > 0, rounding, solved)
         pulls = 2 * costs * (np.abs(problem.misses(targets, fit.fitted)) + solved) * norms
         reach, moved = norms * np.bincount(units, pulls)[units], np.abs(values - fit.fitted)
-        return values, solved + (np.maximum(moved, reach - moved) if self._are_single else reach + moved)
+        return values, solved + np.where(
+            np.bincount(units)[units] == 1, np.maximum(moved, reach - moved), reach + moved
+        )
+
+    def _leave_groups_out(self, values: Array, targets: Array, support: Array, root: Array, shifts: Array) -> None:
+        """Put in `values` the scores of each group of several rows, from the fit to the other support rows."""
+        units = self._units
+        is_shared = (np.bincount(units) > 1) & (np.bincount(units[support], minlength=units.max() + 1) > 0)
+        rows = np.flatnonzero(is_shared[units])
+        if not len(rows):
+            return
+        rows = rows[np.argsort(units[rows], kind="stable")]
+        whitened = times_lower(inner_products(self._X[rows], self._X[support]) + 1, root)
+        of_targets = root @ targets[support]
+        of_ones = root.sum(axis=1)
+        for places in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(units[rows])) + 1):
+            unit = units[rows[places[0]]]
+            leaving = root[:, units[support] == unit]
+            left = of_targets - shifts[unit] * of_ones
+            left -= leaving @ np.linalg.solve(leaving.T @ leaving, left @ leaving)
+            values[rows[places]] = whitened[places] @ left + shifts[unit]
 
     def _exactly(self, problem: L2Problem, targets: Array, fit: DualSolution, support: Array) -> tuple[Array, Array]:
         costs, gram = problem.costs, self._gram

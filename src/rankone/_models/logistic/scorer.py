@@ -25,6 +25,7 @@ from rankone._models.base.scorer import LARGE_WORK, Accuracy, NoOptimumError, Sc
 from rankone._models.logistic.estimator import LogisticRegression
 from rankone._models.logistic.fits import fit_by_newton, step_limit
 from rankone._models.logistic.loo import exact as l2
+from rankone._models.logistic.loo.firth import firth_scored
 from rankone._models.logistic.loo.lasso import held_out as l1
 from rankone._models.logistic.loo.one_step import estimate_each_out, face_whitener
 from rankone._models.logistic.loo.partitioned import hold_out_l1, hold_out_l2
@@ -127,6 +128,8 @@ class LogisticScorer(Scorer):
         return 10.0 if self.estimator.l1_ratio else min(10.0, self._n_labels - 1)
 
     def score(self, params: dict[str, Any], accuracy: Accuracy, start: Any = None) -> Scored:
+        if self.estimator.firth and accuracy.may_refit:
+            return firth_scored(self)
         shared, problem = self._prepare(params)
         if not _largest_group(shared) and accuracy.is_rationed and self.work() > LARGE_WORK:
             raise ValueError(

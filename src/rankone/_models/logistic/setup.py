@@ -14,7 +14,7 @@ from rankone._core.matrix.lazy import THE_PART, RowValues
 from rankone._core.matrix.partitioned import PartitionedMatrix
 from rankone._core.matrix.partitions import Partitions
 from rankone._core.matrix.whitener import MAX_ORDER
-from rankone._core.messages import Note
+from rankone._core.messages import Message, Note
 from rankone._core.types import EPS, Array, Stored
 from rankone._distributed.arrays.survey import SLICE_CELLS, Survey, partitions_of, survey
 from rankone._models.base.solution import Certificate, Solution
@@ -171,8 +171,8 @@ def shortfall(model: Any, prepared: PreparedProblem, solution: Solution, max_ite
         logit_changes = np.abs(solution.ray).max(axis=0) * prepared.problem.matrix.column_peaks()
         logit_changes = logit_changes[: prepared.X.shape[1]]
         columns = inputs.named_columns(model, np.flatnonzero(logit_changes > 1e-4 * logit_changes.max()))
-        remedy = "Use a finite C, or firth=True." if prepared.problem.n_classes == 2 else "Use a finite C."
-        return SeparationWarning(columns, remedy)
+        remedy = "Use a finite C, or {firth_option}." if prepared.problem.n_classes == 2 else "Use a finite C."
+        return SeparationWarning(columns, Message(remedy))
     if certificate.status != "not_converged":
         return None
     if model.solver != "newton":

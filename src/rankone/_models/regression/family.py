@@ -71,9 +71,11 @@ class RegressionLimits(Limits):
         # A search shares one factorisation among its settings.
         return n_rows * min(n_terms, 20_000) * min(n_terms, n_rows, 20_000) / 2e10
 
-    def check_for_comparison(self, options: Options, width: int, class_sizes: Array) -> None:
-        if (count := math.comb(width + options.get("degree", 0), width)) > (most := MOST_COMPARED_FEATURES):
-            raise InputError("it would have {count:,} features; compare stops at {most:,}.", count=count, most=most)
+    def check_for_comparison(self, options: Options, width: int) -> None:
+        count = math.comb(width + options.get("degree", 0), width)
+        if count > MOST_COMPARED_FEATURES:
+            template = "it would have {count:,} features; compare stops at {most:,}."
+            raise InputError(template, count=count, most=MOST_COMPARED_FEATURES)
 
     def check_for_folder(self, options: Options) -> None:
         if isinstance(_basis(options), Radial):

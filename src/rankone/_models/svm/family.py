@@ -1,11 +1,13 @@
 """Support vector machines."""
 
+import math
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from rankone._core import inputs
+from rankone._core.messages import InputError
 from rankone._core.types import Array
 from rankone._models.base.explanation import Explanation, Terms
 from rankone._models.base.family import ERROR_RATE, Candidate, Family
@@ -55,6 +57,13 @@ class SvmLimits(Limits):
 
     def seconds(self, options: Options, n_rows: int, width: int, n_classes: int) -> float:
         return 2e-7 * n_rows**2 + 1.5e-3 * n_classes**2
+
+    def check(self, options: Options, width: int, class_sizes: Array) -> None:
+        # Leave-one-out may hold the kernel of every pair of rows.
+        most = math.isqrt(int(SVC().cache_size * 2**20) // 8)
+        if class_sizes.sum() > most:
+            template = "an SVM can be scored on at most {most:,} rows, and this table has {count:,}. Try {model=:auto}."
+            raise InputError(template, most=most, count=class_sizes.sum())
 
     def refuses_text(self, options: Options, n_rows: int, n_classes: int) -> None:
         return None

@@ -77,7 +77,7 @@ class Minimize(Maximize):
     sign = -1.0
 
 
-def chances_of_better(context: QueryContext, sign: float) -> tuple[float, float] | None:
+def chances_of_better(context: QueryContext, sign: float, best: float) -> tuple[float, float] | None:
     """Give the chance, by the model's posterior, that the likeliest run left beats the best so far, and that
     any does.
     """
@@ -87,9 +87,9 @@ def chances_of_better(context: QueryContext, sign: float) -> tuple[float, float]
         return None
     if not len(rows):
         return 0.0, 0.0
-    (means, variances) = context.predictions()
+    means, variances = context.predictions()
     noise = np.sqrt(model.noise_variance_)
-    leads = (sign * means - (sign * context.labels).max()) / noise
+    leads = sign * (means - best) / noise
     chances = ndtr(leads[rows] / np.sqrt(1 + variances[rows]))
     order = np.argsort(-chances)
     likeliest = rows[order[:SHORTLIST]]

@@ -107,6 +107,11 @@ def may_be_list(value: Any) -> bool:
     return len(set(items)) == len(items) and max(items) <= 30
 
 
+def is_usual_code(value: float) -> bool:
+    """Say whether a number is one that people use for a gap, such as −1, 999 or −99.9."""
+    return bool(_USUAL_CODE.fullmatch(f"{value:.15g}"))
+
+
 def likely_codes(values: Array) -> list[float]:
     """Find values at either end that stand so far from the rest that they may mark a gap, as −999 does."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -116,7 +121,7 @@ def likely_codes(values: Array) -> list[float]:
         for count in range(1, min(3, len(levels) - 3) + 1):
             ends = sign * ordered[:count]
             rest = ordered[count:]
-            are_usual = all(_USUAL_CODE.fullmatch(f"{end:.15g}") for end in ends)
+            are_usual = all(map(is_usual_code, ends))
             if ((ends % 1).any() and not are_usual) or not ends.all() or sizes[:count].sum() > 0.9 * sizes.sum():
                 break
             gap = rest[0] - ordered[count - 1]

@@ -51,7 +51,7 @@ def predict(
     ] = None,
     threshold: Annotated[
         float | None,
-        typer.Option(metavar="P", help="With two classes, predict the second when its probability is above this."),
+        typer.Option(metavar="P", help="Of two classes, predict the positive one above this probability."),
     ] = None,
     coverage: Annotated[
         float | None,

@@ -93,7 +93,9 @@ class Printing:
 @dataclass(frozen=True)
 class Scoring:
     balanced: Annotated[bool, typer.Option("--balanced", help="Give every class the same total weight.")] = False
-    group: Annotated[str | None, _column("Rows that share a value here are left out together.")] = None
+    group: Annotated[str | None, _column("Rows that share a value here are left out together. With '', none are.")] = (
+        None
+    )
     weight: Annotated[str | None, _column("Each row's weight.")] = None
     measure: Annotated[
         str | None,
@@ -182,6 +184,9 @@ class Modelling:
         float | None, typer.Option("--C", metavar="X", help="The penalty's inverse strength; inf for none.")
     ] = None
     l1_ratio: Annotated[float | None, _option("X", "Logistic: the penalty's share of L1, which drops columns.")] = None
+    firth: Annotated[
+        bool, typer.Option("--firth", help="Logistic: Firth's correction, for few events or separated classes.")
+    ] = False
     kernel: Annotated[KernelName | None, typer.Option(help="SVM and kernel models: the kernel. Default: rbf.")] = None
     gamma: Annotated[float | None, _option("X", "The kernel's scale, on standardised columns.")] = None
     landmarks: Annotated[int | None, _option("N", "Kernel models: the most rows that the function is built on.")] = None

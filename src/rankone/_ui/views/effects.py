@@ -25,7 +25,7 @@ def shown_effects(fit: FitResult) -> list[Effect]:
 
 
 def effects_blocks(fit: FitResult) -> Iterator[Block]:
-    rows = [_effect_row(effect, fit.classes) for effect in shown_effects(fit)]
+    rows = [_effect_row(effect, fit.classes, fit.study.held.positive) for effect in shown_effects(fit)]
     if not rows:
         yield "No column moves the predictions."
         return
@@ -38,10 +38,10 @@ def effects_blocks(fit: FitResult) -> Iterator[Block]:
         yield f"...and {counted(n_hidden, 'lesser column')}, which the JSON lists."
 
 
-def _effect_row(effect: Effect, classes: list[object] | None) -> list[object]:
-    # Of two classes the second is shown, and of more the one that the column moves most.
+def _effect_row(effect: Effect, classes: list[object] | None, positive: int) -> list[object]:
+    # Of two classes the positive one is shown, and of more the one that the column moves most.
     n_curves = effect.predictions.shape[1]
-    shown = 1 if n_curves == 2 else int(np.ptp(effect.predictions, axis=0).argmax())
+    shown = positive if n_curves == 2 else int(np.ptp(effect.predictions, axis=0).argmax())
     curve = effect.predictions[:, shown].tolist()
     values = list(map(amount_or_text, effect.values))
     low = min(curve)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Sentences put these words before an interval, and say once what they mean.
 LIKELY = "very likely "
 LIKELY_MEANS = '"Very likely" means with 95% confidence.'
+# If one class has this share of the rows, the error rate says little about the rest.
+DOMINANT_SHARE = 0.85
 
 
 def with_interval(

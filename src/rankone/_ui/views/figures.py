@@ -75,7 +75,11 @@ def _column_pictures(fit: FitResult) -> Iterator[Picture]:
         yield Picture("Importance", caption, partial(plot.importances, fit.effects))
     caption = "The mean prediction if every row had this value. It describes the model, and need not be a cause."
     for effect in shown_effects(fit):
-        yield Picture(f"Effect of {effect.column!r}", caption, partial(plot.effect, effect, classes=fit.classes))
+        yield Picture(
+            f"Effect of {effect.column!r}",
+            caption,
+            partial(plot.effect, effect, classes=fit.classes, positive=_positive(fit)),
+        )
 
 
 def _amount_pictures(study: Study) -> Iterator[Picture]:
@@ -91,7 +95,7 @@ def _class_pictures(fit: FitResult, scores: ClassScores) -> Iterator[Picture]:
     y = study.data.target.values
     if study.loo.proba is not None:
         caption = "On the dotted line, the probabilities can be taken at their word. Larger dots hold more rows."
-        yield Picture("Calibration", caption, partial(plot.calibration, y, study.loo))
+        yield Picture("Calibration", caption, partial(plot.calibration, y, study.loo, positive=_positive(fit)))
     caption = "Each row as predicted by the model that was fitted without it."
     decided = replace(study.loo, predicted=study.estimator.classes_[study.held.predicted])
     yield Picture("Confusion", caption, partial(plot.confusion, y, decided))
@@ -126,10 +130,14 @@ def _per_deviation(fit: FitResult) -> pd.DataFrame:
     return table
 
 
+def _positive(fit: FitResult) -> Any:
+    return fit.loo.positive if isinstance(fit.loo, ClassScores) else None
+
+
 def _outcome(fit: FitResult) -> str:
     if not fit.classes:
         return repr(fit.target)
-    whose = repr(fit.classes[1]) if len(fit.classes) == 2 else "the class in brackets"
+    whose = repr(_positive(fit)) if len(fit.classes) == 2 else "the class in brackets"
     return f"the {decision_name(fit)} of {whose}"
 
 

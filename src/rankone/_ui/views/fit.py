@@ -12,7 +12,15 @@ from rankone._evaluation.study.scores import AmountScores, ClassScores
 from rankone._models.base.family import LOG_LOSS
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, percent
 from rankone._ui.views.effects import effects_blocks
-from rankone._ui.views.scores import caveats, confusion_grid, score_rows, whole_table_in_words, whole_table_rows
+from rankone._ui.views.scores import (
+    caveats,
+    confusion_grid,
+    error_to_expect,
+    rare_class_in_words,
+    score_rows,
+    whole_table_in_words,
+    whole_table_rows,
+)
 from rankone._ui.views.terms import strongest_terms, terms_blocks
 from rankone._ui.views.words import words_blocks
 
@@ -47,6 +55,8 @@ def _scores(fit: FitResult, wording: Wording) -> Iterator[Block]:
         yield whole_table_in_words(fit, fit.pool_error)
     if rates := whole_table_rows(fit):
         yield Grid(rates[0], rates[1 : 1 + SHOWN_CLASSES])
+    if rare := list(rare_class_in_words(fit)):
+        yield from ("", *rare)
     header, *rows = score_rows(fit, brief=True)
     yield ""
     yield Grid(header, rows)
@@ -71,6 +81,7 @@ def _explanation(fit: FitResult, wording: Wording) -> Iterator[Block]:
 
 def verdict(fit: FitResult) -> Iterator[str]:
     """Give the result in a few sentences, for a reader who knows no statistics."""
+    yield from rare_class_in_words(fit)
     if fit.pool_error and fit.unlabelled_rows:
         yield whole_table_in_words(fit, fit.pool_error)
     else:
@@ -91,7 +102,7 @@ def _against_guessing(fit: FitResult) -> Iterator[str]:
         yield f"Always guessing the mean misses by {amount(guessed)}."
     else:
         is_balanced = scores.balanced_loss is not None
-        error = scores.balanced_error_rate if is_balanced else scores.error_rate
+        error = scores.balanced_error_rate if is_balanced else error_to_expect(fit)
         guessed = 1 - 1 / len(scores.confusion) if is_balanced else scores.baseline["error_rate"]
         weighing = ", with the classes weighted equally" if is_balanced else ""
         yield f"On rows that it has not seen, the model is wrong {percent(error)} of the time{weighing}."
@@ -119,6 +130,8 @@ def decision_name(fit: FitResult) -> str:
 
 def settings_in_words(fit: FitResult) -> str:
     """Say what the model's settings are, and where they came from."""
+    if fit.study.family.explanation.is_firths(fit.study.estimator):
+        return "Firth's correction takes the place of a penalty."
     settings = fit.study.family.settings_in_words(fit.params) or "Its settings"
     sentences = [f"{settings}, {_source_of_settings(fit)}."]
     if fit.params.get("l1_ratio"):
@@ -157,6 +170,9 @@ def certificate_in_words(fit: FitResult, *, with_figures: bool = False) -> Itera
         yield "No optimum exists: the classes are separated."
         return
     is_proved = certificate.status == "optimal"
+    if fit.study.family.explanation.is_firths(fit.study.estimator):
+        yield "The fit converged." if is_proved else "The fit did not converge."
+        return
     among = f" among the functions of {counted(fit.landmarks, 'landmark row')}" if fit.landmarks else ""
     yield f"The fit converged{among} (proved)." if is_proved else f"The fit is not proved to have converged{among}."
     if with_figures or not is_proved:

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from rankone._picking.picks import Pick, Picks
 
 
-LONGEST_SETTING = 100
-
-
 def interval(low: float | None, high: float | None) -> str:
     """Show the interval for a run's result, or a dash while there is none."""
     if low is None or high is None or not math.isfinite(low):
@@ -27,9 +24,7 @@ def interval(low: float | None, high: float | None) -> str:
 
 
 def setting_in_words(setting: dict[str, str]) -> str:
-    """List a run's settings, unless they are too long to take in."""
-    words = ", ".join(f"{name} {cell}" for name, cell in setting.items())
-    return words if len(words) <= LONGEST_SETTING else ""
+    return ", ".join(f"{name} {cell}" for name, cell in setting.items())
 
 
 def picks_screen(picks: Picks, wording: Wording) -> Iterator[Block]:

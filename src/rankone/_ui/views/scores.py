@@ -13,7 +13,14 @@ from rankone._evaluation.study.plan import Method
 from rankone._evaluation.study.scores import ClassScores
 from rankone._models.base.family import LOG_LOSS
 from rankone._ui.views.blocks import Grid, amount, percent
-from rankone._ui.views.estimates import LIKELY, LIKELY_MEANS, population, unknown_rows_in_words, with_interval
+from rankone._ui.views.estimates import (
+    DOMINANT_SHARE,
+    LIKELY,
+    LIKELY_MEANS,
+    population,
+    unknown_rows_in_words,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from rankone._evaluation.statistics.pool_error import PoolError
@@ -24,6 +31,8 @@ if TYPE_CHECKING:
 # With more classes than this, the confusion table gives way to the worst classes' commonest mistakes.
 WIDEST_CONFUSION = 10
 WORST_CLASSES = 20
+# Leave-one-out's own effect on the error rate is pointed out if it is this large.
+LARGE_BIAS = 0.05
 
 ScoreRow = tuple[str, str, str]
 
@@ -41,6 +50,28 @@ def whole_table_in_words(fit: FitResult, pool: PoolError) -> str:
         sentences.append("So few rows give no interval.")
     sentences.append(unknown_rows_in_words(pool.n_unknown, are_classes=are_classes))
     return " ".join(filter(None, sentences))
+
+
+def rare_class_in_words(fit: FitResult) -> Iterator[str]:
+    """Where one class has most of the rows, say how the model does on the rest. A low error would hide that."""
+    scores = fit.loo
+    if not isinstance(scores, ClassScores) or not fit.classes:
+        return
+    sizes = scores.confusion.sum(axis=1)
+    is_rare = sizes < sizes.max()
+    if sizes.max() < DOMINANT_SHARE * sizes.sum():
+        return
+    rare = [name for name, is_listed in zip(fit.classes, is_rare, strict=True) if is_listed]
+    which = f"of {rare[0]!r}" if len(rare) == 1 else f"that are not {scores.baseline['class']!r}"
+    n_found = amount(scores.confusion.diagonal()[is_rare].sum())
+    n_alarms = amount(scores.confusion[~is_rare][:, is_rare].sum())
+    yield (
+        f"Of the {amount(sizes[is_rare].sum())} labelled rows {which}, the model finds {n_found} when it has not seen "
+        f"them. False alarms: {n_alarms}."
+    )
+    if not math.isnan(scores.auc):
+        auc = with_interval(Estimate(scores.auc, *scores.auc_interval), "{:.2f}".format, "95% interval ")
+        yield f"Its AUC is {auc}, where 0.5 is a random ranking and 1 a perfect one."
 
 
 def whole_table_rows(fit: FitResult) -> list[list[str]]:
@@ -89,11 +120,28 @@ def _class_score_rows(fit: FitResult, scores: ClassScores, *, brief: bool) -> It
         is_wanted = not brief or name in ("auc", tuned_for)
         if is_wanted and not math.isnan(value):
             yield words, f"{value:.4f}", f"{baseline[name]:.4f}"
+        if name == "auc" and not math.isnan(scores.auc_interval[0]):
+            yield "  95% interval", "{:.3f} to {:.3f}".format(*scores.auc_interval), ""
+    lines = {"calibration slope": scores.calibration_slope, "calibration intercept": scores.calibration_intercept}
+    for words, estimate in lines.items():
+        if estimate:
+            yield words, with_interval(estimate, _two_places), ""
+
+
+def _two_places(value: float) -> str:
+    return f"{value:z.2f}"
 
 
 def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
     """Say how the scores were made, and which rows they speak for."""
     yield from _plan_in_words(fit)
+    if isinstance(fit.loo, ClassScores) and fit.loo.calibration_slope:
+        yield "Probabilities that can be taken at their word have a slope of 1 and an intercept of 0."
+    if is_error_inflated(fit):
+        yield (
+            "The model knows so little that a row's leaving tips it towards another class. "
+            f"Allowing for that, the error rate is {percent(error_to_expect(fit))}."
+        )
     has_better_figure = fit.pool_error and fit.unlabelled_rows
     with_intervals = [whole_table_in_words(fit, fit.pool_error)] if fit.pool_error else []
     if fit.search and fit.search.rows == fit.n_rows and not has_better_figure:
@@ -112,6 +160,15 @@ def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
         yield LIKELY_MEANS
 
 
+def is_error_inflated(fit: FitResult) -> bool:
+    return isinstance(fit.loo, ClassScores) and fit.loo.error_rate > fit.loo.steady_error_rate + LARGE_BIAS
+
+
+def error_to_expect(fit: FitResult) -> float:
+    assert isinstance(fit.loo, ClassScores)
+    return fit.loo.steady_error_rate if is_error_inflated(fit) else fit.loo.error_rate
+
+
 def _plan_in_words(fit: FitResult) -> Iterator[str]:
     scores = fit.loo
     method = fit.plan.method
@@ -119,6 +176,8 @@ def _plan_in_words(fit: FitResult) -> Iterator[str]:
         yield "These scores allow for the tuning: each row was predicted with settings that never saw its label."
     elif fit.plan.is_by_folds:
         yield f"Leave-one-out would take too long here, so these come from {method} cross-validation."
+    elif method == Method.REFITS:
+        yield "Each of these comes from a refit. Firth's objective is not convex, so they have no proof."
     elif method == Method.ONE_STEP:
         is_bounded = scores.mean_loss_bound < scores.mean_loss
         bound = f"; the loss is within {scores.mean_loss_bound:.1e} of the exact one" if is_bounded else ""

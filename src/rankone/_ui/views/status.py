@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 from rankone._core.messages import Wording, counted
 from rankone._evaluation.statistics.intervals import Estimate
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, percent, row_number
-from rankone._ui.views.estimates import LIKELY, unknown_rows_in_words, with_confidence_level, with_interval
+from rankone._ui.views.estimates import (
+    DOMINANT_SHARE,
+    LIKELY,
+    unknown_rows_in_words,
+    with_confidence_level,
+    with_interval,
+)
 from rankone._ui.views.picks import setting_in_words
 from rankone._ui.views.recall import open_work, outlook, recall_sparkline, stopping_statement
 
@@ -56,15 +62,22 @@ def verdict(status: Status, wording: Wording) -> Iterator[str]:
         yield from _best_run(status.best, wording)
     if status.drawn_from:
         yield from with_confidence_level(_whole_table(status))
+    if status.model and status.aim != "count":
+        template = "The model meant here: {name}. To save it, {fit_call} with {options:options} and {out=}."
+        yield wording.words(template, name=status.model, options=status.model_options)
     if status.agreement:
         yield _agreement(status.agreement)
 
 
 def _best_run(best: BestRun, wording: Wording) -> Iterator[str]:
     name = f" ({best.id})" if best.id else ""
+    row = f"row {row_number(best, wording)}{name}"
     setting = setting_in_words(best.setting)
-    ending = f": {setting}." if setting else "."
-    yield f"The best run so far is row {row_number(best, wording)}{name}, with {amount(best.value)}{ending}"
+    if best.runs == 1:
+        yield f"The best run so far is {row}, with {amount(best.value)}: {setting}."
+    else:
+        result = f"a mean of {amount(best.value)} in {best.runs} runs"
+        yield f"The best setting so far is that of {row}, with {result}: {setting}."
     if best.chance_next is not None and best.chance_any is not None:
         yield (
             f"If the model is right, the chance of beating it is {_chance(best.chance_next)} with the likeliest "
@@ -87,6 +100,7 @@ def _whole_table(status: Status) -> Iterator[str]:
         yield f"On {where}, the model typically misses by {with_interval(status.error, amount, LIKELY)}."
     elif status.error:
         error = with_interval(status.error, lead=LIKELY, unit=" of rows")
+        yield from _rare_classes(status, where)
         yield f"On {where}, the model is wrong on about {error}."
     elif not status.covers_table and status.prevalence:
         yield f"The shares are of {where}."
@@ -96,6 +110,15 @@ def _whole_table(status: Status) -> Iterator[str]:
         basis = f"This rests on {counted(status.sampled, 'random row' if status.unlabelled else 'row')}."
         unknown = unknown_rows_in_words(status.sample_unknown, are_classes=not status.mean)
         yield " ".join(filter(None, [basis, unknown]))
+
+
+def _rare_classes(status: Status, where: str) -> Iterator[str]:
+    """Where one class has most of the rows, say how the model does on the others. A low error would hide that."""
+    (_, commonest), *others = _commonest_first(status)
+    for name, _ in others[:SPOKEN_CLASSES] if commonest.estimate >= DOMINANT_SHARE else ():
+        rates = (status.classes or {}).get(name)
+        if rates and rates.recall:
+            yield f"Of the rows of {name!r} in {where}, the model finds {with_interval(rates.recall, lead=LIKELY)}."
 
 
 def _population(status: Status) -> str:

@@ -36,7 +36,7 @@ def term_rows(fit: FitResult, terms: list[Term], heading: str) -> list[list[str]
     classes = fit.classes or []
     unit = "log-odds" if classes else "per unit"
     if len(classes) == 2:
-        unit += f" of {classes[1]}"
+        unit += f" of {classes[fit.study.held.positive]}"
     header = [heading, "class", unit, "95% interval", "odds ratio", "95% interval", "p"]
     rows = [_term_row(term, classes) for term in terms]
     kept = [0] + [column for column in range(1, len(header)) if any(row[column] != "-" for row in rows)]

@@ -1,7 +1,6 @@
 """Change cells of a Parquet file. Its other columns, types, row groups, compression and metadata stay as they are."""
 
 import json
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -42,7 +41,7 @@ class ParquetEditor(Editor):
             if name in names:
                 place = names.index(name)
                 field = stored.field(place)
-                _check_enum(field, filter(None, texts.values()))
+                _check_enum(field, list(filter(None, texts.values())))
                 column = _with_cells(stored.column(place), texts, name)
                 if column.type != field.type:
                     retyped.append(field.name)
@@ -100,6 +99,8 @@ def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
     """Give a column with these texts in its cells, by position, each turned into the column's type."""
     cells = column.to_pylist()
     kind = column.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return _with_lists(column, texts, name)
     # Only NaN differs from itself.
     is_empty = all(cell is None or cell != cell for cell in cells)
     plain_kind = kind.value_type if pa.types.is_dictionary(kind) else kind
@@ -127,7 +128,17 @@ def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
     return pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered)
 
 
-def _check_enum(field: Any, texts: Iterable[str]) -> None:
+def _with_lists(column: Any, texts: dict[int, str | None], name: str) -> Any:
+    """Do the same for a column that has each label in a list of its own, and an empty list for none."""
+    cells = column.to_pylist()
+    firsts = pa.chunked_array([pa.array([cell[0] if cell else None for cell in cells], column.type.value_type)])
+    labels = _with_cells(firsts, texts, name)
+    for place, text in texts.items():
+        cells[place] = [labels[place].as_py()] if text else []
+    return pa.array(cells, column.type if labels.type == firsts.type else pa.list_(labels.type))
+
+
+def _check_enum(field: Any, texts: list[str]) -> None:
     """Refuse a text that a Polars Enum column cannot hold.
 
     Polars lists an Enum's values beside the column, as length;value, and reads any other as null.
@@ -135,7 +146,13 @@ def _check_enum(field: Any, texts: Iterable[str]) -> None:
     for key, listed in (field.metadata or {}).items():
         if not key.startswith(b"_PL_ENUM_VALUES"):
             continue
-        strays = [text for text in texts if b"%d;%s" % (len(text.encode()), text.encode()) not in listed]
+        values = set()
+        rest = listed
+        while rest:
+            length, _, rest = rest.partition(b";")
+            values.add(rest[: int(length)].decode())
+            rest = rest[int(length) :]
+        strays = [text for text in texts if text not in values]
         if strays:
             raise UnwritableError(
                 "The column {name!r} is an Enum, and {text!r} is not one of its values.",
