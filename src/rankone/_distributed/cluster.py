@@ -26,6 +26,7 @@ FOLDER_TEXT = "a folder is read in pieces, which share no vocabulary"
 
 
 def is_folder(table: Path, scheduler: str | None) -> bool:
+    """Say whether a table is a folder. Refuse a scheduler for a single file."""
     if scheduler is not None and table.exists() and not table.is_dir():
         raise InputError("{scheduler=} is for a folder of Parquet files, and this is one file.", source=table)
     return table.is_dir()
@@ -33,15 +34,18 @@ def is_folder(table: Path, scheduler: str | None) -> bool:
 
 @contextmanager
 def opened_folder(path: Path, reading: ReadOptions, scheduler: str | None) -> Iterator[tuple["Folder", Keep]]:
+    """Connect to the workers and open a folder. Yield it, with a function that keeps arrays in their memory."""
     with _workers(scheduler) as keep, naming(path):
         from rankone._distributed.folder.folder import Folder
 
-        with (folder := Folder(path, reading)).locating():
+        folder = Folder(path, reading)
+        with folder.locating():
             yield folder, keep
 
 
 @contextmanager
 def _workers(scheduler: str | None) -> Iterator[Keep]:
+    """Run Dask's work on this scheduler, or locally without one, and put its failures in plain words."""
     if not (find_spec("dask") and find_spec("distributed")):
         raise ValueError('A folder is read with Dask, which is not installed: pip install "rankone[dask]"')
     from distributed import KilledWorker
@@ -104,6 +108,7 @@ def _checked_memory(client: Any, address: str) -> int:
 
 
 def _keep(memory: int, arrays: list[Any]) -> list[Any]:
+    """Persist the arrays if the first, which is X, fits easily in this many bytes of `memory`."""
     import dask
 
     return list(dask.persist(*arrays)) if arrays[0].nbytes <= KEPT_SHARE * memory else arrays

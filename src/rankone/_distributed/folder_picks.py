@@ -31,7 +31,10 @@ from rankone._targets.reading import read_target
 
 
 class _FolderRanker(InformativeRanker):
-    """Its pool is the selected `rows`, on Dask. `features` are a sample's, of which some rows are `labelled`."""
+    """A ranker of a folder's rows.
+
+    Its pool is the selected `rows`, on Dask. `features` are a sample's, of which some rows are `labelled`.
+    """
 
     def __init__(
         self, family: Family, features: Features, X: Any, costs: Any, asking: Asking, rows: Selection, labelled: Array
@@ -75,18 +78,19 @@ def pick_from_folder(
         rows = Selection(folder, partial(_open_or_among, labeller, labelled))
 
     with progress.stage("Choosing rows"):
-        priced = None
+        read_costs = None
         if name := asking.cost_column:
             column, parsed = read_column(sample.frame[name], header.options, "number")
             usual = usual_cost(name, Selection(folder).measure([column], {name: parsed})[name])
-            priced = partial(_costs, rows.select, column, usual)
-        X, costs = keep(rows.encoded(features.encoder, priced, np.float64))
-        told, skipped, waiting, pending = map(
-            rows.places_of, (labelled, counts.skipped, counts.waiting, counts.pending)
-        )
+            read_costs = partial(_costs, rows.select, column, usual)
+        X, costs = keep(rows.encoded(features.encoder, read_costs, np.float64))
+        labelled_places = rows.places_of(labelled)
+        skipped = rows.places_of(counts.skipped)
+        unanswered_sample = rows.places_of(counts.waiting)
+        pending = rows.places_of(counts.pending)
         ranker = _FolderRanker(family, features, X, costs, asking, rows, target.labelled)
-        known = Known(told, target.values, np.r_[skipped, waiting], pending)
-        sampled = np.setdiff1d(waiting, pending)[:count].tolist()
+        known = Known(labelled_places, target.values, np.r_[skipped, unanswered_sample], pending)
+        sampled = np.setdiff1d(unanswered_sample, pending)[:count].tolist()
         ratings = dict.fromkeys(sampled, Rating())
         ratings |= ranker.rank(known, count - len(sampled), seed, notes)
     numbers = rows.numbers_at(np.array(list(ratings), dtype=np.intp))
@@ -111,8 +115,11 @@ def pick_from_folder(
 
 
 def _open_or_among(labeller: Labeller, kept: Array, piece: Piece) -> Array:
+    """Select a piece's unlabelled rows, and those of its labelled ones that are `kept`."""
     return np.setdiff1d(piece.numbers(), np.setdiff1d(labeller.numbers(piece), kept), assume_unique=True)
 
 
 def _costs(select: Select, column: Column, usual: float, piece: Piece) -> tuple[Array, Array]:
-    return (numbers := select(piece)), checked_costs(column, piece.frame([column.name], numbers)[column.name], usual)
+    """Give the numbers of a piece's selected rows, and their costs."""
+    numbers = select(piece)
+    return numbers, checked_costs(column, piece.frame([column.name], numbers)[column.name], usual)

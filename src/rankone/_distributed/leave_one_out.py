@@ -48,25 +48,24 @@ def leave_partitions_out(
     parts = partitions_of(model, X, y, sample_weight, labelled=True)
     found = survey(model, parts, classifies=family.predicts == "classes")
     holder, is_exact, refit = family.on_partitions(model, found)
-    rows = _PartitionTask(
-        holder, found.encode, found.classes, found.counts == 1, {}, measure and partial(measure, model)
-    )
-    (total, errors, mass, measured, unscored, hard), worst = found.given.reduce(rows.sums, _merged)
-    if hard and refit:
-        if len(hard) > MOST_NAMED:
+    model_measure = None if measure is None else partial(measure, model)
+    task = _PartitionTask(holder, found.encode, found.classes, found.counts == 1, {}, model_measure)
+    (total, errors, weight, measured, unscored, to_refit), worst = found.given.reduce(task.sums, _merged)
+    if to_refit and refit:
+        if len(to_refit) > MOST_NAMED:
             raise ValueError(
                 f"Over {MOST_NAMED:,} rows each hold up some part of the fit alone, and would need a refit. "
                 "Add a penalty or shrinkage, or drop columns that few rows use."
             )
-        fits = refit(found.encode(found.given.fetch(np.array(hard))), np.array(hard))
-        rows = replace(rows, refitted=dict(zip(hard, fits, strict=True)))
-        (total, errors, mass, measured, unscored, _), worst = found.given.reduce(rows.sums, _merged)
+        fits = refit(found.encode(found.given.fetch(np.array(to_refit))), np.array(to_refit))
+        task = replace(task, refitted=dict(zip(to_refit, fits, strict=True)))
+        (total, errors, weight, measured, unscored, _), worst = found.given.reduce(task.sums, _merged)
     with np.errstate(all="ignore"):
-        like = rows.outputs(found.given.fetch(np.array([0])))
-    decision, predicted, loss, bound, _, *proba = found.given.arrays(rows.outputs, like)
+        like = task.outputs(found.given.fetch(np.array([0])))
+    decision, predicted, loss, bound, _, *proba = found.given.arrays(task.outputs, like)
     result = LooResult(
-        mean_loss=float(total / mass) if mass else np.inf,
-        mean_loss_bound=float(errors / mass) if mass else np.inf,
+        mean_loss=float(total / weight) if weight else np.inf,
+        mean_loss_bound=float(errors / weight) if weight else np.inf,
         decision=decision,
         proba=proba[0] if proba else None,
         predicted=predicted,
@@ -78,9 +77,15 @@ def leave_partitions_out(
     return LazyLoo(model, result, is_exact, float(worst), measured)
 
 
+def _first_few(part: Part, mask: Array) -> Any:
+    """List the numbers of the rows in a mask, up to one more than `MOST_NAMED`."""
+    return (part.first + np.flatnonzero(mask)[: MOST_NAMED + 1]).tolist()
+
+
 def _merged(one: Any, other: Any) -> Any:
-    *sums, unscored, hard = add(one[0], other[0])
-    return (*sums, unscored[:MOST_NAMED], hard[: MOST_NAMED + 1]), max(one[1], other[1])
+    """Join two results of `_PartitionTask.sums`."""
+    *sums, unscored, to_refit = add(one[0], other[0])
+    return (*sums, unscored[:MOST_NAMED], to_refit[: MOST_NAMED + 1]), max(one[1], other[1])
 
 
 @dataclass(frozen=True)
@@ -95,14 +100,19 @@ class _PartitionTask:
     measure: Callable[..., Any] | None
 
     def outputs(self, given: Part) -> tuple[Array, ...]:
-        """Decision, prediction, loss, bound, the loss's error, and any probabilities. NaN bounds await a refit."""
+        """Give each row's decision, prediction, loss, bound and error of the loss, and any probabilities.
+
+        A row whose bound is NaN needs a refit.
+        """
         part = self.encode(given)
         held_out = self.holder(part)
         values = held_out.values
         bound = held_out.bound
         for row, fit in self.refitted.items():
-            if 0 <= (place := row - part.first) < len(bound):
-                values[:, place], bound[place] = fit.values[:, 0], fit.bound[0]
+            place = row - part.first
+            if 0 <= place < len(bound):
+                values[:, place] = fit.values[:, 0]
+                bound[place] = fit.bound[0]
         if self.classes is None:
             misses = np.abs(values[0] - inputs.amounts(part.y))
             return (
@@ -120,11 +130,15 @@ class _PartitionTask:
         return decision, self.classes[choose_classes(decision)], loss, bound, errors, class_probabilities(decision)
 
     def sums(self, given: Part) -> Any:
+        """Give a partition's totals, and the largest bound among its scored rows.
+
+        The totals are the weighted loss, its error, the weight, the measure, the unscored rows and the rows to refit.
+        """
         _, predicted, loss, bound, errors, *_ = self.outputs(given)
         weights = given.weights
         scored = np.isfinite(loss) & (given.weights > 0)
-        named = (np.isinf(loss) & (weights > 0), np.isnan(bound))
-        unscored, hard = ((given.first + np.flatnonzero(mask)[: MOST_NAMED + 1]).tolist() for mask in named)
+        unscored = _first_few(given, np.isinf(loss) & (weights > 0))
+        to_refit = _first_few(given, np.isnan(bound))
         sums = weights[scored] @ loss[scored], weights[scored] @ errors[scored], weights[scored].sum()
         measured = self.measure(given.X, given.y, predicted, loss) if self.measure else 0
-        return (*sums, measured, unscored, hard), bound[scored].max(initial=0.0)
+        return (*sums, measured, unscored, to_refit), bound[scored].max(initial=0.0)

@@ -35,10 +35,10 @@ class Shortlist:
     costs: Array
 
     def __add__(self, other: Shortlist) -> Shortlist:
-        numbers, scores, rows, costs = (
-            np.concatenate([getattr(self, name), getattr(other, name)])
-            for name in ("numbers", "scores", "rows", "costs")
-        )
+        numbers = np.concatenate([self.numbers, other.numbers])
+        scores = np.concatenate([self.scores, other.scores])
+        rows = np.concatenate([self.rows, other.rows])
+        costs = np.concatenate([self.costs, other.costs])
         order = np.lexsort((numbers, -scores))
         if self.distinct:
             order = order[np.sort(np.unique(_digests(rows[order]), return_index=True)[1])]
@@ -48,7 +48,11 @@ class Shortlist:
 
 @dataclass(frozen=True)
 class Nominees:
-    """Shortlists by name, or by the number of a greedy pick; and sums of the top probability, then of each class's."""
+    """The rows that some partitions put forward.
+
+    `lists` are shortlists by name, or by the number of a greedy pick. `sums` holds the sum of the rows' top
+    probabilities, and then that of each class's.
+    """
 
     lists: dict[Any, Shortlist]
     sums: Array | float
@@ -73,17 +77,18 @@ class PartitionTask:
     def __call__(self, part: Part) -> Nominees:
         strategy = self.strategy
         request = self.request
-        n_own = len(part.X)
+        n_rows = len(part.X)
         rows = np.vstack([part.X, self.in_hand, self.script])
-        costs = None if part.y is None else np.r_[part.y, np.ones(len(rows) - n_own)]
-        available = np.arange(len(rows)) < n_own
-        available[(closed := request.closed - part.first)[(closed >= 0) & (closed < n_own)]] = False
-        in_hand = n_own + np.arange(len(self.in_hand))
+        costs = None if part.y is None else np.r_[part.y, np.ones(len(rows) - n_rows)]
+        available = np.arange(len(rows)) < n_rows
+        closed = request.closed - part.first
+        available[closed[(closed >= 0) & (closed < n_rows)]] = False
+        in_hand = n_rows + np.arange(len(self.in_hand))
 
         def shortlist(quota: int, chosen: Array, scores: Array, *, distinct: bool = False) -> Shortlist:
             """Make a shortlist of the `chosen` rows, which have these `scores`."""
-            own_costs = np.ones(len(chosen)) if costs is None else costs[chosen]
-            return Shortlist(quota, distinct, part.first + chosen, scores, rows[chosen], own_costs)
+            chosen_costs = np.ones(len(chosen)) if costs is None else costs[chosen]
+            return Shortlist(quota, distinct, part.first + chosen, scores, rows[chosen], chosen_costs)
 
         def information(weights: Array) -> Information:
             local_information = copy.copy(self.information)
@@ -92,9 +97,10 @@ class PartitionTask:
 
         # These also fill a batch when only copies of its rows are left.
         keys = random_keys(part.first + np.arange(len(rows)), request.seed)
-        keys = keys / costs if costs is not None and strategy.uses_costs else keys
-        lucky = _best(keys, available, 2 * request.count)
-        lists: dict[Any, Shortlist] = {"random": shortlist(2 * request.count, lucky, keys[lucky])}
+        if costs is not None and strategy.uses_costs:
+            keys = keys / costs
+        drawn = _best(keys, available, 2 * request.count)
+        lists: dict[Any, Shortlist] = {"random": shortlist(2 * request.count, drawn, keys[drawn])}
         is_greedy = strategy.is_greedy(has_model=request.has_model)
         candidates = Candidates(rows, available, in_hand, repeats=request.repeats)
         if is_greedy:
@@ -110,34 +116,38 @@ class PartitionTask:
             best = candidates.shortlist(scores, quota)
             lists["best"] = shortlist(quota, best, scores[best], distinct=True)
         proba = context.proba
-        return Nominees(
-            lists, 0.0 if proba is None else np.r_[proba[:, :n_own].max(axis=0).sum(), proba[:, :n_own].sum(axis=1)]
-        )
+        if proba is None:
+            return Nominees(lists, 0.0)
+        proba = proba[:, :n_rows]
+        return Nominees(lists, np.r_[proba.max(axis=0).sum(), proba.sum(axis=1)])
 
 
 class _Replay(Candidates):
-    """Notes its own best rows for each pick, but hands out the script's, which are the pool's last rows."""
+    """Candidates that replay a batch, to see if a partition has a better row for any of its picks.
+
+    For each pick it notes its own best rows in `seen`, but hands out the script's, which are the pool's last rows.
+    """
 
     def __init__(self, pool: Array, available: Array, in_hand: Array, n_scripted: int, *, repeats: bool) -> None:
         super().__init__(pool, available, in_hand[:0], repeats=repeats)
         self.seen: list[tuple[Array, Array]] = []
         self._script = iter(range(len(pool) - n_scripted, len(pool)))
-        self._alike = _digests(pool)
+        self._row_digests = _digests(pool)
         if not repeats:
             # The lookup table that NumPy 2.0 would choose overflows on digests above 2⁶³.
-            self.available &= ~np.isin(self._alike, self._alike[in_hand], kind="sort")
+            self.available &= ~np.isin(self._row_digests, self._row_digests[in_hand], kind="sort")
 
     def take_best(self, scores: Array) -> int | None:
         best = _best(scores, self.available, RUNNERS_UP)
         self.seen.append((best, scores[best]))
         row = next(self._script, int(best[0]) if len(best) else None)
         if row is not None and not self.repeats:
-            self.available &= self._alike != self._alike[row]
+            self.available &= self._row_digests != self._row_digests[row]
         return row
 
 
 def _best(scores: Array, available: Array, count: int) -> Array:
-    """Best first, and of equals the earliest."""
+    """Give the best `count` available rows: the best first, and of equals the earliest."""
     rows = np.flatnonzero(available)
     if len(rows) > count:
         row_scores = scores[rows]

@@ -30,7 +30,10 @@ from rankone._picking.strategies.standard import Strategy
 
 
 class PartitionedPool:
-    """Holds only the rows that have been labelled, asked for or nominated. Costs travel as the partitions' y."""
+    """A pool whose rows stay on Dask's workers.
+
+    Holds only the rows that have been labelled, asked for or nominated. Costs travel as the partitions' y.
+    """
 
     has_variances = True
 
@@ -44,9 +47,8 @@ class PartitionedPool:
         self.n_rows = parts.n_rows
         self._held: dict[int, tuple[Array, float]] = {}
         spreads = np.sqrt(parts.reduce(_checked_moments).column_variances())
-        probes, steps = (
-            np.arange(0, self.n_rows, stride) for stride in (probe_stride(self.n_rows), self.n_rows // STEP_ROWS + 1)
-        )
+        probes = np.arange(0, self.n_rows, probe_stride(self.n_rows))
+        steps = np.arange(0, self.n_rows, self.n_rows // STEP_ROWS + 1)
         probed, sample = np.split(parts.fetch(np.r_[probes, steps]).X, [len(probes)])
         features = picking.linearise(estimator, sample, spreads)
         assert features is not None
@@ -67,10 +69,12 @@ class PartitionedPool:
         self.n_unknowns = matrix.width
 
     def given(self, rows: Array) -> Any:
+        """Give these rows as the estimator takes them, with their column names if they have any."""
         values = self._rows(rows)[0]
         return values if self._names is None else pd.DataFrame(values, columns=self._names)
 
     def _rows(self, numbers: Array) -> tuple[Array, Array]:
+        """Give the rows with these numbers, and their costs. Fetch any that are not held yet."""
         if absent := sorted(set(numbers.tolist()) - self._held.keys()):
             found = self._parts.fetch(np.array(absent))
             self._hold(absent, found.X, found.y if self._has_costs else np.ones(len(absent)))
@@ -82,17 +86,20 @@ class PartitionedPool:
         self._held |= {int(number): (row, cost) for number, row, cost in zip(numbers, rows.copy(), costs, strict=True)}
 
     def pick(self, strategy: Strategy, request: Request, random: np.random.RandomState) -> Batch:
+        """Pick the batch that the strategy would pick from the whole pool."""
         request = replace(request, model=request.model and unnamed(request.model))
         kept = np.unique(np.r_[request.counted, 0])
         self._rows(kept)
         self._held = {number: self._held[number] for number in kept.tolist()}
-        before = random.get_state()
+        random_state = random.get_state()
         batch = Batch(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
         information = self._context(request, kept, PoolStatistics(random, request.seed)).tracker.information
         information.space = self._space
         # Each round settles at least one more pick.
-        for _ in range(request.count + (request.count > 0)):
-            in_hand, script = (self._rows(rows)[0] for rows in (request.pending, batch.rows))
+        n_rounds = request.count + 1 if request.count else 0
+        for _ in range(n_rounds):
+            in_hand = self._rows(request.pending)[0]
+            script = self._rows(batch.rows)[0]
             nominees: Nominees = self._parts.reduce(
                 PartitionTask(strategy, request, self._features, self._space, information, in_hand, script)
             )
@@ -101,24 +108,27 @@ class PartitionedPool:
                 break
             for found in nominees.lists.values():
                 self._hold(found.numbers, found.rows, found.costs)
-            while True:
-                random.set_state(before)
-                numbers = np.array(sorted(self._held))
-                statistics = _PartitionedStatistics(
-                    random, self.n_rows, numbers, nominees.sums / self.n_rows, request.seed
-                )
-                local = pick(strategy, self._context(request, numbers, statistics))
-                batch = replace(local, rows=numbers[local.rows])
-                if not statistics.lacking:
-                    break
-                self._rows(np.array(statistics.lacking))
+            batch = self._pick_among_held(strategy, request, nominees, random, random_state)
             if not strategy.is_greedy(has_model=request.has_model) or not len(batch.rows):
                 break
         return batch
 
+    def _pick_among_held(
+        self, strategy: Strategy, request: Request, nominees: Nominees, random: np.random.RandomState, random_state: Any
+    ) -> Batch:
+        """Pick among the rows that are held. If the strategy draws others, fetch them and pick again."""
+        while True:
+            random.set_state(random_state)
+            numbers = np.array(sorted(self._held))
+            statistics = _PartitionedStatistics(random, self.n_rows, numbers, nominees.sums / self.n_rows, request.seed)
+            batch = pick(strategy, self._context(request, numbers, statistics))
+            if not statistics.lacking:
+                return replace(batch, rows=numbers[batch.rows])
+            self._rows(np.array(statistics.lacking))
+
     def _context(self, request: Request, numbers: Array, statistics: PoolStatistics) -> QueryContext:
         """Show a strategy only these rows, as if they were the whole pool."""
-        (rows, costs) = self._rows(numbers)
+        rows, costs = self._rows(numbers)
         among = partial(np.searchsorted, numbers)
         skipped = np.intersect1d(request.skipped, numbers)
         local = replace(

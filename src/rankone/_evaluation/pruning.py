@@ -47,18 +47,20 @@ class Entry:
     failure: str | None = None
 
     def is_within(self, tol: float) -> bool:
-        """Or as near to it as asking could bring it."""
+        """Say whether the loss is known to within `tol`, or has already been asked for that tightly."""
         return self.tol <= tol or self.bound <= tol
 
 
 def _leader(entries: list[Entry]) -> Entry:
-    if not (fitted := [entry for entry in entries if not entry.failure]):
+    """Give the entry with the lowest loss. Raise ValueError if none could be fitted."""
+    fitted = [entry for entry in entries if not entry.failure]
+    if not fitted:
         raise ValueError(f"No candidate can be fitted. {entries[0].failure}")
     return min(fitted, key=attrgetter("mean_loss"))
 
 
 class PrunedSearch:
-    """A table, and the preprocessing of it that the latest candidate needed."""
+    """A search on one table. It keeps the preprocessing that the latest candidate needed."""
 
     def __init__(
         self,
@@ -92,6 +94,7 @@ class PrunedSearch:
         return self._latest[1:]
 
     def final_params(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Keep the parameters of a Pipeline's last step, without their prefix."""
         return {name.removeprefix(self._prefix): value for name, value in params.items() if self._is_final(name)}
 
     def _is_final(self, name: str) -> bool:
@@ -112,18 +115,17 @@ class PrunedSearch:
         is_large = scorer.work() * scorer.slowness * len(entries) > SMALL_WORK
         if self._measure:
             is_large = False
-            is_quick = work * len(entries) <= LARGE_WORK
-            first = (
-                Accuracy(max(tol, 1e-4) if tol < np.inf else 1e-4)
-                if is_quick
-                else Accuracy(np.inf, max_work=RATIONED_WORK)
-            )
+            if work * len(entries) <= LARGE_WORK:
+                first = Accuracy(max(tol, 1e-4) if tol < np.inf else 1e-4)
+            else:
+                first = Accuracy(np.inf, max_work=RATIONED_WORK)
         elif is_large:
             first = Accuracy(FIRST_TOL, "estimate", caution=FIRST_CAUTION)
         else:
             first = Accuracy(tol if tol < np.inf else SMALL_TOL, "mean")
         with progress.part(0.5 if is_large else 1.0):
             self._score(ordered, first)
+        # This raises if no candidate could be fitted.
         _leader(ordered)
         if is_large and tol < np.inf and work <= LARGE_WORK:
             self._prove_winner(ordered, tol)
@@ -133,8 +135,9 @@ class PrunedSearch:
 
     def _check_leaders(self, entries: list[Entry], accuracy: Accuracy) -> None:
         """Refine the scores of whichever candidate leads, since one step flatters the rows that move a fit far."""
-        while not (leader := _leader(entries)).is_within(accuracy.tol):
-            if leader.mean_loss - leader.train_loss <= accuracy.tol:
+        while True:
+            leader = _leader(entries)
+            if leader.is_within(accuracy.tol) or leader.mean_loss - leader.train_loss <= accuracy.tol:
                 return
             with progress.part(0.1):
                 self._score([leader], accuracy)
@@ -150,7 +153,8 @@ class PrunedSearch:
             if leader.is_within(tol):
                 ceiling = leader.mean_loss + leader.bound
                 contenders = [entry for entry in entries if not entry.is_within(tol) and entry.lowest_loss <= ceiling]
-                level, caution = level / TIGHTENING, FIRST_CAUTION if level > 2 * FIRST_TOL else np.inf
+                caution = FIRST_CAUTION if level > 2 * FIRST_TOL else np.inf
+                level /= TIGHTENING
                 if level > 10 * tol:
                     accuracy = Accuracy(level, "lowest mean", rival_loss=ceiling, caution=caution)
             if not contenders:
@@ -169,6 +173,7 @@ class PrunedSearch:
         return self._preprocessing_key(entry.params), others, C if isinstance(C, int | float) else 0.0
 
     def _score(self, entries: list[Entry], accuracy: Accuracy) -> None:
+        """Score the entries to this accuracy, and update them in place."""
         for _, group in groupby(entries, key=lambda entry: self._preprocessing_key(entry.params)):
             alike = list(group)
             scorer = self.prepare(alike[0].params)[1]
@@ -180,6 +185,7 @@ class PrunedSearch:
                 parallel_map(partial(self._score_in_turn, scorer, accuracy, 1 / len(entries)), lanes)
 
     def _score_in_turn(self, scorer: Scorer, accuracy: Accuracy, share: float, entries: list[Entry]) -> None:
+        """Score entries one after another. One that has no solution yet starts from that of the one before."""
         start = None
         for entry in entries:
             try:
@@ -188,12 +194,16 @@ class PrunedSearch:
                         self.final_params(entry.params), accuracy, start if entry.start is None else entry.start
                     )
             except NoOptimumError as error:
+                # Reset the entry in place, so that it keeps no earlier score.
                 vars(entry).update(vars(Entry(entry.params, failure=str(error))))
                 continue
             result = scored.result
-            entry.mean_loss, entry.bound, entry.loss = result.mean_loss, result.mean_loss_bound, result.loss
+            entry.mean_loss = result.mean_loss
+            entry.bound = result.mean_loss_bound
+            entry.loss = result.loss
             entry.tol = np.inf if accuracy.of == "estimate" else accuracy.tol
-            entry.lowest_loss, entry.train_loss = scored.lowest_loss, scored.train_loss
+            entry.lowest_loss = scored.lowest_loss
+            entry.train_loss = scored.train_loss
             entry.start = start = scored.start
             if self._measure:
                 self._remeasure(entry, result, scorer, self._measure)
@@ -202,6 +212,7 @@ class PrunedSearch:
 
     @staticmethod
     def _remeasure(entry: Entry, result: LooResult, scorer: Scorer, measure: Measure) -> None:
+        """Replace an entry's losses by those of the caller's measure."""
         are_logits = getattr(family_of(scorer.estimator), "loss", None) == LOG_LOSS
         held = HeldRows.of(
             result, scorer.y, scorer.weights * np.isfinite(result.loss), scorer.groups, are_logits=are_logits

@@ -47,7 +47,8 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
         kept = labels.weights > 0
         signed = np.where(labels.codes == 1, labels.weights, -labels.weights)[kept]
         cuts = [_best_cut(column[kept].astype(np.float64), signed) for column in rows.T]
-        self.classes_, self.feature_ = labels.classes, int(np.argmin([errors for errors, _, _ in cuts]))
+        self.classes_ = labels.classes
+        self.feature_ = int(np.argmin([errors for errors, _, _ in cuts]))
         self.error_, self.threshold_, self.direction_ = cuts[self.feature_]
         return self
 
@@ -62,8 +63,10 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
         return {"classes": self.classes_, **cut, "training_errors": self.error_}
 
     def _restore(self, fitted: Fields) -> None:
-        self.classes_, self.error_ = fitted.labels("classes"), fitted.take("training_errors", float)
-        self.feature_, self.direction_ = fitted.take("column", int), fitted.take("direction", int)
+        self.classes_ = fitted.labels("classes")
+        self.error_ = fitted.take("training_errors", float)
+        self.feature_ = fitted.take("column", int)
+        self.direction_ = fitted.take("direction", int)
         self.threshold_ = fitted.take("threshold", float)
 
     def __sklearn_tags__(self) -> Any:
@@ -81,6 +84,11 @@ def _best_cut(values: Array, signed_weights: Array) -> tuple[float, float, int]:
         [below - signed_weights[signed_weights < 0].sum(), signed_weights[signed_weights > 0].sum() - below]
     )
     flipped, cut = divmod(int(errors.argmin()), len(levels))
-    middle = levels[cut - 1] / 2 + levels[cut] / 2
-    threshold = -np.inf if cut == 0 else middle if middle > levels[cut - 1] else levels[cut]
-    return max(float(errors[flipped, cut]), 0.0), float(threshold), -1 if flipped else 1
+    if cut == 0:
+        threshold = -np.inf
+    else:
+        middle = levels[cut - 1] / 2 + levels[cut] / 2
+        # Between neighbouring floats, the middle may round down to the lower one.
+        threshold = middle if middle > levels[cut - 1] else levels[cut]
+    direction = -1 if flipped else 1
+    return max(float(errors[flipped, cut]), 0.0), float(threshold), direction

@@ -94,7 +94,7 @@ def optimal_design(
     n = inputs.require_count("n", n, minimum=1)
     inputs.require_choice("criterion", criterion, ["D", "A", "I"])
     columns = BasisRegression()
-    (candidates, existing, categories) = coded(candidates, existing)
+    candidates, existing, categories = coded(candidates, existing)
     points = inputs.unlabelled_data(columns, candidates)
     made = points[:0] if existing is None or not np.size(existing) else inputs.new_data(columns, existing)
     if n > len(points) and not repeats:
@@ -104,7 +104,8 @@ def optimal_design(
         random = check_random_state(random_state)
         n_starts = int(np.clip(RESTART_WORK / (n * problem.rows.size * problem.rows.shape[1]), 1, MAX_STARTS))
         firsts: list[list[int]] = [[], *(random.choice(len(points), 1).tolist() for _ in range(n_starts - 1))]
-        designs = [problem.exchange(rows) for first in firsts if (rows := problem.greedy(n, first)) is not None]
+        starts = (problem.greedy(n, first) for first in firsts)
+        designs = [problem.exchange(start) for start in starts if start is not None]
         if not designs:
             raise ValueError(
                 f"The model has {problem.rows.shape[1]} coefficients, which {n} more runs cannot determine."
@@ -114,6 +115,11 @@ def optimal_design(
 
 
 class _DesignProblem:
+    """The whitened candidates, `rows`, and the criterion by which designs are judged.
+
+    `points` are the candidates' settings, and `made` are those of the runs that exist already.
+    """
+
     def __init__(
         self,
         points: Array,
@@ -128,7 +134,8 @@ class _DesignProblem:
         origin = polynomial_origin(basis, points, shift_free=fit_intercept and criterion != "A")
         features = apply_basis(basis, np.vstack([points, made]), origin)[:, distinct_terms(basis, categories)]
         self._space = space = Space(features, fit_intercept=fit_intercept, ridge=0.0)
-        if len(space.whitening) < (width := features.shape[1] + fit_intercept):
+        width = features.shape[1] + int(fit_intercept)
+        if len(space.whitening) < width:
             raise ValueError(
                 f"The candidates span {len(space.whitening)} of the model's {width} coefficients, so no design "
                 "determines them all. Add candidates, lower the degree, or drop columns that repeat others."
@@ -137,7 +144,7 @@ class _DesignProblem:
         self.rows = np.ascontiguousarray(whitened[: len(points)])
         self._repeats = repeats
         self._is_d = criterion == "D"
-        self._start = whitened[len(points) :].T @ whitened[len(points) :]
+        self._existing_information = whitened[len(points) :].T @ whitened[len(points) :]
         if criterion == "A":
             self._goal = space.whitening.T.copy()
             if fit_intercept:
@@ -153,15 +160,18 @@ class _DesignProblem:
         chosen = list(first)
         while len(chosen) < n:
             variances = tracker.variances[: len(self.rows)].copy()
-            variances[[] if self._repeats else chosen] = -np.inf
+            if not self._repeats:
+                variances[chosen] = -np.inf
             chosen.append(int(variances.argmax()))
             tracker.add(chosen[-1], 1.0)
         return np.array(chosen) if tracker.variances.max() < UNDETERMINED else None
 
     def _information(self, rows: Array, weights: Array | float = 1.0) -> Array:
-        return self._start + self.rows[rows].T * weights @ self.rows[rows]
+        """Give M for the existing runs together with these candidates."""
+        return self._existing_information + self.rows[rows].T * weights @ self.rows[rows]
 
     def _criterion(self, information: Array) -> float:
+        """Give Φ(M)."""
         if self._is_d:
             return float(np.exp(np.linalg.slogdet(information)[1] / len(information)))
         return 1 / float(np.vdot(self._goal.T, np.linalg.solve(information, self._goal.T)))
@@ -172,12 +182,12 @@ class _DesignProblem:
     def exchange(self, design: Array) -> Array:
         """Swap each run for the best candidate, by Fedorov's formulas, until no swap helps."""
         value = self.value(design)
-        idle = 0
+        n_unimproved = 0
         place = 0
         for _ in range(100 * len(design)):
-            if idle == len(design):
+            if n_unimproved == len(design):
                 break
-            if not idle:
+            if not n_unimproved:
                 solved = self.rows @ np.linalg.inv(self._information(design))
                 images = solved[:, :0] if self._is_d else solved @ self._goal.T
                 variances = np.vecdot(solved, self.rows)
@@ -192,14 +202,16 @@ class _DesignProblem:
                     - (1 + variances) * influences[out]
                 )
                 gains = np.where(gains > 1e-9, falls / np.maximum(gains, 1e-9), -np.inf)
-            gains[design[:0] if self._repeats else design[design != out]] = -np.inf
+            if not self._repeats:
+                gains[design[design != out]] = -np.inf
             trial = np.where(np.arange(len(design)) == place, gains.argmax(), design)
-            idle = idle + 1
+            n_unimproved += 1
             place = (place + 1) % len(design)
-            if (trial_value := self.value(trial)) > value * (1 + 1e-10):
+            trial_value = self.value(trial)
+            if trial_value > value * (1 + 1e-10):
                 design = trial
                 value = trial_value
-                idle = 0
+                n_unimproved = 0
         return design
 
     def ceiling(self, design: Array) -> float:
@@ -227,16 +239,16 @@ class _DesignProblem:
         return bound * (1 + 1e-12)
 
     def _tangent(self, information: Array, rows: slice | Array, n: int) -> tuple[float, Array]:
+        """Give the bound on Φ from its tangent at M, for n runs among `rows`, and each of those rows' fᵀ∇Φf."""
         value = self._criterion(information)
         inverse = np.linalg.inv(information)
-        gradient = (
-            value * inverse / len(inverse)
-            if self._is_d
-            else value**2 * (inverse @ self._goal.T) @ (self._goal @ inverse)
-        )
+        if self._is_d:
+            gradient = value * inverse / len(inverse)
+        else:
+            gradient = value**2 * (inverse @ self._goal.T) @ (self._goal @ inverse)
         slopes = np.maximum(np.vecdot(self.rows[rows] @ gradient, self.rows[rows]), 0)
         most = n * slopes.max() if self._repeats else np.sort(slopes)[-n:].sum()
-        return float(np.vdot(gradient, self._start) + most), slopes
+        return float(np.vdot(gradient, self._existing_information) + most), slopes
 
     def _scaled(self, weights: Array, n: int) -> Array:
         """Give weights that add up to n, with none above 1 if runs may not repeat."""

@@ -19,10 +19,14 @@ def coded(candidates: Any, existing: Any) -> tuple[Any, Any, Array | None]:
     Anything but a frame with a column of text is returned as it is.
     """
     frame = _as_pandas(candidates)
-    if frame is None or not (names := [name for name, column in frame.items() if _holds_text(column)]):
+    if frame is None:
+        return candidates, existing, None
+    text_columns = [name for name, column in frame.items() if _holds_text(column)]
+    if not text_columns:
         return candidates, existing, None
     made = frame[:0] if existing is None or not np.size(existing) else _as_pandas(existing)
-    made = pd.DataFrame(np.array(existing, dtype=object), columns=frame.columns) if made is None else made
+    if made is None:
+        made = pd.DataFrame(np.array(existing, dtype=object), columns=frame.columns)
     if absent := [name for name in frame.columns if name not in made.columns]:
         raise ValueError(f"existing lacks the column {absent[0]!r}.")
     blocks = []
@@ -30,21 +34,22 @@ def coded(candidates: Any, existing: Any) -> tuple[Any, Any, Array | None]:
         cells = np.concatenate([runs[name].to_numpy(dtype=object) for runs in (frame, made)])
         if pd.isna(cells).any():
             raise ValueError(f"Column {name!r} has an empty cell. Every run needs all its settings.")
-        if name in names:
+        if name in text_columns:
             codes, levels = pd.factorize(cells)
             blocks.append(codes[:, None] == np.arange(1, len(levels)))
         else:
             blocks.append(cells[:, None])
     values = np.hstack(blocks).astype(np.float64)
     sources = np.arange(len(blocks))
-    is_category = frame.columns.isin(names)
+    is_category = frame.columns.isin(text_columns)
     widths = [block.shape[1] for block in blocks]
     return values[: len(frame)], values[len(frame) :], np.repeat(np.where(is_category, sources, -1), widths)
 
 
 def distinct_terms(basis: Any, categories: Array | None) -> Array | slice:
-    """Select the basis's terms, less the products of two indicators of one column, which are zero or the indicator
-    itself.
+    """Select the basis's terms, without the products of two indicators of one column.
+
+    Such a product is zero, or the indicator itself.
     """
     if categories is None or not isinstance(basis, Polynomial):
         return slice(None)

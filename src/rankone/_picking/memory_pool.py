@@ -20,13 +20,18 @@ from rankone._picking.strategies.standard import Strategy
 
 @dataclass(frozen=True)
 class Batch:
+    """The rows picked, their scores, and the pool's mean variance after each pick."""
+
     rows: Array
     scores: Array
     variance_left: Array
 
 
 class MemoryPool:
-    """`given` is what the estimator takes: the same rows, with their column names if they have any."""
+    """A pool whose rows are all in this process.
+
+    `given` is what the estimator takes: the same rows, with their column names if they have any.
+    """
 
     def __init__(self, picking: Picking, estimator: Any, given: Any, costs: ArrayLike | None) -> None:
         self._rows = picking.checked_pool(estimator, given)
@@ -55,6 +60,7 @@ class MemoryPool:
 def query_context(
     request: Request, space: Space | None, rows: Stored, given: Any, costs: Array | None, pool: PoolStatistics
 ) -> QueryContext:
+    """Build what a strategy sees of these rows, for one request."""
     available = np.ones(rows.shape[0], dtype=bool)
     counted = request.counted
     available[request.closed] = False
@@ -64,6 +70,7 @@ def query_context(
 
 
 def pick(strategy: Strategy, context: QueryContext) -> Batch:
+    """Take one batch from a strategy, and update the variances after each row."""
     rows = context.taken
     scores = []
     left = []
@@ -87,5 +94,7 @@ def _checked_costs(costs: ArrayLike, n_rows: int) -> Array:
 
 
 def check_costs(costs: Array, first: int) -> None:
-    if len(bad := np.flatnonzero(~(np.isfinite(costs) & (costs > 0)))):
+    """Refuse a cost that is not finite and above zero. `first` is the number of the first cost's row."""
+    bad = np.flatnonzero(~(np.isfinite(costs) & (costs > 0)))
+    if len(bad):
         raise ValueError(f"Every cost must be finite and above zero; row {first + bad[0]} costs {costs[bad[0]]}.")

@@ -14,6 +14,8 @@ from rankone._models.threshold import ThresholdClassifier
 
 
 class _Threshold(Picking):
+    """Picking with a `ThresholdClassifier`, whose logit is taken to be the distance from its cut."""
+
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         return Linearisation(0.0)
 
@@ -25,7 +27,7 @@ class _Threshold(Picking):
 
 
 class _AnyClassifier(Picking):
-    """For a classifier that is known only by its probabilities, or else by its decisions."""
+    """Picking with a classifier that is known only by its probabilities, or else by its decisions."""
 
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> None:
         return None

@@ -55,10 +55,7 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = inputs.feature_names(self, input_features)
-        powers = (Counter(term).items() for term in self.terms())
-        return np.array(
-            [" ".join(f"{names[j]}^{k}" if k > 1 else names[j] for j, k in term) for term in powers], object
-        )
+        return np.array([_term_name(term, names) for term in self.terms()], object)
 
     def terms(self) -> list[tuple[int, ...]]:
         """List each term as the columns that it multiplies.
@@ -93,8 +90,16 @@ class Polynomial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[mis
         parts: list[list[float]] = [[] for _ in places]
         for term, coefficient in zip(places, coefficients, strict=True):
             powers = Counter(term)
+            # Expand each (x − origin)^power by the binomial theorem. `kept` holds one power of each x.
             for kept in itertools.product(*(range(power + 1) for power in powers.values())):
                 pairs = list(zip(powers, kept, strict=True))
                 factor = math.prod(math.comb(powers[j], k) * (-origin[j]) ** (powers[j] - k) for j, k in pairs)
-                parts[places[tuple(j for j, k in pairs for _ in range(k))]].append(coefficient * factor)
+                lower_term = tuple(j for j, k in pairs for _ in range(k))
+                parts[places[lower_term]].append(coefficient * factor)
         return np.array([math.fsum(part) for part in parts])
+
+
+def _term_name(term: tuple[int, ...], names: list[str]) -> str:
+    """Name a product of columns, as in "age^2 dose"."""
+    powers = Counter(term).items()
+    return " ".join(f"{names[column]}^{power}" if power > 1 else names[column] for column, power in powers)

@@ -17,7 +17,7 @@ SAMPLE_ROWS = 5000
 
 
 class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
-    """`exp(-||x - center||^2 / (2 spread^2))` for each centre. Distances are in the columns' own units.
+    """A bump, `exp(-||x - center||^2 / (2 spread^2))`, for each centre. Distances are in the columns' own units.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         rows = inputs.unlabelled_data(self, X)
         if np.ndim(self.centers) == 0:
-            self.centers_ = _place(rows, inputs.require_count("centers", self.centers, minimum=1))
+            self.centers_ = _place_centers(rows, inputs.require_count("centers", self.centers, minimum=1))
         else:
             given = check_array(self.centers, ensure_2d=False, dtype=np.float64, copy=True, input_name="centers")
             self.centers_ = given.reshape(len(given), -1)
@@ -80,10 +80,8 @@ class Radial(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[misc]
         self.spread_ = fitted.take("spread", float)
 
 
-def _place(rows: Array, count: int) -> Array:
-    """Place the centres by k-means from a farthest-first start, so that neither the rows' order nor their repeats
-    matter.
-    """
+def _place_centers(rows: Array, count: int) -> Array:
+    """Place centres by k-means from a farthest-first start, so the rows' order and repeats do not matter."""
     points = np.unique(rows, axis=0).astype(np.float64)
     if len(points) <= count:
         return points
@@ -105,6 +103,7 @@ def _place(rows: Array, count: int) -> Array:
 
 
 def _spacing(centers: Array, rows: Array) -> float:
+    """Give the median distance between neighbouring centres, or for one centre, the rows' typical distance from it."""
     centers = np.unique(centers, axis=0)
     if len(centers) == 1:
         return float(np.sqrt((cdist(rows, centers) ** 2).mean())) or 1.0

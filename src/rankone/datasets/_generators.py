@@ -1,4 +1,4 @@
-"""Each function returns X and y."""
+"""Small made-up data sets, and images of digits, each as X and y."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -88,7 +88,7 @@ def make_gaussians(
     priors: ArrayLike | None = None,
     random_state: Any = None,
 ) -> tuple[Array, Array]:
-    """Gaussian classes 0, 1, ..., as `GaussianClassifier.from_parameters` takes them; unit variances by default.
+    """Draw Gaussian classes 0, 1, ..., given as for `GaussianClassifier.from_parameters`; unit variances by default.
 
     Parameters
     ----------

@@ -24,7 +24,7 @@ _REMARKS = (
 def make_papers(
     n_rows: int = 1000, n_relevant: int = 60, *, random_state: Any = None
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Made-up papers, of which those about statins in the elderly are relevant. Others have only one of the two.
+    """Make up papers, of which those about statins in the elderly are relevant. Others have only one of the two.
 
     They come from a few templates, so they are far easier to screen than real ones.
 

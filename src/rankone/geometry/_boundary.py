@@ -14,9 +14,11 @@ from rankone.geometry._curves import default_box, trace
 from rankone.geometry._forms import bare, pair_form
 from rankone.geometry._quadric import Quadric
 
-CENTRAL = ("circle", "ellipse", "hyperbola", "parallel_lines", "crossing_lines")
+KINDS_WITH_A_CENTRE = ("circle", "ellipse", "hyperbola", "parallel_lines", "crossing_lines")
 # An equation measures a column from a round number once its origin is this many extents from zero.
 FAR_ORIGIN = 100
+# A term of an equation: its coefficient, the text of its variables, and how large their product gets.
+Term = tuple[float, str, float]
 
 
 class Boundary:
@@ -56,16 +58,19 @@ class Boundary:
         self.classes = classes
         self.kind = form.kind()
         self.quadratic, self.linear, self.constant = form.expanded(np.zeros(len(names)))
-        self.winner = classes[1 if form.sign_everywhere() == 1 else 0] if self.kind == "none" else None
+        self.winner = None
+        if self.kind == "none":
+            self.winner = classes[1] if form.sign_everywhere() == 1 else classes[0]
         self.centre: Array | None = None
         self.axes: Array | None = None
         self.directions: Array | None = None
-        if self.kind in CENTRAL:
+        if self.kind in KINDS_WITH_A_CENTRE:
             self._find_axes()
 
     def _find_axes(self) -> None:
+        """Set `centre`, `axes` and `directions`, for a curve that has a centre."""
         form = self._form
-        (values, vectors) = np.linalg.eigh(self.quadratic)
+        values, vectors = np.linalg.eigh(self.quadratic)
         if self.kind == "parallel_lines":
             values[np.abs(values).argmin()] = 0.0
         with np.errstate(divide="ignore"):
@@ -74,7 +79,9 @@ class Boundary:
         directions = np.eye(2) if self.kind == "circle" else vectors.T[order]
         self.centre = form.to_caller(form.centre)
         self.axes = lengths[order]
-        self.directions = directions * np.sign(directions[[0, 1], np.abs(directions).argmax(axis=1)])[:, None] + 0.0
+        # Each direction's largest entry is made positive. Adding zero turns −0.0 into 0.0.
+        signs = np.sign(directions[[0, 1], np.abs(directions).argmax(axis=1)])
+        self.directions = directions * signs[:, None] + 0.0
 
     def __call__(self, X: ArrayLike) -> Array:
         rows = np.array(X, dtype=np.float64, ndmin=2)
@@ -116,29 +123,40 @@ class Boundary:
             f"({name} {'-' if at > 0 else '+'} {abs(at):.15g})" if at else name
             for name, at in zip(self._names, about, strict=True)
         ]
-        (quadratic, linear, constant) = form.expanded(about)
+        quadratic, linear, constant = form.expanded(about)
         spans = form.extent + np.abs(form.origin - about)
-        terms = [
-            (
-                quadratic[i, j] * (1 + (i != j)),
-                f"·{names[i]}" + ("²" if i == j else f"·{names[j]}"),
-                spans[i] * spans[j],
-            )
-            for i, j in (zip(*np.triu_indices(len(names)), strict=True) if form.squares.any() else ())
-        ]
+        terms = _quadratic_terms(quadratic, names, spans) if form.squares.any() else []
         terms += [(value, f"·{name}", span) for value, name, span in zip(linear, names, spans, strict=True)]
         terms.append((constant, "", 1.0))
-        largest = max(abs(value) * span for value, _, span in terms)
-        text = " ".join(
-            f"{'-' if value < 0 else '+'} " + f"{abs(value):.7g}{name}".removeprefix("1·")
-            for value, name, span in terms
-            if abs(value) * span > 1e-13 * largest
-        )
-        return f"{'-' if text.startswith('-') else ''}{text[2:] or 0} = 0"
+        return f"{_sum_text(terms)} = 0"
 
     def __repr__(self) -> str:
         equation = f", {self.equation}" if len(self._names) <= 3 else ""
         return f"<Boundary between {self.classes[0]!r} and {self.classes[1]!r}: {self.kind}{equation}>"
+
+
+def _quadratic_terms(quadratic: Array, names: list[str], spans: Array) -> list[Term]:
+    terms = []
+    for i, j in zip(*np.triu_indices(len(names)), strict=True):
+        if i == j:
+            terms.append((quadratic[i, i], f"·{names[i]}²", spans[i] * spans[i]))
+        else:
+            terms.append((2 * quadratic[i, j], f"·{names[i]}·{names[j]}", spans[i] * spans[j]))
+    return terms
+
+
+def _sum_text(terms: list[Term]) -> str:
+    """Write a sum of terms, without those that are only rounding beside the largest."""
+    largest = max(abs(value) * span for value, _, span in terms)
+    text = ""
+    for value, variables, span in terms:
+        if abs(value) * span > 1e-13 * largest:
+            if text:
+                text += " - " if value < 0 else " + "
+            elif value < 0:
+                text = "-"
+            text += f"{abs(value):.7g}{variables}".removeprefix("1·")
+    return text or "0"
 
 
 def boundary(model: Any, classes: Sequence[Any] | None = None) -> Boundary:

@@ -30,6 +30,8 @@ def effective_choices(radius: float, epsilon: float, n_features: int = 2, *, log
     require_number("radius", radius, minimum=0, inclusive=False)
     require_number("epsilon", epsilon, minimum=0, inclusive=False)
     d = require_count("n_features", n_features, minimum=1)
-    each = math.log(math.sqrt(math.pi) / 2) + math.log(radius) - math.log(epsilon)
-    logarithm = d * each + math.lgamma(d + 1) - math.lgamma(d / 2 + 1)
-    return logarithm if log else math.exp(logarithm) if logarithm < 709.78 else math.inf
+    per_feature = math.log(math.sqrt(math.pi) / 2) + math.log(radius) - math.log(epsilon)
+    logarithm = d * per_feature + math.lgamma(d + 1) - math.lgamma(d / 2 + 1)
+    if log:
+        return logarithm
+    return math.exp(logarithm) if logarithm < 709.78 else math.inf

@@ -36,20 +36,22 @@ def to_logistic(gaussian: Any) -> LogisticRegression:
     fit = model.gaussians_
     labels = model.classes_.tolist()
     first, *others = np.flatnonzero(np.isfinite(fit.log_priors)).tolist()
-    for other in others if len(fit.covariances) > 1 else []:
-        if pair_form(model, first, other).squares.any():
+    for other in others:
+        if len(fit.covariances) > 1 and pair_form(model, first, other).squares.any():
             raise ValueError(
                 f"The classes {labels[first]!r} and {labels[other]!r} have unequal covariances, so their log-odds "
                 "are quadratic, and a softmax model's are linear. Fit with covariance='tied'."
             )
     weights, centre, intercepts = fit.linear_form()
-    intercepts, impossible = intercepts - weights @ centre, np.isinf(intercepts)
-    weights[impossible], intercepts[impossible] = weights[first], intercepts[first] - HOPELESS
+    impossible = np.isinf(intercepts)
+    intercepts = intercepts - weights @ centre
+    weights[impossible] = weights[first]
+    intercepts[impossible] = intercepts[first] - HOPELESS
     return _with_names(LogisticRegression.from_parameters(weights, intercepts, classes=model.classes_), model)
 
 
 def to_gaussian(logistic: Any, covariance: ArrayLike | None = None) -> GaussianClassifier:
-    """Gaussian classes with the same probabilities, for any shared covariance; by default the identity.
+    """Make Gaussian classes with the same probabilities, for any shared covariance; by default the identity.
 
     Parameters
     ----------
@@ -65,7 +67,7 @@ def to_gaussian(logistic: Any, covariance: ArrayLike | None = None) -> GaussianC
            [ 1.,  0.]])
     """
     model = _of_type(logistic, LogisticRegression)
-    (weights, intercepts) = to_softmax(model)
+    weights, intercepts = to_softmax(model)
     width = model.n_features_in_
     shared = np.eye(width) if covariance is None else finite_array("covariance", covariance)
     if shared.shape != (width, width):
@@ -101,12 +103,14 @@ def to_softmax(logistic: Any) -> tuple[Array, Array]:
 
 
 def _of_type(given: Any, wanted: type) -> Any:
-    if not isinstance(model := bare(given), wanted):
+    model = bare(given)
+    if not isinstance(model, wanted):
         raise TypeError(f"This conversion takes a {wanted.__name__}; got a {type(model).__name__}.")
     return model
 
 
 def _with_names(converted: Model, original: Any) -> Model:
+    """Copy any column names from the original model to the converted one."""
     if hasattr(original, "feature_names_in_"):
         vars(converted)["feature_names_in_"] = original.feature_names_in_
     return converted

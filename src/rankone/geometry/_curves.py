@@ -52,8 +52,8 @@ def branches(form: Quadric) -> list[Branch]:
 def default_box(form: Quadric) -> Array:
     """Give the region of interest, widened to hold all of a closed curve and some of each open branch."""
     closed = form.kind() in ("circle", "ellipse")
-    marks = [form.to_caller(branch(np.linspace(-1, 1, 33) if closed else np.zeros(1))) for branch in branches(form)]
-    corners = np.vstack([form.origin - form.extent, form.origin + form.extent, *marks])
+    on_curve = [form.to_caller(branch(np.linspace(-1, 1, 33) if closed else np.zeros(1))) for branch in branches(form)]
+    corners = np.vstack([form.origin - form.extent, form.origin + form.extent, *on_curve])
     margin = np.ptp(corners, axis=0) / 20
     return np.column_stack([corners.min(axis=0) - margin, corners.max(axis=0) + margin])
 

@@ -29,7 +29,7 @@ def bare(model: Any) -> Any:
 
 
 def pair_form(model: Any, first: int, second: int) -> Quadric:
-    """Positive where class number `second` beats `first`."""
+    """Give the quadric that is positive where class number `second` beats `first`."""
     if decisions_of(model) == "gaussian":
         return Quadric.between(model.gaussians_, first, second)
     rows = np.column_stack([model.coef_, model.intercept_])

@@ -36,6 +36,7 @@ class Quadric:
 
     @classmethod
     def flat(cls, slopes: Array, constant: float, origin: Array, extent: Array) -> Quadric:
+        """Make a linear function, which has no squares."""
         slopes = slopes if np.isfinite(constant) else np.zeros(len(slopes))
         return cls(origin, None, np.zeros(len(slopes)), slopes, constant, constant, extent)
 
@@ -43,20 +44,20 @@ class Quadric:
     def between(cls, fit: Gaussians, first: int, second: int) -> Quadric:
         """Give the log-odds of the second class against the first."""
         apart = fit.means[second] - fit.means[first]
-        shapes = (fit.covariance(first), fit.covariance(second))
+        covariances = (fit.covariance(first), fit.covariance(second))
         origin = fit.means[first] + apart / 2
         extent = np.abs(apart) / 2
-        extent[fit.used] += 4 * np.maximum(shapes[0].units, shapes[1].units)
+        extent[fit.used] += 4 * np.maximum(covariances[0].units, covariances[1].units)
         priors = fit.log_priors[[first, second]]
         if np.isinf(priors).any():
             return cls.flat(0 * apart, 0.0 if np.isinf(priors).all() else priors[1] - priors[0], origin, extent)
         # Means that differ only by their own rounding are equal.
         rounding = 4 * EPS * np.abs(fit.means[[first, second]]).max(axis=0)
         odds = float(priors[1] - priors[0])
-        if shapes[0] is shapes[1]:
+        if covariances[0] is covariances[1]:
             slopes = np.zeros(len(apart))
             if (np.abs(apart) > rounding + NEGLIGIBLE * extent).any():
-                slopes[fit.used] = shapes[0].solve(apart[None, fit.used])[0]
+                slopes[fit.used] = covariances[0].solve(apart[None, fit.used])[0]
             return cls.flat(slopes, odds if abs(odds) > NEGLIGIBLE else 0.0, origin, extent)
         frame, variances, noise = _shared_axes(fit.matrix(first), fit.matrix(second))
         half = frame @ apart / 2
@@ -92,10 +93,11 @@ class Quadric:
         return local**2 @ self.squares + local @ self.slopes + self.constant
 
     def to_caller(self, local: Array) -> Array:
+        """Turn points in the diagonal frame into rows in the caller's own columns."""
         return self.origin + (local if self.frame is None else np.linalg.solve(self.frame, local.T).T)
 
     def expanded(self, about: Array) -> tuple[Array, Array, float]:
-        """Q, l and c of `vᵀQv + l·v + c`, for v = x − about."""
+        """Give Q, l and c such that f = `vᵀQv + l·v + c`, for v = x − about."""
         constant = float(self(about[None])[0])
         if self.frame is None:
             # A view of one zero: a linear model may have a million columns.
@@ -110,15 +112,19 @@ class Quadric:
         return None if self.gradient.any() or len(signs) == 2 else int(sum(signs))
 
     def kind(self) -> str:
+        """Name the surface where f is zero, as `Boundary.kind` lists them."""
         if (sign := self.sign_everywhere()) is not None:
             return "none" if sign else "tie"
         curves = np.sign(self.squares[self.squares != 0])
         width = len(self.squares)
-        if width != 2:
-            flat, curved = ("hyperplane", "quadric") if width > 1 else ("point", "two_points")
-            return curved if len(curves) else flat
-        if len(curves) < 2:
-            return "line" if not len(curves) else "parabola" if self.gradient.any() else "parallel_lines"
+        if width > 2:
+            return "quadric" if len(curves) else "hyperplane"
+        if width < 2:
+            return "two_points" if len(curves) else "point"
+        if not len(curves):
+            return "line"
+        if len(curves) == 1:
+            return "parabola" if self.gradient.any() else "parallel_lines"
         if curves.sum() == 0:
             return "hyperbola" if self.level else "crossing_lines"
         low, high = np.sort(np.abs(np.linalg.eigvalsh(self.expanded(self.origin)[0])))

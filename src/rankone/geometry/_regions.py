@@ -95,13 +95,17 @@ def _votes_are_logits(svc: Any) -> bool:
     planes = _compressed(planes)
     cycles = np.zeros((len(pairs), planes.shape[1], len(pairs)))
     for place, (first, second) in enumerate(pairs):
-        for edge, sign in (((first, second), 1), ((0, first), 1), ((0, second), -1)) if first else ():
+        # Every triangle is a sum of those through class 0.
+        if first == 0:
+            continue
+        for edge, sign in (((first, second), 1), ((0, first), 1), ((0, second), -1)):
             cycles[place, :, pairs.index(edge)] = sign * planes[pairs.index(edge)]
     equations = cycles.reshape(-1, len(pairs))
     return bool(linprog(np.zeros(len(pairs)), A_eq=equations, b_eq=np.zeros(len(equations)), bounds=(1, 1e6)).success)
 
 
 def _verdicts(model: Any) -> Iterator[bool | None]:
+    """Say of each class whether it wins somewhere, or None if that cannot be decided."""
     codes = range(len(model.classes_))
     for code in codes:
         verdict = _all_positive_somewhere([pair_form(model, rival, code) for rival in codes if rival != code])
@@ -110,6 +114,7 @@ def _verdicts(model: Any) -> Iterator[bool | None]:
 
 
 def _all_positive_somewhere(forms: list[Quadric]) -> bool | None:
+    """Say whether the forms are all positive at some one point, or None if that cannot be decided."""
     if any(form.sign_everywhere() in (0, -1) for form in forms):
         return False
     forms = [form for form in forms if form.sign_everywhere() is None]
@@ -122,12 +127,13 @@ def _all_positive_somewhere(forms: list[Quadric]) -> bool | None:
         return _wins_on_line(matrices, *np.eye(2))
     if len(matrices[0]) == 3:
         return any(
-            _wins_on_line(matrices, np.array([0, 1, 0]), np.array([x, 0, 1])) for x in _telling_columns(matrices)
+            _wins_on_line(matrices, np.array([0, 1, 0]), np.array([x, 0, 1])) for x in _one_x_in_each_strip(matrices)
         )
     return _cutting_planes(matrices)
 
 
 def _half_spaces_meet(forms: list[Quadric]) -> bool:
+    """Say whether some linear forms are all positive at some one point, by a linear program."""
     planes = np.array([np.r_[form.expanded(forms[0].origin)[1:]] for form in forms])
     planes = np.column_stack([_compressed(planes[:, :-1]), planes[:, -1]])
     planes /= np.linalg.norm(planes[:, :-1], axis=1, keepdims=True)
@@ -165,7 +171,7 @@ def _leads(matrices: Array, points: Array) -> Array:
     return (np.vecdot(points @ matrices, points) / np.maximum(sizes, 1e-300)).min(axis=0)
 
 
-def _gaps(roots: Array) -> Array:
+def _one_in_each_interval(roots: Array) -> Array:
     """Choose one value in each interval that the roots leave."""
     cuts = np.unique(np.r_[roots, 0.0])
     extent = 1 + np.abs(cuts).max()
@@ -175,16 +181,17 @@ def _gaps(roots: Array) -> Array:
 def _between_roots(matrices: Array) -> Array:
     """Choose points (t, 1) that between them show every pattern of signs of some 2 × 2 forms."""
     polynomials = [Polynomial([M[1, 1], 2 * M[0, 1], M[0, 0]]).trim(1e-14 * np.abs(M).max()) for M in matrices]
-    probes = _gaps(np.concatenate([polynomial.roots().real for polynomial in polynomials]))
+    probes = _one_in_each_interval(np.concatenate([polynomial.roots().real for polynomial in polynomials]))
     return np.column_stack([probes, np.ones(len(probes))])
 
 
 def _wins_on_line(matrices: Array, direction: Array, start: Array) -> bool:
+    """Say whether the forms are all positive at some point `start + t·direction`."""
     line = np.array([direction, start])
     return bool(_leads(matrices, _between_roots(line @ matrices @ line.T) @ line).max() > TIE)
 
 
-def _telling_columns(matrices: Array) -> Array:
+def _one_x_in_each_strip(matrices: Array) -> Array:
     """Choose, in the plane, an x in each strip where no curve turns, ends or meets another."""
     conics = [
         (M[1, 1], Polynomial([2 * M[1, 2], 2 * M[0, 1]]), Polynomial([M[2, 2], 2 * M[0, 2], M[0, 0]])) for M in matrices
@@ -192,7 +199,9 @@ def _telling_columns(matrices: Array) -> Array:
     events = [event for a, b, c in conics for event in (b, c, b**2 - 4 * a * c)]
     for (a, b, c), (d, e, f) in combinations(conics, 2):
         events += [b * f - c * e, (a * f - c * d) ** 2 - (a * e - b * d) * (b * f - c * e)]
-    return _gaps(np.concatenate([event.trim(1e-14 * np.abs(event.coef).max()).roots().real for event in events]))
+    return _one_in_each_interval(
+        np.concatenate([event.trim(1e-14 * np.abs(event.coef).max()).roots().real for event in events])
+    )
 
 
 def _cutting_planes(matrices: Array) -> bool | None:
@@ -209,15 +218,15 @@ def _cutting_planes(matrices: Array) -> bool | None:
         cuts.append(np.r_[points[-1] @ matrices @ points[-1], -1])
         plan = linprog(
             np.eye(count + 1)[-1],
-            cuts,
-            np.zeros(len(cuts)),
-            [[1] * count + [0]],
-            [1],
-            [(0, 1)] * count + [(None, None)],
+            A_ub=cuts,
+            b_ub=np.zeros(len(cuts)),
+            A_eq=[[1] * count + [0]],
+            b_eq=[1],
+            bounds=[(0, 1)] * count + [(None, None)],
         )
         mixture = plan.x[:-1]
-        telling = [points[place] for place in np.flatnonzero(plan.ineqlin.marginals)]
-        if any(_wins_on_line(matrices, point, points[-1]) for point in telling):
+        active = [points[place] for place in np.flatnonzero(plan.ineqlin.marginals)]
+        if any(_wins_on_line(matrices, point, points[-1]) for point in active):
             return True
         if plan.fun > values[-1] / 2:
             break
@@ -228,6 +237,8 @@ def _cutting_planes(matrices: Array) -> bool | None:
 
 
 def _climbs_to_a_win(matrices: Array, start: Array) -> bool:
+    """Say whether a local search from `start` finds a point where the forms are all positive."""
+
     def constraints(point: Array) -> Array:
         return np.r_[point[:-1] @ matrices @ point[:-1] - point[-1], 1 - point[:-1] @ point[:-1]]
 

@@ -34,7 +34,7 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
     """
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> Array:
-        """The Gram matrix of the rows of X against those of Z, which is X by default."""
+        """Give the Gram matrix of the rows of X against those of Z, which is X by default."""
         rows = _checked_rows(X)
         columns = rows if Z is None else _checked_rows(Z)
         if rows.shape[1] != columns.shape[1]:
@@ -42,14 +42,14 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
         return self.against(columns)(rows)
 
     def feature_map(self, X: ArrayLike) -> Array:
-        """Features whose inner products are this kernel. Raises ValueError if no finite map is known."""
+        """Give features whose inner products are this kernel. Raises ValueError if no finite map is known."""
         rows = check_array(X, dtype=np.float64)
         if self.map_size(rows) is None:
             raise ValueError(f"{self!r} has no finite feature map.")
         return self.mapped(rows)
 
     def cost(self, X: ArrayLike) -> dict[str, tuple[int, int] | None]:
-        """The (multiplications, additions) for one pair of such rows, "direct" and through the "feature_map".
+        """Count the (multiplications, additions) for one pair of such rows, "direct" and through the "feature_map".
 
         A call to `exp` or to a function of yours counts as one multiplication.
         """
@@ -59,7 +59,7 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
         return {"direct": self.direct_cost(rows), "feature_map": mapped}
 
     def is_positive_semidefinite(self, X: ArrayLike) -> bool:
-        """Whether the Gram matrix of these rows is symmetric with no negative eigenvalue, up to rounding."""
+        """Say whether the Gram matrix of these rows is symmetric with no negative eigenvalue, up to rounding."""
         return is_gram_matrix(self(X))
 
     def __add__(self, other: Kernel) -> Kernel:
@@ -99,7 +99,8 @@ class Kernel(Stateful, BaseEstimator, ABC):  # type: ignore[misc]
             block = self.against(columns)
 
             def checked(rows_given: Array) -> Array:
-                if not np.isfinite(values := block(rows_given)).all():
+                values = block(rows_given)
+                if not np.isfinite(values).all():
                     raise ValueError("The kernel overflows. Scale the columns, or lower gamma or the degree.")
                 return values
 
@@ -150,6 +151,7 @@ def _checked_rows(X: ArrayLike) -> Stored:
 
 
 def is_gram_matrix(gram: Array) -> bool:
+    """Say whether a matrix is symmetric with no negative eigenvalue, up to rounding."""
     # Loose enough for a matrix that was computed in float32.
     slack = 1e-6 * np.abs(gram).max() + 8 * EPS * abs(np.trace(gram))
     if not np.abs(gram - gram.T).max() <= slack:
@@ -162,6 +164,8 @@ def is_gram_matrix(gram: Array) -> bool:
 
 
 class _Pair(Kernel):
+    """A kernel that is made of two others."""
+
     def __init__(self, left: Kernel, right: Kernel) -> None:
         self.left = left
         self.right = right
@@ -174,8 +178,9 @@ class _Pair(Kernel):
         return None if left is None or right is None else (left, right)
 
     def _both_costs(self, rows: Array) -> tuple[int, int]:
-        (a, b), (c, d) = self.left.direct_cost(rows), self.right.direct_cost(rows)
-        return a + c, b + d
+        left_multiplications, left_additions = self.left.direct_cost(rows)
+        right_multiplications, right_additions = self.right.direct_cost(rows)
+        return left_multiplications + right_multiplications, left_additions + right_additions
 
 
 class Sum(_Pair):
@@ -190,7 +195,8 @@ class Sum(_Pair):
         return multiplications, additions + 1
 
     def map_size(self, rows: Array) -> int | None:
-        return sum(sizes) if (sizes := self._sizes(rows)) else None
+        sizes = self._sizes(rows)
+        return sum(sizes) if sizes else None
 
     def mapped(self, rows: Array) -> Array:
         return np.hstack([self.left.mapped(rows), self.right.mapped(rows)])
@@ -211,7 +217,8 @@ class Product(_Pair):
         return multiplications + 1, additions
 
     def map_size(self, rows: Array) -> int | None:
-        return sizes[0] * sizes[1] if (sizes := self._sizes(rows)) else None
+        sizes = self._sizes(rows)
+        return sizes[0] * sizes[1] if sizes else None
 
     def mapped(self, rows: Array) -> Array:
         return (self.left.mapped(rows)[:, :, None] * self.right.mapped(rows)[:, None, :]).reshape(len(rows), -1)

@@ -26,19 +26,21 @@ class Coordinates(NamedTuple):
     @classmethod
     def of(cls, rows: Array, rate: float) -> Self:
         values = np.ascontiguousarray(rows.T, dtype=np.float64)
-        return cls(values, rising := np.exp(rate * values), 1 / rising)
+        rising = np.exp(rate * values)
+        return cls(values, rising, 1 / rising)
 
 
 def pair_sums(rows: Coordinates, others: Coordinates, scales: Array, weights: Array) -> tuple[Array, Array]:
-    """Σⱼ scalesⱼ·|Δⱼ| and Σⱼ weightsⱼ·exp(−rate·|Δⱼ|)."""
+    """Give Σⱼ scalesⱼ·|Δⱼ| and Σⱼ weightsⱼ·exp(−rate·|Δⱼ|), for each of the rows against each of the others."""
     distances, sums = np.zeros((2, rows.values.shape[1], others.values.shape[1]))
     _add_pairs(*rows, *others, scales, weights, distances, sums)
     return distances, sums
 
 
 def column_sums(rows: Coordinates, on_distances: Array, on_sums: Array) -> Array:
-    """For each column, the sums over the pairs i > k of three terms: `on_distances`·|Δ|, `on_sums`·exp(−rate·|Δ|),
-    and the second times |Δ|.
+    """Sum three terms over the pairs of rows i > k, for each column.
+
+    They are `on_distances`·|Δ|, `on_sums`·exp(−rate·|Δ|), and the second times |Δ|.
     """
     totals = np.zeros((3, len(rows.values)))
     _add_columns(*rows, on_distances, on_sums, totals)

@@ -29,7 +29,10 @@ CHECKED_ROWS = 1000
 
 @dataclass(frozen=True, eq=False)
 class KernelFactor:
-    """`whitening` is L⁻¹. It `is_exact` if the landmarks span every training row. Called on rows, it gives their φ."""
+    """A map from rows to their features φ, which is applied by calling it.
+
+    `whitening` is L⁻¹. It `is_exact` if the landmarks span every training row.
+    """
 
     kernel: Kernel
     landmarks: Stored
@@ -38,15 +41,17 @@ class KernelFactor:
 
     @classmethod
     def of(cls, kernel: Kernel, rows: Stored, *, is_exact: bool, tolerance: float = ROUNDING) -> Self:
-        """The landmarks are those of the `rows` that add to the span."""
+        """Factor the kernel on some rows. The landmarks are those of the `rows` that add to the span."""
         with own_threads():
-            against = kernel.against(rows := rows.astype(np.float64, copy=False))
+            rows = rows.astype(np.float64, copy=False)
+            against = kernel.against(rows)
             gram = by_blocks(against, rows, rows.shape[0])
             if not np.isfinite(gram).all():
                 raise ValueError("The kernel overflows. Scale the columns, or lower gamma or the degree.")
             if not (kernel.is_surely_a_kernel() or is_gram_matrix(gram[:CHECKED_ROWS, :CHECKED_ROWS])):
                 raise ValueError("The kernel is not symmetric and positive semi-definite on these rows.")
-            if not (largest := gram.diagonal().max()) > 0:
+            largest = gram.diagonal().max()
+            if not largest > 0:
                 return cls(kernel, rows[:1], np.zeros((1, 1)), is_exact)
             with blas_threads(when=len(gram) > 700):
                 # The matrix is symmetric, so its transpose is itself in LAPACK's order.
@@ -68,15 +73,15 @@ class KernelFactor:
         return by_blocks(lambda block: times_lower(self.against(block), self.whitening), rows, len(self))
 
     def values(self, rows: Stored, dual_coef: Array) -> Array:
-        """The functions Σ dual_coef·k(landmark, ·), as (rows, functions)."""
+        """Evaluate the functions Σ dual_coef·k(landmark, ·), as (rows, functions)."""
         return by_blocks(lambda block: self.against(block) @ dual_coef, rows, len(self))
 
     def unspanned(self, rows: Stored, features: Array) -> Array:
-        """The part of each row's prior variance that lies outside the landmarks' span."""
+        """Give the part of each row's prior variance that lies outside the landmarks' span."""
         return np.maximum(self.kernel.gram_diagonal(rows.astype(np.float64)) - np.vecdot(features, features), 0.0)
 
     def with_landmark(self, row: Array, features: Array, unspanned: float) -> Self:
-        """One more feature, which is zero throughout the span so far."""
+        """Make a factor with one more landmark, whose feature is zero throughout the span so far."""
         whitening = np.pad(self.whitening, (0, 1))
         whitening[-1] = np.r_[-features @ self.whitening, 1.0] / np.sqrt(unspanned)
         return replace(self, landmarks=np.vstack([self.landmarks, row]), whitening=whitening)
@@ -86,12 +91,14 @@ class KernelFactor:
 
     @classmethod
     def restored(cls, state: Fields) -> Self:
-        kernel, landmarks = state.take("kernel", Kernel), state.take("landmarks")
-        return cls(kernel, landmarks, state.array("whitening", *[landmarks.shape[0]] * 2), state.take("is_exact", bool))
+        kernel = state.take("kernel", Kernel)
+        landmarks = state.take("landmarks")
+        count = landmarks.shape[0]
+        return cls(kernel, landmarks, state.array("whitening", count, count), state.take("is_exact", bool))
 
 
 def landmark_rows(fetch: Callable[[Array], Stored], n_rows: int, count: int) -> tuple[Stored, bool]:
-    """Up to `count` distinct rows, drawn without regard to their labels, and whether those are all there are.
+    """Draw up to `count` distinct rows, without regard to their labels. Also say if those are all there are.
 
     `fetch` is given the numbers of some rows.
     """
@@ -104,8 +111,9 @@ def landmark_rows(fetch: Callable[[Array], Stored], n_rows: int, count: int) -> 
 
 
 def by_blocks(task: Callable[[Stored], Array], rows: Stored, width: int) -> Array:
-    """`task` on a few rows at a time, each of which takes `width` cells of memory. The results are stacked."""
-    size, n_rows = max(64, BLOCK_CELLS // width), rows.shape[0]
+    """Run `task` on a few rows at a time, and stack the results. Each row takes `width` cells of memory."""
+    size = max(64, BLOCK_CELLS // width)
+    n_rows = rows.shape[0]
     if n_rows <= size:
         return task(rows.astype(np.float64, copy=False))
     stacked = np.empty((n_rows, *task(rows[:1].astype(np.float64)).shape[1:]))
@@ -118,7 +126,7 @@ def by_blocks(task: Callable[[Stored], Array], rows: Stored, width: int) -> Arra
 
 
 def times_lower(rows: Array, lower: Array) -> Array:
-    """`rows · lowerᵀ`, passing over most of the zeros."""
+    """Work out `rows · lowerᵀ` for a lower triangular matrix, and skip most of its zeros."""
     products = np.empty_like(rows)
     for block in blocks(len(lower), 128):
         np.matmul(rows[:, : block.stop], lower[block, : block.stop].T, out=products[:, block])

@@ -37,21 +37,24 @@ class Scaling(NamedTuple):
 
     @classmethod
     def of(cls, X: Array, weights: Array) -> Self:
-        """A constant column counts for nothing."""
-        shares, size = weights / weights.sum(), np.abs(X).max(axis=0).astype(np.float64).clip(1e-300)
+        """Measure the columns of some weighted rows. A constant column counts for nothing."""
+        shares = weights / weights.sum()
+        size = np.abs(X).max(axis=0).astype(np.float64).clip(1e-300)
         unit = X / size
-        centre, low, high = shares @ unit, unit.min(axis=0), unit.max(axis=0)
+        centre = shares @ unit
+        low = unit.min(axis=0)
+        high = unit.max(axis=0)
         is_indicator = ((unit == low) | (unit == high)).all(axis=0)
         spreads = np.where(is_indicator, (high - low) / INDICATOR_STEP, np.sqrt(shares @ (unit - centre) ** 2))
-        multipliers = np.divide(
-            1, spreads * size, out=np.zeros(len(size)), where=(high - low > 1e-14) & (size > 1e-280)
-        )
+        varies = (high - low > 1e-14) & (size > 1e-280)
+        multipliers = np.divide(1, spreads * size, out=np.zeros(len(size)), where=varies)
         knots, ranks = np.empty((2, X.shape[1], min(KNOTS, len(X))))
         for j, column in enumerate(X.T):
             values, places = np.unique(column, return_inverse=True)
             masses = np.bincount(places, shares)
             chosen = np.sort(places)[np.linspace(0, len(X) - 1, knots.shape[1]).round().astype(int)]
-            knots[j], ranks[j] = values[chosen], RANK_RANGE * (np.cumsum(masses) - masses / 2)[chosen]
+            knots[j] = values[chosen]
+            ranks[j] = RANK_RANGE * (np.cumsum(masses) - masses / 2)[chosen]
         return cls(centre * size, multipliers, knots, ranks)
 
     def standardised(self, rows: Array) -> Array:
@@ -63,7 +66,7 @@ class Scaling(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """`weights` is (4, columns): those of the linear, additive, Laplace and RBF terms."""
+    """The kernel's settings. `weights` is (4, columns): those of the linear, additive, Laplace and RBF terms."""
 
     weights: Array
     laplace_size: float
@@ -71,7 +74,7 @@ class Shape(NamedTuple):
     rate: float
 
     def terms(self, z: Array, r: Coordinates, other_z: Array, other_r: Coordinates) -> tuple[Array, Array, Array]:
-        """The whole kernel, and its Laplace and RBF terms."""
+        """Give the whole kernel between two sets of rows, and its Laplace and RBF terms."""
         linear, additive, laplace, rbf = self.weights
         rough, total = pair_sums(r, other_r, laplace, additive)
         smooth = (z * (2 * rbf)) @ other_z.T
@@ -89,7 +92,7 @@ class Shape(NamedTuple):
 
 
 class Mixture(Kernel):
-    """The parameters are the fields of a `Scaling` and of a `Shape`, as tuples."""
+    """The sum of the four kernels. Its parameters are the fields of a `Scaling` and of a `Shape`, as tuples."""
 
     def __init__(self, scaling: tuple[Array, ...], shape: tuple[Any, ...]) -> None:
         self.scaling = scaling
@@ -99,13 +102,14 @@ class Mixture(Kernel):
         return f"<a linear, additive, Laplace and RBF kernel on {len(self.scaling[0])} columns>"
 
     def against(self, columns: Array) -> Against:
-        scaling, shape = Scaling(*self.scaling), Shape(*self.shape)
+        scaling = Scaling(*self.scaling)
+        shape = Shape(*self.shape)
 
-        def placed(rows: Array) -> tuple[Array, Coordinates]:
+        def values_and_ranks(rows: Array) -> tuple[Array, Coordinates]:
             return scaling.standardised(rows), Coordinates.of(scaling.ranked(rows), shape.rate)
 
-        others = placed(columns)
-        return lambda rows: shape.terms(*placed(rows), *others)[0]
+        others = values_and_ranks(columns)
+        return lambda rows: shape.terms(*values_and_ranks(rows), *others)[0]
 
     def gram_diagonal(self, rows: Array) -> Array:
         return Shape(*self.shape).diagonal(Scaling(*self.scaling).standardised(rows))

@@ -16,14 +16,14 @@ DENSE_SHARE = 1 / 50
 
 
 def stored_like(columns: Stored, rows: Stored) -> Stored:
-    """A block of `rows` in the same storage as `columns`."""
+    """Make a block of `rows` dense or sparse, as `columns` is."""
     if sparse.issparse(columns):
         return sparse.csr_array(rows)
     return rows.toarray() if sparse.issparse(rows) else rows
 
 
 def products_against(columns: Stored) -> Callable[[Stored], Array]:
-    """Gives `rows · columnsᵀ` as a dense array."""
+    """Make a function of rows that gives `rows · columnsᵀ` as a dense array."""
     if not sparse.issparse(columns):
         return lambda rows: rows @ columns.T
     # Numbering the features in use keeps the index as small as the data, however wide that is.
@@ -31,8 +31,10 @@ def products_against(columns: Stored) -> Callable[[Stored], Array]:
     index = sparse.csr_array((columns.data, places, columns.indptr), shape=(columns.shape[0], len(used) + 1)).tocsc()
 
     def block(rows: Stored) -> Array:
-        rows, out = sparse.csr_array(rows), np.zeros((rows.shape[0], columns.shape[0]))
+        rows = sparse.csr_array(rows)
+        out = np.zeros((rows.shape[0], columns.shape[0]))
         found = np.searchsorted(used, rows.indices)
+        # A feature that the columns never use is sent to the index's last, empty place.
         found[np.r_[used, -1][found] != rows.indices] = len(used)
         _add_products(rows.data, found, rows.indptr.astype(np.int64), *csr_parts(index), out)
         return out
@@ -41,13 +43,17 @@ def products_against(columns: Stored) -> Callable[[Stored], Array]:
 
 
 def inner_products(rows: Stored, columns: Stored) -> Array:
-    """`rows · columnsᵀ` for CSR arrays. Features that many of both have go through one dense product."""
-    counts = [
+    """Work out `rows · columnsᵀ` for CSR arrays. Features that many of both have go through one dense product."""
+    row_shares, column_shares = (
         np.bincount(matrix.indices, minlength=matrix.shape[1]) / max(1, matrix.shape[0]) for matrix in (rows, columns)
-    ]
-    is_common = counts[0] * counts[1] > DENSE_SHARE
-    common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common & (counts[0] * counts[1] > 0))
-    right, out = columns[:, common].toarray().astype(np.float64), np.empty((rows.shape[0], columns.shape[0]))
+    )
+    # For each feature, the share of the pairs in which both rows have it.
+    pair_shares = row_shares * column_shares
+    is_common = pair_shares > DENSE_SHARE
+    common = np.flatnonzero(is_common)
+    rare = np.flatnonzero(~is_common & (pair_shares > 0))
+    right = columns[:, common].toarray().astype(np.float64)
+    out = np.empty((rows.shape[0], columns.shape[0]))
     index = csr_parts(columns[:, rare].astype(np.float64).tocsc())
 
     def fill(block: slice) -> None:
@@ -61,8 +67,9 @@ def inner_products(rows: Stored, columns: Stored) -> Array:
 
 
 def product(rows: Stored, weights: Array) -> Array:
-    """`rows · weights` for a CSR array, in its own precision."""
-    weights, out = np.ascontiguousarray(weights, rows.dtype), np.zeros((rows.shape[0], weights.shape[1]), rows.dtype)
+    """Work out `rows · weights` for a CSR array, in its own precision."""
+    weights = np.ascontiguousarray(weights, rows.dtype)
+    out = np.zeros((rows.shape[0], weights.shape[1]), rows.dtype)
     values, features, ends = csr_parts(rows)
 
     def fill(block: slice) -> None:
@@ -73,7 +80,7 @@ def product(rows: Stored, weights: Array) -> Array:
 
 
 def distances(rows: Stored, columns: Stored, *, squared: bool) -> Array:
-    """From the differences themselves: the sums of their squares, or else of their sizes."""
+    """Give the sum of squared, or else absolute, differences for each pair of rows, by direct subtraction."""
     rows = stored_like(columns, rows)
     if not sparse.issparse(columns):
         return cdist(rows, columns, "sqeuclidean" if squared else "cityblock")
@@ -83,6 +90,7 @@ def distances(rows: Stored, columns: Stored, *, squared: bool) -> Array:
 
 
 def csr_parts(matrix: Stored) -> tuple[Array, Array, Array]:
+    """Give a compressed matrix's values, indices and row ends, in the types that the compiled loops take."""
     return matrix.data, matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.indptr.astype(np.int64)
 
 
@@ -107,7 +115,7 @@ def _merge_rows(
     squared: bool,
     out: Array,
 ) -> None:
-    """Each row's indices must be in order."""
+    """Fill `out` with the distances between two sets of sparse rows. Each row's indices must be in order."""
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
             a, b, total = left_ends[i], right_ends[j], 0.0

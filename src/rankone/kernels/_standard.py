@@ -96,34 +96,47 @@ class Polynomial(Kernel):
         return block
 
     def direct_cost(self, rows: Array) -> tuple[int, int]:
-        return rows.shape[1] + (self.gamma != 1) + self.degree - 1, rows.shape[1] - 1 + (self.coef0 != 0)
+        # The inner product, and then the power.
+        multiplications = rows.shape[1] + self.degree - 1
+        additions = rows.shape[1] - 1
+        if self.gamma != 1:
+            multiplications += 1
+        if self.coef0 != 0:
+            additions += 1
+        return multiplications, additions
 
     def is_surely_a_kernel(self) -> bool:
         return self.coef0 >= 0
 
     def map_size(self, rows: Array) -> int | None:
         self._check()
-        return math.comb(rows.shape[1] + (self.coef0 > 0) + self.degree - 1, self.degree) if self.coef0 >= 0 else None
+        if self.coef0 < 0:
+            return None
+        return math.comb(self._n_variables(rows.shape[1]) + self.degree - 1, self.degree)
+
+    def _n_variables(self, width: int) -> int:
+        """Count what a feature may multiply: the columns, and a constant if `coef0` is above 0."""
+        return width + 1 if self.coef0 > 0 else width
 
     def _terms(self, width: int) -> list[tuple[tuple[int, ...], float]]:
-        """The columns that each feature multiplies, and its constant factor."""
+        """List the columns that each feature multiplies, and its constant factor."""
         terms = []
-        for term in itertools.combinations_with_replacement(range(width + (self.coef0 > 0)), self.degree):
+        for term in itertools.combinations_with_replacement(range(self._n_variables(width)), self.degree):
             orders = math.factorial(self.degree) // math.prod(map(math.factorial, Counter(term).values()))
             columns = tuple(column for column in term if column < width)
-            terms.append(
-                (columns, math.sqrt(orders * self.gamma ** len(columns) * self.coef0 ** (self.degree - len(columns))))
-            )
+            factor = math.sqrt(orders * self.gamma ** len(columns) * self.coef0 ** (self.degree - len(columns)))
+            terms.append((columns, factor))
         return terms
 
     def mapped(self, rows: Array) -> Array:
         return np.column_stack([factor * rows[:, term].prod(axis=1) for term, factor in self._terms(rows.shape[1])])
 
     def map_cost(self, rows: Array) -> int:
-        width, size = rows.shape[1], self.map_size(rows) or 0
+        size = self.map_size(rows) or 0
         if size > 100_000:
             return size * self.degree
-        return sum(len(term) - (factor == 1) for term, factor in self._terms(width) if term)
+        # A factor of 1 saves one multiplication.
+        return sum(len(term) - 1 if factor == 1 else len(term) for term, factor in self._terms(rows.shape[1]) if term)
 
 
 class RBF(Kernel):
@@ -147,14 +160,17 @@ class RBF(Kernel):
     def against(self, columns: Stored) -> Against:
         centre = centre_of(columns)
         scaled, halves = self._scale(columns, centre)
-        products, far_columns = products_against(scaled), halves.max() > _LONGEST
+        products = products_against(scaled)
+        has_far_columns = halves.max() > _LONGEST
 
         def block(rows: Stored) -> Array:
             rows = stored_like(columns, rows)
-            scaled, own_halves = self._scale(rows, centre)
-            values = _gaussian_block(products(scaled), own_halves, halves)
-            if far_columns and (far := own_halves > _LONGEST / 2).any():
-                values[far] = np.exp(-self.gamma * distances(rows[far], columns, squared=True))
+            scaled, row_halves = self._scale(rows, centre)
+            values = _gaussian_block(products(scaled), row_halves, halves)
+            if has_far_columns:
+                far = row_halves > _LONGEST / 2
+                if far.any():
+                    values[far] = np.exp(-self.gamma * distances(rows[far], columns, squared=True))
             return values
 
         return block
@@ -163,19 +179,20 @@ class RBF(Kernel):
         if sparse.issparse(rows):
             return rows, self.against
         # A constant column adds to no distance.
-        varying = rows if (varies := (rows != rows[:1]).any(axis=0)).all() else rows.compress(varies, axis=1)
+        varies = (rows != rows[:1]).any(axis=0)
+        varying = rows if varies.all() else rows.compress(varies, axis=1)
         points = np.column_stack(self._scale(varying, centre_of(varying)))
         if points[:, -1].max() > _LONGEST:
             return rows, self.against
-        return (
-            points,
-            lambda columns: (
-                lambda scaled: _gaussian_block(scaled[:, :-1] @ columns[:, :-1].T, scaled[:, -1], columns[:, -1])
-            ),
-        )
+
+        # A point is a scaled row, followed by half its squared length.
+        def against(columns: Array) -> Against:
+            return lambda scaled: _gaussian_block(scaled[:, :-1] @ columns[:, :-1].T, scaled[:, -1], columns[:, -1])
+
+        return points, against
 
     def _scale(self, rows: Stored, centre: Array) -> tuple[Stored, Array]:
-        """Scaled rows, and half their squared lengths. From the centre, a large offset costs no digits."""
+        """Give scaled rows, and half their squared lengths. They are centred, so an offset costs no digits."""
         require_number("gamma", self.gamma, minimum=0, inclusive=False)
         if sparse.issparse(rows):
             scaled = centred(rows, centre) * np.sqrt(2.0 * self.gamma)
@@ -189,6 +206,7 @@ class RBF(Kernel):
 
 
 def _gaussian_block(products: Array, row_halves: Array, column_halves: Array) -> Array:
+    """Turn x·z into exp(x·z − ‖x‖²/2 − ‖z‖²/2). This may overwrite `products`."""
     if products.size < _COMPILED_CELLS:
         return np.exp(np.minimum(products - row_halves[:, None] - column_halves, 0.0))
     gaussian_in_place(products, row_halves.copy(), column_halves.copy())
@@ -246,7 +264,8 @@ class Additive(Kernel):
         others = self.gamma * (dense - centre)
         # Rows are compared in the compiled loop where its exponentials cannot overflow.
         is_tame = np.abs(others).max(axis=0) < LARGEST_EXPONENT
-        tame, shares = Coordinates.of(others[:, is_tame], 1.0), np.full(is_tame.sum(), 1 / len(centre))
+        tame = Coordinates.of(others[:, is_tame], 1.0)
+        shares = np.full(is_tame.sum(), 1 / len(centre))
 
         def block(rows: Stored) -> Array:
             scaled = self.gamma * (stored_like(dense, rows) - centre)
@@ -281,13 +300,14 @@ class Delta(Kernel):
         return lambda rows: (distances(rows, columns, squared=False) == 0).astype(np.float64)
 
     def feature_map(self, X: ArrayLike, inputs: ArrayLike | None = None) -> Array:
-        """An indicator of each distinct row of `inputs`, in sorted order. By default those are the rows of X.
+        """Give an indicator of each distinct row of `inputs`, in sorted order. By default those are the rows of X.
 
         The map is finite only on a finite set, so features from two calls match only if both name the same `inputs`.
         """
         features = self(X, np.unique(check_array(X if inputs is None else inputs, dtype=np.float64) + 0.0, axis=0))
-        if len(strays := np.flatnonzero(~features.any(axis=1))):
-            raise ValueError(f"Row {strays[0]} of X is not among the inputs.")
+        unlisted = np.flatnonzero(~features.any(axis=1))
+        if len(unlisted):
+            raise ValueError(f"Row {unlisted[0]} of X is not among the inputs.")
         return features
 
     def direct_cost(self, rows: Array) -> tuple[int, int]:

@@ -44,23 +44,29 @@ def predictive_band(
     >>> ax = plot.predictive_band(KernelRegression(0.1, gamma=10).fit(X, y), X, y)
     """
     model = getattr(model, "best_estimator_", model)
-    if (family := family_of(final := flatten(model)[1])) is None or not family.predicts_variance:
+    final = flatten(model)[1]
+    family = family_of(final)
+    if family is None or not family.predicts_variance:
         raise TypeError(
             f"A band needs a BasisRegression, KernelRegression or AutoRegressor; got {type(final).__name__}."
         )
     check_is_fitted(final)
     if model.n_features_in_ != 1:
         raise ValueError(f"A band is drawn along one column, but the model takes {model.n_features_in_}.")
-    known, asked, labels = (_values(given) for given in (X, picks, y))
+    known = _values(X)
+    asked = _values(picks)
+    labels = _values(y)
     if len(known) != len(labels):
         raise ValueError(f"y has {len(labels)} labels, but X has {len(known)} values.")
-    if not len(ends := np.r_[known, asked] if box is None else _values(box)):
+    ends = np.r_[known, asked] if box is None else _values(box)
+    if not len(ends):
         raise ValueError("Give X and y, or box, to say where to draw.")
     grid = np.linspace(ends.min(), ends.max(), GRID)
     names = getattr(model, "feature_names_in_", None)
     mean, std = model.predict(grid[:, None] if names is None else pd.DataFrame({names[0]: grid}), return_std=True)
     # Where the rows do not determine the function, the band runs off the axes.
-    half_width = np.minimum(2 * std, far := 1e3 * (np.ptp(np.r_[mean, labels]) or 1.0))
+    far = 1e3 * (np.ptp(np.r_[mean, labels]) or 1.0)
+    half_width = np.minimum(2 * std, far)
     ax = axes_or_current(ax)
     band = ax.fill_between(grid, mean - half_width, mean + half_width, color=PALETTE[0], alpha=0.2, lw=0)
     curve = ax.plot(grid, mean, color=PALETTE[0])[0]
@@ -68,7 +74,8 @@ def predictive_band(
     if len(known):
         entries.append((ax.scatter(known, labels, 14, color=INK, zorder=3, rasterized=len(known) > 2000), "labelled"))
     lines = [ax.axvline(place, color=PALETTE[5], linestyle="--", linewidth=1) for place in asked]
-    entries += [(line, "label next") for line in lines[:1]]
+    if lines:
+        entries.append((lines[0], "label next"))
     if half_width.max() >= far:
         ax.set_ylim(min(np.r_[mean, labels]) - far / 1e3, max(np.r_[mean, labels]) + far / 1e3)
     label_axes(ax, "x" if names is None else short(names[0]), short(getattr(y, "name", None) or "y"))

@@ -57,15 +57,18 @@ def boundary(
     ax = axes_or_current(ax)
     limits = _limits(scene, box)
     colours = class_colours(len(scene.classes))
-    entries: Entries = [
-        (Line2D([], [], color=colour, marker=marker(code), linestyle=""), str(scene.classes[code]))
-        for code, colour in enumerate(colours if len(colours) <= MOST_IN_LEGEND else [])
-    ]
-    entries += (_draw_plane if len(limits) == 2 else _draw_line)(ax, scene, limits, colours)
+    entries: Entries = []
+    if len(colours) <= MOST_IN_LEGEND:
+        for code, colour in enumerate(colours):
+            entries.append((Line2D([], [], color=colour, marker=marker(code), linestyle=""), str(scene.classes[code])))
+    if len(limits) == 2:
+        entries += _draw_plane(ax, scene, limits, colours)
+        y_label = scene.view.names[1]
+    else:
+        entries += _draw_line(ax, scene, limits, colours)
+        y_label = ax.get_ylabel()
     ax.set_xlim(*limits[0])
-    label_axes(
-        ax, f"{scene.view.names[0]}\n{scene.view.note}", scene.view.names[1] if len(limits) == 2 else ax.get_ylabel()
-    )
+    label_axes(ax, f"{scene.view.names[0]}\n{scene.view.note}", y_label)
     if entries:
         legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         _make_room_for_legend(ax)
@@ -79,6 +82,7 @@ def _make_room_for_legend(ax: Axes) -> None:
 
 
 def _limits(scene: Scene, box: ArrayLike | None) -> Array:
+    """Give a (low, high) for each axis: the caller's box, or else the scene's extent with some room."""
     if box is not None:
         limits = np.array(box, dtype=np.float64, ndmin=2)
         if limits.shape != (len(scene.view.names), 2) or not np.isfinite(limits).all() or (np.diff(limits) <= 0).any():
@@ -91,19 +95,22 @@ def _limits(scene: Scene, box: ArrayLike | None) -> Array:
 
 
 def _draw_plane(ax: Axes, scene: Scene, limits: Array, colours: list[Any]) -> Entries:
+    """Draw the regions and rows on two axes. Return the legend's further entries."""
     across, upward = np.meshgrid(*(np.linspace(low, high, GRID) for low, high in limits))
     grid = np.column_stack([across.ravel(), upward.ravel()])
     logits = scene.logits(grid).reshape(-1, GRID, GRID)
     second, best = np.sort(logits, axis=0)[-2:]
-    marks = np.vstack([scene.places, scene.view.places(scene.gaussian.means_)]) if scene.gaussian else scene.places
-    occupied = np.histogramdd(marks[:, ::-1], GRID, limits[::-1].tolist())[0] > 0
+    points_drawn = (
+        np.vstack([scene.places, scene.view.places(scene.gaussian.means_)]) if scene.gaussian else scene.places
+    )
+    occupied = np.histogramdd(points_drawn[:, ::-1], GRID, limits[::-1].tolist())[0] > 0
     for code, colour in enumerate(colours):
         lead = logits[code] - np.where(logits[code] == best, second, best)
         if lead.max() > 0:
             ax.contourf(across, upward, lead, [0, np.inf], colors=[colour], alpha=SHADE)
             if lead.min() < 0:
                 ax.contour(across, upward, lead, [0], colors=INK, linewidths=1)
-            for cell in _roomiest(lead > 0, occupied):
+            for cell in _spots_for_names(lead > 0, occupied):
                 _name_region(ax, across[cell], upward[cell], scene.classes[code], colour)
     _draw_rows(ax, scene.places, scene.codes, colours)
     ax.set_ylim(*limits[1])
@@ -126,24 +133,9 @@ def _draw_plane(ax: Axes, scene: Scene, limits: Array, colours: list[Any]) -> En
 
 
 def _draw_line(ax: Axes, scene: Scene, limits: Array, colours: list[Any]) -> Entries:
+    """Draw the regions and rows along one axis, with scores or probabilities above. Return the legend's entries."""
     grid = np.linspace(limits[:, 0], limits[:, 1], 8 * GRID)
-    logits = scene.logits(grid)
-    winners = np.where((logits == logits.max(axis=0)).sum(axis=0) > 1, -1, logits.argmax(axis=0))
-    cuts = np.r_[0, np.flatnonzero(np.diff(winners)) + 1]
-    for start, end in zip(cuts, [*cuts[1:], len(grid) - 1], strict=True):
-        if (code := winners[start]) >= 0:
-            ax.axvspan(grid[start, 0], grid[end, 0], color=colours[code], alpha=SHADE, linewidth=0)
-            if end - start > len(grid) / 30:
-                _name_region(
-                    ax,
-                    grid[(start + end) // 2, 0],
-                    0.96,
-                    scene.classes[code],
-                    colours[code],
-                    transform=ax.get_xaxis_transform(),
-                )
-        if start:
-            ax.axvline(grid[start, 0], color=INK, linewidth=1)
+    _draw_intervals(ax, scene, grid, colours)
     if scene.has_margins and len(colours) == 2:
         ax.plot(grid, scene.margins(grid)[0], color=INK, linewidth=1.5)
         for level, colour in zip((-1, 1), colours, strict=True):
@@ -157,8 +149,10 @@ def _draw_line(ax: Axes, scene: Scene, limits: Array, colours: list[Any]) -> Ent
             *_draw_supports(ax, scene, places, None),
         ]
     has_probabilities = hasattr(scene.model, "predict_proba") and not scene.has_margins
-    for curve, colour in zip(scene.probabilities(grid), colours, strict=True) if has_probabilities else ():
-        ax.plot(grid, curve, color=colour)
+    if has_probabilities:
+        for curve, colour in zip(scene.probabilities(grid), colours, strict=True):
+            ax.plot(grid, curve, color=colour)
+    # Each class's rows lie at a height of their own below the curves. The last is for rows with no label.
     lanes = -0.05 - 0.2 * np.arange(len(colours) + 1) / len(colours)
     places = np.column_stack([scene.places, lanes[scene.codes]])
     _draw_rows(ax, places, scene.codes, colours)
@@ -177,7 +171,24 @@ def _draw_line(ax: Axes, scene: Scene, limits: Array, colours: list[Any]) -> Ent
     return [(Line2D([], [], color=INK, marker="X", linewidth=1), "mean ± 2 sd")]
 
 
-def _roomiest(region: Array, occupied: Array) -> list[tuple[int, int]]:
+def _draw_intervals(ax: Axes, scene: Scene, grid: Array, colours: list[Any]) -> None:
+    """Shade and name the intervals of a line in which each class wins. A tie is left blank."""
+    logits = scene.logits(grid)
+    is_tied = (logits == logits.max(axis=0)).sum(axis=0) > 1
+    winners = np.where(is_tied, -1, logits.argmax(axis=0))
+    cuts = np.r_[0, np.flatnonzero(np.diff(winners)) + 1]
+    for start, end in zip(cuts, [*cuts[1:], len(grid) - 1], strict=True):
+        code = winners[start]
+        if code >= 0:
+            ax.axvspan(grid[start, 0], grid[end, 0], color=colours[code], alpha=SHADE, linewidth=0)
+            if end - start > len(grid) / 30:
+                middle = grid[(start + end) // 2, 0]
+                _name_region(ax, middle, 0.96, scene.classes[code], colours[code], transform=ax.get_xaxis_transform())
+        if start:
+            ax.axvline(grid[start, 0], color=INK, linewidth=1)
+
+
+def _spots_for_names(region: Array, occupied: Array) -> list[tuple[int, int]]:
     """Find, for each sizeable piece of a region, the cell furthest from its edges and from any row."""
     pieces, count = ndimage.label(region)
     # Text is wider than tall.
@@ -211,7 +222,8 @@ def _name_region(ax: Axes, x: float, y: float, label: Any, colour: Any, **option
 def _draw_rows(ax: Axes, places: Array, codes: Array, colours: list[Any]) -> None:
     size = float(np.clip(6000 / max(len(places), 1), 3, 28))
     for code in np.unique(codes).tolist():
-        colour, points = "#888888" if code < 0 else colours[code], places[codes == code]
+        colour = "#888888" if code < 0 else colours[code]
+        points = places[codes == code]
         style: dict[str, Any] = {
             "marker": "." if code < 0 else marker(code),
             "edgecolors": "white",
@@ -221,6 +233,7 @@ def _draw_rows(ax: Axes, places: Array, codes: Array, colours: list[Any]) -> Non
 
 
 def _projected_gaussians(scene: Scene) -> list[tuple[Array, Array]]:
+    """Give each class's mean and covariance in the view."""
     fit = scene.final.gaussians_
     down = scene.view.down[fit.used].T
     return [
@@ -288,10 +301,10 @@ def _nearest_margin(scene: Scene, places: Array, signs: Array, grid: Array) -> A
     scores = scene.margins(grid)[0].reshape(GRID, GRID)
     steps = np.ptp(grid, axis=0) / (GRID - 1)
     # A margin may lie outside the picture. Going along the score's gradient finds a straight one exactly.
-    own_scores, *nudged = (scene.margins(places + nudge)[0] for nudge in (0, *np.diag(steps)))
-    gradients = (np.transpose(nudged) - own_scores[:, None]) / steps
+    scores_here, *nudged = (scene.margins(places + nudge)[0] for nudge in (0, *np.diag(steps)))
+    gradients = (np.transpose(nudged) - scores_here[:, None]) / steps
     with np.errstate(all="ignore"):
-        ends = places + gradients * ((signs - own_scores) / np.vecdot(gradients, gradients))[:, None]
+        ends = places + gradients * ((signs - scores_here) / np.vecdot(gradients, gradients))[:, None]
     cells = np.rint((places - grid[0]) / steps).astype(int)
     if not hasattr(scene.final, "coef_"):
         ends[:] = np.nan

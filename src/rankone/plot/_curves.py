@@ -65,12 +65,11 @@ def search_curves(search: Any, *, param: str | None = None, ax: Axes | None = No
         ax.set_xscale("log" if places[0] > 0 and places[-1] > 30 * places[0] else "linear")
     else:
         places = np.arange(len(values))
-        label_ticks(ax.xaxis, values, rotation=45 * (len(values) > 6))
+        label_ticks(ax.xaxis, values, rotation=45 if len(values) > 6 else 0)
     entries: list[tuple[Artist, str]] = []
     for code, (key, words) in enumerate((("mean_test_score", "leave-one-out"), ("mean_train_score", "training"))):
-        entries.append(
-            (ax.plot(places, -results[key][along], color=PALETTE[code], marker=marker(code), ms=4)[0], words)
-        )
+        (line,) = ax.plot(places, -results[key][along], color=PALETTE[code], marker=marker(code), ms=4)
+        entries.append((line, words))
     entries.append((ax.axvline(places[along.index(search.best_index_)], color=GREY, linestyle=":"), "chosen"))
     family = family_of(flatten(search.best_estimator_)[1])
     held = ", ".join(f"{other} = {short(value)}" for other, value in others.items())
@@ -170,19 +169,19 @@ def solver_history(models: Any, *, ax: Axes | None = None) -> Axes:
     --------
     >>> from rankone import LogisticRegression, plot, datasets
     >>> X, y = datasets.make_gaussians(100, random_state=0)
-    >>> ax = plot.solver_history([LogisticRegression(solver=own).fit(X, y) for own in ("gradient", "newton")])
+    >>> ax = plot.solver_history([LogisticRegression(solver=name).fit(X, y) for name in ("gradient", "newton")])
     """
     listed = models if isinstance(models, list | tuple) else [models]
     named = models.items() if isinstance(models, Mapping) else [(flatten(model)[1].solver, model) for model in listed]
     entries: list[tuple[Artist, str]] = []
     ax = axes_or_current(ax)
     for (name, given), colour in zip(named, class_colours(len(named)), strict=True):
-        check_is_fitted(model := flatten(given)[1], "certificate_")
+        model = flatten(given)[1]
+        check_is_fitted(model, "certificate_")
         if hasattr(model, "history_"):
             objective = model.history_["objective"]
-            line = ax.plot(np.arange(1, len(objective) + 1), objective, color=colour, marker="o", ms=4, markevery=[-1])[
-                0
-            ]
+            epochs = np.arange(1, len(objective) + 1)
+            (line,) = ax.plot(epochs, objective, color=colour, marker="o", ms=4, markevery=[-1])
         else:
             line = ax.axhline(model.certificate_.objective, color=colour, linestyle="--")
         entries.append((line, str(name)))

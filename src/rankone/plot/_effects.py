@@ -65,9 +65,9 @@ def effect(effect: Effect, *, classes: Sequence[Any] | None = None, ax: Axes | N
     names = list(range(len(curves)) if classes is None else classes)
     are_numbers = effect.is_ordered and not any(isinstance(value, str) for value in effect.values)
     places = effect.values if are_numbers else range(len(effect.values))
-    moved = [1] if len(curves) == 2 else np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:MOST_CURVES])
+    drawn = [1] if len(curves) == 2 else np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:MOST_CURVES])
     entries: list[tuple[Artist, str]] = []
-    for code, place in enumerate(moved):
+    for code, place in enumerate(drawn):
         style = {"marker": marker(code), "ms": 4 if effect.is_ordered else 7, "ls": "-" if effect.is_ordered else ""}
         entries.append((ax.plot(places, curves[place], color=PALETTE[code], **style)[0], str(names[place])))  # type: ignore[arg-type]
     if not are_numbers:

@@ -34,9 +34,8 @@ def coefficients(model: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
     table = model
     if not hasattr(model, "columns"):
         table = _table_of(getattr(model, "best_estimator_", model))
-    table = table.iloc[
-        np.argsort(-table["coef"].abs().to_numpy(), kind="stable")[: require_count("most", most, minimum=1)]
-    ]
+    largest_first = np.argsort(-table["coef"].abs().to_numpy(), kind="stable")
+    table = table.iloc[largest_first[: require_count("most", most, minimum=1)]]
     names = [f"{name[-1]} ({name[0]})" if isinstance(name, tuple) else name for name in table.index]
     ends = table.reindex(columns=["lower", "upper"]).to_numpy(dtype=np.float64)
     ax = _draw(axes_or_current(ax), names, table["coef"].to_numpy(), ends, [PALETTE[0]] * len(names))
@@ -61,20 +60,22 @@ def comparison(record: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     >>> ax = plot.comparison(compare(wine, "target", only=["lda", "qda"]).to_dict())
     """
     ranked = [entry for entry in record["models"] if entry["error"] is None]
-    behind, ends = (np.array([entry[key] for entry in ranked], dtype=np.float64) for key in ("behind", "interval"))
+    behind = np.array([entry["behind"] for entry in ranked], dtype=np.float64)
+    ends = np.array([entry["interval"] for entry in ranked], dtype=np.float64)
     colours = [PALETTE[0] if entry["tied"] else GREY for entry in ranked]
     ax = _draw(axes_or_current(ax), [entry["name"] for entry in ranked], behind, ends, colours)
-    if (measure := MEASURES[record["measure"]]).kind == "share":
+    measure = MEASURES[record["measure"]]
+    if measure.kind == "share":
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-    label_axes(
-        ax, f"{measure.words} {'below' if measure.kind == 'rank' else 'above'} the best, with its paired interval", ""
-    )
+    side = "below" if measure.kind == "rank" else "above"
+    label_axes(ax, f"{measure.words} {side} the best, with its paired interval", "")
     meanings = {PALETTE[0]: "best, or tied", GREY: "worse"}
     legend(ax, [(Line2D([], [], color=colour, marker="o"), meanings[colour]) for colour in dict.fromkeys(colours)])
     return ax
 
 
 def _table_of(model: Any) -> pd.DataFrame:
+    """Give a model's coefficients as a table, without the intercept."""
     if hasattr(model, "summary"):
         table: pd.DataFrame = model.summary()
         return table[table.index.get_level_values(-1) != "intercept"]
@@ -86,6 +87,7 @@ def _table_of(model: Any) -> pd.DataFrame:
 
 
 def _draw(ax: Axes, names: Sequence[Any], values: Array, ends: Array, colours: list[str]) -> Axes:
+    """Draw each value on a line of its own, with its interval. One with an infinite end is a dotted line."""
     places = np.arange(len(names))
     bounded = np.isfinite(ends).all(axis=1)
     ax.axvline(0, color=INK, linewidth=0.6)

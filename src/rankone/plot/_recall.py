@@ -33,7 +33,8 @@ def recall_curve(recall: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     (chance,) = ax.plot([0, total], [0, found], ":", color=GREY)
     ax.plot(recall["read"], found, "o", color=PALETTE[0])
     entries = [(line, "found"), (chance, "the same rows in random order")]
-    if (most := found + recall["most_left"]) <= 2 * found and recall["unread"]:
+    most = found + recall["most_left"]
+    if most <= 2 * found and recall["unread"]:
         entries.append((ax.axhline(most, color=INK, linestyle="--", linewidth=0.8), "at most, with 95% confidence"))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))

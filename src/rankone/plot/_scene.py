@@ -20,7 +20,10 @@ BLOCK_CELLS = 4_000_000
 
 
 class Scene:
-    """`places` are the given rows in the view, and `codes` their classes: −1 where no label is known."""
+    """A classifier, its rows, and the view in which they are drawn.
+
+    `places` are the given rows in the view, and `codes` their classes: −1 where no label is known.
+    """
 
     def __init__(self, model: Any, X: Any, y: Any, features: Sequence[Any] | None) -> None:
         inputs.refuse_dask("A figure", X, y)
@@ -32,7 +35,8 @@ class Scene:
             raise TypeError(f"A boundary needs a classifier; got {type(self.final).__name__}.")
         if self.has_margins and self.final.kernel_ is None:
             raise ValueError("A precomputed kernel has no values on new points, so its regions cannot be drawn.")
-        self.classes, width = self.final.classes_.tolist(), self.model.n_features_in_
+        self.classes = self.final.classes_.tolist()
+        width = self.model.n_features_in_
         self._columns = getattr(self.model, "feature_names_in_", None)
         names = [str(name) for name in getattr(X, "columns", inputs.feature_names(self.model))]
         if X is not None and not (np.ndim(X) == 2 and np.shape(X)[1] == width):
@@ -72,6 +76,7 @@ class Scene:
         return svc.support_ if is_same else svc.support_[:0]
 
     def _prepared(self, rows: Array) -> Array:
+        """Give rows as the final estimator sees them, after any Pipeline's steps."""
         given = self._named(rows)
         return inputs.new_data(self.final, Pipeline(self._steps).transform(given) if self._steps else given)
 
@@ -79,6 +84,7 @@ class Scene:
         return class_probabilities(self.logits(places).T).T
 
     def _in_blocks(self, places: Array, measure: Any) -> Array:
+        """Apply `measure` to the rows that some places stand for, a block at a time."""
         parts = np.array_split(places, len(places) * self.rows.shape[1] // BLOCK_CELLS + 1)
         return np.hstack([measure(self.view.rows(part)) for part in parts])
 
@@ -97,8 +103,8 @@ class Scene:
         if len(labels) != len(self.rows):
             raise ValueError(f"y has {len(labels)} labels, but X has {len(self.rows)} rows.")
         codes = pd.Index(self.classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-        if strays := [labels[row] for row in np.flatnonzero((codes < 0) & ~pd.isna(labels))]:
-            raise ValueError(f"y holds {strays[0]!r}, but the model's classes are {self.classes}.")
+        if unknown := [labels[row] for row in np.flatnonzero((codes < 0) & ~pd.isna(labels))]:
+            raise ValueError(f"y holds {unknown[0]!r}, but the model's classes are {self.classes}.")
         return codes
 
     def _stand_ins(self) -> Array:
@@ -122,12 +128,11 @@ class Scene:
         return np.linalg.lstsq(coef, -intercept)[0] + 2 * noise / (np.linalg.norm(coef, axis=1).max() or 1.0)
 
     def _choose_view(self, rows: Array, names: list[str], features: Sequence[Any] | None) -> View:
-        if features is not None or len(names) <= 2:
-            return View.slice(
-                rows,
-                names,
-                range(len(names)) if features is None else np.atleast_1d(np.array(features, dtype=object)).tolist(),
-            )
+        """Choose a slice if features are named or there are at most two, and otherwise a projection."""
+        if features is not None:
+            return View.slice(rows, names, np.atleast_1d(np.array(features, dtype=object)).tolist())
+        if len(names) <= 2:
+            return View.slice(rows, names, range(len(names)))
         rows = rows[:: len(rows) // PROJECTED_ROWS + 1]
         logits = self._logits(rows)
         # Votes are not linear, though each pair's score may be; nor need a Pipeline's steps be.

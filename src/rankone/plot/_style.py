@@ -32,7 +32,9 @@ def class_colours(count: int) -> list[Any]:
     if count <= len(PALETTE):
         return PALETTE[:count]
     shades = colormaps["viridis"](np.arange(256))
-    places = 255 * (np.arange(count) * (np.sqrt(5) - 1) / 2 % 1).argsort().argsort() / (count - 1)
+    # Steps of the golden ratio put neighbouring classes far apart.
+    ranks = (np.arange(count) * (np.sqrt(5) - 1) / 2 % 1).argsort().argsort()
+    places = 255 * ranks / (count - 1)
     colours = np.column_stack([np.interp(places, np.arange(256), channel) for channel in shades.T[:3]])
     return [to_hex(tuple(colour)) if count <= 200 else tuple(colour) for colour in colours]
 
@@ -42,6 +44,7 @@ def marker(code: int) -> str:
 
 
 def short(value: object, width: int = 40) -> str:
+    """Give a value's text on one line, cut to this width."""
     text = "".join(character if character.isprintable() else " " for character in str(value))
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -52,6 +55,7 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **options: Any) -> None:
+    """Add a legend whose names are shown as they are, even if they start with an underscore or hold a dollar sign."""
     box = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), fontsize="small", **options)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
         text.set(text=short(name), parse_math=False)

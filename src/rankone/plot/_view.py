@@ -14,7 +14,10 @@ from rankone.plot._style import short
 
 @dataclass(frozen=True)
 class View:
-    """Rows appear at `(rows − origin)·down`, and a place stands for the row `origin + place·up`."""
+    """A map between rows and places in the picture.
+
+    Rows appear at `(rows − origin)·down`, and a place stands for the row `origin + place·up`.
+    """
 
     origin: Array
     down: Array
@@ -30,6 +33,7 @@ class View:
 
     @classmethod
     def slice(cls, rows: Array, names: list[str], features: Sequence[Any]) -> View:
+        """Make the view along one or two columns, with the others at their means."""
         columns = [names.index(feature) if feature in names else feature for feature in features]
         known = all(isinstance(j, int | np.integer) and 0 <= j < len(names) for j in columns)
         if not known or len(columns) not in (1, 2) or len(set(columns)) < len(columns):
@@ -37,7 +41,8 @@ class View:
         origin = rows.mean(axis=0)
         up = np.zeros((len(columns), len(names)))
         others = len(names) - len(columns)
-        origin[columns], up[range(len(columns)), columns] = 0.0, 1.0
+        origin[columns] = 0.0
+        up[range(len(columns)), columns] = 1.0
         held = "the other column at its mean" if others == 1 else f"the other {others:,} columns at their means"
         return cls(origin, up.T, up, [short(names[j]) for j in columns], f"Slice with {held}" if others else "")
 
@@ -59,8 +64,8 @@ class View:
         right = right[:rank]
         # Without damping, wide data would show any labels as cleanly apart.
         damping = 1.0 if is_linear else (spreads**2 / (spreads**2 + rank))[:, None]
-        telling, strengths, _ = np.linalg.svd(damping * left.T @ (scores - scores.mean(axis=0)), full_matrices=False)
-        chosen = telling[:, :2][:, strengths[:2] > 1e-9 * strengths[0]]
+        directions, strengths, _ = np.linalg.svd(damping * left.T @ (scores - scores.mean(axis=0)), full_matrices=False)
+        chosen = directions[:, :2][:, strengths[:2] > 1e-9 * strengths[0]]
         rest = np.linalg.svd(np.diag(spreads) - chosen @ (chosen.T * spreads))[0]
         plane = np.hstack([chosen, rest])[:, :2]
         size = np.sqrt(len(rows))

@@ -20,6 +20,7 @@ _BUSY_TRIM = 2**26
 _BUSY_MMAP = 2**23
 
 _lock = threading.Lock()
+# One entry for each task that is running.
 _running: list[None] = []
 
 
@@ -30,17 +31,17 @@ def reusing_memory(task: Callable[..., Any], *args: Any) -> Any:
         return task(*args)
     with _lock:
         _running.append(None)
-        _set(_BUSY_TRIM, _BUSY_MMAP)
+        _set_thresholds(_BUSY_TRIM, _BUSY_MMAP)
     try:
         return task(*args)
     finally:
         with _lock:
             _running.pop()
             if not _running:
-                _set(int(trim), int(os.environ.get("MALLOC_MMAP_THRESHOLD_", _USUAL_MMAP)))
+                _set_thresholds(int(trim), int(os.environ.get("MALLOC_MMAP_THRESHOLD_", _USUAL_MMAP)))
 
 
-def _set(trim: int, mmap: int) -> None:
+def _set_thresholds(trim: int, mmap: int) -> None:
     libc = ctypes.CDLL(None)
     libc.mallopt(_TRIM, trim)
     libc.mallopt(_MMAP, mmap)

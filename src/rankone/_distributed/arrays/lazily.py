@@ -48,6 +48,7 @@ def unnamed(model: Any) -> Any:
 
 
 def _outputs(model: Any, name: str, args: Any, options: Any, part: Part) -> tuple[Array, ...]:
+    """Call the model's method of this `name` on one partition. Give its result as a tuple of arrays."""
     try:
         result = getattr(model, name)(part.X, *args, **options)
     except ValueError as error:
@@ -55,7 +56,7 @@ def _outputs(model: Any, name: str, args: Any, options: Any, part: Part) -> tupl
     return result if isinstance(result, tuple) else (result,)
 
 
-def _sums(model: Any, X: Any, y: Any, sample_weight: Any, task: Callable[[Any, Part], Any]) -> Any:
+def _sum_over_partitions(model: Any, X: Any, y: Any, sample_weight: Any, task: Callable[[Any, Part], Any]) -> Any:
     from rankone._distributed.arrays.survey import partitions_of
 
     check_is_fitted(model)
@@ -67,40 +68,43 @@ def _sums(model: Any, X: Any, y: Any, sample_weight: Any, task: Callable[[Any, P
 
 
 def _hits(model: Any, part: Part) -> tuple[float, float]:
+    """Give the weight of a partition's correct predictions, and that of all its rows."""
     weights = part.weights
-    return weights @ (_outputs(model, "predict", (), {}, part)[0] == part.y), weights.sum()
+    predicted = _outputs(model, "predict", (), {}, part)[0]
+    return weights @ (predicted == part.y), weights.sum()
 
 
 def _squares(model: Any, part: Part) -> list[tuple[float, ...]]:
+    """Give a partition's sums of squared errors and of squares about its mean, then its weight and its mean."""
     y = inputs.amounts(part.y)
     weights = part.weights
     mean = weights @ y / (weights.sum() or 1.0)
-    return [
-        (
-            weights @ (y - _outputs(model, "predict", (), {}, part)[0]) ** 2,
-            weights @ (y - mean) ** 2,
-            weights.sum(),
-            mean,
-        )
-    ]
+    predicted = _outputs(model, "predict", (), {}, part)[0]
+    return [(weights @ (y - predicted) ** 2, weights @ (y - mean) ** 2, weights.sum(), mean)]
 
 
 class Classifier(ClassifierMixin):  # type: ignore[misc]
+    """A classifier whose `score` also takes Dask collections."""
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the share of rows that are predicted correctly."""
         check_order(X, y, sample_weight)
         if not inputs.is_dask(X):
             return float(super().score(X, y, sample_weight))
-        hits, total = _sums(self, X, y, sample_weight, _hits)
+        hits, total = _sum_over_partitions(self, X, y, sample_weight, _hits)
         return float(hits / total)
 
 
 class Regressor(RegressorMixin):  # type: ignore[misc]
+    """A regressor whose `score` also takes Dask collections."""
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², the share of the variance that the predictions explain."""
+        """Give R², the share of the variance that the predictions explain."""
         check_order(X, y, sample_weight)
         if not inputs.is_dask(X):
             return float(super().score(X, y, sample_weight))
-        misses, within, totals, means = np.array(_sums(self, X, y, sample_weight, _squares)).T
+        misses, within, totals, means = np.array(_sum_over_partitions(self, X, y, sample_weight, _squares)).T
         spread = within.sum() + totals @ (means - np.average(means, weights=totals)) ** 2
-        return float(1 - misses.sum() / spread if spread else not misses.sum())
+        if not spread:
+            return 0.0 if misses.sum() else 1.0
+        return float(1 - misses.sum() / spread)

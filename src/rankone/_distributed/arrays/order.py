@@ -67,20 +67,22 @@ class Order:
         return APART.format(name=name) if name in self.apart else None
 
     def check(self, part: Part) -> Part:
+        """Pass a partition on, unless its indexes leave the order of its rows in doubt."""
         blocks = (block for block in (part.X, part.y, part.weights) if block is not None)
-        first = getattr(part.X, "index", None)
+        x_index = getattr(part.X, "index", None)
         for name, block in zip(self.names, blocks, strict=True):
             if (index := getattr(block, "index", None)) is None:
                 continue
             if name in self.shuffled and not (index.is_monotonic_increasing and index.is_unique):
                 raise ValueError(SHUFFLED.format(name=name))
-            if name in self.apart and not self._match(first, index, part.number):
+            if name in self.apart and not self._match(x_index, index, part.number):
                 raise ValueError(APART.format(name=name))
-            if first is not None and is_reordered(first, index):
+            if x_index is not None and is_reordered(x_index, index):
                 raise ValueError(REORDERED.format(name=name))
         return part
 
     def _match(self, index: Any, other: Any, number: int) -> bool:
+        """Say whether two indexes of the partition with this `number` prove that their rows are in one order."""
         # Columns that were cut from one computed frame share its very index.
         if index.is_(other) or len(index) == len(other) <= 1:
             return True
@@ -105,10 +107,11 @@ def _are_apart(X: Any, vector: Any) -> bool:
     if not (is_frame(X) and is_frame(vector)):
         return False
     of_X = _persisted(X)
-    other = _persisted(vector)
-    if not (of_X and other) or of_X.keys() == other.keys():
+    of_vector = _persisted(vector)
+    if not (of_X and of_vector) or of_X.keys() == of_vector.keys():
         return False
-    blocks = [block for name in of_X.keys() ^ other.keys() for block in (of_X | other)[name].values()]
+    unshared = of_X.keys() ^ of_vector.keys()
+    blocks = [block for name in unshared for block in (of_X | of_vector)[name].values()]
     futures = [block for block in blocks if hasattr(type(block), "result") and hasattr(block, "client")]
     if not futures:
         # Blocks in this process keep no record of how they were made.
@@ -117,11 +120,11 @@ def _are_apart(X: Any, vector: Any) -> bool:
     # A nested function travels by value, so the scheduler need not have this package.
     def ancestry(keys: list[Any], dask_scheduler: Any) -> list[Any]:
         seen = set()
-        waiting = [dask_scheduler.tasks[key] for key in keys if key in dask_scheduler.tasks]
-        while waiting:
-            if (task := waiting.pop()) not in seen:
+        to_visit = [dask_scheduler.tasks[key] for key in keys if key in dask_scheduler.tasks]
+        while to_visit:
+            if (task := to_visit.pop()) not in seen:
                 seen.add(task)
-                waiting += task.dependencies
+                to_visit += task.dependencies
         return list({task.group.name for task in seen})
 
     return _is_shuffled(futures[0].client.run_on_scheduler(ancestry, [future.key for future in futures]))

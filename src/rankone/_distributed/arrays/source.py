@@ -16,6 +16,7 @@ from rankone._core.types import Array
 from rankone._distributed.arrays.heap import reusing_memory
 from rankone._distributed.arrays.order import Order
 
+# One task merges this many results.
 FAN_IN = 16
 
 
@@ -29,9 +30,7 @@ class DaskSource(Source):
 
     @classmethod
     def of(cls, collections: Sequence[Any]) -> "DaskSource":
-        """Make the source for arrays and frames that have the same partitions of rows, and all their columns
-        in each.
-        """
+        """Make the source for arrays and frames with the same partitions of rows, and all their columns in each."""
         # Together, so that work which they share is done once.
         arrays = iter(dask.optimize(*(given for given in collections if isinstance(given, da.Array))))
         graph: dict[Any, Any] = {}
@@ -58,9 +57,9 @@ class DaskSource(Source):
         if not level:
             return None
         graph = self._graph | added
-        return Delayed(level[0], graph if len(tasks) == self.count else cull(graph, level)[0]).compute(
-            optimize_graph=False
-        )
+        if len(tasks) != self.count:
+            graph = cull(graph, level)[0]
+        return Delayed(level[0], graph).compute(optimize_graph=False)
 
     def arrays(self, tasks: Sequence[Callable[..., Any]], lengths: Sequence[float], like: Sequence[Array]) -> list[Any]:
         name = uuid.uuid4().hex
@@ -82,7 +81,7 @@ def _output(place: int, empty: Array, outputs: Sequence[Array] | None) -> Array:
 
 
 def aligned(X: Any, vectors: Mapping[str, Any], order: Order) -> tuple[list[Any], tuple[int, ...] | None]:
-    """X and some vectors in the same partitions, and the lengths of those if they are known."""
+    """Cut X and some vectors into the same partitions. Return them, and the partitions' lengths if known."""
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns, but it has {X.ndim} dimension{'' if X.ndim == 1 else 's'}.")
     if isinstance(X, da.Array) and not X.shape[1] > 0:
@@ -97,7 +96,8 @@ def aligned(X: Any, vectors: Mapping[str, Any], order: Order) -> tuple[list[Any]
             vector = vector.iloc[:, 0] if hasattr(vector, "iloc") else vector[:, 0]
         if vector.ndim != 1:
             raise ValueError(f"{name} must hold one value for each row, but it has {vector.ndim} dimensions.")
-        if (doubt := order.doubt(name)) and vector.npartitions != X.npartitions:
+        doubt = order.doubt(name)
+        if doubt and vector.npartitions != X.npartitions:
             # Cutting by position would drop the index, which has yet to vouch for the order.
             if not (order.has_divisions and vector.known_divisions):
                 raise ValueError(doubt)
@@ -129,6 +129,7 @@ def _length(block: Any) -> list[int]:
 
 
 def _in_partitions(vector: Any, name: str, lengths: tuple[int, ...]) -> Any:
+    """Make a Dask array of a vector, in partitions of these lengths."""
     if hasattr(vector, "to_dask_array"):
         vector = vector.to_dask_array(lengths=True)
     elif isinstance(vector, da.Array) and np.isnan(vector.shape[0]):

@@ -57,8 +57,10 @@ def partitions_of(
     order = Order.of({"X": X, **vectors})
     collections, lengths = aligned(X, vectors, order)
     # Only text and categories are told apart by their types alone.
-    if strays := [name for name, kind in getattr(X, "dtypes", {}).items() if kind.kind not in "biuf"]:
-        raise ValueError(f"Column {strays[0]!r} of X has the type {X.dtypes[strays[0]]}. Encode it as numbers first.")
+    if not_numeric := [name for name, kind in getattr(X, "dtypes", {}).items() if kind.kind not in "biuf"]:
+        raise ValueError(
+            f"Column {not_numeric[0]!r} of X has the type {X.dtypes[not_numeric[0]]}. Encode it as numbers first."
+        )
     validate_data(estimator, stand_in(X), skip_check_array=True, reset=reset)
     return Partitions(DaskSource.of(collections), (partial(_same_columns, stand_in(X)[:0]), order.check, step), lengths)
 
@@ -70,6 +72,7 @@ def stand_in(X: Any) -> Any:
 
 
 def _same_columns(expected: Any, part: Part) -> Part:
+    """Pass a partition on, unless it is sparse, has other columns than `expected`, or differs from y in length."""
     X = part.X
     where = f"Partition {part.number} of X"
     if issparse(X):
@@ -85,9 +88,11 @@ def _same_columns(expected: Any, part: Part) -> Part:
 
 
 def _as_arrays(weight: float, part: Part) -> Part:
+    """Turn a partition into NumPy arrays. Without weights of its own, each row gets this `weight`."""
     try:
         X = part.X.to_numpy(np.float64, na_value=np.nan) if hasattr(part.X, "to_numpy") else np.asarray(part.X)
-        X = X if X.dtype.kind in "biuf" else X.astype(np.float64, casting="unsafe" if X.dtype == object else "safe")
+        if X.dtype.kind not in "biuf":
+            X = X.astype(np.float64, casting="unsafe" if X.dtype == object else "safe")
         weights = np.full(len(X), weight) if part.weights is None else np.asarray(part.weights, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"Partition {part.number} holds something that is not a number: {error}") from None
@@ -95,7 +100,7 @@ def _as_arrays(weight: float, part: Part) -> Part:
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Summary:
     """What one partition holds. `fault` is a row of it, and what is wrong there."""
 
     number: int
@@ -109,7 +114,9 @@ class _Look:
 
 @dataclass(frozen=True)
 class Survey:
-    """`parts` are those `given` after `encode`: y holds class codes, and the weights include `class_weight`.
+    """What the first pass found out about the partitions.
+
+    `parts` are those `given` after `encode`: y holds class codes, and the weights include `class_weight`.
 
     `fitted` drops the rows with no weight, and `counts` are the others in each class. `named` are all of y's classes,
     with any that have no weight.
@@ -127,64 +134,72 @@ class Survey:
 
 
 def survey(estimator: Any, parts: Partitions, *, classifies: bool, keep_weightless: bool = False) -> Survey:
+    """Read every partition once: check its cells, count its classes, and draw a sample."""
     quota = SAMPLE_CELLS / (estimator.n_features_in_ * parts.source.count)
-    looks: list[_Look] = parts.reduce(partial(_look, inputs.column_names(estimator), classifies, quota)) or []
-    lengths = _lengths(looks, parts.source.count)
-    if not (samples := [look.sample for look in looks if look.sample is not None]):
+    summaries: list[_Summary] = (
+        parts.reduce(partial(_summarise, inputs.column_names(estimator), classifies, quota)) or []
+    )
+    lengths = _lengths(summaries, parts.source.count)
+    samples = [summary.sample for summary in summaries if summary.sample is not None]
+    if not samples:
         raise ValueError("Every sample weight is zero; at least one row needs a weight above zero.")
     given = parts = replace(parts, lengths=tuple(lengths.tolist()))
     sample = joined(samples)
     classes = None
-    seen = np.concatenate([look.classes for look in looks], dtype=object)
-    weights, counts = (np.concatenate([getattr(look, name) for look in looks]) for name in ("totals", "counts"))
+    seen = np.concatenate([summary.classes for summary in summaries], dtype=object)
+    weights = np.concatenate([summary.totals for summary in summaries])
+    counts = np.concatenate([summary.counts for summary in summaries])
     codes = np.zeros(len(seen), dtype=int)
+    # Amounts need no encoding, so this only copies the partition's record.
     encode = partial(replace)
-    every = None
+    all_classes = None
     if classifies:
         distinct_labels(seen)
         # Each partition's classes, at their total weights, encode just as the rows would.
-        seen = np.concatenate([look.classes for look in looks])
+        seen = np.concatenate([summary.classes for summary in summaries])
         labels = encode_labels(seen, weights, estimator.class_weight, keep_weightless=keep_weightless)
-        every, places = distinct_labels(seen)
-        factors = class_factors(estimator.class_weight, every, np.bincount(places, weights))
-        encode = partial(_encoded, every, labels.codes[np.unique(places, return_index=True)[1]], factors)
+        all_classes, places = distinct_labels(seen)
+        factors = class_factors(estimator.class_weight, all_classes, np.bincount(places, weights))
+        first_places = np.unique(places, return_index=True)[1]
+        encode = partial(_encoded, all_classes, labels.codes[first_places], factors)
         classes = labels.classes
         codes = labels.codes
         counts = counts * (labels.weights > 0)
         parts = parts.then(encode)
         sample = _with_weight(encode(sample))
-    owners = np.repeat([look.number for look in looks], [len(look.classes) for look in looks])
+    owners = np.repeat([summary.number for summary in summaries], [len(summary.classes) for summary in summaries])
     kept = np.bincount(owners, counts, len(lengths)).astype(int)
     fitted = parts if (kept == lengths).all() else parts.then(_with_weight, kept.tolist())
-    return Survey(parts, fitted, given, encode, classes, every, np.bincount(codes.clip(0), counts), sample)
+    return Survey(parts, fitted, given, encode, classes, all_classes, np.bincount(codes.clip(0), counts), sample)
 
 
 def counted(estimator: Any, parts: Partitions) -> Partitions:
     """Give the partitions with their lengths, once their cells are checked."""
-    looks = parts.reduce(partial(_glance, inputs.column_names(estimator))) or []
-    return replace(parts, lengths=tuple(_lengths(looks, parts.source.count).tolist()))
+    summaries = parts.reduce(partial(_check_cells, inputs.column_names(estimator))) or []
+    return replace(parts, lengths=tuple(_lengths(summaries, parts.source.count).tolist()))
 
 
-def _lengths(looks: list[_Look], count: int) -> Array:
+def _lengths(summaries: list[_Summary], count: int) -> Array:
     """Collect the partitions' lengths. The first fault is raised here, where the rows before it are known."""
-    if not looks:
+    if not summaries:
         raise ValueError("X has no rows.")
     lengths = np.zeros(count, dtype=int)
-    for look in looks:
-        if look.fault is not None:
-            row, message = look.fault
-            raise ValueError(message.replace("@", f"row {lengths.sum() + row} (partition {look.number})", 1))
-        lengths[look.number] = look.length
+    for summary in summaries:
+        if summary.fault is not None:
+            row, message = summary.fault
+            raise ValueError(message.replace("@", f"row {lengths.sum() + row} (partition {summary.number})", 1))
+        lengths[summary.number] = summary.length
     return lengths
 
 
-def _glance(names: list[str], part: Part) -> list[_Look]:
-    return [_Look(part.number, len(part.X), _fault(names, False, replace(part, y=None)))]
+def _check_cells(names: list[str], part: Part) -> list[_Summary]:
+    return [_Summary(part.number, len(part.X), _first_fault(names, False, replace(part, y=None)))]
 
 
-def _look(names: list[str], classifies: bool, quota: float, part: Part) -> list[_Look]:
-    if fault := _fault(names, classifies, part):
-        return [_Look(part.number, len(part.X), fault)]
+def _summarise(names: list[str], classifies: bool, quota: float, part: Part) -> list[_Summary]:
+    """Check one partition, count its classes, and sample about `quota` of its rows at most."""
+    if fault := _first_fault(names, classifies, part):
+        return [_Summary(part.number, len(part.X), fault)]
     y = part.y
     weights = part.weights
     classes, codes = distinct_labels(y) if classifies else (np.zeros(1), np.zeros(len(y), dtype=int))
@@ -203,10 +218,10 @@ def _look(names: list[str], classifies: bool, quota: float, part: Part) -> list[
     rows = np.flatnonzero(chosen)
     inflation = totals / np.bincount(codes[rows], weights[rows], len(classes))
     sample = replace(part[rows], weights=weights[rows] * inflation[codes[rows]]) if len(rows) else None
-    return [_Look(part.number, len(y), None, classes, totals, counts, sample)]
+    return [_Summary(part.number, len(y), None, classes, totals, counts, sample)]
 
 
-def _fault(names: list[str], classifies: bool, part: Part) -> tuple[int, str] | None:
+def _first_fault(names: list[str], classifies: bool, part: Part) -> tuple[int, str] | None:
     """Find a partition's first bad row, and what is wrong with it. The message has @ where the row's number goes."""
     if (cell := inputs.first_bad_cell(part.X)) is not None:
         what = "NaN" if np.isnan(part.X[cell]) else "infinity"
@@ -219,22 +234,25 @@ def _fault(names: list[str], classifies: bool, part: Part) -> tuple[int, str] | 
             usable = np.isfinite(pd.to_numeric(y, errors="coerce").astype(np.float64))
         if not usable.all():
             return int(usable.argmin()), "y is missing, or is not a label, at @. Leave out the unlabelled rows."
-    if not (usable := np.isfinite(weights) & (weights >= 0)).all():
+    usable = np.isfinite(weights) & (weights >= 0)
+    if not usable.all():
         return int(usable.argmin()), "sample_weight is negative or not finite at @."
     return None
 
 
-def _encoded(every: Array, codes: Array, factors: Array, part: Part) -> Part:
+def _encoded(all_classes: Array, codes: Array, factors: Array, part: Part) -> Part:
+    """Replace a partition's labels by their `codes`, and multiply its weights by their classes' `factors`."""
     y = part.y
     if y.dtype == object:
-        places = pd.Index(every, dtype=object).get_indexer(pd.Index(y, dtype=object))
-    elif y.dtype.kind in "biu" and np.array_equal(every, np.arange(len(every))):
+        places = pd.Index(all_classes, dtype=object).get_indexer(pd.Index(y, dtype=object))
+    elif y.dtype.kind in "biu" and np.array_equal(all_classes, np.arange(len(all_classes))):
         places = y.astype(np.intp, copy=False)
     else:
-        places = np.searchsorted(every, y)
+        places = np.searchsorted(all_classes, y)
     weights = part.weights if (factors == 1).all() else part.weights * factors[places]
     return replace(part, y=places if codes.min() >= 0 else codes[places], weights=weights)
 
 
 def _with_weight(part: Part) -> Part:
+    """Drop the rows that have no weight."""
     return part[part.weights > 0]

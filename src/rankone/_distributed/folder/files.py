@@ -23,7 +23,7 @@ _TABLE_LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metada
 
 @dataclass(frozen=True)
 class File:
-    """`keys` are the columns that its folders' names give, as in year=2024."""
+    """One Parquet file of a folder. `keys` are the columns that its folders' names give, as in year=2024."""
 
     path: Path
     name: str
@@ -35,6 +35,7 @@ class File:
             return self.conformed(file.read_row_groups(groups, held, use_threads=False), schema)
 
     def conformed(self, stored: Any, schema: Any) -> Any:
+        """Give rows of this file the folder's schema. A column that it lacks comes from `keys`, or is null."""
         stored.validate(full=True)
         held = set(stored.column_names)
         columns = [
@@ -82,16 +83,20 @@ def read_footers(folder: Path) -> tuple[list[Footer], list[Note]]:
         _refuse_versioned(Path(parent))
         folders[:] = [name for name in folders if _is_data(name) or (name[0] == "_" and "=" in name)]
         names += [(Path(parent) / name).relative_to(folder) for name in files if _is_data(name)]
-    names.sort(key=lambda name: [(0, int(run), "") if run.isdecimal() else (1, 0, run) for run in _runs(name)])
+    names.sort(key=_natural_key)
     footers = [_footer(folder, name) for name in names if name.suffix.lower() in _SUFFIXES]
     if not footers:
         raise InputError("this folder holds no Parquet files. For a table of another kind, name its file.")
     others = [name.as_posix() for name in names if name.suffix.lower() not in _SUFFIXES]
-    return footers, [FilesPassedOver(others)] if others else []
+    notes: list[Note] = [FilesPassedOver(others)] if others else []
+    return footers, notes
 
 
 def _refuse_versioned(root: Path, inside: Path | None = None) -> None:
-    """Such a table keeps the files of its earlier versions, and only its log says which are live."""
+    """Refuse a Delta Lake, Hudi or Iceberg table at `root`, or a folder of data `inside` one.
+
+    Such a table keeps the files of its earlier versions, and only its log says which are live.
+    """
     is_part = inside is None or all("=" in part or part == "data" for part in inside.relative_to(root).parts)
     for name, pattern in _TABLE_LOGS.items():
         if is_part and any(root.glob(pattern)):
@@ -107,8 +112,10 @@ def _is_data(name: str) -> bool:
     return not name.startswith((".", "_"))
 
 
-def _runs(name: Path) -> list[str]:
-    return re.split(r"(\d+)", name.as_posix())
+def _natural_key(name: Path) -> list[tuple[int, int, str]]:
+    """Give a sort key in which runs of digits compare as numbers."""
+    runs = re.split(r"(\d+)", name.as_posix())
+    return [(0, int(run), "") if run.isdecimal() else (1, 0, run) for run in runs]
 
 
 def _footer(folder: Path, name: Path) -> Footer:
@@ -140,6 +147,7 @@ def shared_schema(footers: list[Footer]) -> Any:
 
 
 def _decoded(schema: Any) -> Any:
+    """Replace each dictionary-encoded type by the type of its values."""
     return pa.schema(
         field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field for field in schema
     )

@@ -31,7 +31,10 @@ FEWEST_SAMPLE_ROWS = 1000
 
 
 class Folder:
-    """Only the files' footers and first few rows are read here. `header` is the table with no rows."""
+    """A folder of Parquet files, cut into the pieces that tasks read.
+
+    Only the files' footers and first few rows are read here. `header` is the table with no rows.
+    """
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         if options.sheet is not None or options.labels is not None:
@@ -50,8 +53,8 @@ class Folder:
         sources = {column_name(name): name if name in schema.names else name.rpartition("[")[0] for name in found}
         self.layout = FolderSchema(schema, sources)
         self.pieces = list(pieces_of(footers, self.layout))
-        self._firsts = np.cumsum([FIRST_ROW, *(sum(footer.lengths) for footer in footers)])
-        self.n_rows = int(self._firsts[-1]) - FIRST_ROW
+        self._first_rows = np.cumsum([FIRST_ROW, *(sum(footer.lengths) for footer in footers)])
+        self.n_rows = int(self._first_rows[-1]) - FIRST_ROW
         self.header = Table(path, pd.DataFrame(columns=list(sources)), FIRST_ROW - 1, places, options, notes, "parquet")
         row_bytes = sum(footer.n_bytes for footer in footers) // self.n_rows + 1
         size = min(SAMPLE_CELLS // len(sources), SAMPLE_BYTES // row_bytes)
@@ -74,10 +77,11 @@ class Folder:
     def reduce(self, task: Callable[[Piece], Any], merge: Merge = add, only: Iterable[int] | None = None) -> Any:
         """Run `task` on each piece, and merge in order the results that are not None."""
         wanted = range(len(self.pieces)) if only is None else only
-        tasks = {place: partial(_alone, task, self.pieces[place]) for place in wanted}
+        tasks = {place: partial(_on_one_thread, task, self.pieces[place]) for place in wanted}
         return DaskSource({}, [()] * len(self.pieces)).reduce(tasks, merge)
 
-    def holders(self, numbers: Array) -> list[int]:
+    def pieces_holding(self, numbers: Array) -> list[int]:
+        """List the positions of the pieces that hold the rows with these numbers."""
         firsts = [piece.first for piece in self.pieces]
         return list(np.unique(np.searchsorted(firsts, numbers, side="right") - 1).tolist())
 
@@ -85,19 +89,20 @@ class Folder:
         """Fetch a few rows, in the order given. The columns that are not among `names` are left empty."""
         names = list(self.layout.sources) if names is None else names
         wanted, order = np.unique(numbers, return_inverse=True)
-        found = self.reduce(partial(_taken, names, wanted), only=self.holders(wanted))
+        found = self.reduce(partial(_taken, names, wanted), only=self.pieces_holding(wanted))
         stored = take_rows(pa.concat_tables(found or [pa.Table.from_batches([], self.layout.schema_of(names))]), order)
         frame = self.layout.frame(stored, numbers, list(self.layout.sources))
         return replace(self.header, frame=frame, stored=stored)
 
     def drawn_numbers(self) -> Array:
+        """Draw the sorted row numbers of a random sample, which is the same each time."""
         size = min(self.sample_size, self.n_rows)
         return FIRST_ROW + np.sort(np.random.default_rng(0).choice(self.n_rows, size, replace=False))
 
     def locate(self, number: int) -> tuple[str, int]:
         """Give a row's file, and its number there."""
-        place = int(np.searchsorted(self._firsts, number, side="right")) - 1
-        return self._footers[place].file.name, number - int(self._firsts[place]) + FIRST_ROW
+        place = int(np.searchsorted(self._first_rows, number, side="right")) - 1
+        return self._footers[place].file.name, number - int(self._first_rows[place]) + FIRST_ROW
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -111,11 +116,11 @@ class Folder:
             raise
 
 
-def _alone(task: Callable[..., Any], *args: Any) -> Any:
+def _on_one_thread(task: Callable[..., Any], *args: Any) -> Any:
     """Run a task on one thread. The scheduler already runs a task on each core."""
     with one_thread():
         return task(*args)
 
 
 def _taken(names: Sequence[str], wanted: Array, piece: Piece) -> list[Any]:
-    return [piece.among(piece.stored(names), piece.holds(wanted))]
+    return [piece.take(piece.stored(names), piece.numbers_among(wanted))]

@@ -39,6 +39,7 @@ def draw_labelled(folder: Folder, name: str, kind: str | None) -> tuple[Array, i
 
 
 def _draw(probe: Category, are_amounts: bool, size: int, piece: Piece) -> tuple[pd.DataFrame, int]:
+    """Give a piece's candidates for the sample, each with a random key, and how many of its rows are labelled."""
     column = probe.read(piece.filled(probe.name)).dropna()
     labelled = np.ones(len(column), dtype=bool)
     if not cells.is_numeric(column):
@@ -51,10 +52,13 @@ def _draw(probe: Category, are_amounts: bool, size: int, piece: Piece) -> tuple[
 
 
 def _joined(size: int, one: tuple[pd.DataFrame, int], other: tuple[pd.DataFrame, int]) -> tuple[pd.DataFrame, int]:
-    return _thinned(pd.concat([one[0], other[0]]), size), one[1] + other[1]
+    rows, n_labelled = one
+    other_rows, other_n_labelled = other
+    return _thinned(pd.concat([rows, other_rows]), size), n_labelled + other_n_labelled
 
 
 def _thinned(rows: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Keep the `size` labelled rows with the lowest keys, and a few of each spelling if there are not too many."""
     rows = rows.sort_values("key")
     kept = rows["labelled"] & (rows["labelled"].cumsum() <= size)
     if rows["cell"].nunique() <= 2 * MAX_CLASSES:
@@ -64,7 +68,10 @@ def _thinned(rows: pd.DataFrame, size: int) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Labeller:
-    """Reads labels as a sample's `column` was read. Unless they are amounts, `classes` gives each by its key."""
+    """A reader of each piece's labels, which reads them as a sample's `column` was read.
+
+    Unless they are amounts, `classes` gives each by its key.
+    """
 
     name: str
     column: Any
@@ -77,9 +84,8 @@ class Labeller:
             return cls(target.name, target.column, None, np.float64)
         codes, spellings = cells.categories(target.column.read(column), target.column.key)
         firsts = np.unique(codes[target.labelled], return_index=True)[1]
-        return cls(
-            target.name, target.column, dict(zip(spellings, target.values[firsts], strict=True)), target.values.dtype
-        )
+        classes = dict(zip(spellings, target.values[firsts], strict=True))
+        return cls(target.name, target.column, classes, target.values.dtype)
 
     def __call__(self, piece: Piece) -> tuple[Array, Array]:
         """Give the labelled rows' numbers, and their labels."""

@@ -49,13 +49,15 @@ class Bins:
         is_first = ranks == ends[bins] - self.counts[bins]
         is_last = ranks == ends[bins] - 1
         if (is_first | is_last).all():
-            return (np.where(is_first, lows, highs).mean(),) * 2
+            median = np.where(is_first, lows, highs).mean()
+            return median, median
         return lows[0], highs[1]
 
 
 def first_window(sample: Array) -> Window:
-    """Four standard errors each side of a sample's median."""
-    if not len(known := sample[~np.isnan(sample)]):
+    """Give a window of four standard errors on each side of a sample's median."""
+    known = sample[~np.isnan(sample)]
+    if not len(known):
         return 0.0, 0.0
     half_width = min(0.5, 2 / np.sqrt(len(known)))
     low, high = np.quantile(known, [0.5 - half_width, 0.5 + half_width])

@@ -22,7 +22,7 @@ PIECE_CELLS = 8_000_000
 
 @dataclass(frozen=True)
 class FolderSchema:
-    """`sources` gives the stored column behind each of the table's."""
+    """The columns of a folder. `sources` gives the stored column behind each of the table's."""
 
     schema: Any
     sources: dict[str, str]
@@ -32,12 +32,14 @@ class FolderSchema:
         return pa.schema(field for field in self.schema if field.name in wanted)
 
     def frame(self, stored: Any, numbers: Array, names: Sequence[str]) -> pd.DataFrame:
+        """Turn an Arrow table into a frame with the columns `names`, indexed by its rows' `numbers`."""
         found, frame = columns_of(stored)
-        frame.columns, frame.index = pd.Index(map(column_name, found)), pd.Index(numbers)
-        if strays := [name for name in frame if name not in self.sources and frame[name].notna().any()]:
-            row = frame[strays[0]].dropna().index[0]
+        frame.columns = pd.Index(map(column_name, found))
+        frame.index = pd.Index(numbers)
+        if unexpected := [name for name in frame if name not in self.sources and frame[name].notna().any()]:
+            row = frame[unexpected[0]].dropna().index[0]
             raise InputError(
-                "from {row:row}, {columns:list} holds lists of another length than before.", row=row, columns=strays
+                "from {row:row}, {columns:list} holds lists of another length than before.", row=row, columns=unexpected
             )
         return frame if list(frame.columns) == list(names) else frame.reindex(columns=list(names))
 
@@ -56,6 +58,7 @@ class Piece:
     n_rows: int
 
     def stored(self, names: Sequence[str]) -> Any:
+        """Read the stored columns behind these names, as an Arrow table."""
         schema = self.layout.schema_of(names)
         stored = pa.concat_tables(file.read(schema, groups) for file, groups in self.runs)
         if stored.num_rows != self.n_rows:
@@ -67,9 +70,10 @@ class Piece:
     def frame(self, names: Sequence[str], numbers: Array) -> pd.DataFrame:
         """Read the rows with these numbers, which are sorted."""
         stored = self.stored(names)
-        return self.layout.frame(self.among(stored, numbers), numbers, names)
+        return self.layout.frame(self.take(stored, numbers), numbers, names)
 
-    def among(self, stored: Any, numbers: Array) -> Any:
+    def take(self, stored: Any, numbers: Array) -> Any:
+        """Take the rows with these numbers from an Arrow table of the whole piece."""
         return stored if len(numbers) == self.n_rows else take_rows(stored, numbers - self.first)
 
     def filled(self, name: str) -> pd.Series:
@@ -78,17 +82,21 @@ class Piece:
             return pd.Series([], index=np.empty(0, dtype=np.int64), name=name, dtype=object)
         stored = self.stored([name])
         numbers = self.first + np.flatnonzero(stored.column(0).is_valid())
-        return self.layout.frame(self.among(stored, numbers), numbers, [name])[name].dropna()
+        return self.layout.frame(self.take(stored, numbers), numbers, [name])[name].dropna()
 
     def numbers(self) -> Array:
         return np.arange(self.first, self.first + self.n_rows)
 
-    def holds(self, numbers: Array) -> Array:
+    def numbers_among(self, numbers: Array) -> Array:
+        """Keep those of the row numbers that are in this piece."""
         return numbers[(numbers >= self.first) & (numbers < self.first + self.n_rows)]
 
 
 def pieces_of(footers: list[Footer], layout: FolderSchema) -> Iterator[Piece]:
-    groups = [(footer.file, *group) for footer in footers for group in enumerate(footer.lengths) if group[1]]
+    """Join consecutive row groups into pieces of up to `PIECE_CELLS` cells."""
+    groups = [
+        (footer.file, place, length) for footer in footers for place, length in enumerate(footer.lengths) if length
+    ]
     start = 0
     first = FIRST_ROW
     n_rows = 0
@@ -96,7 +104,8 @@ def pieces_of(footers: list[Footer], layout: FolderSchema) -> Iterator[Piece]:
         n_rows += length
         if stop == len(groups) or (n_rows + groups[stop][2]) * len(layout.sources) > PIECE_CELLS:
             by_file = groupby(groups[start:stop], key=lambda group: group[0])
-            yield Piece(layout, [(file, [place for _, place, _ in run]) for file, run in by_file], first, n_rows)
+            runs = [(file, [place for _, place, _ in run]) for file, run in by_file]
+            yield Piece(layout, runs, first, n_rows)
             start = stop
-            first = first + n_rows
+            first += n_rows
             n_rows = 0

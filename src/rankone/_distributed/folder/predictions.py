@@ -32,6 +32,7 @@ REMOVAL_TRIES = 50
 
 
 def is_one_file(out: Path) -> bool:
+    """Say whether `out` names one file, and not a folder. Refuse a workbook."""
     if out.suffix.lower() in WORKBOOK_SUFFIXES:
         raise InputError("a folder's predictions are written as Parquet or CSV.", source=out)
     return not out.is_dir() and (out.exists() or out.suffix.lower() in (*TEXT_SUFFIXES, *PARQUET_SUFFIXES))
@@ -46,7 +47,7 @@ def write_predictions(predictor: Predictor, folder: Folder, out: Path | BinaryIO
         raise InputError("a folder's predictions are written as CSV or Parquet.", source=out)
     job = _Job.of(predictor, folder)
     if not isinstance(out, Path):
-        gaps = _streamed(folder, partial(job.text, ",", folder.pieces[0].first), out.write)
+        gaps = _write_in_order(folder, partial(job.text, ",", folder.pieces[0].first), out.write)
     elif not is_one_file(out):
         gaps = _to_folder(folder, job, out.resolve())
     else:
@@ -55,13 +56,16 @@ def write_predictions(predictor: Predictor, folder: Folder, out: Path | BinaryIO
                 gaps = _to_parquet(folder, job, stream)
             else:
                 sep = "\t" if out.suffix.lower() == ".tsv" else ","
-                gaps = _streamed(folder, partial(job.text, sep, folder.pieces[0].first), stream.write)
+                gaps = _write_in_order(folder, partial(job.text, sep, folder.pieces[0].first), stream.write)
     return folder.header.notes + job.guesses + predictor.notes(gaps)
 
 
 @dataclass(frozen=True)
 class _Job:
-    """`columns` say how to read those that are needed, under the folder's own spellings."""
+    """What a worker needs to predict a piece.
+
+    `columns` say how to read those that are needed, under the folder's own spellings.
+    """
 
     predictor: Predictor
     columns: list[Column]
@@ -75,7 +79,8 @@ class _Job:
         columns = predictor.settled(sample)
         return cls(predictor, columns, predictor.guesses(columns, sample))
 
-    def _added(self, piece: Piece) -> tuple[Any, pd.DataFrame, Gaps]:
+    def _predict(self, piece: Piece) -> tuple[Any, pd.DataFrame, Gaps]:
+        """Give a piece's stored rows, the columns of predictions to add, and the gaps that were met."""
         stored = piece.stored(list(piece.layout.sources))
         names = [column.name for column in self.columns]
         frame = piece.layout.frame(stored.select(piece.layout.schema_of(names).names), piece.numbers(), names)
@@ -85,17 +90,20 @@ class _Job:
         return stored, pd.concat(added), sum(gaps[1:], gaps[0])
 
     def stored(self, piece: Piece) -> tuple[list[Any], Gaps]:
-        stored, added, gaps = self._added(piece)
+        """Give a piece's rows with their predictions, as an Arrow table."""
+        stored, added, gaps = self._predict(piece)
         for name, column in added.items():
             stored = stored.append_column(name, pa.array(column))
         return [stored], gaps
 
     def text(self, sep: str, first: int, piece: Piece) -> tuple[list[bytes], Gaps]:
-        stored, added, gaps = self._added(piece)
+        """Give a piece's rows with their predictions, as CSV. The piece that starts at row `first` has the header."""
+        stored, added, gaps = self._predict(piece)
         typed = piece.layout.frame(stored, piece.numbers(), list(piece.layout.sources))
         return [csv_text(pd.concat([typed, added], axis=1), sep=sep, header=piece.first == first).encode()], gaps
 
     def saved(self, draft: Path, digits: int, piece: Piece) -> Gaps:
+        """Write a piece's rows with their predictions to a file of its own, in the folder `draft`."""
         if not draft.is_dir():
             raise InputError("a worker cannot see {folder}, where it must write.", folder=draft.parent)
         (stored,), gaps = self.stored(piece)
@@ -104,7 +112,9 @@ class _Job:
         return gaps
 
 
-def _streamed(folder: Folder, task: Callable[[Piece], Any], write: Callable[[Any], Any]) -> Gaps:
+def _write_in_order(folder: Folder, task: Callable[[Piece], Any], write: Callable[[Any], Any]) -> Gaps:
+    """Run `task` on a few pieces at a time, and `write` its outputs in order. Return the sum of the gaps."""
+
     def written() -> Iterator[Gaps]:
         for batch in blocks(len(folder.pieces), PIECES_AT_ONCE):
             outputs, gaps = folder.reduce(task, only=range(batch.start, batch.stop))
@@ -118,14 +128,17 @@ def _streamed(folder: Folder, task: Callable[[Piece], Any], write: Callable[[Any
 
 
 def _to_parquet(folder: Folder, job: _Job, stream: BinaryIO) -> Gaps:
-    writers: list[Any] = []
+    writer: Any = None
     with ExitStack() as closing:
 
         def write(stored: Any) -> None:
-            writers[:] = writers or [closing.enter_context(pq.ParquetWriter(stream, stored.schema))]
-            writers[0].write_table(stored)
+            nonlocal writer
+            # The schema is known only once the first piece arrives.
+            if writer is None:
+                writer = closing.enter_context(pq.ParquetWriter(stream, stored.schema))
+            writer.write_table(stored)
 
-        return _streamed(folder, job.stored, write)
+        return _write_in_order(folder, job.stored, write)
 
 
 def _to_folder(folder: Folder, job: _Job, out: Path) -> Gaps:

@@ -43,7 +43,7 @@ class Selection:
 
     def places_of(self, numbers: Array) -> Array:
         """Find the places among the selected rows of these `numbers`, which must be sorted."""
-        holders = self.folder.holders(numbers)
+        holders = self.folder.pieces_holding(numbers)
         starts = np.cumsum([0, *self._lengths])
         found = self.folder.reduce(partial(_places, self.select, numbers), only=holders) or []
         return np.concatenate(
@@ -51,14 +51,14 @@ class Selection:
         )
 
     def numbers_at(self, places: Array) -> Array:
+        """Give the numbers of the rows at these places among the selected rows."""
         starts = np.cumsum([0, *self._lengths])
         pieces = self.folder.pieces
         wanted, order = np.unique(places, return_inverse=True)
         holders = np.searchsorted(starts, wanted, side="right") - 1
-        wanted_by_piece = {pieces[k].first: wanted[holders == k] - starts[k] for k in np.unique(holders).tolist()}
-        found = (
-            self.folder.reduce(partial(_numbers, self.select, wanted_by_piece), only=np.unique(holders).tolist()) or []
-        )
+        needed = np.unique(holders).tolist()
+        wanted_by_piece = {pieces[k].first: wanted[holders == k] - starts[k] for k in needed}
+        found = self.folder.reduce(partial(_numbers, self.select, wanted_by_piece), only=needed) or []
         return np.concatenate([wanted[:0], *found])[order]
 
     def measure(self, columns: list[Column], sample: Mapping[str, pd.Series]) -> dict[str, Any]:
@@ -69,7 +69,9 @@ class Selection:
         for column in columns:
             if column.is_ordered:
                 windows.append((column, first_window(column.numbers(sample[column.name]))))
-            elif (levels := _levels(column, sample[column.name])).spellings is None:
+                continue
+            levels = _levels(column, sample[column.name])
+            if levels.spellings is None:
                 summaries[column.name] = levels
             else:
                 windows.append((column, None))
@@ -80,12 +82,16 @@ class Selection:
                 if column.is_ordered and summary.n_filled:
                     low, high = bins.narrowed(summary)
                     summary = replace(summary, median=low)
-                    windows += [(column, (low, high))] if low < high else []
+                    if low < high:
+                        windows.append((column, (low, high)))
                 summaries[column.name] = summary
         return summaries
 
     def encoded(self, encoder: TableEncoder, vector: Vector | None, dtype: Any) -> list[Any]:
-        """X and any vector, in blocks. A piece is read once, however many blocks its categories widen it to."""
+        """Make Dask arrays of X and of any vector.
+
+        A piece is read once, however many blocks its categories widen it to.
+        """
         columns = encoder.columns_
         width = len(encoder.fill_)
         read, encode, values = (f"{job}-{uuid.uuid4().hex}" for job in ("read", "encode", "values"))
@@ -111,7 +117,7 @@ def _length(select: Select, piece: Piece) -> list[int]:
 
 
 def _places(select: Select, numbers: Array, piece: Piece) -> list[Array]:
-    return [np.searchsorted(select(piece), piece.holds(numbers))]
+    return [np.searchsorted(select(piece), piece.numbers_among(numbers))]
 
 
 def _numbers(select: Select, places: dict[int, Array], piece: Piece) -> list[Array]:
@@ -123,7 +129,9 @@ def _levels(column: Any, parsed: pd.Series) -> Any:
 
 
 def _summaries(select: Select, windows: list[tuple[Column, Window | None]], piece: Piece) -> Any:
-    if not len(numbers := select(piece)):
+    """Summarise each column on a piece's selected rows, with its bins if it has a window."""
+    numbers = select(piece)
+    if not len(numbers):
         return None
     frame = piece.frame([column.name for column, _ in windows], numbers)
 

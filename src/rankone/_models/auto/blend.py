@@ -29,7 +29,10 @@ ENOUGH_ROWS = 200
 
 @dataclass(frozen=True)
 class Blend:
-    """For amounts there are no `offsets`, and the temperature is 1."""
+    """The members' shares, and the calibration of the curved member, which is the Gaussian process.
+
+    For amounts there are no `offsets`, and the temperature is 1.
+    """
 
     curved_share: float
     linear_share: float
@@ -44,18 +47,27 @@ class Blend:
 
         The linear one may be lacking, or if it `falls_back`, stand alone.
         """
-        blend = cls(1.0, 0.0) if rows.class_factors is None else cls(1.0, 0.0, *_calibrated(rows, curved))
-        if linear is None or linear_losses is None or not (scored := np.isfinite(linear_losses)).any():
+        if rows.class_factors is None:
+            blend = cls(1.0, 0.0)
+            choose_shares = _amount_shares
+        else:
+            blend = cls(1.0, 0.0, *_fit_calibration(rows, curved))
+            choose_shares = _class_shares
+        if linear is None or linear_losses is None:
+            return blend
+        scored = np.isfinite(linear_losses)
+        if not scored.any():
             return blend
         rows = rows[scored]
         members = np.array([blend.calibrated(curved[scored]), linear[scored]])
-        shares, blended = (_amount_shares if rows.class_factors is None else _class_shares)(rows, members)
+        shares, blended = choose_shares(rows, members)
         gain = nats(linear_losses[scored], rows) - nats(blended, rows)
         if falls_back and rows.counts.sum() >= ENOUGH_ROWS and gain < LEAST_GAIN:
             shares = 0.0, 1.0
         return replace(blend, curved_share=float(shares[0]), linear_share=float(shares[1]))
 
     def calibrated(self, curved: Array) -> Array:
+        """Turn the Gaussian process's outputs into logits. Amounts stay as they are."""
         return curved if self.offsets is None else self.temperature * _by_class(curved) + self.offsets
 
     def __call__(self, curved: Array | None, linear: Array | None) -> Array:
@@ -65,6 +77,7 @@ class Blend:
 
 
 def _by_class(curved: Array) -> Array:
+    """Give a column for each class. The outputs for two classes come as one column."""
     return np.hstack([1 - curved, curved]) if curved.shape[1] == 1 else curved
 
 
@@ -78,10 +91,11 @@ def _log_loss(rows: Rows, logits: Array) -> tuple[Array, Array]:
 
 
 def _minimum(objective: Callable[[Array], tuple[float, Array]], start: Array, floors: list[float | None]) -> Array:
+    """Find where an objective is least, with each unknown above its floor. It gives its value and gradient."""
     return minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(floor, None) for floor in floors]).x
 
 
-def _calibrated(rows: Rows, curved: Array) -> tuple[float, Array]:
+def _fit_calibration(rows: Rows, curved: Array) -> tuple[float, Array]:
     """Fit a temperature and offsets to the Gaussian process's outputs.
 
     The logarithm of the temperature and the offsets have standard normal priors.
@@ -110,10 +124,10 @@ def _class_shares(rows: Rows, members: Array) -> tuple[Array, Array]:
 
     def objective(shares: Array) -> tuple[float, Array]:
         losses, slopes = _log_loss(rows, np.tensordot(shares, members, 1))
-        strays = shares - 0.5
-        return rows.costs @ losses + SHARE_PRIOR * strays @ strays, np.tensordot(
-            members, slopes
-        ) + 2 * SHARE_PRIOR * strays
+        from_half = shares - 0.5
+        value = rows.costs @ losses + SHARE_PRIOR * from_half @ from_half
+        gradient = np.tensordot(members, slopes) + 2 * SHARE_PRIOR * from_half
+        return value, gradient
 
     shares = _minimum(objective, np.full(2, 0.5), [0.0, 0.0])
     return shares, _log_loss(rows, np.tensordot(shares, members, 1))[0]
@@ -121,8 +135,8 @@ def _class_shares(rows: Rows, members: Array) -> tuple[Array, Array]:
 
 def _amount_shares(rows: Rows, members: Array) -> tuple[Array, Array]:
     """Choose shares that add up to 1, for amounts. Return them, and the blend's losses."""
-    curved, linear = members[:, :, 0] - rows.y
+    curved_errors, linear_errors = members[:, :, 0] - rows.y
     shares = np.linspace(0, 1, 21)
-    losses = [(share * curved + (1 - share) * linear) ** 2 for share in shares]
+    losses = [(share * curved_errors + (1 - share) * linear_errors) ** 2 for share in shares]
     best = np.argmin([nats(member_losses, rows) for member_losses in losses] + 2 * SHARE_PRIOR * (shares - 0.5) ** 2)
     return np.array([shares[best], 1 - shares[best]]), losses[best]

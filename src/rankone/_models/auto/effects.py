@@ -35,11 +35,13 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
         return outputs if members.blend.offsets is None else softmax(outputs, axis=1)
 
     def with_column(rows: Array, places: Array, donors: Array) -> Array:
+        """Predict the rows, with the cells at `places` taken from the `donors`."""
         changed = X[rows]
         changed[:, places] = X[donors][:, places]
         return predicted(changed)
 
-    affordable = MOST_WORK / (X.shape[1] * (len(members.process.factor) if members.blend.curved_share else 1))
+    n_landmarks = len(members.process.factor) if members.blend.curved_share else 1
+    affordable = MOST_WORK / (X.shape[1] * n_landmarks)
     size = int(np.clip(affordable / len(sources), FEWEST_ROWS, MOST_ROWS)) // 2
     random = np.random.default_rng(0)
     rows = np.resize(random.permutation(len(X)), size)
@@ -52,6 +54,7 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
     examined = order[: max(FEWEST_COLUMNS, int(affordable / (2 * size)))].tolist()
 
     def examine(place: int) -> tuple[float, list[Any], Array]:
+        """Give how much shuffling one column changes the predictions, some of its values, and its curve."""
         _, places, numbers, is_ordered = sources[place]
         grid = _representatives(numbers, is_ordered=is_ordered)
         curve = with_column(np.tile(background, len(grid)), places, np.repeat(grid, len(background)))
@@ -66,7 +69,8 @@ def effects_of(members: Members, X: Array, sources: Sequence[Source]) -> list[Ef
     effects = []
     for place in order:
         change, values, curve = found.get(place, (np.nan, [], np.empty((0, before.shape[1]))))
-        effects.append(Effect(sources[place][0], float(change / total), values, curve, sources[place][3]))
+        name, _, _, is_ordered = sources[place]
+        effects.append(Effect(name, float(change / total), values, curve, is_ordered))
     return sorted(effects, key=lambda effect: -np.nan_to_num(effect.importance, nan=-1))
 
 

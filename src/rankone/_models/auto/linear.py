@@ -36,6 +36,7 @@ def linear_model(rows: Rows, C: float) -> Any:
 
 
 def is_affordable(rows: Rows) -> bool:
+    """Say whether the linear member would be quick enough to fit to these rows."""
     n_scores = 1 if rows.class_factors is None else len(rows.class_factors) - 1
     unknowns = n_scores * (min(rows.X.shape) + 1)
     return bool((n_scores == 1 or unknowns <= MOST_UNKNOWNS) and len(rows) * unknowns**2 <= MOST_WORK)
@@ -63,10 +64,14 @@ class LinearLoo:
         self._start = None
         z = scaling.standardised(rows.X)
         costs = rows.costs
-        if pools is None and len(copied := np.flatnonzero(rows.counts > 1)):
+        copied = np.flatnonzero(rows.counts > 1)
+        if pools is None and len(copied):
+            # Split a row that stands for several into the one that leaves and, at the end, the rest.
             both = np.r_[np.arange(len(rows)), copied]
-            costs = costs / rows.counts
-            z, rows, costs = z[both], rows[both], np.r_[costs, (costs * (rows.counts - 1))[copied]]
+            cost_of_one = costs / rows.counts
+            costs = np.r_[cost_of_one, (cost_of_one * (rows.counts - 1))[copied]]
+            z = z[both]
+            rows = rows[both]
         kind = RegressionScorer if rows.class_factors is None else LogisticScorer
         self._scorer: Scorer = kind(linear_model(rows, 1.0), z, rows.y, costs, pools)
 
@@ -83,25 +88,28 @@ class LinearLoo:
         factors = self._rows.class_factors
         real_rows = slice(len(self._rows))
         scored = self._scorer.score({"alpha": 1 / C} if factors is None else {"C": C}, accuracy, self._start)
-        self._start, result = scored.start, scored.result
+        self._start = scored.start
+        result = scored.result
         values = result.decision[:, None] if factors is None else widened(result.decision, result.classes, len(factors))
         return HeldOut(values[real_rows], result.error_bound[real_rows]), result.loss[real_rows]
 
 
 def tune_linear(rows: Rows, scaling: Scaling) -> tuple[float, Array, Array]:
-    """C, by a walk down the held-out loss; and the held-out outputs and losses that it gives."""
+    """Choose C by a walk down the held-out loss. Return it, and the held-out outputs and losses that it gives."""
     some = rows[:SEARCH_ROWS]
-    some = some if np.ptp(some.y) else rows
+    if not np.ptp(some.y):
+        some = rows
     loo = LinearLoo(some, scaling, some.pools())
     found = {}
 
-    def surprise(steps: int) -> float:
+    def penalised_loss(steps: int) -> float:
         if steps not in found:
             found[steps] = loo(FIRST_C * STEP**steps)
         return nats(found[steps][1], some) + (steps / PRIOR_STEPS) ** 2 / 2
 
-    steps, direction = 0, -1 if surprise(0) <= surprise(1) else 1
-    while abs(steps) < MOST_STEPS and surprise(steps + direction) < surprise(steps):
+    steps = 0
+    direction = -1 if penalised_loss(0) <= penalised_loss(1) else 1
+    while abs(steps) < MOST_STEPS and penalised_loss(steps + direction) < penalised_loss(steps):
         steps += direction
     C = FIRST_C * STEP**steps
     held_out, losses = found[steps] if len(some) == len(rows) else LinearLoo(rows, scaling, rows.pools())(C)

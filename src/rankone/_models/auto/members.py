@@ -18,7 +18,9 @@ from rankone.kernels._mixture import Mixture, Scaling
 
 @dataclass(frozen=True)
 class Members:
-    """`linear` is None if it would be too slow. It was fitted to the classes' codes, with the penalty `C`.
+    """The fitted Gaussian process and linear model, and how they are blended.
+
+    `linear` is None if it would be too slow. It was fitted to the classes' codes, with the penalty `C`.
 
     For amounts, `noise_variance` is that of a measurement, and is infinite until the labels differ.
     """
@@ -31,7 +33,7 @@ class Members:
 
     @classmethod
     def tuned(cls, given: Rows, scaling: Scaling | None = None, *, falls_back: bool = True) -> Self:
-        """Everything that is chosen by looking at the labels is chosen here."""
+        """Tune and fit both members, and their blend. Every choice that looks at the labels is made here."""
         rows = given[given.costs > 0].merged()
         scaling = scaling or Scaling.of(rows.X, rows.weights)
         with progress.part(0.7):
@@ -77,7 +79,9 @@ class Members:
                 linear = self.linear.predict(z)[:, None]
             else:
                 linear = widened(self.linear.decision_for(z), self.linear.classes_, len(blend.offsets))
-        return blend(self.process.predict(X) if curved is None and blend.curved_share else curved, linear)
+        if curved is None and blend.curved_share:
+            curved = self.process.predict(X)
+        return blend(curved, linear)
 
     def extended(self, rows: Rows, new: Array) -> Self:
         """Extend this fit to `rows` with the same settings. Only the `new` ones are not in it yet."""
@@ -88,8 +92,9 @@ class Members:
 
 
 def hold_out(process: GaussianProcess, rows: Rows, pools: Array | None, wanted: Array) -> tuple[Array, Array, Array]:
-    """Give the outputs, variances and bounds at the `wanted` rows, each without one copy of itself, or without its
-    pool.
+    """Give the held-out outputs, variances and bounds at the `wanted` rows.
+
+    Each is predicted without one copy of itself, or, given `pools`, without its pool.
     """
     wanted_rows = rows[wanted]
     if pools is None:
@@ -98,7 +103,6 @@ def hold_out(process: GaussianProcess, rows: Rows, pools: Array | None, wanted: 
     found = parallel_map(
         lambda part: process.leave_group_out(part.X, part.targets, part.weights), [wanted_rows[b] for b in batches]
     )
-    outputs, variances, bounds = (
-        np.concatenate(parts)[np.argsort(np.concatenate(batches))] for parts in zip(*found, strict=True)
-    )
+    order = np.argsort(np.concatenate(batches))
+    outputs, variances, bounds = (np.concatenate(parts)[order] for parts in zip(*found, strict=True))
     return outputs, variances, bounds

@@ -29,7 +29,10 @@ MOST_CELLS = 5e7
 
 
 class AutoPicking(Picking):
-    """It remembers the last fit, the labels behind it, and the kernel between their rows and the pool's."""
+    """How rows are picked with an automatic model.
+
+    It remembers the last fit, the labels behind it, and the kernel between their rows and the pool's.
+    """
 
     ranks_partitions = has_process = True
 
@@ -48,11 +51,13 @@ class AutoPicking(Picking):
     def linearise(self, estimator: Any, pool: Array, spreads: Array | None) -> Linearisation:
         """Linearise by the kernel before any tuning. The columns are scaled and ranked as they are in the pool."""
         some = np.asarray(dense_rows(pool, "picks")[:: len(pool) // SCALING_ROWS + 1], dtype=np.float64)
-        self._scaling, (shape, noise) = Scaling.of(some, np.ones(len(some))), prior_mode(pool.shape[1])
+        self._scaling = Scaling.of(some, np.ones(len(some)))
+        shape, noise = prior_mode(pool.shape[1])
         count = int(np.clip(MOST_CELLS / len(pool), 20, LANDMARKS // 2))
         return Linearisation(noise, True, nystrom_features(Mixture(tuple(self._scaling), tuple(shape)), pool, count))
 
     def refit(self, estimator: Any, numbers: Array, X: Any, y: Array) -> Any:
+        """Fit to the labels so far: by adding to the last fit if possible, and otherwise by tuning afresh."""
         model = clone(estimator)
         told = list(zip(numbers.tolist(), y.tolist(), strict=True))
         with own_threads():
@@ -61,7 +66,8 @@ class AutoPicking(Picking):
             new = self._additions(model, told)
             if new is None:
                 # Picked rows are the hard ones, on which every model looks alike.
-                model.members_, self._n_tuned = Members.tuned(rows, self._scaling, falls_back=False), len(told)
+                model.members_ = Members.tuned(rows, self._scaling, falls_back=False)
+                self._n_tuned = len(told)
                 self._added = []
             else:
                 model.members_ = self._model.members_.extended(rows, new) if len(new) else self._model.members_
@@ -73,15 +79,19 @@ class AutoPicking(Picking):
     def _additions(self, model: Any, told: list[tuple[int, Any]]) -> Array | None:
         """Find the places of the labels that the last fit lacks; None if it is time to tune again."""
         last = self._model
-        left = Counter(self._told)
-        new = []
         if last is None or not np.array_equal(getattr(last, "classes_", ()), getattr(model, "classes_", ())):
             return None
+        unmatched = Counter(self._told)
+        new = []
         for place, answer in enumerate(told):
-            left[answer] -= 1
-            new += [place] if left[answer] < 0 else []
+            unmatched[answer] -= 1
+            if unmatched[answer] < 0:
+                new.append(place)
         is_due = len(told) > GROWTH * self._n_tuned or (new and not last.members_.has_varied_labels)
-        return None if is_due or len(new) > MOST_UPDATES or max(left.values()) > 0 else np.array(new, dtype=np.intp)
+        has_lost_labels = max(unmatched.values()) > 0
+        if is_due or len(new) > MOST_UPDATES or has_lost_labels:
+            return None
+        return np.array(new, dtype=np.intp)
 
     def logits(self, fitted: Any, pool: Any) -> Array:
         return np.ascontiguousarray(self._outputs(fitted.members_, pool).T)
@@ -93,20 +103,23 @@ class AutoPicking(Picking):
         return fitted.members_.process  # type: ignore[no-any-return]
 
     def variances(self, fitted: Any, pool: Any) -> Array:
-        if fitted is self._model and (gram := self._gram_for(process := self.process(fitted), pool)):
-            return gram.variances(process, self._added)
+        if fitted is self._model:
+            process = self.process(fitted)
+            if pool_gram := self._gram_for(process, pool):
+                return pool_gram.variances(process, self._added)
         return super().variances(fitted, pool)
 
     def _outputs(self, members: Members, pool: Any) -> Array:
         process = members.process
-        gram = self._gram_for(process, pool) if members.blend.curved_share else None
-        return members.outputs(np.asarray(pool), gram and gram.values(process, process.beta))
+        pool_gram = self._gram_for(process, pool) if members.blend.curved_share else None
+        return members.outputs(np.asarray(pool), pool_gram and pool_gram.values(process, process.beta))
 
     def _gram_for(self, process: GaussianProcess, pool: Any) -> "_PoolGram | None":
         """Give the kernel between the pool and the process's landmarks, or None if that would be too large."""
         if len(pool) * len(process.factor) * GROWTH > MOST_CELLS:
             return None
         if self._gram is None or self._gram.pool is not pool or self._gram.kernel is not process.factor.kernel:
+            # Free the old one first, so that both are never in memory.
             self._gram = None
             self._gram = _PoolGram(pool, process)
         return self._gram
@@ -131,7 +144,8 @@ class _PoolGram:
         """Evaluate, on the pool, the functions that have these intercepts and weights on the process's features."""
         count = self._first.shape[1]
         dual_coef = process.factor.whitening.T @ beta[1:]
-        if len(new := process.factor.landmarks[count + len(self._later) :]):
+        new = process.factor.landmarks[count + len(self._later) :]
+        if len(new):
             self._later = np.vstack([self._later, self._against(new)])
         return self._first @ dual_coef[:count] + self._later.T @ dual_coef[count:] + beta[0]
 

@@ -39,7 +39,8 @@ class Rows:
         if self.class_factors is None:
             return self.y[:, None]
         n_classes = len(self.class_factors)
-        return (self.y[:, None] == np.arange(n_classes == 2, n_classes)).astype(np.float64)
+        first_class = 1 if n_classes == 2 else 0
+        return (self.y[:, None] == np.arange(first_class, n_classes)).astype(np.float64)
 
     @property
     def costs(self) -> Array:
@@ -48,7 +49,9 @@ class Rows:
 
     def merged(self) -> Self:
         """Give the same data with copies of a row made one, in an order that depends only on what the rows hold."""
-        keys = np.add(np.column_stack([self.X, self.y, self.y if self.groups is None else self.groups]), 0.0, order="C")
+        groups = self.y if self.groups is None else self.groups
+        # Rows are compared by their bytes. Adding zero makes −0.0 equal 0.0.
+        keys = np.add(np.column_stack([self.X, self.y, groups]), 0.0, order="C")
         _, firsts, places = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True)
         merged = replace(
             self[firsts], weights=np.bincount(places, self.weights), counts=np.bincount(places, self.counts)
@@ -57,19 +60,28 @@ class Rows:
 
     def pools(self) -> Array | None:
         """Say which of a few pools of groups each row is in; None if rows leave one at a time."""
-        if self.groups is None or not (groups := np.unique(self.groups, return_inverse=True)[1]).any():
+        if self.groups is None:
             return None
-        return groups % MOST_POOLS
+        codes = np.unique(self.groups, return_inverse=True)[1]
+        return codes % MOST_POOLS if codes.any() else None
 
 
 def weighted_rows(X: Array, y: Array, weights: Array, groups: Array | None, class_factors: Array | None) -> Rows:
-    """Whole weights are counts of copies. Any others say only how much each row matters beside the rest."""
+    """Make `Rows` from a caller's weights.
+
+    Whole weights are counts of copies. Any others say only how much each row matters beside the rest.
+    """
     are_counts = not (weights % 1).any()
-    counts, weights = (weights, weights) if are_counts else (np.ones(len(y)), weights / weights[weights > 0].mean())
+    if are_counts:
+        counts = weights
+    else:
+        counts = np.ones(len(y))
+        weights = weights / weights[weights > 0].mean()
     return Rows(np.ascontiguousarray(X, dtype=np.float64), y, weights, counts, groups, class_factors)
 
 
 def dense_rows(X: Any, job: str) -> Array:
+    """Give X as it is, or refuse it for this `job` if it is sparse."""
     if issparse(X):
         raise TypeError(f"The automatic model needs dense rows for {job}. For text, use L2SVC or L2SVR.")
     return X

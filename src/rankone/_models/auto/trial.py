@@ -31,13 +31,16 @@ def quick_trial(rows: Rows, residuals: Array) -> tuple[Array, Array] | None:
     if len(rows) < FEWEST_ROWS or rows.X.shape[1] > MOST_COLUMNS or residuals.shape[1] > MOST_CLASSES:
         return None
     units = np.arange(len(rows)) if rows.groups is None else rows.groups
-    order = np.argsort(np.random.default_rng(0).random(units.max() + 1)[units], kind="stable")[:TRIED_ROWS]
+    # Shuffle the rows, with those of a group kept together.
+    unit_keys = np.random.default_rng(0).random(units.max() + 1)
+    order = np.argsort(unit_keys[units], kind="stable")[:TRIED_ROWS]
     tested = order[:TESTED_ROWS]
-    if not _pattern(rows.X[tested], residuals[tested], units[tested]) > PATTERN:
+    if not _pattern_score(rows.X[tested], residuals[tested], units[tested]) > PATTERN:
         return None
     some = rows[order]
     units = units[order]
-    fold = np.flatnonzero(~np.isin(units, units[: min(TUNING_ROWS, len(some) // 3)]))
+    tuning_units = units[: min(TUNING_ROWS, len(some) // 3)]
+    fold = np.flatnonzero(~np.isin(units, tuning_units))
     if len(np.unique(units[fold])) < 2:
         return None
     if (pools := some.pools()) is not None:
@@ -45,7 +48,7 @@ def quick_trial(rows: Rows, residuals: Array) -> tuple[Array, Array] | None:
     return order[fold], hold_fold_out(some, Scaling.of(some.X, some.weights), fold, pools, ONE_STEP).values
 
 
-def _pattern(X: Array, residuals: Array, units: Array) -> float:
+def _pattern_score(X: Array, residuals: Array, units: Array) -> float:
     """Find the largest z-score of Σ k(xᵢ, xⱼ)·rᵢ·rⱼ over pairs from different units, for three kernels k."""
     ranks = Scaling.of(X, np.ones(len(X))).ranked(X) / RANK_RANGE
     steps = (ranks[:, :, None] > np.arange(1, BINS) / BINS).reshape(len(X), -1).astype(np.float64)

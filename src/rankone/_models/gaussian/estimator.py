@@ -112,10 +112,10 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
             inputs.require_choice("covariance", covariance, COVARIANCES)
         names = given_classes(classes, len(centres))
         width = centres.shape[1]
-        kind, shapes = checked_covariances(covariances, covariance, names, width)
+        kind, class_covariances = checked_covariances(covariances, covariance, names, width)
         model = cls(kind)
         model._gaussians = Gaussians(
-            centres, checked_log_priors(priors, log_priors, len(names)), shapes, np.arange(width)
+            centres, checked_log_priors(priors, log_priors, len(names)), class_covariances, np.arange(width)
         )
         model.classes_ = names
         model.n_features_in_ = width
@@ -151,6 +151,7 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         self._adopt(found.classes, hyperparameters, moments)
 
     def _adopt(self, classes: Array, hyperparameters: Hyperparameters, moments: Moments) -> None:
+        """Estimate the Gaussians from the moments, and keep them as the fit."""
         self._gaussians = estimated(self, classes, moments, hyperparameters)
         self.classes_ = classes
         self.moments_ = moments
@@ -239,6 +240,7 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
         return self._linear_form()[1]
 
     def _linear_form(self) -> tuple[Array, Array]:
+        """Give `coef_` and `intercept_`. Two classes have one row, that of the second against the first."""
         fit = self.gaussians_
         if len(fit.covariances) > 1:
             raise AttributeError("coef_ and intercept_ exist only for a tied covariance.")

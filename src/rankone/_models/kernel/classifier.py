@@ -101,7 +101,8 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
             classes, codes = distinct_labels(targets)
             linear = self.linear_model()
             factor = self.factor_for(rows, weights, len(classes) - 1)
-            self.factor_, self.linear_ = factor, linear.fit(factor(rows), targets, weights)
+            self.linear_ = linear.fit(factor(rows), targets, weights)
+            self.factor_ = factor
         costs = weights * class_factors(self.class_weight, classes, np.bincount(codes, weights))[codes]
         return self._adopt(thinned(Part(0, 0, rows, None, costs)[np.flatnonzero(costs)]))
 
@@ -119,9 +120,8 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
         def variances(rows: Stored) -> Array:
             features = self.factor_(rows)
             whitened = basis @ whitened_rows(np.column_stack([features, np.ones(len(features))]), whitener)
-            return np.vecdot(whitened, whitened) + self.factor_.unspanned(rows, features)[:, None] * np.vecdot(
-                basis, basis
-            )
+            unspanned = self.factor_.unspanned(rows, features)
+            return np.vecdot(whitened, whitened) + unspanned[:, None] * np.vecdot(basis, basis)
 
         with own_threads():
             errors = np.sqrt(self.C * by_blocks(variances, inputs.new_data(self, X), len(basis) * len(whitener.matrix)))
@@ -138,7 +138,7 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
     @cached_property
     def _whitener(self) -> Whitener:
         """The inverse factor of the Hessian, which only `decision_std` needs."""
-        rows, weights = self._curving
+        rows, weights = self._curvature_sample
         n_classes = len(self.classes_)
         width = len(self.factor_)
         order = (n_classes - 1) * (width + 1)
@@ -164,7 +164,9 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
         return self._adopt(parts.fetch(np.arange(parts.n_rows)) if self.is_exact_ else thinned(found.sample))
 
     def _adopt(self, sample: Part) -> Self:
-        self.classes_, self._curving = self.linear_.classes_, (sample.X, sample.weights)
+        """Finish a fit. Keep the `sample` of rows from which `decision_std` gets the curvature."""
+        self.classes_ = self.linear_.classes_
+        self._curvature_sample = sample.X, sample.weights
         self.__dict__.pop("_whitener", None)
         return self
 
@@ -173,10 +175,11 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
         return decision[:, 0] if decision.shape[1] == 1 else decision
 
     def _fitted_state(self) -> State:
-        rows, weights = self._curving
+        rows, weights = self._curvature_sample
         return super()._fitted_state() | {"classes": self.classes_, "sample": rows, "sample_weights": weights}
 
     def _restore(self, fitted: Fields) -> None:
         super()._restore(fitted)
-        self.classes_, rows = fitted.labels("classes"), fitted.take("sample")
-        self._curving = rows, fitted.array("sample_weights", rows.shape[0])
+        self.classes_ = fitted.labels("classes")
+        rows = fitted.take("sample")
+        self._curvature_sample = rows, fitted.array("sample_weights", rows.shape[0])

@@ -27,7 +27,10 @@ SAMPLE_ROWS = 10_000
 
 
 class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
-    """A subclass says what its linear model is. `linear_` is that model, fitted to the features of `factor_`."""
+    """A linear model on a kernel's features.
+
+    A subclass says what its linear model is. `linear_` is that model, fitted to the features of `factor_`.
+    """
 
     n_landmarks: int | str
     factor_: KernelFactor
@@ -66,7 +69,8 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
         :meta private:
         """
         if not isinstance(self.n_landmarks, str):
-            if inputs.require_count("n_landmarks", self.n_landmarks, minimum=1) >= MAX_ORDER <= n_rows:
+            count = inputs.require_count("n_landmarks", self.n_landmarks, minimum=1)
+            if min(count, n_rows) >= MAX_ORDER:
                 raise ValueError(f"n_landmarks must be under {MAX_ORDER:,}; got {self.n_landmarks:,}.")
             return self.n_landmarks
         inputs.require_choice("n_landmarks", self.n_landmarks, ["auto"])
@@ -80,7 +84,7 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
         :meta private:
         """
-        return _needing_rows(kernel_on(self, X, weights))
+        return _refuse_precomputed(kernel_on(self, X, weights))
 
     def factor_for(self, X: Stored, weights: Array, n_scores: int) -> KernelFactor:
         """Place the landmarks among these rows, and factor the kernel on them.
@@ -104,7 +108,7 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
             totals, means, variances = np.array(found.given.reduce(_cell_moments)).T
             return float(np.average(variances + (means - np.average(means, weights=totals)) ** 2, weights=totals))
 
-        kernel = _needing_rows(resolve_kernel(self, variance, self.n_features_in_))
+        kernel = _refuse_precomputed(resolve_kernel(self, variance, self.n_features_in_))
         count = self.landmark_count(parts.n_rows, n_scores)
         rows, is_exact = landmark_rows(lambda numbers: parts.fetch(numbers).X, parts.n_rows, count)
         self.factor_ = KernelFactor.of(kernel, rows, is_exact=is_exact)
@@ -132,24 +136,27 @@ class KernelModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
 
 def featured(factor: KernelFactor, part: Part) -> Part:
+    """Replace a partition's rows by their kernel features."""
     return replace(part, X=factor(part.X))
 
 
 def thinned(part: Part) -> Part:
     """Keep at most about `SAMPLE_ROWS` rows, whose weights make them stand for the rest."""
-    if (n_rows := len(part.weights)) <= SAMPLE_ROWS:
+    n_rows = len(part.weights)
+    if n_rows <= SAMPLE_ROWS:
         return part
     kept = part[np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))]
     return replace(kept, weights=kept.weights * (part.weights.sum() / kept.weights.sum()))
 
 
 def _cell_moments(part: Part) -> list[tuple[float, float, float]]:
+    """Give a partition's weight, and the mean and variance of its cells, unless it has no weight."""
     X = part.X
     weights = part.weights
     return [(weights.sum(), cell_mean(X, weights), cell_variance(X, weights))] if weights.any() else []
 
 
-def _needing_rows(kernel: Kernel | None) -> Kernel:
+def _refuse_precomputed(kernel: Kernel | None) -> Kernel:
     if kernel is None:
         raise ValueError("kernel='precomputed' is only for SVC. Give a function of X and Z in its place.")
     return kernel

@@ -81,10 +81,12 @@ class KernelRegression(Regressor, KernelModel):
                 self.linear_.fit_survey(mapped)
                 return self
             rows, targets = inputs.training_data(self, X, y)
-            targets, weights = inputs.amounts(targets), inputs.row_weights(sample_weight, len(targets))
+            targets = inputs.amounts(targets)
+            weights = inputs.row_weights(sample_weight, len(targets))
             linear = self.linear_model()
             factor = self.factor_for(rows, weights, 1)
-            self.factor_, self.linear_ = factor, linear.fit(factor(rows), targets, weights)
+            self.linear_ = linear.fit(factor(rows), targets, weights)
+            self.factor_ = factor
         return self
 
     @lazily

@@ -22,45 +22,65 @@ class RowGram:
     """The inner products among those rows of a pool that have been asked for, each worked out once."""
 
     def __init__(self, pool: Stored) -> None:
-        self._pool, self._numbers, self._gram = pool, np.empty(0, dtype=np.intp), np.empty((0, 0))
-        self._places, self._blocks = np.full(pool.shape[0], -1), list[Stored]()
+        self._pool = pool
+        # The rows so far, by their numbers in the pool and as a few sparse blocks.
+        self._numbers = np.empty(0, dtype=np.intp)
+        self._blocks: list[Stored] = []
+        # Each pool row's place among them, or −1.
+        self._places = np.full(pool.shape[0], -1)
+        # Their Gram matrix, with room to grow.
+        self._gram = np.empty((0, 0))
 
     def extend(self, numbers: Array) -> tuple[Array, Array]:
-        """All the rows so far, which now include these, and their Gram matrix. It is not to be changed."""
-        if len(new := np.unique(numbers[self._places[numbers] < 0])):
-            count, self._numbers = len(self._numbers), np.r_[self._numbers, new]
-            self._places[new] = np.arange(count, total := len(self._numbers))
-            if total > len(self._gram):
-                self._gram = np.pad(self._gram[:count, :count], (0, total + total // 8 - count))
-            rows = self._pool[new]
-            # Copying all the rows for each new one would take longer than their products do.
-            if len(self._blocks) > 1 and self._blocks[-1].shape[0] < BLOCK_ROWS:
-                self._blocks[-1] = sparse.vstack([self._blocks[-1], rows], format="csr")
-            else:
-                self._blocks = [*self._blocks, rows] if len(self._blocks) < 4 else [self._pool[self._numbers], rows[:0]]
-            against = (
-                partial(inner_products, columns=rows) if len(new) > 1 else partial(product, weights=rows.toarray().T)
-            )
-            products = np.vstack(list(map(against, self._blocks)))
-            self._gram[:total, count:total], self._gram[count:total, :total] = products, products.T
-        return self._numbers, self._gram[: len(self._numbers), : len(self._numbers)]
+        """Add these rows. Return the numbers of all rows so far, and their Gram matrix, which is not to be changed."""
+        new = np.unique(numbers[self._places[numbers] < 0])
+        if len(new):
+            self._add(new)
+        total = len(self._numbers)
+        return self._numbers, self._gram[:total, :total]
+
+    def _add(self, new: Array) -> None:
+        n_old = len(self._numbers)
+        total = n_old + len(new)
+        self._numbers = np.r_[self._numbers, new]
+        self._places[new] = np.arange(n_old, total)
+        if total > len(self._gram):
+            self._gram = np.pad(self._gram[:n_old, :n_old], (0, total + total // 8 - n_old))
+        rows = self._pool[new]
+        # Copying all the rows for each new one would take longer than their products do.
+        if len(self._blocks) > 1 and self._blocks[-1].shape[0] < BLOCK_ROWS:
+            self._blocks[-1] = sparse.vstack([self._blocks[-1], rows], format="csr")
+        elif len(self._blocks) < 4:
+            self._blocks = [*self._blocks, rows]
+        else:
+            self._blocks = [self._pool[self._numbers], rows[:0]]
+        against = partial(inner_products, columns=rows) if len(new) > 1 else partial(product, weights=rows.toarray().T)
+        products = np.vstack([against(block) for block in self._blocks])
+        self._gram[:total, n_old:total] = products
+        self._gram[n_old:total, :total] = products.T
 
     def combined(self, factors: Array) -> Array:
-        """The sum of the rows so far, each times its factor."""
-        total, start = np.zeros((self._pool.shape[1], 1), self._pool.dtype), 0
+        """Add up the rows so far, each times its factor."""
+        total = np.zeros((self._pool.shape[1], 1), self._pool.dtype)
+        start = 0
         for rows in self._blocks:
-            row_factors = factors[start : (start := start + rows.shape[0]), None].astype(total.dtype)
-            scatter(*csr_parts(rows), row_factors, total)
+            stop = start + rows.shape[0]
+            scatter(*csr_parts(rows), factors[start:stop, None].astype(total.dtype), total)
+            start = stop
         return total[:, 0]
 
     def among(self, numbers: Array) -> Array:
+        """Give the Gram matrix of the rows with these numbers."""
         gram = self.extend(numbers)[1]
         return gram[self._places[numbers]][:, self._places[numbers]]
 
 
 @dataclass(frozen=True)
 class DualProcess:
-    """(K + noise)⁻¹ = rootᵀ·root on the `rows`. Variances are in units of the noise's."""
+    """A Gaussian process that has seen some sparse rows.
+
+    (K + noise)⁻¹ = rootᵀ·root on the `rows`. Variances are in units of the noise's.
+    """
 
     rows: Stored
     root: Array
@@ -71,7 +91,10 @@ class DualProcess:
         return cls(rows, inverse_root(gram + 1, noise / weights), noise)
 
     def solve(self, targets: Array) -> tuple[Array, Array]:
-        """For (scores, rows): the weights, which end with the intercepts, and the held-out scores."""
+        """Fit targets of the shape (scores, rows).
+
+        Return the weights, which end with the intercepts, and the held-out scores.
+        """
         beta = (targets @ self.root.T) @ self.root
         weights = np.column_stack([(self.rows.T @ beta.T).T, beta.sum(axis=1)])
         return weights, targets - beta / np.einsum("ij,ij->j", self.root, self.root)
@@ -84,14 +107,14 @@ class DualProcess:
         return (squared_norms(rows) + 1 - explained) / self.noise
 
     def covariances(self, rows: Stored, n_columns: int) -> tuple[Array, Array]:
-        """Those between the rows and the leading `n_columns` of them, and the rows' variances."""
+        """Give the covariances between the rows and the leading `n_columns` of them, and the rows' variances."""
         whitened = self._whitened(rows)
         covariances = inner_products(rows, rows[:n_columns]) + 1 - whitened @ whitened[:n_columns].T
         return covariances / self.noise, (squared_norms(rows) + 1 - np.vecdot(whitened, whitened)) / self.noise
 
 
 def inverse_root(gram: Array, noise: Array) -> Array:
-    """The lower triangular R with RᵀR = (gram + noise)⁻¹. It overwrites `gram`."""
+    """Find the lower triangular R with RᵀR = (gram + noise)⁻¹. This overwrites `gram`."""
     gram[np.diag_indices(len(gram))] += noise
     if not len(gram):
         return gram

@@ -4,7 +4,7 @@ import numpy as np
 
 from rankone._core.types import Array
 from rankone._picking.strategies.context import QueryContext
-from rankone._picking.strategies.covering import lower_the_variance, reduce_greedily, stand_for_the_pool
+from rankone._picking.strategies.covering import lower_the_variance, reduce_evenly, reduce_greedily, stand_for_the_pool
 from rankone._picking.strategies.information import Information
 from rankone._picking.strategies.standard import Margin, Picks, explore
 
@@ -27,7 +27,10 @@ MANY_SHARE = 0.3
 
 
 class Auto(Margin):
-    """Until there is a model it explores. For regression it then covers the pool."""
+    """The default strategy. It explores until there is a model.
+
+    Then it picks near a classifier's boundary, or covers the pool for a regression.
+    """
 
     needs_classifier = False
     needs_model = False
@@ -48,10 +51,13 @@ class Auto(Margin):
             yield from self._among_the_closest(context)
         elif context.proba is not None:
             yield from self._near_the_boundary(context)
+        elif context.has_model and context.has_process:
+            yield from lower_the_variance(context)
         elif context.has_model:
-            yield from (lower_the_variance if context.has_process else stand_for_the_pool)(context)
+            yield from stand_for_the_pool(context)
         else:
             yield from explore(context)
+        # Random rows fill the rest of the batch.
         keys = context.per_cost(context.pool.random_keys(len(context.weights)))
         while (row := context.candidates.take_best(keys)) is not None:
             yield row, np.nan
@@ -65,12 +71,11 @@ class Auto(Margin):
         width = int(np.clip(MANY_SHARE * context.pool.size(len(uncertainty)), 2 * context.batch_size, WIDEST_BAND))
         while len(band := context.candidates.shortlist(uncertainty, width)):
             covariances = context.covariances(band, len(band))[0]
-            ones = np.ones(len(band))
-            both = np.vstack([covariances, covariances])
-            stakes = ones / len(band)
-            yield from reduce_greedily(band, -(-len(band) // 2), context, both, stakes, ones, 0 * ones, ones)
+            # The band is its own reference.
+            yield from reduce_evenly(band, context, np.vstack([covariances, covariances]))
 
     def _near_the_boundary(self, context: QueryContext) -> Picks:
+        """Pick from a band of the closest calls. Stop short of a full batch by the number to be picked at random."""
         assert context.proba is not None and context.logits is not None
         uncertainty = context.per_cost(self.scores(context))
         # The more labels there are for each unknown, the more the boundary can be trusted, and the narrower the band.
@@ -79,16 +84,13 @@ class Auto(Margin):
         if context.has_process:
             unknowns = CURVED_UNKNOWNS
             share = CURVED_SHARE
-        n_chosen = context.batch_size - context.pool.random.binomial(
-            context.batch_size,
-            _random_share(*context.pool.mean_probabilities(context.proba), len(context.counted) / unknowns),
-        )
+        confidence, class_shares = context.pool.mean_probabilities(context.proba)
+        random_share = _random_share(confidence, class_shares, len(context.counted) / unknowns)
+        n_chosen = context.batch_size - context.pool.random.binomial(context.batch_size, random_share)
         for start in range(0, n_chosen, WIDEST_BAND // 2):
             count = min(n_chosen - start, WIDEST_BAND // 2)
-            band = context.candidates.shortlist(
-                uncertainty,
-                int(max(10, 2 * count, min(share * context.pool.size(len(uncertainty)), _most_rows(context)))),
-            )
+            width = min(share * context.pool.size(len(uncertainty)), _most_rows(context))
+            band = context.candidates.shortlist(uncertainty, int(max(10, 2 * count, width)))
             if len(band):
                 yield from _spread_over(band, count, context, context.logits, context.proba)
 
@@ -119,7 +121,8 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     Each row stands for the log-odds between its two likeliest classes. Labelling one lowers the
     variance of the others by their squared covariance, and a row matters by its chance of flipping.
     """
-    if len(reference := context.pool.reference(proba.shape[1])) > _most_rows(context):
+    reference = context.pool.reference(proba.shape[1])
+    if len(reference) > _most_rows(context):
         reference = context.pool.random.choice(reference, _most_rows(context), replace=False)
     rows = np.r_[band, reference]
     in_band = slice(len(band))
@@ -139,6 +142,11 @@ def _spread_over(band: Array, count: int, context: QueryContext, logits: Array, 
     return reduce_greedily(band, count, context, covariances, stakes, noise, distrust, discounts)
 
 
+def _signs(first: Array, second: Array, code: Array | int) -> Array:
+    """Give a class's sign in each row's log-odds: 1 if it is the likeliest, −1 if it is second, and otherwise 0."""
+    return (first == code).astype(np.float64) - (second == code).astype(np.float64)
+
+
 def _log_odds_covariances(
     context: QueryContext, proba: Array, rows: Array, first: Array, second: Array, n_columns: int
 ) -> tuple[Array, Array]:
@@ -146,7 +154,7 @@ def _log_odds_covariances(
     if context.has_process:
         # Its classes share one covariance. A label on the boundary has the noise 4, in log-odds.
         covariances, variances = context.covariances(rows, n_columns)
-        signs = (first[:, None] == np.arange(len(proba))) * 1.0 - (second[:, None] == np.arange(len(proba)))
+        signs = _signs(first[:, None], second[:, None], np.arange(len(proba)))
         return 2 * covariances * (signs @ signs[:n_columns].T), 4 * variances
     if len(proba) == 2:
         return context.covariances(rows, n_columns)
@@ -154,12 +162,10 @@ def _log_odds_covariances(
     covariances = np.zeros((len(rows), n_columns))
     variances = np.zeros(len(rows))
     for k, chances in enumerate(proba[:, context.counted]):
-        signs = (first == k) * 1.0 - (second == k)
+        signs = _signs(first, second, k)
         used = np.flatnonzero(signs)
-        whitened = (
-            Information(context.space, context.counted, chances * (1 - chances)).whiten(features[used])
-            * signs[used, None]
-        )
+        information = Information(context.space, context.counted, chances * (1 - chances))
+        whitened = information.whiten(features[used]) * signs[used, None]
         covariances[np.ix_(used, used[used < n_columns])] += whitened @ whitened[used < n_columns].T
         variances[used] += np.vecdot(whitened, whitened)
     return covariances, variances

@@ -8,16 +8,17 @@ from rankone._core.types import Array, Stored
 
 
 class Candidates:
-    """Hands out the best available row. A copy of a row already in hand waits until no other is left."""
+    """The rows that are still available. A copy of a row already in hand is set aside until no other is left."""
 
     def __init__(self, pool: Stored, available: Array, in_hand: Array, *, repeats: bool) -> None:
         self._pool = pool
         self.repeats = repeats
         self.available = available.copy()
-        self._waiting = np.zeros_like(available)
+        self._set_aside = np.zeros_like(available)
         self._in_hand = set() if repeats else {self._key(row) for row in in_hand}
 
     def _key(self, row: int) -> bytes:
+        """Give bytes that are equal only for copies of one row."""
         if not isinstance(self._pool, np.ndarray):
             entries = slice(*self._pool.indptr[row : row + 2])
             values = self._pool.data[entries]
@@ -35,17 +36,21 @@ class Candidates:
             if not self.available[row]:
                 row = int(np.where(self.available, scores, -np.inf).argmax())
             if not self.available[row]:
-                if not self._waiting.any():
+                if not self._set_aside.any():
                     return None
-                self.available, self._waiting, self._in_hand = self._waiting, self.available, set()
+                # Only copies are left, so they become available.
+                self.available, self._set_aside = self._set_aside, self.available
+                self._in_hand = set()
             elif self._key(row) in self._in_hand:
                 copies = self._copies_of(row)
-                self.available[copies], self._waiting[copies] = False, True
+                self.available[copies] = False
+                self._set_aside[copies] = True
             else:
                 self.take(row)
                 return row
 
     def take(self, row: int) -> None:
+        """Put a row in hand. Unless rows may repeat, it is no longer available."""
         if not self.repeats:
             self.available[row] = False
             self._in_hand.add(self._key(row))
@@ -56,6 +61,7 @@ class Candidates:
         return self._pool @ np.random.default_rng(0).random(self._pool.shape[1])
 
     def _copies_of(self, row: int) -> Array:
+        """Find the available rows that equal this one."""
         copies = np.flatnonzero(self.available)
         if not isinstance(self._pool, np.ndarray):
             alike = copies[self._digests[copies] == self._digests[row]]

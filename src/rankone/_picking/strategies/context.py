@@ -20,7 +20,7 @@ REFERENCE_ROWS = 500
 # So many labels for each unknown determine a regression amply.
 AMPLE = 1.5
 # A Gaussian process allows for so many pending rows, the latest.
-MOST_WAITING = 2000
+MOST_PENDING = 2000
 
 
 class PoolStatistics:
@@ -31,9 +31,11 @@ class PoolStatistics:
         self._seed = seed
 
     def numbers(self, n_at_hand: int) -> Array:
+        """Give the numbers, in the whole pool, of the rows at hand."""
         return np.arange(n_at_hand)
 
     def size(self, n_at_hand: int) -> int:
+        """Count the rows of the whole pool."""
         return n_at_hand
 
     def mean_probabilities(self, proba: Array) -> tuple[float, Array]:
@@ -46,6 +48,7 @@ class PoolStatistics:
         return np.arange(n_rows) if n_rows <= REFERENCE_ROWS else self.random.randint(n_rows, size=REFERENCE_ROWS)
 
     def random_keys(self, n_at_hand: int, lap: int = 0) -> Array:
+        """Give each row at hand a random key, which depends only on its number, the seed and the `lap`."""
         return random_keys(self.numbers(n_at_hand), self._seed + lap)
 
 
@@ -67,15 +70,17 @@ class Request:
 
     @property
     def has_model(self) -> bool:
-        """Whether there is one, or the labels would amply determine a regression that no strategy has needed fitted."""
+        """Whether there is a model, or enough labels to determine a regression that has not needed fitting."""
         return self.model is not None or (not self.classifies and len(self.labelled) >= AMPLE * self.n_unknowns)
 
     @property
     def counted(self) -> Array:
+        """The rows that count as information: those that are labelled or pending."""
         return np.r_[self.labelled, self.pending]
 
     @property
     def closed(self) -> Array:
+        """The rows that may not be picked."""
         return self.skipped if self.repeats else np.r_[self.counted, self.skipped]
 
 
@@ -160,10 +165,10 @@ class QueryContext:
             whitened = self.tracker.information.whiten(self.space.matrix.rows(rows))
             return whitened @ whitened[:n_columns].T, np.vecdot(whitened, whitened)
         X = self._request.picking.rows(self.X)
-        waiting = np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_WAITING:]
+        pending = np.r_[self._request.pending, self.taken].astype(np.intp)[-MOST_PENDING:]
         process = self._request.picking.process(self.model)
-        count = len(waiting)
-        covariances, variances = process.covariances(X[np.r_[waiting, rows]], count + n_columns)
+        count = len(pending)
+        covariances, variances = process.covariances(X[np.r_[pending, rows]], count + n_columns)
         if count:
             lower = np.linalg.cholesky(covariances[:count, :count] + np.eye(count))
             explained = solve_triangular(lower, covariances[:, :count].T, lower=True).T

@@ -18,9 +18,7 @@ def lower_the_variance(context: QueryContext) -> Picks:
     """Pick the rows that most lower a Gaussian process's mean variance over the pool."""
     for band, reference in _draws(context):
         covariances = context.covariances(np.r_[band, reference], len(band))[0]
-        ones = np.ones(len(band))
-        stakes = np.full(len(reference), 1 / len(reference))
-        yield from reduce_greedily(band, -(-len(band) // 2), context, covariances, stakes, ones, 0 * ones, ones)
+        yield from reduce_evenly(band, context, covariances)
 
 
 def stand_for_the_pool(context: QueryContext) -> Picks:
@@ -31,33 +29,53 @@ def stand_for_the_pool(context: QueryContext) -> Picks:
     for band, reference in _draws(context):
         held = np.r_[context.counted, context.taken].astype(np.intp)[-MOST_HERDED:]
         rows = context.space.matrix.rows(np.r_[band, reference, held])
-        parts = len(band), len(band) + len(reference)
-        rows = Scaling.of(rows[slice(*parts)], np.ones(len(reference))).standardised(rows)
-        distances = np.split(cdist(rows[: len(band)], rows, "cityblock"), parts, axis=1)
-        among, to_pool, to_held = (np.exp(-distance / (distances[1].mean() or 1.0)) for distance in distances)
-        wanted = to_pool.mean(axis=1)
-        had = to_held.sum(axis=1)
-        left = np.ones(len(band), dtype=bool)
-        for count in range(len(held) + 1, len(held) + 1 - (-len(band) // 2)):
-            gains = wanted - had / count
+        reference_end = len(band) + len(reference)
+        rows = Scaling.of(rows[len(band) : reference_end], np.ones(len(reference))).standardised(rows)
+        distances = np.split(cdist(rows[: len(band)], rows, "cityblock"), [len(band), reference_end], axis=1)
+        typical_distance = distances[1].mean() or 1.0
+        # How alike each row of the band is to the band, to the pool, and to the rows that are held.
+        to_band, to_pool, to_held = (np.exp(-distance / typical_distance) for distance in distances)
+        mean_to_pool = to_pool.mean(axis=1)
+        sum_to_held = to_held.sum(axis=1)
+        is_open = np.ones(len(band), dtype=bool)
+        for n_picked in range(_half_of(band)):
+            gains = mean_to_pool - sum_to_held / (len(held) + n_picked + 1)
             gains -= gains.min()
-            best = int(np.where(left, gains if context.costs is None else gains / context.costs[band], -1).argmax())
-            left[best], had = context.candidates.repeats, had + among[best]
+            ranks = gains if context.costs is None else gains / context.costs[band]
+            best = int(np.where(is_open, ranks, -1).argmax())
+            is_open[best] = context.candidates.repeats
+            sum_to_held = sum_to_held + to_band[best]
             context.candidates.take(band[best])
             yield int(band[best]), float(gains[best])
 
 
 def _draws(context: QueryContext) -> Iterator[tuple[Array, Array]]:
-    """Distinct rows that may be picked, and rows that stand for the pool, for as long as there are any."""
+    """Yield distinct rows that may be picked, and rows that stand for the pool, for as long as any are left."""
     n_rows = len(context.weights)
     available = context.candidates.available
     while True:
         drawn = np.zeros(n_rows)
         reference = context.pool.reference(n_rows)
         drawn[context.pool.reference(n_rows)] = 1.0
-        if not len(band := context.candidates.shortlist(drawn, max(1, int(drawn @ available)))):
+        band = context.candidates.shortlist(drawn, max(1, int(drawn @ available)))
+        if not len(band):
             return
         yield band, reference
+
+
+def _half_of(band: Array) -> int:
+    """Count half of the rows, rounded up."""
+    return (len(band) + 1) // 2
+
+
+def reduce_evenly(band: Array, context: QueryContext, covariances: Array) -> Picks:
+    """Pick half of the band by `reduce_greedily`, with equal stakes, unit noise, and no distrust or discount."""
+    n_reference = len(covariances) - len(band)
+    stakes = np.full(n_reference, 1 / n_reference)
+    ones = np.ones(len(band))
+    return reduce_greedily(
+        band, _half_of(band), context, covariances, stakes, noise=ones, distrust=np.zeros(len(band)), discounts=ones
+    )
 
 
 def reduce_greedily(
@@ -72,16 +90,18 @@ def reduce_greedily(
 ) -> Picks:
     """Pick rows of the band one by one, each for the variance that it removes where that matters.
 
-    `covariances` has a column for each row of the band, and rows for those and then for the ones with `stakes`.
+    `covariances` has a column for each row of the band, and rows for those and then for the ones with `stakes`,
+    which say how much each one's variance matters. `noise` is the variance of each label in the band. `distrust` adds
+    to it, and `discounts` divide the gains, but both only while a row is being chosen.
     """
     in_band = slice(len(band))
-    left = np.ones(len(band), dtype=bool)
+    is_open = np.ones(len(band), dtype=bool)
     costs = discounts if context.costs is None else discounts * context.costs[band]
     for _ in range(min(count, len(band))):
         variances = np.maximum(covariances[in_band].diagonal(), 0)
         gains = stakes @ covariances[len(band) :] ** 2 / (noise + distrust + variances)
-        best = int(np.where(left, gains / costs, -np.inf).argmax())
-        left[best] = context.candidates.repeats
+        best = int(np.where(is_open, gains / costs, -np.inf).argmax())
+        is_open[best] = context.candidates.repeats
         context.candidates.take(band[best])
         yield int(band[best]), float(gains[best])
         column = covariances[:, best].copy()

@@ -26,22 +26,25 @@ class Information:
         width = space.matrix.width
         self._coordinates = None if space.ridge else space.whitening
         if self._coordinates is None:
-            prior = np.r_[np.full(width - space.fit_intercept, space.ridge), [VAGUE] * space.fit_intercept]
+            prior = np.full(width, space.ridge, dtype=np.float64)
+            if space.fit_intercept:
+                prior[-1] = VAGUE
         else:
             prior = np.full(len(self._coordinates), VAGUE)
         self._upper = np.diag(np.sqrt(prior))
-        for block in blocks(len(rows), 5000) if len(rows) else []:
-            self._stack(rows[block], weights[block])
+        if len(rows):
+            for block in blocks(len(rows), 5000):
+                self._stack(rows[block], weights[block])
 
     def _stack(self, rows: Array, weights: Array) -> None:
-        self._upper = stack(self._upper, self._inward(self.space.matrix.rows(rows)) * np.sqrt(weights)[:, None])
+        self._upper = stack(self._upper, self._in_coordinates(self.space.matrix.rows(rows)) * np.sqrt(weights)[:, None])
 
-    def _inward(self, features: Array) -> Array:
+    def _in_coordinates(self, features: Array) -> Array:
         return features if self._coordinates is None else features @ self._coordinates.T
 
     def whiten(self, features: Array) -> Array:
         """Give rows whose inner products are the covariances φᵀA⁻¹φ′."""
-        return solve_triangular(self._upper, self._inward(features).T, trans="T", check_finite=False).T
+        return solve_triangular(self._upper, self._in_coordinates(features).T, trans="T", check_finite=False).T
 
     def solve(self, vector: Array) -> Array:
         """Multiply a vector by A⁻¹."""
@@ -49,11 +52,11 @@ class Information:
         return solved if self._coordinates is None else solved @ self._coordinates
 
     def root(self) -> Array:
-        """T such that A⁻¹ = TᵀT."""
+        """Give T such that A⁻¹ = TᵀT."""
         return self.whiten(np.eye(self.space.matrix.width)).T
 
     def add(self, row: int, weight: float) -> Array:
-        """Add a row, and return its a."""
+        """Add a row. Return the vector a by which A⁻¹ falls, as aaᵀ."""
         features = self.space.matrix.rows(slice(row, row + 1))[0]
         whitened = self.whiten(features)
         fall = self.solve(features) * np.sqrt(weight / (1 + weight * (whitened @ whitened)))
@@ -62,7 +65,7 @@ class Information:
 
 
 class Tracker:
-    """Follows the pool's variances as rows are added. Each quantity costs nothing until it is read."""
+    """The pool's variances, kept up to date as rows are added. Each quantity costs nothing until it is read."""
 
     def __init__(self, information: Information, goal: Array | None = None) -> None:
         """Start to track the variances as rows are added.
@@ -97,9 +100,11 @@ class Tracker:
         return float(self._known["total"][0][0])
 
     def _remember(self, name: str, values: Array) -> None:
+        """Keep a quantity, with the floor below which it must be worked out afresh."""
         self._known[name] = values, CANCELLATION * float(values.max())
 
     def add(self, row: int, weight: float) -> None:
+        """Add a row to the information, and update the quantities that have been read."""
         known = {name: values for name, (values, _) in self._known.items()}
         if "variances" in known and known["variances"][row] < UNDETERMINED < self._known["variances"][1] / CANCELLATION:
             # Rows in the span are competing, and updates would drown them in the rounding of those outside it.

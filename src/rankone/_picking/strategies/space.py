@@ -30,7 +30,8 @@ class Space:
     def __init__(self, features: Stored, *, fit_intercept: bool, ridge: float) -> None:
         self.fit_intercept = fit_intercept
         self.ridge = ridge
-        self.matrix = (_sparse_matrix if issparse(features) else _dense_matrix)(features, fit_intercept)
+        make_matrix = _sparse_matrix if issparse(features) else _dense_matrix
+        self.matrix = make_matrix(features, fit_intercept)
 
     @classmethod
     def summarising(cls, matrix: Matrix, sample: Array, centre: Array, *, fit_intercept: bool, ridge: float) -> Self:
@@ -40,11 +41,12 @@ class Space:
         space.ridge = ridge
         space.matrix = matrix
         space.centre = centre if fit_intercept else None
+        # Fill these cached properties now, while the whole pool is at hand.
         vars(space).update(factors=space.factors, typical_step=space.with_rows(sample).typical_step)
         return space.with_rows(sample[:1])
 
     def with_rows(self, features: Array) -> Self:
-        """Other rows, measured against the same pool."""
+        """Make a space that holds other rows, measured against the same pool."""
         space = copy.copy(self)
         space.matrix = DenseMatrix(features, ones=self.fit_intercept, centre=self.centre)
         return space
@@ -66,6 +68,7 @@ class Space:
 
     @cached_property
     def factors(self) -> tuple[Array, Array]:
+        """`whitening` and `goal`, which are worked out together."""
         whitener = whiten_gram(self.second_moment.copy())
         if whitener is not None and whitener.error < 1e-9:
             return whitener.matrix, whitener.matrix @ self.second_moment
@@ -88,7 +91,7 @@ class Space:
     def outlier_scores(self, rows: slice | Array) -> Array:
         """Give the squared distance of rows from the pool's mean, in standard deviations. It averages 1."""
         moment = self.second_moment
-        width = self.matrix.width - self.fit_intercept
+        width = self._n_features
         mean = moment[-1, :width] if self.fit_intercept else np.zeros(width)
         variances = moment.diagonal()[:width] - mean**2
         varies = variances > 1e-12 * moment.diagonal()[:width]
@@ -101,9 +104,13 @@ class Space:
     def typical_step(self) -> Array:
         """For each feature, the mean size of the values that differ from its centre."""
         sample = np.abs(self.matrix.rows(slice(None, None, self.matrix.n_rows // STEP_ROWS + 1)))
-        return (sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1))[
-            : self.matrix.width - self.fit_intercept
-        ]
+        steps = sample.sum(axis=0) / np.maximum(np.count_nonzero(sample, axis=0), 1)
+        return steps[: self._n_features]
+
+    @property
+    def _n_features(self) -> int:
+        """The number of features, without the intercept."""
+        return self.matrix.width - 1 if self.fit_intercept else self.matrix.width
 
 
 def _dense_matrix(features: Array, fit_intercept: bool) -> Matrix:

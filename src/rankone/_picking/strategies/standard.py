@@ -58,7 +58,8 @@ class Strategy:
             yield from explore(context)
             return
         scores = np.asarray(self.scores(context), dtype=np.float64)
-        if scores.shape != context.weights.shape or not (scores >= (-1e300 if context.costs is None else 0)).all():
+        lowest_allowed = -1e300 if context.costs is None else 0
+        if scores.shape != context.weights.shape or not (scores >= lowest_allowed).all():
             raise ValueError(
                 f"{type(self).__name__}.scores must give one number a row: no NaN, or with costs, no negative."
             )
@@ -71,12 +72,12 @@ class Strategy:
         return self.needs_model and not has_model
 
     def n_nominees(self, count: int) -> int:
-        """Otherwise, how many of the best rows by `scores` a batch of `count` may draw on."""
+        """Say how many of the best rows by `scores` a batch of `count` may draw on, if it is not greedy."""
         return count
 
 
 class Random(Strategy):
-    """Uniformly, whatever the costs."""
+    """The strategy that picks uniformly at random, whatever the costs."""
 
     needs_model = False
     uses_costs = False
@@ -88,12 +89,13 @@ class Random(Strategy):
     def picks(self, context: QueryContext) -> Picks:
         rows = np.flatnonzero(context.candidates.available)
         for lap in range(context.batch_size if context.candidates.repeats else 1):
-            for row in rows[np.argsort(-context.pool.random_keys(len(context.weights), lap)[rows])].tolist():
+            keys = context.pool.random_keys(len(context.weights), lap)
+            for row in rows[np.argsort(-keys[rows])].tolist():
                 yield row, np.nan
 
 
 class Margin(Strategy):
-    """The row whose two likeliest classes are closest in probability."""
+    """The strategy that picks the row whose two likeliest classes are closest in probability."""
 
     needs_classifier = row_wise = True
 
@@ -105,7 +107,7 @@ class Margin(Strategy):
 
 
 class Variance(Strategy):
-    """The row that adds most to the determinant of the information."""
+    """The strategy that picks the row that adds most to the determinant of the information."""
 
     needs_model = False
     needs_variances = True
@@ -128,7 +130,7 @@ class Variance(Strategy):
 
 
 class VarianceReduction(Variance):
-    """The row that lowers the pool's mean variance most."""
+    """The strategy that picks the row that lowers the pool's mean variance most."""
 
     def picks(self, context: QueryContext) -> Picks:
         return _reduce_variance(context, context.weights)
@@ -147,6 +149,7 @@ def explore(context: QueryContext, favour: Array | float = 1.0) -> Picks:
 
 
 def _reduce_variance(context: QueryContext, weights: Array, favour: Array | float = 1.0) -> Picks:
+    """Pick, one by one, the rows whose labels at these `weights` would lower the pool's mean variance most."""
     while True:
         variances = np.maximum(context.tracker.variances, 0)
         gains = context.tracker.influences * weights / (1 + weights * variances)
