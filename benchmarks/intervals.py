@@ -1,5 +1,6 @@
 """Every interval that rankone prints, against the truth in simulations; and predictions' intervals against MAPIE's."""
 
+import itertools
 import os
 import time
 import warnings
@@ -10,6 +11,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import real_tables
+from scipy.optimize import brentq
 from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.base import clone
@@ -21,16 +23,23 @@ from threadpoolctl import threadpool_limits
 import rankone
 from rankone._jobs import compare
 from rankone._jobs.fit_result import FitResult
+from rankone._models.logistic.solve.firth_profile import DenseFirth
 
 from harness import check, in_parallel, public_file
 
 DRAWS, SIZES, POOL_ROWS = int(os.environ.get("RANKONE_DRAWS", "400")), (20, 50, 200), 1000
 COLUMNS, SLOPES = ["a", "b", "c"], np.array([1.5, -0.7, 0.0])
-CLASSES, AMOUNTS = ("noise", "signal", "rare", "groups"), ("noise", "signal", "skewed", "groups")
+CLASSES, AMOUNTS = (
+    ("noise", "signal", "rare", "groups", "repeated"),
+    ("noise", "signal", "skewed", "groups", "repeated"),
+)
 
 
 def drawn(kind, is_numeric, n_rows, seed):
-    """Groups of 4 share most of their first column, and an effect of their own."""
+    """Groups of 4 share most of their first column, and an effect of their own. Repeated rows are there twice."""
+    if kind == "repeated":
+        once = drawn("signal", is_numeric, n_rows // 2, seed)
+        return pd.concat([once, once]).sample(frac=1, random_state=seed % 2**31, ignore_index=True)
     random, groups = np.random.default_rng(seed), np.arange(n_rows) // 4
     X, effects = random.normal(size=(n_rows, 3)), random.normal(size=(2, n_rows))[:, groups] * (kind == "groups")
     X[:, 0] = X[:, 0] if kind != "groups" else effects[0] + 0.3 * X[:, 0]
@@ -66,6 +75,24 @@ def held(truth, low, high):
     return np.nan if np.isnan(low) else float(low <= truth <= high)
 
 
+def clinical_intervals(fit, new):
+    odds, y = fit.model.decision_function(new), new["y"].to_numpy()
+    yield "AUC", held(roc_auc_score(y, odds), *fit.loo.auc_interval)
+    if slope := fit.loo.calibration_slope:
+        true_slope = rankone.LogisticRegression(np.inf).fit(odds[:, None], y).coef_[0, 0]
+        yield "slope", held(true_slope, slope.low, slope.high)
+    if shift := fit.loo.calibration_intercept:
+        yield "intercept", held(brentq(lambda by: (y - expit(odds + by)).sum(), -50, 50), shift.low, shift.high)
+
+
+def firth_intervals(kind, is_numeric, n_rows, seed):
+    table = drawn(kind, False, n_rows, seed)
+    problem = DenseFirth(np.column_stack([table[COLUMNS], np.ones(n_rows)]), table["y"].to_numpy(), np.ones(n_rows))
+    beta = problem.fit(np.zeros(4))[0]
+    for place, slope in enumerate(SLOPES):
+        yield f"term {COLUMNS[place]}", held(slope, *problem.profile(beta, place)[:2])
+
+
 def fitted_intervals(kind, is_numeric, n_rows, seed):
     (new, slopes), table, lines = population(kind, is_numeric), drawn(kind, is_numeric, n_rows, seed), {}
     ranked = compare._comparison
@@ -81,6 +108,8 @@ def fitted_intervals(kind, is_numeric, n_rows, seed):
         compare._comparison = ranked
     fit = FitResult.of(lines[only[0]], [])
     yield "expected loss", held(true_loss(fit.model, new, fit.search.measure), *fit.search.corrected_loss_interval)
+    if not is_numeric:
+        yield from clinical_intervals(fit, new)
     for term, slope in zip(fit.terms, slopes, strict=True):
         yield f"term {term.column}", held(slope, term.low, term.high)
     if len(lines) == 2:
@@ -122,7 +151,7 @@ def run_intervals(kind, is_numeric, n_rows, seed):
 
 def one_setting(job):
     name, kind, is_numeric, n_rows = job
-    tasks = {"fit": fitted_intervals, "maximize": run_intervals}
+    tasks = {"fit": fitted_intervals, "firth": firth_intervals, "maximize": run_intervals}
     task, options = (tasks[name], {}) if name in tasks else (sampled_intervals, {"is_active": name == "active"})
     found, start = defaultdict(list), time.perf_counter()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
@@ -143,9 +172,10 @@ def coverage():
     jobs = [("fit", *kind, size) for kind in kinds for size in SIZES]
     sampled = [kind for kind in kinds if kind[0] != "groups" and kind != ("noise", 1)]
     jobs += [(picks, *kind, size) for picks in ("random", "active") for kind in sampled for size in SIZES]
+    jobs += [("firth", kind, 0, size) for kind in ("signal", "rare") for size in SIZES[1:]]
     jobs += [("maximize", kind, 1, size) for kind in ("signal", "skewed") for size in SIZES[:2]]
     print(f"{DRAWS} draws a setting: the share of printed 95% intervals that held (and the share withheld)")
-    worst, most_withheld = 1.0, 0.0
+    worst, most_withheld, at_200 = 1.0, 0.0, []
     with ProcessPoolExecutor(2) as pool:
         for (name, kind, is_numeric, size), (found, seconds) in zip(jobs, pool.map(one_setting, jobs), strict=True):
             shares = {
@@ -162,11 +192,57 @@ def coverage():
                 flush=True,
             )
             worst = np.nanmin([worst, *(share for share, _ in shares.values())])
-            most_withheld = max(
-                most_withheld, *(own for _, own in shares.values() if size == 200 and kind in ("noise", "signal")), 0
-            )
+            if size == 200:
+                at_200 += [shares[key][0] for key in ("expected loss", "error", "share or mean") if key in shares]
+            if size == 200 and kind in ("noise", "signal"):
+                most_withheld = max(most_withheld, *(withheld for _, withheld in shares.values()))
     check("least coverage", worst, least=0.92)
     check("most withheld, in ordinary tables of 200 rows", most_withheld, most=0.05)
+    check("the error, the shares and the expected loss with 200 rows: least", min(at_200), least=0.93)
+    check("and most", max(at_200), most=0.98)
+    coverage_chance()
+
+
+def surface(kind, seed):
+    """Candidates and their results: a peak for each pair of categories, one hill, a noisy plane, or waves."""
+    random = np.random.default_rng(seed)
+    if kind == "peaks":
+        runs = itertools.product("ABC", "xyz", range(40, 130, 10), [1, 2, 4, 8, 16])
+        table = pd.DataFrame(runs, columns=["catalyst", "solvent", "heat", "hours"])
+        pair = table.groupby(["catalyst", "solvent"]).ngroup().to_numpy()
+        heights, best_heats = random.uniform(30, 95, 9)[pair], random.uniform(50, 110, 9)[pair]
+        y = heights * np.exp(-(((table["heat"] - best_heats) / 30) ** 2)) * table["hours"] / (table["hours"] + 1)
+        return table, y.to_numpy().round(1)
+    X = random.uniform(-1, 1, (200, 3))
+    results = {
+        "hill": -np.square(X - random.uniform(-0.6, 0.6, 3)).sum(axis=1) + 0.03 * random.normal(size=200),
+        "plane": X @ random.normal(size=3) + 0.5 * random.normal(size=200),
+        "waves": np.cos(2.5 * X @ random.normal(size=(3, 12)) + random.uniform(0, 6, 12)).sum(axis=1),
+    }
+    return pd.DataFrame(X, columns=COLUMNS), results[kind]
+
+
+def chances_and_outcomes(job):
+    table, y = surface(*job)
+    campaign, found = rankone.Campaign(table, "y", maximize=True, random_state=job[1]), []
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for batch in range(1, 7):
+            campaign.tell(rows := campaign.ask(5), y[rows])
+            if batch % 3 == 0:
+                best = campaign.status().best
+                found.append((best.chance_any, y.max() > best.value))
+    return found
+
+
+def coverage_chance():
+    print("--maximize, after 15 and 30 runs: the mean chance_any, and how often a better run was left")
+    kinds, count = ("peaks", "hill", "plane", "waves"), DRAWS // 10
+    found = in_parallel(chances_and_outcomes, [(kind, seed) for kind in kinds for seed in range(count)])
+    chances, outcomes = np.reshape(found, (len(kinds), -1, 2)).transpose(2, 0, 1)
+    for low, high in itertools.pairwise([0, 0.15, 0.7, 1]):
+        inside = (chances > low) & (chances <= high)
+        each = (f"{kind} {outcomes[k][inside[k]].sum():.0f} of {inside[k].sum()}" for k, kind in enumerate(kinds))
+        print(f"    {low} to {high}: {chances[inside].mean():.2f}, {outcomes[inside].mean():.2f};", "; ".join(each))
 
 
 def coin_flip_auc(job):

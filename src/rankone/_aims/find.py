@@ -31,21 +31,21 @@ FEW_CLASSES = 6
 
 class CopiesFound(Note):
     rows: list[int]
-    is_passing = True
+    is_transient = True
     template = "Identical rows are read and counted once. The copies get their original's label: {rows:rows}."
 
 
 class NoneFoundYet(Note):
     find: Any
     classes: list[Any]
-    is_passing = True
+    is_transient = True
     template = "No row is labelled {find!r} yet; the labels are {classes:list}."
 
 
 class SeveralOthers(Note):
     find: Any
     classes: list[Any]
-    is_passing = True
+    is_transient = True
     template = "These labels all count as read, and as not {find!r}: {classes:list}."
 
 

@@ -162,7 +162,7 @@ class Note(Message, UserWarning):
     """
 
     # Whether it tells of a state that will change, and so is not to be repeated later.
-    is_passing = False
+    is_transient = False
 
     def __init__(self) -> None:
         """A subclass takes its fields."""

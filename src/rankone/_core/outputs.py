@@ -19,7 +19,7 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 
 
 def checked_output(place: Place | None, *inputs: Path | None, may_be_folder: bool = False) -> Path | None:
-    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    """Refuse, before any work is done, an output that has no folder to go in, or would replace an input."""
     if place is None:
         return None
     out = Path(place).expanduser()
@@ -55,7 +55,7 @@ def check_replaceable(out: Path | None, is_earlier_output: Recogniser, what: str
 
 
 def check_model_output(out: Path | None, *, force: bool) -> None:
-    """Refuse to save a model over another kind of file, or under a name that promises one."""
+    """Refuse to save a model over a file that is not one, or under a name such as model.onnx."""
     check_replaceable(out, is_model, "a model file", force=force)
     if out is not None and out.suffix.lower() in (*_OTHER_MODELS, *_DOCUMENTS, *_TABLES):
         template = "{out=} saves a model in rankone's own format, and not as {suffix}. End the name in .rankone."

@@ -25,7 +25,10 @@ MOST_FAR = 6
 
 @dataclass(frozen=True)
 class Gaps:
-    """The cells that a model had to fill in, and those far from its training, with the first rows that have them."""
+    """What was unusual in some rows that were predicted. Those of a table's parts add up.
+
+    It counts the cells that were filled in, those far from the training range, and the empty sets of possible classes.
+    """
 
     n_missing: Counter[str]
     unseen: Unseen
@@ -60,6 +63,7 @@ class Predictor:
         self._coverage = coverage
         self._calibration = None if coverage is None else calibration_of(model)
         if self._calibration:
+            # A coverage that cannot be had is refused now, before any table is read.
             self._calibration.limit(coverage)
         self._threshold = getattr(model, "threshold", None) if threshold is None else threshold
         self._positive = getattr(model, "positive", 1)
@@ -71,11 +75,11 @@ class Predictor:
 
     @property
     def dense_width(self) -> int:
-        """How many numbers an encoded row takes, not counting any that are sparse; at least 1."""
+        """How many plain features a row takes, and at least 1. It sets how many rows are predicted at once."""
         return max(1, self.encoder.encoding_.plain.width) if self.encoder else len(self.columns)
 
     def needed_names(self, table: Table) -> list[str]:
-        """Give the table's spelling of each column that is needed. It must have room for the new ones."""
+        """Give the table's spelling of each column that is needed. Refuse a table that has a new one's name."""
         names = match_columns(table, (column.name for column in self.columns))
         taken = [name for name in self._added_names() if name in table.places]
         if taken:
@@ -92,7 +96,7 @@ class Predictor:
         return names
 
     def settled(self, table: Table) -> list[Column]:
-        """Decide how to read the needed columns of this table, under its own names."""
+        """Settle the needed columns' conventions, such as the decimal mark, on this table and under its own names."""
         return [
             replace(column.adapted(table.frame[name], table.options), name=name)
             for column, name in zip(self.columns, self.needed_names(table), strict=True)

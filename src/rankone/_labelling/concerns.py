@@ -9,7 +9,7 @@ from rankone._labelling.snapshot import Snapshot
 
 class AnswersMissing(Note):
     count: int
-    is_passing = True
+    is_transient = True
     template = (
         "The table has lost {count:#answer}, as when an older copy is saved over it. They are safe in its journal. "
         "To put them back, use {restore_call}; to see them first, {review_call}."
@@ -18,20 +18,20 @@ class AnswersMissing(Note):
 
 class AnswersHomeless(Note):
     count: int
-    is_passing = True
+    is_transient = True
     template = "Kept in the journal, because their rows are not in the table now: {count:#answer}. See {review_call}."
 
 
 class AnswersUnfiled(Note):
     count: int
-    is_passing = True
+    is_transient = True
     template = "Counted, though so far only in the journal: {count:#answer}. {filing_call} puts them in the table."
 
 
 class BatchesOut(Note):
     count: int
     names: list[str]
-    is_passing = True
+    is_transient = True
     template = (
         "Waiting for {count:#row} that went out in {names:list}. "
         "If a batch will not come back, use {cancel_batch_call}."

@@ -24,7 +24,7 @@ Cell = tuple[int, str]
 class AnswersWaiting(Note):
     path: Path
     cause: object
-    is_passing = True
+    is_transient = True
     template = (
         "{path} cannot be changed now: {cause}. The answers are safe in its journal, and go in as soon as they can."
     )

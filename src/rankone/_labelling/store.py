@@ -327,7 +327,7 @@ class Store:
                 sync.keep_setup()
                 yield sync.snapshot()
                 self._label_copies()
-            sync.setup_is_kept()
+            sync.follow_saved_setup()
         if not self.defers:
             self.save()
 

@@ -37,7 +37,7 @@ from rankone._tables.table import Table, find_columns
 class TableUnreadable(Note):
     path: Path
     cause: object
-    is_passing = True
+    is_transient = True
     template = "{path} cannot be read now ({cause}). Answers are safe in its journal, and go in as soon as they can."
 
 
@@ -45,7 +45,8 @@ class Sync:
     """A table as last read, and its journal. Hold the `lock` for every use.
 
     If it `trusts_times`, a file whose time and size are the same is taken to be unchanged. `first_order` lists the
-    rows' ids in the order in which this process first saw them.
+    rows' ids in the order in which this process first saw them, with −1 for any that it has lost track of. A
+    `Campaign` numbers its rows by that, so that a sort of the file moves none.
     """
 
     log: Log
@@ -177,6 +178,7 @@ class Sync:
             self.reading.refuse_if_copied()
             self.keep_sketch()
             if not self.journal.put_on_disk(path, table):
+                # Another process has just made one.
                 self.refresh()
         if must and not self.journal.is_on_disk:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
@@ -187,14 +189,14 @@ class Sync:
             keep_first_sketch(self.log, self.view.layout.table, self.view.layout.columns)
 
     def keep_setup(self) -> None:
-        """Save the choices that this process was given. From then on, it follows the saved ones."""
+        """Save the choices that this process was given, in the current transaction."""
         self._merge_setup()
         if self.has_new_setup:
             self.journal.update_target(self.log.id, setup=self.setup.to_json())
             self.log.catch_up()
 
-    def setup_is_kept(self) -> None:
-        """Note that the transaction that saved the setup has succeeded."""
+    def follow_saved_setup(self) -> None:
+        """Go by the saved choices from now on, once the transaction that saved ours has succeeded."""
         self._given_setup = Setup()
         self._saved_setup = self.log.target.setup
 
@@ -319,6 +321,7 @@ class Sync:
         counts = counts.with_reach(sheet.table)
         self._notes.add(counts.notes)
         n_rows = self.log.target.n_rows
+        # Where the sample stops can show which rows it was drawn from, but only while they are in their first order.
         if np.array_equal(ids, np.arange(n_rows)):
             n_rows = max(counts.drawn_from or 0, int(members.max()) + 1)
         step = self.journal.record(self.log.id, "draw")

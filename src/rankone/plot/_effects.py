@@ -42,13 +42,16 @@ def importances(effects: Sequence[Effect], *, most: int = 15, ax: Axes | None = 
     return ax
 
 
-def effect(effect: Effect, *, classes: Sequence[Any] | None = None, ax: Axes | None = None) -> Axes:
+def effect(
+    effect: Effect, *, classes: Sequence[Any] | None = None, positive: Any = None, ax: Axes | None = None
+) -> Axes:
     """Draw the mean prediction against one column's value.
 
     Parameters
     ----------
     effect : Effect
     classes : the classes' names. Of many, the five that the column moves most are drawn.
+    positive : of two classes, the name of the one to draw. By default, the second.
     ax : Axes, optional
 
     Examples
@@ -65,7 +68,8 @@ def effect(effect: Effect, *, classes: Sequence[Any] | None = None, ax: Axes | N
     names = list(range(len(curves)) if classes is None else classes)
     are_numbers = effect.is_ordered and not any(isinstance(value, str) for value in effect.values)
     places = effect.values if are_numbers else range(len(effect.values))
-    drawn = [1] if len(curves) == 2 else np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:MOST_CURVES])
+    sought = -1 if positive is None else names.index(positive)
+    drawn = [sought] if len(curves) == 2 else np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:MOST_CURVES])
     entries: list[tuple[Artist, str]] = []
     for code, place in enumerate(drawn):
         style = {"marker": marker(code), "ms": 4 if effect.is_ordered else 7, "ls": "-" if effect.is_ordered else ""}
@@ -77,6 +81,6 @@ def effect(effect: Effect, *, classes: Sequence[Any] | None = None, ax: Axes | N
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     if len(curves) > 2:
         legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))
-    outcome = {1: "prediction", 2: f"chance of {short(names[-1], 24)}"}.get(len(curves), "chance")
+    outcome = {1: "prediction", 2: f"chance of {short(names[sought], 24)}"}.get(len(curves), "chance")
     label_axes(ax, short(effect.column, 60), f"mean {outcome}")
     return ax

@@ -36,7 +36,7 @@ class Ranking:
 
     def of_guessing(self) -> Record:
         """Give the same figures for a model that ignores the columns."""
-        guesses = replace(self._best.study.held.guessed(), weights=self._weights)
+        guesses = replace(self._best.study.held.as_baseline(), weights=self._weights)
         return self._against_best(self._measure.losses(guesses), 0.0, 0.0)
 
     def _mean(self, losses: Array) -> float:

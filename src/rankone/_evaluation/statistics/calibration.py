@@ -1,5 +1,7 @@
 """Whether two classes' held-out probabilities can be taken at their word, by Cox's slope and intercept."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
@@ -9,8 +11,11 @@ from rankone._evaluation.statistics.inference import infer
 from rankone._evaluation.statistics.intervals import Estimate, Units, Z
 from rankone._evaluation.statistics.measures import FEWEST_UNITS, HeldRows
 
-# With fewer rows of a class, or fewer groups, the intervals do not hold.
+# The estimates take so many rows of each class, and their intervals so many rows in all.
 FEWEST_EVENTS = 10
+FEWEST_ROWS = 100
+# Held-out scores share their training rows, which adds to the variance.
+INFLATION = 1.3
 # Log-odds with a smaller standard deviation differ mostly by which row was left out.
 LEAST_SPREAD = 0.5
 
@@ -22,11 +27,15 @@ def calibration_line(held: HeldRows) -> tuple[Estimate | None, Estimate | None]:
     """
     held = held[np.isfinite(held.ranks).all(axis=0) & (held.weights > 0)]
     is_positive = (held.y == held.positive).astype(np.intp)
-    if np.bincount(is_positive, minlength=2).min() < FEWEST_EVENTS or held.n_units < FEWEST_UNITS:
+    if np.bincount(is_positive, minlength=2).min() < FEWEST_EVENTS:
         return None, None
     odds = held.ranks[held.positive]
     weights = held.weights / held.weights.mean()
-    return _slope(odds, is_positive, weights, held.groups), _intercept(odds, is_positive, weights, held.groups)
+    slope = _slope(odds, is_positive, weights, held.groups)
+    intercept = _intercept(odds, is_positive, weights, held.groups)
+    if len(odds) >= FEWEST_ROWS and held.n_units >= FEWEST_UNITS:
+        return slope, intercept
+    return slope and replace(slope, low=np.nan, high=np.nan), intercept and replace(intercept, low=np.nan, high=np.nan)
 
 
 def _slope(odds: Array, is_positive: Array, weights: Array, groups: Array | None) -> Estimate | None:
@@ -55,4 +64,5 @@ def _intercept(odds: Array, is_positive: Array, weights: Array, groups: Array | 
 
 
 def _with_interval(value: float, error: float) -> Estimate:
-    return Estimate(float(value), float(value - Z * error), float(value + Z * error))
+    half_width = Z * error * np.sqrt(INFLATION)
+    return Estimate(float(value), float(value - half_width), float(value + half_width))

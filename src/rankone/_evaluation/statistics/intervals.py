@@ -2,6 +2,7 @@
 
 A sample can miss the rare large values that decide a mean, and then looks more certain than ever. So each end is
 found with one more, imagined, extreme row, as in Gaffke's bound. For zeros and ones that is Clopper and Pearson's.
+That is too cautious for a large sample with a light tail, so there the imagined row counts for less.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ TAIL = 0.025
 Z = float(ndtri(1 - TAIL))
 # The next extreme value is the largest so far, times e to this multiple of the tail's index.
 TAIL_REACH = 1.5
+# The squares of normal errors have about the first index. From the second, a tail counts as wholly heavy.
+LIGHT_TAIL = 0.55
+HEAVY_TAIL = 0.85
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,19 @@ class Estimate:
 
 
 def share_interval(hits: float, count: float) -> tuple[float, float]:
-    """Clopper and Pearson's. The counts need not be whole."""
+    """Give Clopper and Pearson's interval for a share. The counts need not be whole."""
     low = betaincinv(hits, count - hits + 1, TAIL) if hits > 0 else 0.0
     return float(low), float(betaincinv(hits + 1, count - hits, 1 - TAIL)) if hits < count else 1.0
+
+
+def error_interval(rate: float, count: float) -> tuple[float, float]:
+    """Give an interval for an error rate: Clopper and Pearson's on 10 rows, which tends to Jeffreys' on more."""
+    imagined = min(1.0, 0.5 + 5 / count)
+    wrong = rate * count
+    right = count - wrong
+    low = betaincinv(wrong + 1 - imagined, right + imagined, TAIL) if wrong > 0 else 0.0
+    high = betaincinv(wrong + imagined, right + 1 - imagined, 1 - TAIL) if right > 0 else 1.0
+    return float(low), float(high)
 
 
 def share_of(is_hit: Array, weights: Array, inflation: float = 1.0) -> Estimate | None:
@@ -70,34 +84,49 @@ class Units:
         count = max(len(self.masses), 2)
         return float((stdtrit(count - 1, 1 - TAIL) / Z) ** 2 * count / (count - 1))
 
-    def share_interval(self, most_rows: float, inflation: float = 1.0) -> tuple[float, float]:
-        """Korn and Graubard's: Clopper and Pearson's on as many rows as would give this variance."""
+    def telling_rows(self, most_rows: float, inflation: float = 1.0) -> float:
+        """Count the independent rows that would give a share this variance, as Korn and Graubard do."""
         mean = float(np.clip(self.mean, 0, 1))
         # Where no row differs, nothing shows that a group is more than one row.
         count = mean * (1 - mean) / self.variance if self.variance > 1e-30 else min(most_rows, len(self.masses))
-        count = min(count, most_rows) / inflation / (self.stretch if self.are_groups else 1.0)
-        return share_interval(mean * count, count)
+        return max(min(count, most_rows) / inflation / (self.stretch if self.are_groups else 1.0), 1e-9)
+
+    def share_interval(self, most_rows: float, inflation: float = 1.0) -> tuple[float, float]:
+        count = self.telling_rows(most_rows, inflation)
+        return share_interval(float(np.clip(self.mean, 0, 1)) * count, count)
 
     def with_one_more(self, value: float) -> "Units":
         mass = self.masses @ self.masses / self.masses.sum()
         return Units(np.r_[self.totals, mass * value], np.r_[self.masses, mass], self.effective_rows, self.are_groups)
 
-    def positive_interval(self, extreme: float, inflation: float = 1.0) -> tuple[float, float]:
+    def positive_interval(self, extreme: float) -> tuple[float, float]:
         """Give an interval from gamma quantiles, for the mean of values from 0 of which one more might be `extreme`."""
 
         def end(units: Units, level: float) -> float:
-            scale = units.variance * inflation * self.stretch / units.mean if units.mean > 0 else 0.0
+            scale = units.variance * self.stretch / units.mean if units.mean > 0 else 0.0
             return float(gammaincinv(units.mean / scale, level) * scale) if scale else units.mean
 
         return end(self.with_one_more(0.0), TAIL), end(self.with_one_more(extreme), 1 - TAIL)
 
-    def next_extreme(self) -> float:
-        return next_extreme(self.totals / self.masses)
+    @property
+    def means(self) -> Array:
+        return self.totals / self.masses
+
+
+def upper_tail(values: Array) -> tuple[float, float]:
+    """Give the largest of the positive values, and Hill's index of their upper tail, which is higher if it is heavy."""
+    top = np.sort(values[values > 0])[-1 - max(5, int(np.sqrt(len(values)))) :]
+    if len(top) < 2:
+        return float(top.sum()), 0.0
+    return float(top[-1]), float(min(np.log(top[1:] / top[0]).mean(), 1.5))
 
 
 def next_extreme(values: Array) -> float:
-    """Guess how large one more value might be, by Hill's index of the upper tail of the positive ones."""
-    top = np.sort(values[values > 0])[-1 - max(5, int(np.sqrt(len(values)))) :]
-    if len(top) < 2:
-        return float(top.sum())
-    return float(top[-1] * np.exp(TAIL_REACH * min(np.log(top[1:] / top[0]).mean(), 1.5)))
+    """Guess how large one more value might be."""
+    largest, index = upper_tail(values)
+    return largest * float(np.exp(TAIL_REACH * index))
+
+
+def heaviness(values: Array) -> float:
+    """Rate the values' upper tail, from 0 for a light one to 1 for a heavy one."""
+    return float(np.clip((upper_tail(values)[1] - LIGHT_TAIL) / (HEAVY_TAIL - LIGHT_TAIL), 0, 1))

@@ -9,11 +9,18 @@ from scipy.special import logsumexp
 
 from rankone._core.messages import OptionError, one_of
 from rankone._core.types import Array
-from rankone._evaluation.statistics.intervals import Units
+from rankone._evaluation.statistics.intervals import (
+    TAIL_REACH,
+    Units,
+    error_interval,
+    heaviness,
+    next_extreme,
+    upper_tail,
+)
 from rankone._models.base.decisions import logits_behind
 
-# Held-out losses share most of their training rows, so their mean varies more than that of independent ones.
-INFLATION = 1.5
+# Held-out scores that are this far above their steady values are mostly the effect of leaving rows out.
+LARGE_BIAS = 0.05
 # With fewer rows or groups, a search often picks a model that is far worse than any of them shows.
 FEWEST_UNITS = 30
 
@@ -22,8 +29,9 @@ FEWEST_UNITS = 30
 class HeldRows:
     """Labels, and what was predicted without them. Classes are codes, and their `log_odds` are (classes, rows).
 
-    A class's log-odds are against all the others, and `positive` is the one that is sought, of two. `ranks` are the
-    same, corrected for comparing one row with another.
+    A class's log-odds are against all the others, and `positive` is the one that is sought, of two. A row that leaves
+    makes its class rarer, and so lowers its own score. `ranks` are the log-odds corrected for that, by which rows may
+    be ranked against each other. If it `is_at_threshold`, the predictions are not simply the likeliest classes.
     """
 
     y: Array
@@ -38,7 +46,7 @@ class HeldRows:
 
     @classmethod
     def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None, *, are_logits: bool) -> "HeldRows":
-        """Take the rows of a LooResult, whose decisions may be logits."""
+        """Take the rows of a LooResult. Only decisions that `are_logits` can be corrected for the classes' shares."""
         if loo.classes is None:
             return cls(np.asarray(y, dtype=np.float64), loo.predicted, weights, groups)
         codes, guesses = (
@@ -46,7 +54,6 @@ class HeldRows:
         )
         logits = ranks = logits_behind(loo.decision)
         if are_logits:
-            # A row that leaves makes its class rarer, and so lowers its own score, but not its rivals'.
             units = np.arange(len(y)) if groups is None else groups
             masses = weights * (codes == np.arange(len(logits))[:, None])
             left = np.array([class_mass.sum() - np.bincount(units, class_mass)[units] for class_mass in masses])
@@ -70,7 +77,13 @@ class HeldRows:
             return self
         return replace(self, predicted=self.ranks.argmax(axis=0))
 
-    def guessed(self) -> "HeldRows":
+    def as_expected(self) -> "HeldRows":
+        """Give these predictions; or the steady ones, if a model knows so little that leaving rows out tips it over."""
+        steady = self.with_steady_shares()
+        error = MEASURES["error_rate"]
+        return steady if error.value(self) > error.value(steady) + LARGE_BIAS else self
+
+    def as_baseline(self) -> "HeldRows":
         """Replace the predictions with those of a model that ignores the columns."""
         if self.log_odds is None:
             others = (self.weights @ self.y - self.weights * self.y) / (self.weights.sum() - self.weights)
@@ -92,6 +105,7 @@ class HeldRows:
         most = np.full(n_classes, -np.inf)
         np.minimum.at(least, self.y[self.weights > 0], units[self.weights > 0].astype(float))
         np.maximum.at(most, self.y[self.weights > 0], units[self.weights > 0].astype(float))
+        # A class is in two units if its least and its greatest differ.
         codes: list[int] = np.flatnonzero(least < most).tolist()
         if n_classes > 2:
             return codes
@@ -147,30 +161,44 @@ class Measure:
         """Give the same measure, for the class with this code."""
         return replace(self, losses=lambda held: self.losses(replace(held, positive=positive)))
 
-    def interval(
-        self, losses: Array, y: Array, weights: Array, groups: Array | None, inflation: float = INFLATION
-    ) -> tuple[float, float]:
+    def interval(self, losses: Array, y: Array, weights: Array, groups: Array | None) -> tuple[float, float]:
         """Give an interval for the mean loss on new rows, from the losses of these."""
         counted = np.isfinite(losses) & (weights > 0)
-        losses = losses[counted]
-        units = Units.of(losses, weights[counted], None if groups is None else groups[counted])
-        if self.kind != "size":
-            sizes = np.unique(y[counted], return_counts=True)[1]
-            rarest = sizes[sizes > 1].min(initial=len(losses))
-            return units.share_interval(units.effective_rows if self.name == "error_rate" else 2 * rarest, inflation)
-        extreme = 1.0 if self.name == "brier" else units.next_extreme()
-        if self.name == "rmse":
-            # A few misses can hide a long tail altogether, and squaring lengthens it.
-            extreme *= 1 + 2 * FEWEST_UNITS / len(units.masses)
-        if self.name == "log_loss":
-            # If no row has gone wrong, one might, as confidently as a quarter of them went right.
-            extreme = max(extreme, np.quantile(np.abs(np.log(np.expm1(losses.clip(1e-300, 700)))), 0.25))
-        return units.positive_interval(extreme, inflation)
+        units = Units.of(losses[counted], weights[counted], None if groups is None else groups[counted])
+        if self.kind == "size":
+            return units.positive_interval(self._unseen_loss(units, losses[counted]))
+        mean = float(np.clip(units.mean, 0, 1))
+        if self.name == "error_rate":
+            return error_interval(mean, units.telling_rows(units.effective_rows, tied_errors(mean)))
+        # These weigh every class alike, so they know no more than a few times the rows of a small class.
+        sizes = np.unique(y[counted], return_counts=True)[1]
+        sizes = sizes[sizes > 1] if sizes.max() > 1 else sizes
+        most_rows = 2 * len(sizes) ** 2 / (1 / sizes).sum()
+        if self.name != "auc":
+            return units.share_interval(most_rows, 1.5)
+        low, high = units.share_interval(most_rows, 1.15 * tied_errors(mean) ** 1.5)
+        # Leaving rows out can make a model that knows nothing seem to rank backwards.
+        return min(low, 0.5), high
+
+    def _unseen_loss(self, units: Units, losses: Array) -> float:
+        """Guess the loss of a hard row that the sample has missed. The fewer the rows, the less they show of those."""
+        fewness = FEWEST_UNITS**2 / (len(units.masses) * len(losses))
+        if self.name == "brier":
+            return 1.0
+        if self.name != "log_loss":
+            return next_extreme(units.means) * max(heaviness(units.means), 5 * fewness)
+        largest, index = upper_tail(units.means)
+        # A row might go wrong with the log-odds that three quarters of the rows exceed.
+        log_odds = np.abs(np.log(np.expm1(losses.clip(1e-300, 700))))
+        return max(largest * float(np.exp(TAIL_REACH * index * fewness)), float(np.quantile(log_odds, 0.25)))
 
     def expected(
         self, losses: Array, y: Array, weights: Array, groups: Array | None, optimism: float
     ) -> tuple[float, float, float]:
-        """Give the loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups."""
+        """Give the loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups.
+
+        The `optimism` is itself a guess, so it raises only the upper end.
+        """
         counted = np.isfinite(losses) & (weights > 0)
         if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
             return np.nan, np.nan, np.nan
@@ -178,6 +206,15 @@ class Measure:
         most = np.inf if self.kind == "size" else 1.0
         mean = float(np.average(losses[counted], weights=weights[counted]))
         return min(mean + optimism, most), low, min(high + optimism, most)
+
+
+def tied_errors(rate: float, overlap: float = 1.0) -> float:
+    """Give the factor on the variance of an error rate, for its rows' having trained each other's predictions.
+
+    That ties their errors, the more so the nearer the model is to tossing a coin. `overlap` is the share of the
+    training rows that are scored.
+    """
+    return 1 + 0.6 * overlap * min(1.0, 2 * rate) ** 4
 
 
 def _label_log_odds(held: HeldRows) -> Array:
@@ -236,6 +273,7 @@ def _auc(sought: Array, others: Array) -> tuple[float, Array, Array]:
 
 
 def _average_precision(sought: Array, others: Array) -> tuple[float, Array, Array]:
+    """Give the average precision, and its derivatives in the weight of a sought row and of another, at each score."""
     hits, taken = (np.cumsum(masses[::-1])[::-1] for masses in (sought, sought + others))
     precisions = hits / taken.clip(1e-300)
     pulls = sought / taken.clip(1e-300)

@@ -1,7 +1,6 @@
 """The pool's error, from rows that were drawn at random."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rankone._core.types import Array
-from rankone._evaluation.statistics.intervals import Estimate, share_interval, share_of
-from rankone._evaluation.statistics.measures import MEASURES, HeldRows
+from rankone._evaluation.statistics.intervals import Estimate, Units, error_interval, share_of
+from rankone._evaluation.statistics.measures import MEASURES, HeldRows, tied_errors
 
 LISTED_ROWS = 1_000_000
 
@@ -59,54 +58,46 @@ def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unkn
         squares = MEASURES["rmse"]
         _, *ends = squares.expected(squares.losses(held), held.y, held.weights, None, 0.0)
         return PoolError(squares.mean_loss(held), (ends[0], ends[1]), n_rows, n_unknown=n_unknown)
-    # Sampled rows also train each other's predictions. That ties their errors, the more so the less the model knows.
-    errors = MEASURES["error_rate"].mean_loss(held), 1 - np.bincount(held.y).max() / n_rows
-    inflation = 1 + n_rows / len(sampled) * min(1.0, errors[0] / (errors[1] or 1.0)) ** 2
+    held = held.as_expected()
+    steady = held.with_steady_shares()
+    error = MEASURES["error_rate"].value(held)
+    steady_error = MEASURES["error_rate"].value(steady)
+    inflation = tied_errors(steady_error, n_rows / len(sampled))
+    # The interval holds whether the unknown rows are all right or all wrong.
+    known_share = n_rows / (n_rows + n_unknown)
+    count = (Units.of(held.y, held.weights, None).effective_rows + n_unknown) / inflation
+    low = error_interval(steady_error * known_share, count)[0]
+    high = error_interval(steady_error * known_share + 1 - known_share, count)[1]
 
-    def share(is_hit: Callable[[HeldRows], Array], among: Callable[[HeldRows], Array]) -> Estimate | None:
-        """Estimate a share, with an interval that holds whether the unknown rows are all hits or all misses.
+    def share_right(side: str, code: int) -> Estimate | None:
+        """Estimate the share of right predictions among the rows whose `side`, "y" or "predicted", is this class.
 
-        A row's leaving makes its own class a little rarer. The interval holds with or without a correction for that.
+        The interval holds whatever the unknown rows are, and with the steady predictions too.
         """
-        found = share_of(is_hit(held), held.weights * among(held), inflation)
+        found = share_of(held.predicted == held.y, held.weights * (getattr(held, side) == code), inflation)
         if found is None:
             return None
-        for rows, unknown_hit in product((held, held.with_steady_shares()), (False, True)):
-            hits = np.r_[is_hit(rows), np.full(n_unknown, unknown_hit)]
-            weights = np.r_[rows.weights * among(rows), np.full(n_unknown, rows.weights.mean())]
+        for rows, is_unknown_right in product((held, steady), (False, True)):
+            hits = np.r_[rows.predicted == rows.y, np.full(n_unknown, is_unknown_right)]
+            weights = np.r_[rows.weights * (getattr(rows, side) == code), np.full(n_unknown, rows.weights.mean())]
             if other := share_of(hits, weights, inflation):
                 found = replace(found, low=min(found.low, other.low), high=max(found.high, other.high))
         return found
 
-    error = share(lambda rows: rows.predicted != rows.y, lambda rows: rows.y >= 0)
-    assert error is not None
-    precision, recall = (
-        {
-            name: share(lambda rows: rows.predicted == rows.y, lambda rows: getattr(rows, side) == code)  # noqa: B023
-            for code, name in enumerate(classes.tolist())
-        }
-        for side in ("predicted", "y")
-    )
-    return PoolError(error.estimate, (error.low, error.high), n_rows, precision, recall, n_unknown=n_unknown)
+    precision = {name: share_right("predicted", code) for code, name in enumerate(classes.tolist())}
+    recall = {name: share_right("y", code) for code, name in enumerate(classes.tolist())}
+    return PoolError(error, (min(low, error), max(high, error)), n_rows, precision, recall, n_unknown=n_unknown)
 
 
 def rows_to_halve_error(found: PoolError, n_open: int) -> int | None:
     """Work out about how many more random rows would halve the interval, if so many are left."""
-    counts = np.arange(1, 4 * found.n_rows)
+
+    def width_with(n_more: int) -> float:
+        return float(np.ptp(error_interval(found.error, found.n_rows + n_more)))
+
+    more = 3 * found.n_rows
     if found.precision is not None:
-        half = np.ptp(share_interval(found.error * found.n_rows, found.n_rows)) / 2
-        more = (
-            bisect_left(
-                counts,
-                True,
-                key=lambda n_more: (
-                    np.ptp(share_interval(found.error * (total := found.n_rows + n_more), total)) <= half
-                ),
-            )
-            + 1
-        )
-    else:
-        more = 3 * found.n_rows
+        more = bisect_left(range(4 * found.n_rows), True, key=lambda count: width_with(count) <= width_with(0) / 2)
     return more if more <= n_open else None
 
 

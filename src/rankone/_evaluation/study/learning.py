@@ -53,6 +53,6 @@ def learning_curve(study: Study) -> LearningCurve:
         # With too few labels for a fit, the point is left out.
         with warnings.catch_warnings(action="ignore"), suppress(ValueError):
             errors[n_labels] = error_with(n_labels)
-    errors[len(y)] = measure.value(replace(study.held_in_table.with_steady_shares(), weights=np.ones(len(y)))[scored])
+    errors[len(y)] = measure.value(replace(study.held_in_table.as_expected(), weights=np.ones(len(y)))[scored])
     scored_on = "random sample" if data.counts.is_usable else "labelled rows"
     return LearningCurve(list(errors), list(errors.values()), scored_on)

@@ -16,6 +16,9 @@ from rankone._evaluation.study.plan import TOL
 from rankone._evaluation.study.run import Study, searched_rows
 from rankone._models.base.family import ERROR_RATE, LOG_LOSS
 
+# An interval for AUC takes so many rows in each of two classes.
+FEWEST_RANKED = 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
@@ -50,12 +53,13 @@ class ClassScores(Scores):
 
     Of two classes, `average_precision` is the `positive` one's. Of more, it and `auc` are means over the classes.
     Two classes also have a `calibration_slope` and `calibration_intercept`, which are 1 and 0 if the probabilities
-    can be taken at their word. `steady_error_rate` allows for each row's making its own class rarer as it leaves.
+    can be taken at their word. `expected_error_rate` is the error rate, unless the model knows so little that a row's
+    leaving tips it towards another class: it then allows for that.
     """
 
     error_rate: float
     balanced_error_rate: float
-    steady_error_rate: float
+    expected_error_rate: float
     auc: float
     auc_interval: tuple[float, float]
     calibration_slope: Estimate | None
@@ -163,16 +167,17 @@ def _class_scores(study: Study) -> Record:
     # These take every row's probabilities, which a large folder does not gather.
     has_all_rows = len(study.held.y) == metrics.n_rows and study.held.proba is not None
     names = ("auc", "average_precision", "brier")
+    error_rate = 1 - hits.sum() / metrics.mass
     is_calibrated = has_all_rows and len(sizes) == 2 and study.family.loss == LOG_LOSS
     slope, intercept = calibration_line(study.held) if is_calibrated else (None, None)
     return {
         "auc_interval": _auc_interval(study) if has_all_rows else (np.nan, np.nan),
         "calibration_slope": slope,
         "calibration_intercept": intercept,
-        "steady_error_rate": MEASURES["error_rate"].value(study.held.with_steady_shares()) if has_all_rows else np.nan,
+        "expected_error_rate": MEASURES["error_rate"].value(study.held.as_expected()) if has_all_rows else error_rate,
         **{name: MEASURES[name].value(study.ranked) if has_all_rows else np.nan for name in names},
         "positive": study.classes[study.held.positive] if len(sizes) == 2 else None,
-        "error_rate": 1 - hits.sum() / metrics.mass,
+        "error_rate": error_rate,
         "balanced_error_rate": 1 - (hits / sizes).mean(),
         "baseline": _guessing_scores(study, sizes / metrics.mass),
         "confusion": confusion,
@@ -185,6 +190,8 @@ def _class_scores(study: Study) -> Record:
 def _auc_interval(study: Study) -> tuple[float, float]:
     """Give an interval for the model's AUC on new rows; or NaN, from too few rows or groups."""
     held = study.ranked
+    if np.sort(study.data.class_sizes)[-2] < FEWEST_RANKED:
+        return np.nan, np.nan
     auc = MEASURES["auc"]
     _, least_loss, most_loss = auc.expected(auc.losses(held), held.y, held.weights, held.groups, 0.0)
     return 1 - most_loss, 1 - least_loss

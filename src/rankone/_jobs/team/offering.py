@@ -76,7 +76,7 @@ def offer_again(project: Project, seat: Seat, row: int) -> Offer | None:
 
 
 def rank_ahead(project: Project, count: int, turn: int) -> dict[int, Rating]:
-    """Rank the rows that nobody has or is owed, for `offer_one` to hand out later."""
+    """Rank the rows that nobody has or is owed, for `offer_one` to hand out later. Each `turn` has another seed."""
     aim = project.aim()
     snapshot = aim.snapshot
     now = time.time()

@@ -145,7 +145,7 @@ class Project:
 
     def standing_notes(self, snapshot: Snapshot, *, tells_losses: bool = True) -> Notes:
         """List the notes that are still true."""
-        notes = Notes(note for note in self.notes if not note.is_passing)
+        notes = Notes(note for note in self.notes if not note.is_transient)
         if snapshot.counts.n_labelled:
             notes = Notes(note for note in notes if not isinstance(note, NewTarget))
         current = [*self.aim(snapshot).notes(), *filter(None, [self.store.trouble])]

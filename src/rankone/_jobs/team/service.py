@@ -1,4 +1,4 @@
-"""A project that answers at once, while threads behind it rank rows, save the file, and take stock."""
+"""A project that answers at once, while one thread behind it ranks rows and another saves the file."""
 
 import threading
 import time
@@ -19,16 +19,16 @@ FEWEST_PICKS = 4
 PICKS_A_PERSON = 4
 MOST_PICKS = 60
 # Saving rests for this many times as long as it took.
-REST = 50.0
-LEAST_REST = 0.5
+REST_FACTOR = 50.0
+LEAST_REST_SECONDS = 0.5
 ACTIVE_SECONDS = 120.0
-PATIENCE = 20.0
+WAIT_SECONDS = 20.0
 
 
-class _Made(NamedTuple):
+class _Cached(NamedTuple):
     snapshot: Snapshot
     value: Any
-    rested_at: float
+    stale_at: float
 
 
 def seat_of(person: str) -> Seat:
@@ -42,7 +42,7 @@ class Service:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.shown: dict[int, Rating] = {}
-        self.trouble: object = None
+        self._troubles: dict[Callable[[], None], Message] = {}
         self._ranking: dict[int, Rating] = {}
         self._changed = threading.Condition()
         self._is_over = threading.Event()
@@ -50,10 +50,16 @@ class Service:
         self._version = 0
         self._ranked = -1
         self._last_seen: dict[Seat, float] = {}
-        self._made: dict[str, _Made] = {}
-        self._making = threading.Lock()
+        self._cache: dict[str, _Cached] = {}
+        self._cache_lock = threading.Lock()
+        # Answers go to the journal on disk at once, and to the table only when the saving thread runs.
         project.store.begin()
         project.store.defers = True
+
+    @property
+    def trouble(self) -> Message | None:
+        """Why a thread's last task failed, if one did."""
+        return next(iter(list(self._troubles.values())), None)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -98,13 +104,14 @@ class Service:
 
     def _await_ranking(self, version: int) -> None:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._ranked >= version, PATIENCE):
+            if not self._changed.wait_for(lambda: self._ranked >= version, WAIT_SECONDS):
                 raise TimeoutError(self.trouble or "The next rows are still being chosen.")
 
     def _rank(self) -> None:
         version = self._version
         n_people = sum(time.monotonic() - seen < ACTIVE_SECONDS for seen in list(self._last_seen.values()))
-        ranking = rank_ahead(self.project, min(max(FEWEST_PICKS, PICKS_A_PERSON * n_people), MOST_PICKS), version)
+        count = min(max(FEWEST_PICKS, PICKS_A_PERSON * n_people), MOST_PICKS)
+        ranking = rank_ahead(self.project, count, turn=version)
         with self._changed:
             self._ranking = ranking
             self._ranked = version
@@ -118,11 +125,11 @@ class Service:
                 self._is_over.wait(1.0)
 
     def _keep_saving(self) -> None:
-        rest = LEAST_REST
+        rest = LEAST_REST_SECONDS
         while not self._is_over.wait(rest):
             start = time.monotonic()
             self._attempt(self._save)
-            rest = min(30.0, max(LEAST_REST, REST * (time.monotonic() - start)))
+            rest = min(30.0, max(LEAST_REST_SECONDS, REST_FACTOR * (time.monotonic() - start)))
 
     def _save(self) -> None:
         store = self.project.store
@@ -136,20 +143,23 @@ class Service:
         try:
             task()
         except Exception as error:
-            self.trouble = error if isinstance(error, Message) else Message("{cause}", cause=error)
+            self._troubles[task] = error if isinstance(error, Message) else Message("{cause}", cause=error)
             return False
-        self.trouble = None
+        self._troubles.pop(task, None)
         return True
 
-    def made(self, name: str, make: Callable[[Project, Snapshot], Any], *, may_be_old: bool = False) -> Any:
-        """Give what `make` does for the labels so far. If it `may_be_old`, it is not made again until it has rested."""
-        with self._making:
+    def cached(self, name: str, make: Callable[[Project, Snapshot], Any], *, may_be_old: bool = False) -> Any:
+        """Give `make`'s result for the labels so far, from a cache if they are the same.
+
+        If it `may_be_old`, a result is kept for a few times as long as it took to make, whatever the labels do.
+        """
+        with self._cache_lock:
             snapshot = self.project.store.snapshot()
-            old = self._made.get(name)
-            if old and (old.snapshot is snapshot or (may_be_old and time.monotonic() < old.rested_at)):
+            old = self._cache.get(name)
+            if old and (old.snapshot is snapshot or (may_be_old and time.monotonic() < old.stale_at)):
                 return old.value
             start = time.monotonic()
             value = make(self.project, snapshot)
             end = time.monotonic()
-            self._made[name] = _Made(snapshot, value, end + min(30.0, 3 * (end - start)))
+            self._cache[name] = _Cached(snapshot, value, end + min(30.0, 3 * (end - start)))
             return value

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankone._core import inputs
+from rankone._core.messages import InputError
 from rankone._core.types import Array
 from rankone._models.base.loo_result import LooResult
 
@@ -18,7 +19,7 @@ LARGE_WORK = 2e11
 RATIONED_WORK = 5e9
 
 
-class NoOptimumError(ValueError):
+class NoOptimumError(InputError):
     """The fit on all rows has no optimum to start from."""
 
 

@@ -53,7 +53,7 @@ class GaussianScorer(Scorer):
         try:
             downdates = Downdates(moments, hyperparameters, estimated(model, labels.classes, moments, hyperparameters))
         except TooFewRowsError as error:
-            raise NoOptimumError(str(error)) from None
+            raise NoOptimumError("{cause}", cause=error) from None
         held_out = centred_if_tied(moments.kind, self._hold_out(model, labels, downdates))
         result = logit_result(self, labels, held_out)
         train_loss = np.nan
@@ -110,9 +110,8 @@ def refits(
         try:
             yield estimated(model, classes, others, downdates.hyperparameters, variances)
         except TooFewRowsError as error:
-            raise NoOptimumError(
-                f"No fit exists without {plural('row', len(rows))} {list_of(rows, 10)}. {error}"
-            ) from None
+            which = f"{plural('row', len(rows))} {list_of(rows, 10)}"
+            raise NoOptimumError("No fit exists without {which}. {cause}", which=which, cause=error) from None
 
 
 def gaussian_on_partitions(model: GaussianClassifier, found: Survey) -> PartitionScorer:

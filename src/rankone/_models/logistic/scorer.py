@@ -40,7 +40,7 @@ from rankone._models.logistic.solve.span import Span, reduce_to_span, used_colum
 # What is left of the full fit's gradient widens every row's bound, so that fit is tight.
 FULL_FIT_TOL = 1e-10
 FULL_FIT_MAX_ITER = 500
-SEPARATED = "The classes are separated, so with no penalty there is no fit to leave rows out of. Use a finite C."
+SEPARATED = "The classes are separated, so with no penalty there is no fit to leave rows out of."
 # Held-out L1 problems each gather their own columns, so a matrix up to this size is copied by columns.
 COPIED_CELLS = 2e7
 
@@ -244,7 +244,8 @@ def _optimum(shared: _Shared, problem: Problem, start: Array | None) -> Array:
         return solve_lasso(_by_columns(problem, l1_ratio), start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER).weights
     solution = solve(problem, start, tol=FULL_FIT_TOL, max_iter=FULL_FIT_MAX_ITER)
     if solution.certificate.status == "separated":
-        raise NoOptimumError(SEPARATED)
+        remedy = " Use a finite C, or {firth_option}." if problem.n_classes == 2 else " Use a finite C."
+        raise NoOptimumError(SEPARATED + remedy)
     return solution.weights
 
 

@@ -85,4 +85,4 @@ class SvmScorer(Scorer):
         try:
             return hold_out(setup, self._shared[1], self.groups, start, signs_only=signs_only)
         except InseparableError as error:
-            raise NoOptimumError(f"The classes {error}") from None
+            raise NoOptimumError("The classes {cause}", cause=error) from None

@@ -7,7 +7,7 @@ and Burdick), so the next pick tends to lie elsewhere.
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import expit, logit, ndtr, stdtrit
 
 from rankone._core.types import Array
 from rankone._picking.strategies.context import QueryContext
@@ -20,6 +20,12 @@ EARLY_BOLDNESS = 25.0
 FEWEST_FOR_INTERVAL = 10
 # Picks seek out where the model is too hopeful, so an interval is widened by 1 + EARLY_DOUBT/labels.
 EARLY_DOUBT = 8.0
+# The posterior is far too sure that nothing better is left. These map its log-odds to those that simulated searches
+# bore out, on smooth, peaked, wavy and real surfaces. The benchmark `coverage` checks them on other draws.
+TRUST = 0.48
+NEXT_SHIFT = -0.49
+ANY_SHIFT = 0.62
+LEAST_CHANCE = 1 / 800
 
 
 class Maximize(Strategy):
@@ -78,9 +84,7 @@ class Minimize(Maximize):
 
 
 def chances_of_better(context: QueryContext, sign: float, best: float) -> tuple[float, float] | None:
-    """Give the chance, by the model's posterior, that the likeliest run left beats the best so far, and that
-    any does.
-    """
+    """Estimate the chance that the likeliest run left beats the `best` value, and that any run left does."""
     model = context.model
     rows = np.flatnonzero(context.candidates.available)
     if model is None or len(context.labels) < FEWEST_FOR_INTERVAL or not 0 < model.noise_variance_ < np.inf:
@@ -97,7 +101,12 @@ def chances_of_better(context: QueryContext, sign: float, best: float) -> tuple[
     draws = np.random.default_rng(0).normal(size=(N_DRAWS, len(likeliest))) @ (axes * np.sqrt(1 + spreads.clip(0))).T
     # The unlikely rest count as independent.
     none = (leads[likeliest] + draws <= 0).all(axis=1).mean() * np.prod(1 - chances[order[SHORTLIST:]])
-    return float(chances.max()), float(max(1 - none, chances.max()))
+    chance_next = _recalibrated(chances.max(), NEXT_SHIFT)
+    return chance_next, max(_recalibrated(1 - none, ANY_SHIFT), chance_next) if len(rows) > 1 else chance_next
+
+
+def _recalibrated(chance: float, shift: float) -> float:
+    return float(expit(TRUST * logit(np.clip(chance, LEAST_CHANCE, 1 - LEAST_CHANCE)) + shift))
 
 
 def run_intervals(model: Any, X: Array, n_labels: int) -> Array:

@@ -25,7 +25,7 @@ class TextEditor(Editor):
         if self._byte_order_mark not in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             raise InputError("its encoding cannot be written back unchanged. Save it as CSV UTF-8 first.")
         # The changes that `_bytes` now holds, by the place of each piece.
-        self._written: dict[int, dict[str, str]] = {}
+        self._applied: dict[int, dict[str, str]] = {}
 
     @abstractmethod
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
@@ -39,7 +39,7 @@ class TextEditor(Editor):
         rows: dict[int, dict[str, str]] = defaultdict(dict)
         for (row, name), text in changes.items():
             rows[self._place_of[row]][name] = text
-        stale = [place for place in rows.keys() | self._written if rows.get(place) != self._written.get(place)]
+        stale = [place for place in rows.keys() | self._applied if rows.get(place) != self._applied.get(place)]
         self._rewrite(stale, rows)
         return b"".join([self._byte_order_mark, *self._bytes, self._end])
 
@@ -56,7 +56,7 @@ class TextEditor(Editor):
         encoded = {place: self._encoded(piece) for place, piece in pieces.items()}
         for place, content in encoded.items():
             self._bytes[place] = content
-        self._written = rows
+        self._applied = rows
 
     def _encoded(self, text: str) -> bytes:
         try:

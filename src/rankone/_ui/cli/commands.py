@@ -124,12 +124,8 @@ def status(
     table: options.TablePath,
     target: options.TargetName = None,
     id: options.IdColumn = None,
-    maximize: Annotated[
-        bool, typer.Option("--maximize", help="Show the highest run, and the chance of a higher.")
-    ] = False,
-    minimize: Annotated[
-        bool, typer.Option("--minimize", help="Show the lowest run, and the chance of a lower.")
-    ] = False,
+    maximize: Annotated[bool, typer.Option("--maximize", help="Show the setting with the highest results.")] = False,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Show the setting with the lowest results.")] = False,
     count: options.Count = False,
     cost: options.CostColumn = None,
     out: Annotated[

@@ -1,4 +1,4 @@
-"""Results go to stdout; notes, progress and errors go to stderr. Only here do messages name flags."""
+"""Results go to stdout; notes, progress and errors go to stderr."""
 
 import io
 import json
@@ -37,6 +37,7 @@ class Terminal(progress.Observer):
     _bar: Progress | None = None
 
     def restart(self, description: str) -> None:
+        """Give the bar a new name, and start it from 0, as when a download begins inside a stage."""
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], description=printable(description), completed=0)
 
@@ -59,13 +60,14 @@ class Terminal(progress.Observer):
             seconds = QUIET_SECONDS
             while not is_over.wait(seconds):
                 if console.is_terminal:
-                    return bar.start()
-                done = bar.tasks[0]
+                    bar.start()
+                    return
+                state = bar.tasks[0]
                 seconds = LINE_SECONDS
-                console.print(Text(f"{done.description}: {done.percentage:.0f}% after {done.elapsed:.0f} s"))
-            return None
+                console.print(Text(f"{state.description}: {state.percentage:.0f}% after {state.elapsed:.0f} s"))
 
-        (watcher := threading.Thread(target=watch, daemon=True)).start()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         self._bar = bar
         try:
             with progress.listening(partial(bar.advance, task)):
@@ -90,7 +92,8 @@ def running() -> Iterator[None]:
     handled = [stop for stop in stops if is_main and signal.getsignal(stop) == signal.SIG_DFL]
     for caught in handled:
         signal.signal(caught, lambda number, frame: sys.exit(128 + number))
-    token = progress.observer.set(terminal := Terminal())
+    terminal = Terminal()
+    token = progress.observer.set(terminal)
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *args, **kwargs: terminal.note(message)
@@ -101,7 +104,7 @@ def running() -> Iterator[None]:
         message = in_words(error) or "out of memory."
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}."
-        # Only rankone's own messages mean their line breaks.
+        # The line breaks in another library's message are accidents of its layout.
         lines = f"Error: {message}".splitlines()
         for line in lines if isinstance(error, Message) else [" ".join(lines)]:
             _warn(line, "red")

@@ -21,10 +21,10 @@ def batch_screen(merge: Merge, wording: Wording) -> Iterator[Block]:
     yield Heading("; ".join(parts) + ".")
     if merge.conflicts:
         yield from _listed(merge.conflicts, "conflict")
-        yield "The table's labels stay, and these are kept. Settle them with `rankone review`."
+        yield "The table keeps its labels, and the batch's are saved for `rankone review`, where you can settle them."
     if merge.refused:
         yield from _listed(merge.refused, "refused label")
-        yield "Mend these in the batch, and take it back again. If one is a new class, name it with --classes."
+        yield "Mend these in the batch, and run this again. If one is a new class, name it with --classes."
 
 
 def _listed(answers: list[Untaken], noun: str) -> Iterator[Block]:

@@ -56,14 +56,14 @@ def standings(comparison: Comparison) -> list[list[str]]:
         *(_family_row(comparison, line) for line in comparison.models),
         [_guess(comparison), *guessing, "-", "tie" if baseline["tied"] else "worse"],
     ]
-    # Amounts have no log-loss.
-    return rows if comparison.classes else [[*row[:3], row[-1]] for row in rows]
+    # Amounts have no log-loss, and it is not shown twice.
+    return rows if comparison.classes and comparison.measure != "log_loss" else [[*row[:3], row[-1]] for row in rows]
 
 
 def footnotes(comparison: Comparison, wording: Wording) -> Iterator[str]:
     scheme = f"leaving one {comparison.group!r} out" if comparison.group else "leave-one-out"
     yield f"Scores are by {scheme}, and allow for tuning."
-    yield "The intervals are paired, and hold together at about 95%."
+    yield "The intervals show how much worse each may be than the best. All hold at once with about 95% confidence."
     if comparison.groups is not None and comparison.groups < FEW_GROUPS:
         yield f"With only {comparison.groups} groups, they are too wide to tell much."
     for line in comparison.models:

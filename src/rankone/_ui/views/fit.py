@@ -15,7 +15,6 @@ from rankone._ui.views.effects import effects_blocks
 from rankone._ui.views.scores import (
     caveats,
     confusion_grid,
-    error_to_expect,
     rare_class_in_words,
     score_rows,
     whole_table_in_words,
@@ -102,7 +101,7 @@ def _against_guessing(fit: FitResult) -> Iterator[str]:
         yield f"Always guessing the mean misses by {amount(guessed)}."
     else:
         is_balanced = scores.balanced_loss is not None
-        error = scores.balanced_error_rate if is_balanced else error_to_expect(fit)
+        error = scores.balanced_error_rate if is_balanced else scores.expected_error_rate
         guessed = 1 - 1 / len(scores.confusion) if is_balanced else scores.baseline["error_rate"]
         weighing = ", with the classes weighted equally" if is_balanced else ""
         yield f"On rows that it has not seen, the model is wrong {percent(error)} of the time{weighing}."

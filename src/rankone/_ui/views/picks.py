@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def interval(low: float | None, high: float | None) -> str:
-    """Show the interval for a run's result, or a dash while there is none."""
+    """Show the interval for an experiment's result, or a dash while there is none."""
     if low is None or high is None or not math.isfinite(low):
         return "-"
     return f"{amount(low)} to {amount(high)}"
@@ -66,14 +66,17 @@ def _search_screen(picks: Picks, recall: Recall, wording: Wording) -> Iterator[B
         is_ranked = any(math.isfinite(pick.score) for pick in picks.rows)
         title = f"Rows likeliest to be {recall.label!r}" if is_ranked else f"Rows to read for {recall.label!r}"
         yield Heading(f"{title} ({recall.read:,} read, {recall.unread:,} unread)")
-        figures = [[amount(pick.score), _unusual_reason(pick), pick.text or ""] for pick in picks.rows]
+        figures = [[_finite(pick.score), _unusual_reason(pick), pick.text or ""] for pick in picks.rows]
         yield _grid(picks, ["score", "", ""], figures, wording)
     yield stopping_statement(recall)
     yield from outlook(recall, wording)
 
 
 def _grid(picks: Picks, headings: list[str], figures: list[list[str]], wording: Wording) -> Grid:
-    """Put what names each pick before its `figures`. A column with no heading holds words."""
+    """Lay out the picks: each one's number, file and id, and then its `figures` under these `headings`.
+
+    A column with an empty heading holds words, and is aligned to the left.
+    """
     is_in_folder = picks.rows[0].file is not None
     header = ["row"]
     left = []

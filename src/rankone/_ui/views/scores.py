@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 # With more classes than this, the confusion table gives way to the worst classes' commonest mistakes.
 WIDEST_CONFUSION = 10
 WORST_CLASSES = 20
-# Leave-one-out's own effect on the error rate is pointed out if it is this large.
-LARGE_BIAS = 0.05
 
 ScoreRow = tuple[str, str, str]
 
@@ -137,10 +135,12 @@ def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
     yield from _plan_in_words(fit)
     if isinstance(fit.loo, ClassScores) and fit.loo.calibration_slope:
         yield "Probabilities that can be taken at their word have a slope of 1 and an intercept of 0."
-    if is_error_inflated(fit):
+    if isinstance(fit.loo, ClassScores) and not math.isclose(
+        fit.loo.error_rate, fit.loo.expected_error_rate, abs_tol=1e-9
+    ):
         yield (
             "The model knows so little that a row's leaving tips it towards another class. "
-            f"Allowing for that, the error rate is {percent(error_to_expect(fit))}."
+            f"Allowing for that, the error rate is {percent(fit.loo.expected_error_rate)}."
         )
     has_better_figure = fit.pool_error and fit.unlabelled_rows
     with_intervals = [whole_table_in_words(fit, fit.pool_error)] if fit.pool_error else []
@@ -158,15 +158,6 @@ def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
         yield wording.words("For that, label a sample from {sample_call}.")
     if any(LIKELY in sentence for sentence in with_intervals):
         yield LIKELY_MEANS
-
-
-def is_error_inflated(fit: FitResult) -> bool:
-    return isinstance(fit.loo, ClassScores) and fit.loo.error_rate > fit.loo.steady_error_rate + LARGE_BIAS
-
-
-def error_to_expect(fit: FitResult) -> float:
-    assert isinstance(fit.loo, ClassScores)
-    return fit.loo.steady_error_rate if is_error_inflated(fit) else fit.loo.error_rate
 
 
 def _plan_in_words(fit: FitResult) -> Iterator[str]:

@@ -78,17 +78,15 @@ def _best_run(best: BestRun, wording: Wording) -> Iterator[str]:
     else:
         result = f"a mean of {amount(best.value)} in {best.runs} runs"
         yield f"The best setting so far is that of {row}, with {result}: {setting}."
-    if best.chance_next is not None and best.chance_any is not None:
-        yield (
-            f"If the model is right, the chance of beating it is {_chance(best.chance_next)} with the likeliest "
-            f"single run, and {_chance(best.chance_any)} with all the runs that are left."
-        )
-
-
-def _chance(share: float) -> str:
-    if share < 0.01:
-        return "under 1%"
-    return "over 99%" if share > 0.99 else f"about {share:.0%}"
+    # How far a chance can be trusted hangs on the surface, which is not known, so none is printed.
+    if not best.chance_any:
+        return
+    if best.chance_any > 0.7:
+        yield "The model expects a better run among those that are left."
+    elif best.chance_any > 0.15:
+        yield "The runs so far cannot say whether a better one is left."
+    else:
+        yield "The model sees no better run, but it cannot see a peak that no run has come near."
 
 
 def _whole_table(status: Status) -> Iterator[str]:

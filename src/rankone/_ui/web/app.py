@@ -119,11 +119,11 @@ class Site:
         return screens.history(self._project, _seat(given).person, _text(given, "query"))
 
     def review(self, given: Record) -> Record:
-        doubted = self._service.made("doubts", doubts, may_be_old=True)
+        doubted = self._service.cached("doubts", doubts, may_be_old=True)
         return screens.review(self._project, _seat(given).person, doubted) | self.overview(given)
 
     def progress(self, given: Record) -> Record:
-        return {"progress": self._service.made("progress", screens.progress, may_be_old=True)} | self.overview(given)
+        return {"progress": self._service.cached("progress", screens.progress, may_be_old=True)} | self.overview(given)
 
     def sample(self, given: Record) -> Record:
         if type(count := given.get("count")) is not int or not 0 < count <= MOST_SAMPLED:
@@ -185,7 +185,7 @@ class Site:
             return Response(status_code=404)
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return await _attempt(
-            lambda: Response(self._service.made(name, _DOWNLOADS[name]), 200, headers, "application/octet-stream")
+            lambda: Response(self._service.cached(name, _DOWNLOADS[name]), 200, headers, "application/octet-stream")
         )
 
 
