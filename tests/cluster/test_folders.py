@@ -370,4 +370,4 @@ def test_a_scheduler_that_is_absent_or_has_no_workers(rankone, lone_scheduler, m
 
 def test_without_dask_a_folder_names_the_extra(rankone, monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
-    assert 'pip install "rankone[dask]"' in rankone("fit", ".", "--target", "y", status=2).stderr
+    assert '"dask[array,dataframe,distributed]>=' in rankone("fit", ".", "--target", "y", status=2).stderr

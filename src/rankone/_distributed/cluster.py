@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rankone import __version__
+from rankone._core.extras import install_command
 from rankone._core.messages import InputError, naming
 from rankone._tables.options import ReadOptions
 
@@ -47,7 +48,7 @@ def opened_folder(path: Path, reading: ReadOptions, scheduler: str | None) -> It
 def _workers(scheduler: str | None) -> Iterator[Keep]:
     """Run Dask's work on this scheduler, or locally without one, and put its failures in plain words."""
     if not (find_spec("dask") and find_spec("distributed")):
-        raise ValueError('A folder is read with Dask, which is not installed: pip install "rankone[dask]"')
+        raise ValueError(f"A folder is read with Dask, which is not installed. Run: {install_command('dask')}")
     from distributed import KilledWorker
     from distributed.client import FutureCancelledError
     from distributed.system import MEMORY_LIMIT

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rankone._core.extras import install_command
 from rankone._core.messages import InputError
 from rankone._tables.formats.base import Format, Source
 from rankone._tables.layout import typed_table
@@ -47,7 +48,8 @@ def read_statistical(path: Path, options: ReadOptions) -> Table:
     A value that the file declares as missing is a gap. Codes become their labels, if each has one.
     """
     if not find_spec("pyreadstat"):
-        raise InputError('SPSS, Stata and SAS files are read with pyreadstat: pip install "rankone[stats]"')
+        template = "SPSS, Stata and SAS files are read with pyreadstat, which is not installed. Run: {command}"
+        raise InputError(template, command=install_command("stats"))
     import pyreadstat
 
     suffix = path.suffix.lower()
