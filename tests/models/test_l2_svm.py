@@ -95,5 +95,16 @@ def test_77_classes_of_wide_rows_are_scored_and_picked():
 @pytest.mark.parametrize("model", [L2SVC(), L2SVR()], ids=str)
 def test_scikit_learns_conventions(model):
     failed = {own["check_name"] for own in check_estimator(model, on_fail=None) if own["status"] == "failed"}
-    # The temperature is fitted to held-out rows, and a row leaves with all of its weight.
+    # The temperature is fitted to held-out rows, and a row leaves with all of its weight. And the check wants
+    # predictions to 1e-7, which is finer than the solver's gap proves. The next test checks what does hold.
     assert failed <= {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
+
+
+@pytest.mark.parametrize("kind", [L2SVC, L2SVR])
+def test_a_weight_equals_repeated_rows_to_the_solvers_accuracy(kind):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30, 4))
+    y = np.arange(30) % 3
+    counts = random.integers(0, 4, 30)
+    repeated = kind().fit(X.repeat(counts, axis=0), y.repeat(counts))
+    np.testing.assert_allclose(kind().fit(X, y, counts).weights_, repeated.weights_, atol=1e-3)

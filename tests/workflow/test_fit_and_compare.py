@@ -154,8 +154,8 @@ def test_the_encoder_takes_any_frame():
     )
     with pytest.warns(Note, match="never saw, in 4 rows: '9'"):
         encoder.transform(table.assign(grade=9))
-    with pytest.raises(TypeError, match="pandas or Polars"):
-        encoder.transform(np.zeros((2, 6)))
+    with pytest.raises(ValueError, match="X has 2 features"):
+        encoder.transform(np.zeros((2, 2)))
 
 
 def test_read_table_gives_typed_columns_that_fit_as_the_file_does(frame):

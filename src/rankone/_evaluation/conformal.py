@@ -1,12 +1,15 @@
 """An estimator whose predictions come with intervals, or sets of classes, from its own leave-one-out."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core.fit_warnings import LooseBoundWarning, UnscoredRowsWarning
@@ -19,6 +22,10 @@ from rankone._evaluation.statistics.measures import HeldRows
 from rankone._models.base.scorer import group_codes
 
 
+def _estimator_has(method: str) -> Callable[[Any], bool]:
+    return lambda conformal: hasattr(getattr(conformal, "estimator_", conformal.estimator), method)
+
+
 class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[misc]
     """A model that also gives an interval for each new amount, or the set of possible classes.
 
@@ -29,6 +36,7 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
     Attributes
     ----------
     estimator_ : fitted to all the rows
+    classes_, n_features_in_, feature_names_in_ : the estimator's
 
     Examples
     --------
@@ -61,6 +69,7 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
                 self.estimator_, X, y, groups=groups, tol=1e-6 if not hasattr(model, "classes_") else 0.25
             )
         count = len(loo.loss)
+        y = np.asarray(y)
         self._calibration = Calibration.of(
             HeldRows.of(loo, np.ravel(y), np.ones(count), group_codes(groups, count), are_logits=False)
         )
@@ -71,16 +80,53 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
 
         With a `coverage`, give a frame of each `prediction`, and its `low` and `high` or its `possible` classes.
         """
-        check_is_fitted(self)
-        predicted = self.estimator_.predict(X)
+        predicted = self._fitted().predict(X)
         if coverage is None:
             return predicted
         added = {"prediction": predicted, **self._calibration.columns(self.estimator_, X, coverage)}
         return pd.DataFrame(added, index=X.index if isinstance(X, pd.DataFrame) else None)
 
+    @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """Give the estimator's probabilities."""
+        return self._fitted().predict_proba(X)
+
+    @available_if(_estimator_has("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: ArrayLike) -> Any:
+        """Give the logarithms of the estimator's probabilities."""
+        return self._fitted().predict_log_proba(X)
+
+    @available_if(_estimator_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: ArrayLike) -> Any:
+        """Give the estimator's scores."""
+        return self._fitted().decision_function(X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
+        """Give the estimator's own score: accuracy, or R² for regression."""
+        return self._fitted().score(X, y, sample_weight=sample_weight)
+
+    @property
+    def classes_(self) -> Any:
+        return self._fitted().classes_
+
+    @property
+    def n_features_in_(self) -> Any:  # type: ignore[override]
+        return self._fitted().n_features_in_
+
     @property
     def feature_names_in_(self) -> Any:
-        return self.estimator_.feature_names_in_
+        return self._fitted().feature_names_in_
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
+        for name in ("estimator_type", "classifier_tags", "regressor_tags", "input_tags", "target_tags"):
+            setattr(tags, name, getattr(inner, name))
+        return tags
 
     def _fitted_state(self) -> State:
         return {"model": self.estimator_, "calibration": self._calibration.to_state()}

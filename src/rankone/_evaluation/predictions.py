@@ -56,10 +56,6 @@ class Predictor:
     """A saved model, and the `columns` that it needs."""
 
     def __init__(self, model: Any, threshold: float | None, coverage: float | None = None) -> None:
-        if not hasattr(model, "feature_names_in_"):
-            raise InputError(
-                "the model was fitted without column names, so they cannot be matched. Fit it on a data frame."
-            )
         self._coverage = coverage
         self._calibration = None if coverage is None else calibration_of(model)
         if self._calibration:
@@ -70,6 +66,10 @@ class Predictor:
         model = getattr(model, "best_estimator_", getattr(model, "estimator_", model))
         first_step = model.steps[0][1] if hasattr(model, "steps") else None
         self.encoder = first_step if isinstance(first_step, TableEncoder) else None
+        if not (self.encoder or hasattr(model, "feature_names_in_")):
+            raise InputError(
+                "the model was fitted without column names, so they cannot be matched. Fit it on a data frame."
+            )
         self.columns = self.encoder.columns_ if self.encoder else [Number(name) for name in model.feature_names_in_]
         self._model = model[1:] if self.encoder else model
 

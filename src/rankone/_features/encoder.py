@@ -9,11 +9,14 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rankone._core.inputs import refuse_dask
-from rankone._core.messages import Note
+from rankone._core import inputs
+from rankone._core.messages import InputError, Note
 from rankone._core.state import Fields, State, Stateful
 from rankone._core.types import Array, Stored
 from rankone._features.blocks import Unseen
@@ -36,7 +39,8 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
 
     Numbers and dates are standardised, and a gap among them takes the median. Categories are one-hot
     encoded. Text becomes the TF-IDF of its words and character n-grams, and makes the result sparse.
-    Identifiers and constant columns are left out. Columns are matched by name.
+    Identifiers and constant columns are left out. Columns are matched by name, and `transform` needs only those
+    that are used. An array's columns are named 0, 1 and so on.
 
     Parameters
     ----------
@@ -64,6 +68,8 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
     ----------
     columns_ : list
         How each column that is used is read and encoded.
+    n_features_in_, feature_names_in_
+        The number and the names of all the columns that `fit` was given, used or not.
     notes_ : list of Note
         What `fit` left out and filled in.
     encoded_names_, fill_, centre_, scale_
@@ -113,12 +119,15 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decide how to read each column, and which to use."""
-        self.fit_transform(X)
+        self._fit(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Stored:
         """Fit, and give the encoded rows."""
-        table = self._table(X)
+        return self._checked_output(self._fit(X))
+
+    def _fit(self, X: Any) -> Stored:
+        table = self._table(X, reset=True)
         kinds = self.kinds and dict(zip(match_columns(table, self.kinds), self.kinds.values(), strict=True))
         choices = ColumnChoices(self.drop, self.keep, self.categorical, self.text)
         names = list(kinds or feature_names(table, choices, ()))
@@ -127,21 +136,34 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         self.encoding_, encoded = TableEncoding.fitted(chosen.columns, chosen.parsed, self.embed)
         return encoded
 
+    def adopt(self, encoding: TableEncoding) -> None:
+        """Become fitted, as if to a table of only this encoding's columns.
+
+        :meta private:
+        """
+        self.encoding_ = encoding
+        self.n_features_in_ = len(encoding.columns)
+        self.feature_names_in_ = np.array([column.name for column in encoding.columns], dtype=object)
+
     def transform(self, X: Any) -> Stored:
         """Encode the rows. A category that `fit` never saw counts as the average one, with a warning."""
-        check_is_fitted(self)
-        table, absent = with_empty_prose(self._table(X), self.columns_)
+        check_is_fitted(self, "encoding_")
+        table, absent = with_empty_prose(self._table(X, reset=False), self.columns_)
+        spellings = match_columns(table, [column.name for column in self.columns_])
         parsed = {}
-        for column, spelling in zip(self.columns_, match_columns(table, self.feature_names_in_), strict=True):
+        for column, spelling in zip(self.columns_, spellings, strict=True):
             cells = table.frame[spelling]
             parsed[column.name] = column.adapted(cells, table.options).read(cells)
         unseen = Unseen()
         encoded = self.encoding_.encode(parsed, unseen)
         for note in [*absent, *unseen_notes(unseen)]:
             warnings.warn(note, stacklevel=2)
-        return encoded
+        return self._checked_output(encoded)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the encoded columns. Any `input_features` must be the columns that `fit` was given."""
+        check_is_fitted(self, "encoding_")
+        inputs.feature_names(self, input_features)
         return np.array(self.encoding_.feature_names(), dtype=object)
 
     def source_columns(self) -> list[str]:
@@ -151,10 +173,6 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
     @property
     def columns_(self) -> list[Column]:
         return self.encoding_.columns
-
-    @property
-    def feature_names_in_(self) -> Array:
-        return np.array([column.name for column in self.columns_], dtype=object)
 
     @property
     def encoded_names_(self) -> list[str]:
@@ -182,9 +200,47 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         """The columns that were typed as 12%, and read as 0.12."""
         return [column.name for column in self.columns_ if isinstance(column, Number) and column.unit == "%"]
 
-    def _table(self, X: Any) -> Table:
-        refuse_dask(self, X)
+    def _table(self, X: Any, *, reset: bool) -> Table:
+        """Make a table of a frame or an array. With `reset`, record its columns."""
+        inputs.refuse_dask(self, X)
+        if not (isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__")):
+            X = self._frame_of_array(X, reset=reset)
+        elif reset:
+            self._record_columns(X)
         return table_of_frame(X, ReadOptions(**{name: getattr(self, name) for name in _CONVENTIONS}))
+
+    def _frame_of_array(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        # As objects, a list's numbers do not turn into text beside its words.
+        dtype = object if isinstance(X, list) else None
+        cells = check_array(X, dtype=dtype, ensure_all_finite=False, ensure_min_samples=1 + reset, estimator=self)
+        validate_data(self, cells, reset=reset, skip_check_array=True)
+        return pd.DataFrame(cells, columns=getattr(self, "feature_names_in_", None)).infer_objects()
+
+    def _record_columns(self, frame: Any) -> None:
+        if not hasattr(frame, "columns"):
+            frame = pa.table(frame)
+        names = list(frame.column_names if isinstance(frame, pa.Table | pa.RecordBatch) else frame.columns)
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _checked_output(self, encoded: Stored) -> Stored:
+        """Refuse to put text's features into a data frame, which would hold every one of their zeros."""
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        if self.encoding_.is_sparse and chosen != "default":
+            template = (
+                "The text in {columns:columns} becomes a sparse array, which cannot be given as a {library} frame. "
+                "Call `set_output(transform='default')` on the TableEncoder, or leave the text out with {drop=}."
+            )
+            raise InputError(template, columns=self.encoding_.prose_names, library=chosen)
+        return encoded
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
 
     def _fitted_state(self) -> State:
         return self.encoding_.to_state()
@@ -198,7 +254,7 @@ def encoder_for(encoding: TableEncoding, options: ReadOptions, embed: str | None
     # A file's decimal mark says nothing of the next one's.
     conventions = {name: getattr(options, name) for name in _CONVENTIONS if name != "decimal"}
     encoder = TableEncoder(kinds={column.name: column.kind for column in encoding.columns}, embed=embed, **conventions)
-    encoder.encoding_ = encoding
+    encoder.adopt(encoding)
     return encoder
 
 

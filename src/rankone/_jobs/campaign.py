@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rankone._aims.status import Status
 from rankone._aims.totals import is_measurable
 from rankone._core.inputs import require_count
-from rankone._core.messages import InputError, Note, counted, naming
+from rankone._core.messages import InputError, Note, OptionError, counted, naming
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.dataset import TooFewLabelsError
@@ -150,6 +150,7 @@ class Campaign:
         """The model of `fit()`, or None until the labels are enough for one.
 
         Until a random sample is labelled, it is not scored, which saves time; and so it takes no `coverage`.
+        Nor is it while each class has only one row, and it then has the default settings.
         """
         snapshot = self._store.snapshot()
         if self._model is None or not self._model[0].has_same_labels(snapshot):
@@ -160,7 +161,11 @@ class Campaign:
         with suppress(TooFewLabelsError):
             opened = self._project.opened(snapshot)
             if is_measurable(snapshot) or opened.given.goals != Goals():
-                return self._project.fit(snapshot).model
+                try:
+                    return self._project.fit(snapshot).model
+                except InputError as error:
+                    if isinstance(error, OptionError) or labelled(opened, None, Notes()).can_be_scored:
+                        raise
             family, data = with_family(labelled(opened, None, Notes()), opened.given, Notes())
             return pipeline_of(data, tune_and_fit(family, opened.given.settings.options, data, [])[0])
         return None

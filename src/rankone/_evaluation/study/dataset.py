@@ -55,7 +55,8 @@ class Features:
         """Encode the same rows again, in only some of the columns."""
         parsed = {column.name: self.parsed[column.name] for column in columns}
         encoder = clone(self.encoder).set_params(kinds={column.name: column.kind for column in columns})
-        encoder.encoding_, X = TableEncoding.fitted(columns, parsed, None)
+        encoding, X = TableEncoding.fitted(columns, parsed, None)
+        encoder.adopt(encoding)
         return Features(parsed, encoder, X, self.notes)
 
 
@@ -97,6 +98,14 @@ class Dataset:
     def n_classes(self) -> int:
         """How many classes the labels have. Amounts have 0."""
         return len(self.target.classes)
+
+    @property
+    def can_be_scored(self) -> bool:
+        """Whether any row's class is still there when the row, or its group, is left out."""
+        if not self.n_classes:
+            return True
+        units = np.arange(len(self.weights)) if self.groups is None else self.groups
+        return bool(pd.Series(units).groupby(self.target.values).nunique().max() > 1)
 
 
 def balanced_weights(data: Dataset) -> Array:

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,8 @@ from rankone._core import progress
 from rankone._core.fit_warnings import CovarianceWarning, RankWarning, UnscoredRowsWarning
 from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.types import Array
-from rankone._evaluation.search import LooSearchCV
 from rankone._evaluation.statistics.conformal import Calibration, is_never_negative
+from rankone._evaluation.search import LooSearchCV, NoRowScoredError
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows, Measure
 from rankone._evaluation.statistics.pool_error import PoolError, pool_error
 from rankone._evaluation.study.dataset import Dataset, balanced_weights
@@ -147,7 +148,10 @@ def searched_rows(family: Family, data: Dataset) -> Array | slice:
 def tune(
     family: Family, options: Options, data: Dataset, notes: list[Note], measure: Measure | None = None
 ) -> tuple[Any, LooSearchCV | None]:
-    """Search for the settings that were not given. Return an unfitted estimator that has them, and the search."""
+    """Search for the settings that were not given. Return an unfitted estimator that has them, and the search.
+
+    If no row can be scored, as when each is alone in its class, the settings keep their defaults.
+    """
     estimator = family.build(options)
     # As sample weights, the balance also enters the loss that picks the winner.
     given_weights = data.weights if data.weight else None
@@ -160,8 +164,9 @@ def tune(
     search = None
     if grid:
         is_other_measure = measure is not None and measure.name != family.measure_name
-        with progress.part(0.75), warnings_into(notes, data.features.encoding):
+        with progress.part(0.75), warnings_into(notes, data.features.encoding), suppress(NoRowScoredError):
             search = _search(family, estimator, grid, data, weights, measure if is_other_measure else None)
+    if search:
         estimator.set_params(**search.best_params_)
     if options.get("balanced"):
         estimator.set_params(class_weight="balanced")
