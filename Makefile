@@ -27,9 +27,9 @@ lint: .venv-dev/ready
 	.venv-dev/bin/lint-imports --no-cache
 
 # `make bench ONLY="tall search"` runs some of the jobs.
-bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python
+bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python .venv-sentences/bin/python
 	ADELIE_PYTHON=.venv-adelie/bin/python ASREVIEW_PYTHON=.venv-asreview/bin/python \
-		.venv-bench/bin/python benchmarks/run.py $(ONLY)
+		SENTENCES_PYTHON=.venv-sentences/bin/python .venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 # This peer needs NumPy 1.
 .venv-adelie/bin/python:
@@ -40,6 +40,11 @@ bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python
 .venv-asreview/bin/python:
 	$(PYTHON) -m venv .venv-asreview
 	$@ -m pip install --quiet asreview buscarpy
+
+# And this one PyTorch, and an older tokenizers.
+.venv-sentences/bin/python:
+	$(PYTHON) -m venv .venv-sentences
+	$@ -m pip install --quiet torch==2.13.0 sentence-transformers
 
 GROUPS_dev = --group test --group lint
 # Each of the package's own dependencies is pinned at its floor.
@@ -54,4 +59,4 @@ GROUPS_bench = --group peers
 	touch $@
 
 clean:
-	rm -rf site .venv-demo .venv-docs .venv-lowest .venv-dev .venv-bench .venv-adelie .venv-asreview
+	rm -rf site .venv-demo .venv-docs .venv-lowest .venv-dev .venv-bench .venv-adelie .venv-asreview .venv-sentences

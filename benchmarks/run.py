@@ -10,7 +10,8 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_info
 
 MODULES = (
-    "logistic lasso active curved text intervals claims labelling svm gaussian sizes analyst cluster scale ablations"
+    "logistic lasso active curved text embeddings intervals claims labelling svm gaussian sizes analyst cluster scale "
+    "ablations"
 )
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ from rankone._core.files import replacing
 from rankone._core.messages import OptionError
 from rankone._core.registry import Registry
 from rankone._models import families
-from rankone._storage import archive, format_1, scikit_learn
+from rankone._storage import archive, format_1, format_2, scikit_learn
 from rankone._storage.archive import RefusedError, Saved
 
-FORMAT = 2
+FORMAT = 3
 _KERNELS = ("Additive", "Delta", "Laplace", "Linear", "Polynomial", "RBF")
 
 # The names are part of the format. Only these classes, and the families' estimators, are ever built from a file.
@@ -67,7 +67,8 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
     Parameters
     ----------
     path : the model file
-    embed : for sentence embeddings that are not on this machine, their name or folder. Nothing else is downloaded.
+    embed : for sentence embeddings that are not on this machine, their name or folder
+        A name fetches the revision that the model was fitted with. Nothing else is downloaded.
 
     Examples
     --------
@@ -132,9 +133,16 @@ def _describe(value: Any, where: str) -> Saved:
 
 
 def _current(format: int, saved: Saved) -> Any:
-    if format > 1 or saved.name == "csr":
+    """Migrate an object through each format after its own."""
+    if saved.name == "csr":
         return saved
-    return saved.state["params"] if saved.name in format_1.RECORDS else format_1.migrated(saved)
+    if format == 1 and saved.name in format_1.RECORDS:
+        return saved.state["params"]
+    if format < 2:
+        saved = format_1.migrated(saved)
+    if format < 3:
+        saved = format_2.migrated(saved)
+    return saved
 
 
 def _revive(format: int, saved: Saved) -> Any:

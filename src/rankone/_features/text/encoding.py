@@ -92,17 +92,16 @@ class TextEncoding(Encoding):
         )
 
     def to_state(self) -> State:
-        embedding = self.embedding and {name: getattr(self.embedding, name) for name in ("name", "sha256", "width")}
         return {
             "bags": [bag.to_state() for bag in self.bags],
-            "embedding": embedding,
+            "embedding": self.embedding and self.embedding.to_state(),
             "embedding_weight": self.embedding_weight,
         }
 
     @classmethod
     def restored(cls, columns: list[Any], state: Fields) -> Self:
         saved = state.part("embedding")
-        embedding = saved and Embedding(saved.take("name", str), saved.take("sha256", str), saved.take("width", int))
+        embedding = saved and Embedding.restored(saved)
         return cls(list(map(Bag.restored, state.parts("bags"))), embedding, state.take("embedding_weight", float))
 
 
