@@ -30,10 +30,6 @@ from rankone._models.base.family import Family
 Grid = Mapping[str, Sequence[Any] | Array]
 
 
-class NoRowScoredError(ValueError):
-    """No row can be predicted from the others, so no candidate is better than another."""
-
-
 def _estimator_has(method: str) -> Callable[[Any], bool]:
     return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
 
@@ -119,7 +115,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
             index = int(results["rank_test_score"].argmin())
             best, scorer = search.prepare(candidates[index])
             if not np.isfinite(entries[index].mean_loss):
-                raise NoRowScoredError(f"No row can be scored: for each, {scorer.unscored_reason}.")
+                raise ValueError(f"No row can be scored: for each, {scorer.unscored_reason}.")
             losses = np.array([entry.loss for entry in entries if entry.loss is not None])
             random = check_random_state(self.random_state)
             optimism = optimism_of(losses, scorer.weights, scorer.groups, random)

@@ -221,7 +221,7 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
             frame = pa.table(frame)
         names = list(frame.column_names if isinstance(frame, pa.Table | pa.RecordBatch) else frame.columns)
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
 

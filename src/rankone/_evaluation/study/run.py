@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,8 +14,8 @@ from rankone._core import progress
 from rankone._core.fit_warnings import CovarianceWarning, RankWarning, UnscoredRowsWarning
 from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.types import Array
+from rankone._evaluation.search import LooSearchCV
 from rankone._evaluation.statistics.conformal import Calibration, is_never_negative
-from rankone._evaluation.search import LooSearchCV, NoRowScoredError
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows, Measure
 from rankone._evaluation.statistics.pool_error import PoolError, pool_error
 from rankone._evaluation.study.dataset import Dataset, balanced_weights
@@ -158,15 +157,14 @@ def tune(
     weights = balanced_weights(data) if options.get("balanced") else given_weights
     open_settings = set(family.tuned) - set(options)
     grid = {}
-    if open_settings:
+    if open_settings and data.can_be_scored:
         scorer = family.scorer(clone(estimator), data.features.X, data.target.values, weights, None)
         grid = {name: values for name, values in scorer.default_grid().items() if name in open_settings}
     search = None
     if grid:
         is_other_measure = measure is not None and measure.name != family.measure_name
-        with progress.part(0.75), warnings_into(notes, data.features.encoding), suppress(NoRowScoredError):
+        with progress.part(0.75), warnings_into(notes, data.features.encoding):
             search = _search(family, estimator, grid, data, weights, measure if is_other_measure else None)
-    if search:
         estimator.set_params(**search.best_params_)
     if options.get("balanced"):
         estimator.set_params(class_weight="balanced")
