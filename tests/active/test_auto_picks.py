@@ -143,3 +143,19 @@ def test_the_seed_chooses_the_first_runs_also_on_dask():
         return ActiveLearner(AutoRegressor(), pool, strategy="maximize", random_state=seed).ask(4).tolist()
 
     assert first(POOL, 1) == first(*chunked(POOL), 1) != first(POOL, 2)
+
+
+def test_a_process_gives_the_covariances_of_differences_between_its_classes():
+    from types import SimpleNamespace
+
+    from rankone._picking.strategies.auto import _log_odds_covariances
+
+    root = np.random.default_rng(0).normal(size=(5, 5))
+    shared = root @ root.T
+    context = SimpleNamespace(has_process=True, covariances=lambda rows, count: (shared[:, :count], shared.diagonal()))
+    first, second = np.array([0, 1, 2, 0, 3]), np.array([1, 0, 1, 3, 2])
+    covariances, variances = _log_odds_covariances(context, np.zeros((4, 5)), np.arange(5), first, second, 3)
+    differences = np.eye(20)[4 * np.arange(5) + first] - np.eye(20)[4 * np.arange(5) + second]
+    expected = 2 * differences @ np.kron(shared, np.eye(4)) @ differences.T
+    np.testing.assert_allclose(covariances, expected[:, :3])
+    np.testing.assert_allclose(variances, expected.diagonal())

@@ -51,7 +51,7 @@ def test_audit_with_every_family(rankone, flags):
     table = clinic().rename(columns={"outcome": "y"})
     table.loc[0, "income"] = 1e6
     table.to_csv("t.csv", index=False)
-    rows = record(rankone, "audit", *ON_TABLE, *flags)["rows"]
+    rows = record(rankone, "audit", *(["t.csv"] if "--target" in flags else ON_TABLE), *flags)["rows"]
     assert rows
     assert [row["loss"] for row in rows] == sorted((row["loss"] for row in rows), reverse=True)
     assert all(row["reason"] and (row["contradicted"] or row["influential"]) for row in rows)
@@ -83,7 +83,7 @@ def test_a_tie_reads_as_a_tie(rankone):
     said = rankone("compare", *ON_TABLE).stdout
     assert "No family is clearly better than always" in said
     assert "in a tie with 7 others" in said
-    assert "worse" not in said
+    assert not any(line.rstrip().endswith("worse") for line in said.splitlines())
 
 
 @pytest.mark.slow

@@ -140,7 +140,7 @@ def test_groups_stop_copies_of_a_row_from_vouching_for_each_other(rankone):
     rng = np.random.default_rng(0)
     patients = pd.DataFrame(rng.normal(size=(20, 15))).add_prefix("x").assign(outcome=[0, 1] * 10, patient=range(20))
     pd.concat([patients] * 3).to_csv("t.csv", index=False)
-    assert fitted(rankone, *FIT, "--C", 10, "--drop", "patient")["loo"]["error_rate"] < 0.1
+    assert fitted(rankone, *FIT, "--C", 10, "--drop", "patient", "--group", "")["loo"]["error_rate"] < 0.1
     grouped = fitted(rankone, *FIT, "--group", "patient")
     assert grouped["loo"]["error_rate"] > 0.3
     assert "patient" not in grouped["columns"]
@@ -215,9 +215,9 @@ def test_l1_drops_columns_and_says_how_many(rankone):
     assert "from 0 to 1" in rankone(*FIT, "--l1-ratio", "nan", status=2).stderr
 
 
-def test_a_repeating_identifier_suggests_leaving_out_groups(rankone):
+def test_a_repeating_identifier_makes_groups(rankone):
     clinic().assign(patient_id=np.arange(60) // 3).to_csv("t.csv", index=False)
-    assert "give --group 'patient_id'" in rankone(*FIT, "--C", 1).stderr
+    assert "'patient_id' repeats, so" in rankone(*FIT, "--C", 1).stderr
     assert "--group" not in rankone(*FIT, "--C", 1, "--group", "patient_id").stderr
 
 

@@ -48,7 +48,7 @@ def hostile_table():
 @pytest.mark.slow
 def test_the_page_of_each_family(rankone, flags, titles):
     clinic().to_csv("t.csv", index=False)
-    rankone("fit", "t.csv", "--target", "outcome", *flags, "--report", "r.html")
+    rankone("fit", "t.csv", *([] if "--target" in flags else ["--target", "outcome"]), *flags, "--report", "r.html")
     page = Path("r.html").read_text("utf-8")
     assert sorted(pictures()) == sorted(titles)
     assert page.index("On rows that it has not seen") < page.index("<table") < page.index("<img")

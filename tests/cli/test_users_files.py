@@ -46,9 +46,10 @@ WRITERS = {
 @pytest.mark.parametrize("kind", WRITERS)
 @pytest.mark.slow
 def test_an_output_replaces_only_an_empty_file_or_its_like(rankone, kind):
-    Path("out.csv").touch()
+    out = {"model": "out.rankone", "report": "out.html"}.get(kind, "out.csv")
+    Path(out).touch()
     for _ in range(2):
-        rankone(*WRITERS[kind], "out.csv")
+        rankone(*WRITERS[kind], out)
     others = [
         TABLE.to_csv(index=False),
         "row,weight\n1,70\n",
@@ -59,10 +60,10 @@ def test_an_output_replaces_only_an_empty_file_or_its_like(rankone, kind):
         "\0\1",
     ]
     for content in others:
-        Path("out.csv").write_text(content)
-        assert "give --force" in rankone(*WRITERS[kind], "out.csv", status=2).stderr
-        assert Path("out.csv").read_text() == content
-    rankone(*WRITERS[kind], "out.csv", "--force")
+        Path(out).write_text(content)
+        assert "give --force" in rankone(*WRITERS[kind], out, status=2).stderr
+        assert Path(out).read_text() == content
+    rankone(*WRITERS[kind], out, "--force")
     assert "would replace the input" in rankone(*WRITERS[kind], "t.csv", "--force", status=2).stderr
 
 

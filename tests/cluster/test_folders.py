@@ -85,9 +85,11 @@ def assert_same_fit(found, expected):
     # No row of a folder has a refit of its own.
     assert found["plan"] == {"method": ours["method"], "ranks_in_pairs": False, "most_refits": 0}
     del expected["plan"]
-    # A folder's terms have values, but no intervals.
+    # A folder's terms have no intervals, and so hold the model's own weights, which are compared as coefficients.
     for record in (found, expected):
-        record["terms"], record["terms_caveats"] = sorted(own["value"] for own in record["terms"]), None
+        record["terms"], record["terms_caveats"] = sorted(term["column"] for term in record["terms"]), None
+    if shift := exact.pop("calibration_intercept", None):
+        assert ours["calibration_intercept"] == pytest.approx(shift, abs=0.002)
     if ours["mean_loss_bound"] > 0.1:
         # One-step values are far off for a class of a few rows, which counts as much as any other in these means.
         del exact["auc"], exact["average_precision"]
@@ -244,7 +246,9 @@ def test_hive_folders_mixed_types_and_vectors(rankone):
         (path := Path("parts", name)).parent.mkdir(parents=True, exist_ok=True)
         part.drop(columns="site").to_parquet(path)
     Path("parts/README.txt").write_text("Exported nightly.")
-    expected, found = both(rankone, "fit", "--target", "y", "--C", 1, "--out", "m")
+    expected, found = both(
+        rankone, "fit", "--target", "y", "--C", 1, "--out", "m", *(f"--keep=vector[{k}]" for k in range(3))
+    )
     assert found["notes"].pop(0) == "Only Parquet files are read, and not 'README.txt'."
     assert sorted(found.pop("columns")) == sorted(expected.pop("columns"))
     assert_same_fit(found, expected)

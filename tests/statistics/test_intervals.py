@@ -117,7 +117,8 @@ def test_the_best_run_and_the_chance_of_a_better():
         best = campaign.status().best
         assert (best.position, best.value) == (rows[-1], table["y"][rows[-1]]) and best.chance_next <= best.chance_any
         chances.append(best.chance_any)
-    assert chances[0] > 0.9 and chances[1] < 0.1 and f"is row {rows[-1]}," in repr(campaign.status())
+    assert chances[0] > 0.9 and f"is row {rows[-1]}," in repr(campaign.status())
+    assert "sees no better run" in repr(campaign.status())
 
 
 def test_a_sample_speaks_for_the_rows_that_it_was_drawn_from(rankone):
@@ -183,8 +184,8 @@ def test_repeated_subjects_are_noticed():
     subjects, sexes = np.arange(120) // 4, np.random.default_rng(0).choice(["f", "m"], 30)
     cases = {"Subject": {}, "id": {}, "ewe": {"sex": sexes[subjects]}, "batch": {}}
     for name, others in cases.items():
-        notes = library.fit(table.assign(**{name: subjects}, **others), "y", alpha=1).notes
-        assert any(f"`group={name!r}`" in str(note) for note in notes) == (name != "batch")
+        scores = library.fit(table.assign(**{name: subjects}, **others), "y", alpha=1).loo
+        assert scores.group == (None if name == "batch" else name)
     assert "group='g'" in repr(library.compare(table.assign(g=subjects), "y", group="g", only="linear"))
 
 

@@ -60,8 +60,8 @@ def test_weights_that_are_not_counts_get_robust_errors():
 def test_under_a_penalty_the_intervals_are_for_the_true_effects():
     table = trial("two").drop(columns=["g", "w"])
     free, shrunk = (terms(rankone.fit(table, "y", C=C)) for C in (np.inf, 0.01))
-    assert (np.abs(shrunk[[0, 2], 0]) < 0.6 * np.abs(free[[0, 2], 0])).all() and np.isnan(shrunk[:, 4]).all()
-    assert (shrunk[:, 2] <= free[:, 2] + 1e-6).all() and (shrunk[:, 3] >= free[:, 3] - 1e-6).all()
+    np.testing.assert_allclose(shrunk[:, :4], free[:, :4], rtol=1e-5)
+    assert np.isnan(shrunk[:, 4]).all()
     result = rankone.fit(table, "y")
     assert result.terms[2].odds_high < 1 and "ward: c vs a" in repr(result) and "ward: c vs a" in result.to_html()
 

@@ -4,22 +4,23 @@ import errno
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rankone._core.files import locked
 from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._labelling.identity import follow_rows, keep_first_sketch
-from rankone._labelling.journal import Journal
+from rankone._labelling.journal import Journal, TargetRecord
 from rankone._labelling.layout import Layout, content_columns
 from rankone._labelling.log import Log
 from rankone._labelling.opening import marks_column_for, register, saved_target
-from rankone._labelling.paths import SUFFIX, can_write_journal, is_made
+from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal_path
 from rankone._labelling.setup import READING, Setup
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.snapshot import Snapshot
@@ -84,21 +85,24 @@ class Sync:
         notes.add(given.notes_over(self._saved_setup, is_kept=not reads_only))
         sheet = read_options.sheet or (saved.sheet if saved else None)
         options = replace(read_options, sheet=sheet, **self.setup.subset(READING))
-        for attempt in range(TRIES):
-            if path:
-                self.reading = TableFile(path, options, target).read()
-                table = self.reading.table
-                name = self.reading.target
-            else:
-                table, name = open_with_target(source, options, target)
-            self._name = saved.name if saved else target_column(table, name, notes)
-            self.setup = self.setup.without_lost_columns(table, given)
-            try:
-                self._join(table)
-                return
-            except ChangedError:
-                if attempt == TRIES - 1:
-                    raise
+        try:
+            self._open(source, target, options, saved)
+        except ChangedError:
+            # Another rankone that saves again and again must wait, or this one might never get a look.
+            assert path is not None
+            with locked(options.labels or path) if can_write_journal(journal_path(path)) else nullcontext():
+                self._open(source, target, options, saved)
+
+    def _open(self, source: Any, target: str | None, options: ReadOptions, saved: TargetRecord | None) -> None:
+        if path := path_of(source):
+            self.reading = TableFile(path, options, target).read()
+            table = self.reading.table
+            name = self.reading.target
+        else:
+            table, name = open_with_target(source, options, target)
+        self._name = saved.name if saved else target_column(table, name, self._notes)
+        self.setup = self.setup.without_lost_columns(table, self._given_setup)
+        self._join(table)
 
     @property
     def settings(self) -> Settings:

@@ -116,14 +116,14 @@ def _class_score_rows(fit: FitResult, scores: ClassScores, *, brief: bool) -> It
     tuned_for = fit.search.measure if fit.search else None
     for name, words, value in others:
         is_wanted = not brief or name in ("auc", tuned_for)
-        if is_wanted and not math.isnan(value):
-            yield words, f"{value:.4f}", f"{baseline[name]:.4f}"
         if name == "auc" and not math.isnan(scores.auc_interval[0]):
-            yield "  95% interval", "{:.3f} to {:.3f}".format(*scores.auc_interval), ""
-    lines = {"calibration slope": scores.calibration_slope, "calibration intercept": scores.calibration_intercept}
+            yield "AUC (95% interval)", with_interval(Estimate(value, *scores.auc_interval), "{:.3f}".format), "0.5"
+        elif is_wanted and not math.isnan(value):
+            yield words, f"{value:.4f}", f"{baseline[name]:.4f}"
+    lines = {"slope, ideally 1": scores.calibration_slope, "intercept, ideally 0": scores.calibration_intercept}
     for words, estimate in lines.items():
         if estimate:
-            yield words, with_interval(estimate, _two_places), ""
+            yield f"calibration {words}", with_interval(estimate, _two_places), ""
 
 
 def _two_places(value: float) -> str:
@@ -133,8 +133,6 @@ def _two_places(value: float) -> str:
 def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
     """Say how the scores were made, and which rows they speak for."""
     yield from _plan_in_words(fit)
-    if isinstance(fit.loo, ClassScores) and fit.loo.calibration_slope:
-        yield "Probabilities that can be taken at their word have a slope of 1 and an intercept of 0."
     if isinstance(fit.loo, ClassScores) and not math.isclose(
         fit.loo.error_rate, fit.loo.expected_error_rate, abs_tol=1e-9
     ):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rankone._jobs.fit_result import FitResult
 
 
-SHOWN_TERMS = 8
+SHOWN_TERMS = 7
 
 
 def term_name(term: Term) -> str:
