@@ -106,7 +106,7 @@ def assert_same_fit(found, expected):
     [
         "--target outcome --C 0.5",
         "--target outcome --C 0.05 --l1-ratio 0.5 --balanced",
-        "--target city --C 1 --drop outcome",
+        "--target city --C 1 --drop outcome --keep income",
         "--target outcome --model lda --shrinkage 0.1",
         "--target outcome --model naive-bayes --shrinkage 0.01 --balanced",
         "--target change --alpha 2 --degree 2 --drop city --categorical outcome",

@@ -15,7 +15,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from rankone import Campaign, InputError, Note, read_table
 from rankone._jobs.team.offering import rank_ahead
-from rankone._ui.web.screens import guess
+from rankone._ui.web.screens.card import guess
 
 from samples import messages
 from teams import Person

@@ -95,6 +95,7 @@ class Aim(ABC):
             agreement=agreement_of(snapshot),
             notes=[],
             source=snapshot.table.path.name if snapshot.table.path else "A frame",
+            unit=snapshot.target.unit,
             row_offset=snapshot.table.row_offset,
         )
 

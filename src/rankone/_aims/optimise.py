@@ -24,38 +24,46 @@ from rankone._tables.cells import as_shown
 class Optimise(Learn):
     """It ranks with the same learner, whose strategy is then the expected improvement."""
 
+    @property
+    def sign(self) -> float:
+        """The factor that makes the best amount the highest."""
+        return 1.0 if self.snapshot.setup.aim_name == "maximize" else -1.0
+
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         if not self.snapshot.counts.n_labelled:
             return self.whole_table_status(None, notes)
         status = replace(self.plain_status(), best=self._best_run(pool))
         return with_totals(status, self.snapshot, fit(), notes) if is_measurable(self.snapshot) else status
 
-    def _best_run(self, pool: Pool) -> BestRun:
+    def best_so_far(self, pool: Pool) -> BestRun:
+        """Find the setting with the best mean result. That takes no model, so it has no chances."""
         snapshot = self.snapshot
         table = snapshot.table
-        target = snapshot.target
-        sign = 1.0 if snapshot.setup.aim_name == "maximize" else -1.0
-        labelled = np.flatnonzero(target.labelled)
+        labelled = np.flatnonzero(snapshot.target.labelled)
         settings = _settings_of(pool.features, labelled)
         n_runs = np.bincount(settings)
-        means = np.bincount(settings, target.values) / n_runs
-        best = int((sign * means).argmax())
+        means = np.bincount(settings, snapshot.target.values) / n_runs
+        best = int((self.sign * means).argmax())
         position = int(labelled[(settings == best).argmax()])
         number = int(snapshot.numbers[position])
-        with pool.lock, warnings.catch_warnings(action="ignore", category=RankWarning), own_threads():
-            known = self._known(np.flatnonzero(snapshot.is_skipped), np.empty(0, np.intp))
-            learner = self._ranker(pool).learner_knowing(known, 0)
-            chance_next, chance_any = chances_of_better(learner.context(), sign, means[best]) or (None, None)
         return BestRun(
             position=position,
             row=number + table.row_offset,
             id=as_shown(table.cell(number, pool.asking.id_column)) if pool.asking.id_column else None,
             value=float(means[best]),
             runs=int(n_runs[best]),
-            chance_next=chance_next,
-            chance_any=chance_any,
+            chance_next=None,
+            chance_any=None,
             setting=setting_of(table, number, pool.features),
         )
+
+    def _best_run(self, pool: Pool) -> BestRun:
+        best = self.best_so_far(pool)
+        with pool.lock, warnings.catch_warnings(action="ignore", category=RankWarning), own_threads():
+            known = self._known(np.flatnonzero(self.snapshot.is_skipped), np.empty(0, np.intp))
+            learner = self._ranker(pool).learner_knowing(known, 0)
+            chance_next, chance_any = chances_of_better(learner.context(), self.sign, best.value) or (None, None)
+        return replace(best, chance_next=chance_next, chance_any=chance_any)
 
 
 def _settings_of(features: Features, positions: Array) -> Array:

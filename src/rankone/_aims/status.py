@@ -170,3 +170,4 @@ class Status(Reported):
     best: BestRun | None = None
     agreement: Agreement | None
     source: str = field(metadata=HIDDEN)
+    unit: str = field(default="", metadata=HIDDEN)

@@ -103,9 +103,11 @@ def _labels_to_halve(drawn: _Drawn, error: PoolError | None, n_open: int) -> dic
     # More labels do not narrow what the unknown rows leave open.
     if drawn.n_unknown or not n_open:
         return {"error": None, "totals": None}
+    for_totals = rows_to_halve(int(drawn.is_answered.sum()), int(drawn.is_covered.sum()))
     return {
         "error": rows_to_halve_error(error, n_open) if error else None,
-        "totals": rows_to_halve(int(drawn.is_answered.sum()), int(drawn.is_covered.sum())),
+        # Some of the rows that a draw meets have a label already.
+        "totals": for_totals and min(for_totals, n_open),
     }
 
 

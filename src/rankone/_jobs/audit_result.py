@@ -133,9 +133,13 @@ def _words(study: Study, flagged: pd.DataFrame) -> Iterator[str]:
         yield from [""] * len(flagged)
         return
     rows = found.rows[flagged.index.to_numpy()]
+    # A word such as "a", or one that most rows have, tells a reader nothing.
+    n_rows = np.bincount(found.rows.indices, minlength=len(found.words))
+    is_short = np.array([word.isascii() and sum(map(str.isalnum, word)) < 3 for word in found.words.tolist()])
+    is_telling = ~is_short & (n_rows <= found.rows.shape[0] / 2)
     for row, predicted, given, is_contradicted in zip(rows, *_sides(study, flagged), strict=True):
         effects = found.effects[:, row.indices]
-        pulls = (effects[predicted] - effects[given]) * row.data * is_contradicted
+        pulls = (effects[predicted] - effects[given]) * row.data * is_contradicted * is_telling[row.indices]
         strongest = [found.words[row.indices[place]] for place in np.argsort(-pulls)[:NAMED_WORDS] if pulls[place] > 0]
         yield f"Words against the label: {list_of(strongest)}." if strongest else ""
 

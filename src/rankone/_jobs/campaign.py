@@ -61,6 +61,7 @@ class Campaign:
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
     count : pick at random, for the table's shares or its mean
     classes : the only labels allowed, as a list, or a dict of their descriptions
+    guide : a file of instructions for whoever labels, as text or Markdown
     double : the share of rows that a second person labels too, blind
     new_setup : forget the choices that are saved for this target, and keep its labels
     strategy : as for `ActiveLearner`
@@ -98,6 +99,7 @@ class Campaign:
         minimize: bool = False,
         count: bool = False,
         classes: Any = None,
+        guide: str | Path | None = None,
         double: float | None = None,
         new_setup: bool = False,
         strategy: str | Strategy = "auto",
@@ -115,7 +117,7 @@ class Campaign:
             "minimize": minimize,
             "count": count,
         }
-        setup = {"classes": classes, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
+        setup = {"classes": classes, "guide": guide, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
         picking = {"model": model, "strategy": strategy, "random_state": random_state}
         self._project = Project(table, target, aim | setup | picking | options)
         self._store = self._project.store

@@ -116,6 +116,11 @@ def answers_of(state: RowState) -> list[Entry]:
     return sorted(set(filter(None, entries)))
 
 
+def loss_in_words(state: RowState) -> str:
+    """Say why a row's answer is not in the table."""
+    return state.loss.note if state.loss and state.loss.act == Act.REFUSAL else LOST
+
+
 class _Lister:
     def __init__(self, project: Project, snapshot: Snapshot, person: str) -> None:
         self._store = project.store
@@ -127,9 +132,7 @@ class _Lister:
         return self._in_table(DISAGREEMENT, position, DIFFERENT_LABELS)
 
     def missing(self, position: int) -> Conflict:
-        loss = self._snapshot.state(int(self._snapshot.ids[position])).loss
-        is_refused = loss is not None and loss.act == Act.REFUSAL
-        return self._in_table(MISSING, position, loss.note if loss and is_refused else LOST)
+        return self._in_table(MISSING, position, loss_in_words(self._snapshot.state(int(self._snapshot.ids[position]))))
 
     def gone(self, row: int) -> Conflict:
         snapshot = self._snapshot

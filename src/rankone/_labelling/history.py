@@ -4,6 +4,7 @@ The journal only ever grows. A row's state is worked out from the entries about 
 taking back one person's step leaves everybody else's in force.
 """
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -24,6 +25,10 @@ class Act(StrEnum):
     CHANGE = "change"
     REVIEW = "review"
     SKIP = "skip"
+    # The row's label or skip is taken off, so that it is asked for again.
+    CLEAR = "clear"
+    # A class is renamed or merged. The value is a JSON list of the old spelling and the new.
+    RENAME = "rename"
     # An identical row's label.
     COPY = "copy"
     # The file's cell was found changed: on purpose; back to what it held before an answer; or while an answer waited.
@@ -50,6 +55,8 @@ class Act(StrEnum):
 
 
 ANSWERS = frozenset({Act.ANSWER, Act.SECOND, Act.BATCH, Act.CHANGE, Act.REVIEW})
+# All that a person can do to a row's label.
+DECISIONS = ANSWERS | {Act.SKIP, Act.CLEAR}
 
 
 class Entry(NamedTuple):
@@ -63,6 +70,18 @@ class Entry(NamedTuple):
     person: str
     at: float
     note: str
+
+
+def with_renames(entries: Iterable[Entry]) -> list[Entry]:
+    """Give a row's entries with each label under the name that its class now has."""
+    renamed: list[Entry] = []
+    for entry in entries:
+        if entry.act == Act.RENAME:
+            old, new = json.loads(entry.value)
+            renamed = [earlier._replace(value=new) if earlier.value == old else earlier for earlier in renamed]
+        else:
+            renamed.append(entry)
+    return renamed
 
 
 def moment(step: int, number: int = 0) -> int:
@@ -182,6 +201,18 @@ class RowState:
         self.filed = entry.value
         self._set_label(entry)
 
+    def _rename(self, old: str, new: str) -> None:
+        def renamed(entry: Entry) -> Entry:
+            return entry._replace(value=new) if entry.value == old else entry
+
+        self.label = new if self.label == old else self.label
+        self.source = self.source and renamed(self.source)
+        self.lost = self.lost and renamed(self.lost)
+        self.opinions = list(map(renamed, self.opinions))
+        if self.blind_pair:
+            first, second = (new if label == old else label for label in self.blind_pair)
+            self.blind_pair = first, second
+
     def _apply_other(self, entry: Entry) -> None:
         """Apply an entry that is neither an answer nor a change to the label in the file."""
         match entry.act:
@@ -190,6 +221,14 @@ class RowState:
                 if not self.label:
                     self.marks = (self.marks & ~PENDING) | SKIPPED
                     self.skip = entry
+            case Act.CLEAR:
+                self.label = ""
+                self.source = None
+                self.marks &= ~SKIPPED
+                self.readers.clear()
+                self.opinions.clear()
+            case Act.RENAME:
+                self._rename(*json.loads(entry.value))
             case Act.COPY if not self.label or self.is_copied:
                 self._set_label(entry)
             case Act.RESTORE if self.lost:

@@ -7,16 +7,20 @@ import numpy as np
 
 from rankone._core.types import Array
 from rankone._labelling.checks import Checks
-from rankone._labelling.history import Entry, RowState, moment, person_key
+from rankone._labelling.classes import EDIT_STEP, KEY_STEP
+from rankone._labelling.history import DECISIONS, Entry, RowState, moment, person_key
 from rankone._labelling.journal import Journal, Step, TargetRecord
 from rankone._labelling.sample import Draw, Sample
 
 # The steps that their person can take back.
-UNDOABLE = ("label", "skip", "review", "restore", "dismiss")
+LABELLING = ("label", "skip", "clear")
+REVIEWING = ("review", "restore", "dismiss")
+UNDOABLE = LABELLING + REVIEWING
 # What `RowState` says of each row, for work on all rows at once. `reader` numbers its only reader, or is −1.
 SUMMARY = np.dtype(
     [
         ("marks", np.uint8),
+        ("is_decided", bool),
         ("has_answer", bool),
         ("is_unfiled", bool),
         ("is_contested", bool),
@@ -40,6 +44,7 @@ class Record:
     checks: Checks
     check_asked_at: int
     rows_added_at: int
+    class_steps: tuple[Step, ...]
 
 
 class Log:
@@ -67,6 +72,7 @@ class Log:
         self._checks = Checks()
         self._check_asked_at = -1
         self._rows_added_at = -1
+        self._class_steps: tuple[Step, ...] = ()
         self.catch_up()
 
     def frozen(self) -> Record:
@@ -81,6 +87,7 @@ class Log:
             self._checks,
             self._check_asked_at,
             self._rows_added_at,
+            self._class_steps,
         )
 
     def state(self, row: int) -> RowState:
@@ -123,6 +130,8 @@ class Log:
         """Note what a step does beyond its entries. Return the rows that it takes entries from."""
         if step.kind in UNDOABLE:
             self.undoable[person_key(step.person)].append(step)
+        elif step.kind in (EDIT_STEP, KEY_STEP):
+            self._class_steps += (step,)
         elif step.kind == "rows":
             self.rows_step = step.id
         elif step.kind == "start check":
@@ -131,8 +140,9 @@ class Log:
             self._rows_added_at = moment(step.id)
         if step.undoes is None:
             return []
-        # A person always takes back their latest step.
-        self.undoable[person_key(step.person)].pop()
+        person = person_key(step.person)
+        self.undoable[person] = [earlier for earlier in self.undoable[person] if earlier.id != step.undoes]
+        self._class_steps = tuple(earlier for earlier in self._class_steps if earlier.id != step.undoes)
         undone = self.entries_by_step.pop(step.undoes, [])
         for entry in undone:
             self.entries_by_row[entry.row].remove(entry)
@@ -148,6 +158,7 @@ class Log:
             reader = self._people.setdefault(person, len(self._people))
         self._summary[row] = (
             state.marks,
+            any(entry.act in DECISIONS for entry in self.entries_by_row[row]),
             state.answer is not None,
             state.label != state.filed or state.marks != state.filed_marks,
             bool(state.opinions or state.lost),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rankone._core.messages import InputError
 from rankone._core.types import Array
 from rankone._labelling.history import ANSWERS, Act, Entry, RowState
 from rankone._labelling.leases import Seat
@@ -65,6 +66,15 @@ def receipt_for(snapshot: Snapshot, entries: Sequence[NewEntry]) -> Receipt:
     latest = {row: label for row, act, label in answers if act == Act.ANSWER and row not in homeless}
     disputed = [row for row, label in latest.items() if not snapshot.target.are_same(label, snapshot.state(row).label)]
     return Receipt(disputed, homeless)
+
+
+def check_clearable(snapshot: Snapshot, row: int, seen: str) -> None:
+    """Refuse to clear a label that the person has not seen, or that would only come back."""
+    state = snapshot.state(row)
+    if not snapshot.target.are_same(seen, state.label):
+        raise InputError("Someone has just changed that row, so its label was not cleared.")
+    if state.is_copied and state.label:
+        raise InputError("This row has the label of an identical one. Clear that one's.")
 
 
 def is_kept(state: RowState, undone: Entry) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rankone._core.messages import InputError, Note, Option, OptionError
+from rankone._core.messages import InputError, Note, Option, OptionError, clipped, naming
 from rankone._tables.cells import category_key, tidy
 from rankone._tables.formats.text import decode
 from rankone._tables.options import ColumnChoices, ReadOptions
@@ -22,8 +22,11 @@ COLUMN_CHOICES = (*COLUMN_LISTS, "embed")
 PLACE = ("sheet", "labels")
 READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name"))
 # Any other keyword in a setup names its aim.
-CHOICES = ("recall", "query", "classes", "double", "kind", "id", "cost", *COLUMN_CHOICES, *READING)
+CHOICES = ("recall", "query", "classes", "guide", "double", "kind", "id", "cost", *COLUMN_CHOICES, *READING)
 _SEARCH_OPTIONS = ("recall", "query")
+# These are too long to repeat in a note.
+_WORDY = ("classes", "guide")
+LONGEST_GUIDE = 100_000
 
 
 class SetupUsed(Note):
@@ -79,7 +82,7 @@ class Setup:
     def notes_over(self, saved_json: str, *, is_kept: bool) -> list[Note]:
         """Say which saved choices are used, and if this setup `is_kept`, which of them it replaces."""
         saved = {} if self.is_new else json.loads(saved_json)
-        unsaid = {name: value for name, value in saved.items() if name not in self.keywords and name != "classes"}
+        unsaid = {name: value for name, value in saved.items() if name not in self.keywords and name not in _WORDY}
         changed = [name for name in saved if name in CHOICES and self.keywords.get(name, saved[name]) != saved[name]]
         notes: list[Note] = [SetupUsed(unsaid)] if unsaid else []
         if changed and is_kept:
@@ -127,6 +130,10 @@ class Setup:
         return dict(self.keywords.get("classes", {}))
 
     @property
+    def guide(self) -> str:
+        return str(self.keywords.get("guide", ""))
+
+    @property
     def kind(self) -> str | None:
         """The kind of target that is named, or else the one that the other keywords imply."""
         implied = (kind for name, kind in _KINDS.items() if name in self.keywords)
@@ -154,7 +161,8 @@ def _aim_key(aim: dict[str, Any]) -> dict[str, str]:
 
 
 def _shown(keywords: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
-    return {name: ",".join(keywords[name]) if name == "classes" else keywords[name] for name in names}
+    shown = {name: ",".join(keywords[name]) if name == "classes" else keywords[name] for name in names}
+    return shown | ({"guide": clipped(tidy(shown["guide"]), 40)} if "guide" in shown else {})
 
 
 def _plain(name: str, value: Any) -> Any:
@@ -169,6 +177,8 @@ def _plain(name: str, value: Any) -> Any:
         return float(value)
     if name == "classes":
         return _classes(value)
+    if name == "guide":
+        return _guide(Path(value))
     if name in COLUMN_LISTS:
         return [str(column) for column in getattr(ColumnChoices(**{name: value}), name)]
     if name == "missing":
@@ -176,6 +186,17 @@ def _plain(name: str, value: Any) -> Any:
     if name == "embed" and Path(value).is_dir():
         return str(Path(value).absolute())
     return value if isinstance(value, str | int | float) else str(value)
+
+
+def _guide(path: Path) -> str:
+    """Read the instructions. Their text is saved, so that everyone has them wherever the file goes."""
+    if not path.is_file():
+        raise OptionError("guide", "there is no file {name} for {option}.", name=path)
+    with naming(path):
+        content = path.read_bytes() if path.stat().st_size <= LONGEST_GUIDE else None
+        if content is None or content.startswith((b"PK", b"%PDF", b"{\\rtf")):
+            raise OptionError("guide", "{option} takes plain text or Markdown, of at most 100 kB.")
+        return decode(content, "utf-8")[0].strip()
 
 
 def _classes(given: Any) -> dict[str, str]:

@@ -15,7 +15,7 @@ from rankone._labelling.sample import SampleOutgrown, Standing
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
 from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED
+from rankone._tables.marks import PENDING, RANDOM, SKIPPED, is_marks_column
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table, find_columns
 from rankone._targets.base import Target
@@ -180,6 +180,30 @@ class Snapshot:
             return self.is_owed_second
         return self.is_owed_second & (self._summary("reader") != self.record.people.get(person_key(person), -1))
 
+    def seen_by(self, person: str) -> "Snapshot":
+        """Give the table as this person may know it: the rows that they owe a second reading have no answer.
+
+        Anything that is worked out from the labels could give one away, so all that they are shown comes from this.
+        """
+        if not self.setup.double:
+            return self
+        key = person_key(person)
+        if key not in self._views:
+            is_due = self.is_due_for(person)
+            originals = self.layout.originals if self.setup.find is not None else np.arange(len(is_due))
+            is_hidden = np.isin(originals, originals[is_due]) & ~self.is_open
+            self._views[key] = _without_answers(self, is_hidden) if is_hidden.any() else None
+        return self._views[key] or self
+
+    @cached_property
+    def _views(self) -> "dict[str, Snapshot | None]":
+        return {}
+
+    @cached_property
+    def is_hidden(self) -> Array:
+        """Which rows have an answer that this snapshot leaves out."""
+        return np.zeros(len(self.ids), dtype=bool)
+
     @cached_property
     def _contested(self) -> list[tuple[int, RowState]]:
         """The position and state of each row that has other people's opinions, or a lost answer."""
@@ -232,3 +256,20 @@ class Snapshot:
         table = self.layout.table
         hidden = self.layout.hidden_columns(table)
         return self.layout.cells_at(position, (name for name in table.places if name not in hidden))
+
+
+def _without_answers(whole: Snapshot, is_hidden: Array) -> Snapshot:
+    """Copy a snapshot, with these rows neither labelled nor skipped. They are still owed their second reading."""
+    target = whole.target
+    ids = whole.ids[is_hidden]
+    columns = [target.name, *(name for name in whole.table.places if is_marks_column(name))]
+    table = whole.table.with_cells({(number, name): None for number in whole.numbers[is_hidden] for name in columns})
+    target = replace(target, labelled=target.labelled & ~is_hidden, values=target.values[~is_hidden[target.labelled]])
+    summary = whole.record.summary.copy()
+    summary["marks"][ids] &= RANDOM
+    for name in ("has_answer", "is_contested", "labelled_at"):
+        summary[name][ids] = 0
+    states = whole.record.states | dict.fromkeys(ids.tolist(), RowState())
+    blind = replace(whole, table=table, target=target, record=replace(whole.record, summary=summary, states=states))
+    vars(blind).update(is_hidden=is_hidden, is_owed_second=whole.is_owed_second)
+    return blind

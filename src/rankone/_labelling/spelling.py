@@ -2,7 +2,7 @@
 
 import difflib
 import numbers
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from rankone._core.messages import InputError
+from rankone._labelling.classes import ClassBook
+from rankone._labelling.journal import Step
 from rankone._tables import cells
 from rankone._tables.cells.numbers import is_number
 from rankone._tables.formats.editor import UnwritableError
@@ -44,14 +46,16 @@ def likely_meant(typed: str, known: Collection[str]) -> str | None:
 
 @dataclass(frozen=True)
 class Speller:
-    """Knows a target's classes: those `declared`, any that is `sought`, and those in use.
+    """Knows a target's classes: those `declared` with their descriptions, any that is `sought`, those in use, and
+    whatever the `steps` have done to them.
 
     Unless the target's kind `is_settled`, a number is never taken for a slip: it may turn out to be an amount.
     """
 
     table: Table
     target: Target
-    declared: Sequence[str]
+    declared: Mapping[str, str]
+    steps: Sequence[Step]
     sought: Any
     is_settled: bool
 
@@ -67,12 +71,24 @@ class Speller:
     @cached_property
     def classes(self) -> dict[str, str]:
         """Each class by its key: those declared, or else a search's own and its opposite; then the rest."""
-        names = list(self.declared)
-        if self.sought is not None and not names:
+        names = []
+        if self.sought is not None and not self.declared:
             names = [str(self.sought)]
-            if not self.used.keys() - {self.target.key(self.sought)}:
-                names.append(_OPPOSITES.get(str(self.sought).casefold(), "other"))
-        return {self.target.key(name): name for name in names} | self.used
+            opposite = _OPPOSITES.get(str(self.sought).casefold(), "other")
+            is_replaced = self.target.key(opposite) in self.book.successors
+            if not self.used.keys() - {self.target.key(self.sought)} and not is_replaced:
+                names.append(opposite)
+        return {self.target.key(name): name for name in names} | self.book.listed | self.used
+
+    @cached_property
+    def book(self) -> ClassBook:
+        return ClassBook.after(self.declared, self.steps, self.target.key)
+
+    @cached_property
+    def may_be_amounts(self) -> bool:
+        """Whether the labels so far are a few numbers that may yet turn out to be amounts."""
+        is_open = not self.declared and not self.is_settled and all(map(is_number, self.classes.values()))
+        return is_open and len(self.target.values) < 5 * len(self.classes) + 1
 
     @cached_property
     def is_closed(self) -> bool:
@@ -84,6 +100,9 @@ class Speller:
         """Return the cell for a label. A class that is not known yet is refused, unless it `may_be_new`."""
         cell = self._as_cell(label.item() if isinstance(label, np.generic) else label)
         key = self.target.key(cell)
+        if key in self.book.successors and key not in self.classes:
+            # It comes from a batch or a screen that is older than the class's new name.
+            return self._as_cell(self.book.successors[key])
         if not self._has_classes or may_be_new or key in self.classes:
             return cell
         if _SHORT_ANSWERS.get(key) in self.classes:

@@ -5,34 +5,27 @@ Rows are named by their ids. Whatever a verb records is on disk, all of it or no
 
 import time
 import weakref
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankone._core.messages import InputError, Note, OptionError
-from rankone._core.notes import Notes
-from rankone._core.types import Array
-from rankone._labelling import rules
+from rankone._core.messages import InputError
+from rankone._labelling import class_rules, rules
+from rankone._labelling.classes import EDIT_STEP, KEY_STEP, ClassEdit
 from rankone._labelling.filing import file_answers
-from rankone._labelling.history import Act, Entry, person_key
-from rankone._labelling.identity import find_batch_rows
+from rankone._labelling.history import Act, Entry
 from rankone._labelling.journal import abandon_leases
 from rankone._labelling.leases import BATCH_SECONDS, SITTING_SECONDS, Lease, Seat
-from rankone._labelling.renaming import open_sync
+from rankone._labelling.log import UNDOABLE
+from rankone._labelling.reader import StoreReader
 from rankone._labelling.rules import Answer, Receipt
 from rankone._labelling.setup import Setup
 from rankone._labelling.snapshot import Snapshot
-from rankone._labelling.spelling import Speller
-from rankone._models.settings import Settings
 from rankone._tables.cells import cell_text
 from rankone._tables.formats.editor import UnwritableError
-from rankone._tables.formats.workbook.dropdown import dropdown
-from rankone._tables.options import ReadOptions
-from rankone._tables.table import Table
 
 
 class ManyToUndoError(InputError):
@@ -49,118 +42,8 @@ class Undone(NamedTuple):
     kept: list[int]
 
 
-class Store:
-    """The labels of one `target` of a file or a frame.
-
-    `place` says which sheet or file of labels is meant, and `setup` has the choices that were given with it. A store
-    that `reads_only` changes no file. Once it `defers`, only `save` writes to the table.
-    """
-
-    def __init__(
-        self,
-        source: Any,
-        target: str | None,
-        place: ReadOptions,
-        setup: Setup,
-        settings: Settings,
-        notes: Notes,
-        *,
-        reads_only: bool = False,
-    ) -> None:
-        self._notes = notes
-        self._sync = open_sync(source, target, place, setup, settings, notes, reads_only=reads_only)
-        self._unwritable: Note | None = None
-        self._speller: tuple[Snapshot, Speller] | None = None
-        self.defers = False
-        snapshot = self._sync.snapshot()
-        self._dropdown = dropdown(snapshot.table, snapshot.target.name) if snapshot.target.widget == "choices" else []
-        for name in snapshot.setup.classes:
-            if not snapshot.key(name):
-                template = "In {option}, {name!r} would read as no label. Give {missing=:''} too."
-                raise OptionError("classes", template, name=name)
-        if snapshot.setup.find is not None and not snapshot.key(snapshot.setup.find):
-            raise OptionError(
-                "find", "{option} needs a class, and {find!r} reads as no label.", find=snapshot.setup.find
-            )
-
-    @property
-    def path(self) -> Path | None:
-        """The file that holds the labels. A frame has none."""
-        return self._sync.reading.file.path if self._sync.reading else None
-
-    @property
-    def journal_path(self) -> Path | None:
-        return self._sync.journal.path
-
-    @property
-    def is_lasting(self) -> bool:
-        """Whether what is recorded will outlive this process."""
-        return self._sync.journal.is_on_disk
-
-    @property
-    def trouble(self) -> Note | None:
-        """Why answers are not reaching the file, if they are not."""
-        return self._sync.unreadable or self._unwritable
-
-    @property
-    def first_order(self) -> Array:
-        """The rows' ids, in the order in which this store first saw them."""
-        return self._sync.first_order
-
-    def snapshot(self) -> Snapshot:
-        """Describe the table and its labels as they now are."""
-        with self._sync.lock:
-            self._sync.trusts_times = self.defers
-            self._sync.refresh()
-            return self._sync.snapshot()
-
-    @property
-    def latest(self) -> Snapshot:
-        """The same, without a new look at the file or at what other processes have done."""
-        with self._sync.lock:
-            return self._sync.snapshot()
-
-    def speller(self, snapshot: Snapshot) -> Speller:
-        """Give what knows the classes, as of this snapshot."""
-        cached = self._speller
-        if cached is None or cached[0] is not snapshot:
-            declared = list(snapshot.setup.classes) or self._dropdown
-            speller = Speller(snapshot.table, snapshot.target, declared, snapshot.setup.find, snapshot.settings.is_firm)
-            cached = self._speller = snapshot, speller
-        return cached[1]
-
-    def history(self, rows: Iterable[int]) -> dict[int, list[Entry]]:
-        """List the entries about these rows that have not been undone, oldest first."""
-        with self._sync.lock:
-            return {row: list(self._sync.log.entries_by_row.get(row, ())) for row in rows}
-
-    def last_shown(self, row: int) -> tuple[int | None, str]:
-        """Give a row's number and the start of its cells, as when it was last handed out or answered."""
-        with self._sync.lock:
-            return self._sync.journal.shown(self._sync.log.id, row)
-
-    def leases(self) -> list[Lease]:
-        with self._sync.lock:
-            return self._sync.journal.leases(self._sync.log.id)
-
-    def last_active(self, person: str) -> float:
-        """Give the time of a person's latest answer, or 0."""
-        with self._sync.lock:
-            steps = self._sync.log.undoable[person_key(person)]
-            return steps[-1].at if steps else 0.0
-
-    def n_answered_since(self, person: str, start: float) -> int:
-        with self._sync.lock:
-            log = self._sync.log
-            recent = takewhile(lambda step: step.at > start, reversed(log.undoable[person_key(person)]))
-            return sum(len(log.entries_by_step[step.id]) for step in recent)
-
-    def find_rows(self, batch: Table, numbers: list[str]) -> Array:
-        """Find the ids of a batch's rows. One that is in doubt gets −1."""
-        with self._sync.lock:
-            id_column = self.snapshot().id_column
-            self._sync.keep_sketch()
-            return find_batch_rows(self._sync.log, batch, numbers, id_column)
+class Store(StoreReader):
+    """The verbs that change a target's labels."""
 
     def begin(self) -> None:
         """Put the journal on disk now, with the setup, if the folder can be written to."""
@@ -228,30 +111,70 @@ class Store:
         """Record that a person cannot label these rows."""
         return self.answer(seat, [Answer(row, None) for row in rows], note=note)
 
-    def undo(self, seat: Seat, *, most: int | None = None) -> Undone | None:
-        """Take back a person's last step, from any sitting, unless it has more than `most` rows. None if there is none.
+    def clear(self, seat: Seat, row: int, seen: str) -> None:
+        """Take a row's label or skip off, if its label is still the one `seen`."""
+        with self._writing(must_last=True) as snapshot:
+            rules.check_clearable(snapshot, row, seen)
+            self._record(seat, "clear", [(row, Act.CLEAR, "")])
 
-        What other people have answered or settled on its rows stays.
+    def undo(
+        self, seat: Seat, *, most: int | None = None, kinds: Collection[str] = UNDOABLE, expected: int | None = None
+    ) -> Undone | None:
+        """Take back a person's last step of these `kinds`, from any sitting, unless it has more than `most` rows.
+
+        Return None if there is none, or it is not the `expected` one. What others have answered on its rows stays.
         """
-        if not self._has_step_to_undo(seat):
+        self.snapshot()
+        if self.last_step(seat.person, kinds) is None:
             return None
         with self._writing(must_last=True):
-            log = self._sync.log
-            if not (steps := log.undoable[person_key(seat.person)]):
+            last = self.last_step(seat.person, kinds)
+            if last is None or expected not in (None, last[0].id):
                 return None
-            step = steps[-1]
-            entries = [entry for entry in log.entries_by_step[step.id] if entry.act != Act.RESTORE_MARK]
+            step, entries = last
             if most is not None and len(entries) > most:
                 raise ManyToUndoError("Your last step was about {count:#row}.", count=len(entries))
+            log = self._sync.log
             self._record(seat, "undo", [], undoes=step.id)
-            return Undone(
-                step.kind, entries, [entry.row for entry in entries if rules.is_kept(log.state(entry.row), entry)]
-            )
+            kept = [entry.row for entry in entries if rules.is_kept(log.state(entry.row), entry)]
+            return Undone(step.kind, entries, kept)
 
-    def _has_step_to_undo(self, seat: Seat) -> bool:
-        with self._sync.lock:
-            self.snapshot()
-            return bool(self._sync.log.undoable[person_key(seat.person)])
+    def edit_classes(self, seat: Seat, edit: ClassEdit) -> ClassEdit:
+        """Change a class, in every row and answer that has it. Return the edit, as the table spells its names."""
+        with self._writing(must_last=True) as snapshot:
+            edit = class_rules.checked(snapshot, self.speller(snapshot), edit)
+            entries = self._renames(snapshot, edit.name, edit.text) if edit.verb in ("rename", "merge") else []
+            self._record(seat, EDIT_STEP, entries, note=edit.to_json())
+            return edit
+
+    def undo_class_edit(self, seat: Seat, expected: int | None = None) -> ClassEdit | None:
+        """Take back anyone's latest change to the classes. Return None if there is none, or not the `expected` one."""
+        with self._writing(must_last=True) as snapshot:
+            step = class_rules.last_edit(snapshot)
+            if step is None or expected not in (None, step.id):
+                return None
+            edit = ClassEdit.of(step)
+            self._record(seat, "undo", [], undoes=step.id)
+            if edit.verb == "rename":
+                # The answers that were given since, under the new name, go back too.
+                self._record(seat, "rename back", self._renames(self._sync.snapshot(), edit.text, edit.name))
+            return edit
+
+    def _renames(self, snapshot: Snapshot, old: str, new: str) -> list[rules.NewEntry]:
+        """List the entries that rename a class, if the file can hold the name. A search for that class follows it."""
+        rows = [row for row, state in snapshot.record.states.items() if snapshot.key(state.label) == snapshot.key(old)]
+        self._check(snapshot, dict.fromkeys(rows, new))
+        setup = snapshot.setup
+        if setup.find is not None and snapshot.key(setup.find) == snapshot.key(old):
+            self._sync.journal.update_target(self._sync.log.id, setup=Setup({**setup.keywords, "find": new}).to_json())
+        return class_rules.renames(snapshot, self.history(snapshot.record.states), old, new)
+
+    def give_keys(self) -> None:
+        """Record a key for each class that should have one, so that it has the same one for everyone from now on."""
+        if class_rules.keys_to_give(self.speller(self.latest)):
+            with self._writing(must_last=False) as snapshot:
+                for edit in class_rules.keys_to_give(self.speller(snapshot)):
+                    self._record(Seat("", ""), KEY_STEP, [], note=edit.to_json())
 
     def restore(self, seat: Seat, rows: Collection[int] | None = None, *, takes_guesses: bool = False) -> list[int]:
         """Put back the answers that the file has dropped, for all rows or these. Return the rows that got one.

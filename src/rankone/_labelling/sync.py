@@ -202,7 +202,7 @@ class Sync:
     def follow_saved_setup(self) -> None:
         """Go by the saved choices from now on, once the transaction that saved ours has succeeded."""
         self._given_setup = Setup()
-        self._saved_setup = self.log.target.setup
+        self._merge_setup()
 
     @property
     def has_new_setup(self) -> bool:

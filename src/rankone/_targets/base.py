@@ -64,6 +64,11 @@ class Target(ABC):
         """The classes that some row has, sorted. An amount has none."""
         return []
 
+    @property
+    def unit(self) -> str:
+        """The sign or word that its amounts carry, if any. With "%", 12% has the value 0.12."""
+        return str(getattr(self.column, "unit", ""))
+
     def key(self, label: Any) -> str:
         """Reduce a label to what all its spellings share. It is empty for one that would be read as no label."""
         if pd.isna(label) is True:

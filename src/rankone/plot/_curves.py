@@ -150,6 +150,7 @@ def learning_curves(
         if len(runs) > 1:
             half_width = 2 * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
             ax.fill_between(places, mean - half_width, mean + half_width, color=colour, alpha=0.2, linewidth=0)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     label_axes(ax, "labelled rows", measure)
     legend(ax, entries)
     return ax

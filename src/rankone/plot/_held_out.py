@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from rankone._core.inputs import refuse_dask, require_count
@@ -14,9 +15,9 @@ from rankone._evaluation.statistics.intervals import share_interval
 from rankone._models.base.loo_result import LooResult
 from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes, label_ticks, legend, marker, short
 
-# Past these, counts are not written in a confusion table's cells, nor its classes named.
+# With more classes, a confusion table cannot be read, and gives way to so many of its commonest mistakes.
 WRITTEN_CLASSES = 15
-NAMED_CLASSES = 40
+LISTED_MISTAKES = 10
 # Past this many, points are stored as an image, so that a vector file stays small.
 VECTOR_POINTS = 2000
 NUMBERED_SUSPECTS = 5
@@ -67,6 +68,8 @@ def calibration(y: ArrayLike, loo: LooResult, *, bins: int = 10, positive: Any =
 def confusion(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
     """Draw the count of rows for each true and held-out class, shaded by their share of the true class.
 
+    With over 15 classes, draw a bar for each of the commonest mistakes instead.
+
     Parameters
     ----------
     y : the labels
@@ -87,17 +90,30 @@ def confusion(y: ArrayLike, loo: LooResult, *, ax: Axes | None = None) -> Axes:
     counts = np.bincount((truth * size + _codes(loo.predicted, loo))[truth >= 0], minlength=size**2).reshape(size, size)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax = axes_or_current(ax)
+    names = loo.classes.tolist()
+    if size > WRITTEN_CLASSES:
+        return _draw_mistakes(counts, names, ax)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    if size <= WRITTEN_CLASSES:
-        for (row, column), count in np.ndenumerate(counts):
-            colour = "white" if shares[row, column] > 0.6 else INK if count else GREY
-            ax.text(column, row, f"{count:,}", color=colour, ha="center", va="center", size=12 - size / 3)
-    if size <= NAMED_CLASSES:
-        names = loo.classes.tolist()
-        crowded = size * max(len(short(name, 20)) for name in names) > 44
-        label_ticks(ax.xaxis, names, 20, **({"rotation": 45, "ha": "right"} if crowded else {}))
-        label_ticks(ax.yaxis, names, 20)
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.6 else INK if count else GREY
+        ax.text(column, row, f"{count:,}", color=colour, ha="center", va="center", size=12 - size / 3)
+    crowded = size * max(len(short(name, 20)) for name in names) > 36
+    label_ticks(ax.xaxis, names, 20, **({"rotation": 45, "ha": "right"} if crowded else {}))
+    label_ticks(ax.yaxis, names, 20)
     label_axes(ax, "predicted when left out", "labelled")
+    return ax
+
+
+def _draw_mistakes(counts: Array, names: list[Any], ax: Axes) -> Axes:
+    mistakes = counts - np.diag(counts.diagonal())
+    commonest = np.argsort(-mistakes, axis=None, kind="stable")[: min(LISTED_MISTAKES, np.count_nonzero(mistakes))]
+    for place, (true, said) in enumerate(zip(*np.unravel_index(commonest, mistakes.shape), strict=True)):
+        ax.barh(place, mistakes[true, said], 0.2, color=PALETTE[0])
+        words = f"{short(names[true], 34)} → {short(names[said], 34)}"
+        ax.text(0, place - 0.16, f" {words}", size="small", va="bottom", parse_math=False, in_layout=False)
+    ax.set(yticks=[], ylim=(max(len(commonest), 1) - 0.6, -0.8))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    label_axes(ax, "rows" if len(commonest) else "no mistakes", "labelled → predicted")
     return ax
 
 

@@ -8,10 +8,14 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn import metrics
 
+from rankone._core.types import Array
 from rankone._evaluation.statistics.measures import HeldRows
 from rankone._models.base.loo_result import LooResult
 from rankone.plot._held_out import _one_each
-from rankone.plot._style import GREY, MOST_IN_LEGEND, axes_or_current, class_colours, label_axes, legend
+from rankone.plot._style import GREY, axes_or_current, class_colours, label_axes, legend
+
+MOST_NAMED = 10
+WORST_NAMED = 4
 
 
 def roc(y: ArrayLike, loo: LooResult, *, positive: Any = None, ax: Axes | None = None) -> Axes:
@@ -66,23 +70,35 @@ def _held(y: ArrayLike, loo: LooResult, positive: Any) -> tuple[HeldRows, dict[i
 
 
 def draw_ranking(held: HeldRows, names: dict[int, Any], *, is_roc: bool, ax: Axes | None) -> Axes:
+    """Draw each named class's curve. Of many, only the worst few have a colour and a name."""
     ax = axes_or_current(ax)
+    curves = {code: _curve(held, code, is_roc=is_roc) for code in names}
+    named = list(names)
+    if len(names) > MOST_NAMED:
+        named = sorted(names, key=lambda code: np.trapezoid(*curves[code][::-1]))[:WORST_NAMED]
+    style: dict[str, Any] = {} if is_roc else {"drawstyle": "steps-pre"}
+    faint = [ax.plot(*curves[code], color=GREY, alpha=0.3, lw=0.6, **style)[0] for code in names if code not in named]
     entries = list[tuple[Artist, str]]()
-    for (code, name), colour in zip(names.items(), class_colours(len(names)), strict=True):
-        arguments = held.y == code, np.unique(held.ranks[code], return_inverse=True)[1]
-        if is_roc:
-            (line,) = ax.plot(*metrics.roc_curve(*arguments, sample_weight=held.weights)[:2], color=colour)
-        else:
-            precision, recall, _ = metrics.precision_recall_curve(
-                *arguments, sample_weight=held.weights, drop_intermediate=True
-            )
-            (line,) = ax.step(recall, precision, where="post", color=colour)
-        entries.append((line, str(name)))
+    for code, colour in zip(named, class_colours(len(named)), strict=True):
+        entries.append((ax.plot(*curves[code], color=colour, **style)[0], str(names[code])))
+    if faint:
+        entries.append((faint[0], f"{len(faint)} better classes"))
     if is_roc or len(names) == 1:
-        share = np.average(arguments[0], weights=held.weights)
+        share = np.average(held.y == named[0], weights=held.weights)
         entries.append((ax.plot([0, 1], [0, 1] if is_roc else [share, share], ":", color=GREY)[0], "guessing"))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     label_axes(ax, *(("share of the other rows taken", "recall") if is_roc else ("recall", "precision")))
-    if len(entries) <= MOST_IN_LEGEND:
-        legend(ax, entries)
+    legend(ax, entries)
     return ax
+
+
+def _curve(held: HeldRows, code: int, *, is_roc: bool) -> tuple[Array, Array]:
+    """Give a class's curve, from left to right."""
+    arguments = held.y == code, np.unique(held.ranks[code], return_inverse=True)[1]
+    if is_roc:
+        taken, recall, _ = metrics.roc_curve(*arguments, sample_weight=held.weights)
+        return taken, recall
+    precision, recall, _ = metrics.precision_recall_curve(
+        *arguments, sample_weight=held.weights, drop_intermediate=True
+    )
+    return recall[::-1], precision[::-1]

@@ -36,6 +36,7 @@ def recall_curve(recall: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     most = found + recall["most_left"]
     if most <= 2 * found and recall["unread"]:
         entries.append((ax.axhline(most, color=INK, linestyle="--", linewidth=0.8), "at most, with 95% confidence"))
+    ax.set(xlim=(0, 1.03 * max(total, 1)), ylim=(0, max(ax.get_ylim()[1], 1)))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
     label_axes(ax, "rows read", f"rows found of the class {short(recall['class'])}")

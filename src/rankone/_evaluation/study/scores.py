@@ -17,7 +17,7 @@ from rankone._evaluation.study.run import Study, searched_rows
 from rankone._models.base.family import ERROR_RATE, LOG_LOSS
 
 # An interval for AUC takes so many rows in each of two classes.
-FEWEST_RANKED = 5
+FEWEST_RANKED = 10
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,14 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._features.columns.reading import parse_all
 from rankone._jobs.team.project import Project
+from rankone._labelling.history import Act
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.write import table_bytes
+
+# A label is doubted if the model gives another class this chance, and has seen so many rows of the label's own.
+FIRM_CHANCE = 0.9
+FEWEST_OF_A_CLASS = 10
 
 
 class Doubt(NamedTuple):
@@ -20,20 +26,28 @@ class Doubt(NamedTuple):
 
 
 def doubts(project: Project, snapshot: Snapshot) -> dict[int, Doubt]:
-    """List the labels that the other rows contradict, by their rows' ids.
+    """List the labels that the other rows firmly contradict and that nobody has reviewed, by their rows' ids.
 
-    The random sample is left out, since mending only the labels that the model dislikes would flatter it.
+    Picked rows are close calls, so the model mildly contradicts many that are right. The random sample is left out,
+    since mending only the labels that the model dislikes would flatter it.
     """
     try:
-        suspects = project.fit(snapshot).audit().rows
+        fit = project.fit(snapshot)
     except TooFewLabelsError:
         return {}
-    is_sampled = snapshot.by_id(snapshot.is_sampled)
+    is_firm = np.ones(len(snapshot.target.values), dtype=bool)
+    held = fit.study.held
+    if held.proba is not None:
+        is_firm = (held.proba.max(axis=1) >= FIRM_CHANCE) & (fit.study.data.class_sizes[held.y] >= FEWEST_OF_A_CLASS)
+    eligible = set(snapshot.ids[snapshot.target.labelled][is_firm]) - set(snapshot.ids[snapshot.is_sampled])
+    eligible -= set(snapshot.ids[snapshot.disputed])
+    suspects = [suspect for suspect in fit.audit().rows if suspect.contradicted]
     by_row = {int(project.store.first_order[suspect.position]): suspect for suspect in suspects}
+    histories = project.store.history(eligible & by_row.keys())
     return {
         row: Doubt(str(suspect.predicted), suspect.reason)
         for row, suspect in by_row.items()
-        if suspect.contradicted and not is_sampled[row]
+        if row in histories and not any(entry.act == Act.REVIEW for entry in histories[row])
     }
 
 

@@ -54,7 +54,7 @@ class Project:
         self._strategy = options.pop("strategy", "auto")
         setup, self._given = sorted_options(options)
         check_choices(setup, self._given.settings, self._strategy)
-        self._aim: Aim | None = None
+        self._aims: tuple[Aim, ...] = ()
         self._fitted: tuple[Snapshot, FitResult] | None = None
         self._pooling = threading.Lock()
         with naming(self.path), progress.stage("Reading the table"):
@@ -75,9 +75,12 @@ class Project:
     def aim(self, snapshot: Snapshot | None = None) -> Aim:
         """Give the aim as of a snapshot, or as of now."""
         snapshot = snapshot or self.store.snapshot()
-        aim = self._aim
-        if aim is None or aim.snapshot is not snapshot:
-            aim = self._aim = aim_of(snapshot)
+        aim = next((aim for aim in self._aims if aim.snapshot is snapshot), None)
+        if aim is None:
+            aim = aim_of(snapshot)
+            # Second readers each have their own view of one moment.
+            moment = snapshot.record.last_step
+            self._aims = (aim, *(other for other in self._aims[:20] if other.snapshot.record.last_step == moment))
         return aim
 
     def pool(self, snapshot: Snapshot) -> Pool:

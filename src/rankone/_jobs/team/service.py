@@ -22,13 +22,22 @@ MOST_PICKS = 60
 REST_FACTOR = 50.0
 LEAST_REST_SECONDS = 0.5
 ACTIVE_SECONDS = 120.0
-WAIT_SECONDS = 20.0
 
 
 class _Cached(NamedTuple):
     snapshot: Snapshot
     value: Any
     stale_at: float
+
+
+def as_message(error: Exception) -> Message:
+    """Put any failure into words, without the system's number for it."""
+    if isinstance(error, Message):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        template = "{path} cannot be used now: {cause}." if error.filename else "{cause}."
+        return Message(template, path=error.filename, cause=error.strerror)
+    return Message("{cause}", cause=error)
 
 
 def seat_of(person: str) -> Seat:
@@ -50,8 +59,8 @@ class Service:
         self._version = 0
         self._ranked = -1
         self._last_seen: dict[Seat, float] = {}
-        self._cache: dict[str, _Cached] = {}
-        self._cache_lock = threading.Lock()
+        self._cache: dict[tuple[str, str], _Cached] = {}
+        self._cache_locks: dict[str, threading.Lock] = {}
         # Answers go to the journal on disk at once, and to the table only when the saving thread runs.
         project.store.begin()
         project.store.defers = True
@@ -87,8 +96,11 @@ class Service:
             self._changed.notify_all()
             return self._version
 
-    def take(self, person: str) -> Offer | None:
-        """Give a person their row, if any is left. It waits for a new ranking only if the old one is used up."""
+    def take(self, person: str, seconds: float) -> Offer | None:
+        """Give a person their row, if any is left.
+
+        If the ranking is used up, wait so many `seconds` for a new one, and then raise TimeoutError.
+        """
         seat = seat_of(person)
         self._last_seen[seat] = time.monotonic()
         is_exhausted = False
@@ -99,12 +111,12 @@ class Service:
                 self.shown.setdefault(offer.row, offer.rating)
             if offer or is_exhausted:
                 return offer
-            self._await_ranking(version)
+            self._await_ranking(version, seconds)
             is_exhausted = not self._ranking
 
-    def _await_ranking(self, version: int) -> None:
+    def _await_ranking(self, version: int, seconds: float) -> None:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._ranked >= version, WAIT_SECONDS):
+            if not self._changed.wait_for(lambda: self._ranked >= version, seconds):
                 raise TimeoutError(self.trouble or "The next rows are still being chosen.")
 
     def _rank(self) -> None:
@@ -143,23 +155,26 @@ class Service:
         try:
             task()
         except Exception as error:
-            self._troubles[task] = error if isinstance(error, Message) else Message("{cause}", cause=error)
+            self._troubles[task] = as_message(error)
             return False
         self._troubles.pop(task, None)
         return True
 
-    def cached(self, name: str, make: Callable[[Project, Snapshot], Any], *, may_be_old: bool = False) -> Any:
-        """Give `make`'s result for the labels so far, from a cache if they are the same.
+    def cached(
+        self, name: str, make: Callable[[Project, Snapshot], Any], person: str, *, may_be_old: bool = False
+    ) -> Any:
+        """Give `make`'s result for the labels that this person may see, from a cache if they are the same.
 
         If it `may_be_old`, a result is kept for a few times as long as it took to make, whatever the labels do.
         """
-        with self._cache_lock:
-            snapshot = self.project.store.snapshot()
-            old = self._cache.get(name)
+        with self._cache_locks.setdefault(name, threading.Lock()):
+            snapshot = self.project.store.snapshot().seen_by(person)
+            key = name, person_key(person) if snapshot.setup.double else ""
+            old = self._cache.get(key)
             if old and (old.snapshot is snapshot or (may_be_old and time.monotonic() < old.stale_at)):
                 return old.value
             start = time.monotonic()
             value = make(self.project, snapshot)
             end = time.monotonic()
-            self._cache[name] = _Cached(snapshot, value, end + min(30.0, 3 * (end - start)))
+            self._cache[key] = _Cached(snapshot, value, end + min(30.0, 3 * (end - start)))
             return value

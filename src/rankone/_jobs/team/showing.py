@@ -1,8 +1,10 @@
 """What the page and the terminal both tell a person: a row's cells, and what an undo has done."""
 
+from collections import Counter
+
 from rankone._core.messages import counted
 from rankone._jobs.team.project import Project
-from rankone._labelling.history import ANSWERS, Act
+from rankone._labelling.history import ANSWERS, DECISIONS, Act, Entry
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Undone
 
@@ -28,4 +30,36 @@ def undo_in_words(undone: Undone, snapshot: Snapshot) -> str:
     position = snapshot.layout.position_of(entry.row)
     row = "a row that has left the table" if position is None else f"row {snapshot.numbers[position]}"
     kept = " Someone else has labelled it since, and their label stays." if undone.kept else ""
+    if entry.act == Act.CLEAR:
+        return f"Took back the clearing of {row}.{kept}"
     return f"Took back {entry.value or 'skipped'!r} for {row}.{kept}"
+
+
+def step_in_words(entries: list[Entry], snapshot: Snapshot) -> str:
+    """Say what a person's step did, and what has become of it. A second reader is not told whether they agreed."""
+    decisions = [entry for entry in entries if entry.act in DECISIONS]
+    if len(decisions) != 1:
+        kinds = Counter(entry.act for entry in entries)
+        if decisions:
+            return f"Saved your answers for {counted(len(decisions), 'row')}."
+        return f"{'Put back' if kinds[Act.RESTORE] else 'Gave up'} {counted(len(entries), 'missing answer')}."
+    (entry,) = decisions
+    position = snapshot.layout.position_of(entry.row)
+    if position is None:
+        kept = f"Your {entry.value!r} is kept in Review" if entry.value else "Nothing was changed"
+        return f"{kept}, since its row has left the table."
+    row = f"row {snapshot.numbers[position]}"
+    state = snapshot.state(entry.row)
+    if entry.act in (Act.SKIP, Act.CLEAR):
+        return f"Skipped {row}." if entry.act == Act.SKIP else f"Cleared {row}, so it will be asked for again."
+    if entry.act == Act.SECOND:
+        return f"Saved your second opinion on {row}: {entry.value!r}."
+    if not snapshot.target.are_same(entry.value, state.label):
+        by = f"{state.answer.person}'s {state.label!r}" if state.answer else repr(state.label)
+        now = f"it has {by}" if state.label else "it has no label now"
+        is_in_review = position in snapshot.disputed or position in snapshot.missing
+        return f"You gave {row} {entry.value!r}, but {now}." + " It is in Review." * is_in_review
+    verb = "Settled" if entry.act == Act.REVIEW else "Saved"
+    return f"{verb} {row} as {entry.value!r}." + " Someone disagrees, so it is in Review." * (
+        position in snapshot.disputed
+    )

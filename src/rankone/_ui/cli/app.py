@@ -24,7 +24,8 @@ class Command(TyperCommand):
 
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for name in ("inspect", "fit", "predict", "next_rows", "label", "status", "review", "design", "audit", "compare"):
+_COMMANDS = "inspect fit predict next_rows label classes status review design audit compare"
+for name in _COMMANDS.split():
     app.command(name.removesuffix("_rows"), cls=Command, no_args_is_help=True)(getattr(commands, name))
 
 

@@ -186,6 +186,36 @@ def review(
     return review(table, target, numbers=numbers, annotator=annotator, **decisions, **given)
 
 
+@command(Printing, Reading)
+def classes(
+    table: options.TablePath,
+    target: options.TargetName = None,
+    add: Annotated[str | None, typer.Option(metavar="NAME", help="Add a class.")] = None,
+    describe: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="NAME TEXT", help="Say what belongs in a class.")
+    ] = None,
+    rename: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="OLD NEW", help="Rename a class, in the table too.")
+    ] = None,
+    merge: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="NAME INTO", help="Give one class's rows to another.")
+    ] = None,
+    remove: Annotated[str | None, typer.Option(metavar="NAME", help="Remove a class that no row has.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the latest of those changes.")] = False,
+    guide: options.Guide = None,
+    annotator: options.Annotator = None,
+    **given: Any,
+) -> Any:
+    """List the classes; or add, describe, rename, merge or remove one."""
+    from rankone._jobs.classes import classes
+    from rankone._labelling.classes import ClassEdit
+
+    edits = [ClassEdit(verb, name) for verb, name in {"add": add, "remove": remove}.items() if name is not None]
+    pairs = {"describe": describe, "rename": rename, "merge": merge}
+    edits += [ClassEdit(verb, *pair) for verb, pair in pairs.items() if pair]
+    return classes(table, target, edits=edits, undo=undo, guide=guide, annotator=annotator, **given)
+
+
 @command(Printing, Columns, Reading)
 def design(
     table: options.TablePath,

@@ -41,7 +41,7 @@ def label(
     if web:
         from rankone._ui.web.serve import serve
 
-        return serve(project, host or "127.0.0.1", port or 0, annotator, opens_browser=not no_browser)
+        return serve(project, host or "127.0.0.1", port, annotator, opens_browser=not no_browser)
     from rankone._ui.cli.prompt import Prompt
 
     return Prompt(project, person_named(annotator)).run(n)

@@ -77,7 +77,8 @@ TargetName = Annotated[
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
 CostColumn = Annotated[str | None, _column("What each row costs to label.", "--cost")]
 Count = Annotated[bool, typer.Option("--count", help="Label at random, for the table's shares or its mean.")]
-Annotator = Annotated[str | None, _option("NAME", "Who is labelling. Default: the page asks; else your user name.")]
+Annotator = Annotated[str | None, _option("NAME", "Who you are. Default: the page asks; else your user name.")]
+Guide = Annotated[Path | None, _option("FILE", "Instructions for whoever labels, as text or Markdown. They are saved.")]
 Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")
 ]
@@ -238,6 +239,7 @@ class Choosing:
 @dataclass(frozen=True)
 class Team:
     annotator: Annotator = None
+    guide: Guide = None
     double: Annotated[
         float | None, _option("SHARE", "Have this share of the rows labelled by a second person, blind.")
     ] = None
@@ -247,5 +249,7 @@ class Team:
 class Serving:
     web: Annotated[bool, typer.Option("--web", help="Label in a browser.")] = False
     host: Annotated[str | None, _option("ADDRESS", "Listen here, for a team. Default: this machine only.")] = None
-    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: any that is free.")] = None
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: the table's usual one.")] = (
+        None
+    )
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")] = False

@@ -15,6 +15,7 @@ from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer, Receipt
 from rankone._labelling.spelling import NewClassError, Speller
 from rankone._labelling.store import ManyToUndoError, Undone
+from rankone._labelling.typed import UnclearAmountError, as_meant
 from rankone._picking.picks import Reason
 from rankone._tables.cells import tidy
 from rankone._tables.formats.editor import UnwritableError
@@ -29,6 +30,7 @@ COMMANDS = {typed: word for word in ("skip", "undo", "quit") for typed in (word,
 }
 HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s."
 SEARCH_HELP = "To start the random check now, type check."
+GUIDE_HELP = "For what the classes mean, type ?."
 MOST_COLUMNS = 40
 # A file of more bytes than this is written every so many seconds, and not after each answer.
 LARGE_FILE = 2_000_000
@@ -57,7 +59,7 @@ class Prompt:
                 store.save()
                 store.release(self._seat)
             self._tell_troubles()
-            progress = self._project.aim().progress
+            progress = self._project.aim(store.snapshot().seen_by(self._seat.person)).progress
         if recall := progress.recall:
             _say(" ".join([stopping_statement(recall), *outlook(recall, Flags())]))
         elif owed := list(open_work(progress, Flags())):
@@ -92,7 +94,16 @@ class Prompt:
         return self._store.speller(self._store.latest)
 
     def _help(self) -> None:
-        _say(f"{HELP} {SEARCH_HELP}" if self._is_search else HELP)
+        has_guide = self._store.latest.setup.guide or any(self._speller.book.descriptions.values())
+        _say(" ".join([HELP, *[SEARCH_HELP] * self._is_search, *[GUIDE_HELP] * bool(has_guide)]))
+
+    def _guide(self) -> None:
+        speller = self._speller
+        for line in self._store.latest.setup.guide.splitlines():
+            _say(line.expandtabs())
+        for key, name in speller.classes.items():
+            if description := speller.book.descriptions.get(key):
+                _say(f"{name}: {description}")
 
     def _tell_troubles(self) -> None:
         self._project.notes.add([*filter(None, [self._store.trouble]), *losses(self._store.latest)])
@@ -120,6 +131,8 @@ class Prompt:
             if command == "help" or reply in ("n", "no"):
                 doubted = None
                 self._help()
+                if command == "help":
+                    self._guide()
             elif command == "check":
                 self._project.start_check(self._seat)
                 _say("After this row, the rest are drawn at random, until one is found.")
@@ -133,10 +146,11 @@ class Prompt:
                 except NewClassError as error:
                     doubted = label
                     _say(f"{in_words(error)} To add it as a new class, type y. Or type another label.")
-                except UnwritableError as error:
+                except (UnwritableError, UnclearAmountError) as error:
                     _say(in_words(error))
 
     def _answer(self, offer: Offer, label: str | None, *, is_confirmed: bool) -> None:
+        label = label and as_meant(self._speller, label)
         try:
             receipt = self._record(offer, label, may_be_new=is_confirmed)
         except NewClassError as error:
@@ -189,8 +203,7 @@ class Prompt:
         print_blocks(["", heading, Grid(["column", "value"], cells[:MOST_COLUMNS], left=(0, 1))], Console())
         if len(cells) > MOST_COLUMNS:
             _say(f"...and {counted(len(cells) - MOST_COLUMNS, 'more column')}.")
-        if progress.recall:
-            recall = progress.recall
+        if recall := self._project.aim(snapshot.seen_by(self._seat.person)).progress.recall:
             _say(" ".join([stopping_statement(recall), *outlook(recall, Flags(), is_brief=True)]))
         if self._project.latest_pool.asking.seeks_best and rating.prediction is not None:
             ends = interval(rating.low, rating.high)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 SCREENS: Registry[Callable[[Any, Wording], Iterable[Block]]] = Registry(
     {
         "AuditResult": "audit.audit_screen",
+        "ClassList": "classes.classes_screen",
         "Comparison": "comparison.comparison_screen",
         "Conflicts": "review.review_screen",
         "DesignResult": "design.design_screen",

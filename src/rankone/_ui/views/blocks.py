@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Sequence
 from html import escape
 from typing import NamedTuple, Protocol
 
@@ -98,6 +99,19 @@ def amount(value: float) -> str:
     if math.isnan(value):
         return "-"
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def amount_in(unit: str) -> Callable[[float], str]:
+    """Give a function that shows an amount as its column has it: as 45%, $45 or 45 mg."""
+
+    def shown(value: float) -> str:
+        if not unit or math.isnan(value):
+            return amount(value)
+        if unit == "%":
+            return f"{amount(100 * value)}%"
+        return f"{unit}{amount(value)}" if unicodedata.category(unit[0]) == "Sc" else f"{amount(value)} {unit}"
+
+    return shown
 
 
 def amount_or_text(value: object) -> str:

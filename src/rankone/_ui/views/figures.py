@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -15,6 +16,7 @@ from rankone import plot
 from rankone._aims.status import Status
 from rankone._core.messages import Wording
 from rankone._core.result import as_json
+from rankone._evaluation.study.learning import LearningCurve
 from rankone._evaluation.study.run import Study
 from rankone._evaluation.study.scores import ClassScores
 from rankone._jobs.audit_result import AuditResult
@@ -22,6 +24,7 @@ from rankone._jobs.fit_result import FitResult
 from rankone._ui.views.effects import shown_effects
 from rankone._ui.views.fit import decision_name
 from rankone._ui.views.terms import strongest_terms, term_name
+from rankone.plot._held_out import WRITTEN_CLASSES
 from rankone.plot._ranking import draw_ranking
 
 DRAWN_ROWS = 1500
@@ -37,13 +40,21 @@ class Picture(NamedTuple):
 
 def status_pictures(status: Status) -> Iterator[Picture]:
     curve = status.learning_curve
-    if curve and len(curve.labels) > 1:
-        measure = "RMS error" if status.measure == "rmse" else "error rate"
-        draw = partial(plot.learning_curves, curve.labels, {curve.scored_on: curve.error}, measure=measure)
-        yield Picture("Learning curve", "Fits to random parts of the labels so far.", draw)
-    if status.recall:
+    if curve and len(curve.labels) > 1 and status.aim not in ("find", "count"):
+        caption = "Models were fitted to fewer labels. While the line is still falling, more labels will help."
+        yield Picture("Learning curve", caption, partial(_draw_learning, curve, status))
+    if status.recall and status.recall.read:
         caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
         yield Picture("Recall", caption, partial(plot.recall_curve, as_json(status.recall, Wording())))
+
+
+def _draw_learning(curve: LearningCurve, status: Status, ax: Axes) -> None:
+    is_rate = status.measure != "rmse"
+    measure = "error rate" if is_rate else "RMS error"
+    plot.learning_curves(curve.labels, {curve.scored_on: curve.error}, measure=measure, ax=ax)
+    ax.set(xlim=(0, None), ylim=(0, None))
+    if is_rate or status.unit == "%":
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def fit_pictures(fit: FitResult, audit: AuditResult) -> Iterator[Picture]:
@@ -97,12 +108,16 @@ def _class_pictures(fit: FitResult, scores: ClassScores) -> Iterator[Picture]:
         caption = "On the dotted line, the probabilities can be taken at their word. Larger dots hold more rows."
         yield Picture("Calibration", caption, partial(plot.calibration, y, study.loo, positive=_positive(fit)))
     caption = "Each row as predicted by the model that was fitted without it."
+    if len(scores.confusion) > WRITTEN_CLASSES:
+        caption = f"The commonest mistakes. {caption}"
     decided = replace(study.loo, predicted=study.estimator.classes_[study.held.predicted])
     yield Picture("Confusion", caption, partial(plot.confusion, y, decided))
 
     names = dict(enumerate(fit.classes or []))
     if len(names) == 2:
         names = {study.held.positive: names[study.held.positive]}
+    else:
+        names = {code: names[code] for code in study.held.ranked_classes} or names
     caption = f"Each point is a threshold. The area under the curve is {scores.auc:.3f}."
     yield Picture("ROC", caption, partial(draw_ranking, study.ranked, names, is_roc=True))
     caption = f"The average precision is {scores.average_precision:.3f}."

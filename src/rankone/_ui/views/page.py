@@ -69,6 +69,8 @@ def status_page(status: Status, wording: Wording) -> str:
         source=f"{status.source}: {status_view.counts_in_words(status)}",
         verdict=list(status_view.verdict(status, wording)),
         classes=status.prevalence and status_view.class_rows(status),
+        legend=status_view.class_legend(status_view.class_rows(status)[0]),
+        kappa=status_view.kappa_in_words(status.agreement),
         more=list(status_view.more_labels(status)),
         pictures=list(map(drawn, status_pictures(status))),
         methods=status.methods,
@@ -92,6 +94,8 @@ def _model_page(fit: FitResult, wording: Wording, **parts: Any) -> str:
         scores=scores_view.score_rows(fit),
         caveats=list(scores_view.caveats(fit, wording)),
         whole_table=scores_view.whole_table_rows(fit),
+        legend=status_view.class_legend(["precision (95%)", "recall (95%)"]),
+        meanings=scores_view.meanings(fit),
         terms=fit.terms and term_rows(fit, fit.terms[:MOST_TERMS], "Term"),
         terms_caveats=terms_caveats,
         words=fit.words and word_rows(fit),
@@ -114,7 +118,7 @@ def drawn(picture: Picture) -> dict[str, str]:
     """Draw a picture, and give it as a data URL under "source". If it cannot be drawn, the caption says why."""
     # The browser has the glyphs that Matplotlib would warn of.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure = Figure((5.6, 4.0), layout="constrained")
+        figure = Figure((4.8, 3.7), layout="constrained")
         try:
             picture.draw(ax=figure.subplots())
         except ValueError as error:

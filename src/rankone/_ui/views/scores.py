@@ -32,6 +32,21 @@ if TYPE_CHECKING:
 WIDEST_CONFUSION = 10
 WORST_CLASSES = 20
 
+# What each measure means, by the start of its name.
+_MEANINGS = {
+    "log-loss": "Log-loss is low when the model gives the true class a high probability.",
+    "error rate": "The error rate is the share of rows that it gets wrong, when it has not seen them.",
+    "balanced": "The balanced error rate counts each class alike, however rare.",
+    "AUC": "AUC is the chance that it ranks a row of a class above another row: 0.5 is guessing, and 1 is perfect.",
+    "average precision": "Average precision is high when the rows that it is surest of really are of the class.",
+    "Brier": "The Brier score is the mean squared miss of its probabilities, so lower is better.",
+    "calibration slope": "A calibration slope under 1 says that the probabilities are too extreme.",
+    "calibration intercept": "An intercept above 0 says that they are too low.",
+    "root mean": "The root mean squared error is a typical miss, in which large ones count for more.",
+    "mean absolute": "The mean absolute error is the average miss.",
+    "variance": "Variance explained is 0% for always guessing the mean, and 100% for no miss at all.",
+}
+
 ScoreRow = tuple[str, str, str]
 
 
@@ -124,6 +139,12 @@ def _class_score_rows(fit: FitResult, scores: ClassScores, *, brief: bool) -> It
     for words, estimate in lines.items():
         if estimate:
             yield f"calibration {words}", with_interval(estimate, _two_places), ""
+
+
+def meanings(fit: FitResult) -> list[str]:
+    """Say what each of a fit's measures means."""
+    names = [name for name, _, _ in score_rows(fit)[1:]]
+    return [meaning for start, meaning in _MEANINGS.items() if any(name.startswith(start) for name in names)]
 
 
 def _two_places(value: float) -> str:

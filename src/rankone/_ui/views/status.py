@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rankone._core.messages import Wording, counted
 from rankone._evaluation.statistics.intervals import Estimate
-from rankone._ui.views.blocks import Block, Grid, Heading, amount, percent, row_number
+from rankone._ui.views.blocks import Block, Grid, Heading, amount_in, percent, row_number
 from rankone._ui.views.estimates import (
     DOMINANT_SHARE,
     LIKELY,
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 SHOWN_CLASSES = 20
 SPOKEN_CLASSES = 3
+# The aims whose result is not a model.
+_WITHOUT_MODEL = ("count", "find")
 
 
 def status_screen(status: Status, wording: Wording) -> Iterator[Block]:
@@ -59,26 +61,29 @@ def verdict(status: Status, wording: Wording) -> Iterator[str]:
     else:
         yield from open_work(status, wording)
     if status.best:
-        yield from _best_run(status.best, wording)
+        yield best_run(status.best, status.unit, wording)
+        yield from chance_of_better(status.best)
     if status.drawn_from:
-        yield from with_confidence_level(_whole_table(status))
-    if status.model and status.aim != "count":
+        yield from with_confidence_level(whole_table(status))
+    if status.model and status.aim not in _WITHOUT_MODEL:
         template = "The model meant here: {name}. To save it, {fit_call} with {options:options} and {out=}."
         yield wording.words(template, name=status.model, options=status.model_options)
     if status.agreement:
-        yield _agreement(status.agreement)
+        yield agreement_in_words(status.agreement, status.unit)
 
 
-def _best_run(best: BestRun, wording: Wording) -> Iterator[str]:
+def best_run(best: BestRun, unit: str, wording: Wording) -> str:
     name = f" ({best.id})" if best.id else ""
     row = f"row {row_number(best, wording)}{name}"
     setting = setting_in_words(best.setting)
+    value = amount_in(unit)(best.value)
     if best.runs == 1:
-        yield f"The best run so far is {row}, with {amount(best.value)}: {setting}."
-    else:
-        result = f"a mean of {amount(best.value)} in {best.runs} runs"
-        yield f"The best setting so far is that of {row}, with {result}: {setting}."
-    # How far a chance can be trusted hangs on the surface, which is not known, so none is printed.
+        return f"The best run so far is {row}, with {value}: {setting}."
+    return f"The best setting so far is that of {row}, with a mean of {value} in {best.runs} runs: {setting}."
+
+
+def chance_of_better(best: BestRun) -> Iterator[str]:
+    """Say it in words. How far a chance can be trusted hangs on the surface, which is not known, so none is given."""
     if not best.chance_any:
         return
     if best.chance_any > 0.7:
@@ -89,13 +94,19 @@ def _best_run(best: BestRun, wording: Wording) -> Iterator[str]:
         yield "The model sees no better run, but it cannot see a peak that no run has come near."
 
 
-def _whole_table(status: Status) -> Iterator[str]:
+def whole_table(status: Status) -> Iterator[str]:
     where = _population(status)
+    in_unit = amount_in(status.unit)
     if status.aim == "count":
-        for name, share in _commonest_first(status)[:SPOKEN_CLASSES]:
+        for name, share in commonest_first(status)[:SPOKEN_CLASSES]:
             yield f"Of {where}, {with_interval(share, lead=LIKELY)} is {name!r}."
+    elif status.aim == "find":
+        # The classifier's recall is not the search's, and would be taken for it.
+        for name, share in commonest_first(status):
+            if status.recall and name == status.recall.label:
+                yield f"Going by the random sample, {with_interval(share, lead=LIKELY)} of {where} is {name!r}."
     elif status.error and status.measure == "rmse":
-        yield f"On {where}, the model typically misses by {with_interval(status.error, amount, LIKELY)}."
+        yield f"On {where}, the model typically misses by {with_interval(status.error, in_unit, LIKELY)}."
     elif status.error:
         error = with_interval(status.error, lead=LIKELY, unit=" of rows")
         yield from _rare_classes(status, where)
@@ -103,7 +114,7 @@ def _whole_table(status: Status) -> Iterator[str]:
     elif not status.covers_table and status.prevalence:
         yield f"The shares are of {where}."
     if status.mean:
-        yield f"The mean of {status.target!r} on {where} is {with_interval(status.mean, amount, LIKELY)}."
+        yield f"The mean of {status.target!r} on {where} is {with_interval(status.mean, in_unit, LIKELY)}."
     if status.unlabelled or status.sample_unknown or status.error:
         basis = f"This rests on {counted(status.sampled, 'random row' if status.unlabelled else 'row')}."
         unknown = unknown_rows_in_words(status.sample_unknown, are_classes=not status.mean)
@@ -112,7 +123,7 @@ def _whole_table(status: Status) -> Iterator[str]:
 
 def _rare_classes(status: Status, where: str) -> Iterator[str]:
     """Where one class has most of the rows, say how the model does on the others. A low error would hide that."""
-    (_, commonest), *others = _commonest_first(status)
+    (_, commonest), *others = commonest_first(status)
     for name, _ in others[:SPOKEN_CLASSES] if commonest.estimate >= DOMINANT_SHARE else ():
         rates = (status.classes or {}).get(name)
         if rates and rates.recall:
@@ -126,25 +137,25 @@ def _population(status: Status) -> str:
     return "the whole table" if status.covers_table else f"the {status.drawn_from:,} rows that were sampled from"
 
 
-def _agreement(agreement: Agreement) -> str:
+def agreement_in_words(agreement: Agreement, unit: str) -> str:
     if agreement.difference is not None:
-        words = f"differ by {amount(agreement.difference)} on average"
+        words = f"differ by {amount_in(unit)(agreement.difference)} on average"
     else:
         kappa = "" if agreement.kappa is None else f" (Cohen's kappa {agreement.kappa:.2f})"
         words = f"agree on {percent(agreement.share)}{kappa}"
     return f"Two people labelled {counted(agreement.rows, 'row')}, blind, and {words}."
 
 
-def _commonest_first(status: Status) -> list[tuple[object, Estimate]]:
+def commonest_first(status: Status) -> list[tuple[object, Estimate]]:
     return sorted((status.prevalence or {}).items(), key=lambda pair: -pair[1].estimate)
 
 
 def class_rows(status: Status) -> list[list[str]]:
     """List the classes under a row of headings, the commonest first. Any model's rates follow the shares."""
     is_exact = not status.unlabelled and not status.sample_unknown
-    rates = status.classes if status.aim != "count" else None
+    rates = status.classes if status.aim not in _WITHOUT_MODEL else None
     rows = [["Class", "share" if is_exact else "share (95%)", *(["precision (95%)", "recall (95%)"] if rates else [])]]
-    for name, share in _commonest_first(status):
+    for name, share in commonest_first(status):
         row = [str(name), with_interval(share)]
         if rates and name in rates:
             row += [with_interval(rates[name].precision), with_interval(rates[name].recall)]
@@ -154,12 +165,33 @@ def class_rows(status: Status) -> list[list[str]]:
     return rows
 
 
+def class_legend(header: list[str]) -> list[str]:
+    """Say what the columns of `class_rows` mean."""
+    meanings = {
+        "share": "Share: how much of the table is of this class.",
+        "precision": "Precision: when the model names this class, how often it is right.",
+        "recall": "Recall: of the rows that really are of this class, how many the model finds.",
+        "(95%)": "The true figure is very likely inside the brackets: such a range holds 95 times in 100.",
+    }
+    return [meaning for word, meaning in meanings.items() if any(word in heading for heading in header)]
+
+
+def kappa_in_words(agreement: Agreement | None) -> list[str]:
+    if agreement is None or agreement.kappa is None:
+        return []
+    return ["Kappa is 1 if they always agree, and 0 if they agree no more often than chance would have it."]
+
+
 def more_labels(status: Status) -> Iterator[str]:
     """Say what more labels would buy."""
-    if status.aim != "count":
+    if status.aim not in _WITHOUT_MODEL:
         yield from _learning_curve(status)
+    yield from labels_to_halve(status)
+
+
+def labels_to_halve(status: Status) -> Iterator[str]:
     needed = status.labels_to_halve or {}
-    intervals = {} if status.aim == "count" else {"error": "the error's interval"}
+    intervals = {} if status.aim in _WITHOUT_MODEL else {"error": "the error's interval"}
     intervals["totals"] = "the mean's interval" if status.mean else "the shares' intervals"
     for key, words in intervals.items():
         if count := needed.get(key):
@@ -171,7 +203,7 @@ def _learning_curve(status: Status) -> Iterator[str]:
     if curve is None or len(curve.labels) < 2:
         return
     name = "RMS error" if status.measure == "rmse" else "error"
-    as_number = amount if status.measure == "rmse" else percent
+    as_number = amount_in(status.unit) if status.measure == "rmse" else percent
     steps = [f"{as_number(error)} with {size:,} labels" for size, error in zip(curve.labels, curve.error, strict=True)]
     yield f"The {name} on the {curve.scored_on}: {', '.join(steps)}."
     if curve.scored_on != "random sample" and status.unlabelled:

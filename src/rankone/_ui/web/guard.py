@@ -36,6 +36,9 @@ class Guard:
         self._app = app
         self._token = token.encode()
         self._host = host.lower()
+        machine = socket.gethostname()
+        names = [] if is_loopback(host) else [host, machine, f"{machine}.local", socket.getfqdn()]
+        self._names = {name.lower() for name in names}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -53,6 +56,8 @@ class Guard:
         if request.headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return "Requests from other sites are refused."
         given = request.query_params.get("token") or request.headers.get("authorization", "").removeprefix("token ")
+        if request.scope["path"].startswith("/static/"):
+            given = request.scope["path"].split("/")[2]
         if not secrets.compare_digest(given.encode(errors="replace"), self._token):
             return "Open the whole address that rankone printed, with its token."
         return None
@@ -63,4 +68,4 @@ class Guard:
             return is_loopback(name)
         with suppress(ValueError):
             return bool(ipaddress.ip_address(name))
-        return name in (self._host, (machine := socket.gethostname().lower()), f"{machine}.local")
+        return name in self._names

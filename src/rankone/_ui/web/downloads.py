@@ -1,0 +1,107 @@
+"""The files that Progress offers, for each aim."""
+
+import io
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rankone._aims.optimise import Optimise
+from rankone._aims.search import Search
+from rankone._core.messages import Flags
+from rankone._core.result import Reported
+from rankone._core.types import Array, Record
+from rankone._jobs.team.from_model import predictions
+from rankone._jobs.team.project import Project
+from rankone._labelling.snapshot import Snapshot
+from rankone._storage import write_model
+from rankone._tables.marks import marks_columns
+from rankone._tables.table import find_columns
+from rankone._tables.write import table_bytes
+from rankone._ui.views import report_of
+
+
+class Download(NamedTuple):
+    """A file, and what it `needs`: "labels", "finds" or a "model"."""
+
+    title: str
+    about: str
+    needs: str
+    make: Callable[[Project, Snapshot], bytes]
+
+
+def _rows(snapshot: Snapshot, positions: Array, suffix: str = ".csv") -> bytes:
+    table = snapshot.table
+    return table_bytes(table.frame.iloc[positions].drop(columns=marks_columns(table)), suffix, table)
+
+
+def _found(suffix: str) -> Callable[[Project, Snapshot], bytes]:
+    return lambda project, snapshot: _rows(snapshot, Search(snapshot).found_rows, suffix)
+
+
+def _labelled(project: Project, snapshot: Snapshot) -> bytes:
+    positions = np.flatnonzero(snapshot.target.labelled)
+    if isinstance(aim := project.aim(snapshot), Optimise):
+        positions = positions[np.argsort(-aim.sign * snapshot.target.values, kind="stable")]
+    return _rows(snapshot, positions)
+
+
+def _model(project: Project, snapshot: Snapshot) -> bytes:
+    write_model(project.fit(snapshot).model, stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def _report(result: Reported) -> bytes:
+    return report_of(result, Flags()).encode(errors="replace")
+
+
+DOWNLOADS = {
+    "found.csv": Download("Rows found", "As a table", "finds", _found(".csv")),
+    "found.ris": Download("References found", "As RIS, for Zotero or EndNote", "finds", _found(".ris")),
+    "runs.csv": Download("Runs", "Each setting and its result, best first", "labels", _labelled),
+    "labelled.csv": Download("Labelled rows", "As a table", "labels", _labelled),
+    "predictions.csv": Download(
+        "Predictions", "The table, with the model's answer for every row", "model", predictions
+    ),
+    "model.rankone": Download("Model", "For “rankone predict” on other tables", "model", _model),
+    "report.html": Download(
+        "Model report",
+        "Its scores and mistakes, as one page",
+        "model",
+        lambda project, snapshot: _report(project.fit(snapshot)),
+    ),
+    "summary.html": Download(
+        "Summary",
+        "The results here, as one page to share",
+        "labels",
+        lambda project, snapshot: _report(project.status(snapshot)),
+    ),
+}
+_FOR_A_MODEL = ("predictions.csv", "model.rankone", "report.html", "summary.html")
+_BY_AIM = {
+    "find": ("found.csv", "found.ris", "labelled.csv", "summary.html"),
+    "maximize": ("runs.csv", "summary.html"),
+    "minimize": ("runs.csv", "summary.html"),
+    "count": ("labelled.csv", "summary.html"),
+}
+
+
+def names_for(snapshot: Snapshot) -> list[str]:
+    names = _BY_AIM.get(snapshot.setup.aim_name or "", _FOR_A_MODEL)
+    has_references = any(find_columns(snapshot.table.places, ["title"]))
+    return [name for name in names if has_references or not name.endswith(".ris")]
+
+
+def offered(project: Project, snapshot: Snapshot, why_no_model: str | None) -> list[Record]:
+    """List this aim's files. One that cannot be made yet says why."""
+    recall = project.aim(snapshot).progress.recall
+    lacks = {
+        "labels": None if snapshot.counts.n_labelled else "No row has a label yet.",
+        "finds": None if recall and recall.found else "Nothing is found yet.",
+        "model": why_no_model,
+    }
+    files = {name: DOWNLOADS[name] for name in names_for(snapshot)}
+    return [
+        {"name": name, "title": file.title, "about": file.about, "whyOff": lacks[file.needs]}
+        for name, file in files.items()
+    ]

@@ -1,0 +1,1 @@
+"""What each screen shows, as plain data. A person is shown only what `Snapshot.seen_by` lets them see."""

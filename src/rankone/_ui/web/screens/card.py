@@ -1,0 +1,64 @@
+"""One row, laid out to be read."""
+
+import math
+
+from rankone._aims.base import Aim
+from rankone._core.types import Record
+from rankone._jobs.team.project import Project
+from rankone._jobs.team.showing import cells_to_read
+from rankone._labelling.snapshot import Snapshot
+from rankone._picking.picks import Rating, Reason
+from rankone._ui.views.blocks import amount_in
+from rankone._ui.web.pictures import names_a_picture
+from rankone._ui.web.request import key_of
+
+MOST_FIELDS = 200
+PROSE_LENGTH = 80
+
+
+def card(project: Project, snapshot: Snapshot, position: int, person: str) -> Record:
+    """Lay out the row at this position of the whole snapshot. A second reader is told nothing of the first answer."""
+    texts = project.latest_pool.features.encoding.prose_names
+    reason = project.aim(snapshot).reason_for(position, person)
+
+    def field(name: str, cell: str) -> Record:
+        is_prose = name in texts or len(cell) > PROSE_LENGTH
+        is_picture = names_a_picture(cell) and not (is_prose and len(cell.split()) > 6)
+        return {"name": name, "value": cell, "kind": "picture" if is_picture else "prose" if is_prose else "fact"}
+
+    cells = cells_to_read(project, snapshot, position)
+    return {
+        "key": key_of(snapshot, int(snapshot.ids[position])),
+        "row": int(snapshot.numbers[position]),
+        "shownAt": snapshot.record.last_step,
+        "fields": [field(name, cell) for name, cell in cells[:MOST_FIELDS]],
+        "moreFields": len(cells[MOST_FIELDS:]),
+        "label": snapshot.seen_by(person).label(position),
+        "reason": None if reason == Reason.CHOSEN else reason,
+    }
+
+
+def departure(snapshot: Snapshot, row: int, person: str) -> str | None:
+    """Say why the row on a person's screen no longer needs their answer, if it does not."""
+    position = snapshot.layout.position_of(row)
+    if position is None:
+        return "The row that you had has left the table."
+    if snapshot.is_open[position] or snapshot.is_due_for(person)[position]:
+        return None
+    state = snapshot.state(row)
+    entry = state.answer if state.label else state.skip
+    return f"{entry.person if entry else 'Someone'} has answered row {snapshot.numbers[position]} meanwhile."
+
+
+def guess(aim: Aim, rating: Rating) -> Record:
+    """Put the model's guess into words, with the label that would take it, if it is a class."""
+    recall = aim.progress.recall
+    if recall and rating.seems_sought is not None:
+        return {"words": f"The model leans {'towards' if rating.seems_sought else 'away from'} {recall.label!r}."}
+    if rating.prediction is None:
+        return {"words": "The model has no guess for this row yet."}
+    if not isinstance(rating.prediction, float):
+        return {"words": f"The model guesses {rating.prediction!r}.", "label": str(rating.prediction)}
+    shown = amount_in(aim.snapshot.target.unit)
+    ends = "" if math.isnan(rating.low) else f" (very likely {shown(rating.low)} to {shown(rating.high)})"
+    return {"words": f"The model predicts {shown(rating.prediction)}{ends}."}

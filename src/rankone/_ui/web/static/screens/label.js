@@ -1,0 +1,51 @@
+// Label: one row after another.
+
+import { answer } from "../answering.js";
+import { Key } from "../keyboard.js";
+import { Answers, focusAnswers } from "../parts/answers.js";
+import { Headline, Notices } from "../parts/notices.js";
+import { Row } from "../parts/row.js";
+import { Workbench } from "../parts/workbench.js";
+import { call, sayFailure } from "../server.js";
+import { editDraft, state } from "../state.js";
+import { Busy, counted, Empty, html } from "../view.js";
+
+async function showGuess() {
+  const { key } = state.card;
+  focusAnswers();
+  const reply = await call("guess", { key }).catch(sayFailure);
+  if (reply && state.card?.key === key) editDraft({ guess: reply.guess });
+}
+
+function Finished() {
+  const { left, owed } = state.overview;
+  const link = (route, words, isMain) => html`<a class="button ${isMain ? "primary" : ""}" href=${route}>${words}</a>`;
+  const remaining = [
+    left > 0 && `Other people have the last ${counted(left, "row")}, on their screens or in batches. Any that they leave will come up here.`,
+    owed.skipped > 0 && `Skipped, and still without a label: ${counted(owed.skipped, "row")}.`,
+    owed.second > 0 && `Waiting for a second person: ${counted(owed.second, "row")}.`,
+    owed.disputed > 0 && `People disagree on ${counted(owed.disputed, "row")}.`,
+  ].filter(Boolean);
+  return html`<${Empty} title=${remaining.length > 0 ? "No new row is left for you" : "Every row has a label"}>
+    ${remaining.map((words) => html`<p>${words}</p>`)}
+    <div class="line">
+      ${owed.skipped > 0 && link("#review?list=skipped", "Open the skipped rows", true)}
+      ${owed.disputed > 0 && link("#review?list=disputed", "Settle the disagreements", !owed.skipped)}
+      ${link("#progress", "See the results", !owed.skipped && !owed.disputed)}
+    </div>
+  <//>`;
+}
+
+export function LabelScreen() {
+  const { card } = state;
+  if (card === null) return html`<div class="page" tabindex="-1"><${Notices} /><${Headline} /><${Finished} /></div>`;
+  // While a row is being chosen the panel stays, so that typing is not cut off.
+  const panel = html`<${Answers}>
+    <${Key} name="s" onClick=${() => answer(null)}>Skip<//>
+    <${Key} name="g" disabled=${!card || card.reason} title=${card?.reason ? "Hidden for this row, so that it cannot sway you" : undefined} onClick=${showGuess}>Guess<//>
+  <//>`;
+  return html`<${Workbench} panel=${panel}>
+    <${Headline} />
+    ${card ? html`<${Row} card=${card} />` : html`<${Busy}>Choosing the next row…<//>`}
+  <//>`;
+}
