@@ -45,7 +45,7 @@ def in_the_browser(server, answers, count, pause):
         page.evaluate(STOPWATCH)
         for _ in range(count):
             answer = answers[int(page.inner_text("#number").split()[1]) - 2]
-            key = page.locator(".choice", has_text=answer).locator("kbd").inner_text()
+            key = page.locator(".choice", has_text=answer).get_attribute("data-key")
             time.sleep(pause)
             page.keyboard.press(key)
             laps.append(page.evaluate("window.lap"))
@@ -57,7 +57,8 @@ def by_requests(server, name, answers, is_over, pause):
     card, random = server.call("next", name)["card"], np.random.default_rng(list(name.encode()))
     while card and not is_over.wait(pause * random.uniform(0.5, 1.5)):
         row, start = card["row"] - 2, time.perf_counter()
-        card = server.call("answer", name, key=card["key"], label=answers[row], wantsNext=True)["card"]
+        reply = server.call("answer", name, key=card["key"], label=answers[row], wantsNext=True)
+        card = (server.call("next", name) if reply["isWaiting"] else reply)["card"]
         yield row, time.perf_counter() - start
 
 

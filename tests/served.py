@@ -19,7 +19,8 @@ class Server:
 
     def fetch(self, path, data=None, headers=None, *, token=None):
         """The status, the content and the headers."""
-        url = f"{self.root}{path}{'&' if '?' in path else '?'}token={self.token if token is None else token}"
+        token = self.token if token is None else token
+        url = f"{self.root}{path.replace('TOKEN', token)}{'&' if '?' in path else '?'}token={token}"
         try:
             reply = _OPENER.open(urllib.request.Request(url, data, headers or {}), timeout=120)
         except urllib.error.HTTPError as error:
@@ -32,8 +33,9 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, **options):
-    command = [sys.executable, "-m", "rankone", "label", *map(str, arguments), "--web", "--no-browser"]
+def serving(*arguments, opens_browser=False, **options):
+    command = [sys.executable, "-m", "rankone", "label", *map(str, arguments), "--web"]
+    command += [] if opens_browser else ["--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield Server(process)

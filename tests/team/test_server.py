@@ -1,6 +1,7 @@
 """The labelling server: who may speak to it, and that an acknowledged answer is never lost."""
 
 import json
+import os
 import resource
 import threading
 import time
@@ -28,7 +29,8 @@ def table(tmp_path, monkeypatch):
 
 
 def answer(server, card, name="Ann"):
-    return server.call("answer", name, key=card["key"], label=TABLE["topic"][card["row"] - 2], wantsNext=True)
+    reply = server.call("answer", name, key=card["key"], label=TABLE["topic"][card["row"] - 2])
+    return reply if "error" in reply else server.call("next", name)
 
 
 def test_every_request_needs_the_token_our_host_and_our_origin():
@@ -41,9 +43,9 @@ def test_every_request_needs_the_token_our_host_and_our_origin():
         assert server.root.startswith("http://127.0.0.1:")
         for path, data in (
             ("/", None),
-            ("/static/app.js", None),
-            ("/api/overview", b"{}"),
-            ("/download/status.html", None),
+            ("/static/TOKEN/main.js", None),
+            ("/api/watch", b"{}"),
+            ("/download/summary.html", None),
         ):
             status, _, headers = server.fetch(path, data)
             assert status == 200 and "default-src 'none'" in headers["Content-Security-Policy"]
@@ -59,8 +61,10 @@ def test_every_request_needs_the_token_our_host_and_our_origin():
             409,
             409,
         ]
-        assert [server.fetch(path)[0] for path in ("/static/..%2fapp.py", "/static/page.html", "/t.csv")] == [404] * 3
-        keys = [server.call("history", query=str(row))["rows"][0]["key"] for row in range(2, 8)]
+        assert [
+            server.fetch(path)[0] for path in ("/static/TOKEN/..%2fapp.py", "/static/TOKEN/page.html", "/t.csv")
+        ] == [404] * 3
+        keys = [server.call("listed", list="history", query=str(row))["list"]["lines"][0]["key"] for row in range(2, 8)]
         found = [server.fetch(f"/picture?column=image&key={key}")[:2] for key in keys]
         assert found == [(200, b"own"), *[(404, b"")] * 5]
 
@@ -96,9 +100,9 @@ def test_a_full_disk_gives_a_message_and_loses_nothing():
         card = answer(server, first := server.call("next")["card"])["card"]
         limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (100, limits[1]))
-        assert "disk is full" in answer(server, card)["error"] and server.call("overview")["overview"]["labelled"] == 1
+        assert "disk is full" in answer(server, card)["error"] and server.call("watch")["overview"]["labelled"] == 1
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
-        assert answer(server, card)["stands"]
+        assert answer(server, card)["overview"]["labelled"] == 2
     assert set(pd.read_csv("t.csv")["topic"].dropna().index) == {first["row"] - 2, card["row"] - 2}
 
 
@@ -109,7 +113,25 @@ def test_rows_may_be_sorted_and_added_while_it_runs():
         TABLE[:40].drop(columns="topic")[::-1].to_csv("t.csv", index=False)
         answer(server, card)
         deadline = time.monotonic() + 30
-        while server.call("overview")["overview"]["unlabelled"] != 39:
+        while server.call("watch")["overview"]["unlabelled"] != 39:
             assert time.monotonic() < deadline
             time.sleep(0.1)
     assert pd.read_csv("t.csv").dropna().to_numpy().tolist() == [TABLE.iloc[card["row"] - 2].tolist()]
+
+
+def test_the_browser_is_opened_by_a_private_file_and_only_it_has_the_name(tmp_path):
+    opener = tmp_path / "browser"
+    opener.write_text('#!/bin/sh\necho "$1" > opened.tmp; mv opened.tmp opened.txt\n')
+    opener.chmod(0o700)
+    with serving(
+        *ON_TABLE, "--annotator", "Ann B", opens_browser=True, env=os.environ | {"BROWSER": str(opener)}
+    ) as server:
+        deadline = time.monotonic() + 30
+        while not Path("opened.txt").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        opened = Path("opened.txt").read_text().strip()
+        page = Path(opened.removeprefix("file://"))
+        assert server.token not in opened and page.parent.stat().st_mode & 0o077 == 0
+        assert f"{server.token}&amp;name=Ann%20B" in page.read_text() and "Ann" not in server.address
+    assert not page.exists()

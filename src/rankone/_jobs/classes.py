@@ -88,4 +88,5 @@ def classes(
         guide=snapshot.setup.guide,
         change=change,
         notes=list(project.notes),
+        row_offset=snapshot.table.row_offset,
     )

@@ -65,8 +65,9 @@ class Ranking:
         # A correction for bias is no surer than its own size.
         doubt = optimism + best.optimism + share_bias + best.share_bias
         centre = self._best_loss + optimism - best.optimism
-        most = None if self._measure.kind == "size" else 1
-        low, high = np.clip([centre + ends[0] - doubt, centre + ends[1] + doubt], 0, most)
+        # The best one's own share is not known, so a rival may be ahead of it by more than that.
+        limits = (0, None) if self._measure.kind == "size" else (self._best_loss - 1, self._best_loss + 1)
+        low, high = np.clip([centre + ends[0] - doubt, centre + ends[1] + doubt], *limits)
         return float(low), float(high)
 
     @cached_property
@@ -82,6 +83,6 @@ class Ranking:
 
     def _behind(self, loss: float) -> float:
         """Say how much worse than the best a loss is, in the measure's own units."""
-        shown = self._measure.shown(loss)
-        best = self._measure.shown(self._best_loss)
-        return best - shown if self._measure.kind == "rank" else shown - best
+        if self._measure.kind != "size":
+            return loss - self._best_loss
+        return self._measure.shown(loss) - self._measure.shown(self._best_loss)
