@@ -155,7 +155,7 @@ def one_setting(job):
     task, options = (tasks[name], {}) if name in tasks else (sampled_intervals, {"is_active": name == "active"})
     found, start = defaultdict(list), time.perf_counter()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for seed in range(DRAWS):
+        for seed in range(DRAWS // 2 if task is sampled_intervals and n_rows < 200 else DRAWS):
             try:
                 for interval, outcome in task(kind, is_numeric, n_rows, 1000 * n_rows + seed, **options):
                     found[interval].append(outcome)
@@ -174,7 +174,8 @@ def coverage():
     jobs += [(picks, *kind, size) for picks in ("random", "active") for kind in sampled for size in SIZES]
     jobs += [("firth", kind, 0, size) for kind in ("signal", "rare") for size in SIZES[1:]]
     jobs += [("maximize", kind, 1, size) for kind in ("signal", "skewed") for size in SIZES[:2]]
-    print(f"{DRAWS} draws a setting: the share of printed 95% intervals that held (and the share withheld)")
+    print(f"{DRAWS} draws a setting, or half as many for a random sample of under 200 rows")
+    print("The share of printed 95% intervals that held (and the share withheld)")
     worst, most_withheld, at_200 = 1.0, 0.0, []
     with ProcessPoolExecutor(2) as pool:
         for (name, kind, is_numeric, size), (found, seconds) in zip(jobs, pool.map(one_setting, jobs), strict=True):

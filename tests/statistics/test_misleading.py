@@ -257,3 +257,35 @@ def test_flags_that_cannot_do_what_they_say_are_refused(rankone, flags, words):
     ward(40).to_csv("t.csv", index=False)
     assert words in rankone("fit", "t.csv", "--target", "outcome", *flags, status=2).stderr
     assert [path.name for path in Path().iterdir()] == ["t.csv"]
+
+
+def test_a_wild_value_is_named_and_a_nine_beside_a_scale_is_a_gap():
+    table = ward(80).assign(smokes=np.resize([0, 1, 0, 0, 1, 9, 1, 0], 80))
+    table.loc[5, "age"] = 520
+    result = fit(table, "outcome", C=1)
+    assert "In 'age', 520 in row 5 is far" in said(result)
+    assert result.loo.mean_loss == pytest.approx(fit(table.replace(9, np.nan), "outcome", C=1).loo.mean_loss)
+
+
+@pytest.mark.parametrize("name", ["USUBJID", "MRN", "NHS number", "case_no"])
+def test_a_subjects_number_makes_groups_and_is_no_predictor(name):
+    table = ward(120).assign(**{name: 10_000 + 37 * (np.arange(120) * 7 % 40)})
+    result = fit(table, "outcome", C=1)
+    assert (result.loo.group, result.columns) == (name, ["marker", "age"])
+
+
+def test_a_new_class_in_a_batch_is_a_slip_once_the_classes_are_plain(rankone):
+    ward(50).assign(outcome=[*"01" * 20, *[""] * 10]).to_csv("t.csv", index=False)
+    on_table = ("t.csv", "--target", "outcome")
+    rankone("next", *on_table, "--C", 1, "-n", 4, "--out", "b.csv")
+    pd.read_csv("b.csv").assign(outcome=["11", "0", "unsure", "1"]).to_csv("b.csv", index=False)
+    taken = json.loads(rankone("label", *on_table, "--from", "b.csv", "--json").stdout)
+    assert (taken["taken"], [answer["label"] for answer in taken["refused"]]) == (2, ["11", "unsure"])
+
+
+def test_predict_names_a_negative_code(rankone):
+    ward().to_csv("t.csv", index=False)
+    rankone("fit", "t.csv", "--target", "outcome", "--C", 1, "--out", "m")
+    Path("new.csv").write_text("marker,age\n-1,50\n0.5,-1\n")
+    notes = rankone("predict", "m", "new.csv").stderr
+    assert "In 'age', -1 stands far" in notes and "marker" not in notes

@@ -109,6 +109,13 @@ class LikelyMissingCode(Note):
     )
 
 
+class FarValue(Note):
+    column: str
+    row: int
+    value: str
+    template = "In {column!r}, {value} in {row:row} is far from every other value, and sways the fit. Is it a typo?"
+
+
 class CodeReadAsMissing(LikelyMissingCode):
     template = (
         "In {column!r}, {code} stands far from the rest, in {count:#row}, and is read as a gap. "

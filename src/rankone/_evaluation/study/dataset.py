@@ -12,6 +12,7 @@ from rankone._core.messages import InputError, Note
 from rankone._core.types import Array, Stored
 from rankone._evaluation.study.grouping import Grouping, found_grouping, named_grouping
 from rankone._evaluation.study.leakage import leaking_columns
+from rankone._evaluation.study.subjects import is_named_as_subject, subject_columns
 from rankone._features.columns.base import Column
 from rankone._features.columns.choose import Measure, choose_columns, feature_names, read_columns
 from rankone._features.columns.reading import read_column
@@ -21,7 +22,7 @@ from rankone._tables import cells
 from rankone._tables.counts import LabelCounts
 from rankone._tables.notes import Leakage, LikelyMissingCode, UnlabelledRowsLeftOut
 from rankone._tables.options import ColumnChoices
-from rankone._tables.table import Table
+from rankone._tables.table import Table, find_columns
 from rankone._targets.base import Target
 
 # With more classes than this, nearly all of one row each, the target is an identifier.
@@ -154,14 +155,23 @@ def labelled_dataset(
     group = table.column(group, "group") if group else None
     grouping = named_grouping(table, group, target.labelled) if group else Grouping(None)
     rows = None if target.labelled.all() else target.labelled
-    features = encode_features(table, choices, [target.name, group, weight], measure, rows)
+    subject = next(iter(subject_columns(table, target.labelled, target.name)), None) if finds_groups else None
+    # A subject's number is no measurement. A column that is only taken for one by its pattern may be.
+    is_number_only = (
+        subject
+        and is_named_as_subject(subject)
+        and not any(find_columns([subject], [*choices.keep, *choices.categorical]))
+    )
+    features = encode_features(
+        table, choices, [target.name, group, weight, subject if is_number_only else None], measure, rows
+    )
 
     notes = table.notes + target.notes + list(counts.notes)
     if counts.n_labelled < counts.n_rows:
         notes.append(UnlabelledRowsLeftOut(target.name, counts.n_rows - counts.n_labelled))
     notes += features.notes
     if finds_groups:
-        grouping = found_grouping(table, target, features.encoding, features.parsed, features.X)
+        grouping = found_grouping(table, target, subject, features.encoding, features.parsed, features.X)
     notes += grouping.notes
     if leaks := leaking_columns(features.encoding, features.parsed, target):
         notes.append(Leakage(target.name, leaks))

@@ -7,7 +7,6 @@ import numpy as np
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array, Stored
 from rankone._evaluation.study.copies import copy_pairs, sets_of
-from rankone._evaluation.study.subjects import subject_columns
 from rankone._features.blocks import Parsed
 from rankone._features.columns.category import Category
 from rankone._features.table_encoding import TableEncoding
@@ -49,11 +48,12 @@ def named_grouping(table: Table, name: str, labelled: Array) -> Grouping:
     return Grouping(groups)
 
 
-def found_grouping(table: Table, target: Target, encoding: TableEncoding, parsed: Parsed, X: Stored) -> Grouping:
+def found_grouping(
+    table: Table, target: Target, subject: str | None, encoding: TableEncoding, parsed: Parsed, X: Stored
+) -> Grouping:
     """Group the labelled rows by any column that seems to name their subject, and by their being copies."""
     pairings = []
     notes: list[Note] = []
-    subject = next(iter(subject_columns(table, target.labelled, target.name)), None)
     if subject is not None:
         codes = _codes(table, subject, target.labelled)
         known = np.flatnonzero(codes >= 0)

@@ -10,12 +10,17 @@ from rankone._tables.cells import is_named_as_identifier
 from rankone._tables.table import Table
 
 _SUBJECT_NAME = re.compile(
-    r"(?i)(subj(ect)?|patient|participant|person|individual|respondent|customer|user|household|animal|donor|mrn)"
+    r"(?i)(subj(ect)?|patient|participant|person|individual|respondent|customer|user|household|animal|donor|mrn"
+    r"|u?subjid|seqn|[ep]id|pt|(case|study|record|hospital|nhs|chart)(?=[\W_]?n))"
     r"([\W_]?(no|nr|num|number|code|name))?\.?"
 )
 FEWEST_SUBJECTS = 8
 MOST_ROWS = 3000
 MOST_COLUMNS = 60
+
+
+def is_named_as_subject(name: str) -> bool:
+    return is_named_as_identifier(name) or bool(_SUBJECT_NAME.fullmatch(name))
 
 
 def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
@@ -24,7 +29,7 @@ def subject_columns(table: Table, rows: Array, target: str) -> list[str]:
     Each repeats, and is named as a subject is; or has many values, each of which settles some other column.
     """
     names = [name for name in table.places if name != target]
-    named = [name for name in names if is_named_as_identifier(name) or _SUBJECT_NAME.fullmatch(name)]
+    named = [name for name in names if is_named_as_subject(name)]
     found = [name for name in named if _repeats(table.frame[name][rows].dropna())]
     if found:
         return found

@@ -24,7 +24,7 @@ from rankone._tables.cells import (
     tidy,
 )
 from rankone._tables.cells.dates import MONTH_NAME
-from rankone._tables.notes import LikelyMissingCode, ReadingGuessed
+from rankone._tables.notes import FarValue, LikelyMissingCode, ReadingGuessed
 from rankone._tables.options import ReadOptions
 
 # Letters and digits together, as in a ticket's or a diagnosis's code.
@@ -122,15 +122,29 @@ class Number(Amount):
                 notes.append(
                     ReadingGuessed([self.name], f"Read with {self.decimal!r} as the decimal mark", Option("decimal"))
                 )
-        return [*notes, *self.likely_codes(parsed)]
+        return [*notes, *(self.likely_codes(parsed) or self._far_value(parsed))]
+
+    def _far_value(self, parsed: pd.Series) -> list[Note]:
+        values = self.numbers(parsed)
+        place = None if self.is_fitted or "" in self.missing else numbers.lone_extreme(values)
+        return [] if place is None else [FarValue(self.name, parsed.index[place], f"{values[place]:.15g}")]
 
     def likely_codes(self, parsed: pd.Series) -> list[LikelyMissingCode]:
-        if self.is_fitted or "" in self.missing:
+        if "" in self.missing:
             return []
         values = self.numbers(parsed)
+        sample = values[:: len(values) // 20_000 + 1]
+        if self.is_fitted:
+            # A model that has seen no negative number would take such a code for an extreme case.
+            negatives = np.unique(values[values < 0]).tolist() if self.low >= 0 else []
+            codes = dict.fromkeys(negatives, True) if all(map(numbers.is_usual_code, negatives)) else {}
+        elif code := numbers.code_beside_scale(sample):
+            codes = {code: True}
+        else:
+            codes = {code: numbers.is_usual_code(code) for code in numbers.likely_codes(sample)}
         return [
-            LikelyMissingCode(self.name, f"{code:.15g}", int((values == code).sum()), numbers.is_usual_code(code))
-            for code in numbers.likely_codes(values[:: len(values) // 20_000 + 1])
+            LikelyMissingCode(self.name, f"{code:.15g}", int((values == code).sum()), is_usual)
+            for code, is_usual in codes.items()
         ]
 
     def identifier(self, summary: Numbers, parsed: pd.Series) -> str | None:

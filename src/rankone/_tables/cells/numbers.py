@@ -112,6 +112,30 @@ def is_usual_code(value: float) -> bool:
     return bool(_USUAL_CODE.fullmatch(f"{value:.15g}"))
 
 
+def code_beside_scale(values: Array) -> float | None:
+    """Find a 9 or a 99 beside a short scale such as 0 and 1, or 1 to 5, where surveys put it for "not known"."""
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if not 3 <= len(levels) <= 8 or levels[-1] not in (9, 99, 999):
+        return None
+    is_scale = levels[0] in (0, 1) and (np.diff(levels[:-1]) == 1).all() and levels[-1] - levels[-2] >= 4
+    # One 9 among a few counts may be a count.
+    return float(levels[-1]) if is_scale and (counts[-1] > 2 or len(levels) == 3) else None
+
+
+def lone_extreme(values: Array) -> int | None:
+    """Find the place of a single value that is twice as far from the rest as those are from each other."""
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) < 30:
+        return None
+    lowest, low, high, highest = np.partition(values[known], [0, 1, -2, -1])[[0, 1, -2, -1]]
+    # A column that is mostly one value has no spread to judge by.
+    if np.ptp(np.quantile(values[known[:: len(known) // 1000 + 1]], [0.25, 0.75])) == 0:
+        return None
+    if highest - high > 2 * (high - lowest):
+        return int(np.nanargmax(values))
+    return int(np.nanargmin(values)) if low - lowest > 2 * (highest - low) else None
+
+
 def likely_codes(values: Array) -> list[float]:
     """Find values at either end that stand so far from the rest that they may mark a gap, as −999 does."""
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
