@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 MODULES = (
     "logistic lasso active curved text embeddings intervals claims labelling svm gaussian sizes analyst cluster scale "
-    "ablations"
+    "references ablations"
 )
 
 if __name__ == "__main__":

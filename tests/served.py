@@ -33,10 +33,10 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, opens_browser=False, **options):
-    command = [sys.executable, "-m", "rankone", "label", *map(str, arguments), "--web"]
-    command += [] if opens_browser else ["--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+def serving(*arguments, command="label", opens_browser=False, **options):
+    line = [sys.executable, "-m", "rankone", command, *map(str, arguments), "--web"]
+    line += [] if opens_browser else ["--no-browser"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield Server(process)
         finally:

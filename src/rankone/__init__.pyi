@@ -19,6 +19,8 @@ from ._jobs.compare import Comparison as Comparison
 from ._jobs.compare import compare as compare
 from ._jobs.fit import fit as fit
 from ._jobs.fit_result import FitResult as FitResult
+from ._jobs.merge import Merge as Merge
+from ._jobs.merge import merge as merge
 from ._jobs.read import read_table as read_table
 from ._models.auto.estimator import AutoClassifier as AutoClassifier
 from ._models.auto.estimator import AutoRegressor as AutoRegressor

@@ -54,6 +54,11 @@ def test_notes_double_presses_and_typed_words(visit):
         ann.looks("label")
         expected = {first: "phone"}
 
+        ann.press("x")
+        ann.sees("0 of 4 classes")
+        ann.press("Escape")
+        expected[ann.gives("card")] = "card"
+
         # S, U, P and N are commands too.
         for word in ("shop", "no idea", "phone"):
             with ann.moving_on() as row:

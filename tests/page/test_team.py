@@ -134,6 +134,9 @@ def test_a_second_reader_is_told_nothing(visit):
         bo.sees("Bo's second opinion: no", ".lines")
         bo.sees("wombat", ".lines")
         bo.sees("disputed", ".lines")
+        bo.goes_to("Label")
+        bo.click("Undo")
+        bo.sees("A second opinion stands", "#message")
 
 
 def test_a_search_ends_though_one_person_walks_away(visit):

@@ -8,6 +8,8 @@ import pytest
 
 from rankone import Campaign, InputError
 from rankone._jobs.team.deciding import Decision, OutdatedError, decide
+from rankone._jobs.team.listing import Listing
+from rankone._labelling.classes import ClassEdit
 from rankone._labelling.typed import UnclearAmountError, as_meant
 from rankone._ui.web.guard import Guard
 from rankone._ui.web.pictures import picture_path
@@ -119,3 +121,25 @@ def test_a_server_that_is_open_to_the_network_answers_to_its_full_name(monkeypat
     for host, is_open in (("0.0.0.0", True), ("127.0.0.1", False)):
         guard = Guard(None, "token", host)
         assert guard._is_ours("lab.example.org") == is_open and not guard._is_ours("other.example.org")
+
+
+def test_a_lost_answer_stays_hidden_from_its_second_reader():
+    before = Path("t.csv").read_text().splitlines()
+    ann = Person("Ann", classes="a,b", double=1.0)
+    ann.answer(0, "a"), ann.answer(29, "b")
+    Path("t.csv").write_text("\n".join(before[:-1]))
+    whole = ann.store.snapshot()
+    seen = whole.seen_by("Bo")
+    assert (whole.missing, whole.homeless, seen.missing, seen.homeless) == ([0], [29], [], [])
+    assert not Listing(ann.store, seen).decisions
+
+
+def test_a_late_answer_follows_its_class_and_not_the_name():
+    ann, bo = Person("Ann", classes="ham,spam,unsure"), Person("Bo")
+    shown = bo.store.snapshot()
+    for edit in (("rename", "spam", "junk"), ("rename", "unsure", "spam"), ("merge", "ham", "spam")):
+        ann.store.edit_classes(ann.seat, ClassEdit(*edit))
+    decides(bo, 0, "spam", shown)
+    with pytest.raises(OutdatedError, match="merged into 'spam'"):
+        decides(bo, 1, "ham", shown)
+    assert pd.read_csv("t.csv")["os"].dropna().tolist() == ["junk"]

@@ -8,7 +8,13 @@ from rankone._labelling.snapshot import Snapshot
 
 # By the keyword that asks for each. With none, the aim is to learn a good model.
 AIMS: Registry[type[Aim]] = Registry(
-    {"find": "find.Find", "maximize": "optimise.Optimise", "minimize": "optimise.Optimise", "count": "count.Count"},
+    {
+        "find": "find.Find",
+        "maximize": "optimise.Optimise",
+        "minimize": "optimise.Optimise",
+        "count": "count.Count",
+        "full_text": "full_text.FullText",
+    },
     __name__,
 )
 

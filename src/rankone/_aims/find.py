@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankone._aims.base import Aim, Fitter
+from rankone._aims.full_text import undecided_labels
 from rankone._aims.methods import methods_paragraph
 from rankone._aims.search import ReadingPlan, Search
 from rankone._aims.status import LowerTarget, Progress, Recall, Status
@@ -96,9 +97,10 @@ class Find(Aim):
     def check(self) -> None:
         """Ask about a class that may only mean "not read yet". Counted as read, its rows would end the search."""
         snapshot = self.snapshot
-        if snapshot.setup.classes or snapshot.record.summary["has_answer"].any():
+        is_declared = snapshot.setup.classes and not snapshot.setup.is_screening
+        if is_declared or snapshot.record.summary["has_answer"].any():
             return
-        keys = {snapshot.key(name): name for name in self.search.classes if name != self.search.label}
+        keys = {snapshot.key(name): name for name in self.search.classes if not snapshot.is_sought(name)}
         # Beside only 1, and with empty cells for the unread rows, −1 is the other class.
         is_spare = len(keys) > 1 or snapshot.target.labelled.all()
         for key, name in keys.items():
@@ -114,6 +116,8 @@ class Find(Aim):
         search = self.search
         copies = self.snapshot.numbers[~search.is_original].tolist()
         notes: list[Note] = [CopiesFound(copies)] if copies else []
+        if self.snapshot.setup.is_screening:
+            return notes + undecided_labels(self.snapshot)
         if search.classes and not search.n_found:
             notes.append(NoneFoundYet(search.label, search.classes))
         elif 2 < len(search.classes) <= FEW_CLASSES:
@@ -167,6 +171,7 @@ class Find(Aim):
             second_readings=progress.second_readings,
             disagreements=progress.disagreements,
             curve=self._curve(),
+            is_screening=self.snapshot.setup.is_screening,
         )
 
     def _rows_to_read(self, plan: ReadingPlan | None) -> int | None:

@@ -46,6 +46,11 @@ class Search:
         return self.snapshot.target.classes
 
     @cached_property
+    def sought_classes(self) -> list[Any]:
+        """The labels in use that count as found. In a review, a maybe does too."""
+        return list(filter(self.snapshot.is_sought, self.classes))
+
+    @cached_property
     def is_original(self) -> Array:
         return self.snapshot.layout.originals == np.arange(len(self.snapshot.ids))
 
@@ -62,7 +67,9 @@ class Search:
     def found_rows(self) -> Array:
         """The positions of the rows that are labelled with the class, with one for each set of identical rows."""
         target = self.snapshot.target
-        is_sought = target.values == self.label if self.label in self.classes else np.zeros(len(target.values), bool)
+        is_sought = np.zeros(len(target.values), bool)
+        for name in self.sought_classes:
+            is_sought |= target.values == name
         rows = np.flatnonzero(target.labelled)[is_sought]
         return np.sort(rows[np.unique(self.snapshot.layout.originals[rows], return_index=True)[1]])
 
@@ -74,12 +81,11 @@ class Search:
     def is_disputed(self) -> Array:
         """Which read rows might be sought or not, going by whose answer is right."""
         snapshot = self.snapshot
-        wanted = snapshot.key(self.label)
 
         def is_split(position: int) -> bool:
             state = snapshot.state(int(snapshot.ids[position]))
             labels = [state.label, *(opinion.value for opinion in state.opinions)]
-            return wanted in map(snapshot.key, labels)
+            return any(map(snapshot.is_sought, labels))
 
         return self._originals_of(list(filter(is_split, snapshot.disputed))) & self.is_read
 
@@ -137,8 +143,8 @@ class Search:
         positions = snapshot.layout.positions_of(checks.rows)
         is_miss = (~is_unknown & ~self.is_found)[snapshot.layout.originals[positions]]
         for place in np.flatnonzero(positions < 0):
-            last_label = snapshot.key(snapshot.state(int(checks.rows[place])).label)
-            is_miss[place] = last_label not in ("", snapshot.key(self.label))
+            last_label = snapshot.state(int(checks.rows[place])).label
+            is_miss[place] = bool(snapshot.key(last_label)) and not snapshot.is_sought(last_label)
         return Evidence(
             pool_sizes=checks.pool_sizes,
             n_found=checks.count_in_pools(snapshot.by_id(self.is_found & ~is_unknown)),

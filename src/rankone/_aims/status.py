@@ -76,6 +76,7 @@ class Recall:
     second_readings: int
     disagreements: int
     curve: dict[str, list[int]] = field(repr=False)
+    is_screening: bool = field(default=False, metadata=HIDDEN, repr=False)
 
 
 @dataclass(frozen=True)

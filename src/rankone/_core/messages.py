@@ -42,6 +42,7 @@ class Wording(string.Formatter):
         "check_call": "`Campaign.start_check()`",
         "cancel_sample_call": "`Campaign.cancel_sample()`",
         "cancel_batch_call": "`Campaign.cancel_batch(name)`",
+        "pair_call": "`merge([], out=..., same=ids)` or `different=ids`",
     }
 
     # Whether a screen shows a spreadsheet's numbers for rows, and not their positions.
@@ -106,6 +107,7 @@ class Flags(Wording):
         "check_call": "`--check` with `rankone label` or `next`",
         "cancel_sample_call": "`rankone review --cancel-sample`",
         "cancel_batch_call": "`rankone review --cancel-batch FILE`",
+        "pair_call": "`rankone merge --out TABLE --same ID ID` or `--different ID ID`",
     }
     numbers_rows = True
 

@@ -26,6 +26,7 @@ from rankone._targets.amounts import Amounts
 _SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
 _SKIP_WORDS = ("skip", "skipped")
 # A new class that a batch has so many times is taken as meant.
+_MANY_LABELS = 30
 _USUAL_COUNT = 3
 
 
@@ -40,7 +41,7 @@ class Untaken:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Merge(Result):
+class ReturnedBatch(Result):
     """So many answers were `taken`, so many were `already` there, and so many rows were `unanswered`.
 
     The `conflicts` are kept for review. The `refused` labels are only in the batch.
@@ -53,7 +54,7 @@ class Merge(Result):
     refused: list[Untaken]
 
 
-def take_back(project: Project, path: Path, person: str) -> Merge:
+def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
     """Record a batch's answers as one step. None replaces a label. All its rows are free again, answered or not."""
     store = project.store
     with naming(project.path):
@@ -105,6 +106,9 @@ class _Sorter:
     ) -> None:
         self._counts = Counter(map(snapshot.key, labels))
         self._before = snapshot
+        # If every class has come up several times, a new one is far more likely to be a slip.
+        sizes = Counter(snapshot.target.values.tolist() if speller.target.classes else ()).values()
+        self._has_every_class = len(sizes) > 1 and min(sizes) >= _USUAL_COUNT and sum(sizes) >= _MANY_LABELS
         self._speller = speller
         self._history = history
         self._person = person_key(person)
@@ -140,10 +144,15 @@ class _Sorter:
     def _spelled(self, label: str) -> str:
         """Spell a label. With nobody to confirm it, a new class is taken unless it looks like a slip."""
         try:
-            return str(self._speller.spell(label, may_be_new=False))
+            spelled = str(self._speller.spell(label, may_be_new=False))
+            if not self._has_every_class or self._before.key(spelled) in self._speller.classes:
+                return spelled
         except NewClassError as error:
             if self._speller.is_closed or error.nearest:
                 raise
+        if self._has_every_class:
+            template = "{label!r} is no class so far. If it is a new one, add it with `rankone classes --add`."
+            raise NewClassError(template, label=label, nearest=None)
         key = self._before.key(label)
         usual = [other for other, count in self._counts.items() if count >= _USUAL_COUNT]
         is_lone_word = self._counts[key] == 1 and key.isalpha()
@@ -160,7 +169,7 @@ class _Sorter:
         ]
         return bool(self._before.state(row).label) and label in given
 
-    def merge(self, project: Project) -> Merge:
+    def merge(self, project: Project) -> ReturnedBatch:
         after = project.store.snapshot()
         conflicts = []
         n_taken = n_already = 0
@@ -176,7 +185,7 @@ class _Sorter:
             else:
                 n_taken += 1
         project.notes.add(filter(None, [project.store.trouble]))
-        return Merge(
+        return ReturnedBatch(
             taken=n_taken,
             already=n_already,
             unanswered=self._n_unanswered,

@@ -84,7 +84,7 @@ def classes(
     project.notes.add(filter(None, [store.trouble]))
     return ClassList(
         target=snapshot.target.name,
-        classes=class_lines(store.speller(snapshot), snapshot.seen_by(seat.person)),
+        classes=class_lines(store.speller(snapshot), snapshot),
         guide=snapshot.setup.guide,
         change=change,
         notes=list(project.notes),

@@ -9,6 +9,7 @@ import numpy as np
 
 from rankone._core.messages import InputError, Note, Option, OptionError, naming
 from rankone._core.result import HIDDEN, Result
+from rankone._jobs.references.pairs import Pair, pairs_in
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import Act, Entry, RowState
 from rankone._labelling.leases import Seat, person_named
@@ -78,6 +79,7 @@ class Conflicts(Result):
     target: str
     rows: list[Conflict]
     skipped: list[int]
+    possible_duplicates: list[Pair]
     restored: int = 0
     dismissed: int = 0
     settled: int = 0
@@ -105,6 +107,7 @@ def conflicts_of(project: Project, person: str) -> Conflicts:
         target=snapshot.target.name,
         rows=rows,
         skipped=skipped.tolist() if snapshot.setup.find is not None else [],
+        possible_duplicates=[pair for pair in pairs_in(snapshot.table) if not pair.is_settled],
         notes=[*filter(None, [project.store.trouble]), *project.batches_out()],
         row_offset=snapshot.table.row_offset,
     )
@@ -126,7 +129,7 @@ class _Lister:
         self._store = project.store
         self._snapshot = snapshot
         self._first_positions = project.first_positions(snapshot)
-        self._is_blind = snapshot.is_due_for(person)
+        self._is_blind = snapshot.seen_by(person).is_hidden
 
     def disagreement(self, position: int) -> Conflict:
         return self._in_table(DISAGREEMENT, position, DIFFERENT_LABELS)

@@ -1,5 +1,6 @@
 """How far two people agree on the rows that both have labelled, blind."""
 
+from rankone._labelling.screening import goes_on
 from rankone._labelling.snapshot import Snapshot
 from rankone._targets.base import Agreement
 
@@ -9,4 +10,7 @@ def agreement_of(snapshot: Snapshot) -> Agreement | None:
     rows = snapshot.ids[snapshot.record.summary["has_blind_pair"][snapshot.ids]]
     states = map(snapshot.state, rows.tolist())
     pairs = [state.blind_pair for state in states if state.blind_pair]
+    if snapshot.setup.is_screening:
+        # Readers agree if both would keep the record, or both would not, whatever their reasons.
+        pairs = [(str(goes_on(first)), str(goes_on(second))) for first, second in pairs]
     return snapshot.target.agreement(pairs) if pairs else None

@@ -8,9 +8,11 @@ from rankone._labelling.classes import EDIT_STEP, ClassEdit
 from rankone._labelling.history import ANSWERS, Act, Entry
 from rankone._labelling.journal import Step
 from rankone._labelling.rules import NewEntry
+from rankone._labelling.screening import decision_of
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.spelling import Speller, likely_meant
 from rankone._tables.cells import tidy
+from rankone._tables.decisions import EXCLUDE
 
 LONGEST_NAME = 200
 # The acts whose value is a label that may be in force, or come back into force.
@@ -22,13 +24,16 @@ def checked(snapshot: Snapshot, speller: Speller, edit: ClassEdit) -> ClassEdit:
     if snapshot.target.predicted_as != "classes":
         raise InputError("{name!r} holds amounts, so it has no classes.", name=snapshot.target.name)
     if edit.verb == "add":
-        return ClassEdit("add", _new_name(speller, edit.name), tidy(edit.text))
+        added = _as_decision(edit.name, EXCLUDE) if snapshot.setup.is_screening else edit.name
+        return ClassEdit("add", _new_name(speller, added), tidy(edit.text))
     name = _known_name(speller, edit.name)
     is_sought = snapshot.setup.find is not None and snapshot.key(snapshot.setup.find) == snapshot.key(name)
     if is_sought and edit.verb in ("merge", "remove"):
         raise InputError(
             "The search is for {name!r}, so that class must stay. Others may be merged into it.", name=name
         )
+    if snapshot.setup.is_screening and edit.verb == "rename":
+        edit = edit._replace(text=_as_decision(edit.text, decision_of(name) or EXCLUDE))
     match edit.verb:
         case "describe":
             return ClassEdit("describe", name, tidy(edit.text))
@@ -41,6 +46,11 @@ def checked(snapshot: Snapshot, speller: Speller, edit: ClassEdit) -> ClassEdit:
         case "remove":
             return ClassEdit("remove", name)
     raise InputError("That would leave {name!r} as it is.", name=name)
+
+
+def _as_decision(name: str, decision: str) -> str:
+    """In a review, take a name that starts with no decision as a reason for this one."""
+    return name if decision_of(name) or not tidy(name) else f"{decision}: {tidy(name)}"
 
 
 def _known_name(speller: Speller, name: str) -> str:
@@ -77,6 +87,6 @@ def last_edit(snapshot: Snapshot) -> Step | None:
     return next((step for step in reversed(snapshot.record.class_steps) if step.kind == EDIT_STEP), None)
 
 
-def keys_to_give(speller: Speller) -> list[ClassEdit]:
+def keys_to_give(snapshot: Snapshot, speller: Speller) -> list[ClassEdit]:
     has_classes = speller.target.widget == "choices" and not speller.may_be_amounts
-    return speller.book.keys_to_give(speller.classes) if has_classes else []
+    return speller.book.keys_to_give(speller.classes, has_main_ones=snapshot.setup.is_screening) if has_classes else []

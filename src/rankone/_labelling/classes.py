@@ -88,13 +88,14 @@ class ClassBook:
         self.successors[old] = edit.text
         self.successors.pop(new, None)
 
-    def keys_to_give(self, classes: Mapping[str, str]) -> list[ClassEdit]:
+    def keys_to_give(self, classes: Mapping[str, str], *, has_main_ones: bool) -> list[ClassEdit]:
         """Give a digit to each of these classes that has none, if they are few enough to have one each.
 
+        If it `has_main_ones`, those come first, and get keys however many follow.
         A class such as 0 or 3 is its own key. No other class gets a digit that someone might type to start a name.
         """
         lacking = [key for key in classes if key not in self.digits]
-        if len(classes) > len(KEYS) + ("0" in classes):
+        if len(classes) > len(KEYS) + ("0" in classes) and not has_main_ones:
             return []
         taken = {digit for key, digit in self.digits.items() if key in classes}
         initials = [name[:1] for name in classes.values()]

@@ -101,7 +101,8 @@ class StoreReader:
             setup = snapshot.setup
             declared = setup.classes or dict.fromkeys(self._dropdown, "")
             steps = snapshot.record.class_steps
-            speller = Speller(snapshot.table, snapshot.target, declared, steps, setup.find, snapshot.settings.is_firm)
+            is_firm = snapshot.settings.is_firm
+            speller = Speller(snapshot.table, snapshot.target, declared, steps, setup.find, is_firm, setup.is_screening)
             cached = self._speller = snapshot, speller
         return cached[1]
 

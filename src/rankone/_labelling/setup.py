@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rankone._core.messages import InputError, Note, Option, OptionError, clipped, naming
+from rankone._labelling.screening import stage_classes
 from rankone._tables.cells import category_key, tidy
 from rankone._tables.formats.text import decode
 from rankone._tables.options import ColumnChoices, ReadOptions
@@ -22,10 +23,25 @@ COLUMN_CHOICES = (*COLUMN_LISTS, "embed")
 PLACE = ("sheet", "labels")
 READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name"))
 # Any other keyword in a setup names its aim.
-CHOICES = ("recall", "query", "classes", "guide", "double", "kind", "id", "cost", *COLUMN_CHOICES, *READING)
+CHOICES = (
+    "recall",
+    "query",
+    "classes",
+    "guide",
+    "highlight",
+    "screening",
+    "reasons",
+    "double",
+    "kind",
+    "id",
+    "cost",
+    *COLUMN_CHOICES,
+    *READING,
+)
 _SEARCH_OPTIONS = ("recall", "query")
 # These are too long to repeat in a note.
-_WORDY = ("classes", "guide")
+_WORDY = ("classes", "guide", "highlight", "screening", "reasons")
+_LISTED = ("classes", "reasons", "highlight")
 LONGEST_GUIDE = 100_000
 
 
@@ -51,17 +67,18 @@ class Setup:
     def taken_from(cls, given: dict[str, Any], aims: Iterable[str] = ()) -> "Setup":
         """Remove the choices and these `aims` from the keywords `given`.
 
-        None and False count as not given, except that False may be the class to find.
+        None and False count as not given, except that False may be the class to find. Choices that are `inherited`
+        are as another target has saved them.
         """
+        inherited = given.pop("inherited", {})
         taken = {name: given.pop(name) for name in (*aims, *CHOICES) if name in given}
         keywords = {
             name: _plain(name, value)
             for name, value in taken.items()
             if value is not None and (value is not False or name == "find")
         }
-        return cls(
-            {name: value for name, value in keywords.items() if value not in ([], {})}, given.pop("new_setup", False)
-        )
+        keywords = {name: value for name, value in keywords.items() if value not in ([], {})}
+        return cls(inherited | keywords, given.pop("new_setup", False))
 
     def to_json(self) -> str:
         return json.dumps(self.keywords)
@@ -127,7 +144,18 @@ class Setup:
     @property
     def classes(self) -> dict[str, str]:
         """Each declared class, with its description."""
+        if self.is_screening:
+            return stage_classes(self.keywords.get("reasons", {}), is_full_text=self.find is None)
         return dict(self.keywords.get("classes", {}))
+
+    @property
+    def is_screening(self) -> bool:
+        """Whether this is a stage of a systematic review: the first if it is a search, and else the second."""
+        return bool(self.keywords.get("screening"))
+
+    @property
+    def highlights(self) -> list[str]:
+        return list(self.keywords.get("highlight", ()))
 
     @property
     def guide(self) -> str:
@@ -153,7 +181,7 @@ class Setup:
         return Setup(keywords)
 
 
-_KINDS = {"find": "classes", "classes": "classes", "maximize": "amounts", "minimize": "amounts"}
+_KINDS = {"find": "classes", "screening": "classes", "classes": "classes", "maximize": "amounts", "minimize": "amounts"}
 
 
 def _aim_key(aim: dict[str, Any]) -> dict[str, str]:
@@ -161,7 +189,7 @@ def _aim_key(aim: dict[str, Any]) -> dict[str, str]:
 
 
 def _shown(keywords: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
-    shown = {name: ",".join(keywords[name]) if name == "classes" else keywords[name] for name in names}
+    shown = {name: ",".join(keywords[name]) if name in _LISTED else keywords[name] for name in names}
     return shown | ({"guide": clipped(tidy(shown["guide"]), 40)} if "guide" in shown else {})
 
 
@@ -175,8 +203,10 @@ def _plain(name: str, value: Any) -> Any:
                 name, "{option} is a share, such as {example}; got {value!r}.", example=example, value=value
             )
         return float(value)
-    if name == "classes":
-        return _classes(value)
+    if name in ("classes", "reasons"):
+        return _classes(value, name)
+    if name == "highlight":
+        return list(_classes(value, name))
     if name == "guide":
         return _guide(Path(value))
     if name in COLUMN_LISTS:
@@ -199,18 +229,18 @@ def _guide(path: Path) -> str:
         return decode(content, "utf-8")[0].strip()
 
 
-def _classes(given: Any) -> dict[str, str]:
+def _classes(given: Any, option: str) -> dict[str, str]:
     """Read classes from a list, a dict of descriptions, one text with commas, or a file with a class on each line."""
     if isinstance(given, str | Path):
-        given = _classes_in_text(str(given))
+        given = _classes_in_text(str(given), option)
     described = given.items() if isinstance(given, Mapping) else ((name, "") for name in given)
     return {tidy(name): tidy(description or "") for name, description in described if tidy(name)}
 
 
-def _classes_in_text(text: str) -> dict[str, str]:
+def _classes_in_text(text: str, option: str) -> dict[str, str]:
     if "," not in text and Path(text).is_file():
         lines = decode(Path(text).read_bytes(), "utf-8")[0].splitlines()
         return {name: description for name, _, description in (line.partition(": ") for line in lines)}
     if "," not in text and Path(text).suffix.lower() in (".txt", ".csv", ".md"):
-        raise OptionError("classes", "there is no file {name} for {option}.", name=text)
+        raise OptionError(option, "there is no file {name} for {option}.", name=text)
     return dict.fromkeys(text.split(","), "")

@@ -12,10 +12,11 @@ from rankone._labelling.history import RowState, person_key
 from rankone._labelling.layout import Layout
 from rankone._labelling.log import Record
 from rankone._labelling.sample import SampleOutgrown, Standing
+from rankone._labelling.screening import FIRST_STAGE, SECOND_STAGE, goes_on
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
 from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED, is_marks_column
+from rankone._tables.marks import DUPLICATE_OF, PENDING, RANDOM, RECORD_ID, SKIPPED, is_marks_column
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table, find_columns
 from rankone._targets.base import Target
@@ -61,9 +62,16 @@ class Snapshot:
 
     @property
     def column_choices(self) -> ColumnChoices:
-        return ColumnChoices(**self.setup.subset(COLUMN_CHOICES), text_is_enough=self.setup.find is not None).without(
-            *self.left_out_targets
-        )
+        text_is_enough = self.setup.find is not None or self.setup.is_screening
+        choices = ColumnChoices(**self.setup.subset(COLUMN_CHOICES), text_is_enough=text_is_enough)
+        return choices.without(*self.left_out_targets, *self._bookkeeping)
+
+    @property
+    def _bookkeeping(self) -> list[str]:
+        """The columns of a review that say nothing of a record itself."""
+        names = [RECORD_ID, DUPLICATE_OF, "source"] if DUPLICATE_OF in self.table.places else []
+        names += [FIRST_STAGE, SECOND_STAGE] if self.setup.is_screening else []
+        return [name for name in names if name in self.table.places and name != self.target.name]
 
     def state(self, row_id: int) -> RowState:
         return self.record.states.get(row_id) or RowState()
@@ -74,6 +82,12 @@ class Snapshot:
     def key(self, label: Any) -> str:
         """Reduce a label to what all its spellings share. It is empty for one that would be read as no label."""
         return self.target.key(label)
+
+    def is_sought(self, label: Any) -> bool:
+        """Say whether a search counts a row with this label as found."""
+        if self.setup.is_screening:
+            return goes_on(label)
+        return self.key(label) == self.key(self.setup.find)
 
     def has_same_labels(self, other: "Snapshot") -> bool:
         """Say whether a model would be fitted and measured alike in the two."""
@@ -168,11 +182,14 @@ class Snapshot:
         """Which rows are to be read by two people, and have been by one."""
         if not self.setup.double:
             return np.zeros(len(self.ids), dtype=bool)
-        is_owed = self._summary("reader") >= 0
-        # Of the rows with one reader, the share `double` is chosen by lasting random keys.
-        keys = np.exp(-random_keys(self.ids[is_owed] + _DOUBLE_STREAM, 0))
-        is_owed[is_owed] = keys <= self.setup.double
-        return is_owed & ~self.is_open
+        return self._wants_second_reader[self.ids] & ~self.is_open
+
+    @cached_property
+    def _wants_second_reader(self) -> Array:
+        """By id, the rows with one reader that are in the share `double`. Lasting random keys choose those."""
+        is_wanted = self.record.summary["reader"] >= 0
+        is_wanted[is_wanted] = np.exp(-random_keys(np.flatnonzero(is_wanted) + _DOUBLE_STREAM, 0)) <= self.setup.double
+        return is_wanted
 
     def is_due_for(self, person: str) -> Array:
         """Say which rows this person owes a second reading. Their labels must stay hidden from that person."""
@@ -189,10 +206,12 @@ class Snapshot:
             return self
         key = person_key(person)
         if key not in self._views:
-            is_due = self.is_due_for(person)
-            originals = self.layout.originals if self.setup.find is not None else np.arange(len(is_due))
-            is_hidden = np.isin(originals, originals[is_due]) & ~self.is_open
-            self._views[key] = _without_answers(self, is_hidden) if is_hidden.any() else None
+            # That also holds while the table has lost the answer or its row, since either may come back.
+            is_secret = self._wants_second_reader & (self.record.summary["reader"] != self.record.people.get(key, -1))
+            if self.setup.find is not None:
+                originals = self.layout.originals
+                is_secret[self.ids[np.isin(originals, originals[is_secret[self.ids]]) & ~self.is_open]] = True
+            self._views[key] = _without_answers(self, np.flatnonzero(is_secret)) if is_secret.any() else None
         return self._views[key] or self
 
     @cached_property
@@ -222,6 +241,9 @@ class Snapshot:
     def _is_upheld(self, state: RowState, answer: str) -> bool:
         """Say whether an answer agrees with the row's label, or with its lost answer if it has no label."""
         label = state.lost.value if state.lost and not state.label else state.label
+        # Of the first stage of a review, only what is decided counts, and not why.
+        if self.setup.is_screening and self.setup.find is not None and label:
+            return goes_on(answer) == goes_on(label)
         return self.target.are_same(answer, label)
 
     @cached_property
@@ -255,19 +277,22 @@ class Snapshot:
         """Give a row's cells as text, without its label or any marks."""
         table = self.layout.table
         hidden = self.layout.hidden_columns(table)
+        if self.setup.is_screening:
+            # The other stage's decision would sway this one.
+            hidden += [FIRST_STAGE, SECOND_STAGE, DUPLICATE_OF]
         return self.layout.cells_at(position, (name for name in table.places if name not in hidden))
 
 
-def _without_answers(whole: Snapshot, is_hidden: Array) -> Snapshot:
-    """Copy a snapshot, with these rows neither labelled nor skipped. They are still owed their second reading."""
+def _without_answers(whole: Snapshot, ids: Array) -> Snapshot:
+    """Copy a snapshot, with the rows of these ids neither labelled nor skipped. They are still owed their second reading."""
     target = whole.target
-    ids = whole.ids[is_hidden]
+    is_hidden = np.isin(whole.ids, ids)
     columns = [target.name, *(name for name in whole.table.places if is_marks_column(name))]
     table = whole.table.with_cells({(number, name): None for number in whole.numbers[is_hidden] for name in columns})
     target = replace(target, labelled=target.labelled & ~is_hidden, values=target.values[~is_hidden[target.labelled]])
     summary = whole.record.summary.copy()
     summary["marks"][ids] &= RANDOM
-    for name in ("has_answer", "is_contested", "labelled_at"):
+    for name in ("is_decided", "has_answer", "is_contested", "labelled_at"):
         summary[name][ids] = 0
     states = whole.record.states | dict.fromkeys(ids.tolist(), RowState())
     blind = replace(whole, table=table, target=target, record=replace(whole.record, summary=summary, states=states))

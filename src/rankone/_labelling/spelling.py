@@ -12,8 +12,10 @@ import numpy as np
 from rankone._core.messages import InputError
 from rankone._labelling.classes import ClassBook
 from rankone._labelling.journal import Step
+from rankone._labelling.screening import NOT_RETRIEVED, decision_of, reason_of
 from rankone._tables import cells
 from rankone._tables.cells.numbers import is_number
+from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.table import Table
 from rankone._targets.base import Target
@@ -58,6 +60,7 @@ class Speller:
     steps: Sequence[Step]
     sought: Any
     is_settled: bool
+    is_screening: bool
 
     @property
     def _has_classes(self) -> bool:
@@ -99,6 +102,8 @@ class Speller:
     def spell(self, label: Any, *, may_be_new: bool) -> Any:
         """Return the cell for a label. A class that is not known yet is refused, unless it `may_be_new`."""
         cell = self._as_cell(label.item() if isinstance(label, np.generic) else label)
+        if self.is_screening and self.target.key(cell) not in self.classes:
+            cell = self._as_cell(self._as_decision(str(cell)))
         key = self.target.key(cell)
         if key in self.book.successors and key not in self.classes:
             # It comes from a batch or a screen that is older than the class's new name.
@@ -112,6 +117,13 @@ class Speller:
         nearest = self.classes.get(likely_meant(key, self.classes) or "")
         template = "{label!r} is not one of the classes." + (" Did you mean {nearest!r}?" if nearest else "")
         raise NewClassError(template, label=str(cell), nearest=nearest)
+
+    def _as_decision(self, typed: str) -> str:
+        """Spell a review's label: yes as include, and a bare reason as an exclusion."""
+        if decision := decision_of(typed):
+            return f"{decision}: {reason_of(typed)}".removesuffix(": ")
+        is_slip = likely_meant(typed.casefold(), (INCLUDE, EXCLUDE, MAYBE, NOT_RETRIEVED))
+        return typed if is_slip else f"{EXCLUDE}: {typed}"
 
     def _as_cell(self, label: Any) -> Any:
         key = self.target.key(label)

@@ -165,15 +165,16 @@ class Store(StoreReader):
         rows = [row for row, state in snapshot.record.states.items() if snapshot.key(state.label) == snapshot.key(old)]
         self._check(snapshot, dict.fromkeys(rows, new))
         setup = snapshot.setup
-        if setup.find is not None and snapshot.key(setup.find) == snapshot.key(old):
+        if setup.find is not None and not setup.is_screening and snapshot.key(setup.find) == snapshot.key(old):
             self._sync.journal.update_target(self._sync.log.id, setup=Setup({**setup.keywords, "find": new}).to_json())
         return class_rules.renames(snapshot, self.history(snapshot.record.states), old, new)
 
     def give_keys(self) -> None:
         """Record a key for each class that should have one, so that it has the same one for everyone from now on."""
-        if class_rules.keys_to_give(self.speller(self.latest)):
+        latest = self.latest
+        if class_rules.keys_to_give(latest, self.speller(latest)):
             with self._writing(must_last=False) as snapshot:
-                for edit in class_rules.keys_to_give(self.speller(snapshot)):
+                for edit in class_rules.keys_to_give(snapshot, self.speller(snapshot)):
                     self._record(Seat("", ""), KEY_STEP, [], note=edit.to_json())
 
     def restore(self, seat: Seat, rows: Collection[int] | None = None, *, takes_guesses: bool = False) -> list[int]:

@@ -32,8 +32,8 @@ _RAYYAN_VOTE = re.compile(r'=>\s*"(\w+)"')
 
 
 def decision_of_label(label: object) -> str:
-    """Say what a label such as yes, 0 or Excluded decides. Any other label gives ""."""
-    return _DECISIONS.get(category_key(label), "")
+    """Say what a label such as yes, 0 or "exclude: wrong design" decides. Any other label gives ""."""
+    return _DECISIONS.get(category_key(label.partition(":")[0] if isinstance(label, str) else label), "")
 
 
 def decision_in_notes(notes: str) -> str:

@@ -19,6 +19,9 @@ _WORDS = {"random": RANDOM, "skipped": SKIPPED, "pending": PENDING}
 _WORD = "|".join(_WORDS)
 # A table that goes with journal format 1 also has the order of a search here, as "pick 17 for yes".
 MARK_PATTERN = rf"(?:(?:{_WORD})(?:, ?(?:{_WORD}))*)?(?:(?:, )?pick [0-9]{{1,15}} for .*\S)?"
+# In a review that `merge` has made: each row's name, and those of the rows that it is, or with "?" may be, a copy of.
+RECORD_ID = "id"
+DUPLICATE_OF = "duplicate_of"
 
 
 def marks_column(table: Table, target: str) -> str:

@@ -49,9 +49,7 @@ class Listing:
 
     def __init__(self, store: StoreReader, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        is_read = snapshot.record.summary["is_decided"].copy()
-        is_read[snapshot.ids[snapshot.is_hidden]] = False
-        histories = store.history(np.flatnonzero(is_read).tolist())
+        histories = store.history(np.flatnonzero(snapshot.record.summary["is_decided"]).tolist())
         self.decisions: Mapping[int, list[Entry]] = {
             row: [entry for entry in entries if entry.act in DECISIONS and entry.step <= snapshot.record.last_step]
             for row, entries in histories.items()

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from rankone import __version__
-from rankone._ui.cli import commands
+from rankone._ui.cli import commands, review_commands
 
 
 class Command(TyperCommand):
@@ -27,6 +27,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 _COMMANDS = "inspect fit predict next_rows label classes status review design audit compare"
 for name in _COMMANDS.split():
     app.command(name.removesuffix("_rows"), cls=Command, no_args_is_help=True)(getattr(commands, name))
+for name in ("merge", "screen", "prisma"):
+    app.command(name, cls=Command, no_args_is_help=True)(getattr(review_commands, name))
 
 
 def _print_version(asked: bool) -> None:

@@ -240,6 +240,9 @@ class Choosing:
 class Team:
     annotator: Annotator = None
     guide: Guide = None
+    highlight: Annotated[
+        str | None, _option("A,B", "Words to mark on the page. statin* takes any ending, and -mice is red.")
+    ] = None
     double: Annotated[
         float | None, _option("SHARE", "Have this share of the rows labelled by a second person, blind.")
     ] = None

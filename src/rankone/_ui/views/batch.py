@@ -9,10 +9,10 @@ from rankone._core.messages import Wording, counted
 from rankone._ui.views.blocks import Block, Grid, Heading
 
 if TYPE_CHECKING:
-    from rankone._jobs.batches import Merge, Untaken
+    from rankone._jobs.batches import ReturnedBatch, Untaken
 
 
-def batch_screen(merge: Merge, wording: Wording) -> Iterator[Block]:
+def batch_screen(merge: ReturnedBatch, wording: Wording) -> Iterator[Block]:
     parts = [f"Took {counted(merge.taken, 'label')}"]
     if merge.already:
         parts.append(f"{merge.already:,} already in the table")

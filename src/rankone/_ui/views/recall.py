@@ -21,16 +21,26 @@ SPARKLINE_WIDTH = 40
 def stopping_statement(recall: Recall) -> str:
     """Say how many rows are found, what share that is proved to be, and whether to stop."""
     found = f"Found {counted(recall.found, 'row')} of the class {recall.label!r}"
+    none = f"No row of the class {recall.label!r} is found yet, so the recall is not known."
+    whole = "that class"
+    if recall.is_screening:
+        found = f"Found {counted(recall.found, 'record')} for the full-text stage"
+        none = "No record is included yet, so it is not known how many are left."
+        whole = "all that you would pass"
     if recall.can_stop and not recall.unread and not recall.skipped:
         return f"{found}, and no row is left to read."
     if not recall.found:
-        return f"No row of the class {recall.label!r} is found yet, so the recall is not known."
+        return none
     if not recall.picks and recall.low < min(TELLING_BOUND, recall.target):
         return f"{found}. It is too early to tell how many are left."
-    bound = f"{found}. With 95% confidence, that is at least {at_least(recall.low)} of that class."
+    bound = f"{found}. With 95% confidence, that is at least {at_least(recall.low)} of {whole}."
     if recall.can_stop:
         return f"{bound} You can stop."
-    return bound if recall.to_read == 0 else f"{bound} Keep going until that share is {_target(recall)}."
+    return (
+        bound
+        if recall.to_read == 0 or not recall.unread
+        else f"{bound} Keep going until that share is {_target(recall)}."
+    )
 
 
 def outlook(recall: Recall, wording: Wording, *, is_brief: bool = False) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rankone._core.messages import Wording, clipped, counted, list_of
 from rankone._jobs.review import DISAGREEMENT, MISSING, ROW_GONE, USUAL_REASONS
 from rankone._ui.views.blocks import Block, Grid, Heading, row_number
+from rankone._ui.views.merge import pair_blocks
 
 if TYPE_CHECKING:
     from rankone._jobs.review import Conflict, Conflicts
@@ -37,10 +38,12 @@ def review_screen(conflicts: Conflicts, wording: Wording) -> Iterator[Block]:
     if conflicts.settled:
         yield f"Settled {counted(conflicts.settled, 'row')}."
     if not conflicts.rows:
-        yield f"Nothing to review for {conflicts.target!r}: nobody disagrees, and no answer is missing."
+        subject = "No answer" if conflicts.possible_duplicates else "Nothing"
+        yield f"{subject} to review for {conflicts.target!r}: nobody disagrees, and no answer is missing."
     for kind in _SECTIONS:
         if of_kind := [conflict for conflict in conflicts if conflict.kind == kind]:
             yield from _section(kind, of_kind, wording)
+    yield from pair_blocks(conflicts.possible_duplicates, MOST_ROWS, wording)
     if conflicts.skipped:
         yield f"Skipped, and so counted as unread: {list_of(conflicts.skipped, MOST_ROWS)}."
         yield wording.words("To label one, use {settle_call}.")

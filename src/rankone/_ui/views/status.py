@@ -103,7 +103,7 @@ def whole_table(status: Status) -> Iterator[str]:
     elif status.aim == "find":
         # The classifier's recall is not the search's, and would be taken for it.
         for name, share in commonest_first(status):
-            if status.recall and name == status.recall.label:
+            if status.recall and name == status.recall.label and status.unlabelled:
                 yield f"Going by the random sample, {with_interval(share, lead=LIKELY)} of {where} is {name!r}."
     elif status.error and status.measure == "rmse":
         yield f"On {where}, the model typically misses by {with_interval(status.error, in_unit, LIKELY)}."
@@ -115,7 +115,7 @@ def whole_table(status: Status) -> Iterator[str]:
         yield f"The shares are of {where}."
     if status.mean:
         yield f"The mean of {status.target!r} on {where} is {with_interval(status.mean, in_unit, LIKELY)}."
-    if status.unlabelled or status.sample_unknown or status.error:
+    if status.unlabelled or (status.aim != "find" and (status.sample_unknown or status.error)):
         basis = f"This rests on {counted(status.sampled, 'random row' if status.unlabelled else 'row')}."
         unknown = unknown_rows_in_words(status.sample_unknown, are_classes=not status.mean)
         yield " ".join(filter(None, [basis, unknown]))

@@ -6,6 +6,9 @@ from contextlib import suppress
 from rankone._core.messages import InputError, counted
 from rankone._core.types import Record
 from rankone._jobs.classes import class_lines, edit_in_words
+from rankone._jobs.references.files import editing
+from rankone._jobs.references.joining import put_back
+from rankone._jobs.references.pairs import settle_pair
 from rankone._jobs.review import dismiss, restore
 from rankone._jobs.team.deciding import Decision, OutdatedError, decide
 from rankone._jobs.team.from_model import doubts
@@ -14,11 +17,12 @@ from rankone._jobs.team.offering import offer_again
 from rankone._jobs.team.service import Service
 from rankone._jobs.team.showing import DISPUTED, HOMELESS, undo_in_words
 from rankone._labelling.classes import ClassEdit
+from rankone._labelling.history import Act, person_key
 from rankone._labelling.log import LABELLING, REVIEWING
 from rankone._picking.picks import Rating, Reason
 from rankone._ui.web import downloads
 from rankone._ui.web.request import Given, key_of
-from rankone._ui.web.screens import card, lists
+from rankone._ui.web.screens import card, duplicates, lists
 from rankone._ui.web.screens.findings import findings
 from rankone._ui.web.screens.next_step import next_step, other_steps
 from rankone._ui.web.screens.overview import overview
@@ -34,6 +38,7 @@ class Calls:
     NAMES = (
         *("watch", "next", "answer", "undo", "guess", "listed", "row", "restore", "dismiss"),
         *("progress", "sample", "cancel_sample", "check", "classes", "edit_class", "undo_class_edit"),
+        *("settle_pair", "put_back"),
     )
 
     def __init__(self, service: Service) -> None:
@@ -41,10 +46,14 @@ class Calls:
         self._project = service.project
         self._store = service.project.store
         self._deciding = threading.Lock()
+        # The journal's latest step when each person last looked at other people's answers.
+        self._looked_at: dict[str, int] = {}
 
     def reply_to(self, name: str, given: Given) -> Record:
         """Make a call. Every reply has the overview, so that all the screens tell of one state."""
         reply: Record = getattr(self, name)(given)
+        if name in ("listed", "row", "progress"):
+            self._looked_at[person_key(given.person)] = self._store.latest.record.last_step
         # A call that has done its work must not seem to have failed.
         with suppress(InputError, OSError):
             self._store.give_keys()
@@ -103,6 +112,7 @@ class Calls:
 
     def undo(self, given: Given) -> Record:
         kinds = REVIEWING if given.text("kind") == "review" else LABELLING
+        self._refuse_to_unblind(given.person, kinds)
         undone = self._store.undo(given.seat, kinds=kinds, expected=given.number("step", -1))
         if undone is None:
             raise InputError("That is no longer your last step, so nothing was taken back.")
@@ -113,6 +123,19 @@ class Calls:
         self._service.touch()
         reply = {"said": undo_in_words(undone, snapshot), "key": key_of(snapshot, entry.row), "note": entry.note}
         return reply | self._next_if_wanted(given)
+
+    def _refuse_to_unblind(self, person: str, kinds: tuple[str, ...]) -> None:
+        """Refuse to reopen a second reading for someone who may have seen the first answer since."""
+        last = self._store.last_step(person, kinds)
+        if last is None or self._looked_at.get(person_key(person), -1) < last[0].id:
+            return
+        snapshot = self._store.latest
+        for entry in last[1]:
+            skips_second = entry.act == Act.SKIP and snapshot.setup.double and snapshot.state(entry.row).label
+            if entry.act == Act.SECOND or skips_second:
+                raise InputError(
+                    "A second opinion stands once you may have seen the first. Change that row in History."
+                )
 
     def guess(self, given: Given) -> Record:
         aim = self._project.aim()
@@ -128,6 +151,10 @@ class Calls:
 
     def listed(self, given: Given) -> Record:
         name = given.text("list")
+        if name in duplicates.LISTS:
+            return {
+                "list": duplicates.page_of(self._store.snapshot(), name, given.text("query"), given.number("page", 1))
+            }
         if name not in (*OWED, "history", "doubted"):
             raise InputError("There is no such list.")
         doubted = self._service.cached("doubts", doubts, given.person) if name == "doubted" else {}
@@ -160,7 +187,7 @@ class Calls:
         current = {
             "isOld": found["labelled"] != snapshot.counts.n_labelled,
             "nextStep": next_step(aim),
-            "downloads": downloads.offered(self._project, snapshot, found["whyNoModel"]),
+            "downloads": downloads.offered(self._project, snapshot, found),
         }
         return {"progress": found | current | other_steps(aim)}
 
@@ -184,6 +211,24 @@ class Calls:
     def check(self, given: Given) -> Record:
         self._project.start_check(given.seat)
         return self._changed("Rows are now drawn at random, until one is found.")
+
+    def settle_pair(self, given: Given) -> Record:
+        table = self._store.latest.table
+        assert table.path is not None
+        ids = given.text("first"), given.text("second")
+        settle_pair(table.path, table.options, ids, is_same=given.flag("isSame"))
+        self._store.snapshot()
+        outcome = "one paper, which is read and counted once" if given.flag("isSame") else "two papers"
+        return self._changed(f"{ids[0]} and {ids[1]} are {outcome}.")
+
+    def put_back(self, given: Given) -> Record:
+        table = self._store.latest.table
+        assert table.path is not None
+        with editing(table.path, table.options) as review:
+            name = put_back(review, given.number("entry", 0))
+            review.save(table.path)
+        self._store.snapshot()
+        return self._changed(f"That record is back in the table, as {name}.")
 
     def classes(self, given: Given) -> Record:
         snapshot = self._store.snapshot()

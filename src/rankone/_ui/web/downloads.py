@@ -11,18 +11,20 @@ from rankone._aims.search import Search
 from rankone._core.messages import Flags
 from rankone._core.result import Reported
 from rankone._core.types import Array, Record
+from rankone._jobs.prisma import flow_with
+from rankone._jobs.references.diagram import flow_svg
 from rankone._jobs.team.from_model import predictions
 from rankone._jobs.team.project import Project
 from rankone._labelling.snapshot import Snapshot
 from rankone._storage import write_model
 from rankone._tables.marks import marks_columns
-from rankone._tables.table import find_columns
+from rankone._tables.references import reference_columns
 from rankone._tables.write import table_bytes
 from rankone._ui.views import report_of
 
 
 class Download(NamedTuple):
-    """A file, and what it `needs`: "labels", "finds" or a "model"."""
+    """A file, and what it `needs`: "labels", "finds", "inclusions" or a "model"."""
 
     title: str
     about: str
@@ -37,6 +39,14 @@ def _rows(snapshot: Snapshot, positions: Array, suffix: str = ".csv") -> bytes:
 
 def _found(suffix: str) -> Callable[[Project, Snapshot], bytes]:
     return lambda project, snapshot: _rows(snapshot, Search(snapshot).found_rows, suffix)
+
+
+def _included(suffix: str) -> Callable[[Project, Snapshot], bytes]:
+    return lambda project, snapshot: flow_with(snapshot).included_as(suffix)
+
+
+def _diagram(project: Project, snapshot: Snapshot) -> bytes:
+    return flow_svg(flow_with(snapshot)).encode(errors="replace")
 
 
 def _labelled(project: Project, snapshot: Snapshot) -> bytes:
@@ -58,6 +68,9 @@ def _report(result: Reported) -> bytes:
 DOWNLOADS = {
     "found.csv": Download("Rows found", "As a table", "finds", _found(".csv")),
     "found.ris": Download("References found", "As RIS, for Zotero or EndNote", "finds", _found(".ris")),
+    "included.ris": Download("Included reports", "As RIS, for Zotero or EndNote", "inclusions", _included(".ris")),
+    "included.csv": Download("Included reports, as a table", "With both decisions", "inclusions", _included(".csv")),
+    "prisma.svg": Download("PRISMA diagram", "The flow of records, as SVG", "labels", _diagram),
     "runs.csv": Download("Runs", "Each setting and its result, best first", "labels", _labelled),
     "labelled.csv": Download("Labelled rows", "As a table", "labels", _labelled),
     "predictions.csv": Download(
@@ -83,22 +96,26 @@ _BY_AIM = {
     "maximize": ("runs.csv", "summary.html"),
     "minimize": ("runs.csv", "summary.html"),
     "count": ("labelled.csv", "summary.html"),
+    "full_text": ("included.ris", "included.csv", "prisma.svg"),
 }
 
 
 def names_for(snapshot: Snapshot) -> list[str]:
     names = _BY_AIM.get(snapshot.setup.aim_name or "", _FOR_A_MODEL)
-    has_references = any(find_columns(snapshot.table.places, ["title"]))
+    if snapshot.setup.is_screening and snapshot.setup.find is not None:
+        names = (*names, "prisma.svg")
+    has_references = "title" in reference_columns(snapshot.table.places)
     return [name for name in names if has_references or not name.endswith(".ris")]
 
 
-def offered(project: Project, snapshot: Snapshot, why_no_model: str | None) -> list[Record]:
+def offered(project: Project, snapshot: Snapshot, findings: Record) -> list[Record]:
     """List this aim's files. One that cannot be made yet says why."""
     recall = project.aim(snapshot).progress.recall
     lacks = {
         "labels": None if snapshot.counts.n_labelled else "No row has a label yet.",
         "finds": None if recall and recall.found else "Nothing is found yet.",
-        "model": why_no_model,
+        "inclusions": None if findings.get("included") else "No full text is included yet.",
+        "model": findings["whyNoModel"],
     }
     files = {name: DOWNLOADS[name] for name in names_for(snapshot)}
     return [

@@ -8,6 +8,7 @@ from rankone._jobs.team.project import Project
 from rankone._jobs.team.showing import cells_to_read
 from rankone._labelling.snapshot import Snapshot
 from rankone._picking.picks import Rating, Reason
+from rankone._tables.references import bare_doi, reference_columns
 from rankone._ui.views.blocks import amount_in
 from rankone._ui.web.pictures import names_a_picture
 from rankone._ui.web.request import key_of
@@ -27,15 +28,31 @@ def card(project: Project, snapshot: Snapshot, position: int, person: str) -> Re
         return {"name": name, "value": cell, "kind": "picture" if is_picture else "prose" if is_prose else "fact"}
 
     cells = cells_to_read(project, snapshot, position)
+    fields = [field(name, cell) for name, cell in cells[:MOST_FIELDS]]
+    if snapshot.setup.is_screening:
+        fields = _as_reference(fields)
     return {
         "key": key_of(snapshot, int(snapshot.ids[position])),
         "row": int(snapshot.numbers[position]),
         "shownAt": snapshot.record.last_step,
-        "fields": [field(name, cell) for name, cell in cells[:MOST_FIELDS]],
+        "fields": fields,
         "moreFields": len(cells[MOST_FIELDS:]),
         "label": snapshot.seen_by(person).label(position),
         "reason": None if reason == Reason.CHOSEN else reason,
     }
+
+
+def _as_reference(fields: list[Record]) -> list[Record]:
+    """Put a record's title and abstract first, as its only prose, and leave out the other fields that are empty."""
+    columns = reference_columns(field["name"] for field in fields)
+    by_name = {field["name"]: field for field in fields}
+    prose = [by_name.pop(columns[name]) | {"kind": "prose"} for name in ("title", "abstract") if name in columns]
+    if not prose:
+        return fields
+    facts = [field | {"kind": "fact"} for field in by_name.values() if field["value"]]
+    return prose + [
+        fact | {"doi": bare_doi(fact["value"])} if fact["name"] == columns.get("doi") else fact for fact in facts
+    ]
 
 
 def departure(snapshot: Snapshot, row: int, person: str) -> str | None:

@@ -10,12 +10,16 @@ from rankone._aims.totals import SampleNeeded, SampleUnfinished, SampleWaiting
 from rankone._core.messages import InputError, counted
 from rankone._core.types import Record
 from rankone._evaluation.study.learning import LearningCurve
+from rankone._jobs.prisma import flow_with
 from rankone._jobs.team.project import Project
 from rankone._labelling.snapshot import Snapshot
 from rankone._ui.views import status as status_view
 from rankone._ui.views.estimates import with_confidence_level
+from rankone._ui.views.flow import flow_rows
 from rankone._ui.web.wording import OnThePage
 
+# An estimate from fewer random rows would only mislead.
+FEWEST_SAMPLED = 10
 # The page's own next step says these.
 _ADVICE = (ModelNeeded, SampleNeeded, SampleUnfinished, SampleWaiting)
 
@@ -29,14 +33,25 @@ def findings(project: Project, snapshot: Snapshot) -> Record:
         return found | {"whyNoModel": wording.sentence(error), "notes": [wording.sentence(error)]}
     notes = [note for note in status.notes if not isinstance(note, _ADVICE) and not note.is_transient]
     has_model = not any(isinstance(note, ModelNeeded) for note in status.notes)
-    return found | {
+    found |= {
         "results": list(_results(status)),
-        "classes": _class_table(status) if status.prevalence else None,
+        "classes": _class_table(status) if status.prevalence and _is_telling(status) else None,
         "charts": list(_charts(project, snapshot, status)),
         "methods": status.methods if status.recall and status.recall.found else None,
         "notes": list(map(wording.sentence, notes)),
         "whyNoModel": None if has_model else wording.sentence(ModelNeeded()),
     }
+    if snapshot.setup.is_screening:
+        flow = flow_with(snapshot)
+        found |= {"flow": flow_rows(flow), "methods": flow.methods, "included": flow.included}
+    if snapshot.is_hidden.any():
+        # It would count the hidden rows as unread.
+        found["methods"] = None
+    return found
+
+
+def _is_telling(status: Status) -> bool:
+    return status.sampled >= FEWEST_SAMPLED or not status.unlabelled
 
 
 def _results(status: Status) -> Iterator[str]:
@@ -45,10 +60,10 @@ def _results(status: Status) -> Iterator[str]:
     if status.recall and status.recall.found and (status.recall.unread or status.recall.skipped):
         most = counted(status.recall.most_left, "more row")
         yield (
-            f"With 95% confidence, at most {most} of that class could be among those that are unread or unsettled. "
+            f"With 95% confidence, at most {most} that you seek could be among those that are unread or unsettled. "
             "That is the worst case, and not an estimate. Only rows that are drawn at random bring it down quickly."
         )
-    if status.drawn_from:
+    if status.drawn_from and _is_telling(status):
         yield from with_confidence_level(status_view.whole_table(status))
         if status.unlabelled and status.aim != "count" and status.sampled < status.labelled:
             yield "A draw also counts the labelled rows that it meets, so a sample can be larger than you asked for."

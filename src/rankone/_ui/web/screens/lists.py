@@ -1,6 +1,7 @@
 """History and Review: a page of a list, and one of its rows."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from rankone._core.types import Record
 from rankone._jobs.review import loss_in_words
@@ -17,26 +18,30 @@ PAGE_LENGTH = 50
 MOST_IN_TURN = 2000
 
 
+def paged(items: list[Any], page: int) -> tuple[list[Any], Record]:
+    """Give one page of some items, and say which. A page past the end gives the last."""
+    n_pages = max(1, -(-len(items) // PAGE_LENGTH))
+    page = min(max(page, 1), n_pages)
+    return items[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH], {"count": len(items), "page": page, "pages": n_pages}
+
+
 def page_of(
     project: Project, snapshot: Snapshot, name: str, wanted: Filter, page: int, doubts: Mapping[int, Doubt]
 ) -> Record:
-    """Give one page of the list with this name. A page past the end gives the last."""
+    """Give one page of the list with this name."""
     listing = Listing(project.store, snapshot)
     if name == "history":
         rows = listing.history(with_open_rows=bool(wanted.query.split()))
     else:
         rows = OWED[name](snapshot) if name in OWED else list(doubts)
     rows = listing.filtered(rows, wanted)
-    n_pages = max(1, -(-len(rows) // PAGE_LENGTH))
-    page = min(max(page, 1), n_pages)
+    shown, paging = paged(rows, page)
     in_turn = [] if name == "history" else rows[:MOST_IN_TURN]
     return {
         "name": name,
-        "count": len(rows),
-        "page": page,
-        "pages": n_pages,
+        **paging,
         "people": listing.people,
-        "lines": [_line(project, listing, row) for row in rows[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH]],
+        "lines": [_line(project, listing, row) for row in shown],
         "keys": [key_of(snapshot, row) for row in in_turn],
         "doubts": {key_of(snapshot, row): doubts[row]._asdict() for row in in_turn if row in doubts},
     }

@@ -40,6 +40,10 @@ def next_step(aim: Aim) -> Record:
     if is_done and progress.skipped:
         why = f"All that is left is {counted(progress.skipped, 'skipped row')}."
         return _go("review?list=skipped", "Open the skipped rows", why)
+    if aim.snapshot.setup.is_screening and is_done:
+        return _download("prisma.svg", "Download the PRISMA diagram", "Every full text so far has a decision.")
+    if aim.snapshot.setup.is_screening:
+        return _go("label", "Go on reading", f"Still to decide: {counted(progress.unlabelled, 'full text')}.")
     if is_done:
         return _download("summary.html", "Download the summary", "Every row has a label.")
     if isinstance(aim, Optimise):
@@ -50,6 +54,9 @@ def next_step(aim: Aim) -> Record:
 
 
 def _for_a_search(recall: Recall) -> Record:
+    if recall.can_stop and recall.is_screening:
+        why = "This stage is complete. Get the full texts, and then start “rankone screen” again with --full-text."
+        return _download("found.csv", f"Download the {counted(recall.found, 'record')} to get", why)
     if recall.can_stop:
         return _download("found.csv", f"Download the {counted(recall.found, 'row')} found", "The search is complete.")
     if recall.to_read is None or not recall.unread:
@@ -71,6 +78,7 @@ def _for_a_model(aim: Aim) -> Record:
         why = "If the model is good enough, take its predictions. If not, label more rows."
         return _download("predictions.csv", "Download the predictions", why)
     enough = max(LABELS_TO_MEASURE, LABELS_A_CLASS * len(snapshot.target.classes))
+    enough = min(enough, (progress.labelled + progress.unlabelled) // 2)
     if progress.labelled < enough:
         return _go("label", "Go on labelling", f"With about {enough:,} labels, the model will be worth measuring.")
     count = min(SAMPLE_SIZE, progress.unlabelled)
@@ -82,7 +90,7 @@ def other_steps(aim: Aim) -> Record:
     """Say which of the lesser controls make sense now."""
     progress = aim.progress
     recall = progress.recall
-    learns = not recall and not isinstance(aim, Optimise) and aim.snapshot.setup.aim_name != "count"
+    learns = aim.snapshot.setup.aim_name is None
     return {
         "sampleSize": min(SAMPLE_SIZE, progress.unlabelled) if learns and not progress.sample_left else 0,
         "canCancel": bool(progress.sample_left) and aim.snapshot.setup.aim_name != "count",

@@ -11,9 +11,11 @@ from rankone._labelling.class_rules import last_edit
 from rankone._labelling.classes import ClassEdit
 from rankone._labelling.log import LABELLING, REVIEWING
 from rankone._labelling.snapshot import Snapshot
+from rankone._tables.marks import DUPLICATE_OF
 from rankone._ui.views.recall import outlook, stopping_statement
 from rankone._ui.views.status import best_run
 from rankone._ui.web.request import journal_name
+from rankone._ui.web.screens.duplicates import pairs_of
 from rankone._ui.web.wording import OnThePage
 
 
@@ -24,6 +26,7 @@ def overview(service: Service, snapshot: Snapshot, person: str) -> Record:
     seen = snapshot.seen_by(person)
     speller = store.speller(snapshot)
     troubles = dict.fromkeys(OnThePage().sentence(trouble) for trouble in (store.trouble, service.trouble) if trouble)
+    n_doubtful = sum(not pair.is_settled for pair in pairs_of(snapshot))
     return {
         "project": f"{journal_name(snapshot)} {snapshot.target.name}",
         "step": snapshot.record.last_step,
@@ -38,7 +41,11 @@ def overview(service: Service, snapshot: Snapshot, person: str) -> Record:
         "left": progress.recall.unread if progress.recall else progress.unlabelled,
         "sampleLeft": progress.sample_left,
         "hidden": int(seen.is_hidden.sum()),
-        "owed": {name: len(rows_of(seen)) for name, rows_of in OWED.items()},
+        "owed": {name: len(rows_of(seen)) for name, rows_of in OWED.items()} | {"pairs": n_doubtful},
+        "wasMerged": DUPLICATE_OF in snapshot.table.places,
+        "isScreening": snapshot.setup.is_screening,
+        "highlights": snapshot.setup.highlights,
+        "guideStamp": hash(snapshot.setup.guide) % 2**31,
         "headline": _headline(project, seen),
         "last": {
             "label": _last_step(project, seen, person, LABELLING),

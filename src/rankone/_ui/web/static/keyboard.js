@@ -10,6 +10,7 @@ import { html } from "./view.js";
 const IS_MAC = /Mac|iPhone|iPad/.test(navigator.platform);
 const CHORD = IS_MAC ? "Ctrl" : "Alt";
 const FOLLOWING_MS = 350;
+const SLOW_TYPING_MS = 600;
 const NAMES = { enter: "↵", escape: "Esc" };
 
 const layer = () => document.querySelector("dialog[open]") ?? document;
@@ -32,6 +33,8 @@ export function Key({ name, children, ...more }) {
 // A letter that waits to see whether it starts a word.
 let held = null;
 let typedAt = -Infinity;
+// The last letter that changed something.
+let ran = { key: null, at: -Infinity };
 
 function release() {
   const letter = held?.letter;
@@ -79,14 +82,21 @@ function onKeyElsewhere(event, key) {
   if (key === "enter") return event.target.matches("a, button, summary") || press(event, controlFor(key));
   if (key === "dead" || key === "process") return startTyping();
   if (!isCharacter || key === " ") return;
-  const isInWord = !mainField() && performance.now() - typedAt < 2 * FOLLOWING_MS;
+  // Someone who types slowly may have run one command, but the rest of their word runs no more.
+  const followsLetter = /^[a-z]$/.test(key) && ran.key !== key && performance.now() - ran.at < SLOW_TYPING_MS;
+  const isInWord = followsLetter || (!mainField() && performance.now() - typedAt < 2 * FOLLOWING_MS);
   const control = !isInWord && !needsChord(key) && controlFor(key);
   if (!control) return startTyping();
   if (!/^[a-z]$/.test(key) || key === "n" || key === "o") return press(event, control);
   event.preventDefault();
   const card = state.card?.key;
-  const timer = setTimeout(() => release() && card === state.card?.key && controlFor(key)?.click(), FOLLOWING_MS);
-  held = { letter: event.key, timer };
+  const run = () => {
+    release();
+    if (card !== state.card?.key) return;
+    if (key === "s" || key === "u") ran = { key, at: performance.now() };
+    controlFor(key)?.click();
+  };
+  held = { letter: event.key, timer: setTimeout(run, FOLLOWING_MS) };
 }
 
 function onKey(event) {

@@ -8,7 +8,7 @@ const WATCH_SECONDS = 2;
 // A row must have been in view so long before it can be answered; and longer if the person did not bring it up.
 const GLANCE_MS = 200;
 const SURPRISE_MS = 1500;
-export const REVIEW_LISTS = ["disputed", "missing", "skipped", "second", "doubted", "waiting"];
+export const REVIEW_LISTS = ["disputed", "missing", "skipped", "second", "pairs", "doubted", "removed", "waiting"];
 
 // Counts the loads, so that a slow reply to an old one is dropped.
 let visit = 0;
@@ -114,6 +114,7 @@ export async function keepWatching() {
   for (; ; await pause(WATCH_SECONDS)) {
     try {
       await watch();
+      await followGuide();
     } catch (failure) {
       if (failure instanceof Refusal) say(failure.message, "bad");
       else if (!(failure instanceof Unreachable)) reportError(failure);
@@ -122,6 +123,16 @@ export async function keepWatching() {
 }
 
 let loadedAt = null;
+
+let guideStamp = 0;
+
+// A review keeps its criteria in view, so the guide is fetched whenever it has changed.
+async function followGuide() {
+  const stamp = state.overview?.guideStamp ?? guideStamp;
+  if (stamp === guideStamp) return;
+  update({ guide: (await call("classes")).guide });
+  guideStamp = stamp;
+}
 
 async function watch() {
   const isFirst = !state.overview;

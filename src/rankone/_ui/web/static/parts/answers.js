@@ -4,6 +4,7 @@ import { answer } from "../answering.js";
 import { Key } from "../keyboard.js";
 import { editDraft, state } from "../state.js";
 import { breakable, counted, html, submitting } from "../view.js";
+import { Instructions } from "./dialogs.js";
 import { focusOnce } from "./focus.js";
 
 const FEW_CLASSES = 4;
@@ -42,7 +43,7 @@ export function focusAnswers() {
 function Field({ matches, chosen }) {
   const { hasClasses, classes, target, unit } = state.overview;
   const { text, guess } = state.draft;
-  const words = !hasClasses ? target : classes.length === 0 ? "Type an answer" : state.isTyping ? "Type a class" : "Another class";
+  const words = !hasClasses ? target : classes.length === 0 ? "Type an answer" : state.overview.isScreening ? "Another reason" : state.isTyping ? "Type a class" : "Another class";
   const send = () => {
     const label = chosen?.name ?? (text.trim() || guess?.label);
     if (label) answer(label);
@@ -55,7 +56,11 @@ function Field({ matches, chosen }) {
     editDraft({ highlight: place < 0 ? null : Math.min(place, matches.length - 1) });
     document.querySelector(".choice.chosen")?.scrollIntoView({ block: "nearest" });
   };
-  const onInput = (event) => editDraft({ text: event.target.value, highlight: null, question: null });
+  const onInput = (event) => {
+    editDraft({ text: event.target.value, highlight: null, question: null });
+    // Once a stray letter is gone, the keys work again.
+    if (!event.target.value && !event.isComposing && matchMedia("(hover: hover)").matches) focusAnswers();
+  };
   return html`<form class="line" onSubmit=${submitting(send)}>
     <input id="answer" data-typing aria-label=${words} placeholder=${words} value=${text} maxlength="200" autocomplete="off" autocapitalize="off" onInput=${onInput} onKeyDown=${onKeyDown} />
     ${unit && html`<span class="unit">${unit}</span>`}
@@ -129,9 +134,10 @@ export function Answers({ children }) {
   const matches = hasClasses ? matching(text) : [];
   const chosen = chosenAmong(matches);
   return html`<section class="answers ${state.isTyping ? "typed" : "keyed"}" aria-label="Answer">
-    <h2>${target}</h2>
+    <h2>${state.overview.isScreening ? (state.overview.aim === "find" ? "Title and abstract" : "Full text") : target}</h2>
     <${Field} matches=${matches} chosen=${chosen} />
     ${question ? html`<${Question} matches=${matches} />` : hasClasses && classes.length > 0 && html`<${Choices} matches=${matches} chosen=${chosen} />`}
+    ${state.overview.isScreening && state.guide && html`<section class="criteria" tabindex="0" aria-label="Criteria"><${Instructions} text=${state.guide} /></section>`}
     <div class="asides">
       ${guess && html`<p class="guess" role="status"><span>${guess.words}</span>${guess.label && !text && html`<${Key} name="enter" onClick=${() => answer(guess.label)}>Take it<//>`}</p>`}
       ${isNoteOpen && html`<${Note} />`}

@@ -12,6 +12,27 @@ const REASONS = {
 };
 const brokenPictures = new Set();
 
+// Mark the team's chosen words. One that ends in * takes any ending, and one that starts with - speaks against the row.
+function marked(text) {
+  const words = state.overview.highlights.filter((word) => /[^-*]/.test(word)).sort((one, other) => other.length - one.length);
+  if (words.length === 0) return text;
+  const pattern = (word) => {
+    const escaped = word.replace(/^-/, "").replace(/[\\^$.+?()[\]{}|/]/g, "\\$&").replaceAll("*", "[\\p{L}\\p{N}]*").replaceAll(" ", "[\\s-]+");
+    // Only a script that has capitals is sure to put spaces between its words.
+    return word.toUpperCase() === word.toLowerCase() && /\p{L}/u.test(word) ? `(${escaped})` : `(?<![\\p{L}\\p{N}])(${escaped})(?![\\p{L}\\p{N}])`;
+  };
+  const parts = [];
+  let end = 0;
+  for (const match of text.matchAll(new RegExp(words.map(pattern).join("|"), "giu"))) {
+    const word = words[match.slice(1).findIndex(Boolean)];
+    parts.push(text.slice(end, match.index), html`<mark class=${word.startsWith("-") ? "against" : ""}>${match[0]}</mark>`);
+    end = match.index + match[0].length;
+  }
+  return [...parts, text.slice(end)];
+}
+
+const linked = (doi) => html`<a href="https://doi.org/${encodeURI(doi).replace(/[#?]/g, encodeURIComponent)}" target="_blank" rel="noreferrer">${doi}</a>`;
+
 function Picture({ card, field }) {
   const source = address("picture", { key: card.key, column: field.name, file: field.value });
   const zoom = () => update({ dialog: { kind: "picture", title: field.value, source } });
@@ -29,9 +50,9 @@ export function Row({ card }) {
   const prose = ofKind("prose");
   const isLead = (field) => field === prose[0] && field.value.length < LEAD_LENGTH;
   const paragraph = (field) => html`<section class="prose ${isLead(field) ? "lead" : ""}">
-    <h3>${field.name}</h3><p dir="auto" class=${field.value ? "" : "quiet"}>${field.value || "(empty)"}</p>
+    <h3>${field.name}</h3><p dir="auto" class=${field.value ? "" : "quiet"}>${field.value ? marked(field.value) : "(empty)"}</p>
   </section>`;
-  const fact = (field) => html`<div><dt>${field.name}</dt><dd dir="auto">${field.value || "–"}</dd></div>`;
+  const fact = (field) => html`<div><dt>${field.name}</dt><dd dir="auto">${field.doi ? linked(field.doi) : marked(field.value || "–")}</dd></div>`;
   return html`<article id="row" class="card" key=${card.key}>
     <div class="line">
       <h2 id="number">${card.state === "gone" ? `Was row ${card.row ?? "?"}` : `Row ${card.row}`}</h2>

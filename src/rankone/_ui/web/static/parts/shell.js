@@ -57,7 +57,7 @@ function NameScreen() {
 
 function Header() {
   const { target, table, owed, hasClasses } = state.overview;
-  const toDecide = owed.disputed + owed.missing;
+  const toDecide = owed.disputed + owed.missing + owed.pairs;
   const tab = ([screen, [title]]) => html`
     <a href="#${screen}" data-key=${screen[0]} title="Key: ${keyName(screen[0])}" aria-current=${screen === state.screen ? "page" : undefined}>
       ${title}${screen === "review" && toDecide > 0 && html`<span class="badge">${number(toDecide)}</span>`}

@@ -31,8 +31,8 @@ function Editor() {
     <form class="stack" onSubmit=${submitting(save)}>
       <label>Name <input name="name" required autofocus maxlength="200" autocomplete="off" defaultValue=${entry.name} /></label>
       <label>What belongs in it <textarea name="description" rows="3" maxlength="2000" defaultValue=${entry.description}></textarea></label>
-      <p class="quiet">A new name goes to its ${counted(rows, "row")} in the table, and to the history.</p>
-      <div class="line"><button class="primary">Save</button>${rows === 0 && html`<button type="button" onClick=${() => edit(["remove", entry.name])}>Remove the class</button>`}</div>
+      <p class="quiet">A new name goes to its rows in the table, and to the history.</p>
+      <div class="line"><button class="primary">Save</button>${rows === 0 && !state.overview.hidden && html`<button type="button" onClick=${() => edit(["remove", entry.name])}>Remove the class</button>`}</div>
     </form>
     ${others.length > 0 && html`<form class="stack apart" onSubmit=${submitting(({ into }) => edit(["merge", entry.name, into]))}>
       <label>Or merge it into <select name="into" required><option value="">Choose a class</option>${others.map(({ name }) => html`<option value=${name}>${name}</option>`)}</select></label>
@@ -63,7 +63,7 @@ export function ClassesScreen() {
       <button class="primary">Add</button>
     </form>
     ${classes.length > 0 && html`<ul class="class-list card">${classes.map((entry) => html`<${ClassLine} key=${entry.name} entry=${entry} />`)}</ul>`}
-    <p class="quiet">${counted(classes.length, "class")}. A change is for everyone, and Undo takes back the latest one.</p>
+    <p class="quiet">${counted(classes.length, "class")}. A change is for everyone, and Undo takes back the latest one. ${state.overview.hidden > 0 && "The counts leave out the rows on which you owe a second opinion."}</p>
     ${state.guide && html`<section class="card"><h2>Guide</h2><${Instructions} text=${state.guide} /></section>`}
   </div>`;
 }

@@ -26,7 +26,7 @@ function Finished() {
     owed.second > 0 && `Waiting for a second person: ${counted(owed.second, "row")}.`,
     owed.disputed > 0 && `People disagree on ${counted(owed.disputed, "row")}.`,
   ].filter(Boolean);
-  return html`<${Empty} title=${remaining.length > 0 ? "No new row is left for you" : "Every row has a label"}>
+  return html`<${Empty} title=${remaining.length > 0 ? "No new row is left for you" : state.overview.isScreening ? "Every record at this stage has a decision" : "Every row has a label"}>
     ${remaining.map((words) => html`<p>${words}</p>`)}
     <div class="line">
       ${owed.skipped > 0 && link("#review?list=skipped", "Open the skipped rows", true)}
@@ -42,7 +42,7 @@ export function LabelScreen() {
   // While a row is being chosen the panel stays, so that typing is not cut off.
   const panel = html`<${Answers}>
     <${Key} name="s" onClick=${() => answer(null)}>Skip<//>
-    <${Key} name="g" disabled=${!card || card.reason} title=${card?.reason ? "Hidden for this row, so that it cannot sway you" : undefined} onClick=${showGuess}>Guess<//>
+    <${Key} name="g" disabled=${!card} onClick=${showGuess}>Guess<//>
   <//>`;
   return html`<${Workbench} panel=${panel}>
     <${Headline} />

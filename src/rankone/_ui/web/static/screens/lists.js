@@ -7,6 +7,7 @@ import { Decision } from "../parts/row.js";
 import { perform } from "../server.js";
 import { state, update } from "../state.js";
 import { breakable, Busy, counted, Empty, html, number, submitting } from "../view.js";
+import { PairLine, RemovalLine } from "./duplicates.js";
 import { OpenedRow } from "./opened.js";
 
 // Each list's title, what it holds, and what to say if it is empty.
@@ -15,9 +16,12 @@ const LISTS = {
   missing: ["Not in the table", "The table has lost these answers, or their rows, as when an older copy is saved over it.", "No answer is missing"],
   skipped: ["Skipped", "Someone passed over these rows, so they have no label.", "No row is skipped"],
   second: ["Second readings", "One person has read these rows, and another still has to. They come up by themselves under Label.", "No second reading is owed"],
+  pairs: ["Possible duplicates", "Each pair may be one paper. Until you say so, both are read and counted.", "No pair is in doubt"],
+  removed: ["Removed duplicates", "These records were removed as copies when the exports were merged.", "No duplicate was removed"],
   doubted: ["Doubted", "Going by the other rows, the model would firmly give these another label. Many are only hard rows, so trust your own reading.", "The model firmly doubts no label"],
   waiting: ["Being written", "These answers are safe on disk. They go into the table shortly, or once no spreadsheet has it open.", "Nothing waits to be written"],
 };
+const DUPLICATE_LINES = { pairs: PairLine, removed: RemovalLine };
 const STATES = { hidden: "yours to read", missing: "answer missing", disputed: "disputed", skipped: "skipped", gone: "row gone" };
 const SEARCH_DELAY_MS = 250;
 const SHOWN_DECISIONS = 3;
@@ -39,9 +43,11 @@ function Filters() {
     </select>`;
   return html`<form class="filters" role="search" key="${screen} ${params.list}" onSubmit=${submitting(search)}>
     <input type="search" name="query" data-typing=${screen === "history" || undefined} aria-label="Search" placeholder="Search rows and notes, or give a row's number" maxlength="200" autocomplete="off" defaultValue=${params.query ?? ""} onInput=${onInput} />
-    ${select("person", "Person", "Anyone", list?.people ?? [])}
-    ${overview.hasClasses && select("label", "Label", "Any label", overview.classes.map((entry) => entry.name))}
-    <label><input type="checkbox" checked=${Boolean(params.note)} onChange=${(event) => filterBy({ note: event.target.checked ? "1" : null })} /> With a note</label>
+    ${!(params.list in DUPLICATE_LINES) && html`
+      ${select("person", "Person", "Anyone", list?.people ?? [])}
+      ${overview.hasClasses && select("label", "Label", "Any label", overview.classes.map((entry) => entry.name))}
+      <label><input type="checkbox" checked=${Boolean(params.note)} onChange=${(event) => filterBy({ note: event.target.checked ? "1" : null })} /> With a note</label>
+    `}
   </form>`;
 }
 
@@ -64,10 +70,10 @@ function Lines({ empty, loading }) {
   if (list.count === 0) return isFiltered() ? html`<${Empty} title="No row matches"><p>A row must suit every filter, and have every word.</p><//>` : empty;
   const turn = (page) => () => (changeParams({ page }), document.querySelector(".page").scrollTo(0, 0));
   return html`
-    <ul class="lines card">${list.lines.map((line) => html`<${Line} key=${line.key} line=${line} />`)}</ul>
+    <ul class="lines card">${list.lines.map((line) => html`<${DUPLICATE_LINES[list.name] ?? Line} line=${line} />`)}</ul>
     <div class="line pager">
       ${list.pages > 1 && html`<button disabled=${list.page === 1} onClick=${turn(list.page - 1)}>Previous</button>`}
-      <span id="tally" class="quiet" role="status">${counted(list.count, "row")}${list.pages > 1 && `, page ${list.page} of ${number(list.pages)}`}</span>
+      <span id="tally" class="quiet" role="status">${counted(list.count, list.name in DUPLICATE_LINES ? "pair" : "row")}${list.pages > 1 && `, page ${list.page} of ${number(list.pages)}`}</span>
       ${list.pages > 1 && html`<button disabled=${list.page === list.pages} onClick=${turn(list.page + 1)}>Next</button>`}
     </div>
   `;
@@ -86,7 +92,7 @@ export function HistoryScreen() {
 
 function ReviewActions() {
   const { list } = state;
-  if (!list?.count) return null;
+  if (!list?.keys.length) return null;
   const forAll = (what) => async () => (await perform(what), load());
   const confirm = { kind: "confirm", title: "Give up every missing answer?", words: "The table stays as it is now. Undo takes this back.", yes: "Give them up", action: forAll("dismiss") };
   const canRestore = list.name === "missing" && !isFiltered() && list.lines.some((line) => line.state === "missing");
@@ -105,7 +111,8 @@ export function ReviewScreen() {
   const tab = (name) => html`<a href=${routeTo("review", { list: name })} aria-current=${name === params.list ? "true" : undefined}>
     ${LISTS[name][0]}${countOf(name) !== undefined && html` <strong>${number(countOf(name))}</strong>`}
   </a>`;
-  const isWorthATab = (name) => name === params.list || !["second", "waiting"].includes(name) || overview.owed[name] > 0;
+  const isWorthATab = (name) =>
+    name === params.list || (name in DUPLICATE_LINES ? overview.wasMerged : !["second", "waiting"].includes(name) || overview.owed[name] > 0);
   return html`<div class="page" tabindex="-1">
     <${Notices} />
     <nav class="chips" aria-label="Lists">${REVIEW_LISTS.filter(isWorthATab).map(tab)}</nav>

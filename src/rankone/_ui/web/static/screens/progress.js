@@ -71,6 +71,7 @@ function Tiles() {
       [owed.skipped, "skipped", "#review?list=skipped"],
       [owed.second, "for a second reader", "#review?list=second"],
       [owed.disputed, "disputed", "#review?list=disputed"],
+      [owed.pairs, "possible duplicates", "#review?list=pairs"],
       [owed.missing, "not in the table", "#review?list=missing"],
     ].filter(([count]) => count > 0),
   ];
@@ -92,11 +93,19 @@ function ClassTable({ table: { header, rows, bars, legend } }) {
   </section>`;
 }
 
+function Flow({ rows }) {
+  const line = ([words, count]) => {
+    const depth = words.length - words.trimStart().length;
+    return html`<div class=${depth ? "" : "box"}><dt style=${{ paddingLeft: `${depth / 2}rem` }}>${words}</dt><dd>${count}</dd></div>`;
+  };
+  return html`<section class="card"><h2>The flow of records</h2><dl class="flow">${rows.map(line)}</dl></section>`;
+}
+
 function Results() {
   const { results, isOld, labelled } = state.progress;
   const { headline, aim } = state.overview;
-  const none = aim === "count" ? "There is no estimate yet. Label some rows first." : aim ? "There is no result yet. Enter one under Label." : "How good the model is on the whole table is not known yet. That takes a labelled random sample.";
-  if (headline && results.length === 0) return null;
+  const none = aim === "count" ? "There is no estimate yet. It takes at least 10 labels." : aim ? "There is no result yet. Enter one under Label." : "How good the model is on the whole table is not known yet. That takes a labelled random sample.";
+  if ((headline || state.progress.flow) && results.length === 0) return null;
   return html`<section id="results" class="card results ${headline ? "" : "leading"}">
     <h2>${headline ? "What that means" : "Result so far"}</h2>
     ${(results.length > 0 ? results : [none]).map((words) => html`<p>${words}</p>`)}
@@ -114,6 +123,7 @@ export function ProgressScreen() {
         <${Results} />
         ${progress.charts.map((chart) => html`<${Chart} chart=${chart} />`)}
         ${progress.classes && html`<${ClassTable} table=${progress.classes} />`}
+        ${progress.flow && html`<${Flow} rows=${progress.flow} />`}
         ${progress.methods && html`<section class="card"><h2>For a methods section</h2><p>${progress.methods}</p></section>`}
         ${progress.notes.length > 0 && html`<details class="card"><summary>Notes on the table (${progress.notes.length})</summary>${progress.notes.map((note) => html`<p>${note}</p>`)}</details>`}
       </div>
