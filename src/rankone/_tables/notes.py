@@ -15,6 +15,24 @@ class FilesPassedOver(Note):
     template = "Only Parquet files are read, and not {files:list}."
 
 
+class DecisionsDiffer(Note):
+    rows: list[int]
+    template = "ASReview's decision differs from rankone's note in {rows:rows}. rankone's is used."
+
+
+class DecisionsNotRead(Note):
+    count: int
+    template = (
+        "The table has {count:#decision} from another program, and they are not labels here. "
+        "To keep them, export it as RIS, or pass it through rankone merge."
+    )
+
+
+class PartialDates(Note):
+    column: str
+    template = "{column!r} is read as categories, since its cells are not all full dates in one known order."
+
+
 class TitleRowsSkipped(Note):
     header_row: int
     template = "The column names are in row {header_row}; the rows above it are not read. {skip_rows=} overrules this."
@@ -67,6 +85,10 @@ class ColumnsLeftOut(Note):
 
 class IdentifiersLeftOut(ColumnsLeftOut):
     template = ColumnsLeftOut.template + " {keep=} overrules this, and {text=} reads phrases as text."
+
+
+class LocatorsLeftOut(ColumnsLeftOut):
+    template = ColumnsLeftOut.template + " {keep=} overrules this."
 
 
 class TextLeftOut(ColumnsLeftOut):

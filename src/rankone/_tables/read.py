@@ -10,11 +10,13 @@ from typing import Any
 from rankone._core import progress
 from rankone._core.messages import InputError, OptionError, list_of
 from rankone._core.notes import Notes
+from rankone._tables.decisions import DECISION_COLUMN, EXCLUDE, INCLUDE
 from rankone._tables.formats import FORMATS, headerless
 from rankone._tables.formats.base import Source
 from rankone._tables.frames import table_of_frame
-from rankone._tables.notes import NewTarget
+from rankone._tables.notes import DecisionsNotRead, NewTarget
 from rankone._tables.options import ReadOptions
+from rankone._tables.references import earlier_decisions
 from rankone._tables.table import (
     WORKBOOK_SUFFIXES,
     Table,
@@ -63,6 +65,8 @@ def target_column(table: Table, name: str, notes: Notes) -> str:
         template = "there is no column {name!r} for {option}. Did you mean {close!r}? If not, add it, empty."
         raise OptionError("target", template, name=name, close=close[0])
     notes.add([NewTarget(name)])
+    if name == DECISION_COLUMN and (count := int(earlier_decisions(table).isin([INCLUDE, EXCLUDE]).sum())):
+        notes.add([DecisionsNotRead(count)])
     return name
 
 

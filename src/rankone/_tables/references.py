@@ -56,11 +56,14 @@ _TAGS = {
 FIELDS = tuple(name for name in _NAMES if name != "last page")
 _DECISION_NAMES = (DECISION_COLUMN, "asreview label", "label included", "final included")
 _NOTES_NAMES = ("notes", "note")
+_REFERENCE_FORMS = ("ris", "medline", "web of science", "bibtex", "endnote xml")
+# A table with such a column has a row for each part of a paper, and not for each paper.
+_PART_NAMES = ("text", "sentence", "paragraph", "passage", "chunk", "section", "caption", "claim", "question")
 
 _GAP = re.compile(r"NA|N/A|#N/A|NaN|nan|NULL|null|\[\]|\[No [a-z ]+ (available|found)\]")
 _DOI = re.compile(r"10\.\d{4,9}(?:\.\d+)*/\S+")
 _YEAR = re.compile(r"(?<!\d)(1[5-9]|20)\d\d(?=\d{4}\b|(?!\d))")
-_ENDS_IN_INITIALS = re.compile(r"\S (?:[A-ZÀ-Þ][.\- ]{0,2}){1,4}(?:Jr\.?|Sr\.?|2nd|3rd)?$")
+_ENDS_IN_INITIALS = re.compile(r"[a-zß-ÿ]\S* (?:[A-ZÀ-Þ][.\- ]{0,2}){1,4}(?:Jr\.?|Sr\.?|2nd|3rd)?$")
 # The point in "Adeli K.Lewis G. F." where an initial runs into the next surname.
 _RUN_TOGETHER = re.compile(r"(?<=[ .\-][A-ZÀ-Þ]\.)(?=[^\W\d_][\w'’])")
 
@@ -95,8 +98,8 @@ def earlier_decisions(table: Table) -> pd.Series:
     """
     frame = table.frame
     labels = _first_filled(frame, _named(frame.columns, _DECISION_NAMES), str)
-    if table.form == "ris":
-        records = ("".join(table.stored[number - FIRST_ROW]) for number in frame.index)
+    if table.form in _REFERENCE_FORMS:
+        records = (" ".join(table.stored[number - FIRST_ROW]) for number in frame.index)
         # rankone's own note overrules the others, even if it is empty.
         notes = ["" if f"rankone {DECISION_COLUMN}:" in record else record for record in records]
     else:
@@ -106,6 +109,45 @@ def earlier_decisions(table: Table) -> pd.Series:
         for label, note in zip(labels, notes, strict=True)
     ]
     return pd.Series(decisions, index=frame.index, dtype=object)
+
+
+def locating_columns(table: Table) -> list[str]:
+    """List the columns of a table of references that only say where to find each one, such as its volume."""
+    candidates = _candidates(table.places)
+    is_of_papers = candidates["title"] and any(candidates[field] for field in ("abstract", "journal", "doi", "pmid"))
+    if not is_of_papers and table.form not in _REFERENCE_FORMS:
+        return []
+    return [name for field in ("volume", "issue", "pages", "last page", "pmid") for name in candidates[field]]
+
+
+def is_citation_date(name: str) -> bool:
+    """Say whether a column is named as a database's date of publication, which may be only a year or a season."""
+    return bool(_named([name], ("publication date", "date of publication", "conference date")))
+
+
+def same_papers(frame: pd.DataFrame) -> list[list[int]]:
+    """Group the positions of rows that have one DOI and the same title.
+
+    A row with no title joins its DOI's rows if they all have one title. The abstracts of a meeting may share a DOI.
+    """
+    if not {"title", "doi"} <= reference_columns(frame.columns).keys() or _named(frame.columns, _PART_NAMES):
+        return []
+    dois = fields_of_frame(frame, ["doi"])["doi"].str.lower().reset_index(drop=True)
+    dois = dois[dois.duplicated(keep=False) & (dois != "")]
+    titles = fields_of_frame(frame.iloc[dois.index], ["title"])["title"]
+    papers: dict[str, dict[str, list[int]]] = {}
+    for position, doi, title in zip(dois.index, dois, titles, strict=True):
+        papers.setdefault(doi, {}).setdefault(_letters(title), []).append(position)
+    groups = []
+    for by_title in papers.values():
+        untitled = by_title.pop("", [])
+        groups += [sorted(rows + untitled) if len(by_title) == 1 else rows for rows in by_title.values()]
+    return [group for group in groups if len(group) > 1]
+
+
+def _letters(text: str) -> str:
+    """Reduce a text to its letters and digits, in lower case."""
+    return re.sub(r"[\W_]+", "", name_key(text))
 
 
 def page_range(first: str, last: str) -> str:
@@ -131,15 +173,16 @@ def _candidates(names: Iterable[str]) -> dict[str, list[str]]:
     """List the columns that may hold each field, the best first."""
     names = list(names)
     tags = set(names) if "TI" in names else set()
+    known = _named(names, [usual for usual_names in _NAMES.values() for usual in usual_names])
     return {
-        field: [*_named(names, usual), *(tag for tag in _TAGS[field] if tag in tags)] for field, usual in _NAMES.items()
+        field: [*_named(known, usual), *(tag for tag in _TAGS[field] if tag in tags)] for field, usual in _NAMES.items()
     }
 
 
 def _named(names: Iterable[str], usual_names: Iterable[str]) -> list[str]:
     """List the columns that have one of the usual names, in the order of those."""
-    keys = {name: re.sub(r"[\W_]+", "", name_key(name)) for name in names}
-    return [name for usual in usual_names for name, key in keys.items() if key == usual.replace(" ", "")]
+    ranks = {usual.replace(" ", ""): rank for rank, usual in enumerate(usual_names)}
+    return sorted((name for name in names if _letters(name) in ranks), key=lambda name: ranks[_letters(name)])
 
 
 def _first_filled(frame: pd.DataFrame, columns: list[str], clean: Callable[[str], str]) -> list[str]:
@@ -192,7 +235,7 @@ def _authors(text: str) -> str:
         return _joined(names)
     names = text.split(", ")
     # "Yang Z., Jiang B." is two people, and "Yang, Z." is one.
-    if _ENDS_IN_INITIALS.search(names[0]):
+    if sum(bool(_ENDS_IN_INITIALS.search(name)) for name in names) > 1:
         return _joined(names)
     return _joined(_RUN_TOGETHER.split(text))
 

@@ -40,9 +40,9 @@ class Table:
     `form` is the name of its file's format. `places` gives each column's position in the file, where empty
     columns also count. If each label starts a line, of a LIBSVM file or of a file of labels, `label_lines`
     gives that line for each row.
-    Rows that were taken from a folder keep the Arrow table that they were `stored` as, and RIS records their lines.
-    A workbook's `computed` columns hold formulas. Rows that have moved since a caller first saw them keep their
-    `given_positions`.
+    Rows that were taken from a folder keep the Arrow table that they were `stored` as, RIS records their lines, and
+    other references their notes. A workbook's `computed` columns hold formulas. Rows that have moved since a caller
+    first saw them keep their `given_positions`.
     """
 
     path: Path | None

@@ -8,11 +8,6 @@ from rankone._tables.table import Table
 
 # Text that would pass for a table of one or two columns, and that labelling it as CSV would ruin.
 _NOT_TABLES = {
-    "a PubMed (MEDLINE) export": re.compile(r"\s*PMID- "),
-    "BibTeX": re.compile(
-        r"(?i)(?:%.*\n|[^,@\n]*\n)*+\s*@(article|book|in[a-z]+|conference|misc|[a-z]*thesis|string)\{"
-    ),
-    "a Web of Science tagged export": re.compile(r"\s*FN [^\n]*\nVR "),
     "an EndNote tagged export": re.compile(r"\s*%0 \w"),
     "XML or a web page": re.compile(r"(?i)\s*<(\?xml|!doctype|html|xml)\b"),
 }

@@ -1,22 +1,23 @@
 """RIS files of references, through rispy. A column that RIS has no tag for is kept in a record's notes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from rankone._core.messages import InputError
-from rankone._tables.cells import as_shown, name_key
+from rankone._tables.cells import as_shown
+from rankone._tables.decisions import ASREVIEW_NOTE, ASREVIEW_NOTES, DECISION_COLUMN, decision_of_label
 from rankone._tables.formats.base import Format, Source
 from rankone._tables.formats.editor import Editor
+from rankone._tables.formats.record_notes import LABELS, cells_in_notes, without_cells
+from rankone._tables.formats.records import Record, fields_by_tag, pubmed_id, starts_like, table_of_records
 from rankone._tables.formats.text import LINE
 from rankone._tables.formats.text_editor import TextEditor
-from rankone._tables.layout import typed_table
-from rankone._tables.options import ReadOptions
+from rankone._tables.references import FIELDS, fields_of_frame, page_range, reference_columns
 from rankone._tables.table import FIRST_ROW, Table
 
 # Each column's tags, of which the first that a record has is read, and the first of all is written.
@@ -27,131 +28,188 @@ TAGS = {
     "authors": ("AU", "A1"),
     "year": ("PY", "Y1", "DA"),
     "journal": ("T2", "JF", "JO", "JA", "J2"),
+    "volume": ("VL",),
+    "issue": ("IS",),
+    "pages": ("SP",),
     "doi": ("DO",),
 }
-_LISTS = ("keywords", "authors")
+_PMID_TAGS = ("PM", "AN", "ID", "C2", "C5", "DB", "DP", "UR")
+_READ_TAGS = ["N1", "EP", *_PMID_TAGS, *(tag for synonyms in TAGS.values() for tag in synonyms)]
+# Outside a record, one of these is what is left of a record. Ovid puts other tags after ER.
+_CORE_TAGS = ("ER", *TAGS["title"], *TAGS["abstract"], *TAGS["authors"])
 _NOTE_TAG = "N1  - "
-_NOTE = re.compile(r"rankone (.+?): (.*)")
-_ASREVIEW_NOTES = {"ASReview_relevant": ("included", "1"), "ASReview_irrelevant": ("included", "0")}
-_TAGGED = re.compile(r"[A-Z][A-Z0-9] +-( |\s*$)")
+_TAGGED = re.compile(r"[A-Z][A-Z0-9]  -")
+_BADLY_SPACED = re.compile(r"[A-Z][A-Z0-9] +-( |\s*$)")
+# Where one export ends and the next begins.
+_JOIN = re.compile(r"(\ufeff)(?=TY  -)|(?:(?<=ER  -)|(?<=ER  - ))(?=TY  - )")
+# Some databases number the records, or put a few lines about themselves first.
+_START = re.compile(r'\s*(?:[^"\r\n]*+[\r\n]++){0,10}?TY  - ')
+
+
+def _lines(text: str) -> list[str]:
+    """Cut the text into lines, which add up to it. Each record starts one, even where two exports were joined."""
+    return [line for piece in _JOIN.split(text) if piece for line in LINE.findall(piece)]
 
 
 def record_spans(lines: list[str]) -> list[slice]:
     """Find each record's lines, from TY to ER. rispy would pass over a broken record in silence."""
-    spans = []
+    spans: list[slice] = []
     start = None
+
+    def error(template: str, place: int) -> InputError:
+        return InputError(template, line=1 + sum(line.endswith(("\r", "\n")) for line in lines[:place]))
+
     for place, line in enumerate(lines):
         if not _TAGGED.match(line):
-            continue
-        if line[2:5] != "  -" and line[:2] in ("TY", "ER", "TI", "T1", "AB", "N2"):
-            raise InputError("line {line}: an RIS tag has two spaces before its dash.", line=place + 1)
-        if start is None:
-            if not line.startswith("TY"):
-                raise InputError("line {line} is in no record, for lack of a TY line.", line=place + 1)
-            start = place
+            if _BADLY_SPACED.match(line) and not _is_wrapped_text(lines, place, start):
+                raise error("line {line}: an RIS tag has two spaces before its dash.", place)
         elif line.startswith("TY"):
-            raise InputError("line {line} starts a record before the last one's ER.", line=place + 1)
-        if line.startswith("ER  -"):
+            if start is not None:
+                raise error("line {line} starts a record before the last one's ER.", place)
+            start = place
+        elif start is None:
+            if not spans or line[:2] in _CORE_TAGS:
+                raise error("line {line} is in no record, for lack of a TY line.", place)
+        elif line.startswith("ER"):
             spans.append(slice(start, place + 1))
             start = None
     if start is not None:
-        raise InputError("the record in line {line} has no ER line, so the file may be cut short.", line=start + 1)
+        raise error("the record in line {line} has no ER line, so the file may be cut short.", start)
     return spans
 
 
-def read_ris(path: Path, text: str, options: ReadOptions) -> Table:
-    """Read each record as a row. The table keeps the records' lines, so that they can be written out again."""
-    import rispy
-
-    tags = ["TY", "N1", *(tag for synonyms in TAGS.values() for tag in synonyms)]
-    parser = rispy.RisParser(mapping={tag: tag for tag in tags}, list_tags=tags[1:], skip_unknown_tags=True)
-    all_lines = LINE.findall(text)
-    records = [all_lines[span] for span in record_spans(all_lines)]
-    if not records:
-        raise InputError("there is no RIS record here. Each starts with a line such as 'TY  - JOUR'.")
-    body = pd.DataFrame([_cells(parser.parse_lines(iter(lines))[0]) for lines in records], dtype=object)
-    names = [name for name in dict.fromkeys([*TAGS, *body.columns]) if name in body]
-    if not names:
-        raise InputError("no record has a title or an abstract.")
-    return replace(typed_table(path, names, body[names], options), stored=records)
+def _is_wrapped_text(lines: list[str], place: int, start: int | None) -> bool:
+    """Say whether a line such as "T1 - and T2-weighted" is text, and not a tag that lacks a space."""
+    tag = lines[place][:2]
+    if start is None:
+        return tag not in ("TY", *_CORE_TAGS)
+    if tag in ("TY", "ER"):
+        return re.fullmatch(r"(TY +- [A-Z]+|ER +-)\s*", lines[place]) is None
+    earlier = [line[:2] for line in lines[start:place] if _TAGGED.match(line)]
+    if earlier[-1] in ("N1", *TAGS["abstract"]):
+        return True
+    return not any(tag in TAGS[name] and set(TAGS[name]).isdisjoint(earlier) for name in ("title", "abstract"))
 
 
-def _cells(record: dict[str, list[str]]) -> dict[str, str]:
-    """Turn a record's tags and notes into a row's cells."""
-    cells = {}
-    for name, tags in TAGS.items():
-        separator = "; " if name in _LISTS else " "
-        for tag in tags:
-            parts = [part for part in record.get(tag, ()) if part]
-            if parts:
-                cells[name] = separator.join(parts)
-                break
-    if year := re.search(r"\d{4}", cells.pop("year", "")):
-        cells["year"] = year[0]
-    notes = record.get("N1", [])
-    cells |= dict(_ASREVIEW_NOTES[note] for note in notes if note in _ASREVIEW_NOTES)
-    for note in notes:
-        if found := _NOTE.fullmatch(note):
-            name, text = found.groups()
-            cells[name] = text
-    return cells
+def _record(values: dict[str, list[str]]) -> Record:
+    # Ovid gives the DOI twice.
+    values["DO"] = list(dict.fromkeys(values.get("DO", ())))
+    fields = fields_by_tag(values, TAGS)
+    year = re.search(r"\d{4}", fields["year"])
+    fields["year"] = year[0] if year else ""
+    fields["pages"] = page_range(fields["pages"], " ".join(values.get("EP", ())))
+    fields["pmid"] = _pmid({tag: " ".join(values.get(tag, ())) for tag in _PMID_TAGS})
+    return Record(fields, values.get("N1", ()))
 
 
-def with_notes(record: list[str], cells: dict[str, Any]) -> list[str]:
-    """Give a record's lines, with these cells in its notes, in place of any that were there."""
+def _pmid(texts: dict[str, str]) -> str:
+    """Find a record's PMID. RIS has no tag for it, so each database uses a tag that means something else to others."""
+    database = f"{texts['DB']} {texts['DP']}".lower()
+    tags = ["PM", *(tag for name, tag in (("scopus", "C2"), ("embase", "C5")) if name in database)]
+    accession = texts["AN"] or (texts["ID"] if "ovid medline" in database else "")
+    return next((texts[tag] for tag in tags if texts[tag].isdecimal()), pubmed_id(accession, database, [texts["UR"]]))
+
+
+def with_notes(record: list[str], cells: dict[str, Any], *, for_asreview: bool = False) -> list[str]:
+    """Give a record's lines, with these cells in its notes, in place of any that were there.
+
+    ASReview's note is made to agree with the decision. If the record has none, one is added only `for_asreview`.
+    """
     if odd := [name for name in cells if ": " in name]:
         raise InputError("an RIS note cannot hold the column {name!r}, whose name has a colon.", name=odd[0])
     ending = record[0][len(record[0].rstrip("\r\n")) :]
-    starts = tuple(f"rankone {name}: " for name in cells)
     texts = {name: _on_one_line(cell) for name, cell in cells.items()}
-    added = [f"{_NOTE_TAG}rankone {name}: {text}{ending}" for name, text in texts.items() if text]
-    return [*_without_notes(record[:-1], starts), *added, record[-1]]
+    label = texts.pop(DECISION_COLUMN, None)
+    lines = list(_without_notes(record[:-1], cells))
+    lines += [f"{_NOTE_TAG}rankone {name}: {text}{ending}" for name, text in texts.items() if text]
+    if label is not None:
+        lines = _with_decision(lines, label, ending, for_asreview=for_asreview)
+    return [*lines, record[-1]]
 
 
-def _without_notes(lines: list[str], starts: tuple[str, ...]) -> Iterator[str]:
-    """Drop the notes that begin with one of `starts`.
+def _with_decision(lines: list[str], label: str, ending: str, *, for_asreview: bool) -> list[str]:
+    """Make a record's notes give this label, and no other decision of ASReview's."""
+    decision = decision_of_label(label)
+    marker = ASREVIEW_NOTES.get(decision, ASREVIEW_NOTES[""])
+    lines = [ASREVIEW_NOTE.sub(marker, line) if is_note else line for line, is_note in _marked(lines)]
+    if for_asreview and decision in LABELS and not any(map(ASREVIEW_NOTE.search, _notes(lines))):
+        lines.append(f"{_NOTE_TAG}{marker}{ending}")
+    if cells_in_notes(_notes(lines)).get(DECISION_COLUMN, "") != label:
+        lines.append(f"{_NOTE_TAG}rankone {DECISION_COLUMN}: {label}{ending}")
+    return lines
 
-    EndNote tags only the first line of its notes. If that line goes, the next one takes over its tag.
-    """
-    is_in_notes = False
-    owed_tag = ""
+
+def _marked(lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Yield each line, and whether it is in a note. EndNote tags only the first line of its notes."""
+    is_note = False
     for line in lines:
         if _TAGGED.match(line):
-            is_in_notes = line.startswith(_NOTE_TAG)
-            owed_tag = ""
-        if is_in_notes and line.removeprefix(_NOTE_TAG).lstrip().startswith(starts):
-            owed_tag = _NOTE_TAG if line.startswith(_NOTE_TAG) else owed_tag
-        else:
-            yield owed_tag + line
+            is_note = line.startswith(_NOTE_TAG)
+        yield line, is_note
+
+
+def _notes(lines: list[str]) -> list[str]:
+    return [line.removeprefix(_NOTE_TAG).strip() for line, is_note in _marked(lines) if is_note]
+
+
+def _without_notes(lines: list[str], columns: Collection[str]) -> Iterator[str]:
+    """Drop the notes for these columns. If a tagged line goes, an untagged one after it takes over its tag."""
+    owed_tag = ""
+    for line, is_note in _marked(lines):
+        if not is_note:
+            yield line
+            continue
+        owed_tag = _NOTE_TAG if line.startswith(_NOTE_TAG) else owed_tag
+        rest = without_cells(line.removeprefix(_NOTE_TAG), columns)
+        if rest is not None:
+            yield owed_tag + rest
             owed_tag = ""
 
 
 def ris_bytes(frame: pd.DataFrame, source: Table) -> bytes:
     """Write a table as RIS. Rows of an RIS file keep every line that they had."""
-    tagged = {name: name_key(name) for name in frame.columns if name_key(name) in TAGS}
+    rows = [{str(name): cell for name, cell in row.items()} for row in frame.astype(object).to_dict("records")]
     records = []
-    if source.form != "ris" and not {"title", "abstract"} & set(tagged.values()):
-        raise InputError("an RIS file needs a column called title or abstract. Write this table as CSV.")
-    for number, cells in zip(frame.index, frame.astype(object).to_dict("records"), strict=True):
-        if source.form == "ris":
+    if source.form == "ris":
+        for number, cells in zip(frame.index, rows, strict=True):
             lines = [line.rstrip("\r\n") + "\r\n" for line in source.stored[number - FIRST_ROW]]
+            untagged = {name: cell for name, cell in cells.items() if name not in FIELDS}
+            records.append(with_notes(lines, untagged, for_asreview=True))
+    else:
+        columns = reference_columns(frame.columns)
+        if "title" not in columns and "abstract" not in columns:
+            raise InputError("an RIS file needs a column called title or abstract. Write this table as CSV.")
+        for fields, cells in zip(fields_of_frame(frame).to_dict("records"), rows, strict=True):
+            records.append(with_notes(_new_record(fields), _untagged(cells, fields, columns), for_asreview=True))
+    return "\r\n".join(map("".join, records)).encode(errors="replace")
+
+
+def _untagged(cells: dict[str, Any], fields: dict[Any, str], columns: dict[str, str]) -> dict[str, str]:
+    """Give the cells that a record's tags do not hold, such as a full date, or a DOI that is none."""
+    texts = {name: _on_one_line(cell) for name, cell in cells.items()}
+    for field, column in columns.items():
+        is_unread = field in ("doi", "pmid") and not fields[field]
+        is_shortened = field == "year" and fields[field] != texts[column]
+        if not is_unread and not is_shortened:
+            del texts[column]
+    return {name: text for name, text in texts.items() if text}
+
+
+def _new_record(fields: dict[Any, str]) -> list[str]:
+    """Write a reference's fields as the lines of a record."""
+    tagged = [("TY", "JOUR")]
+    for name, tags in TAGS.items():
+        text = fields[name]
+        if name in ("keywords", "authors"):
+            tagged += [(tags[0], item) for item in text.split("; ")]
+        elif name == "pages" and (pages := re.fullmatch(r"(\w+) ?[-–]+ ?(?!\1$)(\w+)", text)):
+            tagged += [("SP", pages[1]), ("EP", pages[2])]
         else:
-            lines = _new_record(cells, tagged)
-        untagged = {str(name): cell for name, cell in cells.items() if name not in tagged}
-        records.append("".join(with_notes(lines, untagged)))
-    return "\r\n".join(records).encode(errors="replace")
-
-
-def _new_record(cells: dict[Any, Any], tagged: dict[str, str]) -> list[str]:
-    """Write a row's cells as the lines of a record. `tagged` maps the columns to write to their keys in `TAGS`."""
-    import rispy
-
-    fields = {}
-    for name, key in tagged.items():
-        if text := _on_one_line(cells[name]):
-            field = rispy.TAG_KEY_MAPPING[TAGS[key][0]]
-            fields[field] = re.split(r" *; *", text) if key in _LISTS else text
-    return [f"{line}\r\n" for line in rispy.dumps([fields]).split("\n") if _TAGGED.match(line)]
+            tagged.append((tags[0], text))
+    if fields["pmid"]:
+        # As EndNote writes a record from PubMed.
+        tagged += [("AN", fields["pmid"]), ("DP", "NLM")]
+    return [*(f"{tag}  - {_on_one_line(text)}\r\n" for tag, text in tagged if text), "ER  - \r\n"]
 
 
 def _on_one_line(cell: Any) -> str:
@@ -163,7 +221,7 @@ def _on_one_line(cell: Any) -> str:
 class RisEditor(TextEditor):
     def _split(self, text: str) -> tuple[list[str], Iterable[int]]:
         """Cut the text into records. What is before, between and after the records takes the even places."""
-        lines = LINE.findall(text)
+        lines = _lines(text)
         cuts = [0, *(end for span in record_spans(lines) for end in (span.start, span.stop)), len(lines)]
         pieces = ["".join(lines[start:stop]) for start, stop in pairwise(cuts)]
         return pieces, 2 * (self._table.frame.index - FIRST_ROW) + 1
@@ -177,11 +235,22 @@ class Ris(Format):
     written_suffixes = (".ris",)
 
     def claims(self, source: Source) -> bool:
-        # Some databases export RIS as .txt, and number the records.
-        return super().claims(source) or bool(re.match(r"\s*(<?\d+\.\s*>?\s+)?TY  - ", source.text))
+        return super().claims(source) or starts_like(source, _START)
 
     def read(self, source: Source) -> Table:
-        return read_ris(source.path, source.text, source.options)
+        """Read each record as a row. The table keeps the records' lines, so that they can be written out again."""
+        import rispy
+
+        mapping = {tag: tag for tag in ["TY", *_READ_TAGS]}
+        parser = rispy.RisParser(
+            mapping=mapping, list_tags=_READ_TAGS, delimiter_tags_mapping={}, skip_unknown_tags=True
+        )
+        all_lines = _lines(source.text)
+        stored = [all_lines[span] for span in record_spans(all_lines)]
+        if not stored:
+            raise InputError("there is no RIS record here. Each starts with a line such as 'TY  - JOUR'.")
+        records = [_record(parser.parse_lines(iter(lines))[0]) for lines in stored]
+        return replace(table_of_records(source, records), stored=stored)
 
     def editor(self, table: Table, original: bytes) -> Editor:
         return RisEditor(table, original)
