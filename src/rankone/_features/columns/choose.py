@@ -24,9 +24,11 @@ from rankone._tables.notes import (
     ColumnsLeftOut,
     FilledWithLabels,
     IdentifiersLeftOut,
+    LocatorsLeftOut,
     TextLeftOut,
 )
 from rankone._tables.options import ColumnChoices
+from rankone._tables.references import locating_columns
 from rankone._tables.table import Table
 
 THREADED_ROWS = 20_000
@@ -80,9 +82,13 @@ def read_columns(
     given = kinds or dict.fromkeys((table.column(name, "categorical") for name in choices.categorical), "category")
     given = {**given, **dict.fromkeys((table.column(name, "text") for name in choices.text), "text")}
     kept = {*given, *(table.column(name, "keep") for name in choices.keep)}
+    locating = set(locating_columns(table)) - kept
 
     def read(cells: pd.Series) -> Reading:
         name = str(cells.name)
+        if name in locating:
+            left_out = LocatorsLeftOut([name], "parts of a citation")
+            return Reading(recognised(cells, table.options, "category"), cells, left_out=left_out)
         column = recognised(cells, table.options, given.get(name))
         if choices.only_plain and not isinstance(column, PlainColumn):
             if name not in kept:

@@ -12,8 +12,9 @@ from rankone._features.columns import KINDS
 from rankone._features.columns.base import Column, without_codes
 from rankone._features.columns.number import Number, first_code
 from rankone._tables.cells import has_gap_words, sample_of
-from rankone._tables.notes import CodeReadAsMissing, ColumnsLeftOut, ReadAsCodes, UnreadableLeftOut
+from rankone._tables.notes import CodeReadAsMissing, ColumnsLeftOut, PartialDates, ReadAsCodes, UnreadableLeftOut
 from rankone._tables.options import ReadOptions
+from rankone._tables.references import is_citation_date
 
 LISTED_ERRORS = 20
 UNREADABLE = "have a cell that cannot be read"
@@ -70,6 +71,9 @@ def read_cells(column: Column, cells: pd.Series, options: ReadOptions, rows: Arr
         if isinstance(column, Number) and (code := first_code(without_codes(cells, column.missing))):
             as_codes = read_cells(recognised(cells, options, "category"), cells, options, rows)
             return replace(as_codes, notes=[ReadAsCodes(column.name, code)])
+        if is_citation_date(column.name) and column.kind != "category":
+            as_text = read_cells(recognised(cells, options, "category"), cells, options, rows)
+            return replace(as_text, notes=[PartialDates(column.name)])
         if settled is not None and rows is not None:
             # A slip in a row that is not fitted does no harm yet.
             return _read_settled(settled, used)
