@@ -15,21 +15,12 @@ from rankone._labelling.journal import Step
 from rankone._labelling.screening import NOT_RETRIEVED, decision_of, reason_of
 from rankone._tables import cells
 from rankone._tables.cells.numbers import is_number
-from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE
+from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE, OPPOSITES
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.table import Table
 from rankone._targets.base import Target
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
-_OPPOSITES = {
-    "yes": "no",
-    "y": "n",
-    "1": "0",
-    "true": "false",
-    "relevant": "irrelevant",
-    "include": "exclude",
-    "included": "excluded",
-}
 
 
 class NewClassError(InputError):
@@ -77,7 +68,7 @@ class Speller:
         names = []
         if self.sought is not None and not self.declared:
             names = [str(self.sought)]
-            opposite = _OPPOSITES.get(str(self.sought).casefold(), "other")
+            opposite = OPPOSITES.get(str(self.sought).casefold(), "other")
             is_replaced = self.target.key(opposite) in self.book.successors
             if not self.used.keys() - {self.target.key(self.sought)} and not is_replaced:
                 names.append(opposite)
@@ -96,7 +87,7 @@ class Speller:
     @cached_property
     def is_closed(self) -> bool:
         """Whether all the classes are known: they were declared, or are a search's pair, such as yes and no."""
-        opposite = _OPPOSITES.get(str(self.sought).casefold())
+        opposite = OPPOSITES.get(str(self.sought).casefold())
         return bool(self.declared) or (opposite is not None and self.target.key(opposite) in self.used)
 
     def spell(self, label: Any, *, may_be_new: bool) -> Any:
@@ -114,7 +105,8 @@ class Speller:
             return self.classes[_SHORT_ANSWERS[key]]
         if not self.declared and not self.is_settled and all(map(is_number, [cell, *self.classes.values()])):
             return cell
-        nearest = self.classes.get(likely_meant(key, self.classes) or "")
+        spellings = {cells.category_key(name): name for name in self.classes.values()}
+        nearest = spellings.get(likely_meant(cells.category_key(cell), spellings) or "")
         template = "{label!r} is not one of the classes." + (" Did you mean {nearest!r}?" if nearest else "")
         raise NewClassError(template, label=str(cell), nearest=nearest)
 

@@ -14,12 +14,14 @@ from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
 from rankone._features.columns.category import Category
 from rankone._features.columns.reading import recognised
-from rankone._tables.cells import LIST_OF_LABELS, CellError, categories, distinct, tidy
+from rankone._tables.cells import LIST_OF_LABELS, CellError, categories, category_key, distinct, tidy
+from rankone._tables.decisions import DECISION_COLUMN, OPPOSITES
 from rankone._tables.notes import ReadAsMissing, ReadAsNoLabel, TakenAsClasses
 from rankone._tables.options import ReadOptions
 from rankone._targets.base import Agreement, Target
 
 MAX_CLASSES = 1000
+_DECISION_KEYS = dict.fromkeys(OPPOSITES, "yes") | dict.fromkeys(OPPOSITES.values(), "no")
 _FAILED_FORMULA = re.compile(r"#(div/0|ref|value|num|null|spill|calc)!|#name\?")
 # Words that people put where a label has yet to come.
 PLACEHOLDERS = frozenset(
@@ -32,7 +34,9 @@ class Label(Category):
     """A column of classes. Labelling tools store a label as a list of one, and no label as an empty list."""
 
     def key(self, value: Any) -> str:
-        return super().key(_unlisted(value))
+        key = super().key(_unlisted(value))
+        # ASReview's 1 and a person's yes are one decision.
+        return _DECISION_KEYS.get(key, key) if self.name.casefold() == DECISION_COLUMN else key
 
     def parse(self, cells: pd.Series) -> pd.Series:
         codes, values = distinct(cells)
@@ -138,8 +142,9 @@ def _class_names(target: str, spellings: dict[str, list[str]]) -> Array:
     if len(spellings) > MAX_CLASSES:
         template = "column {column!r} has {count:#class}; the limit is {most:,}."
         raise InputError(template, column=target, count=len(spellings), most=MAX_CLASSES)
-    if spellings and all(re.fullmatch(r"-?[0-9]{1,15}", key) for key in spellings):
+    keys = [category_key(seen[0]) if key in ("yes", "no") else key for key, seen in spellings.items()]
+    if keys and all(re.fullmatch(r"-?[0-9]{1,15}", key) for key in keys):
         is_signed_or_padded = any(re.match(r"\+|0\d", seen[0].strip()) for seen in spellings.values())
-        if not is_signed_or_padded or set(spellings) == {"-1", "1"}:
-            return np.array([int(key) for key in spellings])
+        if not is_signed_or_padded or set(keys) == {"-1", "1"}:
+            return np.array([int(key) for key in keys])
     return np.array([tidy(seen[0]) for seen in spellings.values()], dtype=object)
