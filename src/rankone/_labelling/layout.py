@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from rankone._core.types import Array
 from rankone._tables.cells import as_shown, blank, tidy
 from rankone._tables.marks import is_marks_column
+from rankone._tables.references import fields_of_frame, same_papers
 from rankone._tables.table import Table, find_columns
 
 # Rows of numbers or categories can be equal by chance, and still be different things. Text of so many words is not.
@@ -77,11 +79,22 @@ class Layout:
 
     @cached_property
     def copies(self) -> dict[int, Array]:
-        """The groups of rows that have text and are the same in every cell, by the position of each one's oldest."""
+        """The groups of rows that are one thing, by the position of each one's fullest, or of equals its oldest.
+
+        Such rows have text and are the same in every cell, or are references with one DOI and one title.
+        """
         if not self.columns:
             return {}
         cells = self.table.frame[self.columns].reset_index(drop=True)
-        repeated = cells[cells.duplicated(keep=False)]
+        papers = [np.array(group) for group in same_papers(cells)]
+        in_papers = [position for group in papers for position in group.tolist()]
+        fullness = _fullness(cells.iloc[in_papers])
+        copies = {max(group[self.ids[group].argsort()].tolist(), key=fullness.__getitem__): group for group in papers}
+        return copies | self._identical(cells, in_papers)
+
+    def _identical(self, cells: pd.DataFrame, ignored: list[int]) -> dict[int, Array]:
+        """Group the rows that have text and are the same in every cell, by the position of each group's oldest."""
+        repeated = cells[cells.duplicated(keep=False) & ~cells.index.isin(ignored)]
         has_text = [any(map(_is_text, row)) for row in repeated.to_numpy(dtype=object)]
         repeated = repeated[np.array(has_text, dtype=bool)]
         group_numbers = repeated.groupby(self.columns, dropna=False, sort=False, observed=True).ngroup()
@@ -101,6 +114,15 @@ def content_columns(table: Table, targets: Sequence[str]) -> list[str]:
     """List the columns that are neither one of the `targets` nor marks."""
     labels = set(find_columns(table.places, targets))
     return [name for name in table.places if name not in labels and not is_marks_column(name)]
+
+
+def _fullness(references: pd.DataFrame) -> dict[int, tuple[bool, bool, int]]:
+    """Rate each reference, by its index: whether it has an abstract, whether a title, and how much text in all."""
+    if references.empty:
+        return {}
+    rows = fields_of_frame(references).to_dict("records")
+    ratings = [(bool(row["abstract"]), bool(row["title"]), sum(map(len, row.values()))) for row in rows]
+    return dict(zip(references.index, ratings, strict=True))
 
 
 def _is_text(cell: object) -> bool:
