@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from rankone import Campaign, InputError, Note, read_table
+from rankone import Campaign, Note, read_table
 
 from samples import messages
 from teams import Person
@@ -298,8 +298,9 @@ def test_a_parquet_file_with_lz4_takes_a_label():
 )
 def test_a_file_is_never_edited_as_a_format_that_it_is_not(name, text):
     Path(name).write_text(text)
-    with pytest.raises(InputError, match="RIS"):
-        Campaign(name, "y")
+    Campaign(name, "y", text="title").tell(0, "yes")
+    assert Path(name).read_text() == text
+    assert read_table("refs.labelled.csv")["y"].fillna("").tolist() == ["yes", ""]
 
 
 def test_a_changed_label_leaves_a_references_other_fields():
