@@ -159,6 +159,12 @@ def test_an_external_entity_is_refused_unread(rows, tmp_path):
         rows(ENDNOTE.replace("<xml>", declaration).replace("Rust", "&other;"))
 
 
+def test_web_of_sciences_tabs_need_no_quotes(rows):
+    text = 'PT\tTI\tAB\nJ\t"Open quote\tOf 5" nails\t\nJ\t"Quoted" newts\tText\t\n'
+    assert [row["title"] for row in rows(text)] == ['"Open quote', '"Quoted" newts']
+    assert rows('PT\tTI\nJ\t"A ""valid"" cell"\n') == [{"PT": "J", "TI": 'A "valid" cell'}]
+
+
 def test_bibtex_keeps_prices_and_formulas(rows):
     (row,) = rows(r"@misc{a, title = {TNF-$\alpha$ costs $5, or 10% of $50}}")
     assert row["title"] == "TNF-α costs $5, or 10% of $50"

@@ -24,6 +24,8 @@ _TAGS = {
 }
 _READ_TAGS = ["DE", "ID", "EP", "UT", *(tag for synonyms in _TAGS.values() for tag in synonyms)]
 _START = re.compile(r"\s*(FN [^\r\n]*\s+VR |PT [A-Z] *[\r\n]+[A-Z][A-Z0-9] )")
+_TABBED_START = re.compile("PT\t")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _TAGGED = re.compile(r"[A-Z][A-Z0-9]( |$)")
 
 
@@ -63,15 +65,32 @@ def _record(values: dict[str, list[str]]) -> Record:
     return Record(fields)
 
 
+def _unquoted_rows(source: Source) -> list[dict[str, list[str]]]:
+    """Read a tab-delimited export that is no valid TSV, as when a title starts with a quote. Give [] for any other."""
+    if not starts_like(source, _TABBED_START):
+        return []
+    header, *rows = (line.rstrip("\r\n").split("\t") for line in LINE.findall(source.text) if line.strip())
+    has_stray_quote = any(cell[:1] == '"' and not _QUOTED.fullmatch(cell) for row in rows for cell in row)
+    # Each row may end in one more tab than the header.
+    are_even = all(len(row) >= len(header) and not any(row[len(header) :]) for row in rows)
+    if not has_stray_quote or not are_even or "TI" not in header or any(len(tag) > 2 for tag in header):
+        return []
+    return [{tag: [cell] for tag, cell in zip(header, row, strict=False)} for row in rows]
+
+
 class WebOfScience(Format):
     suffixes = (".ciw", ".isi")
 
     def claims(self, source: Source) -> bool:
-        return starts_like(source, _START) or (super().claims(source) and "TY  - " not in source.text[:2000])
+        if starts_like(source, _START) or _unquoted_rows(source):
+            return True
+        return super().claims(source) and "TY  - " not in source.text[:2000]
 
     def read(self, source: Source) -> Table:
         import rispy
 
+        if rows := _unquoted_rows(source):
+            return table_of_records(source, list(map(_record, rows)))
         records = _record_lines(source.text)
         if not records:
             raise InputError("there is no Web of Science record here. Each starts with a line such as 'PT J'.")
