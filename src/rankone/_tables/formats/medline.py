@@ -25,7 +25,7 @@ _TAGS = {
 _START = re.compile(r"\s*(\d+[.:]?\s+)?(PMID|OWN )- ")
 _TAGGED = re.compile(r"[A-Z][A-Z0-9 ]{3}-( |$)")
 # Where one export ends without a line break, and the next begins.
-_JOIN = re.compile(r"\ufeff|(?<=\S)(?=PMID- \d+\s*$)")
+_JOIN = re.compile(r"\ufeff|(?=PMID- \d+\s*$)(?<=\S)")
 
 
 def _record_lines(text: str) -> list[list[str]]:

@@ -48,7 +48,10 @@ _START = re.compile(r'\s*(?:[^"\r\n]*+[\r\n]++){0,10}?TY  - ')
 
 def _lines(text: str) -> list[str]:
     """Cut the text into lines, which add up to it. Each record starts one, even where two exports were joined."""
-    return [line for piece in _JOIN.split(text) if piece for line in LINE.findall(piece)]
+    lines: list[str] = []
+    for line in LINE.findall(text):
+        lines += filter(None, _JOIN.split(line)) if "TY  -" in line else [line]
+    return lines
 
 
 def record_spans(lines: list[str]) -> list[slice]:
