@@ -33,7 +33,7 @@ FEW_CLASSES = 6
 class CopiesFound(Note):
     rows: list[int]
     is_transient = True
-    template = "Identical rows are read and counted once. The copies get their original's label: {rows:rows}."
+    template = "Copies are read and counted once, and get their original's label: {rows:rows}."
 
 
 class NoneFoundYet(Note):

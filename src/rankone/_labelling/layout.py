@@ -10,7 +10,7 @@ from pandas.api.extensions import ExtensionArray
 
 from rankone._core.types import Array
 from rankone._tables.cells import as_shown, blank, tidy
-from rankone._tables.marks import is_marks_column
+from rankone._tables.marks import DUPLICATE_OF, RECORD_ID, is_marks_column
 from rankone._tables.references import fields_of_frame, same_papers
 from rankone._tables.table import Table, find_columns
 
@@ -81,12 +81,13 @@ class Layout:
     def copies(self) -> dict[int, Array]:
         """The groups of rows that are one thing, by the position of each one's fullest, or of equals its oldest.
 
-        Such rows have text and are the same in every cell, or are references with one DOI and one title.
+        Such rows have text and are the same in every cell, or are references with one DOI and one title, or that
+        someone has called one paper.
         """
         if not self.columns:
             return {}
         cells = self.table.frame[self.columns].reset_index(drop=True)
-        papers = [np.array(group) for group in same_papers(cells)]
+        papers = _joined([*same_papers(cells), *_named_as_one(cells)])
         in_papers = [position for group in papers for position in group.tolist()]
         fullness = _fullness(cells.iloc[in_papers])
         copies = {max(group[self.ids[group].argsort()].tolist(), key=fullness.__getitem__): group for group in papers}
@@ -114,6 +115,29 @@ def content_columns(table: Table, targets: Sequence[str]) -> list[str]:
     """List the columns that are neither one of the `targets` nor marks."""
     labels = set(find_columns(table.places, targets))
     return [name for name in table.places if name not in labels and not is_marks_column(name)]
+
+
+def _named_as_one(cells: pd.DataFrame) -> list[list[int]]:
+    """List the pairs of a review's rows of which one names the other as its duplicate."""
+    if not {RECORD_ID, DUPLICATE_OF} <= set(cells.columns):
+        return []
+    positions = {as_shown(name): position for position, name in enumerate(cells[RECORD_ID])}
+    links = ((position, as_shown(cell).split()) for position, cell in enumerate(cells[DUPLICATE_OF]))
+    return [
+        [position, positions[name]]
+        for position, names in links
+        for name in names
+        if positions.get(name, position) != position
+    ]
+
+
+def _joined(groups: Iterable[Sequence[int]]) -> list[Array]:
+    """Make one group of any that share a member."""
+    group_of: dict[int, frozenset[int]] = {}
+    for group in groups:
+        members = frozenset(group).union(*(group_of.get(member, ()) for member in group))
+        group_of.update(dict.fromkeys(members, members))
+    return [np.array(sorted(members)) for members in dict.fromkeys(group_of.values())]
 
 
 def _fullness(references: pd.DataFrame) -> dict[int, tuple[bool, bool, int]]:

@@ -284,11 +284,12 @@ class Snapshot:
 
 
 def _without_answers(whole: Snapshot, ids: Array) -> Snapshot:
-    """Copy a snapshot, with the rows of these ids neither labelled nor skipped. They are still owed their second reading."""
+    """Copy a snapshot, with these rows neither labelled nor skipped. They are still owed their second reading."""
     target = whole.target
     is_hidden = np.isin(whole.ids, ids)
     columns = [target.name, *(name for name in whole.table.places if is_marks_column(name))]
-    table = whole.table.with_cells({(number, name): None for number in whole.numbers[is_hidden] for name in columns})
+    emptied: Any = {(number, name): None for number in whole.numbers[is_hidden] for name in columns}
+    table = whole.table.with_cells(emptied)
     target = replace(target, labelled=target.labelled & ~is_hidden, values=target.values[~is_hidden[target.labelled]])
     summary = whole.record.summary.copy()
     summary["marks"][ids] &= RANDOM

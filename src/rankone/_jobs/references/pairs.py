@@ -53,7 +53,7 @@ def settle_pair(path: Path, options: ReadOptions, ids: tuple[str, str], *, is_sa
     with editing(path, options) as review:
         assert review.reading is not None
         table = review.reading.table
-        numbers = {as_shown(name): number for number, name in table.frame[RECORD_ID].items()}
+        numbers = dict(zip(map(as_shown, table.frame[RECORD_ID]), table.frame.index.tolist(), strict=True))
         if strays := [name for name in ids if name not in numbers]:
             raise InputError("no row has the id {name!r}.", name=strays[0])
         if ids[0] == ids[1]:

@@ -21,11 +21,10 @@ from rankone._models.auto.linear import LinearLoo
 from rankone._models.auto.members import Members, hold_out
 from rankone._models.auto.rows import Rows, dense_rows
 from rankone._models.auto.solve import GaussianProcess
-from rankone._models.base.held_out import HeldOut
+from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.logits import logit_result
 from rankone._models.base.scorer import Accuracy, Scored, Scorer
 from rankone._models.regression.scorer import amounts_result
-from rankone._models.svm.held_out import lone_rows
 from rankone.kernels._mixture import Scaling
 
 MOST_FOLDS = 5

@@ -20,12 +20,12 @@ from rankone._core.state import Fields, State, Stateful
 from rankone._core.types import Array, Stored
 from rankone._distributed.arrays.lazily import Classifier, Regressor, lazily
 from rankone._models.base.decisions import LogitClassifier
+from rankone._models.base.held_out import lone_rows
 from rankone._models.base.scorer import group_codes
 from rankone._models.base.solution import Certificate, certificate_from, summed
 from rankone._models.base.voting import calibrate
 from rankone._models.l2_svm.loo import Held, L2Loo
 from rankone._models.l2_svm.solve import DualSolution, L2Problem
-from rankone._models.svm.held_out import lone_rows
 
 
 @dataclass(frozen=True)

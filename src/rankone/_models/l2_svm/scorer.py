@@ -8,14 +8,13 @@ from sklearn.base import clone, is_classifier
 
 from rankone._core import progress
 from rankone._core.types import Array, Stored
-from rankone._models.base.held_out import HeldOut
+from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.logits import log_losses, logit_result
 from rankone._models.base.scorer import Accuracy, Scored, Scorer, half_decades
 from rankone._models.l2_svm.estimator import as_csr, temperature
 from rankone._models.l2_svm.loo import L2Loo
 from rankone._models.l2_svm.solve import squared_norms
 from rankone._models.regression.scorer import amounts_result
-from rankone._models.svm.held_out import lone_rows
 
 # The gap at which a search's candidates are judged.
 SEARCH_TOL = 1e-5

@@ -25,9 +25,10 @@ from rankone._core.state import Fields, State, Stateful
 from rankone._core.types import Array
 from rankone._distributed.arrays.lazily import Classifier, lazily
 from rankone._models.base.decisions import choose_classes, class_log_probabilities, class_probabilities
+from rankone._models.base.held_out import lone_rows
 from rankone._models.base.solution import Certificate, certificate_from
 from rankone._models.base.voting import calibrate, decide
-from rankone._models.svm.held_out import MANY_PAIRS, hold_out, kept_gram, lone_rows
+from rankone._models.svm.held_out import MANY_PAIRS, hold_out, kept_gram
 from rankone._models.svm.rounding import hidden_by_rounding
 from rankone._models.svm.setup import Setup, set_up
 from rankone._models.svm.solve.choose import InseparableError, solve

@@ -143,13 +143,3 @@ def _hold_out_pair(
         progress.advance(0.0 if alone.any() else 1 / len(others))
 
     parallel_map(visit, others)
-
-
-def lone_rows(codes: Array, weights: Array, groups: Array | None) -> Array:
-    """Give a mask of the rows whose class has no weight outside their own group."""
-    groups = np.arange(len(codes)) if groups is None else groups
-    lone = codes < 0
-    for code in range(codes.max() + 1):
-        if len(holders := np.unique(groups[(codes == code) & (weights > 0)])) == 1:
-            lone |= (codes == code) & (groups == holders[0])
-    return lone

@@ -7,12 +7,12 @@ from sklearn.base import clone
 
 from rankone._core.types import Array
 from rankone._models.base.decisions import choose_classes, class_probabilities
-from rankone._models.base.held_out import HeldOut
+from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import Accuracy, NoOptimumError, Scored, Scorer, half_decades
 from rankone._models.base.voting import calibrate
 from rankone._models.kernel.scorer import gamma_grid
-from rankone._models.svm.held_out import hold_out, kept_gram, lone_rows
+from rankone._models.svm.held_out import hold_out, kept_gram
 from rankone._models.svm.setup import Setup, set_up
 from rankone._models.svm.solve.choose import InseparableError
 from rankone._models.svm.solve.gram import Gram

@@ -93,7 +93,7 @@ def _label_studio_row(task: dict[str, Any]) -> dict[str, Any]:
         for annotation in task["annotations"]:
             for result in [] if annotation.get("was_cancelled") else annotation.get("result", []):
                 value = result["value"]
-                given = next((value[kind] for kind in ("choices", "rating", "number") if kind in value), [])
+                given: Any = next((value[kind] for kind in ("choices", "rating", "number") if kind in value), [])
                 answers[result["from_name"]] += given if isinstance(given, list) else [given]
         distinct_answers = {name: list(dict.fromkeys(given)) for name, given in answers.items() if given}
     except (AttributeError, KeyError, TypeError):

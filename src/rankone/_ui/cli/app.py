@@ -16,7 +16,7 @@ from rankone._ui.cli import commands, review_commands
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a flag that takes one value and is given twice. The last would otherwise win in silence."""
-        given = self.make_parser(ctx).parse_args(list(args))[2]
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
         for flag, count in Counter(given).items():
             if count > 1 and not flag.multiple and not getattr(flag, "is_flag", False):
                 raise typer.BadParameter("it takes one value, and is given more than once.", ctx, flag)

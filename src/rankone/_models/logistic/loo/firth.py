@@ -6,11 +6,10 @@ from scipy.sparse import issparse
 from rankone._core import progress
 from rankone._core.labels import encode_labels
 from rankone._core.types import Array
-from rankone._models.base.held_out import HeldOut
+from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.logits import logit_result
 from rankone._models.base.scorer import Scored, Scorer
 from rankone._models.logistic.solve.firth_profile import DenseFirth, independent_axes
-from rankone._models.svm.held_out import lone_rows
 
 # Multiplications for one step of every refit. Past this, rows leave in folds.
 MOST_WORK = 1e9
