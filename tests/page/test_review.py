@@ -36,7 +36,7 @@ def test_a_review(visit):
         ann.sees("From pubmed.csv: same DOI")
         ann.goes_to("Label")
         for _ in range(6):
-            ann.gives(lambda row: "maybe" if included[row] == "yes" else "exclude: wrong drug")
+            ann.gives(lambda row: "maybe" if included[row if row < 6 else 1] == "yes" else "exclude: wrong drug")
         ann.sees("Found 2 records for the full-text stage", "#headline")
         ann.goes_to("Progress")
         ann.sees("We removed 2 duplicates")

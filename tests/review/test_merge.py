@@ -107,7 +107,7 @@ def test_a_review_is_made_and_updated(rankone):
     for n_added in (1, 0):
         updated = merge(["a.csv", "c.csv"], out="r.csv")
         assert (updated.added, updated.records, updated.duplicates) == (n_added, 3, 2)
-    table = pd.read_csv("r.csv").fillna("")
+    table = pd.read_csv("r.csv", dtype=str).fillna("")
     assert table[["id", "included", "remark"]].to_numpy().tolist() == [
         ["R2", "exclude", ""],
         ["R1", "include", "mine"],

@@ -22,7 +22,9 @@ def flow_rows(flow: Flow) -> list[tuple[str, str]]:
         for place, (words, count) in enumerate(tier.leaving):
             if count is not None:
                 is_reason = place > 0 and tier.leaving[0][0] == "Reports excluded"
-                rows.append((f"    {words}", f"{count:,}") if is_reason else (f"  {words}", f"−{count:,}"))
+                rows.append(
+                    (f"    {words}", f"{count:,}") if is_reason else (f"  {words}", f"−{count:,}" if count else "0")
+                )
     return rows
 
 

@@ -37,7 +37,7 @@ def overview(service: Service, snapshot: Snapshot, person: str) -> Record:
         "unit": snapshot.target.unit,
         "classes": [vars(line) for line in class_lines(speller)],
         "isClosed": speller.is_closed,
-        "labelled": progress.labelled,
+        "labelled": progress.recall.read if progress.recall else progress.labelled,
         "left": progress.recall.unread if progress.recall else progress.unlabelled,
         "sampleLeft": progress.sample_left,
         "hidden": int(seen.is_hidden.sum()),

@@ -42,7 +42,7 @@ function Filters() {
       <option value="">${anyone}</option>${[...new Set([...values, params[name] ?? ""])].filter(Boolean).map((value) => html`<option value=${value}>${value}</option>`)}
     </select>`;
   return html`<form class="filters" role="search" key="${screen} ${params.list}" onSubmit=${submitting(search)}>
-    <input type="search" name="query" data-typing=${screen === "history" || undefined} aria-label="Search" placeholder="Search rows and notes, or give a row's number" maxlength="200" autocomplete="off" defaultValue=${params.query ?? ""} onInput=${onInput} />
+    <input type="search" name="query" data-typing=${screen === "history" || undefined} aria-label="Search" placeholder=${params.list in DUPLICATE_LINES ? "Search the titles" : "Words, or a row's number"} maxlength="200" autocomplete="off" defaultValue=${params.query ?? ""} onInput=${onInput} />
     ${!(params.list in DUPLICATE_LINES) && html`
       ${select("person", "Person", "Anyone", list?.people ?? [])}
       ${overview.hasClasses && select("label", "Label", "Any label", overview.classes.map((entry) => entry.name))}
