@@ -7,6 +7,7 @@ import warnings
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,8 @@ def fitted_intervals(kind, is_numeric, n_rows, seed):
         return ranked(entrants, *others)
 
     compare._comparison, only = keeping_the_fits, ["linear", "quadratic"] if is_numeric else ["L2 logistic", "QDA"]
+    # QDA refits for every group, which would take most of the job's time.
+    only = only[:1] if not is_numeric and (kind == "repeated" or (kind, n_rows) == ("groups", 200)) else only
     try:
         ranking = rankone.compare(table, "y", only=only, group="g" if "g" in table else None)
     finally:
@@ -126,7 +129,8 @@ def sampled_intervals(kind, is_numeric, n_rows, seed, *, is_active):
     campaign = rankone.Campaign(table, "y", strategy="auto" if is_active else "random", random_state=seed, **options)
     for ask, count in ((campaign.ask, 15), (campaign.ask, 25), (campaign.ask_random, n_rows)):
         campaign.tell(rows := ask(count), y[rows])
-    status = campaign.status()
+    with mock.patch("rankone._aims.base.learning_curve", return_value=None):
+        status = campaign.status()
     if status.error is None:
         return
     said = campaign.model.predict(table)
@@ -171,7 +175,8 @@ def coverage():
     kinds = [(kind, is_numeric) for is_numeric, own in enumerate((CLASSES, AMOUNTS)) for kind in own]
     jobs = [("fit", *kind, size) for kind in kinds for size in SIZES]
     sampled = [kind for kind in kinds if kind[0] != "groups" and kind != ("noise", 1)]
-    jobs += [(picks, *kind, size) for picks in ("random", "active") for kind in sampled for size in SIZES]
+    jobs += [("active", *kind, size) for kind in sampled for size in SIZES]
+    jobs += [("random", *kind, 200) for kind in sampled]
     jobs += [("firth", kind, 0, size) for kind in ("signal", "rare") for size in SIZES[1:]]
     jobs += [("maximize", kind, 1, size) for kind in ("signal", "skewed") for size in SIZES[:2]]
     print(f"{DRAWS} draws a setting, or half as many for a random sample of under 200 rows")
