@@ -17,7 +17,6 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 import rankone
-from rankone._jobs.team.project import Project
 
 from harness import as_a_process, check, in_parallel, public_file
 
@@ -42,34 +41,15 @@ def asreview(*arguments):
 def screened(job):
     """Ours, then ASReview's: the loss, WSS@95, the share read at the stop, and the recall there."""
     path, seed = job
-    table = pd.read_csv(path)
-    y, random = table.pop("included").to_numpy(), np.random.default_rng(seed)
-    order = [int(random.choice(np.flatnonzero(y == label))) for label in (1, 0)]
-    peer = asreview("screen", path, *order)
+    y = pd.read_csv(path)["included"].to_numpy()
+    random = np.random.default_rng(seed)
+    start = [int(random.choice(np.flatnonzero(y == label))) for label in (1, 0)]
+    peer = asreview("screen", path, *start)
     with threadpool_limits(1):
-        campaign = rankone.Campaign(table, "included", find=1, random_state=seed)
-        campaign.tell(order, y[order])
-        while not campaign.picks(0).recall.can_stop:
-            campaign.tell(rows := campaign.ask(1), y[rows])
-        at_stop = campaign.labels
-        ranked = ranked_alone(table, y, order)
-    ours = *ranking_measures(y[ranked]), len(at_stop) / len(y), y[at_stop.index].sum() / y.sum()
+        (run,) = rankone.simulate(path, "included", find=1, seeds=1, batch=1, start=start, random_state=seed).runs
+    ours = *ranking_measures(y[run.order]), run.read_at_stop, run.recall_at_stop
     labels, n_read = np.array(peer[0]), peer[1]
     return [ours, (*ranking_measures(labels), n_read / len(y), labels[:n_read].sum() / y.sum())]
-
-
-def ranked_alone(table, y, known):
-    """Order the rows by the ranking, with no random check. A copy counts as read just after its original."""
-    project = Project(table, "included", {"find": 1})
-    originals = project.store.snapshot().layout.originals
-    ranker = project.latest_pool.ranker
-    order = list(dict.fromkeys(originals[known].tolist()))
-    while len(unread := np.setdiff1d(originals, order)) and y[np.isin(originals, unread)].any():
-        read = np.sort(order)
-        order.append(int(unread[ranker.scores(read, y[read] == 1)[unread].argmax()]))
-    turns = np.full(len(y), len(y))
-    turns[order] = np.arange(len(order))
-    return np.argsort(turns[originals], kind="stable")
 
 
 def ranking_measures(labels):

@@ -205,3 +205,11 @@ def slow_gaussian_process(kernel, noise, X, y, weights, new):
     across = np.column_stack([kernel(new, X), np.ones(len(new))])
     covariances = (kernel(new, new) - across @ np.linalg.solve(system, across.T)) / noise
     return across @ dual, covariances, noise * np.vdot(dual[:-1], y)
+
+
+def work_saved(is_sought):
+    """WSS@95 of an order, by reading its rows one by one."""
+    for n_read in range(len(is_sought) + 1):
+        if 100 * sum(is_sought[:n_read]) >= 95 * sum(is_sought):
+            return 0.95 - n_read / len(is_sought)
+    raise AssertionError

@@ -22,6 +22,8 @@ from ._jobs.fit_result import FitResult as FitResult
 from ._jobs.merge import Merge as Merge
 from ._jobs.merge import merge as merge
 from ._jobs.read import read_table as read_table
+from ._jobs.simulate.job import simulate as simulate
+from ._jobs.simulate.result import Simulation as Simulation
 from ._models.auto.estimator import AutoClassifier as AutoClassifier
 from ._models.auto.estimator import AutoRegressor as AutoRegressor
 from ._models.base.effects import Effect as Effect

@@ -44,6 +44,11 @@ def advance(share: float) -> None:
     _listener.get()(share)
 
 
+def listener() -> Callable[[float], None]:
+    """Give what `advance` now reports to, for work that silences the reports of its own parts."""
+    return _listener.get()
+
+
 @contextmanager
 def listening(listener: Callable[[float], None]) -> Iterator[None]:
     """Send the listener each share that the work inside this `with` block reports."""

@@ -8,6 +8,7 @@ from rankone.plot._held_out import calibration, confusion, residuals, suspects
 from rankone.plot._intervals import coefficients, comparison
 from rankone.plot._ranking import precision_recall, roc
 from rankone.plot._recall import recall_curve
+from rankone.plot._simulation import simulation
 
 __all__ = [
     "boundary",
@@ -25,6 +26,7 @@ __all__ = [
     "residuals",
     "roc",
     "search_curves",
+    "simulation",
     "solver_history",
     "suspects",
 ]

@@ -77,6 +77,8 @@ TargetName = Annotated[
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
 CostColumn = Annotated[str | None, _column("What each row costs to label.", "--cost")]
 Count = Annotated[bool, typer.Option("--count", help="Label at random, for the table's shares or its mean.")]
+Query = Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")]
+StrategyName = Annotated[str, typer.Option(metavar=f"[{'|'.join(Strategy)}]", help="How rows are chosen.")]
 Annotator = Annotated[str | None, _option("NAME", "Who you are. Default: the page asks; else your user name.")]
 Guide = Annotated[Path | None, _option("FILE", "Instructions for whoever labels, as text or Markdown. They are saved.")]
 Seed = Annotated[
@@ -215,7 +217,7 @@ def with_classes(given: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Choosing:
-    query: Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")] = None
+    query: Query = None
     check: Annotated[bool, typer.Option("--check", help="With --find: start the random check now.")] = False
     count: Count = False
     classes: Annotated[
@@ -232,7 +234,7 @@ class Choosing:
     minimize: Annotated[bool, typer.Option("--minimize", help="Choose the rows that promise the lowest target.")] = (
         False
     )
-    strategy: Annotated[str, typer.Option(metavar=f"[{'|'.join(Strategy)}]", help="How rows are chosen.")] = "auto"
+    strategy: StrategyName = "auto"
     random_state: Seed = 0
 
 

@@ -29,13 +29,20 @@ SCREENS: Registry[Callable[[Any, Wording], Iterable[Block]]] = Registry(
         "Merge": "merge.merge_screen",
         "ModelInspection": "inspection.model_screen",
         "Picks": "picks.picks_screen",
+        "Simulation": "simulation.simulation_screen",
         "Status": "status.status_screen",
         "TableInspection": "inspection.table_screen",
     },
     __name__,
 )
 REPORTS: Registry[Callable[[Any, Wording], str]] = Registry(
-    {"Comparison": "page.comparison_page", "FitResult": "page.fit_page", "Status": "page.status_page"}, __name__
+    {
+        "Comparison": "page.comparison_page",
+        "FitResult": "page.fit_page",
+        "Simulation": "page.simulation_page",
+        "Status": "page.status_page",
+    },
+    __name__,
 )
 
 

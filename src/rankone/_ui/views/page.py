@@ -15,10 +15,12 @@ from rankone._aims.status import Status
 from rankone._core.messages import Wording, list_of
 from rankone._jobs.compare import Comparison
 from rankone._jobs.fit_result import FitResult
+from rankone._jobs.simulate.result import Simulation
 from rankone._tables.notes import Leakage
 from rankone._ui.views import comparison as comparison_view
 from rankone._ui.views import fit as fit_view
 from rankone._ui.views import scores as scores_view
+from rankone._ui.views import simulation as simulation_view
 from rankone._ui.views import status as status_view
 from rankone._ui.views.audit import audit_in_words, shown_suspects
 from rankone._ui.views.blocks import printable
@@ -75,6 +77,18 @@ def status_page(status: Status, wording: Wording) -> str:
         pictures=list(map(drawn, status_pictures(status))),
         methods=status.methods,
         notes=list(map(wording.say, status.notes)),
+    )
+
+
+def simulation_page(result: Simulation, wording: Wording) -> str:
+    caption = "A line is the mean of the runs, and a band goes from the lowest run to the highest."
+    return _rendered(
+        "simulation.html",
+        heading=f"Replay of {result.target!r}",
+        source=f"{result.source}: {simulation_view.size_in_words(result)}",
+        verdict=list(simulation_view.verdict(result, wording)),
+        picture=drawn(Picture("Beside random order", caption, partial(plot.simulation, result.to_dict()))),
+        notes=list(map(wording.say, result.notes)),
     )
 
 
