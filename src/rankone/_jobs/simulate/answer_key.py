@@ -74,7 +74,7 @@ class AnswerKey:
         notes.add([LabelsGivenAway(leaking)] if leaking else [])
         cells = snapshot.table.frame[snapshot.target.labelled].drop(columns=marks_columns(snapshot.table))
         cells[snapshot.target.name] = None
-        return cls(snapshot, cells.reset_index(drop=True), _replay_options(project, options, list(cells)))
+        return cls(snapshot, cells.reset_index(drop=True), _replay_options(project, options, list(cells.columns)))
 
     @property
     def target(self) -> Target:
