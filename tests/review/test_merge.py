@@ -188,3 +188,12 @@ def test_real_duplicates(public_data):
     merged = merge(table.drop(columns="verdict"), out="r.csv")
     papers = pd.read_csv("r.csv.sources.csv")["id"][table["verdict"] == "unique"]
     assert abs(merged.records - 584) <= 10 and papers.duplicated().sum() <= 2
+
+
+def test_no_decision_is_overruled_in_silence(rankone):
+    export("a.csv", PAPER | {"included": "yes"}, PAPER | {"doi": "10.1000/other", "included": "no"})
+    merge("a.csv", out="r.csv")
+    assert "opposite decisions" in rankone("merge", "--out", "r.csv", "--same", "R1", "R2", status=2).stderr
+    updated = merge(export("b.csv", PAPER | {"included": "no"}), out="r.csv")
+    assert "keep their own: 'R1'" in str(updated.notes[-1]) and updated.table["included"][0] == "include"
+    assert "all 2 records. We" in json.loads(rankone("prisma", "r.csv", "--json").stdout)["methods"]

@@ -65,6 +65,11 @@ def test_readers_must_agree_on_the_decision_and_for_a_full_text_on_the_reason(ra
     rankone("screen", "r.csv", "--full-text", "--double", 1, "--annotator", "Ann", input="a\nq\n")
     rankone("screen", "r.csv", "--full-text", "--annotator", "Bo", input="b\nq\n")
     assert flow().full_texts.disagreements == 1
+    ann.tell(0, "exclude", overrule=True)
+    dropped = flow()
+    assert dropped.full_texts.agreement is None and "full-text decisions in row 2" in str(dropped.notes[0])
+    ann.tell(5, "include")
+    assert "second reader for 1 record" in rankone("screen", "r.csv", "--full-text", status=2).stderr
     with pytest.raises(InputError, match="not one of the classes"):
         ann.tell(4, "exclude: c")
 

@@ -134,7 +134,9 @@ class Find(Aim):
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         snapshot = self.snapshot
-        status = replace(self.plain_status(), methods=methods_paragraph(self._recall))
+        # A review's paragraph comes from its whole flow.
+        methods = None if snapshot.setup.is_screening else methods_paragraph(self._recall)
+        status = replace(self.plain_status(), methods=methods)
         if len(snapshot.sample_waiting) and not is_measurable(snapshot):
             notes.add([sample_advice(snapshot)])
         if not is_measurable(snapshot):

@@ -10,7 +10,7 @@ from rankone._aims.status import Progress, Status
 from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
-from rankone._labelling.screening import decision_of, goes_on
+from rankone._labelling.screening import decision_of
 from rankone._labelling.snapshot import Snapshot
 from rankone._picking.picks import Rating
 from rankone._picking.pool import Pool
@@ -20,6 +20,17 @@ class NotDecisions(Note):
     labels: list[object]
     is_transient = True
     template = "These labels are no decision that rankone knows, and count as exclusions: {labels:list}."
+
+
+class NoLongerPassed(Note):
+    rows: list[int]
+    is_transient = True
+    template = "Not counted, since the first stage no longer passes them: the full-text decisions in {rows:rows}."
+
+
+def dropped_decisions(snapshot: Snapshot, is_passed: Array) -> list[Note]:
+    rows = snapshot.numbers[snapshot.target.labelled & ~is_passed[snapshot.layout.originals]].tolist()
+    return [NoLongerPassed(rows)] if rows else []
 
 
 def undecided_labels(snapshot: Snapshot) -> list[Note]:
@@ -41,22 +52,12 @@ class FullText(Aim):
     """The aim's value names the first stage's column. Every one of those records is read, in the table's order."""
 
     @cached_property
-    def is_passed(self) -> Array:
-        """Which rows the first stage has passed, with one for each set of copies."""
-        snapshot = self.snapshot
-        cells = snapshot.table.cells(snapshot.setup.aim["full_text"])
-        passed = np.flatnonzero(cells.isin(list(filter(goes_on, cells.dropna().unique()))))
-        is_passed = np.zeros(len(cells), dtype=bool)
-        is_passed[snapshot.layout.originals[passed]] = True
-        return is_passed
-
-    @cached_property
     def labels(self) -> dict[int, str]:
-        return decisions_on(self.snapshot, self.is_passed)
+        return decisions_on(self.snapshot, self.snapshot.is_in_stage)
 
     @cached_property
     def is_wanted(self) -> Array:
-        is_wanted = self.is_passed & self.snapshot.is_open
+        is_wanted = self.snapshot.is_in_stage & self.snapshot.is_open
         is_wanted[list(self.labels)] = False
         return is_wanted
 
@@ -72,8 +73,8 @@ class FullText(Aim):
         return self.plain_status()
 
     def check(self) -> None:
-        if not self.is_passed.any() and not self.snapshot.counts.n_labelled:
+        if not self.snapshot.is_in_stage.any() and not self.snapshot.counts.n_labelled:
             raise InputError("no record has passed the first stage yet. Screen the titles and abstracts first.")
 
     def notes(self) -> list[Note]:
-        return undecided_labels(self.snapshot)
+        return undecided_labels(self.snapshot) + dropped_decisions(self.snapshot, self.snapshot.is_in_stage)

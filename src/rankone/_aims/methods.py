@@ -14,7 +14,7 @@ def at_least(share: float) -> str:
 
 def methods_paragraph(recall: Recall) -> str:
     total = recall.read + recall.unread + recall.skipped
-    copies = f", not counting {counted(recall.duplicates, 'exact duplicate')}," if recall.duplicates else ""
+    copies = f", not counting {counted(recall.duplicates, 'duplicate')}," if recall.duplicates else ""
     read = (
         f"We screened {recall.read:,} of {counted(total, 'record')}{copies} with active learning "
         f"(rankone {__version__}), and found {recall.found:,} relevant."

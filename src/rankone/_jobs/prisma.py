@@ -9,7 +9,8 @@ import numpy as np
 
 from rankone._aims import aim_of
 from rankone._aims.find import Find
-from rankone._aims.full_text import decisions_on, undecided_labels
+from rankone._aims.full_text import decisions_on, dropped_decisions, undecided_labels
+from rankone._aims.search import Search
 from rankone._aims.status import Recall
 from rankone._core.files import replacing
 from rankone._core.messages import InputError, Note, OptionError, naming
@@ -32,7 +33,6 @@ from rankone._tables.cells import as_shown
 from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE
 from rankone._tables.marks import RECORD_ID, marks_columns
 from rankone._tables.options import ReadOptions
-from rankone._tables.table import FIRST_ROW
 from rankone._tables.write import check_writable, table_bytes
 from rankone._targets.base import Agreement
 
@@ -76,6 +76,7 @@ class Flow(Result):
     reasons: dict[str, int]
     included: int
     doubtful_pairs: int
+    carried_over: int
     abstracts: Stage
     full_texts: Stage
     methods: str = ""
@@ -92,6 +93,14 @@ class Flow(Result):
 
 def _stage(snapshot: Snapshot) -> Stage:
     return Stage(agreement_of(snapshot), int(snapshot.is_owed_second.sum()), len(snapshot.disputed))
+
+
+def _n_carried_over(search: Search) -> int:
+    """Count the records whose first decision nobody gave through rankone."""
+    snapshot = search.snapshot
+    is_answered = np.zeros(len(snapshot.ids), dtype=bool)
+    is_answered[snapshot.layout.originals[snapshot.record.summary["has_answer"][snapshot.ids]]] = True
+    return int((search.is_read & ~is_answered).sum())
 
 
 def flow_of(first: Snapshot, second: Snapshot) -> Flow:
@@ -114,7 +123,12 @@ def flow_of(first: Snapshot, second: Snapshot) -> Flow:
     exclusions = [label for label in labels.values() if decision_of(label) in (EXCLUDE, None)]
     reasons = Counter(reason_of(label) or (NO_REASON if decision_of(label) else label) for label in exclusions)
     sources, n_removed, n_deleted = _identified(first)
-    notes = [*losses(first), *losses(second), *undecided_labels(second)]
+    notes = [
+        *losses(first),
+        *losses(second),
+        *undecided_labels(second),
+        *dropped_decisions(second, search.search.is_found),
+    ]
     flow = Flow(
         sources=sources,
         identified=sum(sources.values()),
@@ -130,6 +144,7 @@ def flow_of(first: Snapshot, second: Snapshot) -> Flow:
         reasons=dict(reasons.most_common()),
         included=len(included),
         doubtful_pairs=sum(not pair.is_settled for pair in pairs_in(first.table)),
+        carried_over=_n_carried_over(search.search),
         abstracts=_stage(first),
         full_texts=_stage(second),
         recall=recall,
@@ -137,7 +152,7 @@ def flow_of(first: Snapshot, second: Snapshot) -> Flow:
         included_rows=np.array(included, dtype=np.intp),
         full_text_snapshot=second,
         notes=notes + (undecided_labels(first) if first.setup.is_screening else []),
-        row_offset=FIRST_ROW,
+        row_offset=first.table.row_offset,
     )
     unlisted = [] if flow.was_merged else [NoListOfSources(entries_path(first.table.path).name)]
     return replace(flow, methods=methods_of(flow), notes=flow.notes + unlisted)

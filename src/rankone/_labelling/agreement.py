@@ -7,7 +7,7 @@ from rankone._targets.base import Agreement
 
 def agreement_of(snapshot: Snapshot) -> Agreement | None:
     """Measure the agreement, if any row has had a second reading."""
-    rows = snapshot.ids[snapshot.record.summary["has_blind_pair"][snapshot.ids]]
+    rows = snapshot.ids[snapshot.record.summary["has_blind_pair"][snapshot.ids] & snapshot.is_in_stage]
     states = map(snapshot.state, rows.tolist())
     pairs = [state.blind_pair for state in states if state.blind_pair]
     if snapshot.setup.is_screening:

@@ -182,7 +182,19 @@ class Snapshot:
         """Which rows are to be read by two people, and have been by one."""
         if not self.setup.double:
             return np.zeros(len(self.ids), dtype=bool)
-        return self._wants_second_reader[self.ids] & ~self.is_open
+        return self._wants_second_reader[self.ids] & ~self.is_open & self.is_in_stage
+
+    @cached_property
+    def is_in_stage(self) -> Array:
+        """Which rows are to be labelled. That is all, but for a review's full texts: one copy of each that has passed."""
+        first_stage = self.setup.keywords.get("full_text")
+        if first_stage is None:
+            return np.ones(len(self.ids), dtype=bool)
+        cells = self.table.cells(first_stage)
+        passed = np.flatnonzero(cells.isin(list(filter(goes_on, cells.dropna().unique()))))
+        is_passed = np.zeros(len(self.ids), dtype=bool)
+        is_passed[self.layout.originals[passed]] = True
+        return is_passed
 
     @cached_property
     def _wants_second_reader(self) -> Array:

@@ -8,6 +8,7 @@ from rankone._core.messages import InputError, Note
 from rankone._jobs.references.duplicates import sort_into_papers
 from rankone._jobs.references.files import Review, Row
 from rankone._jobs.references.matching import REASONS, Reference
+from rankone._labelling.screening import goes_on
 from rankone._tables.cells import as_shown
 from rankone._tables.decisions import DECISION_COLUMN
 from rankone._tables.marks import DUPLICATE_OF, RECORD_ID
@@ -21,6 +22,11 @@ _COMPARED = ("title", "authors", "year", "journal", "volume", "pages", "doi", "p
 class DecisionsDiffer(Note):
     ids: list[str]
     template = "The copies of these records have different decisions, so none is carried over: {ids:list}."
+
+
+class DecisionsKept(Note):
+    ids: list[str]
+    template = "The new exports have the opposite decision on these records, which keep their own: {ids:list}."
 
 
 class RecordsReturned(Note):
@@ -74,18 +80,26 @@ def add_entries(review: Review, offered: Sequence[Row]) -> list[Note]:
         if RECORD_ID not in entry:
             entry["removed_as"] = REASONS.get(verdict, "")
     undecided = []
+    overruled = []
     for first in dict.fromkeys(papers.firsts[len(old) :]):
         if first >= len(old):
             fullest = max(copies[first], key=_fullness)
             fullest["removed_as"] = ""
             review.rows.append({RECORD_ID: next(ids), **{name: fullest[name] for name in FIELDS}})
         row = review.rows[-1] if first >= len(old) else rows[entries[first][RECORD_ID]]
+        decided = as_shown(row.get(DECISION_COLUMN))
+        arriving = [
+            entry[DECISION_COLUMN] for entry in copies[first] if RECORD_ID not in entry and entry[DECISION_COLUMN]
+        ]
+        if decided and any(goes_on(decision) != goes_on(decided) for decision in arriving):
+            overruled.append(row[RECORD_ID])
         if not _fill(row, copies[first]):
             undecided.append(row[RECORD_ID])
     rows = review.by_id()
     for first, second in papers.doubts:
         row = rows[entries[second][RECORD_ID]]
         row[DUPLICATE_OF] = " ".join(filter(None, [row.get(DUPLICATE_OF), f"{entries[first][RECORD_ID]}?"]))
+    notes += [DecisionsKept(overruled)] if overruled else []
     return notes + ([DecisionsDiffer(undecided)] if undecided else [])
 
 

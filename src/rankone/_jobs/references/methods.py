@@ -21,6 +21,7 @@ def _identification(flow: Flow) -> Iterator[str]:
     yield f"We identified {counted(flow.identified, 'record')}."
     if flow.duplicates:
         how = "DOI, PubMed ID, or title, year and author" if flow.was_merged else "their fields"
+        how += ", or by a reviewer" * bool(flow.was_merged and flow.recall.duplicates)
         yield f"We removed {counted(flow.duplicates, 'duplicate')}, matched by {how}."
     if flow.deleted:
         yield f"We removed {counted(flow.deleted, 'record')} for other reasons."
@@ -33,10 +34,16 @@ def _screening(flow: Flow) -> Iterator[str]:
         yield "Screening has not begun."
         return
     share = f"{flow.screened:,} of the" if flow.unscreened else "all"
-    yield f"We screened the titles and abstracts of {share} {counted(total, 'record')}, using rankone {__version__}."
+    screened = f"We screened the titles and abstracts of {share} {counted(total, 'record')}"
+    if flow.carried_over == flow.screened:
+        yield f"{screened}."
+    elif flow.carried_over:
+        yield f"{screened}: {flow.screened - flow.carried_over:,} in rankone {__version__}, and the rest outside it."
+    else:
+        yield f"{screened}, using rankone {__version__}."
     if flow.unscreened and recall.picks and recall.found:
         yield (
-            f"It offered the likeliest records first, and drew {recall.picks:,} at random from those then unread. "
+            f"rankone offered the likeliest records first, and drew {recall.picks:,} at random from those then unread. "
             f"Those draws show, with 95% confidence, that we found at least {at_least(recall.low)} of the records that "
             "would have passed this stage. That bound holds whenever screening stops."
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 from rankone._core.messages import InputError, clipped
 from rankone._jobs.references.files import editing
+from rankone._labelling.screening import FIRST_STAGE, SECOND_STAGE, goes_on
 from rankone._tables.cells import as_shown
 from rankone._tables.marks import DUPLICATE_OF, RECORD_ID
 from rankone._tables.options import ReadOptions
@@ -58,6 +59,8 @@ def settle_pair(path: Path, options: ReadOptions, ids: tuple[str, str], *, is_sa
             raise InputError("no row has the id {name!r}.", name=strays[0])
         if ids[0] == ids[1]:
             raise InputError("name two different rows.")
+        if is_same:
+            _check_decisions_agree(table, [numbers[name] for name in ids], ids)
         earlier, later = sorted(ids, key=lambda name: numbers[name])
         changes: dict[Any, str] = {}
         for name, other in ((earlier, later), (later, earlier)):
@@ -69,3 +72,12 @@ def settle_pair(path: Path, options: ReadOptions, ids: tuple[str, str], *, is_sa
                 changes[numbers[name], DUPLICATE_OF] = " ".join(links)
         if changes:
             review.reading.write(changes, lambda: None)
+
+
+def _check_decisions_agree(table: Table, numbers: list[int], ids: tuple[str, str]) -> None:
+    """Refuse to make one paper of two rows, if that would overrule a decision on either."""
+    for stage in (FIRST_STAGE, SECOND_STAGE):
+        labels = list(filter(None, map(as_shown, table.cells(stage)[numbers])))
+        if len(set(map(goes_on, labels))) > 1:
+            template = "{ids[0]} and {ids[1]} have opposite decisions under {stage!r}. Make those agree first."
+            raise InputError(template, ids=ids, stage=stage)

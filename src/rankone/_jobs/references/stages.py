@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rankone._core.messages import Note, OptionError, naming
+from rankone._core.messages import InputError, Note, OptionError, naming
 from rankone._core.notes import Notes
 from rankone._labelling.opening import open_journal, saved_target
 from rankone._labelling.screening import FIRST_STAGE, SECOND_STAGE
@@ -32,6 +32,17 @@ def stage_options(path: Path, *, full_text: bool, **given: Any) -> tuple[str, di
         first, second = (saved_target(journal, name, path, given.get("sheet")) for name in (FIRST_STAGE, SECOND_STAGE))
     inherited = Setup(json.loads(first.setup)).subset(_INHERITED) if first and not second else {}
     return SECOND_STAGE, given | {"screening": True, "full_text": FIRST_STAGE, "inherited": inherited}
+
+
+def check_first_stage_is_read(path: Path, options: ReadOptions) -> None:
+    """Refuse to offer full texts while second readings are owed. Which records come up would give the first away."""
+    n_owed = int(stage_snapshot(path, FIRST_STAGE, options).is_owed_second.sum())
+    if n_owed:
+        template = (
+            "the first stage still needs a second reader for {count:#record}, who must not learn which have passed. "
+            "Finish those first, or give them up with {double=:0} on that stage."
+        )
+        raise InputError(template, count=n_owed)
 
 
 def stage_snapshot(path: Path, name: str, options: ReadOptions) -> Snapshot:

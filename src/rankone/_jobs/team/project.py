@@ -19,6 +19,7 @@ from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._evaluation.study.run import Study
 from rankone._jobs.fit import fit_table
 from rankone._jobs.fit_result import FitResult
+from rankone._jobs.references.stages import check_first_stage_is_read
 from rankone._jobs.tables.opening import Opened
 from rankone._jobs.tables.options import Options
 from rankone._labelling.concerns import batches_out, losses
@@ -63,6 +64,8 @@ class Project:
             snapshot = self.store.snapshot()
             self.notes.add(snapshot.table.notes + snapshot.target.notes)
             self.aim(snapshot).check()
+            if snapshot.setup.aim_name == "full_text" and self.path and not reads_only:
+                check_first_stage_is_read(self.path, self._given.reading)
             self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes)
             self.notes.add(self.aim(snapshot).notes())
             if not reads_only:

@@ -41,6 +41,7 @@ def status_screen(status: Status, wording: Wording) -> Iterator[Block]:
         yield from ("", *sentences)
     if status.recall and status.recall.found:
         yield from ("", f"Found, over the {status.recall.read:,} rows read: {recall_sparkline(status.recall)}")
+    if status.recall and status.recall.found and status.methods:
         yield from ("", f"For a methods section: {status.methods}")
 
 

@@ -216,6 +216,7 @@ class Calls:
         table = self._store.latest.table
         assert table.path is not None
         ids = given.text("first"), given.text("second")
+        self._store.save()
         settle_pair(table.path, table.options, ids, is_same=given.flag("isSame"))
         self._store.snapshot()
         outcome = "one paper, which is read and counted once" if given.flag("isSame") else "two papers"
