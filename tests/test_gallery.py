@@ -18,6 +18,7 @@ PRINTS = {
 }
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_its_status(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples/demo.py"))

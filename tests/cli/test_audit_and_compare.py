@@ -64,6 +64,7 @@ def test_a_giveaway_is_flagged(rankone):
     assert "away" not in rankone("fit", *ON_TABLE, "--drop", "treated").stderr
 
 
+@pytest.mark.slow
 def test_a_curved_boundary_has_clear_winners(rankone):
     save(*datasets.make_gaussians(200, [(0, 0), (0, 0)], [np.eye(2), 25 * np.eye(2)], random_state=0))
     found = record(rankone, "compare", *ON_TABLE)
@@ -99,6 +100,7 @@ def test_a_family_that_fails_is_a_line(rankone, monkeypatch):
     assert "linear SVM was not fitted: --gamma" in rankone("compare", *ON_TABLE).stdout
 
 
+@pytest.mark.slow
 def test_amounts_compare_regressions(rankone):
     X, y = datasets.make_wave(100, random_state=0)
     save(X, y)

@@ -53,6 +53,7 @@ def test_the_automatic_model_explains_itself_and_predicts_from_its_file(rankone)
     assert (predicted.prediction - predicted.y).std() < 0.25
 
 
+@pytest.mark.slow
 def test_a_plain_fit_says_when_curves_are_better(rankone):
     table = bowl()
     said = {name: fit(table.assign(y=y), "y") for name, y in (("amounts", table.y), ("classes", table.y > 1.5))}

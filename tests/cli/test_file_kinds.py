@@ -369,7 +369,7 @@ def test_a_failed_formula_is_no_class(rankone):
 
 @pytest.mark.parametrize(
     ("labels", "number_format", "typed_in", "stored"),
-    [(np.linspace(0.1, 0.9, 9), "0%", "45\n45%\n", 0.45), ([True, False] * 4, "General", "true\n", True)],
+    [(np.linspace(0.1, 0.9, 9), "0%", "45\n", 0.45), ([True, False] * 4, "General", "true\n", True)],
 )
 def test_an_answer_is_stored_as_its_column_is(rankone, labels, number_format, typed_in, stored):
     small_sheet(lambda sheet, style: sheet.write_column(1, 2, labels, style), {"num_format": number_format})

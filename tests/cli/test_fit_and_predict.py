@@ -99,6 +99,7 @@ def test_codes_that_are_equal_only_as_numbers_stay_apart(rankone):
     assert fitted(rankone, *FIT, "--categorical", "code")["loo"]["error_rate"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [["--model", "svm"], ["--kernel", "linear", "--balanced"], ["--kernel", "poly", "--C", 1]]
 )
@@ -146,6 +147,7 @@ def test_groups_stop_copies_of_a_row_from_vouching_for_each_other(rankone):
     assert "patient" not in grouped["columns"]
 
 
+@pytest.mark.slow
 def test_a_lone_class_is_named_by_its_spreadsheet_row(rankone):
     clinic().assign(outcome=lambda t: t.outcome.mask(t.index == 10, "[red]odd")).to_csv("t.csv", index=False)
     assert fitted(rankone, *FIT)["loo"]["unscored_rows"] == [12]

@@ -65,6 +65,7 @@ def test_inspect_agrees_with_load(rankone, path):
     assert found["classes"] == (model.classes_.tolist() if hasattr(model, "classes_") else None)
 
 
+@pytest.mark.slow
 def test_inspect_loads_nothing_heavy(rankone):
     clinic().to_csv("t.csv", index=False)
     code = "import sys; from rankone._ui.cli.app import app\n"

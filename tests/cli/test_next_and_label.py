@@ -98,9 +98,9 @@ def test_picks_that_were_filled_in_are_not_overwritten(rankone):
     assert "would erase" in rankone("next", *ON_TABLE, "--out", "todo.csv", status=2).stderr
 
 
-def test_a_first_number_must_use_the_files_decimal_mark(rankone):
+def test_a_first_number_takes_the_files_decimal_mark(rankone):
     Path("t.csv").write_text("x;outcome\n1,5;\n2,5;\n3,5;\n")
-    assert "such as 12,5" in rankone("label", *ON_TABLE, "-n", 1, input="7.5\n7,5\n").stdout
+    assert "7500 or 7,5?" in rankone("label", *ON_TABLE, "-n", 1, input="7.500\n7.5\n").stdout
     assert ";7,5" in Path("t.csv").read_text()
 
 
@@ -110,6 +110,7 @@ def test_costs_steer_the_picks(rankone):
     assert first not in [pick["row"] for pick in picks(rankone, "--cost", "price")]
 
 
+@pytest.mark.slow
 def test_a_random_sample_is_marked_labelled_first_and_reported_by_fit(rankone):
     assert "not the whole table's error" in rankone("fit", *ON_TABLE).stdout
     rows = [pick["row"] for pick in picks(rankone, "--random", "-n", 8)]
@@ -217,7 +218,7 @@ class TestAmounts:
 
     def test_next_goes_where_the_variance_is_and_label_wants_a_number(self, rankone):
         assert picks(rankone, "--strategy", "variance")[0]["row"] == 61
-        assert "type a number" in rankone("label", *ON_TABLE, "-n", 1, input="lots\n1,5\n36.5\n").stdout
+        assert "type a number" in rankone("label", *ON_TABLE, "-n", 1, input="lots\n1,500\n36.5\n").stdout
         assert "36.5" in set(cells().outcome)
 
 
@@ -240,6 +241,7 @@ def test_y_and_n_are_yes_and_no_where_those_are_the_classes(rankone):
     assert pd.read_csv("t.csv")["kept"].value_counts().to_dict() == {"yes": 2, "no": 1}
 
 
+@pytest.mark.slow
 def test_status_says_each_thing_about_the_columns_once(rankone):
     clinic().to_csv("t.csv", index=False)
     notes = rankone("status", "t.csv", "--target", "outcome").stderr

@@ -63,6 +63,7 @@ def test_one_column_is_drawn_in_its_own_units(rankone):
     assert "year^5" in pictures()["Coefficients"]
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(rankone):
     rankone("fit", *hostile_table())
     page = Path("r.html").read_text("utf-8")

@@ -32,6 +32,7 @@ def assert_within_bounds(result, exact, rows=slice(None)):
     assert (row_errors(result.decision[rows], exact) <= result.error_bound[rows] + own_rounding).all()
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_random_problems_at_every_tolerance(seed):
     case = random_case(seed, max_rows=26)
@@ -98,6 +99,7 @@ def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, logit_cha
             assert (np.linalg.norm(summed - exact, axis=1) <= slack + 10 * optimum.noise).all()
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_random_groups_at_every_tolerance(seed):
     case, random = random_case(seed, max_rows=40), np.random.default_rng(seed)
@@ -129,6 +131,7 @@ def test_a_tall_table_needs_few_sweeps(size, store):
         assert abs(result.decision[row] - exact[0]) <= result.error_bound[row] + 1e-10 <= 1.01e-7 * size**2
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_bounds_hold_where_the_hessian_is_too_large_to_factor(seed):
     case = random_case(seed, max_rows=14)

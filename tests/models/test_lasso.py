@@ -57,6 +57,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @given(seeds, ratios, st.sampled_from([0, 1, 3, None]))
 @pytest.mark.filterwarnings("ignore:The fit is not proved optimal")
 def test_random_problems_against_cvxpy(seed, l1_ratio, max_iter):
@@ -144,6 +145,7 @@ def refits(model, X, y, weights, groups, rows):
     return np.array([tight.fit(X, y, weights * (groups != groups[row])).decision_function(X[[row]])[0] for row in rows])
 
 
+@pytest.mark.slow
 @given(seeds, ratios, st.sampled_from([1e-6, 1e-6, 1e-2, np.inf]), st.booleans())
 @pytest.mark.filterwarnings("ignore:error_bound is above")
 def test_leave_one_out_is_within_its_bounds_of_refits(seed, l1_ratio, tol, grouped):

@@ -85,6 +85,7 @@ def test_bad_cells_are_named():
         LogisticRegression().fit(X, [0, 1, 1])
 
 
+@pytest.mark.slow
 @given(seeds, st.sampled_from([0, 0, 0.5, 1]))
 @pytest.mark.filterwarnings("ignore:error_bound is above")
 def test_logistic_fits_and_leave_one_out_equal_dense(seed, l1_ratio):

@@ -154,6 +154,7 @@ def test_random_problems_against_cvxpy(seed, max_iter):
         assert weights @ (model.predict(X) != y) <= model.training_error_bound_ + 1e-6
 
 
+@pytest.mark.slow
 @given(seeds, st.sampled_from([2, 2, 3]), st.booleans())
 @example(82597, 2, False)  # Fewer rows lie on the margin than there are weights.
 def test_leave_one_out_equals_refits(seed, n_classes, grouped):

@@ -57,6 +57,7 @@ def test_twenty_rows_get_no_interval_for_the_search():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"C": 1}, {"alpha": 10, "kind": "amounts"}])
 def test_an_outlier_is_scored_as_a_fit_without_it_would(options):
     table = table_of(24).assign(y=lambda own: 1 * (own["y"] == "yes"))
@@ -77,6 +78,7 @@ def labelled(table, n_random=150, **options):
     return campaign
 
 
+@pytest.mark.slow
 def test_the_status_of_classes():
     table = table_of(2000)
     status = (campaign := labelled(table, C=1)).status()

@@ -49,6 +49,7 @@ def test_values_are_scikit_learns_and_pseudo_values_are_derivatives(seed, n_clas
         assert measure.losses(held)[7] - measure.mean_loss(held) == pytest.approx(slope, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_auc_of_coin_flips_is_not_dragged_down():
     """With a strong penalty, the plain pooled value is near 0."""
     tables = [table_of(30, seed=seed).assign(a=np.random.default_rng(99 + seed).normal(size=30)) for seed in range(40)]
@@ -77,6 +78,7 @@ def test_a_search_by_another_measure():
         LooSearchCV(BasisRegression(), scoring="auc").fit(X, y)
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_compared_by_auc():
     table, only = table_of(400, offset=-4.5), "L2 logistic,LDA"
     ranking = library.compare(table, "y", only=only)

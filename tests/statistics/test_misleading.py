@@ -233,6 +233,7 @@ def test_the_best_setting_is_by_all_its_runs_and_is_given_in_full():
     assert (best.position, best.value, best.runs) == (0, 79, 4)
 
 
+@pytest.mark.slow
 def test_status_and_fit_each_say_which_model_they_mean(rankone):
     table = ward(120).assign(outcome=lambda rows: np.where(rows["marker"] + rows["age"] / 9 > 7, "high", "low"))
     table.drop(columns="outcome").to_csv("t.csv", index=False)

@@ -55,6 +55,7 @@ def test_a_number_is_ruled_out_only_if_every_way_to_hide_so_many_is(seed):
         assert ever_rich(pools, checks.rows, is_found | np.isin(np.arange(40), hidden))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_sought", [1, 3, 12])
 def test_the_bound_holds_at_all_times_at_once(n_sought):
     n_false = 0

@@ -57,6 +57,7 @@ def test_weights_that_are_not_counts_get_robust_errors():
         rankone.fit(table.eval("w = -w"), "y", weight="w")
 
 
+@pytest.mark.slow
 def test_under_a_penalty_the_intervals_are_for_the_true_effects():
     table = trial("two").drop(columns=["g", "w"])
     free, shrunk = (terms(rankone.fit(table, "y", C=C)) for C in (np.inf, 0.01))

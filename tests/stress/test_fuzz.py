@@ -106,6 +106,7 @@ def with_a_value_changed(node, rng):
     return node
 
 
+@pytest.mark.slow
 @given(st.sampled_from(RELEASED), seeds)
 @example(FOLDER / "format-1/ascent.rankone", 3866)
 @example(FOLDER / "format-1/command.rankone", 1970)

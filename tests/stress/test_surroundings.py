@@ -72,6 +72,7 @@ def test_every_classifier_under_a_parallel_grid_search():
     assert one.min() > 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [*MODELS, LooSearchCV(LogisticRegression())], ids=repr)
 def test_pipelines_cross_validation_calibration_and_frames(model):
     X, y = noisy_classes(150, 3)

@@ -81,6 +81,7 @@ def model(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @given(cells, dialects)
 def test_predictions_have_the_inputs_rows(model, pairs, dialect):
     write(path := model.with_name("t.csv"), rows := rows_of(pairs), dialect)

@@ -26,7 +26,8 @@ from rankone._jobs.review import conflicts_of, review
 from rankone._jobs.team.project import Project
 from rankone._jobs.team.service import Service
 from rankone._ui.cli.prompt import Prompt
-from rankone._ui.web.app import Site
+from rankone._ui.web.calls import Calls
+from rankone._ui.web.request import Given
 
 from spreadsheet import Spreadsheet
 
@@ -89,7 +90,7 @@ class Record:
 
 
 class Unthreaded(Service):
-    def _await_ranking(self, version):
+    def _await_ranking(self, version, seconds):
         self._rank()
 
 
@@ -129,9 +130,9 @@ class Team(RuleBasedStateMachine):
             self.campaigns[person] = Campaign(self.path, "y", annotator=person, **self.picking)
         return self.campaigns[person]
 
-    def page(self):
-        self.site = self.site or Site(Unthreaded(self.project()), "token", None)
-        return self.site
+    def page(self, call, **given):
+        self.site = self.site or Calls(Unthreaded(self.project()))
+        return self.site.reply_to(call, Given(given))
 
     def check(self):
         """See, as a newcomer who only reads, that each answer is on its row or is listed. Return the labels."""
@@ -193,8 +194,11 @@ class Team(RuleBasedStateMachine):
         if not self.record.steps[person]:
             assert not len(self.campaign(person).undo())
             return
-        if by_page:
-            self.page().undo({"name": person, "most": 99, "isReview": True})
+        lasts = self.page("watch", name=person)["overview"]["last"] if by_page else {}
+        # The page will not reopen a second reading for someone who has looked at History since.
+        if by_page and person not in self.onlookers:
+            step, kind = max((last["step"], kind) for kind, last in lasts.items() if last)
+            self.page("undo", name=person, kind=kind, step=step)
         else:
             self.campaign(person).undo()
         self.record.undo(person)
@@ -204,7 +208,7 @@ class Team(RuleBasedStateMachine):
 
     @rule(person=PEOPLE)
     def open_a_card(self, person):
-        if card := self.page().next({"name": person})["card"]:
+        if card := self.page("next", name=person)["card"]:
             assert card["label"] == "" and "y" not in [field["name"] for field in card["fields"]]
             self.cards[person] = card, self.sheet.order[card["row"] - 2]
 
@@ -213,16 +217,17 @@ class Team(RuleBasedStateMachine):
     def answer_a_card(self, place, label):
         person = list(self.cards)[place % len(self.cards)]
         card, row = self.cards.pop(person)
-        self.page().answer({"name": person, "key": card["key"], "seen": card["label"], "label": label})
+        self.page("answer", name=person, key=card["key"], seen=card["label"], label=label)
         self.record.add(person, "answer" if label else "skip", {row: label or ""})
 
     @rule(person=PEOPLE, query=st.sampled_from(["", "red", "Ann"]))
     def look_at_the_history(self, person, query):
-        for line in self.page().history({"name": person, "query": query})["rows"]:
+        self.onlookers.add(person)
+        for line in self.page("listed", list="history", name=person, query=query)["list"]["lines"]:
             if self.is_blind(self.sheet.order[line["row"] - 2], person) and not self.campaign(person).conflicts():
-                assert line["label"] in ("(hidden)", "") and "annotator" not in line and not query
+                assert not line["label"] and not line["decisions"] and not query
                 with contextlib.suppress(InputError):
-                    assert not self.page().row({"name": person, "key": line["key"]})["card"]["label"]
+                    assert not self.page("row", name=person, key=line["key"])["card"]["label"]
 
     @precondition(lambda self: self.site)
     @rule()
@@ -297,6 +302,7 @@ class Team(RuleBasedStateMachine):
     @rule()
     def restart(self):
         self.campaigns, self.asked, self.cards, self.site = {}, defaultdict(list), {}, None
+        self.onlookers = set()
 
     # The spreadsheet.
 

@@ -231,4 +231,7 @@ def test_the_guess_in_a_search_leans_away_from_an_unlikely_row(tmp_path, model):
     table.assign(topic=table["topic"][:45]).to_csv(path := tmp_path / "t.csv", index=False)
     project = Person("Ann", path, "topic", find="card", model=model).project
     first, *_, last = rank_ahead(project, 45, 0).values()
-    assert "towards 'card'" in guess(project.aim(), first) and "away from 'card'" in guess(project.aim(), last)
+    assert (
+        "towards 'card'" in guess(project.aim(), first)["words"]
+        and "away from 'card'" in guess(project.aim(), last)["words"]
+    )

@@ -122,6 +122,7 @@ def test_skipped_rows_count_as_unread():
     )
 
 
+@pytest.mark.slow
 def test_someone_who_walks_away_holds_up_nobody(rankone):
     TEXTS.to_csv("t.csv", index=False)
     ann = all_found("t.csv", annotator="Ann")
@@ -166,6 +167,7 @@ def test_only_identical_rows_are_read_once_and_they_share_the_label():
     assert campaign.labels.empty
 
 
+@pytest.mark.slow
 def test_batches_typed_into_the_table(rankone):
     TEXTS.assign(keep="").to_csv("t.csv", index=False)
     search = "t.csv", "--target", "keep", "--find", "Yes"

@@ -70,6 +70,7 @@ def test_other_scripts_with_no_spaces(topics):
     assert library.fit(pd.DataFrame({"t": texts, "y": labels}), "y", text="t").loo.error_rate < 0.05
 
 
+@pytest.mark.slow
 def test_fit_audit_report_and_predict(rankone):
     table = TABLE.assign(size=np.arange(90) % 7)
     table.loc[0, ["message", "topic"]] = table.loc[0, "message"] + " <b>", "loan"

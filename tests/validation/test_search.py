@@ -57,6 +57,7 @@ def test_a_large_search_finds_the_exact_winner_and_proves_that_the_rest_lose():
     np.testing.assert_allclose(search.cv_results_["mean_test_score"], exact, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_an_l1_search_on_dependent_columns_finds_the_exact_winner(n_classes):
     X, y = make_classification(800, 10, n_informative=5, n_classes=n_classes, flip_y=0.1, random_state=0)
@@ -166,6 +167,7 @@ def test_a_searchs_estimates_are_one_newton_step_without_each_row(seed):
         np.testing.assert_allclose(found[row], twin.decision(case.X[[row]])[0], atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_a_search_that_proves_no_winner_is_near_the_exact_one(l1_ratio):
     X, y = noisy_classes(500, 12, 4)

@@ -46,6 +46,7 @@ def test_it_picks_what_next_picks(rankone, frame, options):
             campaign.skip(rows[0])
 
 
+@pytest.mark.slow
 def test_a_frame_is_never_changed_and_pending_rows_are_not_asked_twice(frame):
     before, campaign = frame.copy(), Campaign(frame, "outcome")
     rows = np.r_[campaign.ask(15), campaign.ask(15), campaign.ask(15)]
@@ -70,6 +71,7 @@ def test_undo_takes_back_one_call_at_a_time(frame):
     assert {30, 31, 32} <= set(campaign.ask(99))
 
 
+@pytest.mark.slow
 def test_the_random_sample_is_nexts_and_measures_the_whole_table(rankone, frame):
     campaign = Campaign(frame, "outcome")
     rows = campaign.ask_random(8)

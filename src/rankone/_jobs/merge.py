@@ -63,7 +63,7 @@ class Merge(Result):
     Examples
     --------
     >>> import pandas as pd, rankone
-    >>> export = pd.DataFrame({"Title": ["Bees in towns", "BEES IN TOWNS."], "DOI": ["10.1/b", "10.1/B"]})
+    >>> export = pd.DataFrame({"Title": ["Bees in towns", "BEES IN TOWNS."], "DOI": ["10.1000/b", "10.1000/B"]})
     >>> rankone.merge([export]).table["title"].tolist()
     ['Bees in towns']
     """

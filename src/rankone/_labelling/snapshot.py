@@ -186,7 +186,7 @@ class Snapshot:
 
     @cached_property
     def is_in_stage(self) -> Array:
-        """Which rows are to be labelled. That is all, but for a review's full texts: one copy of each that has passed."""
+        """Which rows are to be labelled: all; or for a review's full texts, one copy of each that has passed."""
         first_stage = self.setup.keywords.get("full_text")
         if first_stage is None:
             return np.ones(len(self.ids), dtype=bool)

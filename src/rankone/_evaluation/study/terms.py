@@ -207,9 +207,9 @@ def _estimated(study: Study, places: Array, fitted: Array, *, is_penalised: bool
 
 
 def _open_terms(count: int, n_classes: int) -> Message:
-    cause = ", or the classes are separated" if n_classes else " by the rows"
-    remedy = " For that, use {firth_option}." if n_classes == 2 else ""
-    return Message("{count:#term} without an interval: undetermined{cause}." + remedy, count=count, cause=cause)
+    cause = "undetermined, or classes separated" if n_classes else "undetermined by the rows"
+    remedy = " Try {firth_option}." if n_classes == 2 else ""
+    return Message("{count:#term} without an interval: {cause}." + remedy, count=count, cause=cause)
 
 
 def _few_events(study: Study, X: Array) -> list[Message]:
