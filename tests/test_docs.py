@@ -29,7 +29,9 @@ def steps(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.name)
-def test_a_page_prints_what_it_shows(page, rankone, capsys):
+def test_a_page_prints_what_it_shows(page, rankone, capsys, monkeypatch):
+    # Whether progress is shown hangs on the machine.
+    monkeypatch.setattr("rankone._ui.cli.terminal.QUIET_SECONDS", 3600)
     # A tutorial starts in an empty folder.
     if page.stem not in TUTORIALS:
         Path("examples").symlink_to(ROOT / "examples")

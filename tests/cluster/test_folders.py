@@ -92,7 +92,7 @@ def assert_same_fit(found, expected):
         assert ours["calibration_intercept"] == pytest.approx(shift, abs=0.002)
     if ours["mean_loss_bound"] > 0.1:
         # One-step values are far off for a class of a few rows, which counts as much as any other in these means.
-        del exact["auc"], exact["average_precision"]
+        del exact["auc"], exact["auc_interval"], exact["average_precision"]
     for own in ("method", "mean_loss_bound", "max_error_bound"):
         del exact[own]
     assert_same(ours, exact, rel=0.01 if found["model"] == "logistic" else 1e-9)

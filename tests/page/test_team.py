@@ -180,10 +180,16 @@ def test_counting_while_the_table_is_edited(visit):
         ann.click("Give the answer up")
         ann.sees("No answer is missing")
         ann.goes_to("Progress")
+        ann.sees("no estimate yet", "#results")
+        ann.click("Go on labelling")
+        remaining = TRUTH.drop([held, done[0]]).reset_index(drop=True)
+        for _ in range(8):
+            ann.gives(remaining.get)
+        ann.goes_to("Progress")
         ann.sees("Of the whole table", "#results")
         ann.looks("progress-count")
         ann.sees("t.csv is up to date", "#last")
         Path("t.csv").rename("away.csv")
         ann.sees("t.csv cannot be read now")
         assert "Errno" not in ann.text()
-    assert pd.read_csv("away.csv")["topic"].count() == 3
+    assert pd.read_csv("away.csv")["topic"].count() == 11

@@ -113,7 +113,7 @@ def test_rows_may_be_sorted_and_added_while_it_runs():
         TABLE[:40].drop(columns="topic")[::-1].to_csv("t.csv", index=False)
         answer(server, card)
         deadline = time.monotonic() + 30
-        while server.call("watch")["overview"]["unlabelled"] != 39:
+        while server.call("watch")["overview"]["left"] != 39:
             assert time.monotonic() < deadline
             time.sleep(0.1)
     assert pd.read_csv("t.csv").dropna().to_numpy().tolist() == [TABLE.iloc[card["row"] - 2].tolist()]

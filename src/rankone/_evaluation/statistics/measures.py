@@ -23,6 +23,8 @@ from rankone._models.base.decisions import logits_behind
 LARGE_BIAS = 0.05
 # With fewer rows or groups, a search often picks a model that is far worse than any of them shows.
 FEWEST_UNITS = 30
+# Among many unrelated candidates, the estimate of a search's optimism falls about a fifth short, and varies.
+DOUBTED_OPTIMISM = 1.5
 
 
 @dataclass(frozen=True)
@@ -197,7 +199,7 @@ class Measure:
     ) -> tuple[float, float, float]:
         """Give the loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups.
 
-        The `optimism` is itself a guess, so it raises only the upper end.
+        The `optimism` is itself a guess, so it raises only the upper end, and by a little more than itself.
         """
         counted = np.isfinite(losses) & (weights > 0)
         if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
@@ -205,7 +207,7 @@ class Measure:
         low, high = self.interval(losses, y, weights, groups)
         most = np.inf if self.kind == "size" else 1.0
         mean = float(np.average(losses[counted], weights=weights[counted]))
-        return min(mean + optimism, most), low, min(high + optimism, most)
+        return min(mean + optimism, most), low, min(high + DOUBTED_OPTIMISM * optimism, most)
 
 
 def tied_errors(rate: float, overlap: float = 1.0) -> float:
