@@ -150,7 +150,17 @@ def test_the_correction_removes_the_luck_of_the_winner():
     )
     assert tables.mean(axis=2).min(axis=1).mean() < 0.85
     assert corrected[:, 0].mean() == pytest.approx(1, abs=0.03)
-    assert np.mean((corrected[:, 1] < 1) & (corrected[:, 2] > 1)) >= 0.95
+
+
+@pytest.mark.slow
+def test_the_interval_allows_for_the_luck_of_the_winner():
+    random, ones, holds = np.random.RandomState(0), np.ones(100), []
+    for _ in range(1000):
+        table = random.exponential(size=(30, 100))
+        winner = table[table.mean(axis=1).argmin()]
+        _, low, high = MEASURES["mae"].expected(winner, winner, ones, None, optimism_of(table, ones, None, random))
+        holds.append(low < 1 < high)
+    assert np.mean(holds) >= 0.95
 
 
 @given(st.integers(0, 2**31))

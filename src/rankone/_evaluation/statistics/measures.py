@@ -23,8 +23,8 @@ from rankone._models.base.decisions import logits_behind
 LARGE_BIAS = 0.05
 # With fewer rows or groups, a search often picks a model that is far worse than any of them shows.
 FEWEST_UNITS = 30
-# Among many unrelated candidates, the estimate of a search's optimism falls about a fifth short, and varies.
-DOUBTED_OPTIMISM = 1.5
+# A correction for a search's optimism is no surer than its own size.
+DOUBTED_OPTIMISM = 2.0
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ class Measure:
     ) -> tuple[float, float, float]:
         """Give the loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups.
 
-        The `optimism` is itself a guess, so it raises only the upper end, and by a little more than itself.
+        The `optimism` is itself a guess, so it raises only the upper end, and by twice itself.
         """
         counted = np.isfinite(losses) & (weights > 0)
         if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
