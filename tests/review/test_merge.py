@@ -85,7 +85,8 @@ BEES = PAPER | {"title": "Bees in the gardens of towns", "authors": "Yew, C.", "
 ANTS = PAPER | {"title": "=Ants under stones and logs", "authors": "Box, D.", "doi": "", "pages": "31"}
 
 
-def test_a_review_is_made_and_updated(rankone):
+def test_a_review_is_made_and_updated(rankone, monkeypatch):
+    monkeypatch.setattr("rankone._jobs.references.files.WRITTEN_AT_ONCE", 2)
     export("a.csv", PAPER | {"included": "yes", "pmid": "77"}, BEES)
     export("b.csv", PAPER | {"abstract": "They fell less."})
     made = json.loads(rankone("merge", "a.csv", "b.csv", "--out", "r.csv", "--json").stdout)

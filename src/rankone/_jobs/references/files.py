@@ -28,6 +28,8 @@ ENTRY_COLUMNS = ("entry", "source", RECORD_ID, "removed_as", *FIELDS, DECISION_C
 # Rows can be added to these with no harm to anything else in the file.
 _GROWING_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson")
 
+WRITTEN_AT_ONCE = 2000
+
 Row = dict[str, Any]
 
 
@@ -84,9 +86,12 @@ class Review:
         if self.reading and not self.reading.is_current():
             raise InputError("another program has just changed it. Try again.", source=path)
         with replacing(entries_path(path)) as stream:
-            stream.write(
-                csv_text(pd.DataFrame(self.entries, columns=list(ENTRY_COLUMNS))).encode("utf-8-sig", "replace")
-            )
+            for start in range(0, len(self.entries), WRITTEN_AT_ONCE):
+                text = csv_text(
+                    pd.DataFrame(self.entries[start : start + WRITTEN_AT_ONCE], columns=list(ENTRY_COLUMNS))
+                )
+                # Only the first part has the byte-order mark and the header.
+                stream.write((text.partition("\n")[2] if start else f"\ufeff{text}").encode(errors="replace"))
         frame = self.frame()
         write_table(frame, path, self.reading.table if self.reading else open_table(frame, ReadOptions()))
 

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from rapidfuzz.fuzz import ratio, token_set_ratio
@@ -46,6 +47,11 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text)
 
 
+@lru_cache(maxsize=10_000)
+def _journal_words(journal: str) -> tuple[str, ...]:
+    return tuple(word for word in _words(journal) if word not in _SMALL_WORDS)
+
+
 def _first_number(text: str) -> str:
     found = re.search(r"\d+", text)
     return found[0].lstrip("0") if found else ""
@@ -83,7 +89,7 @@ class Reference(NamedTuple):
             notices=_NOTICES.intersection(words[:2]),
             names=tuple(name for name in _words(without_initials) if len(name) > 1 and name != "anonymous")[:4],
             year=year,
-            journal=tuple(word for word in _words(journal) if word not in _SMALL_WORDS),
+            journal=_journal_words(journal),
             volume=_first_number(volume),
             page=_first_number(pages),
             doi=doi.casefold(),

@@ -113,7 +113,9 @@ export function showNext(reply, draft = undefined) {
 export async function keepWatching() {
   for (; ; await pause(WATCH_SECONDS)) {
     try {
-      await watch();
+      // Someone who is answering gets the news with each reply.
+      const isAnswering = state.screen === "label" && state.card && performance.now() < state.readyAt + 500;
+      if (!isAnswering) await watch();
       await followGuide();
     } catch (failure) {
       if (failure instanceof Refusal) say(failure.message, "bad");
