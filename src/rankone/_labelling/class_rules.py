@@ -10,7 +10,7 @@ from rankone._labelling.journal import Step
 from rankone._labelling.rules import NewEntry
 from rankone._labelling.screening import decision_of
 from rankone._labelling.snapshot import Snapshot
-from rankone._labelling.spelling import Speller, likely_meant
+from rankone._labelling.spelling import Speller
 from rankone._tables.cells import tidy
 from rankone._tables.decisions import EXCLUDE
 
@@ -57,9 +57,7 @@ def _known_name(speller: Speller, name: str) -> str:
     key = speller.target.key(name)
     if key in speller.classes:
         return speller.classes[key]
-    nearest = speller.classes.get(likely_meant(key, speller.classes) or "")
-    template = "{name!r} is not one of the classes." + (" Did you mean {nearest!r}?" if nearest else "")
-    raise InputError(template, name=name, nearest=nearest)
+    raise speller.unknown_class(name)
 
 
 def _new_name(speller: Speller, name: str, replacing: str | None = None) -> str:

@@ -105,10 +105,14 @@ class Speller:
             return self.classes[_SHORT_ANSWERS[key]]
         if not self.declared and not self.is_settled and all(map(is_number, [cell, *self.classes.values()])):
             return cell
+        raise self.unknown_class(cell)
+
+    def unknown_class(self, label: Any) -> NewClassError:
+        """Give the error for a label that is no class, with the class that it may be a slip for."""
         spellings = {cells.category_key(name): name for name in self.classes.values()}
-        nearest = spellings.get(likely_meant(cells.category_key(cell), spellings) or "")
+        nearest = spellings.get(likely_meant(cells.category_key(label), spellings) or "")
         template = "{label!r} is not one of the classes." + (" Did you mean {nearest!r}?" if nearest else "")
-        raise NewClassError(template, label=str(cell), nearest=nearest)
+        return NewClassError(template, label=str(label), nearest=nearest)
 
     def _as_decision(self, typed: str) -> str:
         """Spell a review's label: yes as include, and a bare reason as an exclusion."""

@@ -32,13 +32,17 @@ def citation(record: Mapping[Any, Any]) -> str:
     return " · ".join(filter(None, parts.values()))
 
 
+def _numbers_by_id(table: Table) -> dict[str, Any]:
+    return {as_shown(name): number for number, name in table.frame[RECORD_ID].items()}
+
+
 def pairs_in(table: Table) -> list[Pair]:
     """List the pairs that the table's column of duplicates names, if both rows are still there."""
     if not {RECORD_ID, DUPLICATE_OF} <= table.places.keys():
         return []
     frame = table.frame
     links = frame[DUPLICATE_OF].dropna()
-    numbers = {as_shown(name): number for number, name in frame[RECORD_ID].items()} if len(links) else {}
+    numbers = _numbers_by_id(table) if len(links) else {}
     pairs = []
     for number, cell in links.items():
         for link in as_shown(cell).split():
@@ -54,7 +58,7 @@ def settle_pair(path: Path, options: ReadOptions, ids: tuple[str, str], *, is_sa
     with editing(path, options) as review:
         assert review.reading is not None
         table = review.reading.table
-        numbers = dict(zip(map(as_shown, table.frame[RECORD_ID]), table.frame.index.tolist(), strict=True))
+        numbers = _numbers_by_id(table)
         if strays := [name for name in ids if name not in numbers]:
             raise InputError("no row has the id {name!r}.", name=strays[0])
         if ids[0] == ids[1]:
