@@ -375,3 +375,25 @@ def test_a_scheduler_that_is_absent_or_has_no_workers(rankone, lone_scheduler, m
 def test_without_dask_a_folder_names_the_extra(rankone, monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
     assert '"dask[array,dataframe,distributed]>=' in rankone("fit", ".", "--target", "y", status=2).stderr
+
+
+@pytest.mark.parametrize("n_labelled", [100, 900])
+def test_a_column_that_only_labelled_rows_have_is_left_out(rankone, n_labelled):
+    table = pool(n_labelled)
+    table["grade"] = (table["outcome"].str.strip().str.lower() == "sick").astype(float).where(table["outcome"].notna())
+    table["rare"] = table["grade"].where(table.index % 2 == 0)
+    table.loc[table.index[table["outcome"].isna()][-1], "rare"] = 1.0
+    save(table)
+    for fit in both(rankone, "fit", "--target", "outcome", "--C", 1):
+        assert "grade" not in fit["columns"] and "rare" in fit["columns"]
+    assert "grade" in both(rankone, "fit", "--target", "outcome", "--C", 1, "--keep", "grade")[1]["columns"]
+
+
+def test_copies_that_would_flatter_a_large_folder_are_refused(rankone):
+    rng = np.random.default_rng(0)
+    once = pd.DataFrame(rng.normal(size=(100, 20))).add_prefix("x").assign(y=rng.integers(0, 2, 100))
+    save(pd.concat([once] * 15, ignore_index=True))
+    assert "copies of each other" in rankone("fit", "parts", "--target", "y", "--C", 1, status=2).stderr
+    assert (
+        json.loads(rankone("fit", "parts", "--target", "y", "--C", 1, "--group", "", "--json").stdout)["rows"] == 1500
+    )

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+import rankone
 from rankone import Campaign, InputError, LogisticRegression, datasets, fit, load
 from rankone._evaluation.study.copies import LIKE_TEXTS
 
@@ -290,3 +291,10 @@ def test_predict_names_a_negative_code(rankone):
     Path("new.csv").write_text("marker,age\n-1,50\n0.5,-1\n")
     notes = rankone("predict", "m", "new.csv").stderr
     assert "In 'age', -1 stands far" in notes and "marker" not in notes
+
+
+def test_near_copies_are_found_in_a_long_table():
+    rng = np.random.default_rng(0)
+    once = pd.DataFrame(rng.normal(size=(1500, 12))).add_prefix("x").assign(y=rng.choice(["a", "b"], 1500))
+    table = pd.concat([once, once.assign(x0=once["x0"] + 0.01)])
+    assert "near copies of each other: 3,000 rows" in said(rankone.fit(table, "y", model="lda", shrinkage=0.1))

@@ -395,3 +395,21 @@ def test_a_compressed_file():
     pd.testing.assert_frame_equal(read(gzip.compress(text.encode()), "t.csv.gz")[0], read(text)[0])
     with pytest.raises(InputError, match="damaged"):
         read(text, "t.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("foot", "n_more"),
+    [
+        ("Mean,4.50,25.0\nSD,2.38,12.9\n", 0),
+        (",,\nn,4,4\nMedian,4.5,\nMin,2,10\nMax:,7,40\n", 0),
+        ("Total,18,100\nMean,4.5,25\n", 0),
+        ("SD,6.1,35\n", 1),
+        ("Max,5,22\nMin,3,31\n", 2),
+        ("Max,5,22\nTotal,23,122\n", 1),
+    ],
+)
+def test_last_rows_of_statistics_are_passed_over_if_the_rows_bear_them_out(tmp_path, foot, n_more):
+    path = tmp_path / "states.csv"
+    path.write_text("name,dose,age\nAL,2,10\nAK,3,20\nAZ,6,30\nCA,7,40\n" + foot)
+    with warnings.catch_warnings(action="ignore"):
+        assert len(read_table(path)) == 4 + n_more

@@ -14,6 +14,7 @@ from rankone._core.notes import Notes
 from rankone._distributed.cluster import Keep
 from rankone._distributed.folder.folder import Folder
 from rankone._distributed.folder.labels import Labeller, draw_labelled
+from rankone._distributed.folder.leaks import filled_only_with_labels, without_groups
 from rankone._distributed.folder.selection import Selection
 from rankone._distributed.leave_one_out import leave_partitions_out
 from rankone._evaluation.statistics.measures import HeldRows
@@ -26,6 +27,7 @@ from rankone._features.columns.choose import feature_names
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.tables.options import Options
 from rankone._models.base.family import LOG_LOSS, Family
+from rankone._tables.notes import FilledWithLabels
 from rankone._tables.read import named_target
 from rankone._targets.reading import read_target
 
@@ -52,10 +54,17 @@ def fit_folder(
             local_only = {"group": group, "report": reports, "weight": given.columns.weight}
             _refuse(local_only | vars(replace(given.goals, measure=None)), folder.sample_size, n_labelled)
             _check_family(family, settings.options)
-        data = labelled_dataset(
-            table, labels, given.columns, group, labeller.counts(folder), rows.measure if rows else None
-        )
-    if not rows:
+        counts = labeller.counts(folder)
+        choices = given.columns
+        named = {header.column(column, "keep") for column in (*choices.keep, *choices.categorical)}
+        unnamed = [column for column in names if column not in {*named, group}]
+        if remarks := filled_only_with_labels(folder, unnamed, labeller, counts, table):
+            notes.add([FilledWithLabels.of(remarks)])
+            choices = replace(choices, drop=(*choices.drop, *remarks))
+        data = labelled_dataset(table, labels, choices, group, counts, rows.measure if rows else None)
+    if rows:
+        data = without_groups(data)
+    else:
         family.limits.check(settings.options, data.features.X.shape[1], data.class_sizes)
     notes.add(data.notes if rows else [*data.notes, FittedLocally(len(labels.values))])
     with progress.stage("Fitting and leaving rows out"):

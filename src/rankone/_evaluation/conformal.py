@@ -1,16 +1,13 @@
 """An estimator whose predictions come with intervals, or sets of classes, from its own leave-one-out."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from rankone._core.fit_warnings import LooseBoundWarning, UnscoredRowsWarning
 from rankone._core.inputs import refuse_dask
@@ -19,14 +16,11 @@ from rankone._evaluation.leave_one_out import leave_one_out
 from rankone._evaluation.search import LooSearchCV
 from rankone._evaluation.statistics.conformal import Calibration
 from rankone._evaluation.statistics.measures import HeldRows
+from rankone._evaluation.wrapper import Wrapper
 from rankone._models.base.scorer import group_codes
 
 
-def _estimator_has(method: str) -> Callable[[Any], bool]:
-    return lambda conformal: hasattr(getattr(conformal, "estimator_", conformal.estimator), method)
-
-
-class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[misc]
+class Conformal(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc]
     """A model that also gives an interval for each new amount, or the set of possible classes.
 
     Parameters
@@ -47,6 +41,8 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
        prediction  low  high
     0         1.0  0.6   1.3
     """
+
+    fitted_attribute = "estimator_"
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -80,46 +76,11 @@ class Conformal(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[mi
 
         With a `coverage`, give a frame of each `prediction`, and its `low` and `high` or its `possible` classes.
         """
-        predicted = self._fitted().predict(X)
+        predicted = self._model().predict(X)
         if coverage is None:
             return predicted
         added = {"prediction": predicted, **self._calibration.columns(self.estimator_, X, coverage)}
         return pd.DataFrame(added, index=X.index if isinstance(X, pd.DataFrame) else None)
-
-    @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: ArrayLike) -> Any:
-        """Give the estimator's probabilities."""
-        return self._fitted().predict_proba(X)
-
-    @available_if(_estimator_has("predict_log_proba"))  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: ArrayLike) -> Any:
-        """Give the logarithms of the estimator's probabilities."""
-        return self._fitted().predict_log_proba(X)
-
-    @available_if(_estimator_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: ArrayLike) -> Any:
-        """Give the estimator's scores."""
-        return self._fitted().decision_function(X)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
-        """Give the estimator's own score: accuracy, or R² for regression."""
-        return self._fitted().score(X, y, sample_weight=sample_weight)
-
-    @property
-    def classes_(self) -> Any:
-        return self._fitted().classes_
-
-    @property
-    def n_features_in_(self) -> Any:  # type: ignore[override]
-        return self._fitted().n_features_in_
-
-    @property
-    def feature_names_in_(self) -> Any:
-        return self._fitted().feature_names_in_
-
-    def _fitted(self) -> Any:
-        check_is_fitted(self, "estimator_")
-        return self.estimator_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

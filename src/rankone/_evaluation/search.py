@@ -7,11 +7,9 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, get_tags
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from rankone._core.fit_warnings import CandidateFailedWarning
 from rankone._core.index_order import order_checked
@@ -24,17 +22,14 @@ from rankone._evaluation.optimism import optimism_of
 from rankone._evaluation.pipelines import flatten
 from rankone._evaluation.pruning import PrunedSearch
 from rankone._evaluation.statistics.measures import MEASURES, Measure, measure_named
+from rankone._evaluation.wrapper import Wrapper
 from rankone._models import family_of
 from rankone._models.base.family import Family
 
 Grid = Mapping[str, Sequence[Any] | Array]
 
 
-def _estimator_has(method: str) -> Callable[[Any], bool]:
-    return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
-
-
-class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[misc]
+class LooSearchCV(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc]
     """Like `GridSearchCV`, scored by exact leave-one-out loss.
 
     Parameters
@@ -79,6 +74,8 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
     """
 
     _added_params = ("scoring",)
+
+    fitted_attribute = "best_estimator_"
 
     def __init__(
         self,
@@ -147,43 +144,7 @@ class LooSearchCV(MetaEstimatorMixin, Stateful, BaseEstimator):  # type: ignore[
 
     def predict(self, X: ArrayLike, **options: Any) -> Any:
         """Give the best estimator's predictions."""
-        return self._best().predict(X, **options)
-
-    @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: ArrayLike) -> Any:
-        """Give the best estimator's probabilities."""
-        return self._best().predict_proba(X)
-
-    @available_if(_estimator_has("predict_log_proba"))  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: ArrayLike) -> Any:
-        """Give the logarithms of the best estimator's probabilities."""
-        return self._best().predict_log_proba(X)
-
-    @available_if(_estimator_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: ArrayLike) -> Any:
-        """Give the best estimator's scores."""
-        return self._best().decision_function(X)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
-        """Give the best estimator's own score: accuracy, or R² for regression."""
-        with order_checked(X, y, sample_weight):
-            return self._best().score(X, y, sample_weight=sample_weight)
-
-    @property
-    def classes_(self) -> Any:
-        return self._best().classes_
-
-    @property
-    def n_features_in_(self) -> Any:  # type: ignore[override]
-        return self._best().n_features_in_
-
-    @property
-    def feature_names_in_(self) -> Any:
-        return self._best().feature_names_in_
-
-    def _best(self) -> Any:
-        check_is_fitted(self, "best_estimator_")
-        return self.best_estimator_
+        return self._model().predict(X, **options)
 
     def _fitted_state(self) -> State:
         results = self.cv_results_

@@ -11,18 +11,17 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note
 from rankone._core.types import Array
-from rankone._tables.cells import as_shown, blank, is_numeric, name_key, tidy
+from rankone._tables.cells import as_shown, blank, is_numeric, tidy
 from rankone._tables.header import check_is_header, extra_header_rows, header_position
 from rankone._tables.notes import ColumnsRenamed, RowSkipped, SecondHeaderSkipped, TitleRowsSkipped
 from rankone._tables.options import ReadOptions
+from rankone._tables.summary_rows import JUDGED_COLUMNS, MOST_SUMMARY_ROWS, summary_rows
 from rankone._tables.table import FIRST_ROW, Table, find_columns
 
 # The header is looked for among this many rows, and judged against this many rows and columns under it.
 HEAD_ROWS = 40
 JUDGED_ROWS = 200
-JUDGED_COLUMNS = 50
 _FOOTNOTE = re.compile(r"(sources?|notes?):", re.IGNORECASE)
-_SUMMARY_ROW = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?")
 
 
 class NoRowsError(InputError):
@@ -141,7 +140,7 @@ def named_columns(names: Sequence[str], body: pd.DataFrame, notes: list[Note]) -
 
 
 def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[Note]) -> pd.DataFrame:
-    """Drop repeats of the header, footnotes and a last row of totals, besides the rows that are not `kept`."""
+    """Drop repeats of the header, footnotes and last rows of totals, besides the rows that are not `kept`."""
 
     def skip(place: int, reason: str) -> None:
         kept[place] = False
@@ -157,7 +156,7 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[Note]) -> pd.DataFr
             if [tidy(cell) for cell in frame.iloc[place]] == list(frame.columns):
                 skip(place, "repeats the column names")
     # Only the last few rows can be decoration.
-    places = np.flatnonzero(kept)[-4:].tolist()
+    places = np.flatnonzero(kept)[-MOST_SUMMARY_ROWS - 4 :].tolist()
     if places and filled(places[-1]).astype(str).tolist() == ["```"]:
         # The end of a code block that the table was copied from.
         kept[places.pop()] = False
@@ -168,16 +167,6 @@ def _data_rows(frame: pd.DataFrame, kept: Array, notes: list[Note]) -> pd.DataFr
         and _FOOTNOTE.match(tidy(last.iloc[0]))
     ):
         skip(places.pop(), "is a footnote")
-    if len(places) > 2:
-        # "Average" is data if it is not the row's first cell, or if other rows of its column have it too.
-        for name, cell in filled(places[-1]).iloc[:1].items():
-            if _SUMMARY_ROW.fullmatch(name_key(cell)) and (frame[name] == cell).sum() == 1:
-                if (
-                    name_key(cell) == "average"
-                    and frame[name].nunique() <= 5 < len(frame)
-                    and frame.shape[1] == len(filled(places[-1]))
-                ):
-                    # One grade among a few, as in Good, Average and Bad.
-                    continue
-                skip(places[-1], f"({cell!r}) sums up the others")
+    for place, word in summary_rows(frame, places).items():
+        skip(place, f"({word!r}) sums up the others")
     return frame if kept.all() else frame[kept]

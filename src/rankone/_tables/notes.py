@@ -148,6 +148,10 @@ class CodeReadAsMissing(LikelyMissingCode):
 class FilledWithLabels(ColumnsLeftOut):
     template = "Left out as {reason}, since they may come of the label: {columns:list}. {keep=} overrules this."
 
+    @classmethod
+    def of(cls, columns: list[str]) -> "FilledWithLabels":
+        return cls(columns, "empty in every unlabelled row")
+
 
 class FarFromTraining(Note):
     column: str

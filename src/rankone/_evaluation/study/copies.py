@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from rankone._core.matrix.threads import blocks
 from rankone._core.types import Array, Stored
 from rankone._features.blocks import Parsed
 from rankone._features.table_encoding import TableEncoding
@@ -24,8 +25,11 @@ LIKE_CELLS = 0.8
 NEAR = 0.05
 BY_CHANCE = 0.002
 # Near copies are sought among up to so many rows, and compared in up to so many columns.
-MOST_ROWS = 2000
+MOST_ROWS = 50_000
 MOST_COLUMNS = 200
+# A longer table than this is searched in full only if a probe of so many rows finds some.
+SHORT_ROWS = 2000
+PROBE_ROWS = 200
 
 # Two arrays of rows, in which each place is one pair.
 Pairs = tuple[Array, Array]
@@ -84,9 +88,20 @@ def _like_rows(encoding: TableEncoding, parsed: Parsed, X: Array, y: Array) -> P
     ways: chance makes them likely, or their labels differ about as often as any two do.
     """
     n_rows = len(y)
-    first, second = _nearest(X) if n_rows <= MOST_ROWS else _neighbours(X @ _direction(X.shape[1]), 1e-11)
-    if not _are_enough(2 * len(first), n_rows):
-        return first[:0], second[:0]
+    seeks_near = n_rows <= MOST_ROWS
+    if seeks_near and n_rows > SHORT_ROWS:
+        probe = np.random.default_rng(0).choice(n_rows, PROBE_ROWS, replace=False)
+        seeks_near = len(_copies_among(_nearest(X, probe), encoding, parsed, y)[0]) > 1
+    pairs = _nearest(X, np.arange(n_rows)) if seeks_near else _neighbours(X @ _direction(X.shape[1]), 1e-11)
+    if not _are_enough(2 * len(pairs[0]), n_rows):
+        return pairs[0][:0], pairs[1][:0]
+    return _copies_among(pairs, encoding, parsed, y)
+
+
+def _copies_among(pairs: Pairs, encoding: TableEncoding, parsed: Parsed, y: Array) -> Pairs:
+    """Keep the pairs whose likeness chance does not explain, if their labels mostly agree."""
+    first, second = pairs
+    n_rows = len(y)
     columns = encoding.columns[:MOST_COLUMNS]
     some_rows = np.random.default_rng(0).integers(n_rows, size=(2, 5000))
     some_rows = some_rows[:, some_rows[0] != some_rows[1]]
@@ -120,13 +135,17 @@ def _neighbours(keys: Array, most_gap: float) -> Pairs:
     return order[:-1][are_equal], order[1:][are_equal]
 
 
-def _nearest(X: Array) -> Pairs:
-    """Pair each row with its nearest."""
+def _nearest(X: Array, rows: Array) -> Pairs:
+    """Pair each of these rows with its nearest."""
     X = np.ascontiguousarray(X[:, : 2 * MOST_COLUMNS])
-    nearness = X @ X.T
-    nearness -= np.vecdot(X, X) / 2
-    np.fill_diagonal(nearness, -np.inf)
-    return np.arange(len(X)), nearness.argmax(axis=1)
+    half_squares = np.vecdot(X, X) / 2
+    nearest = []
+    for block in blocks(len(rows), max(16, 1_000_000 // len(X))):
+        nearness = X[rows[block]] @ X.T
+        nearness -= half_squares
+        nearness[np.arange(len(nearness)), rows[block]] = -np.inf
+        nearest.append(nearness.argmax(axis=1))
+    return rows, np.concatenate(nearest)
 
 
 def _gaps(values: Array, first: Array, second: Array) -> Array:

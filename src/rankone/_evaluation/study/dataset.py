@@ -151,7 +151,7 @@ def labelled_dataset(
         target = replace(target, labelled=labelled, values=target.values[weights > 0])
         weights = weights[weights > 0]
     _check_labels(target)
-    finds_groups = group is None and measure is None
+    finds_groups = group is None
     group = table.column(group, "group") if group else None
     grouping = named_grouping(table, group, target.labelled) if group else Grouping(None)
     rows = None if target.labelled.all() else target.labelled

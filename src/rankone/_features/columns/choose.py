@@ -118,7 +118,7 @@ def read_columns(
         if column.name in kept or (len(names) == 1 and column.is_ordered):
             return reading
         if _is_filled_only_with_labels(reading):
-            return replace(reading, left_out=FilledWithLabels([column.name], "empty in every unlabelled row"))
+            return replace(reading, left_out=FilledWithLabels.of([column.name]))
         whole = reading.whole or reading
         reason = column.identifier(whole.summary, whole.parsed)
         return replace(reading, left_out=IdentifiersLeftOut([column.name], reason)) if reason else reading
@@ -130,10 +130,12 @@ def _is_filled_only_with_labels(reading: Reading) -> bool:
     """Say whether only labelled rows have a value, as with a labeller's remarks, and chance cannot explain that."""
     if reading.whole is None or reading.whole.summary.n_filled > reading.summary.n_filled:
         return False
-    labelled = reading.summary
-    n_rows = reading.whole.summary.n_rows
-    chance = (labelled.n_rows / n_rows) ** labelled.n_filled
-    return bool(n_rows - labelled.n_rows >= 5 and chance < 0.01)
+    return is_beyond_chance(reading.summary.n_filled, reading.summary.n_rows, reading.whole.summary.n_rows)
+
+
+def is_beyond_chance(n_filled: int, n_labelled: int, n_rows: int) -> bool:
+    """Say whether so many cells of a column would hardly all fall in labelled rows by chance."""
+    return bool(n_rows - n_labelled >= 5 and (n_labelled / n_rows) ** n_filled < 0.01)
 
 
 def _summarised(reading: Reading) -> Reading:
