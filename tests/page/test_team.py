@@ -167,7 +167,7 @@ def test_counting_while_the_table_is_edited(visit):
         ann.sees("t.csv is up to date", "#last")
         held = ann.row
         pd.read_csv("t.csv").drop(index=[held, done[0]]).assign(topic=None).to_csv("t.csv", index=False)
-        ann.sees("The row that you had has left the table.", "#message")
+        ann.sees("The row that you had has left the table.", "#departure")
         ann.click("See and put back", "link")
         ann.sees("4 rows", "#tally")
         ann.sees("row gone", ".lines")
@@ -193,3 +193,42 @@ def test_counting_while_the_table_is_edited(visit):
         ann.sees("t.csv cannot be read now")
         assert "Errno" not in ann.text()
     assert pd.read_csv("away.csv")["topic"].count() == 11
+
+
+def test_a_row_stays_while_someone_else_answers_it(visit):
+    pd.DataFrame({"dose": range(0, 400, 7), "site": [*"abc"] * 19 + ["a"]}).to_csv("t.csv", index=False)
+    with serving("t.csv", "--target", "yield", "--count", "--kind", "amounts") as server:
+        bo = visit(server.address, "Bo")
+        row = bo.row
+        bo.read()
+        bo.keyboard.type("6")
+        ann = rankone.Campaign("t.csv", "yield", annotator="Ann")
+        ann.tell([row], [50])
+        bo.sees(f"Ann has answered row {row + 2} meanwhile", "#departure")
+        bo.looks("departure")
+        with bo.moving_on():
+            bo.enter("3.2")
+        row_after = bo.row
+        ann.skip([row_after])
+        bo.sees(f"Ann has skipped row {row_after + 2}", "#departure")
+        with bo.moving_on():
+            bo.click("Next row")
+    assert ann.labels.to_dict() == {row: 50} and "63.2" in str(ann.conflicts())
+
+
+def test_part_of_a_name_and_a_former_name_are_asked_about(visit):
+    TABLE.assign(topic=["lost_card", "loan", "phone", *[""] * 117]).to_csv("t.csv", index=False)
+    with serving(*ON_TABLE) as server:
+        ann = visit(server.address, "Ann")
+        ann.click("Another class", role="textbox")
+        ann.enter("card")
+        ann.sees("Choose with ↓ and Enter", "#question")
+        ann.press("Enter")
+        ann.press("Escape")
+        ann.press("Escape")
+        server.call("edit_class", "Bo", verb="merge", label="loan", text="phone")
+        expect(ann.page.locator(".choice")).to_have_count(2)
+        ann.page.wait_for_timeout(2500)
+        ann.enter("loan")
+        ann.sees("'loan' is now 'phone'", "#question")
+    assert pd.read_csv("t.csv")["topic"].count() == 3

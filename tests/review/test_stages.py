@@ -39,7 +39,7 @@ def test_both_stages_at_the_terminal(rankone):
     said = rankone(
         "screen", "r.csv", "--full-text", input="exclude\nno <control>\nnot retrieved\ninclude\ninclude\n"
     ).stdout
-    assert "'exclude' is not one of the classes" in said and "No row is left" in said
+    assert "excluded with a reason" in said and "No row is left" in said
     assert pd.read_csv("r.csv").dropna(subset="full_text")["included"].isin(["include", "maybe"]).all()
 
     counted = json.loads(rankone("prisma", "r.csv", "--svg", "f.svg", "--out", "in.ris", "--json").stdout)
@@ -95,3 +95,20 @@ def test_the_counts_add_up_and_are_those_of_the_table(tmp_path_factory, labels, 
     assert found.identified - found.duplicates - found.deleted - found.unscreened == found.screened
     assert found.screened - found.excluded - found.not_retrieved - found.awaiting == found.assessed
     assert found.assessed - sum(found.reasons.values()) == found.included
+
+
+def test_a_second_reader_works_blind_by_batch(rankone):
+    datasets.make_papers(12, 4, random_state=0)[0].to_csv("r.csv", index=False)
+    rankone(
+        "screen", "r.csv", "--double", 1, "--annotator", "ann", "--reasons", "animals", input="include\n" * 4 + "q\n"
+    )
+    batch = ("next", "r.csv", "--target", "included", "-n", 4, "--out")
+    assert "name the reader with --annotator" in rankone(*batch, "other.csv").stderr
+    rankone(*batch, "bo.csv", "--annotator", "bo")
+    sent = pd.read_csv("bo.csv")
+    assert sent["included"].isna().all()
+    assert set(sent["title"]) == set(pd.read_csv("r.csv").dropna(subset="included")["title"])
+    sent.assign(included=["include", "maybe", "yes", "Exclude - animals"]).to_csv("bo.csv", index=False)
+    taken = rankone("label", "r.csv", "--target", "included", "--from", "bo.csv", "--annotator", "bo", "--json")
+    taken = json.loads(taken.stdout)
+    assert (taken["seconded"], [conflict["label"] for conflict in taken["conflicts"]]) == (3, ["exclude: animals"])

@@ -31,7 +31,7 @@ def snapshot(model):
 
 def test_vectors_are_the_reference_pooling(model, snapshot):
     import onnxruntime
-    from tokenizers import Tokenizer, Truncation
+    from tokenizers import Tokenizer
 
     texts = [
         "The weather is lovely today.",
@@ -41,12 +41,12 @@ def test_vectors_are_the_reference_pooling(model, snapshot):
         "é",
     ]
     found = model([*texts, ""])
-    tokenizer, session = (
-        Tokenizer.from_file(snapshot / "tokenizer.json").compile(),
-        onnxruntime.InferenceSession(snapshot / "onnx/model.onnx"),
-    )
+    tokenizer = Tokenizer.from_file(str(snapshot / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(512)
+    session = onnxruntime.InferenceSession(snapshot / "onnx/model.onnx")
     for text, vector in zip(texts, found, strict=False):
-        ids = np.array([tokenizer.encode(text, padding=None, truncation=Truncation(512)).ids], dtype=np.int64)
+        ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
         mean = session.run(None, {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids})[0][
             0
         ].mean(axis=0)

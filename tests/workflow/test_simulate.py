@@ -167,3 +167,14 @@ def test_a_column_that_gives_the_labels_away_is_named(papers):
 def test_bad_input_is_refused(papers, n_rows, options, message):
     with pytest.raises((InputError, ValueError), match=message):
         simulate(papers[:n_rows], "included", **options)
+
+
+def test_a_reviews_maybes_are_sought_and_what_came_of_its_labels_is_left_out(rankone):
+    papers, included = datasets.make_papers(120, 20, random_state=0)
+    labels = np.where(included == "yes", np.resize(["include", "maybe"], 120), "exclude")
+    reasons = np.where((labels == "exclude") & (np.arange(120) % 10 > 0), "animals", "")
+    papers.assign(included=labels, reason=reasons).to_csv("review.csv", index=False)
+    rankone("screen", "review.csv", input="q\n")
+    said = rankone("simulate", "review.csv", "--target", "included", "--seeds", 1, "--batch", 20)
+    assert "the 20 rows of the class 'include' or 'maybe'" in " ".join(said.stdout.split())
+    assert "Left out 'reason', which no row of some class has" in said.stderr

@@ -5,19 +5,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from rankone._aims.status import ModelNeeded, Progress, Status
 from rankone._aims.totals import is_measurable, sample_advice, with_totals
 from rankone._core.messages import Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
+from rankone._evaluation.study.class_names import Wordings, wordings_of
 from rankone._evaluation.study.learning import learning_curve
 from rankone._evaluation.study.run import Study
 from rankone._labelling.agreement import agreement_of
 from rankone._labelling.leases import Seat
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
+from rankone._picking.by_vectors import Guesses, VectorRanker
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
+from rankone._picking.ranker import Known
 from rankone._targets.classes import PLACEHOLDERS
 
 # Fits the model to the labels so far, if they are enough.
@@ -67,6 +72,30 @@ class Aim(ABC):
     def draw(self, store: Store, seat: Seat, count: int, seed: int, *, passing_over: list[int]) -> list[int]:
         """Draw `count` more rows at random, if that is what the aim needs now. Return the ids to ask for."""
         return []
+
+    @cached_property
+    def wordings(self) -> Wordings:
+        """The words that stand for each class, if the classes have names that say something."""
+        return wordings_of(self.snapshot.descriptions, self.snapshot.target)
+
+    def guesses(self, pool: Pool, is_out: Array, seed: int) -> Guesses | None:
+        """Guess the class of some wanted rows that are not out, and that were not drawn at random."""
+        snapshot = self.snapshot
+        is_closed = ~self.is_wanted | is_out | snapshot.is_pending | self.is_random
+        target = snapshot.target
+        known = Known(np.flatnonzero(target.labelled), target.values, np.flatnonzero(is_closed), np.empty(0, np.intp))
+        with pool.lock:
+            return self._vector_ranker(pool).guesses(known, seed)
+
+    @property
+    def is_random(self) -> Array:
+        """Which rows were drawn at random. No guess may sway their answers."""
+        return self.snapshot.is_sampled
+
+    def _vector_ranker(self, pool: Pool) -> VectorRanker:
+        ranker = pool.ranker(VectorRanker.for_pool, self.snapshot.target.predicted_as)
+        ranker.name_classes(self.wordings)
+        return ranker
 
     def notes(self) -> list[Note]:
         """List what the user should know of the table for this aim."""

@@ -79,6 +79,10 @@ class Find(Aim):
     def holding_up(self) -> Array:
         return self.owed if self._plan and self._plan.n_draws == 0 else super().holding_up
 
+    @property
+    def is_random(self) -> Array:
+        return super().is_random | self.search.is_drawn
+
     def draw(self, store: Store, seat: Seat, count: int, seed: int, *, passing_over: list[int]) -> list[int]:
         return store.draw_checks(seat, count, seed, passing_over) if self._needs_draws else []
 

@@ -130,7 +130,10 @@ def _shares(snapshot: Snapshot, drawn: _Drawn, study: Study | None) -> dict[obje
     names = target.classes
     is_of_class = 1.0 * (target.values[:, None] == np.array(names, object))
     answers = is_of_class[drawn.is_answered[target.labelled]]
-    guesses = _guesses(study, snapshot) if study else np.tile(answers.mean(axis=0), (len(snapshot.ids), 1))
+    if study:
+        guesses = _guesses(study, snapshot)[:, [study.data.classes.index(name) for name in names]]
+    else:
+        guesses = np.tile(answers.mean(axis=0), (len(snapshot.ids), 1))
     table_guesses = guesses[drawn.is_covered].mean(axis=0)
     unknown_guesses = np.vstack([guesses[drawn.is_unknown], np.tile(table_guesses, (drawn.n_deleted, 1))])
     sample_guesses = np.vstack([guesses[drawn.is_answered], unknown_guesses])
@@ -167,6 +170,7 @@ def _guesses(study: Study, snapshot: Snapshot) -> Array:
     guesses = np.empty((len(labelled), held_out.shape[1]))
     guesses[labelled] = held_out
     if not labelled.all():
-        X = study.data.features.encoding.encode_cells(snapshot.table.frame[~labelled])
+        features = study.data.features
+        X = features.encoding.encode_cells(features.table.frame[~labelled])
         guesses[~labelled] = model.predict_proba(X) if study.classes else model.predict(X)[:, None]
     return guesses

@@ -23,3 +23,7 @@ def _requirements(extra: str) -> list[str]:
         return []
     marker = re.compile(rf"""extra == ['"]{re.escape(extra)}['"]""")
     return [line.partition(";")[0].strip() for line in lines if marker.search(line)]
+
+
+def is_installed(*packages: str) -> bool:
+    return all(map(find_spec, packages))

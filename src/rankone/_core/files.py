@@ -2,12 +2,14 @@
 
 import errno
 import glob
+import hashlib
 import os
 import shutil
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -83,3 +85,23 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+Stamp = tuple[int, ...]
+
+
+def digest_of(path: Path) -> bytes:
+    """Give the SHA-256 of a file."""
+    return _digest(path, stamp_of(path))
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Give numbers that change whenever a file does, so that it is read only once until then."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(1024)
+def _digest(path: Path, stamp: Stamp) -> bytes:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()

@@ -1,6 +1,7 @@
 """How long work reports its progress and its notes, without knowing who listens."""
 
 import contextvars
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -12,7 +13,7 @@ _listener: contextvars.ContextVar[Callable[[float], None]] = contextvars.Context
 
 
 class Observer:
-    """Hears of each stage of a job as it starts, and of each note as it arises. This one does nothing."""
+    """Hears of each stage of a job as it starts, and of each note as it arises. This one hardly listens."""
 
     wording = Wording
 
@@ -24,6 +25,10 @@ class Observer:
 
     def note(self, note: Note) -> None:
         pass
+
+    def announce(self, note: Note) -> None:
+        """Say something that the user must hear before it happens, even in a program that listens to no notes."""
+        print(note, file=sys.stderr, flush=True)
 
 
 observer = contextvars.ContextVar("observer", default=Observer())  # noqa: B039

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rankone import __version__
 from rankone._core.extras import install_command
 from rankone._core.messages import InputError, naming
+from rankone._tables.image_folder import is_image_folder
 from rankone._tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -27,10 +28,10 @@ FOLDER_TEXT = "a folder is read in pieces, which share no vocabulary"
 
 
 def is_folder(table: Path, scheduler: str | None) -> bool:
-    """Say whether a table is a folder. Refuse a scheduler for a single file."""
+    """Say whether a table is a folder of Parquet files. Refuse a scheduler for a single file."""
     if scheduler is not None and table.exists() and not table.is_dir():
         raise InputError("{scheduler=} is for a folder of Parquet files, and this is one file.", source=table)
-    return table.is_dir()
+    return table.is_dir() and not is_image_folder(table)
 
 
 @contextmanager

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from rankone._core.messages import InputError, Note
+from rankone._core.types import Array
 from rankone._evaluation.table_pipeline import calibration_of, predictions_at
 from rankone._features.blocks import Unseen
 from rankone._features.columns.base import Column
 from rankone._features.columns.choose import filling_notes, grouped
 from rankone._features.columns.number import Number
-from rankone._features.encoder import TableEncoder, unseen_notes
+from rankone._features.encoder import TableEncoder, spellings_in, unseen_notes
+from rankone._features.vector_columns import cells_named
 from rankone._tables.cells import sample_of
 from rankone._tables.notes import BalancedProbabilities, ColumnsConverted, FarFromTraining
-from rankone._tables.table import Table, match_columns
+from rankone._tables.table import Table
 
 MOST_UNSEEN = 10_000
 MOST_FAR = 6
@@ -75,12 +77,14 @@ class Predictor:
 
     @property
     def dense_width(self) -> int:
-        """How many plain features a row takes, and at least 1. It sets how many rows are predicted at once."""
-        return max(1, self.encoder.encoding_.plain.width) if self.encoder else len(self.columns)
+        """How many dense features a row takes, and at least 1. It sets how many rows are predicted at once."""
+        if self.encoder is None:
+            return len(self.columns)
+        return max(1, sum(block.width for block in self.encoder.encoding_.blocks if block.kind != "terms"))
 
     def needed_names(self, table: Table) -> list[str]:
         """Give the table's spelling of each column that is needed. Refuse a table that has a new one's name."""
-        names = match_columns(table, (column.name for column in self.columns))
+        names = spellings_in(table, self.columns)
         taken = [name for name in self._added_names() if name in table.places]
         if taken:
             template = "the table already has {columns:list}. Rename or remove each, so that nothing is lost."
@@ -98,14 +102,14 @@ class Predictor:
     def settled(self, table: Table) -> list[Column]:
         """Settle the needed columns' conventions, such as the decimal mark, on this table and under its own names."""
         return [
-            replace(column.adapted(table.frame[name], table.options), name=name)
+            replace(column.adapted(cells_named(table.frame, name), table.options), name=name)
             for column, name in zip(self.columns, self.needed_names(table), strict=True)
         ]
 
     @staticmethod
     def guesses(columns: list[Column], table: Table) -> list[Note]:
         """List what was guessed in reading the `settled` columns."""
-        samples = ((column, sample_of(table.frame[column.name])) for column in columns)
+        samples = ((column, sample_of(cells_named(table.frame, column.name))) for column in columns)
         notes = (note for column, cells in samples for note in column.notes(cells, column.read(cells)))
         return grouped(note for note in notes if type(note) is not ColumnsConverted)
 
@@ -126,6 +130,8 @@ class Predictor:
             proba = self._model.predict_proba(X)
             classes = self._model.classes_
             added |= {f"p_{name}": column for name, column in zip(classes, proba.T, strict=True)}
+        if self.encoder:
+            added = _without_blind_guesses(added, self.encoder.encoding_.is_blank(X))
         n_missing = Counter({name: int(is_gap.sum()) for name, is_gap in gaps.items()})
         index = parsed[self.columns[0].name].index
         far = {column.name: index[column.is_far(parsed[column.name])] for column in self.columns}
@@ -134,6 +140,11 @@ class Predictor:
         n_empty_sets = int(np.sum(added.get("possible") == ""))
         return pd.DataFrame(added, index=index), Gaps(n_missing, unseen, n_far, far_rows, n_empty_sets)
 
+    def encoding_notes(self, cells: Mapping[str, pd.Series]) -> list[Note]:
+        """List what was found wrong with some parsed cells as they were predicted."""
+        parsed = dict(zip((column.name for column in self.columns), cells.values(), strict=True))
+        return self.encoder.encoding_.notes(parsed) if self.encoder else []
+
     def notes(self, gaps: Gaps) -> list[Note]:
         far = [FarFromTraining(name, rows, gaps.n_far[name]) for name, rows in gaps.far_rows.items() if rows]
         final = self._model[-1] if hasattr(self._model, "steps") else self._model
@@ -141,3 +152,10 @@ class Predictor:
         if getattr(final, "class_weight", None) == "balanced" and hasattr(final, "predict_proba"):
             doubts.append(BalancedProbabilities())
         return [*far, *unseen_notes(gaps.unseen), *filling_notes(self.columns, gaps.n_missing), *doubts]
+
+
+def _without_blind_guesses(added: dict[str, Any], is_blank: Array) -> dict[str, Any]:
+    """Leave empty the predictions for rows that have nothing to go on, such as an image that cannot be read."""
+    if not is_blank.any():
+        return added
+    return {name: pd.Series(values).convert_dtypes().mask(is_blank).array for name, values in added.items()}

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
 
+from rankone._core.messages import Note
 from rankone._core.state import Fields, State
 from rankone._core.types import Stored
 
 if TYPE_CHECKING:
+    from rankone._features.images.model import ImageModel
     from rankone._features.text.embedding import Embedding
 
 # Each column's parsed cells, by its name.
@@ -22,11 +24,15 @@ Unseen = Counter[tuple[str, str]]
 
 
 class Block(NamedTuple):
-    """A run of `width` features. A row's squared length in them is about `weight`."""
+    """A run of `width` features. A row's squared length in them is about `weight`.
+
+    Its `kind` is "plain", "terms" for TF-IDF, or "vectors" for features that mean something only together.
+    """
 
     name: str
     width: int
     weight: float
+    kind: str = "plain"
 
 
 class Encoding(ABC):
@@ -68,11 +74,20 @@ class Encoding(ABC):
     def feature_names(self) -> Iterable[str]:
         return (f"{block.name}[{place}]" for block in self.blocks for place in range(block.width))
 
+    def notes(self, parsed: Parsed) -> list[Note]:
+        """List what was found wrong with these rows as they were encoded."""
+        return []
+
     @property
-    def embedding_used(self) -> Embedding | None:
+    def n_waiting(self) -> int:
+        """How many rows have zeros for now, since their features are being worked out in the background."""
+        return 0
+
+    @property
+    def embedding_used(self) -> Embedding | ImageModel | None:
         """The embedding model that it needs, if any."""
         return None
 
-    def with_embedding(self, embedding: Embedding) -> Self:
-        """Give the same encoding, with its `embedding_used` from another place."""
+    def with_embedding_from(self, name: str) -> Self:
+        """Give the same encoding, with its `embedding_used` from this folder or this name on Hugging Face."""
         return self

@@ -25,6 +25,7 @@ from rankone._features.columns.category import Category
 from rankone._features.columns.choose import choose_columns, feature_names, read_columns
 from rankone._features.columns.number import Number
 from rankone._features.table_encoding import TableEncoding
+from rankone._features.vector_columns import cells_named, vector_names, with_vector_file, with_vectors
 from rankone._tables.cells import name_key
 from rankone._tables.frames import table_of_frame
 from rankone._tables.notes import AbsentText, UnseenCategories
@@ -39,6 +40,7 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
 
     Numbers and dates are standardised, and a gap among them takes the median. Categories are one-hot
     encoded. Text becomes the TF-IDF of its words and character n-grams, and makes the result sparse.
+    A column of vectors, or of the names of image files, becomes one block of features.
     Identifiers and constant columns are left out. Columns are matched by name, and `transform` needs only those
     that are used. An array's columns are named 0, 1 and so on.
 
@@ -49,9 +51,10 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
     categorical : names of columns to read as categories, though they hold numbers
     text : names of columns to read as text, though they are short or repeat
     embed : a Hugging Face name or a folder, optional
-        A model in ONNX form, whose sentence embeddings are added to the text. It needs the extra `text`.
+        A model in ONNX form, whose sentence embeddings are added to the text; or a vision model for the images. They
+        need the extras `text` and `images`.
     kinds : dict, optional
-        Use exactly these columns, each as a "number", "date", "time", "category" or "text".
+        Use exactly these columns, each as a "number", "date", "time", "category", "text", "vector" or "image".
     decimal : "." or ",", optional
         The decimal mark, if text such as 1,234 leaves it open.
     dates : "dmy", "mdy" or "ymd", optional
@@ -127,13 +130,14 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         return self._checked_output(self._fit(X))
 
     def _fit(self, X: Any) -> Stored:
-        table = self._table(X, reset=True)
-        kinds = self.kinds and dict(zip(match_columns(table, self.kinds), self.kinds.values(), strict=True))
         choices = ColumnChoices(self.drop, self.keep, self.categorical, self.text)
+        table = with_vector_file(self._table(X, reset=True), None if self.kinds else self.embed)
+        table = with_vectors(table, [*choices.named, *(self.kinds or ())])
+        kinds = self.kinds and dict(zip(match_columns(table, self.kinds), self.kinds.values(), strict=True))
         names = list(kinds or feature_names(table, choices, ()))
         chosen = choose_columns(table, read_columns(table, choices, names, kinds=kinds))
-        self.notes_ = chosen.notes
         self.encoding_, encoded = TableEncoding.fitted(chosen.columns, chosen.parsed, self.embed)
+        self.notes_ = chosen.notes + self.encoding_.notes(chosen.parsed)
         return encoded
 
     def adopt(self, encoding: TableEncoding) -> None:
@@ -149,14 +153,16 @@ class TableEncoder(TransformerMixin, Stateful, BaseEstimator):  # type: ignore[m
         """Encode the rows. A category that `fit` never saw counts as the average one, with a warning."""
         check_is_fitted(self, "encoding_")
         table, absent = with_empty_prose(self._table(X, reset=False), self.columns_)
-        spellings = match_columns(table, [column.name for column in self.columns_])
         parsed = {}
-        for column, spelling in zip(self.columns_, spellings, strict=True):
-            cells = table.frame[spelling]
-            parsed[column.name] = column.adapted(cells, table.options).read(cells)
+        notes = absent
+        for column, spelling in zip(self.columns_, spellings_in(table, self.columns_), strict=True):
+            cells = cells_named(table.frame, spelling)
+            adapted = column.adapted(cells, table.options)
+            parsed[column.name] = adapted.read(cells)
+            notes += adapted.doubts(cells, table.options)
         unseen = Unseen()
         encoded = self.encoding_.encode(parsed, unseen)
-        for note in [*absent, *unseen_notes(unseen)]:
+        for note in [*notes, *unseen_notes(unseen), *self.encoding_.notes(parsed)]:
             warnings.warn(note, stacklevel=2)
         return self._checked_output(encoded)
 
@@ -258,9 +264,16 @@ def encoder_for(encoding: TableEncoding, options: ReadOptions, embed: str | None
     return encoder
 
 
+def spellings_in(table: Table, columns: Sequence[Column]) -> list[str]:
+    """Give the table's own spelling of each column that a model needs. A vector is there if its entries are."""
+    with_vector_names = replace(table, places=table.places | dict.fromkeys(vector_names(table.places), -1))
+    return match_columns(with_vector_names, [column.name for column in columns])
+
+
 def with_empty_prose(table: Table, columns: Sequence[Column]) -> tuple[Table, list[Note]]:
     """Add an empty column for any prose that a model needs and the table lacks, unless it lacks every column."""
-    lacking = [column for column in columns if find_columns(table.places, [column.name])[0] is None]
+    present = [*table.places, *vector_names(table.places)]
+    lacking = [column for column in columns if find_columns(present, [column.name])[0] is None]
     absent = [column.name for column in lacking if column.is_prose]
     if not absent or len(lacking) == len(columns):
         return table, []

@@ -1,14 +1,15 @@
 """All the columns that a model uses, as named blocks of features side by side."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rankone._core.messages import InputError, OptionError
+from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.state import Fields, State
 from rankone._core.types import Array, Stored
 from rankone._features.blocks import Block, Encoding, Parsed, Unseen
@@ -16,7 +17,7 @@ from rankone._features.columns import KINDS
 from rankone._features.columns.base import Column
 from rankone._features.columns.plain import PlainEncoding
 from rankone._features.columns.reading import parse_all
-from rankone._features.text.embedding import Embedding
+from rankone._features.vector_columns import is_vector_file
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class TableEncoding:
         others = []
         for kind, members in groups.items():
             # It weighs as much as all the plain columns together.
-            encoding, more = kind.fitted(members, parsed, plain.blocks[0].weight, embed)
+            encoding, more = kind.fitted(members, parsed, plain.blocks[0].weight, _model_for(kind, groups, embed))
             others.append(encoding)
             arrays += more
         whole = cls(columns, plain, others)
-        if embed and whole.embedding is None:
-            raise OptionError("embed", "{option} needs a column of text, and none is used. Name one with {text=}.")
+        if embed and not is_vector_file(embed) and not whole.embeddings:
+            template = "{option} needs a column of text or of images, and none is used. Name one of text with {text=}."
+            raise OptionError("embed", template)
         X = whole._joined(arrays)
         if not X.shape[1]:
             names = [column.name for column in columns]
@@ -74,12 +76,35 @@ class TableEncoding:
         return [column.name for column in self.columns if column.is_prose]
 
     @property
-    def embedding(self) -> Embedding | None:
-        """The embedding model that it needs, if any."""
-        return next(filter(None, (encoding.embedding_used for encoding in self.others)), None)
+    def has_vectors(self) -> bool:
+        return any(block.kind == "vectors" for block in self.blocks)
 
-    def with_embedding(self, embedding: Embedding) -> Self:
-        return replace(self, others=[encoding.with_embedding(embedding) for encoding in self.others])
+    @property
+    def embeddings(self) -> list[Any]:
+        """The embedding models that it needs."""
+        return [encoding.embedding_used for encoding in self.others if encoding.embedding_used]
+
+    @property
+    def image_model(self) -> str | None:
+        """The name of the model that embeds its images, if it has any."""
+        models = (encoding.embedding_used for encoding in self.others if encoding.name == "images")
+        return next((model.name for model in models if model), None)
+
+    @property
+    def n_waiting(self) -> int:
+        return sum(encoding.n_waiting for encoding in self.others)
+
+    def notes(self, parsed: Parsed) -> list[Note]:
+        return [note for encoding in self.others for note in encoding.notes(parsed)]
+
+    def with_embedding_from(self, name: str) -> Self:
+        """Take the embedding model from this folder, or this name on Hugging Face."""
+        kinds = [type(encoding) for encoding in self.others if encoding.embedding_used]
+        others = [
+            encoding.with_embedding_from(name) if _model_for(type(encoding), kinds, name) else encoding
+            for encoding in self.others
+        ]
+        return replace(self, others=others)
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -107,29 +132,43 @@ class TableEncoding:
         """Encode more rows of the table that it was fitted to, from their cells as typed."""
         return self.encode(parse_all(self.columns, frame))
 
-    def encode_prose(self, text: str) -> Stored:
-        """Encode one row that has this text in each column of prose, and zeros for all its other features."""
-        parsed = dict.fromkeys(self.prose_names, pd.Series([text]))
+    def encode_prose(self, *texts: str) -> Stored:
+        """Encode a row for each text, which has it in every column of prose, and zeros for all its other features."""
+        parsed = dict.fromkeys(self.prose_names, pd.Series(texts, dtype=object))
         of_prose = {column.encoding() for column in self.columns if column.is_prose}
         arrays = []
         for encoding in (self.plain, *self.others):
             if type(encoding) in of_prose:
                 arrays += encoding.encode(parsed, Unseen())
             else:
-                arrays += [np.zeros((1, block.width)) for block in encoding.blocks]
+                arrays += [np.zeros((len(texts), block.width)) for block in encoding.blocks]
         return self._joined(arrays)
+
+    def is_blank(self, X: Stored) -> Array:
+        """Say which rows of a table that has only vectors or images have none."""
+        if self.is_sparse or self.plain.width or not self.has_vectors:
+            return np.zeros(X.shape[0], dtype=bool)
+        return ~X.any(axis=1)
+
+    def lacks_vector(self, X: Stored) -> Array:
+        """Say which rows have zeros for all their vectors and images, if the table has any."""
+        spans = [self.span(block.name) for block in self.blocks if block.kind == "vectors"]
+        has_some = sum(np.asarray((X[:, span] != 0).sum(axis=1)).ravel() for span in spans)
+        return np.asarray(has_some) == 0 if spans else np.zeros(X.shape[0], dtype=bool)
 
     def plain_part(self, X: Stored) -> Array:
         """Take the plain block of some encoded rows, as a dense array."""
         if self.is_plain:
             return X
         part = X[:, : self.plain.width]
-        return part.toarray().astype(np.float64) if self.is_sparse else part
+        return (part.toarray() if self.is_sparse else part).astype(np.float64)
 
     def _joined(self, arrays: list[Stored]) -> Stored:
         if self.is_sparse:
             return sparse.hstack([sparse.csr_array(array, dtype=np.float32) for array in arrays], format="csr")
-        return arrays[0] if self.is_plain else np.hstack(arrays)
+        filled = [array for array in arrays if array.shape[1]] or arrays
+        # Vectors come in single precision, and are by far the largest thing in memory.
+        return filled[0] if len(filled) == 1 else np.hstack(filled, dtype=np.float32 if self.has_vectors else None)
 
 
 def _by_encoding(columns: list[Column]) -> dict[type[Encoding], list[Column]]:
@@ -137,3 +176,14 @@ def _by_encoding(columns: list[Column]) -> dict[type[Encoding], list[Column]]:
     for column in columns:
         groups.setdefault(column.encoding(), []).append(column)
     return groups
+
+
+def _model_for(kind: type[Encoding], kinds: Iterable[type[Encoding]], embed: str | None) -> str | None:
+    """Give the user's embedding model, unless it is meant for another of these `kinds`: for text, or for images."""
+    if embed is None or is_vector_file(embed):
+        return None
+    if kind.name in ("text", "images") and {"text", "images"} <= {other.name for other in kinds}:
+        from rankone._features.images.model import is_for_images
+
+        return embed if is_for_images(embed) == (kind.name == "images") else None
+    return embed

@@ -44,10 +44,11 @@ class Untaken:
 class ReturnedBatch(Result):
     """So many answers were `taken`, so many were `already` there, and so many rows were `unanswered`.
 
-    The `conflicts` are kept for review. The `refused` labels are only in the batch.
+    So many `seconded` a first reading. The `conflicts` are kept for review. The `refused` labels are only in the batch.
     """
 
     taken: int
+    seconded: int
     already: int
     unanswered: int
     conflicts: list[Untaken]
@@ -172,12 +173,15 @@ class _Sorter:
     def merge(self, project: Project) -> ReturnedBatch:
         after = project.store.snapshot()
         conflicts = []
-        n_taken = n_already = 0
+        n_taken = n_second = n_already = 0
+        was_due = self._before.by_id(self._before.is_due_for(self._person))
         for number, row, label in self._labels:
             position = after.layout.position_of(row)
             standing = after.state(row).label
             if position is None:
                 conflicts.append(Untaken(number, None, label, "Its row is not in the table now."))
+            elif was_due[row] and position not in after.disputed:
+                n_second += 1
             elif not after.target.are_same(label, standing):
                 conflicts.append(Untaken(number, int(after.numbers[position]), label, f"The table has {standing!r}."))
             elif self._before.state(row).label:
@@ -187,6 +191,7 @@ class _Sorter:
         project.notes.add(filter(None, [project.store.trouble]))
         return ReturnedBatch(
             taken=n_taken,
+            seconded=n_second,
             already=n_already,
             unanswered=self._n_unanswered,
             conflicts=conflicts,

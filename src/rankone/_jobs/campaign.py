@@ -2,7 +2,6 @@
 
 import uuid
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rankone._aims.status import Status
-from rankone._aims.totals import is_measurable
 from rankone._core.inputs import require_count
-from rankone._core.messages import InputError, Note, OptionError, counted, naming
-from rankone._core.notes import Notes
+from rankone._core.messages import InputError, Note, counted, naming
 from rankone._core.types import Array
-from rankone._evaluation.study.dataset import TooFewLabelsError
-from rankone._evaluation.study.goals import Goals
-from rankone._evaluation.study.run import pipeline_of, tune_and_fit
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._jobs import review
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.read import typed_frame
-from rankone._jobs.tables.preparing import labelled, with_family
 from rankone._jobs.team.offering import as_picks, offer, offer_sample
 from rankone._jobs.team.project import Project
 from rankone._labelling.concerns import losses
@@ -52,7 +45,7 @@ class Campaign:
 
     Parameters
     ----------
-    table : a path, or a pandas or Polars frame
+    table : a path, or a pandas or Polars frame. For a folder of images, it makes the table `images.csv` there.
     target : the column of labels, which may be new. An empty cell means no label.
     model : the family that picks, as for `fit`. It is "auto" unless another one's options are given, such as `C`.
     find : a class. Pick the rows likeliest to be it, and then check the rest at random.
@@ -60,7 +53,8 @@ class Campaign:
     query : with `find`, words that describe what is sought
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
     count : pick at random, for the table's shares or its mean
-    classes : the only labels allowed, as a list, or a dict of their descriptions
+    classes : the only labels allowed, as a list, or a dict of their descriptions. For text, the model starts from them.
+    from_folders : for a folder of images, label each by the subfolder that it is in
     guide : a file of instructions for whoever labels, as text or Markdown
     double : the share of rows that a second person labels too, blind
     new_setup : forget the choices that are saved for this target, and keep its labels
@@ -101,6 +95,7 @@ class Campaign:
         classes: Any = None,
         guide: str | Path | None = None,
         double: float | None = None,
+        from_folders: bool = False,
         new_setup: bool = False,
         strategy: str | Strategy = "auto",
         id: str | None = None,
@@ -118,7 +113,7 @@ class Campaign:
             "count": count,
         }
         setup = {"classes": classes, "guide": guide, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
-        picking = {"model": model, "strategy": strategy, "random_state": random_state}
+        picking = {"model": model, "strategy": strategy, "random_state": random_state, "from_folders": from_folders}
         self._project = Project(table, target, aim | setup | picking | options)
         self._store = self._project.store
         self._seat = Seat(person_named(annotator), f"campaign {uuid.uuid4().hex}")
@@ -149,28 +144,15 @@ class Campaign:
 
     @property
     def model(self) -> TablePipeline | None:
-        """The model of `fit()`, or None until the labels are enough for one.
+        """The model of `fit()`, or None until the labels are enough for one. The names of `classes` of text are enough.
 
         Until a random sample is labelled, it is not scored, which saves time; and so it takes no `coverage`.
         Nor is it while each class has only one row, and it then has the default settings.
         """
         snapshot = self._store.snapshot()
         if self._model is None or not self._model[0].has_same_labels(snapshot):
-            self._model = snapshot, self._new_model(snapshot)
+            self._model = snapshot, self._project.model(snapshot)
         return self._model[1]
-
-    def _new_model(self, snapshot: Snapshot) -> TablePipeline | None:
-        with suppress(TooFewLabelsError):
-            opened = self._project.opened(snapshot)
-            if is_measurable(snapshot) or opened.given.goals != Goals():
-                try:
-                    return self._project.fit(snapshot).model
-                except InputError as error:
-                    if isinstance(error, OptionError) or labelled(opened, None, Notes()).can_be_scored:
-                        raise
-            family, data = with_family(labelled(opened, None, Notes()), opened.given, Notes())
-            return pipeline_of(data, tune_and_fit(family, opened.given.settings.options, data, [])[0])
-        return None
 
     def fit(self) -> FitResult:
         """Do what `rankone.fit` does, on the labels so far. With a random sample, the result has a `pool_error`."""
@@ -182,7 +164,8 @@ class Campaign:
 
     def picks(self, n: int = 10) -> Picks:
         """List the rows that `ask` would give, each with its score and the model's guess. None becomes pending."""
-        return as_picks(self._project, offer(self._project, self._seat, require_count("n", n, minimum=0), leases=False))
+        offers = offer(self._project, self._seat, require_count("n", n, minimum=0), leases=False)
+        return as_picks(self._project, offers, self._seat.person)
 
     def ask(self, n: int = 10) -> Array:
         """Give the `n` rows to label next, best first. Until they are told, nobody else gets them, for half an hour."""

@@ -14,13 +14,16 @@ from rankone._core.outputs import (
 )
 from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._evaluation.study.advice import curvature_notes
+from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._evaluation.study.duration import fit_duration_notes
 from rankone._evaluation.study.notes import StatusMeasuresAnother
 from rankone._evaluation.study.run import run_study
 from rankone._jobs.fit_result import FitResult
+from rankone._jobs.named_model import NamedModel
 from rankone._jobs.tables.opening import Opened, opened
 from rankone._jobs.tables.options import Options
-from rankone._jobs.tables.preparing import labelled, with_family
+from rankone._jobs.tables.photos import table_for
+from rankone._jobs.tables.preparing import labelled, model_from_names, with_family
 from rankone._storage import save
 from rankone._tables.read import path_of
 
@@ -36,8 +39,9 @@ def fit(
     report: Place | None = None,
     force: bool = False,
     scheduler: str | None = None,
+    from_folders: bool = False,
     **options: Any,
-) -> FitResult:
+) -> FitResult | NamedModel:
     """Fit a model to a table's labelled rows, prove it optimal, and score it by leave-one-out.
 
     Any penalty that is not given is chosen by leave-one-out.
@@ -47,9 +51,12 @@ def fit(
     table : a path, or a pandas or Polars frame
         It may hold text, categories, dates and gaps. A folder of Parquet files is read with Dask.
     target : the column to predict. An empty cell means no label.
-    model : "auto", "logistic", "regression", "kernel", "svm", "l2-svm", "lda", "qda" or "naive-bayes"
+    model : "auto", "logistic", "regression", "kernel", "svm", "l2-svm", "vectors", "lda", "qda" or "naive-bayes"
         By default, logistic for classes and regression for amounts. A note says if "auto" is clearly better.
-        With text, both the default and "auto" are "l2-svm".
+        With text, both the default and "auto" are "l2-svm". With vectors, embeddings or images, they are "vectors".
+    classes : the classes' names, or a dict of their descriptions, from which a model of text starts. With too few
+        labels for a score, the result has only that `model`, its `classes` and its `target`.
+    from_folders : for a folder of images, label each by the subfolder that it is in
     group : a column. Rows that share a value in it are left out together.
     id : a column that names each row. It is not used to predict.
     weight : a column of each row's weight
@@ -73,13 +80,15 @@ def fit(
     (0.022, array([0, 0]))
     """
     given = Options.of(options | {"model": model})
-    path = path_of(table)
     notes = Notes()
+    table = table_for(table, target, notes, from_folders=True) if from_folders else table
+    path = path_of(table)
     out, report = (checked_output(place, path, given.reading.labels) for place in (out, report))
     check_model_output(out, force=force)
     check_report_output(report, force=force)
     if out is not None and report is not None and out.resolve() == report.resolve():
         raise InputError("{out=} and {report=} need different files.", source=out)
+    result: FitResult | NamedModel
     if path is not None and is_folder(path, scheduler):
         given = replace(given, columns=given.columns.without(id)).with_only_plain(FOLDER_TEXT)
         with opened_folder(path, given.reading, scheduler) as (folder, keep):
@@ -88,10 +97,24 @@ def fit(
             result = fit_folder(folder, keep, target, given, group, notes, reports=report is not None)
     else:
         with naming(path):
-            result = fit_table(opened(table, target, given, id, notes), group, notes, advises=given.settings.is_plain)
+            source = opened(table, target, given, id, notes)
+            try:
+                result = fit_table(source, group, notes, advises=given.settings.is_plain)
+            except TooFewLabelsError:
+                # A report is made of scores.
+                if report is not None or (named := model_from_names(source, notes)) is None:
+                    raise
+                result = NamedModel(
+                    model=named,
+                    target=str(named.target),
+                    n_rows=len(named[-1].beta_),
+                    classes=named.classes_.tolist(),
+                    notes=list(notes),
+                    row_offset=source.table.row_offset,
+                )
     if out is not None:
         save(result.model, out)
-    if report is not None:
+    if report is not None and isinstance(result, FitResult):
         result.to_html(report, force=force)
     return result
 

@@ -18,6 +18,7 @@ from rankone._features.columns.amounts import Amount
 from rankone._features.columns.base import Column
 from rankone._features.columns.choose import feature_names, grouped, read_columns
 from rankone._features.columns.reading import Reading
+from rankone._features.vector_columns import holds_vectors, with_vectors
 from rankone._jobs.tables.opening import opened
 from rankone._jobs.tables.options import Options
 from rankone._storage import outline
@@ -97,6 +98,7 @@ def inspect(path: Path, target: str | None, *, id: str | None, **options: Any) -
 def _inspect_table(
     table: Table, target: str | None, id_column: str | None, given: Options, notes: Notes
 ) -> TableInspection:
+    table = with_vectors(table, given.columns.named)
     labels = read_target(table.frame[target], table.options, given.settings.target_kind) if target else None
     # As in a fit, a column must vary among the labelled rows.
     rows = labels.labelled if labels and 2 < labels.labelled.sum() < len(table.frame) else None
@@ -142,7 +144,7 @@ def _table_column(reading: Reading, cells: Any, reason: Any, guesses: list[Note]
         # Fitting finds its range, or its categories. An identifier has too many of those to list.
         if summary.n_filled and (column.is_ordered or not column.identifier(summary, parsed)):
             column = column.fitted(summary)
-    first_cells = cells[~is_gap].iloc[:200].unique()[: 3 * EXAMPLES]
+    first_cells = [] if holds_vectors(cells) else cells[~is_gap].iloc[:200].unique()[: 3 * EXAMPLES]
     examples = list(dict.fromkeys(tidy(as_shown(cell))[:60] for cell in first_cells))
     return TableColumn(
         **vars(_facts(column, reason)),
@@ -176,7 +178,8 @@ def _inspect_model(path: Path) -> ModelInspection:
             inputs = first["inputs"] or {"count": 0, "names": None}
             names = [f"x{place}" for place in range(inputs["count"])] if inputs["names"] is None else inputs["names"]
             columns = [KINDS["number"](str(name)) for name in names]
-        embedding = (first["fitted"] or {}).get("text", {}).get("embedding")
+        fitted = first["fitted"] or {}
+        embedding = fitted.get("text", {}).get("embedding") or fitted.get("images", {}).get("model")
         classes = (final["fitted"] or {}).get("classes")
         params = {name: value for name, value in final["params"].items() if isinstance(value, int | float | str)}
     except (KeyError, TypeError, AttributeError) as error:

@@ -12,6 +12,7 @@ from rankone._core.outputs import check_replaceable, checked_output
 from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._jobs.tables.earlier_tables import are_picks, with_row_numbers
 from rankone._jobs.tables.options import Options
+from rankone._jobs.tables.photos import table_for
 from rankone._jobs.team.offering import as_picks, offer
 from rankone._jobs.team.project import Project, sorted_options
 from rankone._labelling.leases import Seat, person_named
@@ -41,6 +42,10 @@ class BatchNotKept(Note):
     )
 
 
+class SecondReaderNeeded(Note):
+    template = "For rows that need a second reading, name the reader with {annotator=}, here and with {from=}."
+
+
 def next_rows(
     path: Path,
     target: str | None,
@@ -51,9 +56,14 @@ def next_rows(
     out: Path | None,
     force: bool,
     scheduler: str | None,
+    annotator: str | None,
     **options: Any,
 ) -> Picks:
-    """Choose `n` rows. With `random`, they are a sample that is marked in the table. `options` are a Campaign's."""
+    """Choose `n` rows. With `random`, they are a sample that is marked in the table. `options` are a Campaign's.
+
+    The rows that a named `annotator` owes a second reading come first, without their labels.
+    """
+    path = table_for(path, target, Notes(), from_folders=options.pop("from_folders"))
     if out := checked_output(out, path, options.get("labels")):
         check_writable(out)
     if is_folder(path, scheduler):
@@ -69,7 +79,8 @@ def next_rows(
     store = project.store
     snapshot = store.snapshot()
     _check_out(out, snapshot.table, snapshot.target.name, force)
-    seat = Seat(person_named(None), str(out.resolve()), is_batch=True) if out else Seat(person_named(None), "next")
+    person = person_named(annotator)
+    seat = Seat(person, str(out.resolve()), is_batch=True) if out else Seat(person, "next")
     with naming(path):
         # A batch that is written again, unanswered, gives up its rows first.
         if out and out.exists():
@@ -80,10 +91,12 @@ def next_rows(
             marked = store.snapshot()
             project.notes.add([SampleMarked(marks_column(marked.table, marked.target.name), store.path)])
     _note_held_rows(project, seat)
-    offers = offer(project, seat, n, leases=out is not None, seconds=False)
+    offers = offer(project, seat, n, leases=out is not None, seconds=annotator is not None)
     if not store.is_lasting and (out or snapshot.setup.find is not None):
         project.notes.add([BatchNotKept()])
-    picks = as_picks(project, offers)
+    if annotator is None and snapshot.is_owed_second.any():
+        project.notes.add([SecondReaderNeeded()])
+    picks = as_picks(project, offers, person)
     if out:
         try:
             _write(picks, out)

@@ -1,6 +1,7 @@
 """Write a table with a saved model's predictions beside its own cells."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,11 +18,13 @@ from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.notes import ThresholdUsed
 from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import with_empty_prose
+from rankone._features.vector_columns import FILE_COLUMN, is_vector_file, vector_names, with_vector_file
 from rankone._jobs.tables.earlier_tables import are_predictions
 from rankone._storage import load
 from rankone._tables.formats.delimited import csv_text
+from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME
 from rankone._tables.options import ReadOptions
-from rankone._tables.read import open_table
+from rankone._tables.read import open_table, path_of
 from rankone._tables.table import Table
 from rankone._tables.write import check_writable, table_bytes
 
@@ -42,11 +45,12 @@ def predict(
     reading = ReadOptions(**{name: value for name, value in options.items() if value is not None})
     notes = Notes()
     file = out if isinstance(out, Path) else None
+    path = path_of(path) or path
     if checked_output(file, path, model, reading.labels, may_be_folder=path.is_dir()) and file:
         check_writable(file)
     if threshold is not None and not 0 <= threshold <= 1:
         raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
-    fitted = load(model, embed=embed)
+    fitted = load(model, embed=None if is_vector_file(embed) else embed)
     with naming(model):
         if threshold is not None:
             if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
@@ -55,6 +59,10 @@ def predict(
         elif (saved := getattr(fitted, "threshold", None)) is not None:
             notes.add([ThresholdUsed(fitted.classes_.tolist()[fitted.positive], saved)])
         predictor = Predictor(fitted, threshold, coverage)
+
+    needs_file = predictor.encoder and is_vector_file(predictor.encoder.embed)
+    if is_vector_file(embed) and not needs_file:
+        raise OptionError("embed", "{option} names a file of vectors, and this model was not fitted with one.")
 
     def check_out(table: Table) -> None:
         check_replaceable(file, partial(are_predictions, table), "an untouched table of predictions", force=force)
@@ -67,11 +75,17 @@ def predict(
             notes.add(write_predictions(predictor, folder, out))
         return
     with naming(path), progress.stage("Predicting"):
-        table = open_table(path, reading, [column.name for column in predictor.columns])
+        table = _with_the_models_name(
+            open_table(path, reading, [column.name for column in predictor.columns]), predictor
+        )
         check_out(table)
-        whole, absent = with_empty_prose(table, predictor.columns)
+        if needs_file and not embed and FILE_COLUMN not in vector_names(table.places):
+            raise OptionError("embed", "the model needs a vector for each row. Name their .npy file with {option}.")
+        whole, absent = with_empty_prose(with_vector_file(table, embed), predictor.columns)
         columns = predictor.settled(whole)
-        added, gaps = predictor(parse_all(columns, whole.frame))
+        parsed = parse_all(columns, whole.frame)
+        added, gaps = predictor(parsed)
+        notes.add(predictor.encoding_notes(parsed))
         for name in whole.places.keys() - table.places:
             del gaps.n_missing[name]
         notes.add(table.notes + absent + predictor.guesses(columns, whole) + predictor.notes(gaps))
@@ -80,3 +94,12 @@ def predict(
         content = table_bytes(frame, file.suffix, table) if file else csv_text(frame).encode(errors="backslashreplace")
     with replacing(out) if isinstance(out, Path) else nullcontext(out) as stream:
         stream.write(content)
+
+
+def _with_the_models_name(table: Table, predictor: Predictor) -> Table:
+    """Give the column of a folder's images the name that the model has for its only one."""
+    names = [column.name for column in predictor.columns if column.kind == "image"]
+    if len(names) != 1 or names[0] in table.places or not (table.path and table.path.name == TABLE_NAME):
+        return table
+    places = {names[0] if name == IMAGE_COLUMN else name: place for name, place in table.places.items()}
+    return replace(table, frame=table.frame.rename(columns={IMAGE_COLUMN: names[0]}), places=places)

@@ -44,6 +44,14 @@ class NoListOfSources(Note):
     template = "There is no {name} beside the table, so duplicates that were removed elsewhere are not counted."
 
 
+class RecordsDeleted(Note):
+    count: int
+    template = (
+        "The table has lost {count:#record} that `merge` put in it, as when an older copy is saved over it. They count "
+        "as removed for other reasons. If that was a slip, put back a copy of the table that has them."
+    )
+
+
 @dataclass(frozen=True)
 class Stage:
     """The work on a stage: the `agreement` of second readings, and those that are owed or disputed."""
@@ -124,6 +132,7 @@ def flow_of(first: Snapshot, second: Snapshot) -> Flow:
     reasons = Counter(reason_of(label) or (NO_REASON if decision_of(label) else label) for label in exclusions)
     sources, n_removed, n_deleted = _identified(first)
     notes = [
+        *([RecordsDeleted(n_deleted)] if n_deleted else []),
         *losses(first),
         *losses(second),
         *undecided_labels(second),

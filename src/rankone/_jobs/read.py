@@ -15,6 +15,7 @@ from rankone._features.columns.dated import Time
 from rankone._features.columns.number import Number
 from rankone._features.columns.reading import raise_errors, read_cells, recognised
 from rankone._tables.cells import categories, has_gap_words, is_named_as_identifier, sample_of, tidy
+from rankone._tables.frames import with_folder
 from rankone._tables.notes import ColumnsConverted
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.read import open_table, path_of
@@ -60,7 +61,7 @@ def read_table(path: Any, *, drop: Sequence[str] = (), categorical: Sequence[str
     guesses = (note for column_notes in notes.values() for note in column_notes if type(note) is not ColumnsConverted)
     for note in table.notes + grouped(guesses):
         warnings.warn(note, stacklevel=2)
-    return pd.DataFrame(dict(zip(notes, columns, strict=True)), copy=False)
+    return with_folder(pd.DataFrame(dict(zip(notes, columns, strict=True)), copy=False), table)
 
 
 def typed_frame(table: Table) -> pd.DataFrame:
@@ -73,7 +74,8 @@ def typed_frame(table: Table) -> pd.DataFrame:
             return _typed(cells, table.options, [], is_category=False)
         return cells
 
-    return pd.DataFrame(dict(zip(table.places, each_column(typed, table, list(table.places)), strict=True)))
+    columns = each_column(typed, table, list(table.places))
+    return with_folder(pd.DataFrame(dict(zip(table.places, columns, strict=True))), table)
 
 
 def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_category: bool) -> pd.Series:
@@ -84,6 +86,8 @@ def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_cate
     if reading.error:
         return cells
     column = reading.column
+    if column.kind == "image":
+        return cells
     parsed = reading.parsed
     notes += reading.notes
     if isinstance(column, Number) and cells.dtype.kind == "O":

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from rankone._core.types import Array
+from rankone._features.vector_columns import entry_names, vector_names
 from rankone._tables.cells import as_shown, blank, tidy
 from rankone._tables.marks import DUPLICATE_OF, RECORD_ID, is_marks_column
 from rankone._tables.references import fields_of_frame, same_papers
@@ -54,6 +56,12 @@ class Layout:
         return [name for name in table.places if name == self.target or is_marks_column(name)]
 
     @cached_property
+    def vector_entries(self) -> set[str]:
+        """The columns that are entries of a vector, which tell a reader nothing."""
+        places = self.table.places
+        return {entry for name in vector_names(places) for entry in entry_names(name, places)}
+
+    @cached_property
     def unfinished_targets(self) -> list[str]:
         """The table's other targets that some rows have no label for."""
         others = set(self.table.places) - {*self.columns, *self.hidden_columns(self.table)}
@@ -73,7 +81,8 @@ class Layout:
         return [self._summary(int(position)) for position in positions]
 
     def _summary(self, position: int) -> str:
-        cells = self.cells_at(position, self.columns[:SUMMARY_COLUMNS]).values()
+        readable = islice((name for name in self.columns if name not in self.vector_entries), SUMMARY_COLUMNS)
+        cells = self.cells_at(position, list(readable) or self.columns[:SUMMARY_COLUMNS]).values()
         line = " · ".join(filter(None, (tidy(cell[:SUMMARY_LENGTH]) for cell in cells)))
         return line[:SUMMARY_LENGTH].encode(errors="replace").decode()
 

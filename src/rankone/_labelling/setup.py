@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rankone._core.messages import InputError, Note, Option, OptionError, clipped, naming
+from rankone._features.vector_columns import is_vector_file, vector_names
 from rankone._labelling.screening import stage_classes
 from rankone._tables.cells import category_key, tidy
 from rankone._tables.formats.text import decode
@@ -21,7 +22,9 @@ COLUMN_LISTS = ("drop", "keep", "categorical", "text")
 COLUMN_CHOICES = (*COLUMN_LISTS, "embed")
 # These two say which table is meant, and so cannot come from that table's journal.
 PLACE = ("sheet", "labels")
-READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name"))
+READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name", "folder"))
+# Nobody gives this one, which says whose vectors a file holds.
+VECTOR_IDS = "vector_ids"
 # Any other keyword in a setup names its aim.
 CHOICES = (
     "recall",
@@ -36,11 +39,12 @@ CHOICES = (
     "id",
     "cost",
     *COLUMN_CHOICES,
+    VECTOR_IDS,
     *READING,
 )
 _SEARCH_OPTIONS = ("recall", "query")
 # These are too long to repeat in a note.
-_WORDY = ("classes", "guide", "highlight", "screening", "reasons")
+_WORDY = ("classes", "guide", "highlight", "screening", "reasons", VECTOR_IDS)
 _LISTED = ("classes", "reasons", "highlight")
 LONGEST_GUIDE = 100_000
 
@@ -100,7 +104,11 @@ class Setup:
         """Say which saved choices are used, and if this setup `is_kept`, which of them it replaces."""
         saved = {} if self.is_new else json.loads(saved_json)
         unsaid = {name: value for name, value in saved.items() if name not in self.keywords and name not in _WORDY}
-        changed = [name for name in saved if name in CHOICES and self.keywords.get(name, saved[name]) != saved[name]]
+        changed = [
+            name
+            for name in saved
+            if name in CHOICES and name != VECTOR_IDS and self.keywords.get(name, saved[name]) != saved[name]
+        ]
         notes: list[Note] = [SetupUsed(unsaid)] if unsaid else []
         if changed and is_kept:
             notes.append(SetupChanged(_shown(self.keywords, changed), _shown(saved, changed)))
@@ -149,6 +157,12 @@ class Setup:
         return dict(self.keywords.get("classes", {}))
 
     @property
+    def sought_description(self) -> str:
+        """The description that was declared for the class that a search is for."""
+        declared = {category_key(name, ()): text for name, text in self.keywords.get("classes", {}).items()}
+        return "" if self.find is None else str(declared.get(category_key(self.find, ()), ""))
+
+    @property
     def is_screening(self) -> bool:
         """Whether this is a stage of a systematic review: the first if it is a search, and else the second."""
         return bool(self.keywords.get("screening"))
@@ -173,10 +187,11 @@ class Setup:
     def without_lost_columns(self, table: Table, given: "Setup") -> "Setup":
         """Forget saved choices about columns that the table has lost. Those just `given` stay, to be refused."""
         keywords = dict(self.keywords)
+        present = [*table.places, *vector_names(table.places)]
         for name in {*COLUMN_LISTS, "id", "cost"} & keywords.keys() - given.keywords.keys():
             value = keywords.pop(name)
             wanted = value if name in COLUMN_LISTS else [value]
-            if found := [column for column in find_columns(table.places, wanted) if column is not None]:
+            if found := [column for column in find_columns(present, wanted) if column is not None]:
                 keywords[name] = found if name in COLUMN_LISTS else found[0]
         return Setup(keywords)
 
@@ -204,17 +219,17 @@ def _plain(name: str, value: Any) -> Any:
             )
         return float(value)
     if name in ("classes", "reasons"):
-        return _classes(value, name)
+        return read_classes(value, name)
     if name == "highlight":
-        return list(_classes(value, name))
+        return list(read_classes(value, name))
     if name == "guide":
         return _guide(Path(value))
     if name in COLUMN_LISTS:
         return [str(column) for column in getattr(ColumnChoices(**{name: value}), name)]
     if name == "missing":
         return ReadOptions(missing=value).missing
-    if name == "embed" and Path(value).is_dir():
-        return str(Path(value).absolute())
+    if name == "embed" and (Path(value).is_dir() or is_vector_file(value)):
+        return str(Path(value).expanduser().absolute())
     return value if isinstance(value, str | int | float) else str(value)
 
 
@@ -229,7 +244,7 @@ def _guide(path: Path) -> str:
         return decode(content, "utf-8")[0].strip()
 
 
-def _classes(given: Any, option: str) -> dict[str, str]:
+def read_classes(given: Any, option: str) -> dict[str, str]:
     """Read classes from a list, a dict of descriptions, one text with commas, or a file with a class on each line."""
     if isinstance(given, str | Path):
         given = _classes_in_text(str(given), option)

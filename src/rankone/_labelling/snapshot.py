@@ -8,12 +8,14 @@ import numpy as np
 
 from rankone._core.random_keys import random_keys
 from rankone._core.types import Array
+from rankone._labelling.classes import ClassBook
 from rankone._labelling.history import RowState, person_key
 from rankone._labelling.layout import Layout
 from rankone._labelling.log import Record
 from rankone._labelling.sample import SampleOutgrown, Standing
 from rankone._labelling.screening import FIRST_STAGE, SECOND_STAGE, goes_on
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
+from rankone._labelling.vector_file import rows_in_file
 from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
 from rankone._tables.marks import DUPLICATE_OF, PENDING, RANDOM, RECORD_ID, SKIPPED, is_marks_column
@@ -63,8 +65,20 @@ class Snapshot:
     @property
     def column_choices(self) -> ColumnChoices:
         text_is_enough = self.setup.find is not None or self.setup.is_screening
-        choices = ColumnChoices(**self.setup.subset(COLUMN_CHOICES), text_is_enough=text_is_enough)
+        vector_rows = rows_in_file(self.setup, self.ids)
+        choices = ColumnChoices(
+            **self.setup.subset(COLUMN_CHOICES), text_is_enough=text_is_enough, vector_rows=vector_rows
+        )
         return choices.without(*self.left_out_targets, *self._bookkeeping)
+
+    @cached_property
+    def descriptions(self) -> dict[str, str]:
+        """Each class that has been declared, added or described, with its description. A review's are no help."""
+        if self.setup.is_screening:
+            return {}
+        book = ClassBook.after(self.setup.classes, self.record.class_steps, self.key)
+        described = {self.key(name): str(name) for name in self.target.classes if book.descriptions.get(self.key(name))}
+        return {name: book.descriptions.get(key, "") for key, name in (described | book.listed).items()}
 
     @property
     def _bookkeeping(self) -> list[str]:
@@ -91,7 +105,8 @@ class Snapshot:
 
     def has_same_labels(self, other: "Snapshot") -> bool:
         """Say whether a model would be fitted and measured alike in the two."""
-        return self.table is other.table and self.record.sample is other.record.sample and self.setup == other.setup
+        has_same_setup = self.setup == other.setup and self.descriptions == other.descriptions
+        return self.table is other.table and self.record.sample is other.record.sample and has_same_setup
 
     def by_id(self, values: Array) -> Array:
         """Spread an array over all the rows that were ever seen. Those that are gone get 0."""
@@ -288,11 +303,12 @@ class Snapshot:
     def shown_cells(self, position: int) -> dict[str, str]:
         """Give a row's cells as text, without its label or any marks."""
         table = self.layout.table
-        hidden = self.layout.hidden_columns(table)
+        hidden = [*self.layout.hidden_columns(table), *self.layout.vector_entries]
         if self.setup.is_screening:
             # The other stage's decision would sway this one.
             hidden += [FIRST_STAGE, SECOND_STAGE, DUPLICATE_OF]
-        return self.layout.cells_at(position, (name for name in table.places if name not in hidden))
+        unshown = set(hidden)
+        return self.layout.cells_at(position, (name for name in table.places if name not in unshown))
 
 
 def _without_answers(whole: Snapshot, ids: Array) -> Snapshot:

@@ -2,6 +2,7 @@
 
 import difflib
 import numbers
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,8 @@ from rankone._tables.table import Table
 from rankone._targets.base import Target
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
+# What people put between a decision and its reason.
+_REASON_MARK = re.compile(r"\s*[:,;]\s*|\s+[-–—]\s+")
 
 
 class NewClassError(InputError):
@@ -105,6 +108,8 @@ class Speller:
             return self.classes[_SHORT_ANSWERS[key]]
         if not self.declared and not self.is_settled and all(map(is_number, [cell, *self.classes.values()])):
             return cell
+        if self.is_screening and key == EXCLUDE:
+            raise UnwritableError("A full text is excluded with a reason, as in 'exclude: wrong design'.", label=cell)
         raise self.unknown_class(cell)
 
     def unknown_class(self, label: Any) -> NewClassError:
@@ -116,6 +121,7 @@ class Speller:
 
     def _as_decision(self, typed: str) -> str:
         """Spell a review's label: yes as include, and a bare reason as an exclusion."""
+        typed = _REASON_MARK.sub(": ", typed, count=1) if decision_of(_REASON_MARK.split(typed)[0]) else typed
         if decision := decision_of(typed):
             return f"{decision}: {reason_of(typed)}".removesuffix(": ")
         is_slip = likely_meant(typed.casefold(), (INCLUDE, EXCLUDE, MAYBE, NOT_RETRIEVED))

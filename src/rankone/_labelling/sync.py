@@ -25,6 +25,7 @@ from rankone._labelling.setup import READING, Setup
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.table_file import TRIES, Reading, TableFile
+from rankone._labelling.vector_file import tie_to_rows, with_tie
 from rankone._labelling.view import View
 from rankone._models.settings import Settings
 from rankone._tables.counts import LabelCounts
@@ -103,6 +104,9 @@ class Sync:
         self._name = saved.name if saved else target_column(table, name, self._notes)
         self.setup = self.setup.without_lost_columns(table, self._given_setup)
         self._join(table)
+        if tie := tie_to_rows(self.setup, self.view.layout.ids):
+            self.setup = with_tie(self.setup, tie)
+            self._given_setup = with_tie(self._given_setup, tie)
 
     @property
     def settings(self) -> Settings:

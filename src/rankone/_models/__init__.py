@@ -20,6 +20,7 @@ FAMILIES: Registry[Family] = Registry(
         "regression": "regression.family.REGRESSION",
         "kernel": "kernel.family.KERNEL",
         "l2-svm": "l2_svm.family.L2_SVM",
+        "vectors": "vectors.family.VECTORS",
         "auto": "auto.family.AUTO",
     },
     __name__,

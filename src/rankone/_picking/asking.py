@@ -15,7 +15,10 @@ OPTIMISING = ("maximize", "minimize")
 
 @dataclass(frozen=True)
 class Asking:
-    """The model and the strategy that choose rows, and the columns that are set aside for that."""
+    """The model and the strategy that choose rows, and the columns that are set aside for that.
+
+    In a search, `sought_words` are the description of its class.
+    """
 
     target: str
     settings: Settings
@@ -23,6 +26,7 @@ class Asking:
     id_column: str | None
     cost_column: str | None
     query: str | None
+    sought_words: str = ""
 
     @classmethod
     def of(cls, table: Table, target: str, setup: Setup, settings: Settings, strategy: str | Strategy) -> "Asking":
@@ -37,6 +41,7 @@ class Asking:
             id_column=table.column(id_name, "id") if id_name else None,
             cost_column=table.column(cost_name, "cost") if cost_name else None,
             query=setup.keywords.get("query"),
+            sought_words=setup.sought_description,
         )
 
     @property

@@ -1,13 +1,14 @@
 """Rank rows with an active learner: by what they would teach it, or by the value that they promise."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from rankone._core.fit_warnings import RankWarning
-from rankone._core.messages import Note
+from rankone._core.messages import Note, OptionError
 from rankone._core.notes import Notes
 from rankone._core.types import Array, Stored
 from rankone._evaluation.study.dataset import Features
@@ -36,7 +37,14 @@ class InformativeRanker(Ranker):
     @classmethod
     def for_pool(cls, features: Features, costs: Array | None, asking: Asking, predicts: str, notes: Notes) -> Self:
         said: list[Note] = []
-        family, features = choose_family(asking.settings, predicts, features, Size(), said)
+        settings = asking.settings
+        if asking.seeks_best and settings.model == "auto" and features.encoding.is_sparse:
+            # The linear model of text has no errors for its predictions.
+            settings = replace(settings, model="vectors")
+        family, features = choose_family(settings, predicts, features, Size(), said)
+        if asking.seeks_best and not family.predicts_variance:
+            template = "{option:{name}} does not say how sure it is, so it cannot look for the best. Leave it out."
+            raise OptionError("model", template, name=family.name)
         notes.add(said)
         return cls(family, features, features.X, costs, asking)
 

@@ -1,19 +1,23 @@
 """Rank rows by how likely each is to be of the class that is sought."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solve
 
-from rankone._core.matrix.threads import own_threads
+from rankone._core.matrix.threads import blas_threads, own_threads
 from rankone._core.messages import OptionError
 from rankone._core.notes import Notes
 from rankone._core.random_keys import random_keys
 from rankone._core.types import Array, Stored
 from rankone._evaluation.study.dataset import Features
-from rankone._evaluation.study.family_choice import Size, choose_family
+from rankone._evaluation.study.family_choice import Size, choose_family, vector_family
 from rankone._features.table_encoding import TableEncoding
 from rankone._models.l2_svm.on_pool import PoolModel
+from rankone._models.vectors.kernel import Rows
+from rankone._models.vectors.scorer import Tuner
 from rankone._picking.asking import Asking
 from rankone._picking.informative import learner_for
 from rankone._picking.picks import Rating
@@ -24,6 +28,11 @@ BLOCK_WEIGHTS = {"plain": 0.05, "embedding": 0.03}
 # The text model's penalty, and how many times the found rows outweigh all the others.
 TEXT_C = 0.1
 FOUND_WEIGHT = 20.0
+# A search on vectors: its kernel and noise, the most labels that it fits, and the most rows that it scores exactly.
+SEARCH_SHARPNESS = 0.6
+SEARCH_NOISE = 0.3
+MOST_FITTED = 2000
+SHORTLIST = 4000
 
 
 class LikeliestRanker(Ranker):
@@ -77,17 +86,18 @@ class ChanceRanker(LikeliestRanker):
 class TextRanker(LikeliestRanker):
     """Ranks by the linear model of text, with a heavy penalty and a heavy weight on the found rows.
 
-    A `query` is one more row, which counts as found.
+    A `query` is one more row, which counts as found. Without one, so are any `sought_words` that some text has.
     """
 
-    def __init__(self, features: Features, costs: Array | None, query: str | None) -> None:
+    def __init__(self, features: Features, costs: Array | None, query: str | None, sought_words: str) -> None:
         super().__init__(features.X.shape[0], costs)
         X = _reweighted(features.encoding, features.X)
-        if query:
-            row = features.encoding.encode_prose(str(query))
-            if not row.nnz:
+        if query or sought_words:
+            row = features.encoding.encode_prose(str(query or sought_words))
+            if row.nnz:
+                X = sparse.vstack([X, _reweighted(features.encoding, row)], format="csr")
+            elif query:
                 raise OptionError("query", "no text has any word of the {option}, or any part of one.")
-            X = sparse.vstack([X, _reweighted(features.encoding, row)], format="csr")
         self._model = PoolModel(X)
 
     def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
@@ -107,14 +117,62 @@ class TextRanker(LikeliestRanker):
         return scores[: self._n_rows], float(midpoint)
 
 
+class NearnessRanker(LikeliestRanker):
+    """Ranks by kernel least squares on the vectors, which expects any row that is like no other not to be sought.
+
+    In a large table, its linear part first makes a shortlist. A row with no vector comes last.
+    """
+
+    def __init__(self, features: Features, costs: Array | None) -> None:
+        super().__init__(features.X.shape[0], costs)
+        self._X = features.X
+        self._lacks_vector = features.encoding.lacks_vector(features.X)
+        self._template = vector_family("classes", features, {}).build({})
+        self._tuner = Tuner()
+
+    def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
+        if not is_found.any():
+            return None
+        used = np.lexsort([random_keys(labelled, 0), ~is_found])
+        n_found = int(is_found.sum())
+        used = np.r_[used[: min(n_found, MOST_FITTED // 2)], used[n_found:]][:MOST_FITTED]
+        X = self._X[labelled[used]]
+        with own_threads(), blas_threads(when=len(used) > 200):
+            shares = self._tuner.tuned(self._template, X, is_found[used]).shares
+            kernel = replace(self._template.kernel_for(X.shape[1]), sharpness=SEARCH_SHARPNESS)
+            kernel = replace(kernel, shares=shares or kernel.shares)
+            training = Rows.of(X, kernel.parts, np.float32)
+            # Less its constant, the kernel gives a row that is far from all the others the score 0.
+            gram = kernel(training, training) - 1 + SEARCH_NOISE * np.eye(len(used))
+            beta = solve(gram, 1.0 * is_found[used], assume_a="pos").astype(np.float32)
+            shortlist = np.arange(self._n_rows)
+            if self._n_rows > SHORTLIST:
+                rough = self._X @ ((X - X.mean(axis=0)).T @ beta).astype(self._X.dtype)
+                rough[labelled] = -np.inf
+                shortlist = np.argpartition(-rough, SHORTLIST)[:SHORTLIST]
+            exact = (kernel(Rows.of(self._X[shortlist], kernel.parts, np.float32), training) - 1) @ beta
+        scores = np.full(self._n_rows, exact.min() - 1.0)
+        scores[shortlist] = exact
+        return scores, 0.5
+
+    def _best(self, rows: Array, merits: Array, count: int) -> list[int]:
+        return super()._best(rows, np.where(self._lacks_vector[rows], merits.min() - 1, merits), count)
+
+
 def likeliest_ranker(features: Features, costs: Array | None, asking: Asking, predicts: str, notes: Notes) -> Ranker:
-    """Choose the ranker for a search. Text has one of its own."""
+    """Choose the ranker for a search. Text has one of its own, and so have vectors."""
     if asking.query and not features.encoding.prose_names:
         raise OptionError("query", "{option} needs a column of text, and none is used. Name one with {text=}.")
     if features.encoding.is_sparse and asking.settings.model == "auto":
-        return TextRanker(features, costs, asking.query)
+        return TextRanker(features, costs, asking.query, asking.sought_words)
     if asking.query:
         raise OptionError("query", "{option} works only with the default model.")
+    if (
+        asking.settings.model in ("auto", "vectors")
+        and features.encoding.has_vectors
+        and not features.encoding.is_sparse
+    ):
+        return NearnessRanker(features, costs)
     return ChanceRanker(features, costs, asking)
 
 

@@ -2,12 +2,16 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from rankone._core.notes import Notes
 from rankone._core.types import Array
+from rankone._evaluation.study.class_names import embedding_advice
 from rankone._evaluation.study.dataset import Features, encode_features
+from rankone._features.images.background import in_background
 from rankone._labelling.concerns import left_out
+from rankone._labelling.setup import VECTOR_IDS
 from rankone._labelling.snapshot import Snapshot
 from rankone._models.settings import Settings
 from rankone._picking.asking import Asking
@@ -15,6 +19,9 @@ from rankone._picking.costs import costs_in
 from rankone._picking.likeliest import likeliest_ranker
 from rankone._picking.ranker import Ranker
 from rankone._picking.strategies.standard import Strategy
+
+# A pool is made again once its images have grown by this share.
+CATCHING_UP = 0.2
 
 SomeRanker = TypeVar("SomeRanker", bound=Ranker)
 # Makes a ranker from the features, any costs, the choices, what its model predicts, and a place for notes.
@@ -25,25 +32,45 @@ class Pool:
     """It serves every snapshot that it `fits`, and holds no labels: a ranker is told those afresh for each use.
 
     The rankers keep what they have worked out, to save time, so hold the `lock` while using one.
+    Unless it `waits` for images to be embedded, it has only those that are ready, and fits until many more are.
     """
 
-    def __init__(self, snapshot: Snapshot, settings: Settings, strategy: str | Strategy, notes: Notes) -> None:
+    def __init__(
+        self, snapshot: Snapshot, settings: Settings, strategy: str | Strategy, notes: Notes, *, waits: bool = True
+    ) -> None:
         table = snapshot.table
         setup = snapshot.setup
         self.asking = Asking.of(table, snapshot.target.name, setup, settings, strategy)
         self.costs = costs_in(table, self.asking.cost_column) if self.asking.cost_column else None
-        self.features = encode_features(table, snapshot.column_choices, self.asking.reserved)
+        with nullcontext() if waits else in_background(snapshot.target.labelled):
+            self.features = encode_features(table, snapshot.column_choices, self.asking.reserved)
+        self._n_waiting = 0 if waits else self.features.encoding.n_waiting
         self.lock = threading.Lock()
         self._key = _key_of(snapshot)
         self._notes = notes
         self._rankers: dict[Hashable, Any] = {}
         notes.add(left_out(snapshot) + self.features.notes)
+        if setup.aim_name is None and self.asking.settings.model == "auto":
+            n_classes = max(len(snapshot.descriptions), len(snapshot.target.classes))
+            notes.add(embedding_advice(self.features, n_classes, snapshot.counts.n_labelled))
         if self.asking.query:
             # A query that cannot work is refused now, before it is saved.
             self.ranker(likeliest_ranker, "classes")
 
     def fits(self, snapshot: Snapshot) -> bool:
-        return _key_of(snapshot) == self._key
+        return _key_of(snapshot) == self._key and not self._has_fallen_behind()
+
+    @property
+    def n_waiting(self) -> int:
+        """How many images have yet to be embedded."""
+        return self._n_waiting and self.features.encoding.n_waiting
+
+    def _has_fallen_behind(self) -> bool:
+        if not self._n_waiting:
+            return False
+        n_waiting = self.features.encoding.n_waiting
+        n_ready = self.features.X.shape[0] - self._n_waiting
+        return n_waiting == 0 or self._n_waiting - n_waiting > CATCHING_UP * n_ready
 
     def ranker(self, make: Maker[SomeRanker], predicts: str) -> SomeRanker:
         """Give the ranker that `make` makes. Whether it `predicts` classes or amounts may only show as labels come."""
@@ -55,5 +82,5 @@ class Pool:
 
 def _key_of(snapshot: Snapshot) -> Hashable:
     setup = snapshot.setup
-    choices = snapshot.column_choices, setup.subset(("id", "cost", "query"))
+    choices = snapshot.column_choices, setup.subset(("id", "cost", "query", VECTOR_IDS)), setup.sought_description
     return snapshot.layout.edition, setup.aim_name, setup.kind, repr(choices)

@@ -67,7 +67,7 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
     Parameters
     ----------
     path : the model file
-    embed : for sentence embeddings that are not on this machine, their name or folder
+    embed : for a model of text or images that is not on this machine, its name or folder
         A name fetches the revision that the model was fitted with. Nothing else is downloaded.
 
     Examples
@@ -81,7 +81,7 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
 
     def revive(format: int, saved: Saved) -> Any:
         built = _revive(format, saved)
-        if saved.name == "TableEncoder" and hasattr(built, "encoding_") and built.encoding_.embedding:
+        if saved.name == "TableEncoder" and hasattr(built, "encoding_") and built.encoding_.embeddings:
             encoders.append(built)
         return built
 
@@ -90,8 +90,7 @@ def load(path: str | os.PathLike[str], *, embed: str | None = None) -> Any:
     if embed and not encoders:
         raise OptionError("embed", "{option} is for a model that was fitted with embeddings, and this one was not.")
     for encoder in encoders if embed else ():
-        encoding = encoder.encoding_
-        encoder.encoding_ = encoding.with_embedding(encoding.embedding.moved_to(embed))
+        encoder.encoding_ = encoder.encoding_.with_embedding_from(embed)
     return model
 
 

@@ -1,5 +1,7 @@
 """A pandas or Polars frame as a table. The frame itself is never changed."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,11 +9,15 @@ import pandas as pd
 import pyarrow as pa
 
 from rankone._core.messages import Note
+from rankone._core.pictures import names_a_picture
 from rankone._tables.cells import tidy
-from rankone._tables.formats.parquet.read import columns_of, plain_columns
+from rankone._tables.formats.parquet.read import columns_of, plain_cells, side_by_side
 from rankone._tables.layout import named_columns
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import Table
+
+# A frame that rankone has read from a file says under this name which folder that was in.
+FOLDER_ATTRIBUTE = "rankone_folder"
 
 
 def table_of_frame(given: Any, options: ReadOptions) -> Table:
@@ -29,6 +35,8 @@ def table_of_frame(given: Any, options: ReadOptions) -> Table:
         raise TypeError(f"This takes a pandas or Polars data frame; got {type(given).__name__}.")
     notes: list[Note] = []
     frame, places = named_columns([tidy(name) for name in names], body, notes)
+    if isinstance(given, pd.DataFrame) and FOLDER_ATTRIBUTE in given.attrs:
+        options = replace(options, folder=Path(given.attrs[FOLDER_ATTRIBUTE]))
     return Table(None, frame, 0, places, options, notes, "frame")
 
 
@@ -40,19 +48,26 @@ def _arrow_of_polars(given: Any) -> Any:
 
 def columns_of_frame(given: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
     """Give a frame's names, and its cells as numbers, dates or text."""
-    columns = [part for name, cells in given.reset_index(drop=True).items() for part in _unpacked(str(name), cells)]
-    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
+    return side_by_side([(str(name), _unpacked(cells)) for name, cells in given.reset_index(drop=True).items()])
 
 
-def _unpacked(name: str, cells: pd.Series) -> list[tuple[str, pd.Series]]:
-    """Split a column of vectors into one for each entry. A column of lists is read as it would be in a Parquet file."""
+def _unpacked(cells: pd.Series) -> pd.Series | pd.DataFrame:
+    """Read a column of lists as it would be in a Parquet file. One of vectors becomes a frame of their entries."""
     if isinstance(cells.dtype, pd.PeriodDtype):
-        return [(name, cells.dt.start_time)]
+        return cells.dt.start_time
     if isinstance(cells.dtype, pd.ArrowDtype):
-        return list(plain_columns(name, cells.array.__arrow_array__()))
+        return plain_cells(pa.chunked_array(cells.array.__arrow_array__()))
     if cells.dtype == object and isinstance(next(iter(cells.dropna()), None), list | dict | set | np.ndarray):
         try:
-            return list(plain_columns(name, pa.chunked_array([pa.array(cells, from_pandas=True)])))
+            return plain_cells(pa.chunked_array([pa.array(cells, from_pandas=True)]))
         except pa.ArrowException:
-            return [(name, cells.map(str, na_action="ignore"))]
-    return [(name, cells)]
+            return cells.map(str, na_action="ignore")
+    return cells
+
+
+def with_folder(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """Let a frame of a table's cells remember its folder, if some of them name pictures."""
+    first_cells = table.frame.select_dtypes(exclude="number").iloc[:20].to_numpy().ravel()
+    if table.options.folder and any(names_a_picture(str(cell)) for cell in first_cells):
+        frame.attrs[FOLDER_ATTRIBUTE] = str(table.options.folder)
+    return frame

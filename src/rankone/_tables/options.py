@@ -1,7 +1,7 @@
 """What the user says about a file and its columns, where they do not speak for themselves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,10 @@ _CHOICES: dict[str, Sequence[object]] = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`label_name` names the labels of a LIBSVM file, or those in the file `labels`."""
+    """`label_name` names the labels of a LIBSVM file, or those in the file `labels`.
+
+    The `folder` is no option, but where the table was found. Its cells name files from there.
+    """
 
     sep: str | None = None
     encoding: str = "utf-8"
@@ -40,6 +43,7 @@ class ReadOptions:
     spellings: str | None = None
     years_from: int | None = None
     times: str | None = None
+    folder: Path | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -86,7 +90,8 @@ class ColumnChoices:
     """Each is one name or several, but the one column of `weight` and the model to `embed` with.
 
     A job that can use only plain columns, and no text, gives its reason as `only_plain`. If
-    `text_is_enough`, and there is some, a column that cannot be read is left out.
+    `text_is_enough`, and there is some, a column that cannot be read is left out. If `embed` is a file of vectors that
+    are not in the table's order, `vector_rows` has each row's place in it.
     """
 
     drop: Sequence[str] = ()
@@ -97,12 +102,19 @@ class ColumnChoices:
     weight: str | None = None
     only_plain: str = ""
     text_is_enough: bool = False
+    vector_rows: Any = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         lists = {key: getattr(self, key) for key in ("drop", "keep", "categorical", "text")}
         vars(self).update({key: [names] if isinstance(names, str) else list(names) for key, names in lists.items()})
+        vars(self).update(embed=self.embed and str(self.embed))
         if self.only_plain and (self.text or self.embed):
             raise OptionError("text" if self.text else "embed", "{option} cannot be used: {why}.", why=self.only_plain)
+
+    @property
+    def named(self) -> list[str]:
+        """Every column that the user has made a choice about."""
+        return [*self.drop, *self.keep, *self.categorical, *self.text]
 
     def without(self, *names: str | None) -> "ColumnChoices":
         return replace(self, drop=[*self.drop, *filter(None, names)])

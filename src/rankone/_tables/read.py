@@ -14,6 +14,7 @@ from rankone._tables.decisions import DECISION_COLUMN, EXCLUDE, INCLUDE
 from rankone._tables.formats import FORMATS, headerless
 from rankone._tables.formats.base import Source
 from rankone._tables.frames import table_of_frame
+from rankone._tables.image_folder import TABLE_NAME, is_image_folder, listed_images
 from rankone._tables.notes import DecisionsNotRead, NewTarget
 from rankone._tables.options import ReadOptions
 from rankone._tables.references import earlier_decisions
@@ -25,8 +26,11 @@ from rankone._tables.table import (
 
 
 def path_of(source: Any) -> Path | None:
-    """Give the path that a source names. A frame has none."""
-    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    """Give the path that a source names. A frame has none, and a folder of images stands for its table."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    path = Path(source).expanduser()
+    return path / TABLE_NAME if os.path.isfile(path / TABLE_NAME) else path  # noqa: PTH113
 
 
 def open_table(source: Any, options: ReadOptions, expected: Sequence[str] = ()) -> Table:
@@ -34,6 +38,8 @@ def open_table(source: Any, options: ReadOptions, expected: Sequence[str] = ()) 
     path = path_of(source)
     with progress.stage("Reading the file"):
         table = table_of_frame(source, options) if path is None else _read(path, options, expected)
+    if table.path is not None:
+        table = replace(table, options=replace(table.options, folder=table.path.absolute().parent))
     table = table if options.labels is None else headerless.with_labels(table, options.labels)
     for name, _, _ in (code.rpartition("=") for code in options.missing):
         if name and not find_columns(expected, [name])[0]:
@@ -71,6 +77,8 @@ def target_column(table: Table, name: str, notes: Notes) -> str:
 
 
 def _read(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
+    if is_image_folder(path):
+        return listed_images(path, options)
     if path.is_dir():
         raise InputError("this is a folder. Only fit, predict and next read a folder of Parquet files; name one file.")
     suffix = path.suffix.lower()

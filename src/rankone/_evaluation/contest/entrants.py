@@ -14,7 +14,7 @@ from rankone._core.types import Array
 from rankone._evaluation.statistics.measures import MEASURES, Measure
 from rankone._evaluation.study.dataset import Dataset, balanced_weights
 from rankone._evaluation.study.duration import MOST_SECONDS, duration_notes, expected_seconds
-from rankone._evaluation.study.family_choice import Size, choose_family, usable_features
+from rankone._evaluation.study.family_choice import Size, choose_family, usable_features, vector_family
 from rankone._evaluation.study.goals import Goals
 from rankone._evaluation.study.run import Study, run_study
 from rankone._models import families
@@ -102,7 +102,9 @@ def choose_candidates(only: Sequence[str] | None, skip: Sequence[str] | None, da
         wanted = _named(every, "only", only)
     else:
         default, _ = choose_family(Settings(), predicts, data.features, Size.of(data), [])
-        wanted = [(family, candidate) for family, candidate in every if not candidate.stands_in or family is default]
+        wanted = [
+            (family, candidate) for family, candidate in every if not candidate.stands_in or family.name == default.name
+        ]
     unwanted = _named(every, "skip", skip or ())
     chosen = [entry for entry in wanted if entry not in unwanted and entry[0].predicts == predicts]
     if not chosen:
@@ -174,6 +176,8 @@ def _enter(family: Family, line: Standing, data: Dataset, rules: Rules) -> Entra
         raise OptionError("measure", "it is not scored by {option:log_loss}.")
     notes: list[Note] = []
     data = _admitted(family, line.options, data, notes)
+    if family.name == "vectors":
+        family = vector_family(family.predicts, data.features, {})
     study = run_study(family, line.options, data, rules.goals)
     line = replace(
         line,

@@ -59,7 +59,9 @@ class HeldRows:
             units = np.arange(len(y)) if groups is None else groups
             masses = weights * (codes == np.arange(len(logits))[:, None])
             left = np.array([class_mass.sum() - np.bincount(units, class_mass)[units] for class_mass in masses])
-            ranks = logits - np.log((left / masses.sum(axis=1, keepdims=True).clip(1e-300)).clip(1e-9))
+            shares_left = left / masses.sum(axis=1, keepdims=True).clip(1e-300)
+            # A class with no other row is known only by its name, which no row's leaving changes.
+            ranks = logits - np.log(np.where(shares_left > 1e-9, shares_left, 1.0))
         return cls(codes, guesses, weights, groups, loo.proba, against_the_rest(logits), against_the_rest(ranks))
 
     def __getitem__(self, rows: Array) -> "HeldRows":
@@ -83,7 +85,11 @@ class HeldRows:
         """Give these predictions; or the steady ones, if a model knows so little that leaving rows out tips it over."""
         steady = self.with_steady_shares()
         error = MEASURES["error_rate"]
-        return steady if error.value(self) > error.value(steady) + LARGE_BIAS else self
+        if error.value(self) <= error.value(steady) + LARGE_BIAS:
+            return self
+        # Among many small classes, a row's leaving also takes away what a new row could not count on.
+        beats_guessing = error.value(self) < 1 - self.class_masses.max() / self.weights.sum() - LARGE_BIAS
+        return self if beats_guessing and len(self.ranks) > 2 else steady
 
     def as_baseline(self) -> "HeldRows":
         """Replace the predictions with those of a model that ignores the columns."""
@@ -91,7 +97,7 @@ class HeldRows:
             others = (self.weights @ self.y - self.weights * self.y) / (self.weights.sum() - self.weights)
             return replace(self, predicted=others)
         shares = np.repeat(self.class_masses[:, None] / self.weights.sum(), len(self.y), axis=1)
-        odds = against_the_rest(np.log(shares))
+        odds = against_the_rest(np.log(shares.clip(1e-300)))
         return replace(self, predicted=shares.argmax(axis=0), proba=shares.T, log_odds=odds, ranks=odds)
 
     @property

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from rankone._features.columns.choose import Measure, choose_columns, feature_na
 from rankone._features.columns.reading import read_column
 from rankone._features.encoder import TableEncoder, encoder_for
 from rankone._features.table_encoding import TableEncoding
+from rankone._features.text.encoding import VECTORS
+from rankone._features.vector_columns import with_vector_file, with_vectors
 from rankone._tables import cells
 from rankone._tables.counts import LabelCounts
 from rankone._tables.notes import Leakage, LikelyMissingCode, UnlabelledRowsLeftOut
@@ -35,12 +38,16 @@ class TooFewLabelsError(InputError):
 
 @dataclass(frozen=True)
 class Features:
-    """Some rows of a table, parsed and encoded. If `text_was_asked_for`, no model may leave it out."""
+    """Some rows of a table, parsed and encoded. If `text_was_asked_for`, no model may leave it out.
+
+    `table` has all the rows, with its vectors as single columns.
+    """
 
     parsed: dict[str, pd.Series]
     encoder: TableEncoder
     X: Stored
     notes: list[Note]
+    table: Table
     text_was_asked_for: bool = False
 
     @property
@@ -56,9 +63,9 @@ class Features:
         """Encode the same rows again, in only some of the columns."""
         parsed = {column.name: self.parsed[column.name] for column in columns}
         encoder = clone(self.encoder).set_params(kinds={column.name: column.kind for column in columns})
-        encoding, X = TableEncoding.fitted(columns, parsed, None)
+        encoding, X = TableEncoding.fitted(columns, parsed, self.encoding.image_model)
         encoder.adopt(encoding)
-        return Features(parsed, encoder, X, self.notes)
+        return Features(parsed, encoder, X, self.notes, self.table)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class Dataset:
     """The labelled rows of a table. Rows with the same number in `groups` leave together.
 
     Those come from the user's column `group`; or else were found, from copies and from any column of the `subject`.
+    `named_classes` are all that the model knows, if it knows some by their names alone.
     """
 
     table: Table
@@ -78,6 +86,7 @@ class Dataset:
     weight: str | None
     weights: Array
     subject: str | None
+    named_classes: list[Any] | None = None
 
     @property
     def typical(self) -> Array:
@@ -89,21 +98,25 @@ class Dataset:
     def row_numbers(self) -> Array:
         return self.table.frame.index.to_numpy()[self.target.labelled]
 
+    @property
+    def classes(self) -> list[Any]:
+        return self.named_classes or self.target.classes
+
     @cached_property
     def class_sizes(self) -> Array:
         """Each class's number of rows. It is empty for amounts."""
         counts = Counter(self.target.values.tolist() if self.n_classes else ())
-        return np.array([counts[name] for name in self.target.classes], dtype=np.intp)
+        return np.array([counts[name] for name in self.classes], dtype=np.intp)
 
     @property
     def n_classes(self) -> int:
-        """How many classes the labels have. Amounts have 0."""
-        return len(self.target.classes)
+        """How many classes there are. Amounts have 0."""
+        return len(self.classes)
 
     @property
     def can_be_scored(self) -> bool:
         """Whether any row's class is still there when the row, or its group, is left out."""
-        if not self.n_classes:
+        if not self.n_classes or self.named_classes:
             return True
         units = np.arange(len(self.weights)) if self.groups is None else self.groups
         return bool(pd.Series(units).groupby(self.target.values).nunique().max() > 1)
@@ -112,7 +125,7 @@ class Dataset:
 def balanced_weights(data: Dataset) -> Array:
     """Scale the rows' weights so that every class has the same total."""
     codes = np.unique(data.target.values, return_inverse=True)[1]
-    return data.weights * (data.weights.sum() / data.n_classes / np.bincount(codes, data.weights))[codes]
+    return data.weights * (data.weights.sum() / (codes.max() + 1) / np.bincount(codes, data.weights))[codes]
 
 
 def encode_features(
@@ -123,10 +136,14 @@ def encode_features(
     rows: Array | None = None,
 ) -> Features:
     """Encode the `rows` (a mask) in every column that is usable and not `reserved` for another purpose."""
+    if not choices.only_plain:
+        table = with_vectors(with_vector_file(table, choices.embed, choices.vector_rows), choices.named)
     chosen = choose_columns(table, read_columns(table, choices, feature_names(table, choices, reserved), rows, measure))
     encoding, X = TableEncoding.fitted(chosen.columns, chosen.parsed, choices.embed)
     encoder = encoder_for(encoding, table.options, choices.embed)
-    return Features(chosen.parsed, encoder, X, chosen.notes, bool(choices.text or choices.embed))
+    notes = chosen.notes + encoding.notes(chosen.parsed)
+    is_text_embedded = any(block.name == VECTORS for block in encoding.blocks)
+    return Features(chosen.parsed, encoder, X, notes, table, bool(choices.text) or is_text_embedded)
 
 
 def labelled_dataset(

@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from rankone._core.messages import InputError, Note
+from rankone._evaluation.study.class_names import MOST_POOL_ROWS, Wordings, are_names_of_use, learned_names
 from rankone._evaluation.study.dataset import Dataset, Features
 from rankone._models import family_named
 from rankone._models.base.family import Family
 from rankone._models.base.limits import Options
 from rankone._models.settings import Settings
+from rankone._models.vectors.family import MOST_ROWS, VECTORS, VectorAmounts
+from rankone._models.vectors.kernel import Rows, parts_of
 from rankone._tables.notes import TextLeftOut
 
 
@@ -28,13 +33,21 @@ class Size(NamedTuple):
 
 
 def choose_family(
-    settings: Settings, predicts: str, features: Features, size: Size, notes: list[Note]
+    settings: Settings,
+    predicts: str,
+    features: Features,
+    size: Size,
+    notes: list[Note],
+    wordings: Wordings | None = None,
 ) -> tuple[Family, Features]:
     """Choose the family for a table, and the features that it can use.
 
-    Unless the user has asked for another, the L2-SVM takes text and very many classes.
+    Unless the user has asked for another, kernel least squares takes vectors, and text whose classes have `wordings`.
+    The L2-SVM takes other text, and very many classes.
     """
     family = settings.family(predicts)
+    if takes_vector_family(settings, features, size.n_rows, wordings or {}):
+        return vector_family(predicts, features, wordings or {}), features
     l2_svm = family_named("l2-svm", predicts)
     takes_options = settings.options.keys() <= set(l2_svm.options) and settings.options.get("C", 1) < float("inf")
     if takes_options and settings.model in (None, "auto", "regression") and features.encoding.is_sparse:
@@ -44,6 +57,23 @@ def choose_family(
         notes.append(ManyClasses(size.n_classes))
         return l2_svm, features
     return family, usable_features(family, settings.options, features, size, notes)
+
+
+def takes_vector_family(settings: Settings, features: Features, n_labels: int, wordings: Wordings) -> bool:
+    is_left_to_us = settings.or_auto().model == "auto" and n_labels <= MOST_ROWS
+    suits = features.encoding.has_vectors or are_names_of_use(wordings, features.encoding, n_labels)
+    return settings.model == "vectors" or (is_left_to_us and suits)
+
+
+def vector_family(predicts: str, features: Features, wordings: Wordings) -> Family:
+    """Make kernel least squares know the blocks of these features, and what the classes' names say of such rows."""
+    encoding = features.encoding
+    X = features.X
+    if X.shape[0] > MOST_POOL_ROWS:
+        X = X[np.sort(np.random.default_rng(0).choice(X.shape[0], MOST_POOL_ROWS, replace=False))]
+    parts = parts_of([(block.kind, block.width) for block in encoding.blocks if block.width], X)
+    names = learned_names(wordings, encoding, Rows.of(X, parts)) if wordings and encoding.prose_names else None
+    return (VECTORS if predicts == "classes" else VectorAmounts()).for_table(parts, names)
 
 
 def usable_features(family: Family, options: Options, features: Features, size: Size, notes: list[Note]) -> Features:

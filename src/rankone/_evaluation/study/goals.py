@@ -67,7 +67,7 @@ class Goals:
         if self.positive is None:
             return 1
         key = data.target.column.key
-        classes = data.target.classes
+        classes = data.classes
         keys = list(map(key, classes))
         if key(self.positive) not in keys:
             raise OptionError("positive", "{option} must be one of the classes, {classes:list}.", classes=classes)

@@ -123,7 +123,7 @@ def pipeline_of(data: Dataset, estimator: Any) -> TablePipeline:
         given = np.array([cells[place] for place in np.unique(data.target.values, return_index=True)[1]], dtype=object)
         kind = pd.api.types.infer_dtype(given)
         is_restored = kind == "boolean" or (kind == "string" and model.classes_.dtype != object)
-        if is_restored and list(given) == sorted(given):
+        if is_restored and list(given) == sorted(given) and len(given) == len(model.classes_):
             model.classes_ = given.astype(bool) if kind == "boolean" else given
     pipeline = TablePipeline([("encode", data.features.encoder), ("model", model)])
     pipeline.target = data.target.name

@@ -162,14 +162,18 @@ def _class_scores(study: Study) -> Record:
     confusion = metrics.confusion
     sizes = confusion.sum(axis=1)
     hits = confusion.diagonal()
+    is_labelled = sizes > 0
     with np.errstate(invalid="ignore"):
         precision = hits / confusion.sum(axis=0)
+        recall = hits / sizes
+    per_row = 1 / sizes[is_labelled]
     # These take every row's probabilities, which a large folder does not gather.
     has_all_rows = len(study.held.y) == metrics.n_rows and study.held.proba is not None
     names = ("auc", "average_precision", "brier")
     error_rate = 1 - hits.sum() / metrics.mass
     is_calibrated = has_all_rows and len(sizes) == 2 and study.family.loss == LOG_LOSS
     slope, intercept = calibration_line(study.held) if is_calibrated else (None, None)
+    balanced_loss = metrics.losses[is_labelled] @ per_row / (metrics.scored[is_labelled] @ per_row)
     return {
         "auc_interval": _auc_interval(study) if has_all_rows else (np.nan, np.nan),
         "calibration_slope": slope,
@@ -178,12 +182,12 @@ def _class_scores(study: Study) -> Record:
         **{name: MEASURES[name].value(study.ranked) if has_all_rows else np.nan for name in names},
         "positive": study.classes[study.held.positive] if len(sizes) == 2 else None,
         "error_rate": error_rate,
-        "balanced_error_rate": 1 - (hits / sizes).mean(),
+        "balanced_error_rate": 1 - recall[is_labelled].mean(),
         "baseline": _guessing_scores(study, sizes / metrics.mass),
         "confusion": confusion,
         "precision": precision,
-        "recall": hits / sizes,
-        "balanced_loss": (metrics.losses / sizes).sum() / (metrics.scored / sizes).sum() if study.is_balanced else None,
+        "recall": recall,
+        "balanced_loss": balanced_loss if study.is_balanced else None,
     }
 
 
@@ -200,7 +204,7 @@ def _auc_interval(study: Study) -> tuple[float, float]:
 def _guessing_scores(study: Study, shares: Array) -> Record:
     """Score a model that knows only the classes' shares."""
     commonest = shares.argmax()
-    losses = np.arange(len(shares)) != commonest if study.family.loss == ERROR_RATE else -np.log(shares)
+    losses = np.arange(len(shares)) != commonest if study.family.loss == ERROR_RATE else -np.log(shares.clip(1e-300))
     return {
         "class": study.classes[commonest],
         "mean_loss": np.average(losses, weights=study.metrics.scored),

@@ -35,13 +35,13 @@ class WordEffects(NamedTuple):
 def word_effects(study: Study) -> WordEffects | None:
     """Work out the words' effects, if this is a linear model of text."""
     features = study.data.features
-    terms = study.family.explanation.terms(study.estimator)
     text = next((encoding for encoding in features.encoding.others if isinstance(encoding, TextEncoding)), None)
-    if text is None or terms is None:
+    weights = study.family.explanation.word_weights(study.estimator) if text else None
+    if text is None or weights is None:
         return None
     start = features.encoding.span(TERMS).start
     words = np.asarray(text.bags[0].terms)
-    effects = text.word_effects(terms.weights[:, start:])
+    effects = text.word_effects(weights[:, start:])
     effects = np.vstack([-effects, effects]) if len(effects) == 1 else effects - effects.mean(axis=0)
     return WordEffects(words, effects, features.X[:, start : start + len(words)])
 

@@ -11,6 +11,8 @@ KINDS: Registry[type[Column]] = Registry(
         "time": "dated.Time",
         "date": "dated.Date",
         "number": "number.Number",
+        "image": "image.Image",
+        "vector": "vector.Vector",
     },
     __name__,
 )

@@ -62,6 +62,10 @@ class Column(ABC):
         """List what was guessed or noticed in reading these cells. If they are a sample, `summary` tells of all."""
         return [ColumnsConverted([self.name], self.conversion)] if self.conversion else []
 
+    def doubts(self, cells: pd.Series, options: ReadOptions) -> list[Note]:
+        """List what had to be assumed in adapting a fitted column to a new frame's cells."""
+        return []
+
     def likely_codes(self, parsed: pd.Series) -> list[LikelyMissingCode]:
         """List the values that stand so far from the rest that they may mark a gap."""
         return []

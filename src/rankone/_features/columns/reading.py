@@ -11,6 +11,7 @@ from rankone._core.types import Array
 from rankone._features.columns import KINDS
 from rankone._features.columns.base import Column, without_codes
 from rankone._features.columns.number import Number, first_code
+from rankone._features.vector_columns import cells_named, holds_vectors
 from rankone._tables.cells import has_gap_words, sample_of
 from rankone._tables.notes import CodeReadAsMissing, ColumnsLeftOut, PartialDates, ReadAsCodes, UnreadableLeftOut
 from rankone._tables.options import ReadOptions
@@ -39,7 +40,7 @@ class Reading:
 def recognised(cells: pd.Series, options: ReadOptions, kind: str | None = None) -> Column:
     """Recognise the column's kind, with the codes that are declared for it, and nothing settled yet."""
     name = str(cells.name)
-    codes = options.codes_for(name)
+    codes = [] if holds_vectors(cells) else options.codes_for(name)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         kind = kind or "category"
         # Its levels were declared, so NA among them is no gap.
@@ -57,7 +58,7 @@ def read_column(cells: pd.Series, options: ReadOptions, kind: str | None = None)
 
 
 def parse_all(columns: Iterable[Column], frame: pd.DataFrame) -> dict[str, pd.Series]:
-    return {column.name: column.read(frame[column.name]) for column in columns}
+    return {column.name: column.read(cells_named(frame, column.name)) for column in columns}
 
 
 def read_cells(column: Column, cells: pd.Series, options: ReadOptions, rows: Array | None = None) -> Reading:

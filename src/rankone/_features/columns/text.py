@@ -23,10 +23,22 @@ SENTENCE = 6
 PHRASE = 2.5
 
 
-class Texts(NamedTuple):
+class Distinct(NamedTuple):
+    """The summary of a column that needs nothing but to vary."""
+
     n_rows: int
     n_filled: int
     n_distinct: int
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "Distinct":
+        return cls(len(values), int(values.count()), values.nunique(dropna=False))
+
+    @property
+    def flaw(self) -> str | None:
+        if not self.n_filled:
+            return "empty"
+        return "constant" if self.n_distinct < 2 else None
 
 
 @dataclass(frozen=True)
@@ -65,15 +77,13 @@ class Text(Column):
         codes = pd.factorize(parsed)[0]
         return np.where(codes < 0, np.nan, codes)
 
-    def summarise(self, parsed: pd.Series) -> Texts:
-        return Texts(len(parsed), int(parsed.count()), parsed.nunique(dropna=False))
+    def summarise(self, parsed: pd.Series) -> Distinct:
+        return Distinct.of(parsed)
 
-    def flaw(self, summary: Texts) -> str | None:
-        if not summary.n_filled:
-            return "empty"
-        return "constant" if summary.n_distinct < 2 else None
+    def flaw(self, summary: Distinct) -> str | None:
+        return summary.flaw
 
-    def fitted(self, summary: Texts) -> Self:
+    def fitted(self, summary: Distinct) -> Self:
         return self
 
     @classmethod

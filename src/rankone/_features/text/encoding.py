@@ -62,15 +62,17 @@ class TextEncoding(Encoding):
 
     @property
     def blocks(self) -> list[Block]:
-        terms = Block(TERMS, sum(len(bag.terms) for bag in self.bags), sum(bag.weight for bag in self.bags))
-        return [terms, Block(VECTORS, self.embedding.width, self.embedding_weight)] if self.embedding else [terms]
+        terms = Block(TERMS, sum(len(bag.terms) for bag in self.bags), sum(bag.weight for bag in self.bags), TERMS)
+        if self.embedding is None:
+            return [terms]
+        return [terms, Block(VECTORS, self.embedding.width, self.embedding_weight, "vectors")]
 
     @property
     def embedding_used(self) -> Embedding | None:
         return self.embedding
 
-    def with_embedding(self, embedding: Embedding) -> Self:
-        return replace(self, embedding=embedding)
+    def with_embedding_from(self, name: str) -> Self:
+        return replace(self, embedding=self.embedding and self.embedding.moved_to(name))
 
     def feature_names(self) -> Iterator[str]:
         for bag in self.bags:

@@ -38,7 +38,8 @@ def _screening(flow: Flow) -> Iterator[str]:
     if flow.carried_over == flow.screened:
         yield f"{screened}."
     elif flow.carried_over:
-        yield f"{screened}: {flow.screened - flow.carried_over:,} in rankone {__version__}, and the rest outside it."
+        yield f"{screened}, using rankone {__version__}."
+        yield f"The decisions on {flow.carried_over:,} of them were made or changed outside it."
     else:
         yield f"{screened}, using rankone {__version__}."
     if flow.unscreened and recall.picks and recall.found:

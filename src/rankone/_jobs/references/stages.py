@@ -30,7 +30,8 @@ def stage_options(path: Path, *, full_text: bool, **given: Any) -> tuple[str, di
     with naming(path):
         journal = open_journal(path, reads_only=True)
         first, second = (saved_target(journal, name, path, given.get("sheet")) for name in (FIRST_STAGE, SECOND_STAGE))
-    inherited = Setup(json.loads(first.setup)).subset(_INHERITED) if first and not second else {}
+    has_begun = second and Setup(json.loads(second.setup)).is_screening
+    inherited = Setup(json.loads(first.setup)).subset(_INHERITED) if first and not has_begun else {}
     return SECOND_STAGE, given | {"screening": True, "full_text": FIRST_STAGE, "inherited": inherited}
 
 

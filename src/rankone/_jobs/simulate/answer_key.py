@@ -13,16 +13,21 @@ from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.leakage import leaking_columns
+from rankone._features.vector_columns import FILE_COLUMN, entry_names, is_vector_file
 from rankone._jobs.team.project import Project
-from rankone._labelling.setup import COLUMN_LISTS, PLACE, READING
+from rankone._labelling.setup import COLUMN_LISTS, PLACE, READING, VECTOR_IDS
 from rankone._labelling.snapshot import Snapshot
+from rankone._tables.cells import blank
+from rankone._tables.frames import with_folder
 from rankone._tables.marks import marks_columns
 from rankone._tables.options import ReadOptions
+from rankone._tables.table import find_columns
 from rankone._targets.base import Target
 
 FEWEST_ROWS = 10
+BY_CHANCE = 1e-4
 # These choices are about a file or a team, and a replay has neither.
-_NOT_REPLAYED = (*PLACE, *READING, "label_name", "guide", "double", "new_setup")
+_NOT_REPLAYED = (*PLACE, *READING, "label_name", "guide", "double", "new_setup", VECTOR_IDS)
 
 
 class UnlabelledLeftOut(Note):
@@ -35,6 +40,14 @@ class LabelsGivenAway(Note):
     template = (
         "The labels can be read off {columns:list}. If that is not known until the label is, "
         "this replay means nothing: leave it out with {drop=}."
+    )
+
+
+class FilledByLabel(Note):
+    columns: list[str]
+    template = (
+        "Left out {columns:list}, which no row of some class has, as if it were filled in after the label. "
+        "{keep=} overrules this."
     )
 
 
@@ -66,15 +79,22 @@ class AnswerKey:
             project = Project(table, target, options, reads_only=True)
             snapshot = project.store.snapshot()
             _check_labels(snapshot.target)
-            leaking = _leaking_columns(project, snapshot)
+            remarks = _filled_by_label(project, snapshot)
+            leaking = [name for name in _leaking_columns(project, snapshot) if name not in remarks]
         of_labelling = set(map(str, project.aim(snapshot).notes()))
         notes.add(note for note in project.notes if str(note) not in of_labelling)
         n_unlabelled = int((~snapshot.target.labelled).sum())
         notes.add([UnlabelledLeftOut(n_unlabelled)] if n_unlabelled else [])
+        notes.add([FilledByLabel(remarks)] if remarks else [])
         notes.add([LabelsGivenAway(leaking)] if leaking else [])
         cells = snapshot.table.frame[snapshot.target.labelled].drop(columns=marks_columns(snapshot.table))
         cells[snapshot.target.name] = None
-        return cls(snapshot, cells.reset_index(drop=True), _replay_options(project, options, list(cells.columns)))
+        if is_vector_file(snapshot.setup.keywords.get("embed")):
+            cells[FILE_COLUMN] = project.latest_pool.features.table.frame[FILE_COLUMN]
+        cells = with_folder(cells, snapshot.table)
+        replay_options = _replay_options(project, options, list(cells.columns))
+        replay_options["drop"] += remarks
+        return cls(snapshot, cells.reset_index(drop=True), replay_options)
 
     @property
     def target(self) -> Target:
@@ -96,6 +116,7 @@ class AnswerKey:
         rows = pd.Index(known).get_indexer(pd.Index(wanted))
         if (rows < 0).any():
             template = "{option} takes rows that have a label, and {place!r} is not one."
+            template += " Rows are numbered as in a spreadsheet, where the names are row 1." * are_numbers
             raise OptionError("start", template, place=wanted[rows.argmin()])
         return rows
 
@@ -114,6 +135,29 @@ def _leaking_columns(project: Project, snapshot: Snapshot) -> list[str]:
     return leaking_columns(features.encoding, parsed, snapshot.target)
 
 
+def _filled_by_label(project: Project, snapshot: Snapshot) -> list[str]:
+    """List the columns that are empty in every row of some class, where chance would have filled many.
+
+    So are a reason for exclusion and a later stage's decision. Neither is known while the labelling goes on.
+    """
+    target = snapshot.target
+    features = project.latest_pool.features
+    named = [name for names in snapshot.setup.subset(("keep", "categorical", "text")).values() for name in names]
+    kept = find_columns(snapshot.table.places, named)
+    if not target.classes:
+        return []
+    codes = pd.factorize(target.values)[0]
+    sizes = np.bincount(codes)
+    found = []
+    for name in features.parsed.keys() & snapshot.table.places.keys() - set(kept):
+        is_filled = ~blank(snapshot.table.frame[name][target.labelled])
+        has_none = np.bincount(codes, is_filled) == 0
+        chance = (1 - is_filled.mean()) ** sizes[has_none].max(initial=0) * len(sizes)
+        if has_none.any() and chance < BY_CHANCE:
+            found.append(name)
+    return sorted(found) if len(found) < len(features.parsed) else []
+
+
 def _replay_options(project: Project, given: dict[str, Any], columns: list[str]) -> dict[str, Any]:
     """Gather the choices that were given, saved, or made on reading the table."""
     snapshot = project.store.snapshot()
@@ -125,5 +169,10 @@ def _replay_options(project: Project, given: dict[str, Any], columns: list[str])
     # Once the rows are shuffled, a column that only numbers them could pass for a measurement.
     spoken_for = {*pool.features.parsed, *pool.asking.reserved}
     spoken_for.update(name for choice in COLUMN_LISTS if choice != "drop" for name in options.get(choice) or ())
+    spoken_for.update(entry for name in pool.features.parsed for entry in entry_names(name, columns))
     options["drop"] = [name for name in columns if name not in spoken_for]
+    if is_vector_file(options.get("embed")):
+        del options["embed"]
+    if snapshot.descriptions and snapshot.setup.classes:
+        options["classes"] = dict.fromkeys(snapshot.target.classes, "") | snapshot.descriptions
     return options

@@ -49,7 +49,13 @@ class FindReplay(Replay):
 
     @cached_property
     def _is_sought(self) -> Array:
-        return self.key.labels == self._label
+        return np.isin(self.key.labels, self._sought_classes)
+
+    @cached_property
+    def _sought_classes(self) -> list[Any]:
+        """The class to find; and in a review, any other that sends a record on to its full text."""
+        others = [name for name in self.key.target.classes if name != self._label and self.key.snapshot.is_sought(name)]
+        return [self._label, *others]
 
     def notes(self) -> list[Note]:
         originals = self.key.snapshot.layout.originals[self.key.positions]
@@ -123,6 +129,7 @@ class FindReplay(Replay):
         return {
             "measure": "recall",
             "find": self._label,
+            "sought_classes": self._sought_classes,
             "sought_rows": int(self._is_sought.sum()),
             "recall": self.key.snapshot.setup.recall,
             "wss_95": _mean_of_all([run.wss_95 for run in runs]),

@@ -77,7 +77,8 @@ class Simulation(Reported):
         `picked_high`, `random_low` and `random_high` are the lowest and the highest run.
     saving : so many `labels` did as well as `random_labels` in random order. It is None for a search, or if none
         were saved.
-    find, sought_rows, recall : a search's class, how many rows have it, and the share of them that it had to prove
+    find, sought_rows, recall : a search's class, how many rows have it, and the share of them that it had to prove.
+        A review's maybes are sought too.
     wss_95 : 0.95, less the share of the rows that the ranking alone took to find 95% of the class
     read_at_stop, recall_at_stop : the share of the rows that had been read, and of the class that had been found,
         when the search said to stop. These and `wss_95` are None if the budget ended any run sooner.
@@ -102,6 +103,7 @@ class Simulation(Reported):
     measure: str
     saving: Saving | None = None
     find: Any = None
+    sought_classes: Sequence[Any] = field(default=(), metadata=HIDDEN)
     sought_rows: int | None = None
     recall: float | None = None
     wss_95: float | None = None

@@ -33,7 +33,7 @@ class Opened(NamedTuple):
         setup = snapshot.setup
         columns = replace(snapshot.column_choices, weight=given.columns.weight, only_plain=given.columns.only_plain)
         columns = columns.without(setup.keywords.get("cost"))
-        given = replace(given, columns=columns, settings=snapshot.settings)
+        given = replace(given, columns=columns, settings=snapshot.settings, classes=snapshot.descriptions)
         return cls(snapshot.table, snapshot.target.name, given, setup.keywords.get("id"), snapshot.counts)
 
 
@@ -45,7 +45,7 @@ def opened(source: Any, target: str | None, given: Options, id: str | None, note
     from rankone._labelling.concerns import concerns, left_out
     from rankone._labelling.store import Store
 
-    shared = (*READING, *COLUMN_CHOICES, "kind", "new_setup")
+    shared = (*READING, *COLUMN_CHOICES, "kind", "classes", "new_setup")
     setup = Setup.taken_from({name: value for name, value in given.keywords.items() if name in shared} | {"id": id})
     place = ReadOptions(sheet=given.reading.sheet, labels=given.reading.labels, label_name=given.reading.label_name)
     said = Notes()

@@ -6,17 +6,20 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from rankone._evaluation.study.goals import Goals
+from rankone._labelling.setup import read_classes
 from rankone._models import families
 from rankone._models.settings import Settings
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._targets.reading import predicted_as
+
+_NOT_KEYWORDS = ("only_plain", "text_is_enough", "vector_rows", "folder")
 
 
 @dataclass(frozen=True)
 class Options:
     """How to read the table, which columns to use, the model, and what it should be good at.
 
-    `keywords` has all of those as they were given.
+    `keywords` has all of those as they were given. `classes` has each declared class's description.
     """
 
     reading: ReadOptions
@@ -24,6 +27,7 @@ class Options:
     settings: Settings
     goals: Goals
     keywords: Mapping[str, Any]
+    classes: Mapping[str, str]
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], *, takes_model: bool = True) -> Self:
@@ -36,7 +40,7 @@ class Options:
         predicted_as(given.get("kind"))
         models = ["model", *(name for family in families() for name in family.options)] if takes_model else []
         known = [*_keywords_of(ReadOptions), *_keywords_of(ColumnChoices), *_keywords_of(Goals)]
-        _refuse_unknown(keywords, [*known, "kind", "new_setup", *models])
+        _refuse_unknown(keywords, [*known, "kind", "classes", "new_setup", *models])
 
         def filled(group: Any) -> Any:
             return group(**{name: given[name] for name in _keywords_of(group) if name in given})
@@ -44,7 +48,7 @@ class Options:
         reading = filled(ReadOptions)
         columns = filled(ColumnChoices)
         settings = Settings.of({name: value for name, value in given.items() if name in ("kind", *models)})
-        return cls(reading, columns, settings, filled(Goals), given)
+        return cls(reading, columns, settings, filled(Goals), given, read_classes(given.get("classes", {}), "classes"))
 
     def with_only_plain(self, reason: str) -> Self:
         """Leave out any text, for this reason."""
@@ -53,7 +57,7 @@ class Options:
 
 def _keywords_of(group: Any) -> list[str]:
     """List the fields of a group of options that a user may give."""
-    return [entry.name for entry in fields(group) if entry.name not in ("only_plain", "text_is_enough")]
+    return [entry.name for entry in fields(group) if entry.name not in _NOT_KEYWORDS]
 
 
 def _refuse_unknown(keywords: Iterable[str], known: list[str]) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._features.columns.reading import parse_all
+from rankone._features.vector_columns import with_vector_file
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import Act
 from rankone._labelling.snapshot import Snapshot
@@ -54,6 +55,8 @@ def doubts(project: Project, snapshot: Snapshot) -> dict[int, Doubt]:
 def predictions(project: Project, snapshot: Snapshot) -> bytes:
     """Give the table with its predictions, as CSV."""
     table = snapshot.table
+    choices = snapshot.column_choices
+    whole = with_vector_file(table, choices.embed, choices.vector_rows)
     predictor = Predictor(project.fit(snapshot).model, None)
-    added = predictor(parse_all(predictor.settled(table), table.frame))[0]
+    added = predictor(parse_all(predictor.settled(whole), whole.frame))[0]
     return table_bytes(pd.concat([table.frame, added], axis=1), ".csv", table)

@@ -87,13 +87,15 @@ def rank_ahead(project: Project, count: int, turn: int) -> dict[int, Rating]:
     return {int(snapshot.ids[position]): rating for position, rating in ratings.items()}
 
 
-def as_picks(project: Project, offers: list[Offer]) -> Picks:
+def as_picks(project: Project, offers: list[Offer], person: str) -> Picks:
+    """Describe the rows that a person is offered. Their cells lack any label that is not theirs to see."""
     aim = project.aim()
     snapshot = aim.snapshot
     pool = project.pool(snapshot)
     offers = [offer for offer in offers if snapshot.layout.position_of(offer.row) is not None]
     positions = snapshot.layout.positions_of([offer.row for offer in offers])
-    table = replace(snapshot.table, frame=snapshot.table.frame.iloc[positions])
+    table = snapshot.seen_by(person).table
+    table = replace(table, frame=table.frame.iloc[positions])
     places = zip(
         snapshot.numbers[positions].tolist(), project.first_positions(snapshot)[positions].tolist(), strict=True
     )

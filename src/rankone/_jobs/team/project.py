@@ -11,17 +11,22 @@ import numpy as np
 from rankone._aims import AIMS, aim_of
 from rankone._aims.base import Aim
 from rankone._aims.status import Status
+from rankone._aims.totals import is_measurable
 from rankone._core import progress
-from rankone._core.messages import Note, OptionError, naming
+from rankone._core.messages import InputError, Note, OptionError, naming
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.dataset import TooFewLabelsError
-from rankone._evaluation.study.run import Study
+from rankone._evaluation.study.goals import Goals
+from rankone._evaluation.study.run import Study, pipeline_of, tune_and_fit
+from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._jobs.fit import fit_table
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.references.stages import check_first_stage_is_read
 from rankone._jobs.tables.opening import Opened
 from rankone._jobs.tables.options import Options
+from rankone._jobs.tables.photos import table_for
+from rankone._jobs.tables.preparing import labelled, model_from_names, with_family
 from rankone._labelling.concerns import batches_out, losses
 from rankone._labelling.leases import Seat
 from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
@@ -36,6 +41,7 @@ from rankone._tables.read import path_of
 class Project:
     """The `options` are a Campaign's. Unless it `reads_only`, it saves them, and files any answers that wait.
 
+    Unless it `waits`, it serves rows while their images are still being embedded.
     It keeps no labels: all that it works out comes from a snapshot, so any thread may use it.
     """
 
@@ -47,10 +53,15 @@ class Project:
         *,
         reads_only: bool = False,
         tells_losses: bool = True,
+        waits: bool = True,
     ) -> None:
         options = dict(options)
         self.notes = Notes()
+        from_folders = options.pop("from_folders", False)
+        if not reads_only:
+            table = table_for(table, target, self.notes, from_folders=from_folders)
         self.path = path_of(table)
+        self._waits = waits
         self.seed: int = options.pop("random_state", None) or 0
         self._strategy = options.pop("strategy", "auto")
         setup, self._given = sorted_options(options)
@@ -66,7 +77,7 @@ class Project:
             self.aim(snapshot).check()
             if snapshot.setup.aim_name == "full_text" and self.path and not reads_only:
                 check_first_stage_is_read(self.path, self._given.reading)
-            self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes)
+            self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes, waits=waits)
             self.notes.add(self.aim(snapshot).notes())
             if not reads_only:
                 self.store.keep_setup()
@@ -90,7 +101,7 @@ class Project:
         """Give a snapshot's rows, encoded. That is slow only if their cells have changed."""
         with self._pooling:
             if not self.latest_pool.fits(snapshot):
-                self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes)
+                self.latest_pool = Pool(snapshot, self._given.settings, self._strategy, self.notes, waits=self._waits)
             return self.latest_pool
 
     def start_check(self, seat: Seat) -> None:
@@ -114,12 +125,12 @@ class Project:
 
     def opened(self, snapshot: Snapshot) -> Opened:
         """Give what a fit to a snapshot's labels starts from."""
-        if not snapshot.counts.n_labelled:
-            raise TooFewLabelsError("no row has a label yet.")
         table = replace(snapshot.table, given_positions=self.first_positions(snapshot))
         return Opened.of(snapshot, self._given)._replace(table=table)
 
     def fit(self, snapshot: Snapshot) -> FitResult:
+        if not snapshot.counts.n_labelled:
+            raise TooFewLabelsError("no row has a label yet.")
         fitted = self._fitted
         if fitted is None or not fitted[0].has_same_labels(snapshot):
             notes = Notes()
@@ -127,6 +138,24 @@ class Project:
             notes.untold = (Note,)
             fitted = self._fitted = snapshot, fit_table(self.opened(snapshot), None, notes)
         return fitted[1]
+
+    def model(self, snapshot: Snapshot) -> TablePipeline | None:
+        """Give the model of the labels so far and of the classes' names, if those are enough for one.
+
+        It is scored only if there is a random sample to measure it on, or a goal to meet.
+        """
+        opened = self.opened(snapshot)
+        with suppress(TooFewLabelsError):
+            if is_measurable(snapshot) or opened.given.goals != Goals():
+                try:
+                    return self.fit(snapshot).model
+                except InputError as error:
+                    if isinstance(error, OptionError) or labelled(opened, None, Notes()).can_be_scored:
+                        raise
+            if snapshot.counts.n_labelled:
+                family, data = with_family(labelled(opened, None, Notes()), opened.given, Notes())
+                return pipeline_of(data, tune_and_fit(family, opened.given.settings.options, data, [])[0])
+        return model_from_names(opened, Notes())
 
     def status(self, snapshot: Snapshot) -> Status:
         def study() -> Study | None:

@@ -59,6 +59,7 @@ class Service:
         self._version = 0
         self._ranked = -1
         self._last_seen: dict[Seat, float] = {}
+        self._at_grid: dict[str, Seat] = {}
         self._cache: dict[tuple[str, str], _Cached] = {}
         self._cache_locks: dict[str, threading.Lock] = {}
         # Answers go to the journal on disk at once, and to the table only when the saving thread runs.
@@ -85,7 +86,7 @@ class Service:
             self.touch()
             saver.join()
             self.project.store.save()
-            for seat in self._last_seen:
+            for seat in [*self._last_seen, *self._at_grid.values()]:
                 self.project.store.release(seat)
             ranker.join()
 
@@ -103,6 +104,8 @@ class Service:
         """
         seat = seat_of(person)
         self._last_seen[seat] = time.monotonic()
+        if grid_seat := self._at_grid.pop(person_key(person), None):
+            self.project.store.release(grid_seat)
         is_exhausted = False
         while True:
             offer = offer_one(self.project, seat, ranking=self._ranking)
@@ -113,6 +116,12 @@ class Service:
                 return offer
             self._await_ranking(version, seconds)
             is_exhausted = not self._ranking
+
+    def seat_at_grid(self, person: str) -> Seat:
+        """Give a person their place at the grid, whose rows are freed when they leave it."""
+        seat = Seat(person, f"grid: {person_key(person)}")
+        self._at_grid[person_key(person)] = seat
+        return seat
 
     def _await_ranking(self, version: int, seconds: float) -> None:
         with self._changed:

@@ -27,6 +27,11 @@ class Explanation:
         """Give its coefficients, if its scores are linear in the columns or in a polynomial of them."""
         return None
 
+    def word_weights(self, fitted: Any) -> Array | None:
+        """Give (scores, features) weights, by which the words of a text can be ranked."""
+        terms = self.terms(fitted)
+        return None if terms is None else terms.weights
+
     def is_penalised(self, fitted: Any) -> bool | None:
         """Say whether a plain linear or logistic regression has a penalty. Any other model gives None."""
         return None

@@ -22,7 +22,7 @@ _MEASURE_NAMES = {LOG_LOSS: "log_loss", ERROR_RATE: "error_rate", SQUARED_ERROR:
 class Candidate(NamedTuple):
     """One line of `compare`. Of those that tie, the one with the least `complexity` is advised.
 
-    One that `stands_in` is entered only for text or very many classes, unless it is asked for.
+    One that `stands_in` is entered only where it is the default, unless it is asked for.
     """
 
     name: str

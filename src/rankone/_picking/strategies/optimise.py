@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, ndtr, stdtrit
 
-from rankone._core.types import Array
+from rankone._core.types import Array, Stored
 from rankone._picking.strategies.context import QueryContext
 from rankone._picking.strategies.standard import Picks, Strategy, explore
 
@@ -109,10 +109,10 @@ def _recalibrated(chance: float, shift: float) -> float:
     return float(expit(TRUST * logit(np.clip(chance, LEAST_CHANCE, 1 - LEAST_CHANCE)) + shift))
 
 
-def run_intervals(model: Any, X: Array, n_labels: int) -> Array:
+def run_intervals(model: Any, X: Stored, n_labels: int) -> Array:
     """Give 95% intervals for new measurements, as (rows, 2). They are NaN while the labels are too few to give one."""
-    if model is None or n_labels < FEWEST_FOR_INTERVAL or not len(X) or not 0 < model.noise_variance_ < np.inf:
-        return np.full((len(X), 2), np.nan)
+    if model is None or n_labels < FEWEST_FOR_INTERVAL or not X.shape[0] or not 0 < model.noise_variance_ < np.inf:
+        return np.full((X.shape[0], 2), np.nan)
     means, errors = model.predict(X, return_std=True)
     half_widths = (
         (1 + EARLY_DOUBT / n_labels) * stdtrit(n_labels - 1, 0.975) * np.sqrt(errors**2 + model.noise_variance_)

@@ -13,6 +13,7 @@ from rankone._ui.cli.options import (
     Embedding,
     Finding,
     Modelling,
+    Naming,
     Printing,
     Reading,
     Scoring,
@@ -22,7 +23,7 @@ from rankone._ui.cli.options import (
 from rankone._ui.cli.shared import command
 
 
-@command(Printing, Scoring, Deciding, Modelling, Columns, Embedding, Reading)
+@command(Printing, Scoring, Deciding, Naming, Modelling, Columns, Embedding, Reading)
 def fit(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -38,7 +39,7 @@ def fit(
     """
     from rankone._jobs.fit import fit
 
-    return fit(table, target, out=out, report=report, force=force, scheduler=scheduler, **given)
+    return fit(table, target, out=out, report=report, force=force, scheduler=scheduler, **options.with_classes(given))
 
 
 @command(Reading)
@@ -60,7 +61,7 @@ def predict(
         ),
     ] = None,
     embed: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Where to get the model's embeddings, if they are not here.")
+        str | None, typer.Option(metavar="MODEL", help="Where to get the model's embeddings, or these rows' .npy file.")
     ] = None,
     force: options.Force = False,
     scheduler: options.Scheduler = None,
@@ -83,7 +84,7 @@ def predict(
     )
 
 
-@command(Printing, Finding, Choosing, Modelling, Columns, Embedding, Reading)
+@command(Printing, Finding, Choosing, Naming, Modelling, Columns, Embedding, Reading)
 def next_rows(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -94,16 +95,20 @@ def next_rows(
     out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Also write the chosen rows here.")] = None,
     force: options.Force = False,
     scheduler: options.Scheduler = None,
+    annotator: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who will label them. Any second readings that they owe come first."),
+    ] = None,
     **given: Any,
 ) -> Any:
     """Say which of the unlabelled rows are most worth labelling."""
     from rankone._jobs.next_rows import next_rows
 
-    keywords = options.with_classes(given)
+    keywords = options.with_classes(given) | {"annotator": annotator}
     return next_rows(table, target, n=n, random=at_random, out=out, force=force, scheduler=scheduler, **keywords)
 
 
-@command(Printing, Serving, Team, Finding, Choosing, Modelling, Columns, Embedding, Reading)
+@command(Printing, Serving, Team, Finding, Choosing, Naming, Modelling, Columns, Embedding, Reading)
 def label(
     table: options.TablePath,
     target: options.TargetName = None,

@@ -30,7 +30,7 @@ def label(
     if serving and not web:
         raise OptionError(serving[0], "{option} goes with {web=}.")
 
-    project = Project(table, target, options)
+    project = Project(table, target, options, waits=False)
     if check:
         with naming(table):
             project.start_check(Seat(person_named(annotator), "label"))

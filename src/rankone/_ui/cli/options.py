@@ -25,6 +25,7 @@ class Model(StrEnum):
     naive_bayes = "naive-bayes"
     kernel = "kernel"
     l2_svm = "l2-svm"
+    vectors = "vectors"
     auto = "auto"
 
 
@@ -65,10 +66,14 @@ def _column(help: str, *names: str) -> Any:
     return typer.Option(*names, metavar="COL", help=help)
 
 
-TablePath = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, xlsx, Parquet or other file.")]
+TablePath = Annotated[
+    Path, typer.Argument(metavar="TABLE", help="A CSV, xlsx, Parquet or other file, or a folder of images.")
+]
 TableOrFolder = Annotated[
     Path,
-    typer.Argument(metavar="TABLE", help="A CSV, xlsx, Parquet or other file, or a folder of Parquet files."),
+    typer.Argument(
+        metavar="TABLE", help="A CSV, xlsx, Parquet or other file, or a folder of images or of Parquet files."
+    ),
 ]
 Scheduler = Annotated[str | None, _option("ADDRESS", "For a folder: a running Dask scheduler. Default: this machine.")]
 TargetName = Annotated[
@@ -170,7 +175,10 @@ class Columns:
 @dataclass(frozen=True)
 class Embedding:
     embed: Annotated[
-        str | None, _option("MODEL", "Add sentence embeddings of the text: a Hugging Face name, or a folder.")
+        str | None,
+        _option(
+            "MODEL", "A model to embed text or images: a Hugging Face name, or a folder. Or a .npy file of vectors."
+        ),
     ] = None
 
 
@@ -180,7 +188,7 @@ class Modelling:
         str | None,
         typer.Option(
             metavar=f"[{'|'.join(Model)}]",
-            help="The kind of model. Default: auto to choose rows; else logistic, regression, or for text l2-svm.",
+            help="The kind of model. Default: auto to choose rows; else logistic, regression, l2-svm or vectors.",
         ),
     ] = None
     C: Annotated[
@@ -216,16 +224,21 @@ def with_classes(given: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class Naming:
+    classes: Annotated[
+        list[str] | None,
+        _option("A,B", "The classes, or a file with one on each line. A model of text starts from their names."),
+    ] = None
+    from_folders: Annotated[
+        bool, typer.Option("--from-folders", help="For a folder of images: label each by the subfolder that it is in.")
+    ] = False
+
+
+@dataclass(frozen=True)
 class Choosing:
     query: Query = None
     check: Annotated[bool, typer.Option("--check", help="With --find: start the random check now.")] = False
     count: Count = False
-    classes: Annotated[
-        list[str] | None,
-        _option(
-            "A,B", "The classes, or a file with one on each line. Default: a workbook's dropdown, or those so far."
-        ),
-    ] = None
     id: IdColumn = None
     cost: CostColumn = None
     maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (

@@ -44,6 +44,9 @@ class Terminal(progress.Observer):
     def note(self, note: object) -> None:
         _warn(f"Note: {in_words(note)}", "yellow")
 
+    def announce(self, note: object) -> None:
+        self.note(note)
+
     @contextmanager
     def stage(self, description: str) -> Iterator[None]:
         """Show a bar on a terminal; elsewhere, lines. A stage inside another counts as part of it."""

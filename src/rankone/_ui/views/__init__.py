@@ -28,6 +28,7 @@ SCREENS: Registry[Callable[[Any, Wording], Iterable[Block]]] = Registry(
         "Flow": "flow.flow_screen",
         "Merge": "merge.merge_screen",
         "ModelInspection": "inspection.model_screen",
+        "NamedModel": "classes.named_model_screen",
         "Picks": "picks.picks_screen",
         "Simulation": "simulation.simulation_screen",
         "Status": "status.status_screen",

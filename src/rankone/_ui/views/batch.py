@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 def batch_screen(merge: ReturnedBatch, wording: Wording) -> Iterator[Block]:
     parts = [f"Took {counted(merge.taken, 'label')}"]
+    if merge.seconded:
+        parts.append(f"{counted(merge.seconded, 'second reading')} that agreed")
     if merge.already:
         parts.append(f"{merge.already:,} already in the table")
     if merge.unanswered:

@@ -35,7 +35,7 @@ def model_screen(model: ModelInspection, wording: Wording) -> Iterator[Block]:
     yield Heading(f"{model.estimator}{target}, from {counted(len(model.columns), 'column')}")
     yield f"It predicts the classes {list_of(model.classes, 20)}." if model.classes else "It predicts an amount."
     if embedding := model.embedding:
-        yield f"Its text needs the embeddings {embedding['name']!r}, whose hash starts {embedding['sha256'][:12]}."
+        yield f"It needs the embeddings {embedding['name']!r}, whose hash starts {embedding['sha256'][:12]}."
     rows = []
     for column in model.columns[:MOST_COLUMNS]:
         values = _range(column) if column.categories is None else list_of(column.categories, 8)
@@ -44,7 +44,7 @@ def model_screen(model: ModelInspection, wording: Wording) -> Iterator[Block]:
     yield ""
     yield Grid(["Column", "kind", "in training", "read with"], rows, left=range(4))
     yield from _columns_not_shown(model.columns)
-    if any(column.kind not in ("category", "text") and column.low is None for column in model.columns):
+    if any(column.kind in ("number", "date", "time") and column.low is None for column in model.columns):
         yield "Ranges are saved only by a TableEncoder, and not in format 1."
 
 

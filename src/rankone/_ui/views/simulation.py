@@ -49,7 +49,8 @@ def _whole(count: float) -> str:
 
 
 def _ranking(result: Simulation, wording: Wording) -> Iterator[str]:
-    sought = f"the {counted(result.sought_rows or 0, 'row')} of the class {result.find!r}"
+    classes = " or ".join(map(repr, result.sought_classes))
+    sought = f"the {counted(result.sought_rows or 0, 'row')} of the class {classes}"
     if result.wss_95 is None:
         found = _spread([run.picked[-1] for run in result.runs], percent)
         random = percent(result.curve.random[-1])
@@ -70,7 +71,7 @@ def _stop(result: Simulation, wording: Wording) -> Iterator[str]:
         return
     yield f"A real search must also prove its recall. It said to stop after {_spread(read, percent)} of the table."
     unread = _spread([(1 - share) * result.rows for share in read], _whole)
-    yield f"By then it had found {_spread(found, percent)} of that class. Rows that nobody had to read: {unread}."
+    yield f"By then it had found {_spread(found, percent)} of them. Rows that nobody had to read: {unread}."
     target = result.recall or 0
     if n_short := sum(share < target - 1e-12 for share in found):
         yield f"In {n_short} of {counted(n_runs, 'run')}, it stopped short of the {100 * target:g}% that was asked for."
@@ -91,14 +92,21 @@ def _comparison(result: Simulation) -> Iterator[str]:
     else:
         error = "error rate" if result.measure == "error" else "RMS error"
         yield f"{after}, the model's {error} on {counted(result.held_out_rows or 0, 'held-out row')} was {picked}."
-        n_ahead = sum(run.picked[-1] < run.random[-1] for run in result.runs)
+        n_ahead = sum(_is_lower(run.picked[-1], run.random[-1]) for run in result.runs)
         ahead = f"The picks were ahead in {n_ahead} of {counted(len(result.runs), 'run')}."
         yield f"With as many random rows it was {random}. {ahead}"
+
+
+def _is_lower(figure: float, other: float) -> bool:
+    """Say whether one figure is lower by more than rounding."""
+    return figure < other and not math.isclose(figure, other, rel_tol=1e-6)
 
 
 def _saving(result: Simulation) -> str:
     saving = result.saving
     if saving is None:
+        if result.measure != "best" and _is_lower(result.curve.picked[-1], result.curve.random[-1]):
+            return "Any saving in labels is smaller than the steps at which this replay measured."
         return "This replay shows no saving in labels."
     saved = f"a saving of {saving.random_labels - saving.labels:,}"
     if result.measure == "best":

@@ -12,14 +12,14 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from rankone._core.types import Record
-from rankone._jobs.team.deciding import OutdatedError
+from rankone._jobs.team.deciding import FormerClassError, OutdatedError
 from rankone._jobs.team.service import Service, as_message
 from rankone._labelling.spelling import NewClassError
 from rankone._labelling.typed import UnclearAmountError
 from rankone._ui.web import downloads
 from rankone._ui.web.calls import Calls
 from rankone._ui.web.guard import Guard
-from rankone._ui.web.pictures import CONVERTED_SUFFIXES, as_png, picture_path
+from rankone._ui.web.pictures import LONGEST_SIDE, TILE_SIDE, can_be_sent_as_it_is, converted, picture_path
 from rankone._ui.web.request import Given
 from rankone._ui.web.wording import OnThePage
 
@@ -61,10 +61,11 @@ class Site:
             position = snapshot.layout.position_of(given.row(snapshot))
             cells = {} if position is None else snapshot.shown_cells(position)
             path = picture_path(snapshot.table.path, cells.get(given.text("column"), ""))
-            if path and path.suffix.lower() not in CONVERTED_SUFFIXES:
+            side = TILE_SIDE if given.flag("isTile") else LONGEST_SIDE
+            if path and can_be_sent_as_it_is(path, side):
                 return FileResponse(path)
-            converted = as_png(path) if path else None
-            return Response(converted, media_type="image/png") if converted else Response(status_code=404)
+            shown = converted(path, side) if path else None
+            return Response(shown[0], media_type=shown[1]) if shown else Response(status_code=404)
 
         return await _attempt(found)
 
@@ -103,7 +104,7 @@ def _attempt(task: Callable[[], Response]) -> Awaitable[Response]:
             refusal: Record = {"error": OnThePage().sentence(as_message(error))}
             if isinstance(error, NewClassError):
                 refusal |= {"newClass": error.label, "choices": [error.nearest] if error.nearest else []}
-            elif isinstance(error, UnclearAmountError):
+            elif isinstance(error, UnclearAmountError | FormerClassError):
                 refusal["choices"] = error.choices
             return _reply(refusal | {"isOutdated": isinstance(error, OutdatedError)}, 409)
 

@@ -10,8 +10,9 @@ from rankone._jobs.references.files import editing
 from rankone._jobs.references.joining import put_back
 from rankone._jobs.references.pairs import settle_pair
 from rankone._jobs.review import dismiss, restore
-from rankone._jobs.team.deciding import Decision, OutdatedError, decide
+from rankone._jobs.team.deciding import Decision, OutdatedError, decide, decide_at_once
 from rankone._jobs.team.from_model import doubts
+from rankone._jobs.team.grid import SCREENFUL, has_grid, screenful
 from rankone._jobs.team.listing import OWED, Filter
 from rankone._jobs.team.offering import offer_again
 from rankone._jobs.team.service import Service
@@ -28,6 +29,7 @@ from rankone._ui.web.screens.next_step import next_step, other_steps
 from rankone._ui.web.screens.overview import overview
 
 MOST_SAMPLED = 5000
+MOST_PASSED = 1000
 # How long a reply waits for the model to choose a row. One that says an answer is saved must come soon.
 WAIT_SECONDS = 10.0
 WAIT_AFTER_AN_ANSWER = 0.3
@@ -38,7 +40,7 @@ class Calls:
     NAMES = (
         *("watch", "next", "answer", "undo", "guess", "listed", "row", "restore", "dismiss"),
         *("progress", "sample", "cancel_sample", "check", "classes", "edit_class", "undo_class_edit"),
-        *("settle_pair", "put_back"),
+        *("settle_pair", "put_back", "grid", "answer_grid"),
     )
 
     def __init__(self, service: Service) -> None:
@@ -69,7 +71,7 @@ class Calls:
         try:
             row = given.row(snapshot)
         except OutdatedError:
-            return {"departure": "The table's journal has been replaced."}
+            return {"isOutdated": True}
         if departure := card.departure(snapshot, row, given.person):
             return {"departure": departure}
         return {"card": self._card(row, given)}
@@ -104,6 +106,35 @@ class Calls:
         reply = {"warning": DISPUTED if receipt.disputed else HOMELESS if receipt.homeless else None}
         return reply | self._next_if_wanted(given)
 
+    def grid(self, given: Given) -> Record:
+        """Give a screenful of pictures that the model takes for one class."""
+        snapshot = self._store.snapshot()
+        if not has_grid(self._project, snapshot):
+            raise InputError("The grid is for classes of images, and for rows that are not drawn at random.")
+        passed = [part.row(snapshot) for part in given.parts("passed", MOST_PASSED)]
+        found = screenful(self._project, self._service.seat_at_grid(given.seat.person), given.text("label"), passed)
+        if found is None:
+            return {"grid": {"cards": [], "labels": []}}
+        cards = list(filter(None, (self._card(row, given) for row in found.rows)))
+        return {"grid": {"label": found.label, "labels": found.labels, "cards": cards}}
+
+    def answer_grid(self, given: Given) -> Record:
+        with self._deciding:
+            aim = self._project.aim()
+            snapshot = aim.snapshot
+            decisions = [
+                Decision(part.row(snapshot), part.text("label"), "", part.number("shownAt", snapshot.record.last_step))
+                for part in given.parts("answers", SCREENFUL)
+            ]
+            receipt, n_drawn = decide_at_once(self._store, given.seat, decisions, snapshot.by_id(aim.is_random))
+        self._service.touch()
+        n_kept = len(receipt.disputed) + len(receipt.homeless)
+        warnings = [
+            f"Kept for review, since the table changed first: {counted(n_kept, 'answer')}." * bool(n_kept),
+            f"Drawn at random meanwhile, and so to be asked for alone: {counted(n_drawn, 'row')}." * bool(n_drawn),
+        ]
+        return {"warning": " ".join(filter(None, warnings))}
+
     def _next_if_wanted(self, given: Given) -> Record:
         try:
             return self.next(given, WAIT_AFTER_AN_ANSWER) if given.flag("wantsNext") else {}
@@ -133,9 +164,8 @@ class Calls:
         for entry in last[1]:
             skips_second = entry.act == Act.SKIP and snapshot.setup.double and snapshot.state(entry.row).label
             if entry.act == Act.SECOND or skips_second:
-                raise InputError(
-                    "A second opinion stands once you may have seen the first. Change that row in History."
-                )
+                step = "A skipped second reading" if skips_second else "A second opinion"
+                raise InputError(f"{step} stands once you may have seen the first. Change that row in History.")
 
     def guess(self, given: Given) -> Record:
         aim = self._project.aim()
@@ -202,7 +232,7 @@ class Calls:
         n_waiting = len(self._store.latest.sample_waiting)
         if not n_waiting:
             return self._changed("No unlabelled row was free to be drawn.")
-        met = f" The draw also met {n_drawn - n_waiting:,} with an answer, which count too." * (n_drawn > n_waiting)
+        met = f" The sample also has {counted(n_drawn - n_waiting, 'row')} with an answer." * (n_drawn > n_waiting)
         return self._changed(f"Drew {counted(n_waiting, 'row')} to label. They come next.{met}")
 
     def cancel_sample(self, given: Given) -> Record:

@@ -46,6 +46,13 @@ class Given:
         value = self._fields.get(name)
         return value if type(value) is int else default
 
+    def parts(self, name: str, most: int) -> list["Given"]:
+        """Read a list of objects."""
+        value = self._fields.get(name) or []
+        if not isinstance(value, list) or len(value) > most or not all(isinstance(part, dict) for part in value):
+            raise InputError("The {name} are a list of at most {most:,} objects.", name=name, most=most)
+        return list(map(Given, value))
+
     @property
     def person(self) -> str:
         """The person's name, which is empty until they have given one."""

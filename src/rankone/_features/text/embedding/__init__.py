@@ -13,7 +13,8 @@ from rankone._core.extras import install_command
 from rankone._core.messages import InputError, OptionError
 from rankone._core.state import Fields, State
 from rankone._core.types import Array
-from rankone._features.text.embedding import cache, hub
+from rankone._features import vector_cache
+from rankone._features.text.embedding import hub
 from rankone._features.text.embedding.files import FIRST_RECIPE, RECIPE, ModelFiles, in_folder, readings
 from rankone._features.text.embedding.network import loaded
 from rankone._features.text.embedding.settings import UnusableError
@@ -37,8 +38,8 @@ class Embedding:
         """Load a model by its folder, its name, or `name@revision`. Download any files that this machine lacks."""
         _require_extra()
         revision = None
-        with _blaming(name):
-            if folder := _folder_named(name):
+        with blaming(name):
+            if folder := folder_named(name):
                 name = str(folder)
             else:
                 name, _, wanted = str(name).partition("@")
@@ -50,16 +51,16 @@ class Embedding:
     def moved_to(self, name: str) -> Self:
         """Find the same model in a folder, or under a name on Hugging Face, from which it is downloaded if need be."""
         _require_extra()
-        with _blaming(name):
-            if folder := _folder_named(name):
+        with blaming(name):
+            if folder := folder_named(name):
                 if not self._files_in(folder):
-                    raise _another_hash(name)
+                    raise another_hash(name)
                 return replace(self, name=str(folder), revision=None)
             name, _, wanted = str(name).partition("@")
             for snapshot in self._snapshots(name, wanted):
                 if self._files_in_snapshot(snapshot):
                     return replace(self, name=name, revision=snapshot.name)
-        raise _another_hash(name)
+        raise another_hash(name)
 
     def _snapshots(self, name: str, wanted: str) -> Iterator[Path]:
         """Give the folders where a model from Hugging Face may be: those on this machine, and then new downloads."""
@@ -85,20 +86,20 @@ class Embedding:
         if Path(self.name).is_dir():
             if files := self._files_in(Path(self.name)):
                 return files
-            raise _another_hash(self.name)
+            raise another_hash(self.name)
         for snapshot in hub.cached_snapshots(self.name, self.revision):
             if files := self._files_in_snapshot(snapshot):
                 return files
         template = "the model needs the embeddings {name!r}, which are not on this machine. "
-        advice = "Give their folder as {embed=}." if _is_path(self.name) else "To fetch them, give {embed=:{name}}."
+        advice = "Give their folder as {embed=}." if is_path(self.name) else "To fetch them, give {embed=:{name}}."
         raise InputError(template + advice, name=self.name)
 
     def __call__(self, texts: Sequence[str]) -> Array:
         """Give a row of length 1 for each text, or of zeros for an empty one."""
         _require_extra()
-        with _blaming(self.name):
+        with blaming(self.name):
             files = self._local_files()
-            found = cache.vectors(files.fingerprint, set(texts) - {""}, lambda new: loaded(files).batches(new))
+            found = vector_cache.vectors(files.fingerprint, set(texts) - {""}, lambda new: loaded(files).batches(new))
         found[""] = bytes(4 * self.width)
         return np.frombuffer(b"".join(found[text] for text in texts), np.float32).reshape(-1, self.width)
 
@@ -120,17 +121,17 @@ def _require_extra() -> None:
         raise OptionError("embed", template, command=install_command("text"))
 
 
-def _folder_named(name: str) -> Path | None:
+def folder_named(name: str) -> Path | None:
     folder = Path(name).expanduser()
     return folder.resolve() if folder.is_dir() else None
 
 
-def _is_path(name: str) -> bool:
+def is_path(name: str) -> bool:
     """Say whether a saved name is a folder's, on any system."""
     return name.startswith("/") or "\\" in name
 
 
-def _another_hash(name: str) -> InputError:
+def another_hash(name: str) -> InputError:
     template = (
         "{name!r} is not the embedding model that was fitted with: its files have another hash. "
         "Give that one's folder, or its NAME@REVISION on Hugging Face, as {embed=}; or fit again."
@@ -139,7 +140,7 @@ def _another_hash(name: str) -> InputError:
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     """Put the model's name on whatever is found wrong with its files."""
     try:
         yield

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
+from rankone._core.files import Stamp, digest_of, stamp_of
 from rankone._features.text.embedding.external_weights import weight_files
 from rankone._features.text.embedding.settings import (
     POOLING,
@@ -26,7 +27,6 @@ RECIPE = 2
 FIRST_RECIPE = 1
 
 Paths = dict[str, Path]
-Stamp = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _first_readings(find: Find) -> Iterator[ModelFiles]:
     for names in ([POOLING, SENTENCE_CONFIGS[0]], [POOLING], [SENTENCE_CONFIGS[0]], []):
         optional = {name: path for name in names if (path := find(name))}
         paths = needed | optional
-        digests = [_digest(paths[name], _stamp(paths[name])) for name in sorted([TOKENIZER, NETWORK, *optional])]
+        digests = [digest_of(paths[name]) for name in sorted([TOKENIZER, NETWORK, *optional])]
         sha256 = hashlib.sha256(b"".join(digests)).hexdigest()
         yield ModelFiles(paths, read_first_recipe(optional.get), _fingerprint(paths, FIRST_RECIPE), sha256)
 
@@ -107,7 +107,7 @@ def _tokenizer_and_network(find: Find) -> Paths:
     if network is None:
         raise _lacking(NETWORK)
     paths = {TOKENIZER: tokenizer, NETWORK: network}
-    for location in _weight_files(network, _stamp(network)):
+    for location in _weight_files(network, stamp_of(network)):
         weights_name = posixpath.join(posixpath.dirname(name), location)
         weights = find(weights_name)
         if weights is None:
@@ -122,20 +122,8 @@ def _lacking(name: str) -> UnusableError:
 
 
 def _fingerprint(paths: Paths, recipe: int) -> str:
-    lines = [f"{_digest(path, _stamp(path)).hex()} {name}\n" for name, path in sorted(paths.items())]
+    lines = [f"{digest_of(path).hex()} {name}\n" for name, path in sorted(paths.items())]
     return hashlib.sha256("".join([f"recipe {recipe}\n", *lines]).encode()).hexdigest()
-
-
-def _stamp(path: Path) -> Stamp:
-    """Give numbers that change whenever a file does, so that it is read only once until then."""
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-@lru_cache(1024)
-def _digest(path: Path, stamp: Stamp) -> bytes:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()
 
 
 @lru_cache(16)

@@ -9,9 +9,9 @@ from pathlib import Path
 from rankone._core import progress
 from rankone._core.files import replacing
 from rankone._core.messages import OptionError
-from rankone._features.text.embedding.cache import private_folder
 from rankone._features.text.embedding.files import RECIPE, checked_name, in_folder, readings
 from rankone._features.text.embedding.settings import UnusableError
+from rankone._features.vector_cache import private_folder
 
 
 class NoRevisionError(OptionError):
@@ -52,7 +52,7 @@ def download(name: str, revision: str | None, recipe: int) -> Path:
     import huggingface_hub
 
     progress.restart(f"Downloading {name}")
-    with _fetching(name):
+    with fetching(name):
         info = huggingface_hub.model_info(name, revision=revision)
     listed = {sibling.rfilename for sibling in info.siblings or ()}
 
@@ -60,7 +60,7 @@ def download(name: str, revision: str | None, recipe: int) -> Path:
         file_name = checked_name(file_name)
         if file_name not in listed:
             return None
-        with _fetching(name):
+        with fetching(name):
             return Path(huggingface_hub.hf_hub_download(name, file_name, revision=info.sha))
 
     readings(fetch, recipe)
@@ -78,7 +78,7 @@ def _snapshots_folder(name: str) -> Path:
 
 
 @contextmanager
-def _fetching(name: str) -> Iterator[None]:
+def fetching(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -117,18 +117,24 @@ def loaded(files: ModelFiles) -> Network:
 
 def _tokenizer(description: dict[str, Any], settings: Settings) -> Any:
     """Build the tokenizer that a tokenizer.json describes, with the changes that the settings make to it."""
-    from tokenizers import Tokenizer, Truncation
+    from tokenizers import Tokenizer
 
     normalizer = description.get("normalizer")
     if normalizer and normalizer["type"] == "BertNormalizer":
         normalizer = normalizer | dict(settings.bert_fields)
     if settings.lowers_case:
         normalizer = {"type": "Sequence", "normalizers": [{"type": "Lowercase"}, *filter(None, [normalizer])]}
-    tokenizer = Tokenizer.from_str(json.dumps(description | {"normalizer": normalizer}))
     side = settings.cuts_from or (description.get("truncation") or {}).get("direction", "right")
-    tokenizer.padding = None
-    tokenizer.truncation = settings.most_tokens and Truncation(settings.most_tokens, direction=side.lower())
-    return tokenizer.compile()
+    truncation = {
+        "max_length": settings.most_tokens,
+        "direction": side.title(),
+        "strategy": "LongestFirst",
+        "stride": 0,
+    }
+    changes = {"normalizer": normalizer, "padding": None, "truncation": truncation if settings.most_tokens else None}
+    tokenizer = Tokenizer.from_str(json.dumps(description | changes))
+    # Version 1 must compile it. The extra `images` holds an earlier one, which has no such step.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 @contextmanager

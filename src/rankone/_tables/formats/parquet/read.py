@@ -1,8 +1,8 @@
 """A Parquet file. Its rows are numbered as they would be under a header in a spreadsheet."""
 
 import re
-from collections.abc import Collection, Iterator
-from itertools import takewhile
+from collections.abc import Collection
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -40,15 +40,26 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
 
 def columns_of(stored: Any) -> tuple[list[str], pd.DataFrame]:
     """Give an Arrow table's names, and its cells as numbers, dates or text."""
-    columns = [
-        part
-        for name, column in zip(stored.column_names, stored.columns, strict=True)
-        if not is_unnamed_index(name)
-        for part in plain_columns(name, column)
-    ]
+    named = zip(stored.column_names, stored.columns, strict=True)
+    columns = [(name, plain_cells(column)) for name, column in named if not is_unnamed_index(name)]
     if not columns:
         raise InputError("the file is empty.")
-    return [name for name, _ in columns], pd.DataFrame(dict(enumerate(cells for _, cells in columns)), copy=False)
+    return side_by_side(columns)
+
+
+def side_by_side(columns: list[tuple[str, pd.Series | pd.DataFrame]]) -> tuple[list[str], pd.DataFrame]:
+    """Join columns into one frame, and list their names. A frame of vectors gives a column for each entry."""
+    names: list[str] = []
+    frames = []
+    for are_vectors, run in groupby(columns, lambda column: column[1].ndim == 2):
+        members = list(run)
+        if are_vectors:
+            names += [f"{name}[{place}]" for name, entries in members for place in range(entries.shape[-1])]
+            frames += [entries for _, entries in members]
+        else:
+            names += [name for name, _ in members]
+            frames.append(pd.DataFrame(dict(enumerate(cells for _, cells in members)), copy=False))
+    return names, pd.concat(frames, axis=1, ignore_index=True) if frames else pd.DataFrame()
 
 
 def is_unnamed_index(name: str) -> bool:
@@ -56,16 +67,15 @@ def is_unnamed_index(name: str) -> bool:
     return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
 
 
-def plain_columns(name: str, column: Any) -> Iterator[tuple[str, pd.Series]]:
-    """Turn an Arrow column into named columns of numbers, dates or text. One of vectors gives one for each entry."""
+def plain_cells(column: Any) -> pd.Series | pd.DataFrame:
+    """Turn an Arrow column into numbers, dates or text; or if it holds vectors, into a frame of their entries."""
     kind = column.type
     if pa.types.is_dictionary(kind):
         kind = kind.value_type
         column = column.cast(kind)
     if isinstance(kind, pa.BaseExtensionType):
         if kind.extension_name == "pandas.period":
-            yield name, pd.Series(kind.to_pandas_dtype().__from_arrow__(column).to_timestamp())
-            return
+            return pd.Series(kind.to_pandas_dtype().__from_arrow__(column).to_timestamp())
         kind = kind.storage_type
         column = pa.chunked_array([chunk.storage for chunk in column.chunks], kind)
     kind = without_views(kind)
@@ -73,22 +83,21 @@ def plain_columns(name: str, column: Any) -> Iterator[tuple[str, pd.Series]]:
     if _holds_vectors(column):
         present = column.is_valid().to_numpy()
         known = pc.list_flatten(column).to_numpy().reshape(present.sum(), -1)
-        vectors = np.full((len(column), known.shape[1]), np.nan)
+        vectors = np.full((len(column), known.shape[1]), np.nan, order="F")
         vectors[present] = known
-        yield from ((f"{name}[{place}]", pd.Series(entries)) for place, entries in enumerate(vectors.T))
-    elif pa.types.is_duration(kind):
-        yield name, column.to_pandas().dt.total_seconds() / 86_400
-    elif (
+        return pd.DataFrame(vectors, copy=False)
+    if pa.types.is_duration(kind):
+        return pd.Series(column.to_pandas().dt.total_seconds() / 86_400)
+    if (
         pa.types.is_nested(kind)
         or pa.types.is_large_binary(kind)
         or pa.types.is_binary(kind)
         or pa.types.is_fixed_size_binary(kind)
     ):
-        yield name, pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()], dtype=object)
-    else:
-        # Whole numbers stay whole beside a gap.
-        is_whole = pa.types.is_integer(kind) and column.null_count
-        yield name, column.to_pandas(types_mapper=pd.ArrowDtype if is_whole else None).rename(None)
+        return pd.Series([None if cell is None else str(cell) for cell in column.to_pylist()], dtype=object)
+    # Whole numbers stay whole beside a gap.
+    is_whole = pa.types.is_integer(kind) and column.null_count
+    return pd.Series(column.to_pandas(types_mapper=pd.ArrowDtype if is_whole else None).rename(None), copy=False)
 
 
 def without_views(kind: Any) -> Any:

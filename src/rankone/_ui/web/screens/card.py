@@ -10,7 +10,7 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._picking.picks import Rating, Reason
 from rankone._tables.references import bare_doi, reference_columns
 from rankone._ui.views.blocks import amount_in
-from rankone._ui.web.pictures import names_a_picture
+from rankone._ui.web.pictures import is_shown
 from rankone._ui.web.request import key_of
 
 MOST_FIELDS = 200
@@ -24,7 +24,7 @@ def card(project: Project, snapshot: Snapshot, position: int, person: str) -> Re
 
     def field(name: str, cell: str) -> Record:
         is_prose = name in texts or len(cell) > PROSE_LENGTH
-        is_picture = names_a_picture(cell) and not (is_prose and len(cell.split()) > 6)
+        is_picture = is_shown(cell) and not (is_prose and len(cell.split()) > 6)
         return {"name": name, "value": cell, "kind": "picture" if is_picture else "prose" if is_prose else "fact"}
 
     cells = cells_to_read(project, snapshot, position)
@@ -64,7 +64,8 @@ def departure(snapshot: Snapshot, row: int, person: str) -> str | None:
         return None
     state = snapshot.state(row)
     entry = state.answer if state.label else state.skip
-    return f"{entry.person if entry else 'Someone'} has answered row {snapshot.numbers[position]} meanwhile."
+    deed = "answered" if state.label else "skipped"
+    return f"{entry.person if entry else 'Someone'} has {deed} row {snapshot.numbers[position]} meanwhile."
 
 
 def guess(aim: Aim, rating: Rating) -> Record:

@@ -8,7 +8,7 @@ from rankone._jobs.review import loss_in_words
 from rankone._jobs.team.from_model import Doubt
 from rankone._jobs.team.listing import OWED, Filter, Listing
 from rankone._jobs.team.project import Project
-from rankone._labelling.history import Entry
+from rankone._labelling.history import Act, Entry
 from rankone._labelling.snapshot import Snapshot
 from rankone._ui.web.request import key_of
 from rankone._ui.web.screens.card import card
@@ -50,7 +50,11 @@ def page_of(
 def _line(project: Project, listing: Listing, row: int) -> Record:
     snapshot = listing.snapshot
     position = snapshot.layout.position_of(row)
-    line = {"key": key_of(snapshot, row), "decisions": list(map(_decision, listing.decisions.get(row, ())))}
+    decisions = list(listing.decisions.get(row, ()))
+    source = snapshot.state(row).source
+    if decisions and source and source.value and source.act in (Act.EDIT, Act.CLASH):
+        decisions.append(source._replace(act=Act.EDIT, person="Someone"))
+    line = {"key": key_of(snapshot, row), "decisions": list(map(_decision, decisions))}
     if position is None:
         number, text = project.store.last_shown(row)
         return line | {"row": number, "text": text, "label": "", "state": "gone"}

@@ -3,6 +3,7 @@
 from rankone._aims.optimise import Optimise
 from rankone._core.types import Record
 from rankone._jobs.classes import class_lines, edit_in_words
+from rankone._jobs.team.grid import has_grid
 from rankone._jobs.team.listing import OWED
 from rankone._jobs.team.project import Project
 from rankone._jobs.team.service import Service
@@ -34,6 +35,8 @@ def overview(service: Service, snapshot: Snapshot, person: str) -> Record:
         "target": snapshot.target.name,
         "aim": snapshot.setup.aim_name,
         "hasClasses": snapshot.target.widget == "choices",
+        "hasGrid": has_grid(project, snapshot),
+        "imagesLeft": project.latest_pool.n_waiting,
         "unit": snapshot.target.unit,
         "classes": [vars(line) for line in class_lines(speller)],
         "isClosed": speller.is_closed,
@@ -73,7 +76,7 @@ def _last_step(project: Project, snapshot: Snapshot, person: str, kinds: tuple[s
     if last is None:
         return None
     step, entries = last
-    states = [snapshot.state(entry.row) for entry in entries]
+    states = [snapshot.state(entry.row) for entry in entries if snapshot.layout.position_of(entry.row) is not None]
     return {
         "step": step.id,
         "words": step_in_words(entries, snapshot),

@@ -35,12 +35,13 @@ export function answer(label, { isNewClass = false } = {}) {
   enqueue(row, { name: state.name, key, shownAt, seen, label, note, isNewClass, settles: isSettling(), wantsNext });
 }
 
-export function describe({ row, fields: { label } }) {
+export function describe({ row, fields: { label, answers } }) {
+  if (answers) return `${counted(answers.length, "label")} from the grid`;
   return label ? `'${label}' for row ${row}` : `${label === null ? "the skip" : "the clearing"} of row ${row}`;
 }
 
 export function whenSettled(sent, outcome) {
-  const isInView = state.card?.key === sent.fields.key && !sent.isRecovered;
+  const isInView = !sent.fields.answers && state.card?.key === sent.fields.key && !sent.isRecovered;
   if (outcome instanceof Refusal) return whenRefused(sent, outcome, isInView);
   const endsSample = isInView && state.card.reason === "random sample" && !state.overview.sampleLeft && state.overview.aim !== "count";
   const good = endsSample ? "The random sample is complete. Progress has the result." : sent.isRecovered && `Sent ${describe(sent)}, which had been waiting.`;
@@ -73,7 +74,7 @@ export function moveOn() {
 // Find the step that this screen shows, which is the only one that its Undo takes back.
 export function lastStep() {
   const { screen, overview, enteredAt } = state;
-  const usual = { label: "label", review: "review", classes: "classes" }[screen];
+  const usual = { label: "label", grid: "label", review: "review", classes: "classes" }[screen];
   const steps = Object.entries(overview.last).filter(([, last]) => last).map(([kind, last]) => ({ kind, ...last }));
   const shown = steps.filter(({ kind, step }) => kind === usual || (kind !== "classes" && screen !== "label" && step > enteredAt));
   return shown.sort((one, other) => other.step - one.step)[0];

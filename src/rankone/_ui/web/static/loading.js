@@ -5,9 +5,9 @@ import { call, pause, Refusal, Unreachable } from "./server.js";
 import { EMPTY_DRAFT, say, state, update } from "./state.js";
 
 const WATCH_SECONDS = 2;
-// A row must have been in view so long before it can be answered; and longer if the person did not bring it up.
+// A row must have been in view so long before it can be answered.
 const GLANCE_MS = 200;
-const SURPRISE_MS = 1500;
+const GRID_GLANCE_MS = 1000;
 export const REVIEW_LISTS = ["disputed", "missing", "skipped", "second", "pairs", "doubted", "removed", "waiting"];
 
 // Counts the loads, so that a slow reply to an old one is dropped.
@@ -44,6 +44,7 @@ export function followAddress() {
     card: undefined,
     list: isSameList ? state.list : null,
     progress: null,
+    grid: null,
     dialog: null,
     message: null,
   });
@@ -73,6 +74,10 @@ const LOADERS = {
   async label() {
     const reply = await call("next");
     return () => showNext(reply);
+  },
+  async grid() {
+    const { grid } = await call("grid", { label: state.params.label ?? state.grid?.label, passed: state.passed });
+    return () => update({ grid: { ...grid, tiles: {}, turn: visit }, readyAt: performance.now() + GRID_GLANCE_MS });
   },
   async progress() {
     const { progress } = await call("progress");
@@ -147,11 +152,9 @@ async function watch() {
   }
   if (mine !== visit || state.queue.length > 0) return;
   if (watched && reply.card) update({ card: reply.card });
-  if (watched && reply.departure) {
-    say(`${reply.departure} Here is another.`);
-    update({ readyAt: performance.now() + SURPRISE_MS });
-    return void (await load());
-  }
+  // The row stays in view until the person moves on, or else the answer that they are giving would go to another.
+  if (watched && reply.departure) update({ card: { ...state.card, departure: reply.departure } });
+  if (watched && reply.isOutdated) say("The table's journal has been replaced. Reload this page to go on.", "bad");
   const hasChanged = loadedAt !== state.overview.step;
   loadedAt = state.overview.step;
   const followsChanges = ["progress", "classes"].includes(state.screen) && (hasChanged || state.progress?.isOld);

@@ -49,7 +49,7 @@ async function send(answer) {
   // If it is no longer stored, another tab has sent it.
   while (!answer.isStored || recall(answer.id)) {
     try {
-      return await call("answer", answer.fields, PATIENCE_SECONDS);
+      return await call(answer.fields.answers ? "answer_grid" : "answer", answer.fields, PATIENCE_SECONDS);
     } catch (failure) {
       if (failure instanceof Refusal) return failure;
       if (!(failure instanceof Unreachable)) throw failure;

@@ -38,6 +38,9 @@ export const state = {
   message: null,
   dialog: null,
   list: null,
+  // The pictures of the grid, and the rows that the person has left out of earlier ones.
+  grid: null,
+  passed: [],
   progress: null,
   downloads: {},
   classRows: {},

@@ -99,9 +99,11 @@ function Question({ matches }) {
     const other = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[event.key];
     if (other) (event.preventDefault(), other.focus());
   };
+  // Enter alone never adds a class while part of another's name is what was typed.
+  const isUnsure = slips.length === 0 && likely.length > 0;
   return html`<div class="question" role="group" aria-labelledby="question" onKeyDown=${onKeyDown}>
-    <p id="question" role="alert">${words}</p>
-    ${options.map(([title, action], place) => html`<button key=${title} ref=${place === 0 ? focusOnce : undefined} onClick=${action}>${title}</button>`)}
+    <p id="question" role="alert" tabindex="-1" ref=${isUnsure ? focusOnce : undefined}>${words}${isUnsure && " Choose with ↓ and Enter."}</p>
+    ${options.map(([title, action], place) => html`<button key=${title} ref=${place === 0 && !isUnsure ? focusOnce : undefined} onClick=${action}>${title}</button>`)}
     <${Key} name="escape" class="plain" onClick=${cancel}>Go back<//>
   </div>`;
 }
@@ -116,7 +118,9 @@ function Note() {
   const { note, noteKey } = state.draft;
   const done = () => {
     const meant = noteKey && note && state.overview.classes.find(({ name }) => plain(name) === plain(noteKey + note));
+    const startsClass = noteKey && !note && state.overview.classes.some(({ name }) => plain(name).startsWith(noteKey));
     if (meant) (editDraft({ note: "", isNoteOpen: false }), answer(meant.name));
+    else if (startsClass) editDraft({ isNoteOpen: false, text: noteKey });
     else editDraft({ isNoteOpen: Boolean(note) });
     focusAnswers();
   };

@@ -53,7 +53,7 @@ const KEYS = [
   ["s", "Skip the row"],
   ["u", "Take back the step that is named at the foot of the page"],
   ["n", "Add a note to your answer"],
-  ["g", "Show the model's guess. Enter then takes it."],
+  ["g", "Show the model's guess. If that is a class, Enter takes it."],
   ["l", "Label"],
   ["p", "Progress"],
   ["h", "History"],

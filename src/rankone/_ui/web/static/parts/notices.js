@@ -17,6 +17,7 @@ export function Notices() {
       ${trouble && html`<p class="notice bad">${trouble}</p>`}
       ${missing > 0 && html`<p class="notice bad"><span>The table lacks ${counted(missing, "answer")} that people gave. <a href="#review?list=missing">See and put back</a></span></p>`}
     </div>
+    ${overview?.imagesLeft > 0 && html`<p id="embedding" class="quiet">The model has yet to look at ${counted(overview.imagesLeft, "image")}. Rows come from those that it has seen.</p>`}
     <div role="status">
       ${message && html`<p id="message" class="notice ${message.tone}"><span>${message.words}</span><button class="plain" aria-label="Close this message" onClick=${() => say(null)}>×</button></p>`}
     </div>

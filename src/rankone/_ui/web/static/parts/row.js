@@ -66,7 +66,7 @@ export function Row({ card }) {
   </article>`;
 }
 
-const DEEDS = { skip: "skipped it", clear: "cleared it", second: "second opinion:", review: "settled it as", change: "changed it to" };
+const DEEDS = { skip: "skipped it", clear: "cleared it", second: "second opinion:", review: "settled it as", change: "changed it to", edit: "edited the file to" };
 const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export function Decision({ decision: { act, label, person, at, note } }) {

@@ -4,6 +4,7 @@ import { describe, lastStep, undo } from "../answering.js";
 import { Key, keyName } from "../keyboard.js";
 import { load } from "../loading.js";
 import { ClassesScreen } from "../screens/classes.js";
+import { GridScreen } from "../screens/grid.js";
 import { LabelScreen } from "../screens/label.js";
 import { HistoryScreen, ReviewScreen } from "../screens/lists.js";
 import { ProgressScreen } from "../screens/progress.js";
@@ -16,11 +17,15 @@ import { Notices } from "./notices.js";
 
 const SCREENS = {
   label: ["Label", LabelScreen],
+  grid: ["Grid", GridScreen],
   progress: ["Progress", ProgressScreen],
   history: ["History", HistoryScreen],
   review: ["Review", ReviewScreen],
   classes: ["Classes", ClassesScreen],
 };
+
+// G is for the guess.
+const tabKey = (screen) => (screen === "grid" ? "i" : screen[0]);
 
 export function Shell() {
   if (!state.overview) return html`<main class="page"><${Notices} /><${Busy}>Opening the table…<//></main>`;
@@ -56,15 +61,15 @@ function NameScreen() {
 }
 
 function Header() {
-  const { target, table, owed, hasClasses } = state.overview;
+  const { target, table, owed, hasClasses, hasGrid } = state.overview;
   const toDecide = owed.disputed + owed.missing + owed.pairs;
   const tab = ([screen, [title]]) => html`
-    <a href="#${screen}" data-key=${screen[0]} title="Key: ${keyName(screen[0])}" aria-current=${screen === state.screen ? "page" : undefined}>
+    <a href="#${screen}" data-key=${tabKey(screen)} title="Key: ${keyName(tabKey(screen))}" aria-current=${screen === state.screen ? "page" : undefined}>
       ${title}${screen === "review" && toDecide > 0 && html`<span class="badge">${number(toDecide)}</span>`}
     </a>`;
   return html`<header>
     <p class="title"><strong>${target}</strong> <span class="quiet">${table}</span></p>
-    <nav aria-label="Screens">${Object.entries(SCREENS).filter(([screen]) => hasClasses || screen !== "classes").map(tab)}</nav>
+    <nav aria-label="Screens">${Object.entries(SCREENS).filter(([screen]) => ({ classes: hasClasses, grid: hasGrid })[screen] ?? true).map(tab)}</nav>
     <div class="who">
       <${Key} name="?" class="plain" onClick=${openGuide}>Guide<//>
       <button class="person" aria-label="${state.name}: change your name" onClick=${() => update({ isNaming: true })}>${state.name}</button>

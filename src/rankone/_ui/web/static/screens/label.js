@@ -2,6 +2,7 @@
 
 import { answer } from "../answering.js";
 import { Key } from "../keyboard.js";
+import { load } from "../loading.js";
 import { Answers, focusAnswers } from "../parts/answers.js";
 import { Headline, Notices } from "../parts/notices.js";
 import { Row } from "../parts/row.js";
@@ -46,6 +47,7 @@ export function LabelScreen() {
   <//>`;
   return html`<${Workbench} panel=${panel}>
     <${Headline} />
+    ${card?.departure && html`<p id="departure" class="notice" role="status"><span>${card.departure} You can still give your answer, and it is kept.</span><button onClick=${load}>Next row</button></p>`}
     ${card ? html`<${Row} card=${card} />` : html`<${Busy}>Choosing the next row…<//>`}
   <//>`;
 }

@@ -12,7 +12,7 @@ import { OpenedRow } from "./opened.js";
 
 // Each list's title, what it holds, and what to say if it is empty.
 const LISTS = {
-  disputed: ["Disagreements", "People gave these rows different labels. The first answer stays in the table until you settle it.", "Nobody disagrees"],
+  disputed: ["Disagreements", "These rows were given different labels. The table keeps the one that is shown until you settle it.", "Nobody disagrees"],
   missing: ["Not in the table", "The table has lost these answers, or their rows, as when an older copy is saved over it.", "No answer is missing"],
   skipped: ["Skipped", "Someone passed over these rows, so they have no label.", "No row is skipped"],
   second: ["Second readings", "One person has read these rows, and another still has to. They come up by themselves under Label.", "No second reading is owed"],

@@ -1,0 +1,51 @@
+"""A screenful of rows that the model takes for one class, to be confirmed or corrected at once."""
+
+import time
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from rankone._jobs.team.project import Project
+from rankone._labelling.leases import Seat
+from rankone._labelling.snapshot import Snapshot
+
+SCREENFUL = 12
+
+
+class Screenful(NamedTuple):
+    """The ids of some `rows` that are guessed to have the `label`. `labels` has every guess, commonest first."""
+
+    label: str
+    rows: list[int]
+    labels: list[str]
+
+
+def has_grid(project: Project, snapshot: Snapshot) -> bool:
+    """Say whether the rows are pictures, and the aim lets a person label rows that were not drawn at random."""
+    has_images = project.latest_pool.features.encoding.image_model is not None
+    suits_aim = snapshot.setup.aim_name in (None, "find") and not snapshot.setup.is_screening
+    return has_images and suits_aim and snapshot.target.widget == "choices"
+
+
+def screenful(project: Project, seat: Seat, label: str, passed: Collection[int]) -> Screenful | None:
+    """Lease the rows of which the model is surest that they have this label, or else its commonest guess.
+
+    No row that was drawn at random is among them, nor any that the person has `passed`. None if there is no model.
+    """
+    store = project.store
+    store.release(seat)
+    aim = project.aim()
+    snapshot = aim.snapshot
+    now = time.time()
+    positions = snapshot.layout.positions_of([*passed, *(lease.row for lease in store.leases() if lease.until > now)])
+    is_out = np.isin(np.arange(len(snapshot.ids)), [*positions, *snapshot.missing])
+    guesses = aim.guesses(project.pool(snapshot), is_out, project.seed)
+    if guesses is None:
+        return None
+    guessed = np.array(list(map(str, guesses.labels.tolist())))
+    labels = [name for name, _ in Counter(guessed.tolist()).most_common()]
+    label = next((name for name in labels if snapshot.target.are_same(name, label)), labels[0])
+    surest = guesses.rows[guessed == label][np.argsort(-guesses.leads[guessed == label], kind="stable")]
+    return Screenful(label, store.lease(seat, snapshot.ids[surest[:SCREENFUL]].tolist()), labels)
