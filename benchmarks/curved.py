@@ -172,17 +172,19 @@ def upper_bound_picks(X, y, rows):
 def high_yields(seed):
     """Ours and the peer's, from the same five random runs; ours from none; and the share of our intervals that held."""
     table = pd.read_csv(public_file("arylation.csv")).drop(columns="entry")
-    y, first = table.pop("yield").to_numpy(), np.random.default_rng(seed).choice(len(table), 5, replace=False)
-    counts, held = [], []
+    first = np.random.default_rng(seed).choice(len(table), 5, replace=False)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for start in (first, first[:0]):
-            campaign = rankone.Campaign(table, "yield", maximize=True, random_state=seed)
-            campaign.tell(start, y[start])
-            while len(campaign.labels) < 50:
-                picks = campaign.picks(5).rows
-                held += [pick.low <= y[pick.position] <= pick.high for pick in picks if np.isfinite(pick.low)]
-                campaign.tell(rows := [pick.position for pick in picks], y[rows])
-            counts.append((campaign.labels >= 80).sum())
+        runs = [
+            rankone.simulate(table, "yield", maximize=True, seeds=1, batch=5, start=start, random_state=seed).runs[0]
+            for start in (first, first[:0])
+        ]
+        y = table.pop("yield").to_numpy()
+        counts = [(y[run.order] >= 80).sum() for run in runs]
+        campaign, held = rankone.Campaign(table, "yield", maximize=True, random_state=seed), []
+        for batch in np.split(runs[0].order, 10)[:-1]:
+            campaign.tell(batch, y[batch])
+            picks = campaign.picks(5).rows
+            held += [pick.low <= y[pick.position] <= pick.high for pick in picks if np.isfinite(pick.low)]
         X, rows = rankone.TableEncoder().fit_transform(table), first
         while len(rows) < 50:
             rows = np.r_[rows, upper_bound_picks(X, y, rows)]

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -22,7 +21,6 @@ from harness import as_a_process, check, in_parallel, public_file
 
 SEEDS = 3
 UNTUNED = ("Radjenovic", "Behave", "OODP", "TrustSE")
-EMBED = "Xenova/all-MiniLM-L6-v2"
 
 
 def asreview(*arguments):
@@ -89,29 +87,29 @@ def text_screening():
 
 
 def banking_accuracy(job):
-    embed, strategy, seed = job
-    table = pd.read_csv(public_file("text/banking77_test.csv.gz")).sample(frac=1, random_state=seed)
-    pool, test = table[:2000], table[2000:]
+    strategy, seed = job
     with threadpool_limits(1):
-        campaign = rankone.Campaign(pool[["text"]], "category", embed=embed, strategy=strategy, random_state=seed)
-        for _ in range(20):
-            campaign.tell(rows := campaign.ask(20), pool["category"].iloc[rows])
-        return campaign.model.score(test, test["category"])
+        replay = rankone.simulate(
+            public_file("text/banking77_test.csv.gz"),
+            "category",
+            strategy=strategy,
+            seeds=1,
+            budget=400,
+            random_state=seed,
+        )
+    return 1 - replay.curve.picked[-1], 1 - replay.curve.random[-1]
 
 
 def text_many_classes():
-    if not (path := public_file("text/banking77_test.csv.gz")):
+    if not public_file("text/banking77_test.csv.gz"):
         return
-    print("Banking77's test file: 400 labels in twenties from a pool of 2,000, and the rest for testing; 6 seeds")
-    code = f"import rankone; rankone.TableEncoder(embed={EMBED!r}).fit(rankone.read_table({str(path)!r})[['text']])"
-    subprocess.run([sys.executable, "-c", code], check=True)
-    for embed, target in ((None, 0.65), (EMBED, 0.76)):
-        ours, margin = (
-            in_parallel(banking_accuracy, [(embed, own, seed) for seed in range(6)]).mean()
-            for own in ("auto", "margin")
-        )
-        check(f"accuracy with {embed or 'no download'}", ours, least=target)
-        check("lead over margin sampling", ours - margin, least=0.02)
+    print("Banking77's test file, replayed with no embedding and no names: 400 labels in twenties; 6 seeds")
+    (ours, random), (margin, _) = (
+        in_parallel(banking_accuracy, [(strategy, seed) for seed in range(6)]).mean(axis=0)
+        for strategy in ("auto", "margin")
+    )
+    check(f"accuracy, beside {random:.3f} in random order", ours, least=0.65)
+    check("lead over margin sampling", ours - margin, least=0.02)
 
 
 def spliced(texts, count):

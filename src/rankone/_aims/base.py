@@ -78,14 +78,14 @@ class Aim(ABC):
         """The words that stand for each class, if the classes have names that say something."""
         return wordings_of(self.snapshot.descriptions, self.snapshot.target)
 
-    def guesses(self, pool: Pool, is_out: Array, seed: int) -> Guesses | None:
+    def guesses(self, pool: Pool, is_out: Array) -> Guesses | None:
         """Guess the class of some wanted rows that are not out, and that were not drawn at random."""
         snapshot = self.snapshot
         is_closed = ~self.is_wanted | is_out | snapshot.is_pending | self.is_random
         target = snapshot.target
         known = Known(np.flatnonzero(target.labelled), target.values, np.flatnonzero(is_closed), np.empty(0, np.intp))
         with pool.lock:
-            return self._vector_ranker(pool).guesses(known, seed)
+            return self._vector_ranker(pool).guesses(known)
 
     @property
     def is_random(self) -> Array:

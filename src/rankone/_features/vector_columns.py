@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rankone._core.matrix.threads import blocks
 from rankone._core.messages import InputError, OptionError
 from rankone._core.types import Array
 from rankone._tables.table import Table
@@ -39,12 +40,17 @@ def cells_named(frame: pd.DataFrame, name: str) -> pd.Series:
     """Give a frame's column, or else gather the vector of that name from its entries."""
     if name in frame:
         return frame[name]
-    entries = frame[entry_names(name, frame.columns)]
-    try:
-        with np.errstate(over="ignore"):
-            matrix = entries.replace("", np.nan).to_numpy(np.float32, na_value=np.nan)
-    except (ValueError, TypeError):
-        raise InputError("the vector {name!r} has an entry that is no number.", name=name) from None
+    places = frame.columns.get_indexer(pd.Index(entry_names(name, frame.columns)))
+    matrix = np.empty((len(frame), len(places)), np.float32)
+    # A few rows at a time, so that no second copy of them all is made.
+    for block in blocks(len(frame), 4096):
+        entries = frame.iloc[block].iloc[:, places]
+        entries = entries if all(dtype.kind == "f" for dtype in entries.dtypes) else entries.replace("", np.nan)
+        try:
+            with np.errstate(over="ignore"):
+                matrix[block] = entries.to_numpy(np.float64, na_value=np.nan)
+        except (ValueError, TypeError):
+            raise InputError("the vector {name!r} has an entry that is no number.", name=name) from None
     return as_cells(matrix, frame.index, name)
 
 
@@ -73,7 +79,8 @@ def with_vectors(table: Table, named: Iterable[str] = ()) -> Table:
     for name in vector_names(table.places):
         entries = entry_names(name, table.places)
         if named.isdisjoint(entries) and all(dtype.kind == "f" for dtype in table.frame.dtypes[entries]):
-            places = {other: place for other, place in table.places.items() if other not in set(entries)}
+            gathered = set(entries)
+            places = {other: place for other, place in table.places.items() if other not in gathered}
             frame = table.frame[list(places)].assign(**{name: cells_named(table.frame, name)})
             table = replace(table, frame=frame, places=places | {name: table.places[entries[0]]})
     return table

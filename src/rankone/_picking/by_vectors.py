@@ -3,21 +3,25 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from rankone._core.matrix.threads import blas_threads, own_threads
 from rankone._core.notes import Notes
+from rankone._core.random_keys import random_keys
 from rankone._core.types import Array
 from rankone._evaluation.study.class_names import Wordings
 from rankone._evaluation.study.dataset import Features
 from rankone._evaluation.study.family_choice import vector_family
+from rankone._models.vectors.growing import GrowingFit
 from rankone._models.vectors.kernel import Rows
 from rankone._models.vectors.scorer import Tuner
 from rankone._picking.asking import Asking
 from rankone._picking.picks import Rating
 from rankone._picking.ranker import Known, Ranker
 
-# Each turn scores a new random sample of so many open rows, so that its time does not grow with the table.
+# A turn scores a random sample of so many rows, so that its time does not grow with the table. It lasts so many labels.
 MOST_SCORED = 4000
+SAMPLE_LIFE = 25
 # Picks come from a band of those, which narrows as the labels grow.
 WIDEST_BAND = 2000
 NARROWEST_BAND = 600
@@ -36,13 +40,13 @@ class Guesses(NamedTuple):
     leads: Array
 
 
-class _Fit(NamedTuple):
-    """A model of the labels so far, if they make one; their `rows`; and the `inverse` of their system."""
+class _Scored(NamedTuple):
+    """Some free rows: their `positions` in the pool, their `likeness` to the labelled rows, and the model's view."""
 
-    model: Any
-    template: Any
-    rows: Rows
-    inverse: Array
+    positions: Array
+    likeness: Array
+    predictions: Array | None
+    leads: Array
 
 
 class VectorRanker(Ranker):
@@ -51,37 +55,35 @@ class VectorRanker(Ranker):
     Before any label, all are in doubt, so the first picks are typical ones. A row with no vector comes last.
     """
 
-    def __init__(self, features: Features, costs: Array | None, asking: Asking, predicts: str) -> None:
+    def __init__(self, features: Features, costs: Array | None, predicts: str) -> None:
         self._features = features
         self._costs = costs
         self._predicts = predicts
-        self._is_balanced = bool(asking.settings.options.get("balanced"))
         self._lacks_vector = features.encoding.lacks_vector(features.X)
+        self._is_blank = features.encoding.is_blank(features.X)
+        self._fit: GrowingFit | None = None
         self._wordings: Wordings | None = None
         self.name_classes({})
 
     @classmethod
     def for_pool(cls, features: Features, costs: Array | None, asking: Asking, predicts: str, notes: Notes) -> Self:
-        return cls(features, costs, asking, predicts)
+        return cls(features, costs, predicts)
 
     def name_classes(self, wordings: Wordings) -> None:
         """Go by these names from now on."""
         if wordings != self._wordings:
             self._template = vector_family(self._predicts, self._features, wordings).build({})
-            if self._is_balanced:
-                self._template.set_params(class_weight="balanced")
-            self._parts = self._template.kernel_for(self._features.X.shape[1]).parts
             self._tuner = Tuner()
             self._wordings = wordings
 
     def rank(self, known: Known, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
         random = np.random.default_rng([seed, len(known.labelled)])
         is_free = self._free_rows(known)
-        sample = self._sample(is_free, MOST_SCORED, random)
         ratings = {}
-        if count and len(sample):
-            with own_threads():
-                ratings = self._picks(self._fit(known), sample, known.pending[:MOST_PENDING], count, random)
+        if count and (is_free & ~self._lacks_vector).any():
+            with own_threads(), blas_threads(when=len(known.labelled) > 200):
+                fit, scored = self._scored(known, is_free)
+                ratings = self._picks(fit, scored, known.pending[:MOST_PENDING], count, random)
         is_free[list(ratings)] = False
         if len(ratings) < count:
             rest = random.permutation(np.flatnonzero(is_free))
@@ -89,80 +91,87 @@ class VectorRanker(Ranker):
             ratings |= dict.fromkeys(rest[: count - len(ratings)].tolist(), Rating())
         return ratings
 
-    def guesses(self, known: Known, seed: int) -> Guesses | None:
-        """Guess the class of some open rows, if there is a model."""
-        sample = self._sample(self._free_rows(known), MOST_SCORED, np.random.default_rng([seed, len(known.labelled)]))
+    def guesses(self, known: Known) -> Guesses | None:
+        """Guess the class of some free rows, if there is a model."""
+        is_free = self._free_rows(known)
+        if not (is_free & ~self._lacks_vector).any():
+            return None
         with own_threads():
-            fit = self._fit(known)
-            if fit.model is None or not len(sample):
-                return None
-            rows = self._rows(sample)
-            return Guesses(sample, *self._judged(fit, rows, self._kernel(fit)(rows, fit.rows)))
+            scored = self._scored(known, is_free)[1]
+        return None if scored.predictions is None else Guesses(scored.positions, scored.predictions, scored.leads)
 
     def _free_rows(self, known: Known) -> Array:
         is_free = np.ones(len(self._lacks_vector), dtype=bool)
         is_free[np.r_[known.labelled, known.excluded, known.pending]] = False
         return is_free
 
-    def _sample(self, is_free: Array, most: int, random: np.random.Generator) -> Array:
-        rows = np.flatnonzero(is_free & ~self._lacks_vector)
-        return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
+    def _sample(self, is_free: Array, n_labels: int) -> Array:
+        """Choose the rows to score. They stay the same for a while, unless few of them are free."""
+        usable = np.flatnonzero(~self._lacks_vector)
+        if len(usable) <= MOST_SCORED:
+            return usable
+        random = np.random.default_rng(n_labels // SAMPLE_LIFE)
+        sample = random.choice(usable, MOST_SCORED, replace=False)
+        return np.sort(
+            sample if is_free[sample].mean() > 0.5 else random.permutation(usable[is_free[usable]])[:MOST_SCORED]
+        )
 
-    def _rows(self, positions: Array) -> Rows:
-        # Single precision is enough to rank rows.
-        return Rows.of(self._features.X[positions], self._parts, np.float32)
+    def _scored(self, known: Known, is_free: Array) -> tuple[GrowingFit, _Scored]:
+        """Bring the fit up to these labels, and score a sample of the free rows."""
+        X = self._features.X
+        used = np.flatnonzero(~self._is_blank[known.labelled])
+        if len(used) > MOST_LABELS:
+            used = np.sort(used[np.argsort(random_keys(known.labelled[used], 0))[:MOST_LABELS]])
+        labelled = known.labelled[used]
+        model = self._tuner.tuned(self._template, X[labelled], known.labels[used])
+        kernel = model.kernel_for(X.shape[1])
+        if self._fit is None or (self._fit.kernel, self._fit.noise) != (kernel, model.noise):
+            self._fit = GrowingFit(X, kernel, model.noise)
+        fit = self._fit
+        fit.follow(labelled)
+        sample = self._sample(is_free, len(known.labelled))
+        rows, likeness = fit.against(sample)
+        free = np.flatnonzero(is_free[sample])
+        likeness = likeness[free]
+        y = known.labels[used][pd.Index(labelled).get_indexer(pd.Index(fit.labelled))]
+        return fit, _Scored(sample[free], likeness, *self._judged(model, fit, y, rows[free], likeness))
 
-    def _kernel(self, fit: _Fit) -> Any:
-        return fit.template.kernel_for(self._features.X.shape[1])
-
-    def _fit(self, known: Known) -> _Fit:
-        used = np.flatnonzero(~self._features.encoding.is_blank(self._features.X[known.labelled]))
-        used = np.sort(np.random.default_rng(0).permutation(used)[:MOST_LABELS])
-        X = self._features.X[known.labelled[used]]
-        y = known.labels[used]
-        model = self._tuner.tuned(self._template, X, y)
-        rows = Rows.of(X, self._parts, np.float32)
+    def _judged(self, model: Any, fit: GrowingFit, y: Array, rows: Rows, likeness: Array) -> tuple[Array | None, Array]:
+        """Give the rows' predictions, if the labels make a model; and the lead of each one's likeliest class."""
         n_needed = 0 if getattr(model, "names", None) else 2 if self._predicts == "classes" else 1
-        if len(set(y.tolist())) >= n_needed:
-            return _Fit(model, model, rows, model.solve(X, y, np.ones(len(y))).inverse)
-        gram = model.kernel_for(X.shape[1])(rows, rows) + model.noise * np.eye(len(y))
-        return _Fit(None, model, rows, np.linalg.inv(gram))
-
-    def _judged(self, fit: _Fit, rows: Rows, likeness: Array) -> tuple[Array, Array]:
-        """Give each row's prediction, and the lead of its likeliest class. An amount leads by nothing."""
-        if fit.model is None:
-            return np.full(len(rows), None), np.zeros(len(rows))
-        scores = fit.model.scores(rows, likeness)
-        if self._predicts == "amounts":
-            return scores[:, 0], np.zeros(len(rows))
+        if len(set(y.tolist())) < n_needed:
+            return None, np.zeros(len(rows))
+        problem = model.problem(fit.rows(fit.labelled), y, np.ones(len(y)))
+        scores = likeness @ (fit.inverse @ problem.targets).astype(np.float32)
+        if problem.labels is None:
+            return problem.offsets[0, 0] + scores[:, 0].astype(np.float64), np.zeros(len(rows))
+        classes = problem.labels.classes
+        scores = scores + model.trust * model.prior(rows, classes)
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T
-        return fit.model.classes_[scores.argmax(axis=1)], first - second
+        return classes[scores.argmax(axis=1)], first - second
 
     def _picks(
-        self, fit: _Fit, sample: Array, pending: Array, count: int, random: np.random.Generator
+        self, fit: GrowingFit, scored: _Scored, pending: Array, count: int, random: np.random.Generator
     ) -> dict[int, Rating]:
-        kernel = self._kernel(fit)
-        with blas_threads(when=len(fit.rows) > 200):
-            rows = self._rows(np.r_[sample, pending])
-            likeness = kernel(rows, fit.rows)
-            predictions, leads = self._judged(fit, rows, likeness)
-            width = np.clip(max(BAND_TIMES_LABELS // max(len(fit.rows), 1), 2 * count), NARROWEST_BAND, WIDEST_BAND)
-            band, stakes = _weighted_draw(np.exp(-MARGIN_WEIGHT * leads[: len(sample)]), int(width), random)
-            held = np.r_[band, len(sample) : len(rows)]
-            covariances = kernel(rows[held], rows[held])
-            # In single precision, the inverse's large entries would cancel badly.
-            covariances -= (likeness[held] @ fit.inverse).astype(np.float32) @ likeness[held].T
-        lowering = _Lowering(covariances, np.r_[stakes, np.zeros(len(pending))], fit.template.noise)
-        for place in range(len(band), len(held)):
+        width = np.clip(max(BAND_TIMES_LABELS // max(len(fit.labelled), 1), 2 * count), NARROWEST_BAND, WIDEST_BAND)
+        band, stakes = _weighted_draw(np.exp(-MARGIN_WEIGHT * scored.leads), int(width), random)
+        positions = scored.positions[band]
+        rows = fit.rows(np.r_[positions, pending])
+        likeness = np.vstack([scored.likeness[band], fit.kernel(rows[len(band) :], fit.rows(fit.labelled))])
+        covariances = fit.kernel(rows, rows)
+        # In single precision, the inverse's large entries would cancel badly.
+        covariances -= (likeness @ fit.inverse).astype(np.float32) @ likeness.T
+        lowering = _Lowering(covariances, np.r_[stakes, np.zeros(len(pending))], fit.noise)
+        for place in range(len(band), len(rows)):
             lowering.take(place)
-        costs = np.ones(len(band)) if self._costs is None else self._costs[sample[band]]
+        costs = np.ones(len(band)) if self._costs is None else self._costs[positions]
+        guesses = [None] * len(band) if scored.predictions is None else scored.predictions[band].tolist()
         ratings = {}
-        labels = predictions[band].tolist()
         for _ in range(min(count, len(band), WIDEST_BAND // 2)):
             gains = lowering.gains()[: len(band)]
             best = int((gains / costs).argmax())
             lowering.take(best)
-            ratings[int(sample[band[best]])] = Rating(float(gains[best]), lowering.variance_left, labels[best])
+            ratings[int(positions[best])] = Rating(float(gains[best]), lowering.variance_left, guesses[best])
         return ratings
 
 

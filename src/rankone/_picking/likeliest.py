@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve
 
 from rankone._core.matrix.threads import blas_threads, own_threads
 from rankone._core.messages import OptionError
@@ -16,7 +15,7 @@ from rankone._evaluation.study.dataset import Features
 from rankone._evaluation.study.family_choice import Size, choose_family, vector_family
 from rankone._features.table_encoding import TableEncoding
 from rankone._models.l2_svm.on_pool import PoolModel
-from rankone._models.vectors.kernel import Rows
+from rankone._models.vectors.growing import GrowingFit
 from rankone._models.vectors.scorer import Tuner
 from rankone._picking.asking import Asking
 from rankone._picking.informative import learner_for
@@ -32,7 +31,7 @@ FOUND_WEIGHT = 20.0
 SEARCH_SHARPNESS = 0.6
 SEARCH_NOISE = 0.3
 MOST_FITTED = 2000
-SHORTLIST = 4000
+SHORTLIST = 2000
 
 
 class LikeliestRanker(Ranker):
@@ -129,6 +128,7 @@ class NearnessRanker(LikeliestRanker):
         self._lacks_vector = features.encoding.lacks_vector(features.X)
         self._template = vector_family("classes", features, {}).build({})
         self._tuner = Tuner()
+        self._fit: GrowingFit | None = None
 
     def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
         if not is_found.any():
@@ -136,24 +136,27 @@ class NearnessRanker(LikeliestRanker):
         used = np.lexsort([random_keys(labelled, 0), ~is_found])
         n_found = int(is_found.sum())
         used = np.r_[used[: min(n_found, MOST_FITTED // 2)], used[n_found:]][:MOST_FITTED]
-        X = self._X[labelled[used]]
         with own_threads(), blas_threads(when=len(used) > 200):
-            shares = self._tuner.tuned(self._template, X, is_found[used]).shares
-            kernel = replace(self._template.kernel_for(X.shape[1]), sharpness=SEARCH_SHARPNESS)
-            kernel = replace(kernel, shares=shares or kernel.shares)
-            training = Rows.of(X, kernel.parts, np.float32)
-            # Less its constant, the kernel gives a row that is far from all the others the score 0.
-            gram = kernel(training, training) - 1 + SEARCH_NOISE * np.eye(len(used))
-            beta = solve(gram, 1.0 * is_found[used], assume_a="pos").astype(np.float32)
+            fit = self._fitted_to(labelled[used], is_found[used])
+            beta = (fit.inverse @ np.isin(fit.labelled, labelled[is_found])).astype(np.float32)
             shortlist = np.arange(self._n_rows)
-            if self._n_rows > SHORTLIST:
+            if self._n_rows > SHORTLIST + len(labelled):
+                X = self._X[fit.labelled]
                 rough = self._X @ ((X - X.mean(axis=0)).T @ beta).astype(self._X.dtype)
                 rough[labelled] = -np.inf
                 shortlist = np.argpartition(-rough, SHORTLIST)[:SHORTLIST]
-            exact = (kernel(Rows.of(self._X[shortlist], kernel.parts, np.float32), training) - 1) @ beta
+            exact = fit.kernel(fit.rows(shortlist), fit.rows(fit.labelled)) @ beta
         scores = np.full(self._n_rows, exact.min() - 1.0)
         scores[shortlist] = exact
         return scores, 0.5
+
+    def _fitted_to(self, labelled: Array, is_found: Array) -> GrowingFit:
+        kernel = self._tuner.tuned(self._template, self._X[labelled], is_found).kernel_for(self._X.shape[1])
+        kernel = replace(kernel, sharpness=SEARCH_SHARPNESS, constant=0.0)
+        if self._fit is None or self._fit.kernel != kernel:
+            self._fit = GrowingFit(self._X, kernel, SEARCH_NOISE)
+        self._fit.follow(labelled)
+        return self._fit
 
     def _best(self, rows: Array, merits: Array, count: int) -> list[int]:
         return super()._best(rows, np.where(self._lacks_vector[rows], merits.min() - 1, merits), count)

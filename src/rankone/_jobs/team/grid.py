@@ -41,7 +41,7 @@ def screenful(project: Project, seat: Seat, label: str, passed: Collection[int])
     now = time.time()
     positions = snapshot.layout.positions_of([*passed, *(lease.row for lease in store.leases() if lease.until > now)])
     is_out = np.isin(np.arange(len(snapshot.ids)), [*positions, *snapshot.missing])
-    guesses = aim.guesses(project.pool(snapshot), is_out, project.seed)
+    guesses = aim.guesses(project.pool(snapshot), is_out)
     if guesses is None:
         return None
     guessed = np.array(list(map(str, guesses.labels.tolist())))

@@ -80,8 +80,8 @@ class VectorModel(Stateful, BaseEstimator):  # type: ignore[misc]
             self.solve(values, labels, inputs.row_weights(sample_weight, len(labels)), group_codes(groups, len(labels)))
         return self
 
-    def solve(self, X: Stored, y: Array, weights: Array, groups: Array | None = None) -> System:
-        """Fit to rows that are already checked, and of which there may be none. Return the system that was solved."""
+    def solve(self, X: Stored, y: Array, weights: Array, groups: Array | None = None) -> None:
+        """Fit to rows that are already checked, and of which there may be none."""
         self.n_features_in_ = X.shape[1]
         kernel = self.kernel_for(X.shape[1])
         rows = Rows.of(X, kernel.parts)
@@ -92,7 +92,6 @@ class VectorModel(Stateful, BaseEstimator):  # type: ignore[misc]
         self.weights_ = problem.weights[fitted]
         self.beta_ = system.inverse @ problem.targets[fitted]
         self._finish(problem, system, groups)
-        return system
 
     def _by_blocks(self, X: Stored, task: Any) -> Array:
         """Call `task` with each block of some rows and their kernel against the training rows, and join the results."""
@@ -205,13 +204,13 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         self.classes_ = problem.labels.classes
         self.temperature_ = self.temperature_for(scores, problem.labels, groups)
 
-    def scores(self, rows: Rows, likeness: Array) -> Array:
+    def _scores(self, rows: Rows, likeness: Array) -> Array:
         """Score some rows as (rows, classes), given their kernel against the training rows."""
-        fitted = likeness @ self.beta_.astype(likeness.dtype)
+        fitted = likeness @ self.beta_
         return fitted + self.trust * self.prior(rows, self.classes_) if self.names else fitted
 
     def decision_for(self, rows: Stored) -> Array:
-        return decision_of(self.temperature_ * self._by_blocks(rows, self.scores).T)
+        return decision_of(self.temperature_ * self._by_blocks(rows, self._scores).T)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {"classes": self.classes_, "temperature": self.temperature_}
@@ -248,17 +247,13 @@ class VectorRegressor(Regressor, VectorModel):
         fit = float(problem.targets[problem.weights > 0, 0] @ self.beta_[:, 0])
         self.noise_variance_ = self.noise * fit / max(len(self.beta_) - 1, 1)
 
-    def scores(self, rows: Rows, likeness: Array) -> Array:
-        """Predict some rows as (rows, 1), given their kernel against the training rows."""
-        return self.centre_ + likeness @ self.beta_
-
     @lazily
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Give the fitted amounts, and if asked their standard errors."""
         check_is_fitted(self)
         rows = inputs.new_data(self, X)
         with own_threads():
-            means = self._by_blocks(rows, self.scores)[:, 0]
+            means = self.centre_ + self._by_blocks(rows, lambda _, likeness: likeness @ self.beta_[:, 0])
             return (means, np.sqrt(self.noise_variance_ * Process(self).variances(rows))) if return_std else means
 
     def _fitted_state(self) -> State:

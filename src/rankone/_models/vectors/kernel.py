@@ -86,17 +86,18 @@ class Rows:
 
 @dataclass(frozen=True)
 class BlockKernel:
-    """The `shares` add up to 1. `sharpness` multiplies that of every block."""
+    """The `shares` add up to 1. `sharpness` multiplies that of every block. With no `constant`, far rows score 0."""
 
     parts: Sequence[Part]
     shares: Sequence[float]
     sharpness: float = 1.0
+    constant: float = 1.0
 
     def __call__(self, rows: Rows, others: Rows) -> Array:
         return self.of_distances(rows.distances(others))
 
     def of_distances(self, distances: list[Array]) -> Array:
-        total = np.ones_like(distances[0])
+        total = np.full_like(distances[0], self.constant)
         for part, share, block in zip(self.parts, self.shares, distances, strict=True):
             if share:
                 likeness = block * (-self.sharpness * SHARPNESS[part.kind])

@@ -21,8 +21,7 @@ FEWEST_FOR_CLASSES = 30
 FEWEST_FOR_AMOUNTS = 10
 NOISES_FOR_CLASSES = [USUAL_NOISE, 0.4]
 NOISES_FOR_AMOUNTS = [0.0003, 0.003, 0.03, 0.3, 3.0]
-SHARPNESSES_FOR_CLASSES = [1.0, 0.2]
-# The last is all but a linear model.
+# The last is all but a linear model. Classes keep the usual one: picked rows lie far apart, and argue for too little.
 SHARPNESSES_FOR_AMOUNTS = [1.0, 0.15, 0.02]
 MOST_TRUST = 4.0
 # The usual trust counts as this many labels.
@@ -54,7 +53,7 @@ class VectorScorer(Scorer):
             return grid if len(self.y) >= FEWEST_FOR_AMOUNTS else {}
         labels = self.estimator.labels_of(self.y, self.weights)
         n_scored = np.count_nonzero(~self.estimator.unscorable(labels, self.groups))
-        grid = {"shares": shares, "sharpness": SHARPNESSES_FOR_CLASSES, "noise": NOISES_FOR_CLASSES}
+        grid = {"shares": shares, "noise": NOISES_FOR_CLASSES}
         trust = {"trust": [self.best_trust()]} if self.estimator.names else {}
         return (grid if n_scored >= FEWEST_FOR_CLASSES else {}) | trust
 
