@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 # Model files that format 2's own code wrote, with what they predicted and the tiny model that they used.
@@ -151,3 +152,10 @@ class Hub:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.symlink_to(blob)
         return str(path)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    """Keep the vectors of each test apart, and out of the user's cache."""
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "cache")
+    return tmp_path / "cache"

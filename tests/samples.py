@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageDraw
 
 
 def clinic(n_rows=60):
@@ -34,3 +35,21 @@ def messages(n_rows=90, topics=("card", "phone", "loan"), seed=0):
         return " ".join(random.permutation(words)).capitalize() + "."
 
     return pd.DataFrame({"message": list(map(sentence, labels)), "topic": labels})
+
+
+def photos(folder, count=24, shapes=("disc", "stripes", "dots")):
+    """Draw some shapes in any colour, each in the subfolder of its kind. Give the table of `image` and `shape`."""
+    random, rows = np.random.default_rng(0), []
+    for number, shape in enumerate(np.resize(shapes, count).tolist()):
+        paper, ink = (tuple(random.integers(low, low + 90, 3).tolist()) for low in (165, 0))
+        picture = Image.new("RGB", (160, 120), paper)
+        pen, shift = ImageDraw.Draw(picture), int(random.integers(20))
+        if shape == "disc":
+            pen.ellipse([30 + shift, 20, 110 + shift, 100], ink)
+        for x in range(shift - 20, 160, 20) if shape != "disc" else ():
+            for y in range(0, 120, 20):
+                pen.rectangle([x, y, x + 8, y + (20 if shape == "stripes" else 8)], ink)
+        (folder / shape).mkdir(parents=True, exist_ok=True)
+        picture.save(folder / shape / f"{number}.png")
+        rows.append((f"{shape}/{number}.png", shape))
+    return pd.DataFrame(rows, columns=["image", "shape"])

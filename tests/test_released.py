@@ -22,6 +22,7 @@ from rankone import SVC, BasisRegression, GaussianClassifier, LogisticRegression
 from rankone._labelling import journal
 from rankone._labelling.history import ANSWERS
 from rankone._labelling.rules import Answer
+from rankone._models.vectors.estimator import VectorClassifier, VectorRegressor
 from rankone._ui.cli.app import app
 
 from samples import clinic, messages
@@ -135,6 +136,8 @@ def record_models(folder, scratch):
         "conformal": (rankone.Conformal(BasisRegression()), "age"),
         "auto-classes": (rankone.AutoClassifier(), "outcome"),
         "auto-amounts": (rankone.AutoRegressor(), "age"),
+        "vectors-classes": (VectorClassifier(), "city"),
+        "vectors-amounts": (VectorRegressor(), "age"),
     }
     if not (texts := folder.with_name(f"{folder.name}-text")).exists():
         texts.mkdir()
@@ -147,6 +150,8 @@ def record_models(folder, scratch):
                 rankone.fit(words, target, kind="amounts" if target == "size" else None).model,
                 texts / f"{target}.rankone",
             )
+    if not (path := texts / "names.rankone").exists():
+        rankone.fit(messages(12)[["message"]], "topic", classes=["card", "phone", "loan"], out=path)
     if not (path := folder / "threshold.rankone").exists() and folder.exists():
         fit_clinic(scratch, "--miss-cost", 3, "--C", 1, "--out", path)
     if not folder.exists():

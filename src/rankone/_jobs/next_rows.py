@@ -56,14 +56,14 @@ def next_rows(
     out: Path | None,
     force: bool,
     scheduler: str | None,
-    annotator: str | None,
+    annotator: str | None = None,
     **options: Any,
 ) -> Picks:
     """Choose `n` rows. With `random`, they are a sample that is marked in the table. `options` are a Campaign's.
 
     The rows that a named `annotator` owes a second reading come first, without their labels.
     """
-    path = table_for(path, target, Notes(), from_folders=options.pop("from_folders"))
+    path = table_for(path, target, Notes(), from_folders=options.pop("from_folders", False))
     if out := checked_output(out, path, options.get("labels")):
         check_writable(out)
     if is_folder(path, scheduler):

@@ -88,7 +88,7 @@ class TextRanker(LikeliestRanker):
     A `query` is one more row, which counts as found. Without one, so are any `sought_words` that some text has.
     """
 
-    def __init__(self, features: Features, costs: Array | None, query: str | None, sought_words: str) -> None:
+    def __init__(self, features: Features, costs: Array | None, query: str | None, sought_words: str = "") -> None:
         super().__init__(features.X.shape[0], costs)
         X = _reweighted(features.encoding, features.X)
         if query or sought_words:

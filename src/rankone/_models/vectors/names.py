@@ -45,17 +45,14 @@ class Names:
     def learned(cls, classes: Array, names: Rows, pool: Rows, block: int) -> Self:
         """Settle the prototypes among a `pool` of rows, whose labels are not used. A name of zeros says nothing."""
         rows = pool.blocks[block]
-        centre = np.asarray(rows.mean(axis=0)).ravel()
         anchors = _dense(names.blocks[block])
         is_telling = anchors.any(axis=1, keepdims=True)
+        centre = _even_centre(rows, is_telling * _unit(anchors - anchors.mean(axis=0)))
         anchors = is_telling * _unit(anchors - centre)
         lengths = _lengths(rows, centre)
         prototypes = anchors
         for _ in range(ROUNDS):
-            cosines = _cosines(rows, centre, prototypes)
-            members = softmax(FIRMNESS * cosines / (cosines.std() or 1.0), axis=1)
-            # One more member that is nowhere keeps a class with hardly any rows at its name.
-            pulls = members / (members.sum(axis=0) + 1) / lengths[:, None]
+            pulls = _members(rows, centre, prototypes) / lengths[:, None]
             means = (rows.T @ pulls).T - pulls.sum(axis=0)[:, None] * centre
             prototypes = _unit(ANCHOR * anchors + means)
         scale = SOFTNESS / (float(_cosines(rows, centre, prototypes).std()) or 1.0)
@@ -81,6 +78,20 @@ class Names:
             scale=state.take("scale", float),
             temperature=state.take("temperature", float),
         )
+
+
+def _members(rows: Stored, centre: Array, prototypes: Array) -> Array:
+    """Give each row's weight in the mean of each class, as (rows, classes)."""
+    cosines = _cosines(rows, centre, prototypes)
+    members = softmax(FIRMNESS * cosines / (cosines.std() or 1.0), axis=1)
+    # One more member that is nowhere keeps a class with hardly any rows at its name.
+    return members / (members.sum(axis=0) + 1)
+
+
+def _even_centre(rows: Stored, prototypes: Array) -> Array:
+    """Find the mean row, counting each class alike. The plain mean lies inside a large class, and would split it."""
+    weights = _members(rows, np.zeros(rows.shape[1]), prototypes).sum(axis=1)
+    return rows.T @ weights / weights.sum()
 
 
 def _dense(block: Stored) -> Array:

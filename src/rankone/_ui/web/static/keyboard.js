@@ -11,6 +11,8 @@ const IS_MAC = /Mac|iPhone|iPad/.test(navigator.platform);
 const CHORD = IS_MAC ? "Ctrl" : "Alt";
 const FOLLOWING_MS = 350;
 const SLOW_TYPING_MS = 600;
+// These letters save nothing, so they need not wait to see whether a word follows.
+const HARMLESS = ["n", "o", "x"];
 const NAMES = { enter: "↵", escape: "Esc" };
 
 const layer = () => document.querySelector("dialog[open]") ?? document;
@@ -87,7 +89,7 @@ function onKeyElsewhere(event, key) {
   const isInWord = followsLetter || (!mainField() && performance.now() - typedAt < 2 * FOLLOWING_MS);
   const control = !isInWord && !needsChord(key) && controlFor(key);
   if (!control) return startTyping();
-  if (!/^[a-z]$/.test(key) || key === "n" || key === "o") return press(event, control);
+  if (!/^[a-z]$/.test(key) || HARMLESS.includes(key)) return press(event, control);
   event.preventDefault();
   const card = state.card?.key;
   const run = () => {

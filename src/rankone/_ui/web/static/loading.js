@@ -77,7 +77,10 @@ const LOADERS = {
   },
   async grid() {
     const { grid } = await call("grid", { label: state.params.label ?? state.grid?.label, passed: state.passed });
-    return () => update({ grid: { ...grid, tiles: {}, turn: visit }, readyAt: performance.now() + GRID_GLANCE_MS });
+    return () => {
+      document.getElementById("reading")?.scrollTo(0, 0);
+      update({ grid: { ...grid, tiles: {}, turn: visit }, readyAt: performance.now() + GRID_GLANCE_MS });
+    };
   },
   async progress() {
     const { progress } = await call("progress");

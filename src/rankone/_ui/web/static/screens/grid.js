@@ -10,6 +10,8 @@ import { say, state, update } from "../state.js";
 import { breakable, Busy, counted, Empty, html } from "../view.js";
 
 const MOST_PASSED = 1000;
+// So much of the grid's foot may stay out of view, since it has no picture.
+const CAPTION_PIXELS = 70;
 
 // A tile has the label that it will be given, or null if it is left out; and is "loading", "shown" or "broken".
 const tileOf = (key) => ({ label: state.grid.label, picture: "loading", ...state.grid.tiles[key] });
@@ -31,10 +33,14 @@ function correct(label) {
   changeTiles(selectedKeys(), { label, isSelected: false });
 }
 
+const isAtEnd = (view) => view.scrollTop + view.clientHeight > view.scrollHeight - CAPTION_PIXELS;
+
 function save() {
   if (selectedKeys().length > 0) return say("Some pictures are marked as wrong. Give them a class, or leave them out.");
   const tiles = state.grid.cards.map(({ key, shownAt }) => ({ key, shownAt, ...tileOf(key) }));
   if (tiles.some(({ picture }) => picture === "loading")) return say("That was not taken, since some pictures are not shown yet.");
+  const view = document.getElementById("reading");
+  if (!state.grid.wasScrolledThrough && !isAtEnd(view)) return say("Nothing was saved yet. Scroll down first, since there are more pictures below.");
   if (!isDeliberate()) return;
   const answers = tiles.filter(({ label }) => label !== null).map(({ key, shownAt, label }) => ({ key, shownAt, label }));
   const passed = [...state.passed, ...tiles.filter(({ label }) => label === null).map(({ key }) => ({ key }))];
@@ -87,7 +93,8 @@ export function GridScreen() {
     <//></div>`;
   }
   return html`<div class="workbench">
-    <div id="reading" class="gridded" tabindex="0" role="region" aria-label="The pictures">
+    <div id="reading" class="gridded" tabindex="0" role="region" aria-label="The pictures"
+      onScroll=${(event) => isAtEnd(event.target) && (grid.wasScrolledThrough = true)}>
       <${Notices} /><${Headline} />
       <label class="line">The model guesses
         <select id="guessed" onChange=${(event) => changeParams({ label: event.target.value }, { replaces: true })}>

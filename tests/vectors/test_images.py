@@ -1,0 +1,131 @@
+"""Images as a column, and a folder of them as a table, with the real model."""
+
+import json
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import rankone as library
+from rankone._features.images import embedder
+from rankone._features.images.model import DEFAULT_MODEL, ImageModel
+from rankone._features.images.network import Network
+from rankone._jobs.team.project import Project
+
+from samples import photos
+from teams import Person
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The size of each batch that the network is given, by an embedder that starts with nothing in memory."""
+    embedder.embedder_of.cache_clear()
+    ImageModel.named(DEFAULT_MODEL)
+    sizes, vectors = [], Network.vectors
+    monkeypatch.setattr(Network, "vectors", lambda self, pixels: (vectors(self, pixels), sizes.append(len(pixels)))[0])
+    return sizes
+
+
+def test_the_vectors_are_those_of_transformers(tmp_path):
+    import torch
+    from transformers import AutoImageProcessor, AutoModel
+
+    paths = [str(tmp_path / name) for name in photos(tmp_path, 5)["image"]]
+    found = ImageModel.named(DEFAULT_MODEL).embedder()([*paths, None])
+    pictures = [Image.open(path).convert("RGB") for path in paths]
+    pixels = AutoImageProcessor.from_pretrained(DEFAULT_MODEL)(pictures, return_tensors="pt")
+    with torch.inference_mode():
+        expected = torch.nn.functional.normalize(AutoModel.from_pretrained(DEFAULT_MODEL)(**pixels).pooler_output)
+    np.testing.assert_allclose(found[:5], expected, atol=1e-5)
+    assert not found[5].any()
+
+
+def test_the_cache_goes_by_content(tmp_path, embedded):
+    paths = [str(tmp_path / name) for name in photos(tmp_path, 6)["image"]]
+    first = ImageModel.named(DEFAULT_MODEL).embedder()(paths[:4])
+    embedder.embedder_of.cache_clear()
+    shutil.copy(paths[1], paths[0])
+    Path(paths[2]).rename(moved := tmp_path / "moved.png")
+    again = ImageModel.named(DEFAULT_MODEL).embedder()([paths[0], str(moved), *paths[3:]])
+    assert sum(embedded) == 6
+    np.testing.assert_array_equal(again[:3], first[1:])
+
+
+def test_a_folder_from_its_subfolders_to_predictions(rankone):
+    truth = photos(Path("photos"), 18).set_index("image")["shape"]
+    Path("photos/disc/cut.png").write_bytes(Path("photos/disc/0.png").read_bytes()[:80])
+    Path("photos/disc/._0.png").write_bytes(b"a system's own")
+    Path("photos/disc/phone.heic").write_bytes(b"")
+    said = rankone("fit", "photos", "--target", "shape", "--from-folders", "--out", "m.rankone", "--json")
+    assert "disc/cut.png" in said.stderr and "phone.heic" in said.stderr and "._0" not in said.stderr
+    assert json.loads(said.stdout)["loo"]["error_rate"] < 0.1
+    kept = pd.read_csv("photos/images.csv").set_index("image")["shape"]
+    assert kept.to_dict() == {**truth, "disc/cut.png": "disc"}
+
+    Path("new").mkdir()
+    for name in ("dots/2.png", "stripes/10.png"):
+        Path("photos", name).rename(Path("new", Path(name).name))
+    rankone("predict", "m.rankone", "new", "--out", "out.csv")
+    assert pd.read_csv("out.csv")[["image", "prediction"]].to_numpy().tolist() == [
+        ["2.png", "dots"],
+        ["10.png", "stripes"],
+    ]
+
+    # A new photo joins the table, and those that have gone keep their labels.
+    shutil.copy("new/2.png", "photos/=late.png")
+    said = rankone("next", "photos", "--target", "shape", "--json")
+    assert "missing" in said.stderr and "dots/2.png" in said.stderr
+    assert [pick["prediction"] for pick in json.loads(said.stdout)["rows"]] == ["dots"]
+    assert pd.read_csv("photos/images.csv")["image"].tolist() == [*kept.index, "./=late.png"]
+
+
+@pytest.mark.parametrize("aim", [{}, {"find": "dots"}, {"count": True}, {"maximize": True}], ids=str)
+def test_every_aim(aim, tmp_path):
+    table = photos(tmp_path, 18)
+    table[["image"]].to_csv(tmp_path / "t.csv", index=False)
+    truth = table["shape"].to_numpy()
+    labels = 5.0 * (truth == "dots") + np.arange(18) / 100 if "maximize" in aim else truth
+    campaign = library.Campaign(tmp_path / "t.csv", "answer", **aim)
+    campaign.tell(np.arange(9), labels[:9])
+    campaign.tell(rows := campaign.ask(2), labels[rows])
+    assert campaign.status().labelled == 11
+    if "find" in aim or "maximize" in aim:
+        assert set(truth[rows]) == {"dots"}
+    else:
+        assert campaign.model.score(table.assign(image=[str(tmp_path / name) for name in table["image"]]), truth) == 1
+
+
+def test_labelling_begins_before_the_embedding_ends(tmp_path, embedded, monkeypatch):
+    monkeypatch.setattr(embedder, "FIRST_IMAGES", 4)
+    monkeypatch.setattr(embedder.Embedder, "_work_off_backlog", lambda self: None)
+    truth = photos(tmp_path / "photos", 16).set_index("image")["shape"]
+    project = Project(tmp_path / "photos", "shape", {}, waits=False)
+    ann = Person("Ann", project=project)
+    name = pd.read_csv(tmp_path / "photos/images.csv")["image"][row := ann.take().row]
+    ann.answer(row, truth[name])
+    assert (sum(embedded), project.latest_pool.n_waiting) == (4, 12)
+
+    # A later run goes on from there.
+    monkeypatch.undo()
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_: tmp_path / "cache")
+    monkeypatch.setattr(embedder, "FIRST_IMAGES", 4)
+    embedder.embedder_of.cache_clear()
+    project = Project(tmp_path / "photos", "shape", {}, waits=False)
+    deadline = time.monotonic() + 120
+    while project.latest_pool.n_waiting and time.monotonic() < deadline:
+        time.sleep(0.05)
+    features = project.pool(project.store.snapshot()).features
+    assert not features.encoding.lacks_vector(features.X).any()
+
+
+def test_a_model_of_text_is_refused_for_images(rankone):
+    photos(Path("photos"), 6)
+    Path("text-model").mkdir()
+    said = rankone("next", "photos", "--target", "shape", "--embed", "text-model", status=2)
+    assert "vision model" in said.output
