@@ -33,14 +33,14 @@ def test_a_screenful_is_confirmed_and_corrected(visit):
         ann.press("Escape")
         ann.gives(truth.get)
 
-        drawn = campaign.ask_random(6)
+        drawn = campaign.ask_random(2)
         ann.press("i")
         tiles = ann.page.locator(".tile")
         expect(tiles.nth(2)).to_be_visible()
         rows = [int(tile.get_attribute("data-row")) - 2 for tile in tiles.all()]
         guess = truth[rows[0]]
         other = "dots" if guess != "dots" else "disc"
-        assert set(truth[rows]) == {guess} and not set(rows) & set(drawn)
+        assert set(truth[rows]) == {guess} and not set(rows) & {*drawn, *campaign.ask_random(3)}
 
         tiles.nth(0).locator(".face").click()
         ann.press("Enter")

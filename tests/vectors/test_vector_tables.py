@@ -100,3 +100,9 @@ def test_amounts_are_learned_and_the_best_is_sought():
     for _ in range(6):
         campaign.tell(rows := campaign.ask(5), amounts[rows])
     assert campaign.labels.max() == amounts.max()
+
+
+def test_many_classes_of_one_row_each_raise_no_warning():
+    campaign = library.Campaign(TABLE[["v"]], "kind")
+    campaign.tell(np.arange(30), [f"kind {k % 25}" for k in range(30)])
+    assert len(campaign.ask(2)) == 2

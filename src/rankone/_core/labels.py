@@ -37,14 +37,17 @@ class OneClassError(ValueError):
     named: Array
 
 
-def encode_labels(y: Array, sample_weights: Array, class_weight: Any, *, keep_weightless: bool = False) -> Labels:
+def encode_labels(
+    y: Array, sample_weights: Array, class_weight: Any, *, keep_weightless: bool = False, checks_kind: bool = True
+) -> Labels:
     """Turn labels into codes and weights.
 
     A weight of zero equals no row, so a class with none is left out, unless the solver can `keep_weightless`.
+    If it `checks_kind`, labels that look like amounts are refused, or warned of.
     """
     classes, codes = distinct_labels(y)
     # The kind of target shows in its distinct values, but "too many classes" needs all the rows.
-    if len(classes) > 20 or classes.dtype.kind not in "biuU":
+    if checks_kind and (len(classes) > 20 or classes.dtype.kind not in "biuU"):
         check_classification_targets(y if len(classes) > 20 else classes)
     totals = np.bincount(codes, sample_weights, len(classes))
     factors = class_factors(class_weight, classes, totals)

@@ -24,7 +24,7 @@ def checked(snapshot: Snapshot, speller: Speller, edit: ClassEdit) -> ClassEdit:
     if snapshot.target.predicted_as != "classes":
         raise InputError("{name!r} holds amounts, so it has no classes.", name=snapshot.target.name)
     if edit.verb == "add":
-        added = _as_decision(edit.name, EXCLUDE) if snapshot.setup.is_screening else edit.name
+        added = _as_reason(edit.name, EXCLUDE) if snapshot.setup.is_screening else edit.name
         return ClassEdit("add", _new_name(speller, added), tidy(edit.text))
     name = _known_name(speller, edit.name)
     is_sought = snapshot.setup.find is not None and snapshot.key(snapshot.setup.find) == snapshot.key(name)
@@ -33,7 +33,7 @@ def checked(snapshot: Snapshot, speller: Speller, edit: ClassEdit) -> ClassEdit:
             "The search is for {name!r}, so that class must stay. Others may be merged into it.", name=name
         )
     if snapshot.setup.is_screening and edit.verb == "rename":
-        edit = edit._replace(text=_as_decision(edit.text, decision_of(name) or EXCLUDE))
+        edit = edit._replace(text=_as_reason(edit.text, decision_of(name) or EXCLUDE))
     match edit.verb:
         case "describe":
             return ClassEdit("describe", name, tidy(edit.text))
@@ -48,7 +48,7 @@ def checked(snapshot: Snapshot, speller: Speller, edit: ClassEdit) -> ClassEdit:
     raise InputError("That would leave {name!r} as it is.", name=name)
 
 
-def _as_decision(name: str, decision: str) -> str:
+def _as_reason(name: str, decision: str) -> str:
     """In a review, take a name that starts with no decision as a reason for this one."""
     return name if decision_of(name) or not tidy(name) else f"{decision}: {tidy(name)}"
 

@@ -9,9 +9,13 @@ import numpy as np
 
 from rankone._jobs.team.project import Project
 from rankone._labelling.leases import Seat
+from rankone._labelling.rules import seeded
 from rankone._labelling.snapshot import Snapshot
 
 SCREENFUL = 12
+# The rows that a random sample of this size would hold are kept out of the grid, up to this share of the table.
+RESERVED_ROWS = 400
+MOST_RESERVED = 0.25
 
 
 class Screenful(NamedTuple):
@@ -32,7 +36,8 @@ def has_grid(project: Project, snapshot: Snapshot) -> bool:
 def screenful(project: Project, seat: Seat, label: str, passed: Collection[int]) -> Screenful | None:
     """Lease the rows of which the model is surest that they have this label, or else its commonest guess.
 
-    No row that was drawn at random is among them, nor any that the person has `passed`. None if there is no model.
+    No row that was or is soon to be drawn at random is among them, nor any that the person has `passed`.
+    None if there is no model.
     """
     store = project.store
     store.release(seat)
@@ -41,6 +46,8 @@ def screenful(project: Project, seat: Seat, label: str, passed: Collection[int])
     now = time.time()
     positions = snapshot.layout.positions_of([*passed, *(lease.row for lease in store.leases() if lease.until > now)])
     is_out = np.isin(np.arange(len(snapshot.ids)), [*positions, *snapshot.missing])
+    keys = seeded(snapshot.record.sample, project.seed).keys(snapshot.ids)
+    is_out |= keys <= min(MOST_RESERVED, RESERVED_ROWS / len(keys))
     guesses = aim.guesses(project.pool(snapshot), is_out)
     if guesses is None:
         return None

@@ -154,7 +154,7 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
     def labels_of(self, y: Array, weights: Array) -> Labels:
         """Encode labels among the classes that are named or labelled."""
         if self._names is None:
-            return encode_labels(y, weights, self.class_weight)
+            return encode_labels(y, weights, self.class_weight, checks_kind=False)
         named = self._names.classes
         classes = distinct_labels(np.concatenate([named, y]))[0] if len(y) else named
         codes = np.searchsorted(classes, y) if len(y) else np.empty(0, dtype=np.intp)
