@@ -53,3 +53,24 @@ def photos(folder, count=24, shapes=("disc", "stripes", "dots")):
         picture.save(folder / shape / f"{number}.png")
         rows.append((f"{shape}/{number}.png", shape))
     return pd.DataFrame(rows, columns=["image", "shape"])
+
+
+def guessed(n_rows=1200, seed=0):
+    """Posts that are spam or ham, with an LLM that cries spam too often, a probability, and a coin."""
+    random = np.random.default_rng(seed)
+    length, clue = random.normal(size=(2, n_rows))
+    site = random.choice(["blog", "forum", "shop"], n_rows, p=[0.7, 0.22, 0.08])
+    logits = 3 * clue + 0.8 * length + 1.5 * (site == "shop") - 2
+    is_spam = random.logistic(size=n_rows) < logits
+    return pd.DataFrame(
+        {
+            "id": [f"p{k}" for k in range(n_rows)],
+            "length": length.round(3),
+            "site": site,
+            "llm": np.where(np.where(is_spam, 0.95, 0.15) > random.random(n_rows), "spam", "ham"),
+            "p_spam": (1 / (1 + np.exp(-logits))).round(4),
+            "coin": random.choice(["ham", "spam"], n_rows),
+            "clicks": (2 * is_spam + length + random.normal(size=n_rows)).round(2),
+            "truth": np.where(is_spam, "spam", "ham"),
+        }
+    )

@@ -25,7 +25,7 @@ from rankone._labelling.rules import Answer
 from rankone._models.vectors.estimator import VectorClassifier, VectorRegressor
 from rankone._ui.cli.app import app
 
-from samples import clinic, messages
+from samples import clinic, guessed, messages
 from teams import Person
 
 RELEASED = Path(__file__).parent / "released"
@@ -109,6 +109,28 @@ def record_journal(folder):
     pd.read_csv(path).sort_values("message").to_csv(path, index=False)
 
 
+def test_a_weighted_count_opens_whole(tmp_path):
+    """It has 80 labels, drawn under two sets of weights."""
+    shutil.copytree(RELEASED / "count-3", tmp_path, dirs_exist_ok=True)
+    snapshot = Person("Cy", tmp_path / "t.csv", "truth").store.snapshot()
+    sample = snapshot.record.sample
+    found = dict(zip(map(str, sample.members), sample.chances(sample.members, sample.latest), strict=True))
+    assert found == pytest.approx(json.loads((tmp_path / "chances.json").read_text())) and len(sample.weightings) == 2
+    assert rankone.estimate(tmp_path / "t.csv", "truth").sampled == 80
+
+
+def record_count(folder):
+    folder.mkdir()
+    table = guessed(200)
+    table[["id", "site", "llm"]].to_csv(path := folder / "t.csv", index=False)
+    campaign = rankone.Campaign(path, "truth", count=True, guess="llm", by="site", annotator="Ann")
+    for _ in range(2):
+        campaign.tell(rows := campaign.ask(40), table["truth"][rows])
+    sample = Person("Ann", path, "truth").store.snapshot().record.sample
+    chances = zip(sample.members.tolist(), sample.chances(sample.members, sample.latest).tolist(), strict=True)
+    (folder / "chances.json").write_text(json.dumps(dict(chances)) + "\n")
+
+
 def test_every_class_of_the_current_format_has_a_file():
     files = (RELEASED / f"format-{_storage.FORMAT}").glob("*.rankone")
     text = "".join(zipfile.Path(path, "model.json").read_text() for path in files)
@@ -150,6 +172,8 @@ def record_models(folder, scratch):
                 rankone.fit(words, target, kind="amounts" if target == "size" else None).model,
                 texts / f"{target}.rankone",
             )
+    if not (path := folder / "guessed.rankone").exists():
+        rankone.fit(table[["age", "change", "outcome"]], "outcome", guess="change", out=path)
     if not (path := texts / "names.rankone").exists():
         rankone.fit(messages(12)[["message"]], "topic", classes=["card", "phone", "loan"], out=path)
     if not (path := folder / "threshold.rankone").exists() and folder.exists():
@@ -172,3 +196,5 @@ if __name__ == "__main__":
         record_models(RELEASED / f"format-{_storage.FORMAT}", Path(scratch))
         if not (folder := RELEASED / f"journal-{journal.VERSION}").exists():
             record_journal(folder)
+        if not (folder := RELEASED / f"count-{journal.VERSION}").exists():
+            record_count(folder)

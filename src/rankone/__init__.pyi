@@ -5,6 +5,7 @@ from . import datasets as datasets
 from . import geometry as geometry
 from . import kernels as kernels
 from . import plot as plot
+from ._aims.estimates import Estimates as Estimates
 from ._aims.status import Status as Status
 from ._core.messages import InputError as InputError
 from ._core.messages import Note as Note
@@ -17,6 +18,7 @@ from ._features.encoder import TableEncoder as TableEncoder
 from ._jobs.campaign import Campaign as Campaign
 from ._jobs.compare import Comparison as Comparison
 from ._jobs.compare import compare as compare
+from ._jobs.estimate import estimate as estimate
 from ._jobs.fit import fit as fit
 from ._jobs.fit_result import FitResult as FitResult
 from ._jobs.merge import Merge as Merge

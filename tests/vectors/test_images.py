@@ -11,9 +11,11 @@ import pytest
 from PIL import Image
 
 import rankone as library
+from rankone._core.notes import Notes
 from rankone._features.images import embedder
 from rankone._features.images.model import DEFAULT_MODEL, ImageModel
 from rankone._features.images.network import Network
+from rankone._jobs.tables.photos import table_for
 from rankone._jobs.team.project import Project
 
 from samples import photos
@@ -78,7 +80,7 @@ def test_a_folder_from_its_subfolders_to_predictions(rankone):
     ]
 
     # A new photo joins the table, and those that have gone keep their labels.
-    shutil.copy("new/2.png", "photos/=late.png")
+    Image.open("new/2.png").rotate(180).save("photos/=late.png")
     said = rankone("next", "photos", "--target", "shape", "--json")
     assert "missing" in said.stderr and "dots/2.png" in said.stderr
     assert [pick["prediction"] for pick in json.loads(said.stdout)["rows"]] == ["dots"]
@@ -129,3 +131,40 @@ def test_a_model_of_text_is_refused_for_images(rankone):
     Path("text-model").mkdir()
     said = rankone("next", "photos", "--target", "shape", "--embed", "text-model", status=2)
     assert "vision model" in said.output
+
+
+def test_a_moved_photo_keeps_its_label_and_a_missing_one_is_not_fitted(rankone):
+    photos(Path("photos"), 15)
+    campaign = library.Campaign("photos", "shape")
+    truth = campaign.table["image"].str.partition("/")[0]
+    campaign.tell(np.arange(15), truth)
+    Path("photos/disc").rename("photos/2024")
+    for old, new in [("dots/2", "swap"), ("stripes/1", "dots/2"), ("swap", "stripes/1")]:
+        Path(f"photos/{old}.png").rename(f"photos/{new}.png")
+    Path("photos/dots/5.png").unlink()
+    campaign = library.Campaign("photos", "shape")
+    labels = campaign.table.set_index("image")["shape"]
+    assert len(labels) == 15 and not list(campaign.conflicts())
+    assert labels[["2024/0.png", "dots/2.png", "stripes/1.png"]].tolist() == ["disc", "stripes", "dots"]
+    assert (campaign.fit().n_rows, campaign.fit().loo.error_rate, campaign.status().error.estimate) == (14, 0, 0)
+    assert len(campaign.undo()) == 15
+
+    rankone("fit", "photos", "--target", "shape", status=2)
+    campaign.tell(np.arange(15), truth)
+    rankone("fit", "photos", "--target", "shape", "--out", "m.rankone")
+    shutil.copy("photos/2024/0.png", "photos/late.png")
+    assert rankone("predict", "m.rankone", "photos").stdout.splitlines()[-1].startswith("late.png,,disc")
+
+
+def test_labels_from_folders_follow_a_move_and_spare_what_a_person_did(tmp_path):
+    def labels():
+        table_for(tmp_path, "shape", Notes(), from_folders=True)
+        return pd.read_csv(tmp_path / "images.csv", keep_default_na=False).set_index("image")["shape"]
+
+    photos(tmp_path, 6)
+    (tmp_path / "unsorted").mkdir()
+    (tmp_path / "stripes").rename(tmp_path / "unsorted/site A")
+    assert labels().tolist() == ["disc", "disc", "dots", "dots", "", ""]
+    labels().replace("dots", "").to_csv(tmp_path / "images.csv")
+    (tmp_path / "disc/0.png").rename(tmp_path / "dots/0.png")
+    assert labels().tolist() == ["dots", "disc", "", "", "", ""]

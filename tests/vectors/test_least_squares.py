@@ -115,7 +115,7 @@ def test_the_trust_in_names_is_the_one_that_misses_least():
             return np.square(targets - fits).sum()
 
         best = np.polynomial.Polynomial.fit([0, 1, 2], list(map(missed, [0, 1, 2])), 2).deriv().roots()[0]
-        found.append(VectorScorer(model, X, y, None, None).best_trust())
+        found.append(VectorScorer(model, X, y, None, None).best_trusts()[0])
         assert found[-1] == pytest.approx(max(0, (60 * best + 3 * 1.5) / 63), abs=0.006)
     assert found[0] > 0.5 > 0.1 > found[1]
 

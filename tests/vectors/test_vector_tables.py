@@ -60,6 +60,15 @@ def test_a_row_keeps_its_vector_when_the_table_is_sorted(rankone):
     assert [pick.prediction for pick in picks] == [KINDS[int(names[pick.position][1:])] for pick in picks]
     assert campaign.fit().loo.error_rate < 0.1
 
+    # A row and its vector are added at the ends of the two files.
+    Path("t.csv").write_text(Path("t.csv").read_text() + "n91,\n")
+    np.save("v.npy", np.vstack([VECTORS, VECTORS[1]]))
+    rankone("fit", "t.csv", "--target", "kind", "--out", "m.rankone")
+    for flags in ([], ["--embed", "v.npy"]):
+        rankone("predict", "m.rankone", "t.csv", *flags, "--out", "out.csv")
+        found = pd.read_csv("out.csv")
+        assert found["prediction"].tolist() == [KINDS[int(name[1:]) % 3] for name in found["name"]]
+
 
 def test_a_file_of_vectors_must_fit_the_table(rankone):
     TABLE[["kind"]].to_csv("t.csv", index=False)

@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from rankone._aims.status import ModelNeeded, Progress, Status
+from rankone._aims.status import ModelNeeded, ModelUnscored, Progress, Status
 from rankone._aims.totals import is_measurable, sample_advice, with_totals
 from rankone._core.messages import Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
-from rankone._evaluation.study.class_names import Wordings, wordings_of
+from rankone._evaluation.study.class_names import Wordings, are_names_of_use, wordings_of
 from rankone._evaluation.study.learning import learning_curve
 from rankone._evaluation.study.run import Study
 from rankone._labelling.agreement import agreement_of
@@ -33,6 +34,15 @@ class PlaceholderAsClass(Note):
     name: str
     code: str
     template = "{name!r} counts as a class, so no row is left to label. If it means no label, give {missing=:{code}}."
+
+
+class Drawing(NamedTuple):
+    """What an aim needs to draw rows for a `seat`. The `pool` is made only if it is called for."""
+
+    store: Store
+    seat: Seat
+    seed: int
+    pool: Callable[[], Pool]
 
 
 class Aim(ABC):
@@ -69,9 +79,13 @@ class Aim(ABC):
         """The owed rows that no other reading can make up for."""
         return self.snapshot.sample_waiting
 
-    def draw(self, store: Store, seat: Seat, count: int, seed: int, *, passing_over: list[int]) -> list[int]:
+    def draw(self, drawing: Drawing, count: int, *, passing_over: list[int]) -> list[int]:
         """Draw `count` more rows at random, if that is what the aim needs now. Return the ids to ask for."""
         return []
+
+    def has_enough(self, pool: Pool) -> bool:
+        """Say whether its last `draw` found that the result needs no more labels, though rows are left."""
+        return False
 
     @cached_property
     def wordings(self) -> Wordings:
@@ -128,13 +142,16 @@ class Aim(ABC):
             row_offset=snapshot.table.row_offset,
         )
 
-    def whole_table_status(self, study: Study | None, notes: Notes) -> Status:
+    def whole_table_status(self, pool: Pool, study: Study | None, notes: Notes) -> Status:
         """Give the model's error and the table's totals, or else say what they need."""
         status = replace(self.plain_status(), learning_curve=learning_curve(study) if study else None)
         if is_measurable(self.snapshot):
-            status = with_totals(status, self.snapshot, study, notes)
+            status = with_totals(status, self.snapshot, pool, study, notes)
         else:
             notes.add([sample_advice(self.snapshot)])
         if study is None:
-            notes.add([ModelNeeded()])
+            has_prior = pool.features.guesses or are_names_of_use(self.wordings, pool.features.encoding, 0)
+            notes.add(
+                [ModelUnscored() if has_prior and self.wordings and self.snapshot.descriptions else ModelNeeded()]
+            )
         return status

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankone._aims.base import Aim, Fitter
+from rankone._aims.base import Aim, Drawing, Fitter
 from rankone._aims.full_text import undecided_labels
 from rankone._aims.methods import methods_paragraph
 from rankone._aims.search import ReadingPlan, Search
@@ -17,9 +17,8 @@ from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.learning import learning_curve
-from rankone._labelling.leases import Seat
-from rankone._labelling.store import Store
-from rankone._picking.likeliest import likeliest_ranker
+from rankone._features.guesses import read_guesses
+from rankone._picking.guided import guided_ranker
 from rankone._picking.picks import Rating, Reason
 from rankone._picking.pool import Pool
 from rankone._picking.ranker import Known
@@ -83,8 +82,8 @@ class Find(Aim):
     def is_random(self) -> Array:
         return super().is_random | self.search.is_drawn
 
-    def draw(self, store: Store, seat: Seat, count: int, seed: int, *, passing_over: list[int]) -> list[int]:
-        return store.draw_checks(seat, count, seed, passing_over) if self._needs_draws else []
+    def draw(self, drawing: Drawing, count: int, *, passing_over: list[int]) -> list[int]:
+        return drawing.store.draw_checks(drawing.seat, count, drawing.seed, passing_over) if self._needs_draws else []
 
     def reason_for(self, position: int, person: str) -> Reason:
         reason = super().reason_for(position, person)
@@ -96,7 +95,17 @@ class Find(Aim):
         pending = np.flatnonzero(is_out | self.snapshot.is_pending)
         known = Known(read, search.is_found[read], np.flatnonzero(~search.is_unread), pending)
         with pool.lock:
-            return pool.ranker(likeliest_ranker, "classes").rank(known, count, seed, notes)
+            ranker = pool.ranker(guided_ranker, "classes")
+            ranker.follow(self._leans())
+            return ranker.rank(known, count, seed, notes)
+
+    def _leans(self) -> list[Array]:
+        """Give how far each guess leans towards each row's being sought."""
+        snapshot = self.snapshot
+        sought = [] if any(map(snapshot.is_sought, self.search.classes)) else [snapshot.setup.find]
+        classes = [*self.search.classes, *sought]
+        guesses = read_guesses(snapshot.table, snapshot.setup.guesses, classes, snapshot.setup.find)
+        return [guess.leans @ np.array(list(map(snapshot.is_sought, classes))) for guess in guesses]
 
     def check(self) -> None:
         """Ask about a class that may only mean "not read yet". Counted as read, its rows would end the search."""
@@ -148,7 +157,7 @@ class Find(Aim):
         # A search is asked for its status after every answer, so it fits a model only to measure it on a sample.
         study = fit() if snapshot.counts.is_usable else None
         status = replace(status, learning_curve=learning_curve(study) if study else None)
-        return with_totals(status, snapshot, study, notes)
+        return with_totals(status, snapshot, pool, study, notes)
 
     @cached_property
     def _recall(self) -> Recall:

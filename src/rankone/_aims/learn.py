@@ -24,14 +24,14 @@ class Learn(Aim):
 
     def _picks_by_vectors(self, pool: Pool) -> bool:
         """Say whether kernel least squares picks. However many the labels, it then goes by a sample of them."""
-        n_labels = 0 if pool.features.encoding.has_vectors else self.snapshot.counts.n_labelled
+        n_labels = 0 if pool.features.encoding.has_vectors or pool.features.guesses else self.snapshot.counts.n_labelled
         asking = pool.asking
         return asking.strategy == "auto" and takes_vector_family(
             asking.settings, pool.features, n_labels, self.wordings
         )
 
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
-        return self.whole_table_status(fit(), notes)
+        return self.whole_table_status(pool, fit(), notes)
 
     def _ranker(self, pool: Pool) -> InformativeRanker:
         return pool.ranker(InformativeRanker.for_pool, self.snapshot.target.predicted_as)

@@ -15,10 +15,13 @@ from rankone._core.matrix.threads import own_threads
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.dataset import Features
-from rankone._picking.picks import setting_of
+from rankone._features.guesses import read_guesses
+from rankone._picking.picks import Rating, setting_of
 from rankone._picking.pool import Pool
 from rankone._picking.strategies.optimise import chances_of_better
 from rankone._tables.cells import as_shown
+
+FEWEST_TO_JUDGE = 3
 
 
 class Optimise(Learn):
@@ -29,11 +32,21 @@ class Optimise(Learn):
         """The factor that makes the best amount the highest."""
         return 1.0 if self.snapshot.setup.aim_name == "maximize" else -1.0
 
+    def rank(self, pool: Pool, is_out: Array, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
+        """Until the labels can judge any guesses, take the rows that those favour."""
+        snapshot = self.snapshot
+        if not snapshot.setup.guesses or snapshot.counts.n_labelled >= FEWEST_TO_JUDGE:
+            return super().rank(pool, is_out, count, seed, notes)
+        leans = [guess.leans[:, 0] for guess in read_guesses(snapshot.table, snapshot.setup.guesses, None)]
+        merits = self.sign * np.sum([lean / (lean.std() or 1.0) for lean in leans], axis=0)
+        free = np.flatnonzero(snapshot.is_open & ~is_out & ~snapshot.is_pending)
+        return dict.fromkeys(free[np.argsort(-merits[free], kind="stable")[:count]].tolist(), Rating())
+
     def status(self, pool: Pool, fit: Fitter, notes: Notes) -> Status:
         if not self.snapshot.counts.n_labelled:
-            return self.whole_table_status(None, notes)
+            return self.whole_table_status(pool, None, notes)
         status = replace(self.plain_status(), best=self._best_run(pool))
-        return with_totals(status, self.snapshot, fit(), notes) if is_measurable(self.snapshot) else status
+        return with_totals(status, self.snapshot, pool, fit(), notes) if is_measurable(self.snapshot) else status
 
     def best_so_far(self, pool: Pool) -> BestRun:
         """Find the setting with the best mean result. That takes no model, so it has no chances."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from rankone._aims.estimates import Estimates
 from rankone._core.messages import Note
 from rankone._core.result import HIDDEN, Reported
 from rankone._evaluation.statistics.intervals import Estimate
@@ -13,6 +14,10 @@ from rankone._targets.base import Agreement
 
 class ModelNeeded(Note):
     template = "There is no model yet: it takes at least 3 labels, of which two differ."
+
+
+class ModelUnscored(Note):
+    template = "So far the model rests on the classes' names or the guesses. It takes more labels to score it."
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,7 @@ class Status(Reported):
     labels_to_halve : how many more random labels would halve the intervals of the "error" and of the "totals"
     learning_curve : the `error` with fewer `labels`
     recall, methods : for `find`, how many are `found`, the bound `low`, whether you `can_stop`; and that in words
+    estimates : with `count`, `guess` or `by`, all that `estimate` gives
     agreement : of the rows that were labelled twice, how many, the `share` that agree, and Cohen's `kappa`
     best : for `maximize` or `minimize`, the best setting by the mean of its runs, and the chance of a better run
 
@@ -169,6 +175,7 @@ class Status(Reported):
     recall: Recall | None
     methods: str | None = None
     best: BestRun | None = None
+    estimates: Estimates | None = None
     agreement: Agreement | None
     source: str = field(metadata=HIDDEN)
     unit: str = field(default="", metadata=HIDDEN)

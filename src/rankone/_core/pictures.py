@@ -16,7 +16,7 @@ _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "AVIF", "TIFF")
 # Pillow's own limit, rounded down.
 MOST_PIXELS = 89_000_000
 MISSING = "missing"
-DAMAGED = "damaged, or not an image"
+DAMAGED = "damaged, or of another format"
 ENORMOUS = f"too large, at over {MOST_PIXELS // 10**6} million pixels"
 
 

@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rankone._aims.estimates import Estimates
 from rankone._aims.status import Status
 from rankone._core.inputs import require_count
 from rankone._core.messages import InputError, Note, counted, naming
+from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._jobs import review
+from rankone._jobs.estimate import asked_of, estimate_snapshot
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.read import typed_frame
 from rankone._jobs.team.offering import as_picks, offer, offer_sample
 from rankone._jobs.team.project import Project
-from rankone._labelling.concerns import losses
+from rankone._labelling.concerns import concerns, losses
 from rankone._labelling.leases import Seat, person_named
 from rankone._labelling.rules import Answer
 from rankone._labelling.snapshot import Snapshot
@@ -52,7 +55,9 @@ class Campaign:
     recall : with `find`, the share of that class's rows which must be found before you can stop. By default, 0.95.
     query : with `find`, words that describe what is sought
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
-    count : pick at random, for the table's shares or its mean
+    count : draw at random, for `estimate`: more often where the model is unsure, and in the small groups `by`
+    by, width : with `count`, a column of groups to compare; and the intervals' length at which `ask` gives no more rows
+    guess : one column or several, with other models' guesses. Every aim trusts them as far as the labels bear them out.
     classes : the only labels allowed, as a list, or a dict of their descriptions. For text, the model starts from them.
     from_folders : for a folder of images, label each by the subfolder that it is in
     guide : a file of instructions for whoever labels, as text or Markdown
@@ -92,6 +97,9 @@ class Campaign:
         maximize: bool = False,
         minimize: bool = False,
         count: bool = False,
+        by: str | None = None,
+        width: float | None = None,
+        guess: Any = None,
         classes: Any = None,
         guide: str | Path | None = None,
         double: float | None = None,
@@ -113,6 +121,7 @@ class Campaign:
             "count": count,
         }
         setup = {"classes": classes, "guide": guide, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
+        setup |= {"by": by, "width": width, "guess": guess}
         picking = {"model": model, "strategy": strategy, "random_state": random_state, "from_folders": from_folders}
         self._project = Project(table, target, aim | setup | picking | options)
         self._store = self._project.store
@@ -161,6 +170,14 @@ class Campaign:
     def status(self) -> Status:
         """Say how far the labelling has got, and what can be said of the whole table, as `rankone status` does."""
         return self._project.status(self._store.snapshot())
+
+    def estimate(self, *, guess: Any = None, by: str | None = None, **question: Any) -> Estimates:
+        """Do what `rankone.estimate` does, with its keywords, on the labels so far."""
+        latest = self._store.snapshot()
+        snapshot = asked_of(latest, guess, by)
+        features = None if guess else self._project.pool(latest).settled_features
+        with naming(self._project.path):
+            return estimate_snapshot(snapshot, features, Notes(concerns(latest)), **question)
 
     def picks(self, n: int = 10) -> Picks:
         """List the rows that `ask` would give, each with its score and the model's guess. None becomes pending."""

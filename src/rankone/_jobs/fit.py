@@ -124,6 +124,8 @@ def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool 
     given = source.given
     id_column = source.id and source.table.column(source.id, "id")
     family, data = with_family(labelled(source, group, notes), given, notes)
+    images = (column.name for column in data.features.encoding.columns if column.kind == "image")
+    id_column = id_column or next(images, None)
     options = given.settings.options
     advises = advises and data.features.encoding.is_plain and not data.weight
     family.limits.check(options, data.features.X.shape[1], data.class_sizes)

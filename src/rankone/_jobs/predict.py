@@ -9,10 +9,11 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from rankone._core import progress
-from rankone._core.files import replacing
+from rankone._core.files import digest_of, replacing
 from rankone._core.messages import OptionError, naming
 from rankone._core.notes import Notes
 from rankone._core.outputs import check_replaceable, checked_output
+from rankone._core.types import Array
 from rankone._distributed.cluster import is_folder, opened_folder
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.notes import ThresholdUsed
@@ -20,9 +21,13 @@ from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import with_empty_prose
 from rankone._features.vector_columns import FILE_COLUMN, is_vector_file, vector_names, with_vector_file
 from rankone._jobs.tables.earlier_tables import are_predictions
+from rankone._jobs.tables.opening import opened
+from rankone._jobs.tables.options import Options
+from rankone._jobs.tables.photos import with_unlisted_images
+from rankone._labelling.paths import has_journal
 from rankone._storage import load
 from rankone._tables.formats.delimited import csv_text
-from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME
+from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table, path_of
 from rankone._tables.table import Table
@@ -45,6 +50,7 @@ def predict(
     reading = ReadOptions(**{name: value for name, value in options.items() if value is not None})
     notes = Notes()
     file = out if isinstance(out, Path) else None
+    is_of_images = is_image_folder(path)
     path = path_of(path) or path
     if checked_output(file, path, model, reading.labels, may_be_folder=path.is_dir()) and file:
         check_writable(file)
@@ -75,13 +81,13 @@ def predict(
             notes.add(write_predictions(predictor, folder, out))
         return
     with naming(path), progress.stage("Predicting"):
-        table = _with_the_models_name(
-            open_table(path, reading, [column.name for column in predictor.columns]), predictor
-        )
+        table = open_table(path, reading, [column.name for column in predictor.columns])
+        table = _with_the_models_name(with_unlisted_images(table) if is_of_images else table, predictor)
         check_out(table)
+        embed, vector_rows = _tied_vectors(path, fitted, reading, embed) if needs_file else (embed, None)
         if needs_file and not embed and FILE_COLUMN not in vector_names(table.places):
             raise OptionError("embed", "the model needs a vector for each row. Name their .npy file with {option}.")
-        whole, absent = with_empty_prose(with_vector_file(table, embed), predictor.columns)
+        whole, absent = with_empty_prose(with_vector_file(table, embed, vector_rows), predictor.columns)
         columns = predictor.settled(whole)
         parsed = parse_all(columns, whole.frame)
         added, gaps = predictor(parsed)
@@ -94,6 +100,17 @@ def predict(
         content = table_bytes(frame, file.suffix, table) if file else csv_text(frame).encode(errors="backslashreplace")
     with replacing(out) if isinstance(out, Path) else nullcontext(out) as stream:
         stream.write(content)
+
+
+def _tied_vectors(path: Path, model: Any, reading: ReadOptions, embed: str | None) -> tuple[str | None, Array | None]:
+    """Give the file of vectors, and each row's place in it if the table's journal has tied that file to its rows."""
+    if not has_journal(path):
+        return embed, None
+    saved = opened(path, model.target, replace(Options.of({}), reading=reading), None, Notes()).given.columns
+    is_tied = saved.vector_rows is not None and (
+        embed is None or (Path(embed).is_file() and digest_of(Path(embed)) == digest_of(Path(str(saved.embed))))
+    )
+    return (saved.embed, saved.vector_rows) if is_tied else (embed, None)
 
 
 def _with_the_models_name(table: Table, predictor: Predictor) -> Table:

@@ -150,7 +150,7 @@ class _Lister:
             conflict,
             likely_position=int(self._first_positions[likely]),
             likely_row=int(snapshot.numbers[likely]) + snapshot.table.row_offset,
-            likely_text=snapshot.layout.summaries([likely])[0],
+            likely_text=snapshot.summaries([likely])[0],
         )
 
     def _in_table(self, kind: str, position: int, reason: str) -> Conflict:
@@ -162,7 +162,7 @@ class _Lister:
             kind=kind,
             position=int(self._first_positions[position]),
             row=int(snapshot.numbers[position]) + snapshot.table.row_offset,
-            text=snapshot.layout.summaries([position])[0],
+            text=snapshot.summaries([position])[0],
             label="(hidden)" if is_blind else state.label or None,
             answers=[replace(answer, label="(hidden)", note="") for answer in answers] if is_blind else answers,
             reason=reason,

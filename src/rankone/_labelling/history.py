@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from rankone._tables.marks import PENDING, RANDOM, SKIPPED, parse_mark
+from rankone._tables.marks import DRAWN, PENDING, RANDOM, SKIPPED, WEIGHTED, parse_mark
 
 
 class Act(StrEnum):
@@ -50,6 +50,8 @@ class Act(StrEnum):
     # The row joins the random sample, with the chance that is the value, or leaves it.
     DRAW = "draw"
     UNDRAW = "undraw"
+    # The same, for a row that a draw with no weights would not have held.
+    DRAW_WEIGHTED = "draw weighted"
     # The row went out in a batch, under the number that is the value.
     SEND = "send"
 
@@ -257,6 +259,8 @@ class RowState:
                 self.marks |= int(self.lost_marks.value)
                 self.lost_marks = None
             case Act.DRAW:
-                self.marks |= RANDOM
+                self.marks = self.marks & ~DRAWN | RANDOM
+            case Act.DRAW_WEIGHTED:
+                self.marks = self.marks & ~DRAWN | WEIGHTED
             case Act.UNDRAW:
-                self.marks &= ~RANDOM
+                self.marks &= ~DRAWN

@@ -8,6 +8,7 @@ import pandas as pd
 from rankone._core.messages import InputError
 from rankone._core.types import Array
 from rankone._labelling.history import Act
+from rankone._labelling.journal import Journal
 from rankone._labelling.log import Log
 from rankone._labelling.matching import Clues, Matcher
 from rankone._labelling.sheet import Sheet
@@ -121,3 +122,22 @@ def _with_names_of(sketch: Sketch, batch: Table, id_column: str | None) -> Table
         lacking = [name for name in names if spellings[name] is None]
         raise InputError("this is not a batch of that table: it lacks {columns:columns}.", columns=lacking)
     return replace(batch, frame=batch.frame[list(kept)].rename(columns=kept))
+
+
+def follow_renames(journal: Journal, before: Table, after: Table, name: str) -> None:
+    """Let the rows keep their ids, though their cells in one column are about to change from `before` to `after`."""
+    with journal.transaction():
+        for target in journal.targets():
+            sketch = journal.sketch(target.id, target.n_rows)
+            for place, column in enumerate(sketch.columns):
+                if name not in column.names:
+                    continue
+                old, new = (Sketch.of(table, [name], like=sketch).columns[0] for table in (before, after))
+                positions = pd.Series(np.arange(len(old.values)), old.values).groupby(level=0).first()
+                found = positions.reindex(column.values).fillna(-1).to_numpy(np.intp)
+                values = np.where(found >= 0, new.values[found], column.values)
+                minhashes = column.minhashes
+                if minhashes is not None and new.minhashes is not None:
+                    minhashes = np.where(found[:, None] >= 0, new.minhashes[found], minhashes)
+                sketch.columns[place] = replace(column, values=values, minhashes=minhashes)
+            journal.set_sketch(target.id, sketch)

@@ -20,7 +20,7 @@ from rankone._labelling.leases import Lease
 from rankone._labelling.paths import is_made, share_like
 from rankone._labelling.sketch import N_BINS, Sketch, SketchColumn
 
-VERSION = 2
+VERSION = 3
 BUSY_SECONDS = 60
 _SCHEMA = (
     "CREATE TABLE journal (uuid TEXT NOT NULL)",
@@ -44,6 +44,7 @@ _SCHEMA = (
     """CREATE TABLE leases (target INTEGER NOT NULL, row INTEGER NOT NULL, holder TEXT NOT NULL, person TEXT NOT NULL,
        since REAL NOT NULL, until REAL NOT NULL, is_batch INTEGER NOT NULL, PRIMARY KEY (target, row))""",
 )
+_ADDED_IN_FORMAT_3 = "CREATE TABLE weights (step INTEGER PRIMARY KEY, chance REAL NOT NULL, weights BLOB NOT NULL)"
 # These are kept under other names until each of their targets has been opened, since that takes the table's cells.
 _FORMAT_1_TABLES = ("targets", "steps", "cells", "leases")
 
@@ -168,7 +169,7 @@ class Journal:
             return self._database.execute(statement, values)
 
     def _upgrade(self) -> None:
-        """Create the tables of a new journal, or add them to one of format 1. Refuse a newer format."""
+        """Create the tables of a new journal, or those that an older one lacks. Refuse a newer format."""
         if self._run("PRAGMA user_version").fetchone()[0] == VERSION:
             return
         with self.transaction():
@@ -178,10 +179,12 @@ class Journal:
             if version == 1:
                 for name in _FORMAT_1_TABLES:
                     self._run(f"ALTER TABLE {name} RENAME TO format_1_{name}")
-            if version < VERSION:
+            if version < 2:
                 for statement in _SCHEMA:
                     self._run(statement)
                 self._run("INSERT INTO journal VALUES (?)", uuid.uuid4().hex)
+            if version < 3:
+                self._run(_ADDED_IN_FORMAT_3)
                 self._run(f"PRAGMA user_version = {VERSION}")
 
     def uuid(self) -> str:
@@ -274,6 +277,15 @@ class Journal:
                        JOIN steps ON steps.id = step WHERE step > ? AND target = ? ORDER BY step"""
         for chance, n_rows, seed, adopted in self._run(statement, after, target).fetchall():
             yield chance, n_rows, seed, None if adopted is None else _ids_from_blob(adopted)
+
+    def add_weights(self, step: int, chance: float, weights: Array) -> None:
+        self._run("INSERT INTO weights VALUES (?, ?, ?)", step, chance, weights.astype("<f2").tobytes())
+
+    def weights(self, target: int, after: int) -> list[tuple[float, Array]]:
+        """List the rows' weights that are later than the step `after`, each with the chance from which it holds."""
+        statement = """SELECT chance, weights FROM weights
+                       JOIN steps ON steps.id = step WHERE step > ? AND target = ? ORDER BY step"""
+        return [(chance, np.frombuffer(blob, "<f2")) for chance, blob in self._run(statement, after, target)]
 
     def add_check(self, step: int, row: int, pool_size: int, entered: Array, exited: Array) -> None:
         values = step, row, pool_size, _ids_to_blob(entered), _ids_to_blob(exited)

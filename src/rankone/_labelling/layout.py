@@ -1,6 +1,6 @@
 """Which row is where in the table as it was last read, and which rows are copies of others."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -76,12 +76,10 @@ class Layout:
         # To select a whole row, pandas would first copy each column of text.
         return {name: as_shown(self._cells[name][position]) for name in columns}
 
-    def summaries(self, positions: Array | Sequence[int]) -> list[str]:
-        """Put the start of each of these rows on one line."""
-        return [self._summary(int(position)) for position in positions]
-
-    def _summary(self, position: int) -> str:
-        readable = islice((name for name in self.columns if name not in self.vector_entries), SUMMARY_COLUMNS)
+    def summary(self, position: int, hidden: Collection[str]) -> str:
+        """Put the start of a row on one line, without the `hidden` columns."""
+        shown = (name for name in self.columns if name not in self.vector_entries and name not in hidden)
+        readable = islice(shown, SUMMARY_COLUMNS)
         cells = self.cells_at(position, list(readable) or self.columns[:SUMMARY_COLUMNS]).values()
         line = " · ".join(filter(None, (tidy(cell[:SUMMARY_LENGTH]) for cell in cells)))
         return line[:SUMMARY_LENGTH].encode(errors="replace").decode()

@@ -10,7 +10,7 @@ from rankone._labelling.checks import Checks
 from rankone._labelling.classes import EDIT_STEP, KEY_STEP
 from rankone._labelling.history import DECISIONS, Entry, RowState, moment, person_key
 from rankone._labelling.journal import Journal, Step, TargetRecord
-from rankone._labelling.sample import Draw, Sample
+from rankone._labelling.sample import Draw, Sample, Weighting
 
 # The steps that their person can take back.
 LABELLING = ("label", "skip", "clear")
@@ -103,7 +103,10 @@ class Log:
                 return
             entries = self.journal.entries(self.id, self.last_step)
             samples = list(self.journal.samples(self.id, self.last_step))
+            weightings = self.journal.weights(self.id, self.last_step)
             checks = self.journal.checks(self.id, self.last_step)
+        for chance, weights in weightings:
+            self.sample = self.sample.weighted(Weighting(chance, weights))
         for chance, n_rows, seed, adopted in samples:
             self.sample = self.sample.after(Draw(chance, n_rows), seed, adopted)
         if checks:

@@ -12,7 +12,7 @@ from rankone._labelling.history import ANSWERS, Act, Entry, RowState
 from rankone._labelling.leases import Seat
 from rankone._labelling.sample import Draw, Sample
 from rankone._labelling.snapshot import Snapshot
-from rankone._tables.marks import RANDOM
+from rankone._tables.marks import RANDOM, WEIGHTED
 
 NewEntry = tuple[int, Act, str]
 
@@ -141,5 +141,8 @@ def seeded(sample: Sample, seed: int) -> Sample:
 def marks_for_draw(snapshot: Snapshot, sample: Sample, draw: Draw) -> list[NewEntry]:
     """Mark the rows of this draw that lack the mark, and note the chance with which they were drawn."""
     members = sample.members_at(draw)
-    unmarked = members[snapshot.record.summary["marks"][members] & RANDOM == 0]
-    return [(row, Act.DRAW, repr(draw.chance)) for row in np.asarray(unmarked).tolist()]
+    is_even = sample.is_even(members, draw)
+    is_unmarked = snapshot.record.summary["marks"][members] & np.where(is_even, RANDOM, WEIGHTED) == 0
+    rows = members[is_unmarked]
+    acts = [Act.DRAW if even else Act.DRAW_WEIGHTED for even in is_even[is_unmarked]]
+    return list(zip(rows.tolist(), acts, map(repr, sample.chances(rows, draw).tolist()), strict=True))

@@ -2,6 +2,9 @@
 
 Every row has one lasting key, uniform between 0 and 1. A draw sets a chance, and the sample is then every row known so
 far whose key is at most that. So each of those rows has just that chance, whichever rows have come or gone.
+
+A count may weight its draws. From some chance on, each row's own chance then grows at its weight times the rate of the
+draw's. A row's key is the draw's chance at which its own reaches its uniform number, so all of the above still holds.
 """
 
 from dataclasses import dataclass, field, replace
@@ -28,6 +31,16 @@ class Draw(NamedTuple):
 
     chance: float
     n_rows: int
+
+
+class Weighting(NamedTuple):
+    """The rows' `weights`, by id, from this `chance` on. A row that is added later has the weight 1."""
+
+    chance: float
+    weights: Array
+
+    def of(self, rows: Array) -> Array:
+        return np.append(self.weights, 1.0)[np.minimum(rows, len(self.weights))].astype(np.float64)
 
 
 class Standing(NamedTuple):
@@ -58,6 +71,11 @@ class Sample:
     draws: tuple[Draw, ...] = ()
     adoption: Draw | None = None
     adopted: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    weightings: tuple[Weighting, ...] = ()
+
+    def weighted(self, weighting: Weighting) -> "Sample":
+        """Add a weighting. It replaces any that had yet to begin."""
+        return replace(self, weightings=(*(old for old in self.weightings if old.chance < weighting.chance), weighting))
 
     def after(self, draw: Draw, seed: int, adopted: Array | None) -> "Sample":
         """Add a draw. One that is smaller than some before it cancels them."""
@@ -72,7 +90,41 @@ class Sample:
         return self.draws[-1] if self.draws else Draw(0.0, 0)
 
     def keys(self, rows: Array) -> Array:
-        """Give these rows' keys. After an adoption, just the adopted rows have keys below that draw's chance."""
+        """Give the least chance of a draw that would hold each of these rows."""
+        numbers = self._numbers(rows)
+        keys = numbers
+        reached = np.zeros(len(rows))
+        before = Weighting(0.0, np.empty(0))
+        for weighting in self.weightings:
+            reached += before.of(rows) * (weighting.chance - before.chance)
+            later = weighting.chance + np.maximum((numbers - reached) / weighting.of(rows), 1e-12)
+            keys = np.where(keys <= weighting.chance, keys, later)
+            before = weighting
+        return keys
+
+    def chances(self, rows: Array, draw: Draw) -> Array:
+        """Give each of these rows' own chance of being in a draw."""
+        chances = sum(length * weighting.of(rows) for weighting, length in self._spans(draw))
+        return np.minimum(chances, 1.0)
+
+    def is_even(self, rows: Array, draw: Draw) -> Array:
+        """Say which of a draw's rows it would hold even with the least weights. Those are a plain random sample."""
+        if not self.is_weighted(draw):
+            return np.ones(len(rows), dtype=bool)
+        least = sum(length * float(weighting.weights.min(initial=1)) for weighting, length in self._spans(draw))
+        return self._numbers(rows) <= least
+
+    def is_weighted(self, draw: Draw) -> bool:
+        return bool(self.weightings) and self.weightings[0].chance < draw.chance
+
+    def _spans(self, draw: Draw) -> list[tuple[Weighting, float]]:
+        """List the weightings, after an even one, each with the part of a draw's chance that it has governed."""
+        weightings = [Weighting(0.0, np.empty(0)), *self.weightings]
+        starts = np.minimum([weighting.chance for weighting in weightings], draw.chance)
+        return list(zip(weightings, np.diff([*starts, draw.chance]).tolist(), strict=True))
+
+    def _numbers(self, rows: Array) -> Array:
+        """Give these rows' uniform numbers. After an adoption, just the adopted rows are below that draw's chance."""
         keys = np.exp(-random_keys(rows + _STREAM, self.seed))
         if self.adoption is None:
             return keys
@@ -109,7 +161,7 @@ class Sample:
         if count == 0:
             needed = 0.0
         elif count >= len(keys):
-            needed = 1.0
+            needed = float(self.keys(np.arange(n_rows)).max(initial=1.0))
         else:
             needed = float(keys[count - 1])
         return Draw(max(self.latest.chance, needed), n_rows)
@@ -152,6 +204,7 @@ class Sample:
 def _excess_deleted(draw: Draw, members: Array, is_present: Array) -> int:
     """Count the rows that seem to have been deleted because someone saw them in the sample. They are like skips."""
     n_gone = int((~is_present[: draw.n_rows]).sum())
+    draw = draw._replace(chance=min(draw.chance, 1.0))
     n_members_gone = int((~is_present[members]).sum())
     if n_members_gone == 0:
         return 0

@@ -19,7 +19,7 @@ from rankone._tables.table import Table, find_columns
 from rankone._targets.reading import predicted_as
 
 COLUMN_LISTS = ("drop", "keep", "categorical", "text")
-COLUMN_CHOICES = (*COLUMN_LISTS, "embed")
+COLUMN_CHOICES = (*COLUMN_LISTS, "guess", "embed")
 # These two say which table is meant, and so cannot come from that table's journal.
 PLACE = ("sheet", "labels")
 READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name", "folder"))
@@ -38,6 +38,8 @@ CHOICES = (
     "kind",
     "id",
     "cost",
+    "by",
+    "width",
     *COLUMN_CHOICES,
     VECTOR_IDS,
     *READING,
@@ -121,6 +123,8 @@ class Setup:
         for name in _SEARCH_OPTIONS:
             if name in self.keywords and self.find is None:
                 raise OptionError(name, "{option} goes with {find=}.")
+        if "width" in self.keywords and self.aim_name != "count":
+            raise OptionError("width", "{option} goes with {count=}.")
         implied = {name: kind for name, kind in _KINDS.items() if name in self.keywords}
         named = predicted_as(self.keywords.get("kind"))
         for name, kind in implied.items():
@@ -168,6 +172,10 @@ class Setup:
         return bool(self.keywords.get("screening"))
 
     @property
+    def guesses(self) -> list[str]:
+        return list(self.keywords.get("guess", ()))
+
+    @property
     def highlights(self) -> list[str]:
         return list(self.keywords.get("highlight", ()))
 
@@ -188,11 +196,15 @@ class Setup:
         """Forget saved choices about columns that the table has lost. Those just `given` stay, to be refused."""
         keywords = dict(self.keywords)
         present = [*table.places, *vector_names(table.places)]
-        for name in {*COLUMN_LISTS, "id", "cost"} & keywords.keys() - given.keywords.keys():
+        for name in {*COLUMN_LISTS, "id", "cost", "by"} & keywords.keys() - given.keywords.keys():
             value = keywords.pop(name)
             wanted = value if name in COLUMN_LISTS else [value]
             if found := [column for column in find_columns(present, wanted) if column is not None]:
                 keywords[name] = found if name in COLUMN_LISTS else found[0]
+        if "guess" in keywords.keys() - given.keywords.keys():
+            guesses = keywords.pop("guess")
+            if found := [text for text in guesses if any(find_columns(present, [text, text.rpartition("=")[0]]))]:
+                keywords["guess"] = found
         return Setup(keywords)
 
 
@@ -224,13 +236,22 @@ def _plain(name: str, value: Any) -> Any:
         return list(read_classes(value, name))
     if name == "guide":
         return _guide(Path(value))
-    if name in COLUMN_LISTS:
+    if name == "width":
+        return checked_width(value)
+    if name in (*COLUMN_LISTS, "guess"):
         return [str(column) for column in getattr(ColumnChoices(**{name: value}), name)]
     if name == "missing":
         return ReadOptions(missing=value).missing
     if name == "embed" and (Path(value).is_dir() or is_vector_file(value)):
         return str(Path(value).expanduser().absolute())
     return value if isinstance(value, str | int | float) else str(value)
+
+
+def checked_width(value: Any) -> float:
+    if not isinstance(value, numbers.Real) or isinstance(value, bool) or not 0 < float(value) < np.inf:
+        template = "{option} is an interval's length from end to end, such as 0.1; got {value!r}."
+        raise OptionError("width", template, value=value)
+    return float(value)
 
 
 def _guide(path: Path) -> str:

@@ -1,5 +1,6 @@
 """A table and its labelling at one moment. It never changes, so any thread may work from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from rankone._core.random_keys import random_keys
 from rankone._core.types import Array
+from rankone._features.columns.guess import guessed_columns
 from rankone._labelling.classes import ClassBook
 from rankone._labelling.history import RowState, person_key
 from rankone._labelling.layout import Layout
@@ -17,8 +19,9 @@ from rankone._labelling.screening import FIRST_STAGE, SECOND_STAGE, goes_on
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
 from rankone._labelling.vector_file import rows_in_file
 from rankone._models.settings import Settings
+from rankone._tables.cells import name_key
 from rankone._tables.counts import LabelCounts
-from rankone._tables.marks import DUPLICATE_OF, PENDING, RANDOM, RECORD_ID, SKIPPED, is_marks_column
+from rankone._tables.marks import DRAWN, DUPLICATE_OF, PENDING, RECORD_ID, SKIPPED, is_marks_column
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table, find_columns
 from rankone._targets.base import Target
@@ -153,7 +156,7 @@ class Snapshot:
         """The positions of the random sample's open rows, in the order in which to ask for them."""
         positions = self.layout.positions_of(self.record.sample.members)
         positions = positions[positions >= 0]
-        return positions[self.is_open[positions] & (self._marks[positions] & RANDOM > 0)]
+        return positions[self.is_open[positions] & (self._marks[positions] & DRAWN > 0)]
 
     @cached_property
     def sample_standing(self) -> Standing | None:
@@ -176,6 +179,12 @@ class Snapshot:
         standing = self.sample_standing
         is_drawn = standing.is_drawn[self.ids] if standing else self.is_sampled
         is_answered = is_drawn & self.target.labelled
+        n_unknown = standing.n_unknown if standing else 0
+        if standing and self.record.sample.is_weighted(standing.draw):
+            # Whatever goes by these counts takes every drawn row to stand for as many as any other.
+            is_even = self.record.sample.is_even(self.ids, standing.draw)
+            n_unknown -= int((is_drawn & ~is_answered & ~is_even).sum())
+            is_answered &= is_even
         counts = LabelCounts(
             n_rows=len(self.ids),
             n_labelled=len(self.target.values),
@@ -183,8 +192,8 @@ class Snapshot:
             answered=self.numbers[is_answered],
             waiting=self.numbers[self.sample_waiting],
             pending=self.numbers[self.is_pending],
-            n_unknown=standing.n_unknown if standing else 0,
-            is_usable=standing is not None,
+            n_unknown=n_unknown,
+            is_usable=standing is not None and bool(is_answered.any()),
             drawn_from=int(self.is_covered.sum()),
         )
         n_added = int((~self.is_covered).sum())
@@ -300,6 +309,21 @@ class Snapshot:
         states = map(self.state, self.ids[self.unfiled].tolist())
         return sum(state.answer is not None and state.label != state.filed for state in states)
 
+    @cached_property
+    def swaying_columns(self) -> list[str]:
+        """The guesses, and the columns that are named after one, as its confidence or its reasons may be."""
+        guessed = guessed_columns(self.table, self.setup.guesses)
+        starts = tuple(f"{name_key(name)}{mark}" for name in guessed for mark in "_ .")
+        return [
+            name
+            for name in self.table.places
+            if name in guessed or (name_key(name).startswith(starts) and name != self.target.name)
+        ]
+
+    def summaries(self, positions: Array | Sequence[int]) -> list[str]:
+        """Put the start of each of these rows on one line."""
+        return [self.layout.summary(int(position), self.swaying_columns) for position in positions]
+
     def shown_cells(self, position: int) -> dict[str, str]:
         """Give a row's cells as text, without its label or any marks."""
         table = self.layout.table
@@ -320,7 +344,7 @@ def _without_answers(whole: Snapshot, ids: Array) -> Snapshot:
     table = whole.table.with_cells(emptied)
     target = replace(target, labelled=target.labelled & ~is_hidden, values=target.values[~is_hidden[target.labelled]])
     summary = whole.record.summary.copy()
-    summary["marks"][ids] &= RANDOM
+    summary["marks"][ids] &= DRAWN
     for name in ("is_decided", "has_answer", "is_contested", "labelled_at"):
         summary[name][ids] = 0
     states = whole.record.states | dict.fromkeys(ids.tolist(), RowState())

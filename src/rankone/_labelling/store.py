@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankone._core.messages import InputError
+from rankone._core.types import Array
 from rankone._labelling import class_rules, rules
 from rankone._labelling.classes import EDIT_STEP, KEY_STEP, ClassEdit
 from rankone._labelling.filing import file_answers
@@ -22,6 +23,7 @@ from rankone._labelling.leases import BATCH_SECONDS, SITTING_SECONDS, Lease, Sea
 from rankone._labelling.log import UNDOABLE
 from rankone._labelling.reader import StoreReader
 from rankone._labelling.rules import Answer, Receipt
+from rankone._labelling.sample import Weighting
 from rankone._labelling.setup import Setup
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.cells import cell_text
@@ -194,10 +196,16 @@ class Store(StoreReader):
             with self._writing(must_last=True):
                 self._record(seat, "dismiss", [(row, Act.DISMISS, "") for row in rows])
 
-    def draw(self, seat: Seat, count: int, seed: int) -> int:
-        """Enlarge the random sample until `count` of its rows are free to ask for. Return how many it gained."""
+    def draw(self, seat: Seat, count: int, seed: int, weights: Array | None = None) -> int:
+        """Enlarge the random sample until `count` of its rows are free to ask for. Return how many it gained.
+
+        Any `weights`, which are by id, hold for this draw and all later ones.
+        """
         with self._writing(must_last=True) as snapshot:
             sample = rules.seeded(snapshot.record.sample, seed)
+            if weights is not None:
+                weights = weights.astype(np.float16)
+                sample = sample.weighted(Weighting(sample.latest.chance, weights))
             out = self._out_for(seat)
             free = np.setdiff1d(snapshot.ids[snapshot.is_open & ~snapshot.is_pending], list(out))
             draw = sample.enlarged(len(snapshot.record.summary), free, count)
@@ -205,6 +213,8 @@ class Store(StoreReader):
             if entries or (draw != sample.latest and draw.chance > 0):
                 step = self._record(seat, "draw", entries, catches_up=False)
                 self._sync.journal.add_sample(step, *draw, sample.seed)
+                if weights is not None:
+                    self._sync.journal.add_weights(step, sample.latest.chance, weights)
         return int((snapshot.layout.positions_of([row for row, _, _ in entries]) >= 0).sum())
 
     def cancel_draw(self, seat: Seat) -> int:
@@ -299,7 +309,7 @@ class Store(StoreReader):
             about = (
                 snapshot.ids[positions].tolist(),
                 snapshot.numbers[positions].tolist(),
-                snapshot.layout.summaries(positions),
+                snapshot.summaries(positions),
             )
             self._sync.journal.set_shown(self._sync.log.id, zip(*about, strict=True))
 

@@ -104,7 +104,7 @@ class Sync:
         self._name = saved.name if saved else target_column(table, name, self._notes)
         self.setup = self.setup.without_lost_columns(table, self._given_setup)
         self._join(table)
-        if tie := tie_to_rows(self.setup, self.view.layout.ids):
+        if tie := tie_to_rows(self.setup, self.view.layout.ids, self._notes):
             self.setup = with_tie(self.setup, tie)
             self._given_setup = with_tie(self._given_setup, tie)
 

@@ -71,6 +71,8 @@ class VectorRanker(Ranker):
 
     def name_classes(self, wordings: Wordings) -> None:
         """Go by these names from now on."""
+        if not self._features.guesses and not any(wordings.values()):
+            wordings = {}
         if wordings != self._wordings:
             self._template = vector_family(self._predicts, self._features, wordings).build({})
             self._tuner = Tuner()
@@ -138,15 +140,15 @@ class VectorRanker(Ranker):
 
     def _judged(self, model: Any, fit: GrowingFit, y: Array, rows: Rows, likeness: Array) -> tuple[Array | None, Array]:
         """Give the rows' predictions, if the labels make a model; and the lead of each one's likeliest class."""
-        n_needed = 0 if getattr(model, "names", None) else 2 if self._predicts == "classes" else 1
+        n_needed = 0 if getattr(model, "known_classes", None) is not None else 2 if self._predicts == "classes" else 1
         if len(set(y.tolist())) < n_needed:
             return None, np.zeros(len(rows))
         problem = model.problem(fit.rows(fit.labelled), y, np.ones(len(y)))
         scores = likeness @ (fit.inverse @ problem.targets).astype(np.float32)
         if problem.labels is None:
-            return problem.offsets[0, 0] + scores[:, 0].astype(np.float64), np.zeros(len(rows))
+            return problem.centre + (scores + model.prior(rows))[:, 0], np.zeros(len(rows))
         classes = problem.labels.classes
-        scores = scores + model.trust * model.prior(rows, classes)
+        scores = scores + model.prior(rows, classes)
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T
         return classes[scores.argmax(axis=1)], first - second
 

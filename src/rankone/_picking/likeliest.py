@@ -72,7 +72,7 @@ class ChanceRanker(LikeliestRanker):
 
     def __init__(self, features: Features, costs: Array | None, asking: Asking) -> None:
         super().__init__(features.X.shape[0], costs)
-        family, features = choose_family(asking.settings, "classes", features, Size(), [])
+        family, features = choose_family(asking.settings, "classes", replace(features, guesses=()), Size(), [])
         self._learner = learner_for(family, features.X, None, asking)
 
     def scores(self, labelled: Array, is_found: Array) -> tuple[Array, float] | None:
@@ -126,7 +126,7 @@ class NearnessRanker(LikeliestRanker):
         super().__init__(features.X.shape[0], costs)
         self._X = features.X
         self._lacks_vector = features.encoding.lacks_vector(features.X)
-        self._template = vector_family("classes", features, {}).build({})
+        self._template = vector_family("classes", replace(features, guesses=()), {}).build({})
         self._tuner = Tuner()
         self._fit: GrowingFit | None = None
 
@@ -162,7 +162,9 @@ class NearnessRanker(LikeliestRanker):
         return super()._best(rows, np.where(self._lacks_vector[rows], merits.min() - 1, merits), count)
 
 
-def likeliest_ranker(features: Features, costs: Array | None, asking: Asking, predicts: str, notes: Notes) -> Ranker:
+def likeliest_ranker(
+    features: Features, costs: Array | None, asking: Asking, predicts: str, notes: Notes
+) -> LikeliestRanker:
     """Choose the ranker for a search. Text has one of its own, and so have vectors."""
     if asking.query and not features.encoding.prose_names:
         raise OptionError("query", "{option} needs a column of text, and none is used. Name one with {text=}.")

@@ -82,6 +82,7 @@ class Picks(Result):
     rows: list[Pick]
     recall: "Recall | None" = field(default=None, metadata=OPTIONAL)
     table: Table = field(metadata=HIDDEN)
+    has_enough: bool = field(default=False, metadata=HIDDEN)
 
 
 def describe_pick(

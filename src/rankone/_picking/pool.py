@@ -16,7 +16,7 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._models.settings import Settings
 from rankone._picking.asking import Asking
 from rankone._picking.costs import costs_in
-from rankone._picking.likeliest import likeliest_ranker
+from rankone._picking.guided import guided_ranker
 from rankone._picking.ranker import Ranker
 from rankone._picking.strategies.standard import Strategy
 
@@ -46,6 +46,8 @@ class Pool:
             self.features = encode_features(table, snapshot.column_choices, self.asking.reserved)
         self._n_waiting = 0 if waits else self.features.encoding.n_waiting
         self.lock = threading.Lock()
+        # What an aim has worked out from these rows, and need not again for a while.
+        self.remembered: dict[str, Any] = {}
         self._key = _key_of(snapshot)
         self._notes = notes
         self._rankers: dict[Hashable, Any] = {}
@@ -55,7 +57,7 @@ class Pool:
             notes.add(embedding_advice(self.features, n_classes, snapshot.counts.n_labelled))
         if self.asking.query:
             # A query that cannot work is refused now, before it is saved.
-            self.ranker(likeliest_ranker, "classes")
+            self.ranker(guided_ranker, "classes")
 
     def fits(self, snapshot: Snapshot) -> bool:
         return _key_of(snapshot) == self._key and not self._has_fallen_behind()
@@ -64,6 +66,11 @@ class Pool:
     def n_waiting(self) -> int:
         """How many images have yet to be embedded."""
         return self._n_waiting and self.features.encoding.n_waiting
+
+    @property
+    def settled_features(self) -> Features | None:
+        """Its features, unless some images lack theirs. The labelled ones are embedded first, and so would differ."""
+        return None if self._n_waiting else self.features
 
     def _has_fallen_behind(self) -> bool:
         if not self._n_waiting:

@@ -15,7 +15,10 @@ COLUMN = "rankone_state"
 RANDOM = 1
 SKIPPED = 2
 PENDING = 4
-_WORDS = {"random": RANDOM, "skipped": SKIPPED, "pending": PENDING}
+# A row that is in the sample only for its weight. Without the journal, which knows that weight, it is like a pick.
+WEIGHTED = 8
+DRAWN = RANDOM | WEIGHTED
+_WORDS = {"random": RANDOM, "weighted": WEIGHTED, "skipped": SKIPPED, "pending": PENDING}
 _WORD = "|".join(_WORDS)
 # A table that goes with journal format 1 also has the order of a search here, as "pick 17 for yes".
 MARK_PATTERN = rf"(?:(?:{_WORD})(?:, ?(?:{_WORD}))*)?(?:(?:, )?pick [0-9]{{1,15}} for .*\S)?"

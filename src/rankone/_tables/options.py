@@ -98,6 +98,7 @@ class ColumnChoices:
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
     text: Sequence[str] = ()
+    guess: Sequence[str] = ()
     embed: str | None = None
     weight: str | None = None
     only_plain: str = ""
@@ -105,7 +106,7 @@ class ColumnChoices:
     vector_rows: Any = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        lists = {key: getattr(self, key) for key in ("drop", "keep", "categorical", "text")}
+        lists = {key: getattr(self, key) for key in ("drop", "keep", "categorical", "text", "guess")}
         vars(self).update({key: [names] if isinstance(names, str) else list(names) for key, names in lists.items()})
         vars(self).update(embed=self.embed and str(self.embed))
         if self.only_plain and (self.text or self.embed):

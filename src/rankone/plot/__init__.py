@@ -5,7 +5,7 @@ from rankone.plot._boundary import boundary
 from rankone.plot._curves import coefficient_path, learning_curves, search_curves, solver_history
 from rankone.plot._effects import effect, importances
 from rankone.plot._held_out import calibration, confusion, residuals, suspects
-from rankone.plot._intervals import coefficients, comparison
+from rankone.plot._intervals import coefficients, comparison, intervals
 from rankone.plot._ranking import precision_recall, roc
 from rankone.plot._recall import recall_curve
 from rankone.plot._simulation import simulation
@@ -19,6 +19,7 @@ __all__ = [
     "confusion",
     "effect",
     "importances",
+    "intervals",
     "learning_curves",
     "precision_recall",
     "predictive_band",

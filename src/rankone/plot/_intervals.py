@@ -74,6 +74,26 @@ def comparison(record: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def intervals(named: Mapping[Any, Any], *, has_zero: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw some estimates, each on a line of its own with its interval.
+
+    Parameters
+    ----------
+    named : each one's interval, with an `estimate`, a `low` and a `high`, as `rankone.estimate` gives them
+    has_zero : mark where 0 is
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rankone import estimate, plot
+    >>> wine = load_wine(as_frame=True).frame
+    >>> ax = plot.intervals(estimate(wine, "target", population=True).overall)
+    """
+    figures = np.array([[found.estimate, found.low, found.high] for found in named.values()], dtype=np.float64)
+    return _draw(axes_or_current(ax), list(named), figures[:, 0], figures[:, 1:], [PALETTE[0]] * len(named), has_zero)
+
+
 def _table_of(model: Any) -> pd.DataFrame:
     """Give a model's coefficients as a table, without the intercept."""
     if hasattr(model, "summary"):
@@ -86,11 +106,14 @@ def _table_of(model: Any) -> pd.DataFrame:
     return pd.DataFrame({"coef": model.coef_[0]}, index=feature_names(model))
 
 
-def _draw(ax: Axes, names: Sequence[Any], values: Array, ends: Array, colours: list[str]) -> Axes:
+def _draw(
+    ax: Axes, names: Sequence[Any], values: Array, ends: Array, colours: list[str], has_zero: bool = True
+) -> Axes:
     """Draw each value on a line of its own, with its interval. One with an infinite end is a dotted line."""
     places = np.arange(len(names))
     bounded = np.isfinite(ends).all(axis=1)
-    ax.axvline(0, color=INK, linewidth=0.6)
+    if has_zero:
+        ax.axvline(0, color=INK, linewidth=0.6)
     ax.hlines(places[bounded], ends[bounded, 0], ends[bounded, 1], colors=np.array(colours)[bounded].tolist())
     ax.scatter(values, places, c=colours, zorder=3)
     for place in places[np.isinf(ends).any(axis=1)]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankone._core.messages import Note
+from rankone._core.types import Array
 from rankone._evaluation.study.dataset import Features
 from rankone._features.table_encoding import TableEncoding
 from rankone._features.text.encoding import LONG_TEXT, TERMS, VECTORS
@@ -36,20 +37,31 @@ class EmbeddingWouldHelp(Note):
     template = "With short texts in {count} classes, {embed=:Xenova/all-MiniLM-L6-v2} would need far fewer labels."
 
 
-def wordings_of(descriptions: Mapping[str, str], target: Target) -> Wordings:
-    """Put each declared or labelled class into words. Give none unless the declared ones say something."""
-    if target.predicted_as != "classes" or not any(_in_words(*entry) for entry in descriptions.items()):
-        return {}
+def known_classes(descriptions: Mapping[str, str], target: Target) -> list[Any]:
+    """List the classes that are declared or labelled, sorted, and as the labels would spell them."""
     labelled = target.classes
     keys = set(map(target.key, labelled))
     unlabelled = [name for name in descriptions if target.key(name) not in {*keys, ""}]
+    if not unlabelled:
+        return labelled
     names = pd.Series([*map(str, labelled), *unlabelled], dtype=object, name=target.name)
     classes = read_target(names, target.options, "classes", is_firm=True).values.tolist()
     if classes[: len(labelled)] != labelled:
         # The labels so far are numbers and another class is a word, so one model cannot give both.
-        classes = labelled
+        return labelled
+    return sorted(set(classes))
+
+
+def wordings_of(descriptions: Mapping[str, str], target: Target) -> Wordings:
+    """Put each declared or labelled class into words. They are empty unless the declared ones say something."""
+    if target.predicted_as != "classes":
+        return {}
+    is_telling = any(_in_words(*entry) for entry in descriptions.items())
     by_key = {target.key(name): text for name, text in descriptions.items()}
-    wordings = {name: _in_words(str(name), by_key.get(target.key(name), "")) for name in sorted(set(classes))}
+    wordings = {
+        name: _in_words(str(name), by_key.get(target.key(name), "")) if is_telling else ""
+        for name in known_classes(descriptions, target)
+    }
     return wordings if len(wordings) > 1 else {}
 
 
@@ -65,22 +77,25 @@ def _in_words(name: str, description: str) -> str:
 
 def are_names_of_use(wordings: Wordings, encoding: TableEncoding, n_labels: int) -> bool:
     """Say whether a model of these features, with so many labels, should start from the names."""
-    if not wordings or not encoding.prose_names:
+    if not any(wordings.values()) or not encoding.prose_names:
         return False
     return encoding.has_vectors or n_labels <= min(MOST_LABELS, LABELS_A_CLASS * len(wordings))
 
 
 def learned_names(wordings: Wordings, encoding: TableEncoding, pool: Rows) -> Names | None:
     """Settle the names among a pool's rows: by their embeddings, or else by their terms. None if no term is shared."""
+    if not any(wordings.values()) or not encoding.prose_names:
+        return None
     blocks = [block.name for block in encoding.blocks if block.width]
     name = VECTORS if VECTORS in blocks else TERMS
     rows = Rows.of(encoding.encode_prose(*wordings.values()), pool.parts)
     if name not in blocks or not abs(rows.blocks[blocks.index(name)]).sum():
         return None
-    classes = list(wordings)
-    return Names.learned(
-        np.array(classes, object if isinstance(classes[0], str) else None), rows, pool, blocks.index(name)
-    )
+    return Names.learned(class_array(wordings), rows, pool, blocks.index(name))
+
+
+def class_array(wordings: Wordings) -> Array:
+    return np.array(list(wordings), object if any(isinstance(name, str) for name in wordings) else None)
 
 
 def embedding_advice(features: Features, n_classes: int, n_labels: int) -> list[Note]:

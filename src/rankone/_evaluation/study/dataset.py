@@ -1,6 +1,7 @@
 """A table and the user's choices about its columns, as arrays for a model."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -32,6 +33,11 @@ from rankone._targets.base import Target
 MOST_LONE_CLASSES = 100
 
 
+class BlankRowsLeftOut(Note):
+    rows: list[int]
+    template = "Left out for having no image or vector: {rows:rows}."
+
+
 class TooFewLabelsError(InputError):
     """The labels so far are not enough for a fit."""
 
@@ -40,7 +46,7 @@ class TooFewLabelsError(InputError):
 class Features:
     """Some rows of a table, parsed and encoded. If `text_was_asked_for`, no model may leave it out.
 
-    `table` has all the rows, with its vectors as single columns.
+    `table` has all the rows, with its vectors as single columns. `guesses` are as the user named them.
     """
 
     parsed: dict[str, pd.Series]
@@ -49,6 +55,7 @@ class Features:
     notes: list[Note]
     table: Table
     text_was_asked_for: bool = False
+    guesses: Sequence[str] = ()
 
     @property
     def encoding(self) -> TableEncoding:
@@ -65,7 +72,7 @@ class Features:
         encoder = clone(self.encoder).set_params(kinds={column.name: column.kind for column in columns})
         encoding, X = TableEncoding.fitted(columns, parsed, self.encoding.image_model)
         encoder.adopt(encoding)
-        return Features(parsed, encoder, X, self.notes, self.table)
+        return Features(parsed, encoder, X, self.notes, self.table, guesses=self.guesses)
 
 
 @dataclass(frozen=True)
@@ -143,7 +150,7 @@ def encode_features(
     encoder = encoder_for(encoding, table.options, choices.embed)
     notes = chosen.notes + encoding.notes(chosen.parsed)
     is_text_embedded = any(block.name == VECTORS for block in encoding.blocks)
-    return Features(chosen.parsed, encoder, X, notes, table, bool(choices.text) or is_text_embedded)
+    return Features(chosen.parsed, encoder, X, notes, table, bool(choices.text) or is_text_embedded, choices.guess)
 
 
 def labelled_dataset(
@@ -163,9 +170,7 @@ def labelled_dataset(
     weights = _weights(table, weight, target.labelled) if weight else np.ones(len(target.values))
     if not weights.all():
         # A weight of zero equals no row.
-        labelled = target.labelled.copy()
-        labelled[labelled] = weights > 0
-        target = replace(target, labelled=labelled, values=target.values[weights > 0])
+        target = _with_only(target, weights > 0)
         weights = weights[weights > 0]
     _check_labels(target)
     finds_groups = group is None
@@ -183,6 +188,14 @@ def labelled_dataset(
         table, choices, [target.name, group, weight, subject if is_number_only else None], measure, rows
     )
 
+    is_blank = features.encoding.is_blank(features.X)
+    if is_blank.any() and not is_blank.all():
+        found = labelled_dataset(
+            table, _with_only(target, ~is_blank), choices, None if finds_groups else group or "", counts, measure
+        )
+        rows_left_out = BlankRowsLeftOut(table.frame.index[target.labelled][is_blank].tolist())
+        return replace(found, notes=[*found.notes, *features.encoding.notes(features.parsed), rows_left_out])
+
     notes = table.notes + target.notes + list(counts.notes)
     if counts.n_labelled < counts.n_rows:
         notes.append(UnlabelledRowsLeftOut(target.name, counts.n_rows - counts.n_labelled))
@@ -193,6 +206,13 @@ def labelled_dataset(
     if leaks := leaking_columns(features.encoding, features.parsed, target):
         notes.append(Leakage(target.name, leaks))
     return Dataset(table, target, features, group, grouping.groups, counts, notes, weight, weights, grouping.subject)
+
+
+def _with_only(target: Target, is_kept: Array) -> Target:
+    """Keep only some of the labels."""
+    labelled = target.labelled.copy()
+    labelled[labelled] = is_kept
+    return replace(target, labelled=labelled, values=target.values[is_kept])
 
 
 def _check_labels(target: Target) -> None:

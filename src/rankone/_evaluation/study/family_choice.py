@@ -5,15 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from rankone._core.messages import InputError, Note
-from rankone._evaluation.study.class_names import MOST_POOL_ROWS, Wordings, are_names_of_use, learned_names
+from rankone._core.types import Array
+from rankone._evaluation.study.class_names import MOST_POOL_ROWS, Wordings, are_names_of_use, class_array, learned_names
 from rankone._evaluation.study.dataset import Dataset, Features
+from rankone._features.guesses import read_guesses
 from rankone._models import family_named
 from rankone._models.base.family import Family
 from rankone._models.base.limits import Options
 from rankone._models.settings import Settings
 from rankone._models.vectors.family import MOST_ROWS, VECTORS, VectorAmounts
+from rankone._models.vectors.guessed import Guessed
 from rankone._models.vectors.kernel import Rows, parts_of
 from rankone._tables.notes import TextLeftOut
+from rankone._targets.base import Target
 
 
 class ManyClasses(Note):
@@ -42,7 +46,8 @@ def choose_family(
 ) -> tuple[Family, Features]:
     """Choose the family for a table, and the features that it can use.
 
-    Unless the user has asked for another, kernel least squares takes vectors, and text whose classes have `wordings`.
+    Unless the user has asked for another, kernel least squares takes vectors, guesses, and text whose classes have
+    `wordings`.
     The L2-SVM takes other text, and very many classes.
     """
     family = settings.family(predicts)
@@ -61,19 +66,39 @@ def choose_family(
 
 def takes_vector_family(settings: Settings, features: Features, n_labels: int, wordings: Wordings) -> bool:
     is_left_to_us = settings.or_auto().model == "auto" and n_labels <= MOST_ROWS
-    suits = features.encoding.has_vectors or are_names_of_use(wordings, features.encoding, n_labels)
+    suits = (
+        features.encoding.has_vectors
+        or bool(features.guesses)
+        or are_names_of_use(wordings, features.encoding, n_labels)
+    )
     return settings.model == "vectors" or (is_left_to_us and suits)
 
 
 def vector_family(predicts: str, features: Features, wordings: Wordings) -> Family:
-    """Make kernel least squares know the blocks of these features, and what the classes' names say of such rows."""
+    """Make kernel least squares know the blocks of these features, and what names and guesses say of such rows."""
     encoding = features.encoding
-    X = features.X
-    if X.shape[0] > MOST_POOL_ROWS:
-        X = X[np.sort(np.random.default_rng(0).choice(X.shape[0], MOST_POOL_ROWS, replace=False))]
+    sample = np.arange(features.X.shape[0])
+    if len(sample) > MOST_POOL_ROWS:
+        sample = np.sort(np.random.default_rng(0).choice(len(sample), MOST_POOL_ROWS, replace=False))
+    X = features.X[sample]
     parts = parts_of([(block.kind, block.width) for block in encoding.blocks if block.width], X)
-    names = learned_names(wordings, encoding, Rows.of(X, parts)) if wordings and encoding.prose_names else None
-    return (VECTORS if predicts == "classes" else VectorAmounts()).for_table(parts, names)
+    names = learned_names(wordings, encoding, Rows.of(X, parts))
+    guessed = _guessed(features, sample, wordings if predicts == "classes" else None)
+    return (VECTORS if predicts == "classes" else VectorAmounts()).for_table(parts, names, guessed)
+
+
+def _guessed(features: Features, sample: Array, wordings: Wordings | None) -> Guessed | None:
+    """Learn what the guesses say of these classes, or of an amount, from a sample of the features' rows."""
+    table = features.table
+    guesses = read_guesses(table, features.guesses, None if wordings is None else list(wordings))
+    guesses = [guess for guess in guesses if guess.name in features.parsed]
+    if not guesses:
+        return None
+    positions = table.frame.index.get_indexer(features.parsed[guesses[0].name].index[sample])
+    sources = np.array(features.encoding.plain.sources, dtype=object)
+    spans = [np.flatnonzero(sources == guess.name) for guess in guesses]
+    plain = features.encoding.plain_part(features.X[sample])
+    return Guessed.learned(class_array(wordings or {}), plain, spans, [guess.leans[positions] for guess in guesses])
 
 
 def usable_features(family: Family, options: Options, features: Features, size: Size, notes: list[Note]) -> Features:
@@ -87,3 +112,9 @@ def usable_features(family: Family, options: Options, features: Features, size: 
     rest = features.with_only(dense)
     notes.append(TextLeftOut([name for name in features.parsed if name not in rest.parsed], reason))
     return rest
+
+
+def guess_notes(features: Features, target: Target, wordings: Wordings) -> list[Note]:
+    """List what the user should know of how the guesses are read."""
+    classes = list(wordings) if target.predicted_as == "classes" else None
+    return [note for guess in read_guesses(features.table, features.guesses, classes) for note in guess.notes]

@@ -11,9 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from rankone._core import progress
-from rankone._core.messages import InputError, Note
+from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.types import Array
 from rankone._features.columns.base import Column
+from rankone._features.columns.guess import guess_column, guessed_columns
 from rankone._features.columns.plain import PlainColumn
 from rankone._features.columns.reading import Reading, raise_errors, read_cells, recognised
 from rankone._tables.cells import is_named_as_identifier
@@ -35,6 +36,10 @@ THREADED_ROWS = 20_000
 
 # Given some columns and a sample of their parsed cells, the summaries of all the rows.
 Measure = Callable[[list[Column], Mapping[str, pd.Series]], dict[str, Any]]
+
+
+class NoColumnsError(InputError):
+    """Nothing in the table could predict its labels."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,12 @@ def read_columns(
     """
     given = kinds or dict.fromkeys((table.column(name, "categorical") for name in choices.categorical), "category")
     given = {**given, **dict.fromkeys((table.column(name, "text") for name in choices.text), "text")}
-    kept = {*given, *(table.column(name, "keep") for name in choices.keep)}
+    guessed = guessed_columns(table, list(choices.guess))
+    if unusable := [name for name in guessed if name not in names]:
+        raise OptionError(
+            "guess", "{name!r} has another use, or is dropped, so it cannot be a {option}.", name=unusable[0]
+        )
+    kept = {*given, *guessed, *(table.column(name, "keep") for name in choices.keep)}
     locating = set(locating_columns(table)) - kept
 
     def read(cells: pd.Series) -> Reading:
@@ -89,7 +99,9 @@ def read_columns(
         if name in locating:
             left_out = LocatorsLeftOut([name], "parts of a citation")
             return Reading(recognised(cells, table.options, "category"), cells, left_out=left_out)
-        column = recognised(cells, table.options, given.get(name))
+        column = (
+            guess_column(cells, table.options) if name in guessed else recognised(cells, table.options, given.get(name))
+        )
         if choices.only_plain and not isinstance(column, PlainColumn):
             if name not in kept:
                 return Reading(column, cells, left_out=TextLeftOut([name], choices.only_plain))
@@ -111,6 +123,9 @@ def read_columns(
         column = reading.column
         if reading.left_out:
             return reading
+        if column.name in guessed and reading.whole:
+            # A guess that no labelled row has still says something.
+            reading = replace(reading, summary=reading.whole.summary)
         # With its `kinds` given, an encoder keeps the same columns in every fold, even one that is constant there.
         flaw = None if kinds and reading.summary.n_filled else column.flaw(reading.summary)
         if flaw:
@@ -168,7 +183,7 @@ def choose_columns(table: Table, readings: list[Reading]) -> Chosen:
             notes += reading.column.notes(reading.parsed, reading.parsed, reading.summary)
     if not used:
         reasons = "".join(f" {{notes[{place}]}}" for place in range(len(notes)))
-        raise InputError("no column is left to predict from." + reasons, notes=notes)
+        raise NoColumnsError("no column is left to predict from." + reasons, notes=notes)
 
     columns = []
     parsed = {}

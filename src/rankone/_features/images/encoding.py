@@ -18,7 +18,7 @@ from rankone._features.images.model import DEFAULT_MODEL, ImageModel
 class UnusableImages(Note):
     problem: str
     files: list[str]
-    template = "Images that are {problem} count as blank: {files:list}."
+    template = "These images cannot be used, since they are {problem}: {files:list}."
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class ImageEncoding(Encoding):
         files = defaultdict(list)
         for column in self.columns:
             for path, problem in embedder.problems(parsed[column.name].dropna()).items():
-                files[problem].append("/".join(Path(path).parts[-2:]))
+                files[problem].append(_as_named(Path(path), column.folder))
         return [UnusableImages(problem, names) for problem, names in files.items()]
 
     @property
@@ -69,3 +69,7 @@ class ImageEncoding(Encoding):
     @classmethod
     def restored(cls, columns: list[Any], state: Fields) -> Self:
         return cls(columns, ImageModel.restored(state.part("model", optional=False)), state.take("weight", float))
+
+
+def _as_named(path: Path, folder: str) -> str:
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

@@ -13,6 +13,7 @@ from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.leakage import leaking_columns
+from rankone._features.columns.guess import guessed_columns
 from rankone._features.vector_columns import FILE_COLUMN, entry_names, is_vector_file
 from rankone._jobs.team.project import Project
 from rankone._labelling.setup import COLUMN_LISTS, PLACE, READING, VECTOR_IDS
@@ -171,6 +172,9 @@ def _replay_options(project: Project, given: dict[str, Any], columns: list[str])
     spoken_for.update(name for choice in COLUMN_LISTS if choice != "drop" for name in options.get(choice) or ())
     spoken_for.update(entry for name in pool.features.parsed for entry in entry_names(name, columns))
     options["drop"] = [name for name in columns if name not in spoken_for]
+    options["drop"] = [
+        name for name in options["drop"] if name not in guessed_columns(snapshot.table, snapshot.setup.guesses)
+    ]
     if is_vector_file(options.get("embed")):
         del options["embed"]
     if snapshot.descriptions and snapshot.setup.classes:

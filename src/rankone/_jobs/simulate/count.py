@@ -7,34 +7,34 @@ import numpy as np
 
 from rankone._core.types import Array
 from rankone._evaluation.statistics.intervals import Estimate
-from rankone._evaluation.statistics.sampling import controlled_means
+from rankone._evaluation.survey.means import SHARE, Domain, Survey
 from rankone._jobs.simulate.replay import Advance, Replay, saving_of
 from rankone._jobs.simulate.result import Curve, Run
 
 
 class CountReplay(Replay):
-    # Each point takes a tuned and scored fit.
-    n_points = 4
-
     def run(self, seed: int, advance: Advance) -> Run:
         rows = self.shuffled(seed)
         campaign = self.campaign(rows, seed)
         picked = []
         for order in self.label(campaign, rows, advance):  # noqa: B007
-            status = campaign.status()
-            picked.append(_widest([status.mean] if status.mean else (status.prevalence or {}).values()))
-        sample = order[len(self.start) :]
-        random = [self._plain_width(sample[: count - len(self.start)]) for count in self.checkpoints]
+            picked.append(_widest(campaign.estimate().overall.values()))
+        plain = self.random_order(rows, seed)[len(self.start) :]
+        random = [self._plain_width(plain[: count - len(self.start)]) for count in self.checkpoints]
         return Run(seed, self.key.positions[order], np.array(picked), np.array(random))
 
     def _plain_width(self, sample: Array) -> float:
         """Measure the widest interval that these rows give with no model's help."""
-        labels = self.key.labels[sample, None]
+        labels = self.key.labels[:, None]
         are_shares = self.key.target.predicted_as == "classes"
-        values = 1.0 * (labels == np.array(list(dict.fromkeys(labels[:, 0])), object)) if are_shares else labels
-        means = values.mean(axis=0)
-        guesses = np.tile(means, (len(values), 1))
-        return _widest(controlled_means(values, guesses, means, self.n_rows, are_shares=are_shares))
+        values = 1.0 * (labels == np.array(list(dict.fromkeys(labels[sample, 0])), object)) if are_shares else labels
+        is_drawn = np.isin(np.arange(self.n_rows), sample)
+        whole = Domain(
+            Survey(np.full(self.n_rows, is_drawn.mean()), is_drawn, is_drawn & False), np.arange(self.n_rows)
+        )
+        bounds = SHARE if are_shares else None
+        means = (whole.mean(column, np.full(self.n_rows, column[sample].mean()), bounds) for column in values.T)
+        return _widest(mean.interval(bounds or (-np.inf, np.inf)) for mean in means)
 
     def figures(self, curve: Curve, runs: list[Run]) -> dict[str, Any]:
         is_mean = self.key.target.predicted_as == "amounts"

@@ -2,29 +2,40 @@
 
 import os
 import posixpath
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rankone._core.files import locked
 from rankone._core.messages import InputError, Note, OptionError, naming
 from rankone._core.notes import Notes
+from rankone._labelling.identity import follow_renames
+from rankone._labelling.journal import Journal
+from rankone._labelling.paths import has_journal, journal_path
 from rankone._tables.cells import as_shown, blank, name_key
 from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder, listed_images
+from rankone._tables.image_prints import moves, read_prints, take_prints, write_prints
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table, find_columns
 from rankone._tables.write import write_table
 
 # Folders with these names hold images that have no class yet.
-_NO_CLASS = ("", "unlabelled", "unlabeled", "unsorted", "todo", "to do", "inbox", "new")
+_NO_CLASS = ("unlabelled", "unlabeled", "unsorted", "todo", "to do", "inbox", "new")
 
 
 class ImagesListed(Note):
     count: int
     path: Path
     template = "Listed {count:#image} in {path}, where their labels are kept."
+
+
+class ImagesMoved(Note):
+    count: int
+    template = "Found {count:#image} under another name. Each keeps its row and its label."
 
 
 class LabelledByFolder(Note):
@@ -50,19 +61,60 @@ def table_for(source: Any, target: str | None, notes: Notes, *, from_folders: bo
         listed = listed_images(folder, ReadOptions())
     notes.add(listed.notes)
     with naming(path), locked(path):
-        kept = open_table(path, ReadOptions(), [IMAGE_COLUMN]) if path.exists() else None
-        frame = _with_new_images(kept, listed)
-        n_new = len(frame) - len(kept.frame if kept else ())
-        said: list[Note] = [ImagesListed(n_new, path)] if n_new else []
-        name = find_columns(frame.columns, [target])[0] or target
-        if kept is None or from_folders:
-            frame[name] = frame[name].astype(object) if name in frame else None
-        if from_folders:
-            said += _label_by_folder(frame, name)
-        if said:
-            write_table(frame, path, kept or listed)
-    notes.add(said)
+        notes.add(_bring_up_to_date(path, listed, target, from_folders=from_folders))
     return path
+
+
+def with_unlisted_images(table: Table) -> Table:
+    """Add a row to a folder's table for each image that it lacks, and change no file."""
+    assert table.path is not None
+    frame = _with_new_images(table, listed_images(table.path.parent, ReadOptions()))
+    return replace(table, frame=frame.set_axis(np.arange(len(frame)) + table.frame.index[0]))
+
+
+def _bring_up_to_date(path: Path, listed: Table, target: str, *, from_folders: bool) -> list[Note]:
+    kept = open_table(path, ReadOptions(), [IMAGE_COLUMN]) if path.exists() else None
+    cells = {_plain_path(cell): cell for cell in listed.frame[IMAGE_COLUMN]}
+    earlier = read_prints(path.parent) if kept else {}
+    prints = take_prints(path.parent, cells, earlier)
+    moved = moves(earlier, prints)
+    said: list[Note] = []
+    if kept and moved and IMAGE_COLUMN in kept.places:
+        kept = _with_moves(kept, {old: cells[new] for old, new in moved.items()})
+        said.append(ImagesMoved(len(moved)))
+    frame = _with_new_images(kept, listed)
+    n_new = len(frame) - len(kept.frame if kept else ())
+    said += [ImagesListed(n_new, path)] if n_new else []
+    name = find_columns(frame.columns, [target])[0] or target
+    if kept is None or from_folders:
+        frame[name] = frame[name].astype(object) if name in frame else None
+    filed = {
+        moved.get(old, old): found.folder for old, found in earlier.items() if old not in moved.values() or old in moved
+    }
+    if from_folders:
+        said += _label_by_folder(frame, name, filed)
+    if said:
+        write_table(frame, path, kept or listed)
+    # An image that is gone may yet come back under another name.
+    gone = {old: found for old, found in earlier.items() if old not in moved}
+    prints = gone | {file: found._replace(folder=filed.get(file, "")) for file, found in prints.items()}
+    if prints != earlier:
+        write_prints(path.parent, prints)
+    return said
+
+
+def _with_moves(kept: Table, moved: dict[str, str]) -> Table:
+    """Give the rows of moved images their new names, in the table and for its journal. No row takes another's."""
+    cells = kept.frame[IMAGE_COLUMN]
+    staying = set(map(_plain_path, cells)) - moved.keys()
+    renamed = {old: new for old, new in moved.items() if _plain_path(new) not in staying}
+    after = replace(
+        kept, frame=kept.frame.assign(**{IMAGE_COLUMN: cells.map(lambda cell: renamed.get(_plain_path(cell), cell))})
+    )
+    assert kept.path is not None
+    if has_journal(kept.path):
+        follow_renames(Journal(journal_path(kept.path), on_disk=True), kept, after, IMAGE_COLUMN)
+    return after
 
 
 def _with_new_images(kept: Table | None, listed: Table) -> pd.DataFrame:
@@ -80,11 +132,24 @@ def _plain_path(cell: object) -> str:
     return posixpath.normpath(as_shown(cell).strip().replace("\\", "/"))
 
 
-def _label_by_folder(frame: pd.DataFrame, target: str) -> list[Note]:
-    """Fill the target's empty cells with the names of the images' own folders."""
-    folders = frame[IMAGE_COLUMN].map(lambda cell: posixpath.basename(posixpath.dirname(_plain_path(cell))))
-    if (folders == "").all():
+def _label_by_folder(frame: pd.DataFrame, target: str, filed: dict[str, str]) -> list[Note]:
+    """Give images the names of their own folders. `filed` has the folder that each has had its label from, and follows.
+
+    A label that someone has cleared or changed stays as it is.
+    """
+    names = frame[IMAGE_COLUMN].map(_plain_path)
+    if not names.str.contains("/").any():
         raise OptionError("from_folders", "{option} needs a subfolder for each class, and no image is in one.")
-    is_wanted = blank(frame[target]) & ~folders.map(name_key).isin(_NO_CLASS)
+    folders = names.map(_class_folder)
+    before = names.map(lambda name: filed.get(name, ""))
+    is_untouched = np.where(before == "", blank(frame[target]), frame[target].map(as_shown) == before)
+    is_wanted = is_untouched & (folders != "") & (folders != before)
     frame.loc[is_wanted, target] = folders[is_wanted]
+    filed.update(zip(names[is_wanted], folders[is_wanted], strict=True))
     return [LabelledByFolder(int(is_wanted.sum()), sorted(set(folders[is_wanted])))] if is_wanted.any() else []
+
+
+def _class_folder(name: str) -> str:
+    """Name the folder that an image is in, unless that or one above it is for images with no class."""
+    folders = name.split("/")[:-1]
+    return "" if not folders or any(name_key(folder) in _NO_CLASS for folder in folders) else folders[-1]

@@ -10,7 +10,7 @@ from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.class_names import MOST_POOL_ROWS, Wordings, embedding_advice, wordings_of
 from rankone._evaluation.study.dataset import Dataset, encode_features, labelled_dataset
-from rankone._evaluation.study.family_choice import Size, choose_family, takes_vector_family, vector_family
+from rankone._evaluation.study.family_choice import Size, choose_family, guess_notes, takes_vector_family, vector_family
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import encoder_for
@@ -28,12 +28,10 @@ def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Da
     said: list[Note] = []
     size = Size.of(data)
     wordings = wordings_of(given.classes, data.target)
-    if (
-        wordings
-        and data.features.encoding.prose_names
-        and takes_vector_family(given.settings, data.features, size.n_rows, wordings)
-    ):
-        family, data = _with_names(data, wordings)
+    has_prior = data.features.guesses or (any(wordings.values()) and data.features.encoding.prose_names)
+    if has_prior and takes_vector_family(given.settings, data.features, size.n_rows, wordings):
+        family, data = _with_prior(data, wordings)
+        said += guess_notes(data.features, data.target, wordings)
     else:
         family, features = choose_family(given.settings, data.target.predicted_as, data.features, size, said)
         data = replace(data, features=features)
@@ -41,8 +39,8 @@ def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Da
     return family, data
 
 
-def _with_names(data: Dataset, wordings: Wordings) -> tuple[Family, Dataset]:
-    """Encode the labelled rows again beside a sample of the others, among which the classes' names settle."""
+def _with_prior(data: Dataset, wordings: Wordings) -> tuple[Family, Dataset]:
+    """Encode the labelled rows again beside a sample of the others, among which names settle and guesses are read."""
     features = data.features
     columns = features.encoding.columns
     is_used = _with_sample(data.target.labelled)
@@ -53,10 +51,12 @@ def _with_names(data: Dataset, wordings: Wordings) -> tuple[Family, Dataset]:
         is_used = data.target.labelled
         parsed = features.parsed
     encoding, X = TableEncoding.fitted(columns, parsed, features.encoder.embed)
-    pool = replace(features, encoder=encoder_for(encoding, features.table.options, features.encoder.embed), X=X)
-    family = vector_family("classes", pool, wordings)
-    classes = list(wordings) if family.build({}).names else None
-    labelled_rows = replace(pool, X=X[np.flatnonzero(data.target.labelled[is_used])])
+    pool = replace(
+        features, encoder=encoder_for(encoding, features.table.options, features.encoder.embed), X=X, parsed=parsed
+    )
+    family = vector_family(data.target.predicted_as, pool, wordings)
+    classes = None if getattr(family.build({}), "known_classes", None) is None else list(wordings)
+    labelled_rows = replace(pool, X=X[np.flatnonzero(data.target.labelled[is_used])], parsed=features.parsed)
     return family, replace(data, features=labelled_rows, named_classes=classes)
 
 
@@ -68,7 +68,7 @@ def _with_sample(labelled: Array) -> Array:
 
 
 def model_from_names(opened: Opened, notes: Notes) -> TablePipeline | None:
-    """Make a model of the classes' names and of labels too few for a fit. Give None if the names say nothing."""
+    """Make a model of names or guesses, and of labels too few for a fit. Give None if those say nothing."""
     table = opened.table
     given = opened.given
     if not given.classes:
@@ -76,7 +76,7 @@ def model_from_names(opened: Opened, notes: Notes) -> TablePipeline | None:
     name = find_columns(table.places, [opened.target])[0] or opened.target
     target = read_target(table.cells(name), table.options, given.settings.target_kind or "classes", is_firm=True)
     wordings = wordings_of(given.classes, target)
-    if not wordings:
+    if not wordings or not (any(wordings.values()) or given.columns.guess):
         return None
     is_used = _with_sample(target.labelled)
     sample = replace(with_vector_file(table, given.columns.embed, given.columns.vector_rows), given_positions=None)
@@ -85,7 +85,7 @@ def model_from_names(opened: Opened, notes: Notes) -> TablePipeline | None:
     if not takes_vector_family(given.settings, features, len(target.values), wordings):
         return None
     model = vector_family("classes", features, wordings).build({})
-    if not model.names:
+    if model.known_classes is None:
         return None
     model.solve(features.X[np.flatnonzero(target.labelled[is_used])], target.values, np.ones(len(target.values)))
     notes.add(features.notes + embedding_advice(features, len(wordings), len(target.values)))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.dataset import TooFewLabelsError
+from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._features.columns.reading import parse_all
 from rankone._features.vector_columns import with_vector_file
 from rankone._jobs.team.project import Project
@@ -36,11 +37,11 @@ def doubts(project: Project, snapshot: Snapshot) -> dict[int, Doubt]:
         fit = project.fit(snapshot)
     except TooFewLabelsError:
         return {}
-    is_firm = np.ones(len(snapshot.target.values), dtype=bool)
+    is_firm = np.ones(len(fit.study.data.weights), dtype=bool)
     held = fit.study.held
     if held.proba is not None:
         is_firm = (held.proba.max(axis=1) >= FIRM_CHANCE) & (fit.study.data.class_sizes[held.y] >= FEWEST_OF_A_CLASS)
-    eligible = set(snapshot.ids[snapshot.target.labelled][is_firm]) - set(snapshot.ids[snapshot.is_sampled])
+    eligible = set(snapshot.ids[fit.study.data.target.labelled][is_firm]) - set(snapshot.ids[snapshot.is_sampled])
     eligible -= set(snapshot.ids[snapshot.disputed])
     suspects = [suspect for suspect in fit.audit().rows if suspect.contradicted]
     by_row = {int(project.store.first_order[suspect.position]): suspect for suspect in suspects}
@@ -52,11 +53,21 @@ def doubts(project: Project, snapshot: Snapshot) -> dict[int, Doubt]:
     }
 
 
+def best_model(project: Project, snapshot: Snapshot) -> TablePipeline:
+    """Give the scored model, or with too few labels for that, one of the classes' names or the guesses."""
+    try:
+        return project.fit(snapshot).model
+    except TooFewLabelsError:
+        if (model := project.model(snapshot)) is None:
+            raise
+        return model
+
+
 def predictions(project: Project, snapshot: Snapshot) -> bytes:
     """Give the table with its predictions, as CSV."""
     table = snapshot.table
     choices = snapshot.column_choices
     whole = with_vector_file(table, choices.embed, choices.vector_rows)
-    predictor = Predictor(project.fit(snapshot).model, None)
+    predictor = Predictor(best_model(project, snapshot), None)
     added = predictor(parse_all(predictor.settled(whole), whole.frame))[0]
     return table_bytes(pd.concat([table.frame, added], axis=1), ".csv", table)

@@ -13,17 +13,23 @@ from rankone._labelling.rules import seeded
 from rankone._labelling.snapshot import Snapshot
 
 SCREENFUL = 12
+# A guess is a close call if its class leads the next by less than this, where 1 is a perfect fit.
+CLEAR_LEAD = 0.25
 # The rows that a random sample of this size would hold are kept out of the grid, up to this share of the table.
 RESERVED_ROWS = 400
 MOST_RESERVED = 0.25
 
 
 class Screenful(NamedTuple):
-    """The ids of some `rows` that are guessed to have the `label`. `labels` has every guess, commonest first."""
+    """The ids of some `rows` that are guessed to have the `label`. `labels` has every guess, commonest first.
+
+    The guesses for the rows in `unsure` are close calls.
+    """
 
     label: str
     rows: list[int]
     labels: list[str]
+    unsure: set[int]
 
 
 def has_grid(project: Project, snapshot: Snapshot) -> bool:
@@ -55,4 +61,5 @@ def screenful(project: Project, seat: Seat, label: str, passed: Collection[int])
     labels = [name for name, _ in Counter(guessed.tolist()).most_common()]
     label = next((name for name in labels if snapshot.target.are_same(name, label)), labels[0])
     surest = guesses.rows[guessed == label][np.argsort(-guesses.leads[guessed == label], kind="stable")]
-    return Screenful(label, store.lease(seat, snapshot.ids[surest[:SCREENFUL]].tolist()), labels)
+    unsure = set(snapshot.ids[guesses.rows[guesses.leads < CLEAR_LEAD]].tolist())
+    return Screenful(label, store.lease(seat, snapshot.ids[surest[:SCREENFUL]].tolist()), labels, unsure)

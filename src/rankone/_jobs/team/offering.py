@@ -4,10 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from rankone._aims.base import Drawing
 from rankone._core import progress
 from rankone._core.messages import naming
 from rankone._core.types import Array
@@ -88,17 +90,20 @@ def rank_ahead(project: Project, count: int, turn: int) -> dict[int, Rating]:
 
 
 def as_picks(project: Project, offers: list[Offer], person: str) -> Picks:
-    """Describe the rows that a person is offered. Their cells lack any label that is not theirs to see."""
+    """Describe the rows that a person is offered. Their cells lack any label that is not theirs to see.
+
+    They also lack the guesses, unless every row was chosen.
+    """
     aim = project.aim()
     snapshot = aim.snapshot
     pool = project.pool(snapshot)
     offers = [offer for offer in offers if snapshot.layout.position_of(offer.row) is not None]
     positions = snapshot.layout.positions_of([offer.row for offer in offers])
     table = snapshot.seen_by(person).table
-    table = replace(table, frame=table.frame.iloc[positions])
-    places = zip(
-        snapshot.numbers[positions].tolist(), project.first_positions(snapshot)[positions].tolist(), strict=True
-    )
+    hidden = snapshot.swaying_columns if any(offer.reason != Reason.CHOSEN for offer in offers) else []
+    places = {name: place for name, place in table.places.items() if name not in hidden}
+    table = replace(table, frame=table.frame.iloc[positions].drop(columns=hidden), places=places)
+    rows = zip(snapshot.numbers[positions].tolist(), project.first_positions(snapshot)[positions].tolist(), strict=True)
     return Picks(
         target=snapshot.target.name,
         aim=snapshot.setup.aim_name,
@@ -107,9 +112,10 @@ def as_picks(project: Project, offers: list[Offer], person: str) -> Picks:
         unlabelled=snapshot.counts.n_open,
         rows=[
             describe_pick(table, number, position, offer.reason, offer.rating, pool.features, pool.asking)
-            for (number, position), offer in zip(places, offers, strict=True)
+            for (number, position), offer in zip(rows, offers, strict=True)
         ],
         recall=aim.progress.recall,
+        has_enough=aim.has_enough(pool),
         notes=list(project.standing_notes(snapshot)),
         table=table,
         row_offset=table.row_offset,
@@ -196,7 +202,9 @@ class _Handout:
         if not self._lacking:
             return
         unleased = self._missing + ([] if self._leases else list(self._ratings))
-        drawn = self._aim.draw(self._store, self._seat, self._lacking, self._project.seed, passing_over=unleased)
+        project = self._project
+        drawing = Drawing(self._store, self._seat, project.seed, partial(project.pool, self._snapshot))
+        drawn = self._aim.draw(drawing, self._lacking, passing_over=unleased)
         if drawn:
             self._aim = self._project.aim()
             positions = self._snapshot.layout.positions_of(drawn)

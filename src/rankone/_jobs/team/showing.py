@@ -13,9 +13,14 @@ HOMELESS = "That row has left the table. Your answer is kept for review."
 
 
 def cells_to_read(project: Project, snapshot: Snapshot, position: int) -> list[tuple[str, str]]:
-    """List a row's cells: its id, then text and whatever else the model does not use, then the rest."""
+    """List a row's cells: its id, then text and whatever else the model does not use, then the rest.
+
+    Nobody sees a guess for a row that was drawn at random, or that awaits a second reading.
+    """
     used = set(project.latest_pool.features.encoding.plain.sources)
-    cells = snapshot.shown_cells(position).items()
+    is_blind = project.aim(snapshot).is_random[position] or snapshot.is_owed_second[position]
+    hidden = snapshot.swaying_columns if is_blind else []
+    cells = [cell for cell in snapshot.shown_cells(position).items() if cell[0] not in hidden]
     return sorted(cells, key=lambda cell: (cell[0] != snapshot.id_column, cell[0] in used))
 
 

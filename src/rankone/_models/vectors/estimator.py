@@ -22,6 +22,7 @@ from rankone._models.base.decisions import LogitClassifier, decision_of
 from rankone._models.base.held_out import lone_rows
 from rankone._models.base.scorer import group_codes
 from rankone._models.base.voting import calibrate
+from rankone._models.vectors.guessed import Guessed
 from rankone._models.vectors.kernel import SELF_LIKENESS, BlockKernel, Part, Rows, usual_shares
 from rankone._models.vectors.names import Names
 from rankone._models.vectors.solve import System
@@ -41,18 +42,48 @@ class Problem:
     offsets: Array
     weights: Array
     labels: Labels | None = None
+    # Of amounts, the part of the offsets that all rows share.
+    centre: float = 0.0
 
 
 class VectorModel(Stateful, BaseEstimator):  # type: ignore[misc]
     """What the two estimators share. The fit is `beta_` on the training rows `rows_`.
 
     `parts` lists each block's kind, width and spread. By default the columns are one block, and standardised.
+    `guessed` is the state of a `Guessed`, and `guess_trusts` has a weight for each of its guesses.
     """
 
     parts: Sequence[Sequence[Any]] | None
     shares: Sequence[float] | None
     sharpness: float
     noise: float
+    guessed: State | None
+    guess_trusts: Sequence[float] | None
+
+    _added_params = ("guessed", "guess_trusts")
+    # A guess's trust, until labels say more.
+    usual_guess_trust: float
+
+    @property
+    def _guessed(self) -> Guessed | None:
+        return None if self.guessed is None else Guessed.restored(Fields(self.guessed, "guessed"))
+
+    @property
+    def trusts(self) -> Array:
+        """The weight of each of its `priors`."""
+        n_guesses = len(self._guessed.maps) if self._guessed else 0
+        return np.array(self.guess_trusts or [self.usual_guess_trust] * n_guesses)
+
+    def with_trusts(self, trusts: list[float]) -> dict[str, Any]:
+        """Give the settings that make these its `trusts`."""
+        return {"guess_trusts": tuple(trusts)} if trusts else {}
+
+    @abstractmethod
+    def priors(self, rows: Rows, classes: Array | None) -> Array:
+        """Give what each source says of some rows before any label, as (sources, rows, outputs)."""
+
+    def prior(self, rows: Rows, classes: Array | None = None) -> Array:
+        return np.tensordot(self.trusts, self.priors(rows, classes), 1)
 
     def kernel_for(self, n_features: int) -> BlockKernel:
         """Check the settings, and give their kernel for rows of this width."""
@@ -122,11 +153,13 @@ class VectorModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
 
 class VectorClassifier(LogitClassifier, Classifier, VectorModel):
-    """Least squares on one-hot classes, around `trust` times what their `names` say.
+    """Least squares on one-hot classes, around `trust` times what their `names` say, and what any guesses say.
 
-    With names, the state of a `Names`, it knows every named class, even with no label at all. Its logits are its scores
-    times a `temperature_`, which is fitted to the held-out ones and changes no prediction.
+    With guesses or names, the state of a `Names`, it knows all their classes, even with no label at all. Its logits are
+    its scores times a `temperature_`, which is fitted to the held-out ones and changes no prediction.
     """
+
+    usual_guess_trust = 0.7
 
     def __init__(
         self,
@@ -137,6 +170,8 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         noise: float = USUAL_NOISE,
         names: State | None = None,
         trust: float = USUAL_TRUST,
+        guessed: State | None = None,
+        guess_trusts: Sequence[float] | None = None,
         class_weight: dict[Any, float] | str | None = None,
     ) -> None:
         self.parts = parts
@@ -145,17 +180,32 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         self.noise = noise
         self.names = names
         self.trust = trust
+        self.guessed = guessed
+        self.guess_trusts = guess_trusts
         self.class_weight = class_weight
 
     @property
     def _names(self) -> Names | None:
         return None if self.names is None else Names.restored(Fields(self.names, "names"))
 
+    @property
+    def known_classes(self) -> Array | None:
+        """The classes that it knows of without a label."""
+        source = self._names or self._guessed
+        return source.classes if source else None
+
+    @property
+    def trusts(self) -> Array:
+        return np.r_[[self.trust] * bool(self.names), super().trusts]
+
+    def with_trusts(self, trusts: list[float]) -> dict[str, Any]:
+        return {"trust": trusts[0], **super().with_trusts(trusts[1:])} if self.names else super().with_trusts(trusts)
+
     def labels_of(self, y: Array, weights: Array) -> Labels:
         """Encode labels among the classes that are named or labelled."""
-        if self._names is None:
+        named = self.known_classes
+        if named is None:
             return encode_labels(y, weights, self.class_weight, checks_kind=False)
-        named = self._names.classes
         classes = distinct_labels(np.concatenate([named, y]))[0] if len(y) else named
         codes = np.searchsorted(classes, y) if len(y) else np.empty(0, dtype=np.intp)
         factors = class_factors(
@@ -163,25 +213,27 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         )
         return Labels(classes, codes, weights * factors[codes], classes)
 
-    def prior(self, rows: Rows, classes: Array) -> Array:
-        """Give what the names say of some rows, at a trust of 1."""
-        prior = np.zeros((len(rows), len(classes)))
-        if names := self._names:
-            prior[:, np.searchsorted(classes, names.classes)] = names.prior(rows)
-        return prior
+    def priors(self, rows: Rows, classes: Array | None) -> Array:
+        assert classes is not None
+        priors = np.zeros((len(self.trusts), len(rows), len(classes)))
+        if self.known_classes is not None:
+            known = [self._names.prior(rows)] if self._names else []
+            known += list(self._guessed.priors(rows)) if self._guessed else []
+            priors[:, :, np.searchsorted(classes, self.known_classes)] = known
+        return priors
 
     def problem(self, rows: Rows, y: Array, weights: Array) -> Problem:
         labels = self.labels_of(y, weights)
         n_classes = len(labels.classes)
         one_hot = (labels.codes[:, None] == np.arange(n_classes)) - 1 / n_classes
-        offsets = self.trust * self.prior(rows, labels.classes)
+        offsets = self.prior(rows, labels.classes)
         return Problem(one_hot - offsets, offsets, labels.weights, labels)
 
     def unscorable(self, labels: Labels, groups: Array | None) -> Array:
         """Say which rows nothing else can speak for: their class has no name, and no row outside their group."""
         if not len(labels.codes):
             return np.zeros(0, dtype=bool)
-        is_named = np.isin(labels.classes, self._names.classes if self._names else labels.classes[:0])
+        is_named = np.isin(labels.classes, labels.classes[:0] if self.known_classes is None else self.known_classes)
         return lone_rows(labels.codes, labels.weights, groups) & ~is_named[labels.codes]
 
     def temperature_for(self, scores: Array, labels: Labels, groups: Array | None) -> float:
@@ -192,6 +244,8 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         rows = (labels.weights > 0) & ~self.unscorable(labels, groups)
         if self._names and rows.sum() < FEWEST_CALIBRATING:
             return self._names.temperature / USUAL_TRUST
+        if self.guessed and rows.sum() < FEWEST_CALIBRATING:
+            return float(np.log(len(labels.classes)) + 1)
         if not rows.any():
             return 1.0
         return max(1.0, calibrate(decision_of(scores[rows].T), labels.codes[rows], labels.weights[rows]))
@@ -206,8 +260,7 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
 
     def _scores(self, rows: Rows, likeness: Array) -> Array:
         """Score some rows as (rows, classes), given their kernel against the training rows."""
-        fitted = likeness @ self.beta_
-        return fitted + self.trust * self.prior(rows, self.classes_) if self.names else fitted
+        return likeness @ self.beta_ + self.prior(rows, self.classes_)
 
     def decision_for(self, rows: Stored) -> Array:
         return decision_of(self.temperature_ * self._by_blocks(rows, self._scores).T)
@@ -224,6 +277,9 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
 class VectorRegressor(Regressor, VectorModel):
     """A Gaussian process around the mean amount, `centre_`. A new measurement has the error `noise_variance_`."""
 
+    # A guess may be on any scale.
+    usual_guess_trust = 0.0
+
     def __init__(
         self,
         parts: Sequence[Sequence[Any]] | None = None,
@@ -231,19 +287,27 @@ class VectorRegressor(Regressor, VectorModel):
         shares: Sequence[float] | None = None,
         sharpness: float = 1.0,
         noise: float = USUAL_NOISE,
+        guessed: State | None = None,
+        guess_trusts: Sequence[float] | None = None,
     ) -> None:
         self.parts = parts
         self.shares = shares
         self.sharpness = sharpness
         self.noise = noise
+        self.guessed = guessed
+        self.guess_trusts = guess_trusts
+
+    def priors(self, rows: Rows, classes: Array | None) -> Array:
+        return self._guessed.priors(rows) if self._guessed else np.zeros((0, len(rows), 1))
 
     def problem(self, rows: Rows, y: Array, weights: Array) -> Problem:
-        amounts = inputs.amounts(y)[:, None]
+        prior = self.prior(rows)
+        amounts = inputs.amounts(y)[:, None] - prior
         centre = np.average(amounts, axis=0, weights=weights)
-        return Problem(amounts - centre, np.tile(centre, (len(y), 1)), weights)
+        return Problem(amounts - centre, prior + centre, weights, centre=float(centre[0]))
 
     def _finish(self, problem: Problem, system: System, groups: Array | None) -> None:
-        self.centre_ = float(problem.offsets[0, 0])
+        self.centre_ = problem.centre
         fit = float(problem.targets[problem.weights > 0, 0] @ self.beta_[:, 0])
         self.noise_variance_ = self.noise * fit / max(len(self.beta_) - 1, 1)
 
@@ -253,7 +317,10 @@ class VectorRegressor(Regressor, VectorModel):
         check_is_fitted(self)
         rows = inputs.new_data(self, X)
         with own_threads():
-            means = self.centre_ + self._by_blocks(rows, lambda _, likeness: likeness @ self.beta_[:, 0])
+            means = (
+                self.centre_
+                + self._by_blocks(rows, lambda part, likeness: likeness @ self.beta_ + self.prior(part))[:, 0]
+            )
             return (means, np.sqrt(self.noise_variance_ * Process(self).variances(rows))) if return_std else means
 
     def _fitted_state(self) -> State:

@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
-from rankone._core.messages import InputError
+from rankone._core.messages import InputError, plural
 from rankone._core.types import Array, Stored
 from rankone._models.base.explanation import Explanation
 from rankone._models.base.family import LOG_LOSS, SQUARED_ERROR, Candidate, Family
 from rankone._models.base.limits import Limits, Options
 from rankone._models.base.picking import LANDMARKS, Linearisation, Picking
 from rankone._models.vectors.estimator import Process, VectorClassifier, VectorRegressor
+from rankone._models.vectors.guessed import Guessed
 from rankone._models.vectors.kernel import Part, Rows
 from rankone._models.vectors.names import Names
 from rankone._models.vectors.scorer import Tuner, VectorScorer
@@ -58,7 +59,11 @@ class VectorExplanation(Explanation):
         for part, share in zip(kernel.parts, kernel.shares, strict=True):
             shares[part.kind] += share
         params = {"shares": shares, "sharpness": fitted.sharpness, "noise": fitted.noise}
-        return params | ({"trust": fitted.trust} if getattr(fitted, "names", None) else {})
+        return params | dict(fitted.with_trusts(fitted.trusts.tolist()))
+
+    def depends_on_scale(self, estimator: Any) -> bool:
+        """Say no if it has guesses, which it reads from their columns at the scale that those have now."""
+        return estimator.guessed is None
 
     def word_weights(self, fitted: Any) -> Array:
         """Give the weights of the linear model that is nearest to it, up to a factor."""
@@ -86,21 +91,20 @@ def refuse_many_rows(n_rows: int) -> None:
 
 
 class VectorFamily(Family):
-    """It knows a table's blocks, and its classes' names, only in the copy that `for_table` makes."""
+    """It knows a table's blocks, its classes' names and its guesses only in the copy that `for_table` makes."""
 
     name = "vectors"
     scorer = VectorScorer
-    tuned = ("shares", "sharpness", "noise", "trust")
+    tuned = ("shares", "sharpness", "noise", "trust", "guess_trusts")
     picking = VectorPicking
     explanation = VectorExplanation()
     limits = VectorLimits()
     table_params: Options = MappingProxyType({})
 
-    def for_table(self, parts: Sequence[Part], names: Names | None) -> Self:
+    def for_table(self, parts: Sequence[Part], names: Names | None, guessed: Guessed | None) -> Self:
         family = copy.copy(self)
-        family.table_params = {"parts": [tuple(part) for part in parts]} | (
-            {"names": names.to_state()} if names else {}
-        )
+        priors = {name: prior.to_state() for name, prior in {"names": names, "guessed": guessed}.items() if prior}
+        family.table_params = {"parts": [tuple(part) for part in parts], **priors}
         return family
 
     def build(self, options: Options) -> Any:
@@ -120,7 +124,13 @@ class VectorFamily(Family):
         shares = params["shares"]
         words = [f"{_BLOCK_WORDS[kind]} {share:.0%}" for kind, share in shares.items()] if len(shares) > 1 else []
         words += [f"{name} = {params[name]:g}" for name in ("sharpness", "noise")]
-        return ", ".join(words + ([f"trust in the names = {params['trust']:g}"] if "trust" in params else []))
+        if "trust" in params:
+            words.append(f"trust in the names = {params['trust']:g}")
+        if trusts := params.get("guess_trusts"):
+            words.append(
+                f"trust in the {plural('guess', len(trusts))} = {' and '.join(f'{trust:g}' for trust in trusts)}"
+            )
+        return ", ".join(words)
 
 
 class VectorAmounts(VectorFamily):

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy.optimize import nnls
 from sklearn.base import clone, is_classifier
 
 from rankone._core.types import Array
@@ -12,7 +13,7 @@ from rankone._models.base.held_out import HeldOut
 from rankone._models.base.logits import log_losses, logit_result
 from rankone._models.base.scorer import Accuracy, Scored, Scorer
 from rankone._models.regression.scorer import amounts_result
-from rankone._models.vectors.estimator import USUAL_NOISE, USUAL_TRUST, Problem
+from rankone._models.vectors.estimator import USUAL_NOISE, Problem
 from rankone._models.vectors.kernel import Rows, shares_to_try
 from rankone._models.vectors.solve import System
 
@@ -46,33 +47,40 @@ class VectorScorer(Scorer):
         return 0.0
 
     def default_grid(self) -> dict[str, list[Any]]:
-        """List the settings to try. The best trust in the names has a closed form, so it is the only one listed."""
+        """List the settings to try. The best trusts are worked out directly, so they are the only ones listed."""
         shares = shares_to_try(self._rows.parts)
+        trusts = {name: [value] for name, value in self.estimator.with_trusts(self.best_trusts()).items()}
         if not is_classifier(self.estimator):
             grid = {"shares": shares, "sharpness": SHARPNESSES_FOR_AMOUNTS, "noise": NOISES_FOR_AMOUNTS}
-            return grid if len(self.y) >= FEWEST_FOR_AMOUNTS else {}
+            return (grid if len(self.y) >= FEWEST_FOR_AMOUNTS else {}) | trusts
         labels = self.estimator.labels_of(self.y, self.weights)
         n_scored = np.count_nonzero(~self.estimator.unscorable(labels, self.groups))
-        grid = {"shares": shares, "noise": NOISES_FOR_CLASSES}
-        trust = {"trust": [self.best_trust()]} if self.estimator.names else {}
-        return (grid if n_scored >= FEWEST_FOR_CLASSES else {}) | trust
+        return ({"shares": shares, "noise": NOISES_FOR_CLASSES} if n_scored >= FEWEST_FOR_CLASSES else {}) | trusts
 
-    def best_trust(self) -> float:
-        """Find the trust in the names at which the held-out scores miss their targets least."""
-        model = clone(self.estimator).set_params(trust=1.0)
+    def best_trusts(self) -> list[float]:
+        """Find the trusts in the names and the guesses at which the held-out scores miss their targets least."""
+        model = self.estimator
+        usual = model.trusts
+        if not len(usual):
+            return []
         problem = model.problem(self._rows, self.y, self.weights)
         fitted = np.flatnonzero(problem.weights)
         system = self._system(model, fitted, problem.weights[fitted])
         groups = None if self.groups is None else self.groups[fitted]
-        # A held-out miss is linear in the trust: that of the labels, less the trust times that of the prior.
-        of_labels, of_prior = (
-            system.misses(system.inverse @ values[fitted], groups)
-            for values in (problem.targets + problem.offsets, problem.offsets)
-        )
-        evidence = float(np.square(of_prior).sum())
-        trust = float((of_labels * of_prior).sum()) / evidence if evidence else USUAL_TRUST
-        trust = (len(fitted) * trust + USUAL_TRUST_ROWS * USUAL_TRUST) / (len(fitted) + USUAL_TRUST_ROWS)
-        return round(float(np.clip(trust, 0, MOST_TRUST)), 2)
+        priors = model.priors(self._rows, problem.labels and problem.labels.classes)
+
+        def misses(values: Array) -> Array:
+            centred = values[fitted] - (0 if problem.labels else values[fitted].mean())
+            return system.misses(system.inverse @ centred, groups).ravel()
+
+        # A held-out miss is linear in the trusts: that of the labels, less each trust times that of its prior.
+        of_priors = np.column_stack(list(map(misses, priors)))
+        of_labels = misses(problem.targets + problem.offsets)
+        if problem.labels is None:
+            return [float(f"{trust:.3g}") for trust in nnls(of_priors, of_labels)[0]]
+        pulls = np.sqrt(USUAL_TRUST_ROWS / len(fitted)) * np.linalg.norm(of_priors, axis=0).clip(1e-6)
+        trusts = nnls(np.vstack([of_priors, np.diag(pulls)]), np.r_[of_labels, pulls * usual])[0]
+        return list(trusts.clip(0, MOST_TRUST).round(2).tolist())
 
     def best_settings(self) -> dict[str, Any]:
         """Choose the settings with the least held-out loss."""
@@ -164,7 +172,9 @@ class Tuner:
         """Give an unfitted copy of the estimator, with the settings that suit these labels."""
         if not self._n_labels / self.GROWTH < len(y) < self._n_labels * self.GROWTH:
             rows = np.sort(np.random.default_rng(0).permutation(len(y))[: self.MOST_ROWS])
-            can_search = len(y) > 2 and (len(set(y[rows].tolist())) > 1 or getattr(estimator, "names", None))
+            can_search = len(y) > 2 and (
+                len(set(y[rows].tolist())) > 1 or getattr(estimator, "known_classes", None) is not None
+            )
             scorer = VectorScorer(clone(estimator), X[rows], y[rows], None, None) if can_search else None
             self._settings = scorer.best_settings() if scorer else {}
             self._n_labels = len(y)

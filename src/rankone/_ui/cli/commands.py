@@ -12,6 +12,7 @@ from rankone._ui.cli.options import (
     Deciding,
     Embedding,
     Finding,
+    Guessing,
     Modelling,
     Naming,
     Printing,
@@ -23,7 +24,7 @@ from rankone._ui.cli.options import (
 from rankone._ui.cli.shared import command
 
 
-@command(Printing, Scoring, Deciding, Naming, Modelling, Columns, Embedding, Reading)
+@command(Printing, Scoring, Deciding, Naming, Guessing, Modelling, Columns, Embedding, Reading)
 def fit(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -84,7 +85,7 @@ def predict(
     )
 
 
-@command(Printing, Finding, Choosing, Naming, Modelling, Columns, Embedding, Reading)
+@command(Printing, Finding, Choosing, Naming, Guessing, Modelling, Columns, Embedding, Reading)
 def next_rows(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -108,7 +109,7 @@ def next_rows(
     return next_rows(table, target, n=n, random=at_random, out=out, force=force, scheduler=scheduler, **keywords)
 
 
-@command(Printing, Serving, Team, Finding, Choosing, Naming, Modelling, Columns, Embedding, Reading)
+@command(Printing, Serving, Team, Finding, Choosing, Naming, Guessing, Modelling, Columns, Embedding, Reading)
 def label(
     table: options.TablePath,
     target: options.TargetName = None,
@@ -124,7 +125,7 @@ def label(
     return label(table, target, n=n, batch=batch, **options.with_classes(given))
 
 
-@command(Printing, Finding, Modelling, Columns, Embedding, Reading)
+@command(Printing, Finding, Guessing, Modelling, Columns, Embedding, Reading)
 def status(
     table: options.TablePath,
     target: options.TargetName = None,
@@ -132,6 +133,7 @@ def status(
     maximize: Annotated[bool, typer.Option("--maximize", help="Show the setting with the highest results.")] = False,
     minimize: Annotated[bool, typer.Option("--minimize", help="Show the setting with the lowest results.")] = False,
     count: options.Count = False,
+    by: options.By = None,
     cost: options.CostColumn = None,
     out: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="With --find: write the rows found here, as RIS or a table.")
@@ -151,6 +153,7 @@ def status(
         maximize=maximize,
         minimize=minimize,
         count=count,
+        by=by,
         out=out,
         report=report,
         force=force,
@@ -255,7 +258,7 @@ def design(
     return design(table, target, n=count, out=out, force=force, **choices, **given)
 
 
-@command(Printing, Scoring, Modelling, Columns, Embedding, Reading)
+@command(Printing, Scoring, Guessing, Modelling, Columns, Embedding, Reading)
 def audit(
     table: options.TablePath,
     target: options.TargetName = None,

@@ -82,6 +82,7 @@ TargetName = Annotated[
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
 CostColumn = Annotated[str | None, _column("What each row costs to label.", "--cost")]
 Count = Annotated[bool, typer.Option("--count", help="Label at random, for the table's shares or its mean.")]
+By = Annotated[str | None, _column("Also give the figures for each value of this column, or each month of a date.")]
 Query = Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")]
 StrategyName = Annotated[str, typer.Option(metavar=f"[{'|'.join(Strategy)}]", help="How rows are chosen.")]
 Annotator = Annotated[str | None, _option("NAME", "Who you are. Default: the page asks; else your user name.")]
@@ -183,6 +184,13 @@ class Embedding:
 
 
 @dataclass(frozen=True)
+class Guessing:
+    guess: Annotated[
+        list[str] | None, _column("Another model's class, probability or score for each row. May be repeated.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class Modelling:
     model: Annotated[
         str | None,
@@ -239,6 +247,10 @@ class Choosing:
     query: Query = None
     check: Annotated[bool, typer.Option("--check", help="With --find: start the random check now.")] = False
     count: Count = False
+    by: By = None
+    width: Annotated[
+        float | None, _option("W", "With --count: stop once every interval is this narrow. 0.1 is about ±5 points.")
+    ] = None
     id: IdColumn = None
     cost: CostColumn = None
     maximize: Annotated[bool, typer.Option("--maximize", help="Choose the rows that promise the highest target.")] = (

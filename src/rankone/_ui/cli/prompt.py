@@ -21,6 +21,7 @@ from rankone._tables.cells import tidy
 from rankone._tables.formats.editor import UnwritableError
 from rankone._ui.cli.terminal import in_words
 from rankone._ui.views.blocks import Grid, Heading, amount, print_blocks, printable
+from rankone._ui.views.estimates import NARROW_ENOUGH
 from rankone._ui.views.picks import interval
 from rankone._ui.views.recall import open_work, outlook, stopping_statement
 
@@ -73,6 +74,9 @@ class Prompt:
         saved_at = time.monotonic()
         while count is None or self._n_labels < count:
             offer = offer or offer_one(self._project, self._seat, turn=len(self._answers))
+            if offer is None and self._project.aim().has_enough(self._project.latest_pool):
+                _say(NARROW_ENOUGH)
+                return
             if offer is None:
                 is_out = self._project.aim().is_wanted.any()
                 _say("The rows that are left are with other people." if is_out else "No row is left to label.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rankone._ui.cli import options
-from rankone._ui.cli.options import Embedding, Printing, Reading, Serving, Team
+from rankone._ui.cli.options import Embedding, Guessing, Printing, Reading, Serving, Team
 from rankone._ui.cli.shared import command
 
 
@@ -32,7 +32,7 @@ def merge(
     return merge(files or [], out=out, restore=restore or (), same=same, different=different, force=force, **given)
 
 
-@command(Serving, Team, Embedding, Reading)
+@command(Serving, Team, Guessing, Embedding, Reading)
 def screen(
     table: options.TablePath,
     full_text: Annotated[

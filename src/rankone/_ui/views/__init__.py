@@ -23,6 +23,7 @@ SCREENS: Registry[Callable[[Any, Wording], Iterable[Block]]] = Registry(
         "Comparison": "comparison.comparison_screen",
         "Conflicts": "review.review_screen",
         "DesignResult": "design.design_screen",
+        "Estimates": "survey.estimates_screen",
         "FitResult": "fit.fit_screen",
         "ReturnedBatch": "batch.batch_screen",
         "Flow": "flow.flow_screen",
@@ -39,6 +40,7 @@ SCREENS: Registry[Callable[[Any, Wording], Iterable[Block]]] = Registry(
 REPORTS: Registry[Callable[[Any, Wording], str]] = Registry(
     {
         "Comparison": "page.comparison_page",
+        "Estimates": "page.estimates_page",
         "FitResult": "page.fit_page",
         "Simulation": "page.simulation_page",
         "Status": "page.status_page",

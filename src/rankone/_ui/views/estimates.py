@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # Sentences put these words before an interval, and say once what they mean.
 LIKELY = "very likely "
 LIKELY_MEANS = '"Very likely" means with 95% confidence.'
+NARROW_ENOUGH = "Every interval is as narrow as you asked for, so you can stop."
 # If one class has this share of the rows, the error rate says little about the rest.
 DOMINANT_SHARE = 0.85
 

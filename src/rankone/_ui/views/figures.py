@@ -23,6 +23,7 @@ from rankone._jobs.audit_result import AuditResult
 from rankone._jobs.fit_result import FitResult
 from rankone._ui.views.effects import shown_effects
 from rankone._ui.views.fit import decision_name
+from rankone._ui.views.survey import SHOWN_ROWS, Section
 from rankone._ui.views.terms import strongest_terms, term_name
 from rankone.plot._held_out import WRITTEN_CLASSES
 from rankone.plot._ranking import draw_ranking
@@ -36,6 +37,7 @@ class Picture(NamedTuple):
     title: str
     caption: str
     draw: Callable[..., Any]
+    height: float = 3.7
 
 
 def status_pictures(status: Status) -> Iterator[Picture]:
@@ -46,6 +48,23 @@ def status_pictures(status: Status) -> Iterator[Picture]:
     if status.recall and status.recall.read:
         caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
         yield Picture("Recall", caption, partial(plot.recall_curve, as_json(status.recall, Wording())))
+
+
+def section_picture(section: Section) -> Picture:
+    lines = section.lines[:SHOWN_ROWS]
+
+    def draw(ax: Axes) -> None:
+        plot.intervals(dict(lines), has_zero=section.has_zero, ax=ax)
+        ax.xaxis.set_major_formatter(lambda value, _: section.as_number(value))
+        ax.locator_params(axis="x", nbins=4)
+
+    first = f" These are the first {len(lines)}." if len(lines) < len(section.lines) else ""
+    return Picture(
+        "",
+        f"Each dot is an estimate of the {section.plotted}, and its line is the 95% interval.{first}",
+        draw,
+        0.7 + 0.25 * len(lines),
+    )
 
 
 def _draw_learning(curve: LearningCurve, status: Status, ax: Axes) -> None:

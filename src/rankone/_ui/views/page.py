@@ -11,6 +11,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from rankone import __version__, plot
+from rankone._aims.estimates import Estimates
 from rankone._aims.status import Status
 from rankone._core.messages import Wording, list_of
 from rankone._jobs.compare import Comparison
@@ -22,9 +23,10 @@ from rankone._ui.views import fit as fit_view
 from rankone._ui.views import scores as scores_view
 from rankone._ui.views import simulation as simulation_view
 from rankone._ui.views import status as status_view
+from rankone._ui.views import survey as survey_view
 from rankone._ui.views.audit import audit_in_words, shown_suspects
 from rankone._ui.views.blocks import printable
-from rankone._ui.views.figures import Picture, fit_pictures, status_pictures
+from rankone._ui.views.figures import Picture, fit_pictures, section_picture, status_pictures
 from rankone._ui.views.terms import term_rows
 from rankone._ui.views.words import word_rows
 
@@ -70,14 +72,37 @@ def status_page(status: Status, wording: Wording) -> str:
         heading=f"Status of {status.target!r}",
         source=f"{status.source}: {status_view.counts_in_words(status)}",
         verdict=list(status_view.verdict(status, wording)),
-        classes=status.prevalence and status_view.class_rows(status),
+        classes=not (status.estimates and status.aim == "count")
+        and status.prevalence
+        and status_view.class_rows(status),
         legend=status_view.class_legend(status_view.class_rows(status)[0]),
         kappa=status_view.kappa_in_words(status.agreement),
         more=list(status_view.more_labels(status)),
         pictures=list(map(drawn, status_pictures(status))),
+        sections=_sections(status.estimates, has_overall=status.aim == "count") if status.estimates else [],
         methods=status.methods,
         notes=list(map(wording.say, status.notes)),
     )
+
+
+def estimates_page(found: Estimates, wording: Wording) -> str:
+    return _rendered(
+        "status.html",
+        heading=f"Estimates for {found.target!r}",
+        source=f"{found.source}: {survey_view.size_in_words(found)}",
+        verdict=survey_view.verdict(found),
+        sections=_sections(found, has_overall=True),
+        methods=found.methods,
+        notes=list(map(wording.say, found.notes)),
+    )
+
+
+def _sections(found: Estimates, *, has_overall: bool) -> list[dict[str, Any]]:
+    """Give each section with its picture."""
+    return [
+        section._asdict() | {"picture": drawn(section_picture(section)) if section.lines else None}
+        for section in survey_view.sections(found, has_overall=has_overall)
+    ]
 
 
 def simulation_page(result: Simulation, wording: Wording) -> str:
@@ -132,7 +157,7 @@ def drawn(picture: Picture) -> dict[str, str]:
     """Draw a picture, and give it as a data URL under "source". If it cannot be drawn, the caption says why."""
     # The browser has the glyphs that Matplotlib would warn of.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure = Figure((4.8, 3.7), layout="constrained")
+        figure = Figure((4.8, picture.height), layout="constrained")
         try:
             picture.draw(ax=figure.subplots())
         except ValueError as error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rankone._core.messages import Wording, counted
 from rankone._picking.picks import Reason
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, amount_or_text, row_number
+from rankone._ui.views.estimates import NARROW_ENOUGH
 from rankone._ui.views.recall import outlook, stopping_statement
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ def picks_screen(picks: Picks, wording: Wording) -> Iterator[Block]:
         yield from _search_screen(picks, picks.recall, wording)
     elif picks.rows:
         yield from _learning_screen(picks, wording)
+    elif picks.has_enough:
+        yield NARROW_ENOUGH
     elif picks.unlabelled:
         yield f"No row is free: the {picks.unlabelled:,} that are left are with other people, or marked as pending."
     else:

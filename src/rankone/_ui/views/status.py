@@ -17,6 +17,7 @@ from rankone._ui.views.estimates import (
 )
 from rankone._ui.views.picks import setting_in_words
 from rankone._ui.views.recall import open_work, outlook, recall_sparkline, stopping_statement
+from rankone._ui.views.survey import about_guesses, about_labels, section_blocks, sections
 
 if TYPE_CHECKING:
     from rankone._aims.status import BestRun, Status
@@ -37,11 +38,13 @@ def status_screen(status: Status, wording: Wording) -> Iterator[Block]:
         yield from ("", Grid(header, rows[:SHOWN_CLASSES]))
         if len(rows) > SHOWN_CLASSES:
             yield f"...and {counted(len(rows) - SHOWN_CLASSES, 'rarer class')}, which the report and the JSON list."
+    if status.estimates:
+        yield from section_blocks(list(sections(status.estimates, has_overall=False)))
     if sentences := list(more_labels(status)):
         yield from ("", *sentences)
     if status.recall and status.recall.found:
         yield from ("", f"Found, over the {status.recall.read:,} rows read: {recall_sparkline(status.recall)}")
-    if status.recall and status.recall.found and status.methods:
+    if status.methods and (status.recall is None or status.recall.found):
         yield from ("", f"For a methods section: {status.methods}")
 
 
@@ -118,8 +121,12 @@ def whole_table(status: Status) -> Iterator[str]:
         yield f"The mean of {status.target!r} on {where} is {with_interval(status.mean, in_unit, LIKELY)}."
     if status.unlabelled or (status.aim != "find" and (status.sample_unknown or status.error)):
         basis = f"This rests on {counted(status.sampled, 'random row' if status.unlabelled else 'row')}."
+        if status.estimates and status.estimates.is_weighted and status.aim not in _WITHOUT_MODEL:
+            basis += " The model is measured only on those that were drawn with equal chances."
         unknown = unknown_rows_in_words(status.sample_unknown, are_classes=not status.mean)
         yield " ".join(filter(None, [basis, unknown]))
+    if status.estimates:
+        yield from (*about_guesses(status.estimates), *about_labels(status.estimates))
 
 
 def _rare_classes(status: Status, where: str) -> Iterator[str]:
@@ -194,7 +201,7 @@ def labels_to_halve(status: Status) -> Iterator[str]:
     needed = status.labels_to_halve or {}
     intervals = {} if status.aim in _WITHOUT_MODEL else {"error": "the error's interval"}
     intervals["totals"] = "the mean's interval" if status.mean else "the shares' intervals"
-    for key, words in intervals.items():
+    for key, words in () if status.estimates and status.estimates.width else intervals.items():
         if count := needed.get(key):
             yield f"About {counted(count, 'more random label')} would halve {words}."
 

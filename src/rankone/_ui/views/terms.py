@@ -32,20 +32,26 @@ def terms_blocks(fit: FitResult, wording: Wording) -> Iterator[Block]:
 
 
 def term_rows(fit: FitResult, terms: list[Term], heading: str) -> list[list[str]]:
-    """List these terms under a row of headings. A column with nothing in it is left out."""
     classes = fit.classes or []
     unit = "log-odds" if classes else "per unit"
     if len(classes) == 2:
         unit += f" of {classes[fit.study.held.positive]}"
+    return rows_of_terms(terms, heading, unit, classes[0] if len(classes) > 2 else None)
+
+
+def rows_of_terms(terms: list[Term], heading: str, unit: str, against: object) -> list[list[str]]:
+    """List terms under a row of headings, with any class that theirs is `against`. An empty column is left out."""
     header = [heading, "class", unit, "95% interval", "odds ratio", "95% interval", "p"]
-    rows = [_term_row(term, classes) for term in terms]
+    rows = [_term_row(term, against) for term in terms]
     kept = [0] + [column for column in range(1, len(header)) if any(row[column] != "-" for row in rows)]
     return [[row[column] for column in kept] for row in [header, *rows]]
 
 
-def _term_row(term: Term, classes: list[object]) -> list[str]:
-    whose = f"{term.label} vs {classes[0]}" if len(classes) > 2 else "-"
-    if classes:
+def _term_row(term: Term, against: object) -> list[str]:
+    whose = "-" if against is None else f"{term.label} vs {against}"
+    if math.isnan(term.value):
+        return [term_name(term), whose, *["-"] * 5]
+    if term.odds_ratio is not None:
         # An odds ratio near 1 needs more digits to show how far from 1 it is.
         digits = max(3, min(9, 2 - math.floor(math.log10(abs(term.value) or 1.0))))
         intervals = ["-", f"{term.odds_ratio:.{digits}g}", _span(term.odds_low, term.odds_high, digits)]

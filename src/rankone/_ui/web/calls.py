@@ -73,7 +73,8 @@ class Calls:
         except OutdatedError:
             return {"isOutdated": True}
         if departure := card.departure(snapshot, row, given.person):
-            return {"departure": departure}
+            position = snapshot.layout.position_of(row)
+            return {"departure": departure, "row": None if position is None else int(snapshot.numbers[position])}
         return {"card": self._card(row, given)}
 
     def next(self, given: Given, seconds: float = WAIT_SECONDS) -> Record:
@@ -115,7 +116,8 @@ class Calls:
         found = screenful(self._project, self._service.seat_at_grid(given.seat.person), given.text("label"), passed)
         if found is None:
             return {"grid": {"cards": [], "labels": []}}
-        cards = list(filter(None, (self._card(row, given) for row in found.rows)))
+        shown = {row: self._card(row, given) for row in found.rows}
+        cards = [entry | {"isUnsure": row in found.unsure} for row, entry in shown.items() if entry]
         return {"grid": {"label": found.label, "labels": found.labels, "cards": cards}}
 
     def answer_grid(self, given: Given) -> Record:
@@ -216,7 +218,7 @@ class Calls:
         aim = self._project.aim(snapshot)
         current = {
             "isOld": found["labelled"] != snapshot.counts.n_labelled,
-            "nextStep": next_step(aim),
+            "nextStep": next_step(aim, has_enough=aim.has_enough(self._project.latest_pool)),
             "downloads": downloads.offered(self._project, snapshot, found),
         }
         return {"progress": found | current | other_steps(aim)}

@@ -13,7 +13,7 @@ from rankone._core.result import Reported
 from rankone._core.types import Array, Record
 from rankone._jobs.prisma import flow_with
 from rankone._jobs.references.diagram import flow_svg
-from rankone._jobs.team.from_model import predictions
+from rankone._jobs.team.from_model import best_model, predictions
 from rankone._jobs.team.project import Project
 from rankone._labelling.snapshot import Snapshot
 from rankone._storage import write_model
@@ -24,7 +24,7 @@ from rankone._ui.views import report_of
 
 
 class Download(NamedTuple):
-    """A file, and what it `needs`: "labels", "finds", "inclusions" or a "model"."""
+    """A file, and what it `needs`: "labels", "finds", "inclusions", a "model" or its "scores"."""
 
     title: str
     about: str
@@ -57,7 +57,7 @@ def _labelled(project: Project, snapshot: Snapshot) -> bytes:
 
 
 def _model(project: Project, snapshot: Snapshot) -> bytes:
-    write_model(project.fit(snapshot).model, stream := io.BytesIO())
+    write_model(best_model(project, snapshot), stream := io.BytesIO())
     return stream.getvalue()
 
 
@@ -80,7 +80,7 @@ DOWNLOADS = {
     "report.html": Download(
         "Model report",
         "Its scores and mistakes, as one page",
-        "model",
+        "scores",
         lambda project, snapshot: _report(project.fit(snapshot)),
     ),
     "summary.html": Download(
@@ -116,6 +116,7 @@ def offered(project: Project, snapshot: Snapshot, findings: Record) -> list[Reco
         "finds": None if recall and recall.found else "Nothing is found yet.",
         "inclusions": None if findings.get("included") else "No full text is included yet.",
         "model": findings["whyNoModel"],
+        "scores": findings["whyNoScores"],
     }
     files = {name: DOWNLOADS[name] for name in names_for(snapshot)}
     return [

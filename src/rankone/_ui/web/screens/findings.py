@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankone._aims.optimise import Optimise
-from rankone._aims.status import ModelNeeded, Recall, Status
+from rankone._aims.status import ModelNeeded, ModelUnscored, Recall, Status
 from rankone._aims.totals import SampleNeeded, SampleUnfinished, SampleWaiting
 from rankone._core.messages import InputError, counted
 from rankone._core.types import Record
@@ -16,37 +16,48 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._ui.views import status as status_view
 from rankone._ui.views.estimates import with_confidence_level
 from rankone._ui.views.flow import flow_rows
+from rankone._ui.views.survey import Section, sections
 from rankone._ui.web.wording import OnThePage
 
 # An estimate from fewer random rows would only mislead.
 FEWEST_SAMPLED = 10
+MOST_ROWS = 100
 # The page's own next step says these.
+_UNSCORED = (ModelNeeded, ModelUnscored)
 _ADVICE = (ModelNeeded, SampleNeeded, SampleUnfinished, SampleWaiting)
 
 
 def findings(project: Project, snapshot: Snapshot) -> Record:
     wording = OnThePage()
-    found: Record = {"labelled": snapshot.counts.n_labelled, "results": [], "charts": [], "notes": []}
+    found: Record = {"labelled": snapshot.counts.n_labelled, "results": [], "charts": [], "sections": [], "notes": []}
     try:
         status = project.status(snapshot)
     except InputError as error:
-        return found | {"whyNoModel": wording.sentence(error), "notes": [wording.sentence(error)]}
+        return found | {
+            "whyNoModel": wording.sentence(error),
+            "whyNoScores": wording.sentence(error),
+            "notes": [wording.sentence(error)],
+        }
     notes = [note for note in status.notes if not isinstance(note, _ADVICE) and not note.is_transient]
     has_model = not any(isinstance(note, ModelNeeded) for note in status.notes)
+    is_count = status.aim == "count"
+    listed = sections(status.estimates, has_overall=is_count) if status.estimates and _is_telling(status) else ()
     found |= {
         "results": list(_results(status)),
-        "classes": _class_table(status) if status.prevalence and _is_telling(status) else None,
+        "classes": _class_table(status) if status.prevalence and _is_telling(status) and not is_count else None,
         "charts": list(_charts(project, snapshot, status)),
-        "methods": status.methods if status.recall and status.recall.found else None,
+        "sections": list(map(_section, listed)),
+        "methods": status.methods if (status.recall.found if status.recall else _is_telling(status)) else None,
         "notes": list(map(wording.sentence, notes)),
         "whyNoModel": None if has_model else wording.sentence(ModelNeeded()),
+        "whyNoScores": next((wording.sentence(note) for note in status.notes if isinstance(note, _UNSCORED)), None),
     }
     if snapshot.setup.is_screening:
         flow = flow_with(snapshot)
         found |= {"flow": flow_rows(flow), "methods": flow.methods, "included": flow.included}
     if snapshot.is_hidden.any():
         # It would count the hidden rows as unread.
-        found["methods"] = None
+        found |= {"methods": None, "flow": None}
     return found
 
 
@@ -81,6 +92,27 @@ def _class_table(status: Status) -> Record:
         "rows": rows,
         "bars": [share / (max(shares) or 1) for share in shares],
         "legend": status_view.class_legend(header),
+    }
+
+
+def _section(section: Section) -> Record:
+    """Give a table, and for each of its rows where its interval lies in a strip from 0 to 100."""
+    header, *rows = section.rows
+    figures = np.array([[line.interval.low, line.interval.estimate, line.interval.high] for line in section.lines])
+    ends = np.r_[figures[np.isfinite(figures)], [0.0] * (section.has_zero or not np.isfinite(figures).any())]
+    places = 100 * (np.r_[figures.ravel(), 0] - ends.min()) / (np.ptp(ends) or 1.0)
+    strips = [strip if np.isfinite(strip).all() else None for strip in places[:-1].reshape(-1, 3).tolist()]
+    return {
+        "title": section.title,
+        "header": [heading.removesuffix(" (95%)") for heading in header],
+        "rows": rows[:MOST_ROWS],
+        "strips": strips[:MOST_ROWS],
+        "zero": float(places[-1]) if section.has_zero else None,
+        "legend": [
+            *section.sentences,
+            f"Each strip shows the {section.plotted}: a dot for the estimate, and a line for its 95% interval.",
+            *["The summary under Downloads lists the rest."] * (len(rows) > MOST_ROWS),
+        ],
     }
 
 

@@ -66,7 +66,7 @@ def _line(project: Project, listing: Listing, row: int) -> Record:
     }
     return line | {
         "row": int(snapshot.numbers[position]),
-        "text": snapshot.layout.summaries([position])[0],
+        "text": snapshot.summaries([position])[0],
         "label": snapshot.label(position),
         "state": next((state for state, applies in states.items() if applies), None),
         "isDisputed": states["disputed"],
@@ -90,7 +90,7 @@ def opened_row(project: Project, whole: Snapshot, row: int, person: str) -> Reco
     likely = None if state.guess is None else snapshot.layout.position_of(state.guess)
     if likely is not None:
         name = f"Row {snapshot.numbers[likely]} is much like it"
-        fields.append({"name": name, "value": snapshot.layout.summaries([likely])[0], "kind": "prose"})
+        fields.append({"name": name, "value": snapshot.summaries([likely])[0], "kind": "prose"})
     return line | {
         "fields": fields,
         "shownAt": snapshot.record.last_step,

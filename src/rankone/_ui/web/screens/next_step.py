@@ -6,6 +6,7 @@ from rankone._aims.status import Recall
 from rankone._aims.totals import is_measurable
 from rankone._core.messages import counted
 from rankone._core.types import Record
+from rankone._ui.views.estimates import NARROW_ENOUGH
 
 # A model is worth measuring once it has so many labels, and so many for each class.
 LABELS_TO_MEASURE = 30
@@ -21,7 +22,7 @@ def _download(name: str, title: str, why: str) -> Record:
     return {"download": name, "title": title, "why": why}
 
 
-def next_step(aim: Aim) -> Record:
+def next_step(aim: Aim, *, has_enough: bool) -> Record:
     progress = aim.progress
     is_done = progress.recall.to_read == 0 if progress.recall else not progress.unlabelled
     if progress.missing:
@@ -46,6 +47,8 @@ def next_step(aim: Aim) -> Record:
         return _go("label", "Go on reading", f"Still to decide: {counted(progress.unlabelled, 'full text')}.")
     if is_done:
         return _download("summary.html", "Download the summary", "Every row has a label.")
+    if has_enough:
+        return _download("summary.html", "Download the summary", NARROW_ENOUGH)
     if isinstance(aim, Optimise):
         return _go("label", "Go to the next run", "Each result helps to choose the run after it.")
     if aim.snapshot.setup.aim_name == "count":
@@ -60,7 +63,11 @@ def _for_a_search(recall: Recall) -> Record:
     if recall.can_stop:
         return _download("found.csv", f"Download the {counted(recall.found, 'row')} found", "The search is complete.")
     if recall.to_read is None or not recall.unread:
-        return _go("review?list=skipped", "Open the skipped rows", "They count as unread, so they hold up the search.")
+        return _go(
+            "review?list=skipped",
+            "Open the skipped rows",
+            "A skipped row may be one that you seek, so the search cannot end while too many are left.",
+        )
     if recall.is_checking:
         return _go("label", "Go on reading", "Rows are now drawn at random, to prove that few are left.")
     return _go(
@@ -73,6 +80,7 @@ def _for_a_model(aim: Aim) -> Record:
     snapshot = aim.snapshot
     if progress.sample_left:
         why = f"The random sample has {counted(progress.sample_left, 'row')} to go. They come first under Label."
+        why += " To see the result of those that are done, cancel the rest."
         return _go("label", "Label the sample", why)
     if is_measurable(snapshot) and snapshot.is_covered.all():
         why = "If the model is good enough, take its predictions. If not, label more rows."
@@ -81,9 +89,14 @@ def _for_a_model(aim: Aim) -> Record:
     enough = min(enough, (progress.labelled + progress.unlabelled) // 2)
     if progress.labelled < enough:
         return _go("label", "Go on labelling", f"With about {enough:,} labels, the model will be worth measuring.")
-    count = min(SAMPLE_SIZE, progress.unlabelled)
+    count = _sample_size(progress.unlabelled)
     why = "The rows that the model picks are the hard ones. Only a random sample shows how good it is on the rest."
     return {"sample": count, "title": f"Draw {counted(count, 'random row')}", "why": why}
+
+
+def _sample_size(n_open: int) -> int:
+    """Suggest a sample that leaves the model something to do."""
+    return min(SAMPLE_SIZE, -(-n_open // 2))
 
 
 def other_steps(aim: Aim) -> Record:
@@ -92,7 +105,7 @@ def other_steps(aim: Aim) -> Record:
     recall = progress.recall
     learns = aim.snapshot.setup.aim_name is None
     return {
-        "sampleSize": min(SAMPLE_SIZE, progress.unlabelled) if learns and not progress.sample_left else 0,
+        "sampleSize": _sample_size(progress.unlabelled) if learns and not progress.sample_left else 0,
         "canCancel": bool(progress.sample_left) and aim.snapshot.setup.aim_name != "count",
         "canCheck": bool(recall and recall.found and recall.to_read and not recall.is_checking),
     }

@@ -13,6 +13,7 @@ from rankone._labelling.classes import ClassEdit
 from rankone._labelling.log import LABELLING, REVIEWING
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.marks import DUPLICATE_OF
+from rankone._ui.views.estimates import NARROW_ENOUGH
 from rankone._ui.views.recall import outlook, stopping_statement
 from rankone._ui.views.status import best_run
 from rankone._ui.web.request import journal_name
@@ -68,6 +69,8 @@ def _headline(project: Project, snapshot: Snapshot) -> Record | None:
     if isinstance(aim, Optimise) and snapshot.counts.n_labelled:
         words = best_run(aim.best_so_far(project.pool(snapshot)), snapshot.target.unit, OnThePage())
         return {"words": words, "more": [], "isDone": False}
+    if aim.has_enough(project.latest_pool):
+        return {"words": NARROW_ENOUGH, "more": [], "isDone": True}
     return None
 
 

@@ -11,7 +11,7 @@ const IS_MAC = /Mac|iPhone|iPad/.test(navigator.platform);
 const CHORD = IS_MAC ? "Ctrl" : "Alt";
 const FOLLOWING_MS = 350;
 const SLOW_TYPING_MS = 600;
-// These letters save nothing, so they need not wait to see whether a word follows.
+// These letters save nothing, so they wait to see whether a word follows only if an answer could start so.
 const HARMLESS = ["n", "o", "x"];
 const NAMES = { enter: "↵", escape: "Esc" };
 
@@ -20,10 +20,14 @@ const controlFor = (key) => layer().querySelector(`[data-key="${CSS.escape(key)}
 const mainField = () => layer().querySelector("[data-typing]");
 const isAnswering = () => (state.screen === "label" ? state.card !== null : Boolean(state.params.row));
 
+const startsClass = (key) => state.overview.classes.some((entry) => entry.name.toLowerCase().startsWith(key));
+// A review takes any reason that is typed.
+const mayStartAnswer = (key) => isAnswering() && (state.overview.isScreening || startsClass(key));
+
 // N only opens a field, so it is safe even where a class starts with it.
 function needsChord(key) {
   if (!/^[a-z]$/.test(key) || !isAnswering()) return false;
-  return state.isTyping || (key !== "n" && state.overview.classes.some((entry) => entry.name.toLowerCase().startsWith(key)));
+  return state.isTyping || (key !== "n" && startsClass(key));
 }
 
 export const keyName = (key) => (needsChord(key) ? `${CHORD} ` : "") + (NAMES[key] ?? key.toUpperCase());
@@ -81,7 +85,7 @@ function onKeyElsewhere(event, key) {
     if (key === "enter") event.preventDefault();
     return startTyping(release());
   }
-  if (key === "enter") return event.target.matches("a, button, summary") || press(event, controlFor(key));
+  if (key === "enter") return event.target.matches("a:not([aria-current]), button, summary") || press(event, controlFor(key));
   if (key === "dead" || key === "process") return startTyping();
   if (!isCharacter || key === " ") return;
   // Someone who types slowly may have run one command, but the rest of their word runs no more.
@@ -89,7 +93,7 @@ function onKeyElsewhere(event, key) {
   const isInWord = followsLetter || (!mainField() && performance.now() - typedAt < 2 * FOLLOWING_MS);
   const control = !isInWord && !needsChord(key) && controlFor(key);
   if (!control) return startTyping();
-  if (!/^[a-z]$/.test(key) || HARMLESS.includes(key)) return press(event, control);
+  if (!/^[a-z]$/.test(key) || (HARMLESS.includes(key) && !mayStartAnswer(key))) return press(event, control);
   event.preventDefault();
   const card = state.card?.key;
   const run = () => {

@@ -76,10 +76,10 @@ const LOADERS = {
     return () => showNext(reply);
   },
   async grid() {
-    const { grid } = await call("grid", { label: state.params.label ?? state.grid?.label, passed: state.passed });
+    const { grid } = await call("grid", { label: state.params.label ?? state.gridLabel, passed: state.passed });
     return () => {
       document.getElementById("reading")?.scrollTo(0, 0);
-      update({ grid: { ...grid, tiles: {}, turn: visit }, readyAt: performance.now() + GRID_GLANCE_MS });
+      update({ grid: { ...grid, tiles: {}, turn: visit }, gridLabel: grid.label, readyAt: performance.now() + GRID_GLANCE_MS });
     };
   },
   async progress() {
@@ -156,7 +156,7 @@ async function watch() {
   if (mine !== visit || state.queue.length > 0) return;
   if (watched && reply.card) update({ card: reply.card });
   // The row stays in view until the person moves on, or else the answer that they are giving would go to another.
-  if (watched && reply.departure) update({ card: { ...state.card, departure: reply.departure } });
+  if (watched && reply.departure) update({ card: { ...state.card, departure: reply.departure, row: reply.row ?? state.card.row } });
   if (watched && reply.isOutdated) say("The table's journal has been replaced. Reload this page to go on.", "bad");
   const hasChanged = loadedAt !== state.overview.step;
   loadedAt = state.overview.step;

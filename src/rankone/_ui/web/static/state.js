@@ -41,6 +41,9 @@ export const state = {
   // The pictures of the grid, and the rows that the person has left out of earlier ones.
   grid: null,
   passed: [],
+  // These outlast a look at another screen, and an undo: the class that was last shown, and each corrected row's own.
+  gridLabel: null,
+  corrections: {},
   progress: null,
   downloads: {},
   classRows: {},

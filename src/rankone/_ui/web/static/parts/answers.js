@@ -117,7 +117,7 @@ function openNote(event) {
 function Note() {
   const { note, noteKey } = state.draft;
   const done = () => {
-    const meant = noteKey && note && state.overview.classes.find(({ name }) => plain(name) === plain(noteKey + note));
+    const meant = noteKey && note && state.overview.classes.find(({ name }) => [name, name.replace(/^exclude: /, "")].map(plain).includes(plain(noteKey + note)));
     const startsClass = noteKey && !note && state.overview.classes.some(({ name }) => plain(name).startsWith(noteKey));
     if (meant) (editDraft({ note: "", isNoteOpen: false }), answer(meant.name));
     else if (startsClass) editDraft({ isNoteOpen: false, text: noteKey });

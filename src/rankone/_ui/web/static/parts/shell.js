@@ -88,7 +88,7 @@ function standing(last) {
   const where = isFiled ? `${state.overview.table} is up to date.` : `Safe on disk, and on its way to ${state.overview.table}.`;
   const { missing, waiting: unfiled } = state.overview.owed;
   const safety = isFiled && (missing > 0 || unfiled > 0) ? "Safe on disk." : where;
-  return last ? ["good", last.words, safety] : ["idle", "Each answer is saved as you give it.", missing > 0 ? "" : where];
+  return last ? ["good", last.words, safety] : ["idle", state.screen === "grid" ? "Nothing here is saved until you press Save." : "Each answer is saved as you give it.", missing > 0 ? "" : where];
 }
 
 function Footer() {

@@ -14,7 +14,7 @@ const MOST_PASSED = 1000;
 const CAPTION_PIXELS = 70;
 
 // A tile has the label that it will be given, or null if it is left out; and is "loading", "shown" or "broken".
-const tileOf = (key) => ({ label: state.grid.label, picture: "loading", ...state.grid.tiles[key] });
+const tileOf = (key) => ({ label: state.corrections[key] ?? state.grid.label, picture: "loading", ...state.grid.tiles[key] });
 const selectedKeys = () => state.grid.cards.map(({ key }) => key).filter((key) => tileOf(key).isSelected);
 
 function changeTiles(keys, changes) {
@@ -30,6 +30,7 @@ function correct(label) {
   restFocus();
   if (selectedKeys().length === 0) return say("First click the pictures that are wrong.");
   say(null);
+  update({ corrections: { ...state.corrections, ...Object.fromEntries(selectedKeys().map((key) => [key, label])) } });
   changeTiles(selectedKeys(), { label, isSelected: false });
 }
 
@@ -62,7 +63,7 @@ function Tile({ card }) {
         : html`<img src=${address("picture", { ...place, isTile: 1 })} alt="" onLoad=${() => changeTiles([card.key], { picture: "shown" })}
             onError=${() => changeTiles([card.key], { picture: "broken", label: null, isSelected: false })} />`}
     </button>
-    <p><span dir="auto">${isSelected ? "Which class?" : (label ?? "Left out")}</span><button class="plain" aria-label="Zoom in on row ${card.row}" onClick=${zoom}>⤢</button></p>
+    <p><span dir="auto">${isSelected ? "Which class?" : (label ?? "Left out")}${kind === "" && card.isUnsure && html` <em class="quiet">unsure</em>`}</span><button class="plain" aria-label="Zoom in on row ${card.row}" onClick=${zoom}>⤢</button></p>
   </li>`;
 }
 

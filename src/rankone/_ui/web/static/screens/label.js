@@ -19,7 +19,9 @@ async function showGuess() {
 }
 
 function Finished() {
-  const { left, owed } = state.overview;
+  const { owed, headline, aim } = state.overview;
+  const isNarrow = aim === "count" && headline?.isDone;
+  const left = isNarrow ? 0 : state.overview.left;
   const link = (route, words, isMain) => html`<a class="button ${isMain ? "primary" : ""}" href=${route}>${words}</a>`;
   const remaining = [
     left > 0 && `Other people have the last ${counted(left, "row")}, on their screens or in batches. Any that they leave will come up here.`,
@@ -27,7 +29,7 @@ function Finished() {
     owed.second > 0 && `Waiting for a second person: ${counted(owed.second, "row")}.`,
     owed.disputed > 0 && `People disagree on ${counted(owed.disputed, "row")}.`,
   ].filter(Boolean);
-  return html`<${Empty} title=${remaining.length > 0 ? "No new row is left for you" : state.overview.isScreening ? "Every record at this stage has a decision" : "Every row has a label"}>
+  return html`<${Empty} title=${isNarrow ? "No more labels are needed" : remaining.length > 0 ? "No new row is left for you" : state.overview.isScreening ? "Every record at this stage has a decision" : "Every row has a label"}>
     ${remaining.map((words) => html`<p>${words}</p>`)}
     <div class="line">
       ${owed.skipped > 0 && link("#review?list=skipped", "Open the skipped rows", true)}

@@ -78,16 +78,23 @@ function Tiles() {
   return html`<div class="tiles">${tiles.map(([count, words, route]) => html`<a class="card" href=${route}><strong>${number(count)}</strong> <span class="quiet">${words}</span></a>`)}</div>`;
 }
 
-function ClassTable({ table: { header, rows, bars, legend } }) {
+// An interval, whose ends and middle are places from 0 to 100.
+const Strip = ({ strip: [low, middle, high], zero }) => html`<svg class="strip" aria-hidden="true">
+  ${zero !== null && html`<line class="zero" x1="${zero}%" x2="${zero}%" y1="0" y2="100%" />`}
+  <line x1="${low}%" x2="${high}%" y1="50%" y2="50%" /><circle cx="${middle}%" cy="50%" r="4" />
+</svg>`;
+
+function Figures({ table: { title = "The classes", header, rows, bars, strips, zero, legend } }) {
   const cell = (text) => {
     const [figure, range] = text.split(/ (?=\()/);
     return html`<td>${figure} ${range && html`<small>${range}</small>`}</td>`;
   };
   const line = ([name, ...figures], place) => html`<tr>
-    <th scope="row" dir="auto">${breakable(name)}<span class="bar" style=${{ width: `${100 * bars[place]}%` }}></span></th>${figures.map(cell)}
-  </tr>`;
+    <th scope="row" dir="auto">${breakable(name)}${bars && html`<span class="bar" style=${{ width: `${100 * bars[place]}%` }}></span>`}</th>${figures.map(cell)}
+  </tr>
+  ${strips?.[place] && html`<tr class="stripped" aria-hidden="true"><td colspan=${header.length}><${Strip} strip=${strips[place]} zero=${zero} /></td></tr>`}`;
   return html`<section class="card">
-    <h2>The classes</h2>
+    <h2>${title}</h2>
     <p class="quiet">${legend.join(" ")}</p>
     <table><thead><tr>${header.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead><tbody>${rows.map(line)}</tbody></table>
   </section>`;
@@ -117,12 +124,13 @@ export function ProgressScreen() {
   const { progress, overview } = state;
   return html`<div class="page wide" tabindex="-1">
     <${Notices} /><${Headline} /><${Tiles} />
-    ${overview.hidden > 0 && html`<p class="quiet">You owe a second opinion on ${counted(overview.hidden, "row")}. Until then, these results and your downloads treat such rows as unread.</p>`}
+    ${overview.hidden > 0 && html`<p class="quiet">You owe a second opinion on ${counted(overview.hidden, "row")}. Until then, the results below and your downloads treat such rows as unread.</p>`}
     ${!progress ? html`<${Busy}>Working out what is known…<//>` : html`<div class="columns">
       <div>
         <${Results} />
         ${progress.charts.map((chart) => html`<${Chart} chart=${chart} />`)}
-        ${progress.classes && html`<${ClassTable} table=${progress.classes} />`}
+        ${progress.classes && html`<${Figures} table=${progress.classes} />`}
+        ${progress.sections.map((table) => html`<${Figures} table=${table} />`)}
         ${progress.flow && html`<${Flow} rows=${progress.flow} />`}
         ${progress.methods && html`<section class="card"><h2>For a methods section</h2><p>${progress.methods}</p></section>`}
         ${progress.notes.length > 0 && html`<details class="card"><summary>Notes on the table (${progress.notes.length})</summary>${progress.notes.map((note) => html`<p>${note}</p>`)}</details>`}

@@ -1,0 +1,178 @@
+"""A snapshot as a survey: its random sample, its groups, and a prediction for every row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, bdtrc
+
+from rankone._aims.estimates import MEAN
+from rankone._core.messages import InputError, Note, OptionError
+from rankone._core.types import Array
+from rankone._evaluation.study.class_names import known_classes
+from rankone._evaluation.study.dataset import Features
+from rankone._evaluation.survey.means import Survey
+from rankone._evaluation.survey.predictions import Predictions, predictions
+from rankone._features.columns.category import Category
+from rankone._features.columns.reading import read_column
+from rankone._features.guesses import Guess, read_guesses
+from rankone._labelling.snapshot import Snapshot
+from rankone._tables.cells import blank, categories
+from rankone._tables.marks import WEIGHTED
+
+MOST_GROUPS = 200
+NO_GROUP = "(missing)"
+# A column is taken to come of the labelling if chance would so seldom make its gaps differ in the labelled rows.
+UNLIKELY = 1e-4
+
+
+class ComesOfLabelling(Note):
+    columns: list[str]
+    template = "Not used, since the labelled rows have it far more or less often than the rest: {columns:columns}."
+
+
+class NotRandomError(InputError):
+    """The labels cannot speak for the table."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surveyed:
+    """The `features` are of all the rows, if there are any. With `all_random`, every labelled row counts as drawn."""
+
+    snapshot: Snapshot
+    features: Features | None
+    all_random: bool = False
+
+    @cached_property
+    def classes(self) -> list[Any] | None:
+        target = self.snapshot.target
+        return known_classes(self.snapshot.descriptions, target) if target.predicted_as == "classes" else None
+
+    @property
+    def outputs(self) -> list[Any]:
+        return [MEAN] if self.classes is None else self.classes
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each row's amount, or a 1 for its class, as (rows, outputs). A row with no label has zeros."""
+        target = self.snapshot.target
+        values = target.values[:, None]
+        labels = np.zeros((len(target.labelled), len(self.outputs)), np.float32 if self.classes else np.float64)
+        labels[target.labelled] = values if self.classes is None else values == np.array(self.classes, object)
+        return labels
+
+    @cached_property
+    def guesses(self) -> list[Guess]:
+        setup = self.snapshot.setup
+        return read_guesses(self.snapshot.table, setup.guesses, self.classes, setup.find)
+
+    @cached_property
+    def of_labelling(self) -> list[str]:
+        """The columns that labelling has filled in or emptied. Predictions from those would differ in the sample."""
+        table = self.snapshot.table
+        labelled = self.snapshot.target.labelled
+        names = [*(self.features.parsed if self.features else ()), *(guess.name for guess in self.guesses)]
+        found = []
+        for name in [name for name in dict.fromkeys(names) if name in table.places and not labelled.all()]:
+            is_blank = blank(table.frame[name])
+            # Picks may well prefer the rows that have a value, so a sample is the better witness.
+            witnesses = labelled & self.snapshot.is_sampled if self.snapshot.counts.is_usable else labelled
+            count, size = int(is_blank[witnesses].sum()), int(witnesses.sum())
+            usual = is_blank[~labelled].mean()
+            # Weights can make a kind of row a few times as common.
+            is_rare = bdtr(count, size, usual / 2) < UNLIKELY or (usual == 1 and count < size)
+            if is_rare or (count and bdtrc(count - 1, size, min(1.0, 2 * is_blank.mean())) < UNLIKELY):
+                found.append(name)
+        return found
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        labelled = np.flatnonzero(self.snapshot.target.labelled)
+        features = self.features if len(labelled) < len(self.labels) else None
+        if features and self.of_labelling:
+            columns = [column for column in features.encoding.columns if column.name not in self.of_labelling]
+            features = features.with_only(columns) if columns else None
+        leans = [guess.leans for guess in self.guesses if guess.name not in self.of_labelling]
+        return predictions(features, leans, labelled, self.labels, are_classes=self.classes is not None)
+
+    @property
+    def is_census(self) -> bool:
+        return not self.snapshot.counts.n_open
+
+    @property
+    def is_weighted(self) -> bool:
+        standing = self.snapshot.sample_standing
+        return not self.is_census and standing is not None and self.snapshot.record.sample.is_weighted(standing.draw)
+
+    @cached_property
+    def covered(self) -> Array:
+        """The positions of the rows that the results speak for."""
+        is_all = self.is_census or self.all_random
+        return np.arange(len(self.labels)) if is_all else np.flatnonzero(self.snapshot.is_covered)
+
+    def survey(self, clusters: Array | None = None) -> Survey:
+        """Describe the sample of the `covered` rows. Labels that cannot speak for them are refused."""
+        snapshot = self.snapshot
+        labelled = snapshot.target.labelled[self.covered]
+        standing = snapshot.sample_standing
+        if not labelled.any():
+            raise NotRandomError(
+                "no row has a label in {name!r} yet. Draw some with {count=}.", name=snapshot.target.name
+            )
+        if self.all_random and (snapshot.record.summary["marks"] & WEIGHTED).any() and not self.is_census:
+            raise OptionError("all_random", "this table's draws were weighted, so leave {option} out.")
+        if self.is_census or self.all_random:
+            is_drawn = ~snapshot.is_open
+            found = Survey(np.full(len(labelled), is_drawn.mean()), labelled, is_drawn & ~labelled)
+        elif standing is None:
+            raise _not_random(snapshot)
+        else:
+            ids = snapshot.ids[self.covered]
+            is_unknown = standing.is_drawn[ids] & ~labelled
+            chances = snapshot.record.sample.chances(ids, standing.draw)
+            found = Survey(
+                chances, standing.is_drawn[ids] & labelled, is_unknown, standing.n_unknown - int(is_unknown.sum())
+            )
+        return replace(found, clusters=clusters, optimism=self.predictions.optimism)
+
+    @cached_property
+    def grouping(self) -> tuple[Array, list[str]] | None:
+        """Each row's place among the groups of the column `by`, and their names. A date's group is its month."""
+        table = self.snapshot.table
+        given = self.snapshot.setup.keywords.get("by")
+        if given is None:
+            return None
+        name = table.column(given, "by")
+        if name == self.snapshot.target.name:
+            raise OptionError("by", "{option} needs a column that every row has, and not the labels themselves.")
+        cells = table.frame[name]
+        column, parsed = read_column(cells, table.options)
+        if column.kind == "date":
+            months = pd.to_datetime(np.floor(column.numbers(parsed)), unit="D").to_numpy().astype("datetime64[M]")
+            codes, found = pd.factorize(months, sort=True)
+            names = np.datetime_as_string(found, "M").tolist()
+        else:
+            codes, spellings = categories(parsed, column.key) if isinstance(column, Category) else categories(parsed)
+            names = [seen[0] for seen in spellings.values()]
+            if column.kind == "number":
+                order = np.argsort(np.array(names, dtype=float))
+                codes = np.r_[np.argsort(order), -1][codes]
+                names = [names[place] for place in order]
+        if len(names) > MOST_GROUPS:
+            template = "{name!r} has {count:,} different values, and {option} takes at most {most}."
+            raise OptionError("by", template, name=name, count=len(names), most=MOST_GROUPS)
+        return (np.where(codes < 0, len(names), codes), [*names, NO_GROUP]) if (codes < 0).any() else (codes, names)
+
+
+def _not_random(snapshot: Snapshot) -> NotRandomError:
+    if count := len(snapshot.sample_waiting):
+        template = (
+            "the random sample has {count:#row} still to label. Label those, or give them up with {cancel_sample_call}."
+        )
+        return NotRandomError(template, count=count)
+    return NotRandomError(
+        "rankone did not draw the labelled rows at random, so they may not be typical of the table. Label a sample "
+        "with {count=}, or from {sample_call}. If you drew every one of them at random yourself, give {all_random=}."
+    )

@@ -1,0 +1,101 @@
+"""How good some guesses are over a whole table, and which of them is best."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankone._core.types import Array
+from rankone._evaluation.statistics.intervals import TAIL, Estimate
+from rankone._evaluation.survey.means import SHARE, Domain, Mean, Survey, part_of
+from rankone._features.guesses import Guess
+
+
+class Judge(NamedTuple):
+    """The `labels` and the `expected` ones are (rows, outputs). There are no `classes` for an amount."""
+
+    survey: Survey
+    labels: Array
+    expected: Array
+    classes: Sequence[Any] | None
+
+    def quality(self, guess: Guess) -> dict[str, Any]:
+        """Measure a guess. One that gives no answers, as a score does not, has no figures."""
+        names = ("bias", "rmse") if self.classes is None else ("precision", "recall", "bias")
+        found = {"kind": guess.kind, "accuracy": None, **dict.fromkeys(names)}
+        if guess.answers is None:
+            return found
+        return found | (self._of_amounts(guess.answers) if self.classes is None else self._of_classes(guess.answers))
+
+    def best(self, guesses: Sequence[Guess]) -> tuple[str | None, list[str]]:
+        """Name the best of several guesses, and those that the sample cannot tell from it."""
+        answers = {guess.name: guess.answers for guess in guesses if guess.answers is not None}
+        if len(answers) < 2:
+            return None, []
+        # Any pair might have been the one to compare.
+        tail = TAIL / len(list(combinations(answers, 2)))
+        merits = {name: self._merit(answer) for name, answer in answers.items()}
+        best = max(merits, key=lambda name: np.nan_to_num(merits[name], nan=-np.inf))
+        leads = {name: self._lead(answers[best], answers[name], tail) for name in answers if name != best}
+        return best, [name for name, lead in leads.items() if not lead.interval().low > 0]
+
+    def _within(self, is_among: Array | None = None) -> Domain:
+        return Domain(self.survey, np.arange(len(self.labels)) if is_among is None else np.flatnonzero(is_among))
+
+    def _of_classes(self, answers: Array) -> dict[str, Any]:
+        whole = self._within()
+        precision: dict[Any, Estimate | None] = {}
+        recall = {}
+        bias = {}
+        for place, name in enumerate(self.classes or ()):
+            is_guessed = answers == place
+            labels = self.labels[:, place]
+            expected = self.expected[:, place]
+            domains = self._within(is_guessed), self._within(~is_guessed)
+            hits, missed = (_share(domain, labels, expected) for domain in domains)
+            precision[name] = hits.interval(SHARE) if domains[0].n_answered else None
+            is_seen = labels[self.survey.answered].any()
+            recall[name] = (
+                part_of(hits.times(is_guessed.mean()), missed.times(1 - is_guessed.mean())) if is_seen else None
+            )
+            said = 1.0 * is_guessed
+            bias[name] = whole.mean(said - labels, said - expected, (said - 1, said)).interval((-1, 1))
+        accuracy = whole.mean(*self._rightness(answers), SHARE).interval(SHARE)
+        return {"accuracy": accuracy, "precision": precision, "recall": recall, "bias": bias}
+
+    def _of_amounts(self, answers: Array) -> dict[str, Any]:
+        domain = self._within(~np.isnan(answers))
+        bias = domain.mean(answers - self.labels[:, 0], answers - self.expected[:, 0], None).interval()
+        squares = domain.mean(*self._squares(answers), None).interval((0, np.inf))
+        return {"bias": bias, "rmse": Estimate(*np.sqrt([squares.estimate, squares.low, squares.high]).tolist())}
+
+    def _rightness(self, answers: Array) -> tuple[Array, Array]:
+        """Say whether each row's guess is right, and how likely that was. No guess counts as a wrong one."""
+        rows = np.arange(len(answers))
+        return self.labels[rows, answers] * (answers >= 0), self.expected[rows, answers] * (answers >= 0)
+
+    def _squares(self, answers: Array) -> tuple[Array, Array]:
+        return np.square(answers - self.labels[:, 0]), np.square(answers - self.expected[:, 0])
+
+    def _merit(self, answers: Array) -> float:
+        if self.classes is None:
+            return -self._within(~np.isnan(answers)).mean(*self._squares(answers), None).estimate
+        return self._within().mean(*self._rightness(answers), SHARE).estimate
+
+    def _lead(self, first: Array, second: Array, tail: float) -> Mean:
+        """Estimate by how much one guess is better than another, on the same rows."""
+        if self.classes is None:
+            values, expected = np.subtract(self._squares(second), self._squares(first))
+            return self._within(~np.isnan(first + second)).mean(values, expected, None, tail)
+        values, expected = np.subtract(self._rightness(first), self._rightness(second))
+        differ = 1.0 * (first != second)
+        return self._within().mean(values, expected, (-differ, differ), tail)
+
+
+def _share(domain: Domain, labels: Array, expected: Array) -> Mean:
+    """Estimate a share. With no label to go by, it could be anything."""
+    if domain.n_answered:
+        return domain.mean(labels, expected, SHARE)
+    middle = float(expected[domain.rows].mean()) if len(domain.rows) else 0.0
+    return Mean(middle, 0.0, 0.0, (middle, 1 - middle))
