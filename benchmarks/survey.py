@@ -68,7 +68,7 @@ def intervals(estimate, table, guess):
     key = "mean" if guess == "amounts" else 1
     mean, terms = population(guess)
     found, wide = estimate(**QUESTIONS[0], group="author"), estimate(**QUESTIONS[1], group="author", population=True)
-    if key not in found.overall:
+    if not found.terms:
         return
     yield "overall", found.overall[key], y.mean()
     yield "population", wide.overall[key], mean

@@ -11,17 +11,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from rankone._core.types import Array
-from rankone._evaluation.statistics.intervals import TAIL, Estimate, next_extreme
+from rankone._evaluation.statistics.intervals import TAIL, Estimate, heaviness, next_extreme
 
 FEWEST_AMOUNTS = 10
 # These were set by simulation. The imagined miss counts as so many rows, and for amounts is this share of the
-# next extreme. A skew that would shorten an end counts for this share of itself.
+# next extreme, or more if their tail is heavy. A skew that would shorten an end counts for this share of itself.
 IMAGINED_ROWS = 2.5
 IMAGINED_SIZE = 0.6
 SHORTENING = 0.6
+LEAST_DEGREES = 14
 
 # The least and the most that a value can be: in all the rows, or in each.
 Bounds = tuple[float | Array, float | Array]
@@ -127,7 +128,8 @@ class Domain:
             moments = float(influences @ influences), float(np.sum(influences**3))
             n_units = min(len(drawn), np.count_nonzero(influences))
         extremes = self._extremes(misses, rooms)
-        quantile = -float(ndtri(tail) if bounds and n_units == len(drawn) else stdtrit(max(n_units - 1, 1), tail))
+        # A share's variance is bounded, so a handful of rows do not call for the widest of Student's quantiles.
+        quantile = -float(stdtrit(max(min(n_units, 1 / (stakes @ stakes)) - 1, LEAST_DEGREES if bounds else 1), tail))
         below = _reach(moments[0], -moments[1], extremes[0], quantile)
         above = _reach(moments[0], moments[1], extremes[1], quantile)
         if bounds is None:
@@ -153,8 +155,9 @@ class Domain:
         """Say by how much one more large miss would move the estimate, down and up, given the rows' room for one."""
         stakes = self._stakes if self.survey.clusters is not None else self._stakes * self._undrawn
         if not rooms:
-            stake = IMAGINED_SIZE * stakes[self._drawn].mean()
-            return [stake * next_extreme(side * (misses - np.median(misses))) for side in (-1, 1)]
+            sides = (side * (misses - np.median(misses)) for side in (-1, 1))
+            stake = stakes[self._drawn].mean()
+            return [stake * (IMAGINED_SIZE + heaviness(side)) * next_extreme(side) for side in sides]
         # A miss is likeliest to be among the many rows that have room for it.
         return [float(room**2 @ stakes / (room.sum() or 1.0)) for room in rooms]
 

@@ -46,6 +46,10 @@ class TermsUnsettled(Note):
     template = "The labels so far fit no regression: some class is all on one side of a column. More labels may."
 
 
+class LabelsAllAlike(Note):
+    template = "There is no regression yet, since the sample's labels are all alike."
+
+
 class UnknownTakenAsRandom(Note):
     count: int
     template = "The regression takes the sample's {count:#row} with no label to be like its others."
@@ -118,6 +122,8 @@ def regression_terms(
     answered = survey.answered[rows]
     if not answered.any():
         raise InputError("no labelled row has a value in each of {names:columns}.", names=[v.name for v in known])
+    if not np.ptp(label.values[rows[answered]], axis=0).any():
+        return [], [LabelsAllAlike()]
     notes: list[Note] = [] if is_complete.all() else [RowsIncomplete(int((~is_complete).sum()))]
     notes += [UnknownTakenAsRandom(int(survey.unknown.sum()))] if survey.unknown.any() else []
     stakes = answered / survey.chances[rows]
