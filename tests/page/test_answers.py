@@ -89,6 +89,11 @@ def test_the_first_run_and_a_name_inside_another(visit):
         for word in ("not spam", "spam", "sus"):
             with ann.moving_on() as row:
                 ann.enter(word)
+                if word == "spam":
+                    # Enter alone neither adds it nor gives the class that holds its name.
+                    ann.sees("Choose with ↓ and Enter", "#question")
+                    ann.press("Enter")
+                    ann.press("ArrowDown")
                 expect(ann.page.get_by_role("button", name=f"Add '{word}'")).to_be_focused()
                 ann.press("Enter")
             expected[row] = word

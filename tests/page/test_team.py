@@ -82,7 +82,7 @@ def test_history_classes_and_a_sample(visit):
         renamed = TRUTH.replace("card", "wallet")
 
         ann.goes_to("Progress")
-        ann.sees("Draw 60 random rows", "#next-step")
+        ann.sees("Draw 30 random rows", "#next-step")
         ann.looks("progress-early")
         ann.page.get_by_text("Draw another number").click()
         ann.page.get_by_label("Rows to draw").click(click_count=3)

@@ -13,7 +13,8 @@ import rankone as library
 from rankone import SVC, BasisRegression, Campaign, Conformal, GaussianClassifier, LogisticRegression, leave_one_out
 from rankone._evaluation.statistics.intervals import share_of
 from rankone._evaluation.statistics.measures import MEASURES
-from rankone._evaluation.statistics.sampling import controlled_means
+from rankone._evaluation.survey.means import SHARE, Domain, Survey
+from rankone._evaluation.survey.predictions import predictions
 
 from twins import gaussian_refits, noisy_classes
 
@@ -42,10 +43,13 @@ def test_a_share_is_covered_however_bad_the_model(share, skill):
     random = np.random.default_rng(0)
     y = 1.0 * (random.random((2000, 1)) < share)
     guesses = np.where(random.random(y.shape) < abs(skill), y if skill > 0 else 1 - y, random.random(y.shape) < 0.5)
-    samples = (random.permutation(2000)[:80] for _ in range(300))
-    found = [
-        controlled_means(y[rows], guesses[rows], guesses.mean(axis=0), 2000, are_shares=True)[0] for rows in samples
-    ]
+    found = []
+    for _ in range(300):
+        is_drawn = random.permutation(2000) < 80
+        labelled = np.flatnonzero(is_drawn)
+        predicted = predictions(None, [np.c_[guesses, 1 - guesses]], labelled, np.c_[y, 1 - y], are_classes=True)
+        survey = Survey(np.full(2000, 0.04), is_drawn, is_drawn & False, optimism=predicted.optimism)
+        found.append(Domain(survey, np.arange(2000)).mean(y[:, 0], predicted.values[:, 0], SHARE).interval(SHARE))
     assert np.mean([own.low <= y.mean() <= own.high for own in found]) >= 0.92
     assert np.mean([own.high - own.low for own in found]) < (0.12 if skill > 0.9 else 0.23)
 

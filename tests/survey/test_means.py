@@ -67,7 +67,12 @@ def test_intervals_hold_however_poor_the_predictions(offset, slope):
 def test_unknown_rows_widen_a_share_by_all_that_they_could_be():
     values = 1.0 * (ROWS % 2)
     survey = Survey(np.full(N, 0.1), ROWS < 120, (ROWS >= 120) & (ROWS < 150))
-    assert Domain(survey, ROWS).mean(values, np.full(N, 0.5), SHARE).slacks == pytest.approx((0.1, 0.1))
+    expected = np.full(N, 0.5)
+    found = Domain(survey, ROWS).mean(values, expected, SHARE).interval()
+    complete = Domain(Survey(survey.chances, ROWS < 150, ROWS < 0), ROWS)
+    least, most = (complete.mean(np.where(survey.unknown, bound, values), expected, SHARE) for bound in SHARE)
+    assert (least.estimate, found.estimate, most.estimate) == pytest.approx((0.4, 0.5, 0.6))
+    assert (found.low, found.high) == pytest.approx((least.interval().low, most.interval().high))
 
 
 def test_held_out_scores_are_those_of_refits():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from rankone import Campaign
 
@@ -34,9 +35,9 @@ def answer(server, card, name="Ann"):
 
 
 def test_every_request_needs_the_token_our_host_and_our_origin():
-    Path("../secret.png").write_bytes(b"secret")
+    Image.new("RGB", (8, 8), "red").save("../secret.png")
     Path("link.png").symlink_to("../secret.png")
-    Path("own.png").write_bytes(b"own")
+    Image.new("RGB", (8, 8), "blue").save("own.png")
     cells = ["own.png", "../secret.png", "link.png", str(Path("../secret.png").resolve()), "t.csv", "..\\secret.png"]
     pd.DataFrame({"image": cells, "x": [1, 5, 2, 7, 3, 4]}).to_csv("t.csv", index=False)
     with serving(*ON_TABLE) as server:
@@ -66,7 +67,7 @@ def test_every_request_needs_the_token_our_host_and_our_origin():
         ] == [404] * 3
         keys = [server.call("listed", list="history", query=str(row))["list"]["lines"][0]["key"] for row in range(2, 8)]
         found = [server.fetch(f"/picture?column=image&key={key}")[:2] for key in keys]
-        assert found == [(200, b"own"), *[(404, b"")] * 5]
+        assert found == [(200, Path("own.png").read_bytes()), *[(404, b"")] * 5]
 
 
 def test_killing_the_server_loses_no_acknowledged_answer():

@@ -20,7 +20,7 @@ from rankone._evaluation.wrapper import Wrapper
 from rankone._models.base.scorer import group_codes
 
 
-class Conformal(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc]
+class Conformal(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc, override]
     """A model that also gives an interval for each new amount, or the set of possible classes.
 
     Parameters

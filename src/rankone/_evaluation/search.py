@@ -29,7 +29,7 @@ from rankone._models.base.family import Family
 Grid = Mapping[str, Sequence[Any] | Array]
 
 
-class LooSearchCV(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc]
+class LooSearchCV(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc, override]
     """Like `GridSearchCV`, scored by exact leave-one-out loss.
 
     Parameters

@@ -118,8 +118,8 @@ def _of_classes(cells: pd.Series, options: ReadOptions, classes: Sequence[Any], 
     is_assumed = place < 0 and label is None
     place = matcher.likely_place(sought) if is_assumed else place
     if place < 0:
-        note = GuessOfNoClass(name, repr(f"{name}={classes[0]}"))
-        return Guess(name, "unread", np.zeros((len(cells), len(classes)), np.float32), None, [note][: len(classes) - 1])
+        notes: list[Note] = [GuessOfNoClass(name, repr(f"{name}={classes[0]}"))] if len(classes) > 1 else []
+        return Guess(name, "unread", np.zeros((len(cells), len(classes)), np.float32), None, notes)
     guess = _as_chances(name, numbers, place, len(classes))
     if is_assumed and len(classes) > 1:
         guess.notes.append(GuessIsOf(name, guess.kind, classes[place], repr(f"{name}={classes[place - 1]}")))

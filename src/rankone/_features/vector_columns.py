@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rankone._core.matrix.threads import blocks
 from rankone._core.messages import InputError, OptionError
 from rankone._core.types import Array
 from rankone._tables.table import Table
@@ -43,7 +42,8 @@ def cells_named(frame: pd.DataFrame, name: str) -> pd.Series:
     places = frame.columns.get_indexer(pd.Index(entry_names(name, frame.columns)))
     matrix = np.empty((len(frame), len(places)), np.float32)
     # A few rows at a time, so that no second copy of them all is made.
-    for block in blocks(len(frame), 4096):
+    for start in range(0, len(frame), 4096):
+        block = slice(start, start + 4096)
         entries = frame.iloc[block].iloc[:, places]
         entries = entries if all(dtype.kind == "f" for dtype in entries.dtypes) else entries.replace("", np.nan)
         try:

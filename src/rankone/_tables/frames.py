@@ -54,7 +54,7 @@ def columns_of_frame(given: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
 def _unpacked(cells: pd.Series) -> pd.Series | pd.DataFrame:
     """Read a column of lists as it would be in a Parquet file. One of vectors becomes a frame of their entries."""
     if isinstance(cells.dtype, pd.PeriodDtype):
-        return cells.dt.start_time
+        return pd.Series(cells.dt.start_time)
     if isinstance(cells.dtype, pd.ArrowDtype):
         return plain_cells(pa.chunked_array(cells.array.__arrow_array__()))
     if cells.dtype == object and isinstance(next(iter(cells.dropna()), None), list | dict | set | np.ndarray):

@@ -109,7 +109,8 @@ class Domain:
         if not self.n_answered:
             return Mean(np.nan, np.nan, np.nan)
         limits = [np.broadcast_to(bound, len(expected))[self.rows] for bound in bounds or ()]
-        expected = expected[self.rows].astype(np.float64)
+        all_expected = expected
+        expected = all_expected[self.rows].astype(np.float64)
         rooms = [np.abs(limit - expected) for limit in limits]
         drawn = self._drawn
         is_known = self.survey.answered[self.rows[drawn]]
@@ -126,7 +127,7 @@ class Domain:
             n_units = len(drawn)
         else:
             moments = float(influences @ influences), float(np.sum(influences**3))
-            n_units = min(len(drawn), np.count_nonzero(influences))
+            n_units = min(len(drawn), int(np.count_nonzero(influences)))
         extremes = self._extremes(misses, rooms)
         # A share's variance is bounded, so a handful of rows do not call for the widest of Student's quantiles.
         quantile = -float(stdtrit(max(min(n_units, 1 / (stakes @ stakes)) - 1, LEAST_DEGREES if bounds else 1), tail))
@@ -139,8 +140,18 @@ class Domain:
             return Mean(estimate, *ends, variance=variance, influences=influences)
         # A deleted row may have been of this domain.
         deleted = self.survey.n_deleted / (len(drawn) + self.survey.n_deleted)
-        down, up = (float(room[drawn] @ (stakes * ~is_known) + deleted * room.mean()) for room in rooms)
+        down, up = (float(deleted * room.mean()) for room in rooms)
+        if not is_known.all():
+            least, most = (self._as_if(values, all_expected, bounds, bound, tail) for bound in bounds)
+            down += max((estimate - below) - (least.estimate - least.below), 0.0)
+            up += max((most.estimate + most.above) - (estimate + above), 0.0)
         return Mean(estimate, below, above, (down, up), variance, influences)
+
+    def _as_if(self, values: Array, expected: Array, bounds: Bounds, bound: float | Array, tail: float) -> Mean:
+        """Estimate the mean as if every unknown value were at this `bound`."""
+        unknown = self.survey.unknown
+        survey = replace(self.survey, answered=self.survey.answered | unknown, unknown=np.zeros_like(unknown))
+        return Domain(survey, self.rows).mean(np.where(unknown, bound, values), expected, bounds, tail)
 
     def _influences(self, expected: Array, errors: Array) -> Array | None:
         """Add up each cluster's part in the error, of both the table and its sample."""

@@ -58,7 +58,7 @@ def predictions(
     blend = np.tile(offsets - shares @ centres, (len(targets), 1))
     for share, member in zip(shares, members, strict=True):
         blend += share * member
-    n_fitted = min(np.count_nonzero(shares) + 1, len(labelled) / 4)
+    n_fitted = min(int(np.count_nonzero(shares)) + 1, len(labelled) / 4)
     return Predictions(softmax(blend, axis=1) if are_classes else blend, len(labelled) / (len(labelled) - n_fitted))
 
 

@@ -88,7 +88,7 @@ class Variable(NamedTuple):
         values = self.values[rows]
         if self.levels is None:
             return self._replace(values=values)
-        is_used = (values > 0).any(axis=0)
+        is_used = np.count_nonzero(values > 0, axis=0) > 0
         return Variable(
             self.name, [level for level, used in zip(self.levels, is_used, strict=True) if used], values[:, is_used]
         )
@@ -193,7 +193,7 @@ class _Regression:
         designs = [np.column_stack([np.ones(n_rows), copy.labels, *known]) for copy in copies]
         weights = [copy.weights for copy in copies]
         pairs = list(zip(designs, weights, strict=True))
-        centre = sum(weight @ design for design, weight in pairs) / n_rows
+        centre = np.sum([weight @ design for design, weight in pairs], axis=0) / n_rows
         centre[0] = 0
         for design in designs:
             design -= centre

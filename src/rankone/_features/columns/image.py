@@ -64,7 +64,7 @@ class Image(Column):
         return pd.Series([self._path(cell) for cell in cells.tolist()], cells.index, object, cells.name)
 
     def _path(self, cell: object) -> str | None:
-        name = "" if pd.isna(cell) else str(cell).strip()  # type: ignore[call-overload]
+        name = "" if pd.isna(cell) else str(cell).strip()
         # On Windows, even a look at \\server\share would reach the network.
         is_remote = PureWindowsPath(name).drive.startswith("\\") and not self.folder.startswith("\\")
         if not name or name.casefold() in MISSING or is_remote:

@@ -49,13 +49,16 @@ class VectorScorer(Scorer):
     def default_grid(self) -> dict[str, list[Any]]:
         """List the settings to try. The best trusts are worked out directly, so they are the only ones listed."""
         shares = shares_to_try(self._rows.parts)
-        trusts = {name: [value] for name, value in self.estimator.with_trusts(self.best_trusts()).items()}
+        best = self.estimator.with_trusts(self.best_trusts())
+        trusts: dict[str, list[Any]] = {name: [value] for name, value in best.items()}
+        grid: dict[str, list[Any]]
         if not is_classifier(self.estimator):
             grid = {"shares": shares, "sharpness": SHARPNESSES_FOR_AMOUNTS, "noise": NOISES_FOR_AMOUNTS}
             return (grid if len(self.y) >= FEWEST_FOR_AMOUNTS else {}) | trusts
         labels = self.estimator.labels_of(self.y, self.weights)
         n_scored = np.count_nonzero(~self.estimator.unscorable(labels, self.groups))
-        return ({"shares": shares, "noise": NOISES_FOR_CLASSES} if n_scored >= FEWEST_FOR_CLASSES else {}) | trusts
+        grid = {"shares": shares, "noise": NOISES_FOR_CLASSES}
+        return (grid if n_scored >= FEWEST_FOR_CLASSES else {}) | trusts
 
     def best_trusts(self) -> list[float]:
         """Find the trusts in the names and the guesses at which the held-out scores miss their targets least."""

@@ -105,7 +105,7 @@ def next_rows(
     """Say which of the unlabelled rows are most worth labelling."""
     from rankone._jobs.next_rows import next_rows
 
-    keywords = options.with_classes(given) | {"annotator": annotator}
+    keywords: dict[str, Any] = {**options.with_classes(given), "annotator": annotator}
     return next_rows(table, target, n=n, random=at_random, out=out, force=force, scheduler=scheduler, **keywords)
 
 

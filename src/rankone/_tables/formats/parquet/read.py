@@ -50,12 +50,12 @@ def columns_of(stored: Any) -> tuple[list[str], pd.DataFrame]:
 def side_by_side(columns: list[tuple[str, pd.Series | pd.DataFrame]]) -> tuple[list[str], pd.DataFrame]:
     """Join columns into one frame, and list their names. A frame of vectors gives a column for each entry."""
     names: list[str] = []
-    frames = []
+    frames: list[pd.DataFrame] = []
     for are_vectors, run in groupby(columns, lambda column: column[1].ndim == 2):
         members = list(run)
         if are_vectors:
             names += [f"{name}[{place}]" for name, entries in members for place in range(entries.shape[-1])]
-            frames += [entries for _, entries in members]
+            frames += [pd.DataFrame(entries, copy=False) for _, entries in members]
         else:
             names += [name for name, _ in members]
             frames.append(pd.DataFrame(dict(enumerate(cells for _, cells in members)), copy=False))
