@@ -81,3 +81,11 @@ def test_wholly_separated_classes_have_no_intervals():
     x = np.random.default_rng(0).normal(size=(60, 2))
     terms = rankone.fit(pd.DataFrame(x).add_prefix("x").assign(y=x[:, 0] > 0), "y").terms
     assert np.isnan([[term.std_error, term.low, term.high] for term in terms]).all()
+
+
+def test_copies_are_found_in_a_short_table_and_few_groups_widen_an_interval():
+    random = np.random.default_rng(0)
+    once = pd.DataFrame(random.normal(size=(25, 4)), columns=list("abcy"))
+    assert rankone.fit(pd.concat([once[:10]] * 2), "y", alpha=0).study.held.n_units == 10
+    term = rankone.fit(pd.concat([once] * 2), "y", alpha=0).terms[0]
+    assert (term.high - term.value) / term.std_error == pytest.approx(2.29, abs=0.005)

@@ -69,7 +69,7 @@ def test_labels_that_were_not_drawn_at_random_are_refused():
 
 def test_a_false_voucher_is_noticed():
     top = WHOLE.assign(truth=WHOLE["truth"][WHOLE["p_spam"].rank() > 900])
-    assert "more than chance allows" in repr(estimate(top, "truth", all_random=True))
+    assert "more than chance allows" in str(estimate(top, "truth", all_random=True).notes[0])
 
 
 @pytest.mark.parametrize("filler", [None, "ok"])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankone._aims.base import Aim, Drawing, Fitter
-from rankone._aims.estimating import Question, estimates_of
+from rankone._aims.estimating import Question, check_width, estimates_of
 from rankone._aims.status import Status
 from rankone._aims.surveying import Surveyed
 from rankone._core.notes import Notes
@@ -40,6 +40,7 @@ class Count(Aim):
 
     def check(self) -> None:
         _ = Surveyed(self.snapshot, None).grouping
+        check_width(self.snapshot, self.snapshot.setup.keywords.get("width"))
 
     def draw(self, drawing: Drawing, count: int, *, passing_over: list[int]) -> list[int]:
         pool = drawing.pool()

@@ -27,15 +27,24 @@ def _sample(found: Estimates, surveyed: Surveyed) -> Iterator[str]:
         yield f"Intervals for shares allow for any label in {counted(found.unknown, 'more drawn row')} that got none."
     elif found.unknown:
         yield f"We left out {counted(found.unknown, 'more drawn row')} that got no value."
+    if found.agreement:
+        agreement = found.agreement
+        twice = f"A second person labelled {counted(agreement.rows, 'row')} without seeing the first label"
+        kappa = "" if agreement.kappa is None else f" (Cohen's kappa {agreement.kappa:.2f})"
+        if agreement.difference is None:
+            yield f"{twice}, and agreed on {agreement.share:.0%}{kappa}."
+        else:
+            yield f"{twice}, and differed by {agreement.difference:.3g} on average."
     if width := surveyed.snapshot.setup.keywords.get("width"):
         yield f"Labelling was set to end once the intervals were at most {width:g} wide."
 
 
 def _intervals(found: Estimates, surveyed: Surveyed, group: str | None) -> Iterator[str]:
     if surveyed.predictions.optimism > 1 and not surveyed.is_census:
-        guesses = [name for name in found.guesses if name not in surveyed.of_labelling]
+        guesses = list(found.guesses)
+        used = set(surveyed.features.parsed if surveyed.features else ()) - set(surveyed.of_labelling)
         sources = [f"the guesses in {list_of(guesses, 20)}"] * bool(guesses)
-        sources += ["the table's other columns"] * bool(surveyed.features and surveyed.features.parsed.keys() - guesses)
+        sources += ["the table's other columns"] * bool(used - set(guesses))
         yield (
             f"Every row's label was predicted from {' and '.join(sources)}, by leave-one-out for the labelled rows. "
             "Each estimate is the mean prediction, corrected by the mean error of the predictions in the sample "

@@ -6,6 +6,7 @@ from typing import Any
 from rankone._core.result import HIDDEN, Reported
 from rankone._evaluation.statistics.intervals import Estimate
 from rankone._evaluation.study.terms import Term
+from rankone._targets.base import Agreement
 
 # The one key that stands in for the classes, when the labels are amounts.
 MEAN = "mean"
@@ -45,10 +46,12 @@ class Estimates(Reported):
     rows, sampled, unknown : the rows that are spoken for; and those of their sample that have a label, and have none
     overall, counts : each class's share and its number of rows, as intervals. For amounts, the one key is "mean", and
         its count is the total.
+    positive : of two classes, the one that the screen's tables and the odds are for
+    agreement : of any rows that two people labelled, as in `Status`
     groups, group_counts, group_sizes : the same for each level of the column `by`, and its rows and labels
     differences : between the groups, each with its `first` and `second` group, its `label`, and an interval
-    guesses : for each guess, its `kind`, its `accuracy`, and by class its `precision`, `recall` and `bias`. For
-        amounts, its `bias` and `rmse`.
+    guesses : for each guess, its `kind`, the share of rows that it has `answered`, its `accuracy`, and by class its
+        `precision`, `recall` and `bias`. For amounts, its `bias` and `rmse`. A bias is among the answered rows.
     best_guess, tied_guesses : of several, the best, and those that the sample cannot tell from it
     outcome, terms : the column that a regression explains, and its terms, as in `fit`
     effective_labels : about how many labels a plain random sample would need for the overall intervals
@@ -77,6 +80,8 @@ class Estimates(Reported):
     is_weighted: bool
     overall: dict[Any, Estimate]
     counts: dict[Any, Estimate]
+    positive: Any
+    agreement: Agreement | None
     by: str | None
     groups: dict[str, dict[Any, Estimate]]
     group_counts: dict[str, dict[Any, Estimate]]

@@ -10,20 +10,20 @@ import pandas as pd
 
 from rankone._aims.estimate_methods import methods_paragraph
 from rankone._aims.estimates import Difference, Estimates, GroupSize
-from rankone._aims.surveying import ComesOfLabelling, Surveyed
+from rankone._aims.surveying import Surveyed
 from rankone._core.messages import Note, OptionError
 from rankone._core.types import Array
 from rankone._evaluation.statistics.intervals import Estimate, Z
 from rankone._evaluation.study.terms import FEWEST_GROUPS, Term
 from rankone._evaluation.survey.guess_quality import Judge
-from rankone._evaluation.survey.means import FEWEST_AMOUNTS, SHARE, Domain, Mean, Survey, difference
+from rankone._evaluation.survey.means import FEWEST_AMOUNTS, SHARE, Domain, Mean, difference
 from rankone._evaluation.survey.regression import Variable, regression_terms
+from rankone._labelling.agreement import agreement_of
+from rankone._labelling.snapshot import Snapshot
 from rankone._tables.cells import categories
 
 # With more groups than this, each is compared only with the largest.
 MOST_PAIRED = 20
-# The sample's predictions would so seldom be this many standard errors from the table's that it cannot be random.
-UNLIKE = 5.0
 
 
 class ThinGroups(Note):
@@ -32,10 +32,16 @@ class ThinGroups(Note):
 
 
 class SampleUnlikeTable(Note):
+    columns: list[str]
     template = (
-        "The labelled rows differ from the rest in their other columns, more than chance allows. If they were not "
-        "drawn at random, or were edited as they were labelled, these figures do not hold."
+        "The labelled rows differ from the rest in {columns:columns}, more than chance allows. "
+        "If they were not drawn at random, these figures do not hold."
     )
+
+
+class DisputedLabelsUsed(Note):
+    count: int
+    template = "People disagree on {count:#row} of the sample. Until those are settled, the first label counts."
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class Question:
     group: str | None = None
     population: bool = False
     width: float | None = None
+    positive: Any = None
 
 
 class _Part(NamedTuple):
@@ -91,7 +98,9 @@ def estimates_of(surveyed: Surveyed, question: Question) -> Estimates:
         is_weighted=surveyed.is_weighted,
         overall=by_output(whole.intervals),
         counts=by_output(whole.totals()),
-        by=snapshot.table.column(snapshot.setup.keywords["by"], "by") if groups else None,
+        by=",".join(surveyed.group_columns) or None,
+        positive=_positive_class(surveyed, question.positive),
+        agreement=agreement_of(snapshot),
         groups={name: by_output(part.intervals) for name, part in groups.items()},
         group_counts={name: by_output(part.totals()) for name, part in groups.items()},
         group_sizes=sizes,
@@ -196,10 +205,12 @@ def _regression(
     if explained == target and not predictors:
         raise OptionError("outcome", "To explain {name!r}, give {predictors=}, and no {option}.", name=target)
     label = Variable(target, surveyed.classes, judge.labels)
+    expected = judge.expected
+    if surveyed.classes and _positive_class(surveyed, question.positive) == surveyed.classes[0]:
+        label = Variable(target, surveyed.classes[::-1], judge.labels[:, ::-1])
+        expected = expected[:, ::-1]
     outcome = None if explained == target else read(explained, "outcome")
-    return explained, *regression_terms(
-        replace(judge.survey, clusters=clusters), label, judge.expected, outcome, predictors
-    )
+    return explained, *regression_terms(replace(judge.survey, clusters=clusters), label, expected, outcome, predictors)
 
 
 def _effective_labels(whole: _Part, judge: Judge) -> float | None:
@@ -237,22 +248,30 @@ def _labels_needed(parts: list[_Part], width: float, n_open: int) -> int | None:
 
 
 def _notes(surveyed: Surveyed, judge: Judge, sizes: dict[str, GroupSize]) -> Iterator[Note]:
-    yield from (note for guess in surveyed.guesses for note in guess.notes)
-    if surveyed.of_labelling:
-        yield ComesOfLabelling(surveyed.of_labelling)
+    if surveyed.all_random and surveyed.unlike:
+        yield SampleUnlikeTable(surveyed.unlike)
+    yield from surveyed.notes
     if thin := [name for name, size in sizes.items() if size.is_thin]:
         yield ThinGroups(thin)
-    if _is_unlike_table(judge.survey, judge.expected):
-        yield SampleUnlikeTable()
+    if count := int(np.isin(surveyed.snapshot.disputed, surveyed.covered[judge.survey.answered]).sum()):
+        yield DisputedLabelsUsed(count)
 
 
-def _is_unlike_table(survey: Survey, expected: Array) -> bool:
-    """Say whether the sample misses the mean prediction, which is known, by far more than a random one would."""
-    is_drawn = survey.answered | survey.unknown
-    weights = 1 / survey.chances
-    for column in expected.T:
-        centred = column - column.mean(dtype=np.float64)
-        variance = (weights - 1) @ np.square(centred)
-        if np.ptp(column) > 0 and variance > 0 and (weights[is_drawn] @ centred[is_drawn]) ** 2 > UNLIKE**2 * variance:
-            return True
-    return False
+def check_width(snapshot: Snapshot, width: float | None) -> None:
+    """Refuse a width that any share's interval has. Labels that are all numbers may yet turn out to be amounts."""
+    has_words = any(isinstance(name, str) for name in snapshot.target.classes)
+    if width is not None and width >= 1 and (has_words or snapshot.setup.kind == "classes"):
+        template = "for shares, {option} is a fraction. For an interval {width:g} points long, give {share:g}."
+        raise OptionError("width", template, width=width, share=width / 100)
+
+
+def _positive_class(surveyed: Surveyed, given: Any) -> Any:
+    """Choose the one of two classes that is spoken of. With more, or with amounts, there is none."""
+    classes = surveyed.classes or []
+    if given is None:
+        return classes[1] if len(classes) == 2 else None
+    named = [name for name in classes if surveyed.snapshot.key(name) == surveyed.snapshot.key(given)]
+    if len(classes) != 2 or not named:
+        template = "{option} names one of two classes, and the labels have {classes:list}."
+        raise OptionError("positive", template if classes else "{option} is for classes.", classes=classes)
+    return named[0]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, bdtrc
 
 from rankone._aims.estimates import MEAN
+from rankone._aims.tainted import tainted_columns, unlike_columns
 from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.types import Array
 from rankone._evaluation.study.class_names import known_classes
@@ -19,18 +19,33 @@ from rankone._features.columns.category import Category
 from rankone._features.columns.reading import read_column
 from rankone._features.guesses import Guess, read_guesses
 from rankone._labelling.snapshot import Snapshot
-from rankone._tables.cells import blank, categories
+from rankone._tables.cells import categories
 from rankone._tables.marks import WEIGHTED
+from rankone._tables.table import Table, split_names
 
 MOST_GROUPS = 200
 NO_GROUP = "(missing)"
-# A column is taken to come of the labelling if chance would so seldom make its gaps differ in the labelled rows.
-UNLIKELY = 1e-4
 
 
 class ComesOfLabelling(Note):
     columns: list[str]
-    template = "Not used, since the labelled rows have it far more or less often than the rest: {columns:columns}."
+    template = "Left out of the estimates, since the labels may have gone into it: {columns:columns}."
+
+
+class GuessEdited(Note):
+    columns: list[str]
+    template = (
+        "Neither used nor judged, since it seems to have been changed in the labelled rows: {columns:columns}. "
+        "Put back what the model said."
+    )
+
+
+class WeightsLost(Note):
+    count: int
+    template = (
+        "Not in the sample, since only the journal knew their chances: {count:#label} marked 'weighted'. "
+        "To use those, keep the table's .rankone.sqlite file beside it."
+    )
 
 
 class NotRandomError(InputError):
@@ -64,28 +79,40 @@ class Surveyed:
         return labels
 
     @cached_property
-    def guesses(self) -> list[Guess]:
+    def _all_guesses(self) -> list[Guess]:
         setup = self.snapshot.setup
         return read_guesses(self.snapshot.table, setup.guesses, self.classes, setup.find)
 
     @cached_property
+    def guesses(self) -> list[Guess]:
+        return [guess for guess in self._all_guesses if guess.name not in self.of_labelling]
+
+    @cached_property
+    def unlike(self) -> list[str]:
+        """The columns in which the sample is not like the table."""
+        has_sample = self.all_random or self.snapshot.sample_standing is not None
+        if self.is_census or not has_sample or not self.snapshot.target.labelled[self.covered].any():
+            return []
+        return unlike_columns(self._design, self.covered, self.features, self._all_guesses)
+
+    @cached_property
     def of_labelling(self) -> list[str]:
-        """The columns that labelling has filled in or emptied. Predictions from those would differ in the sample."""
-        table = self.snapshot.table
-        labelled = self.snapshot.target.labelled
-        names = [*(self.features.parsed if self.features else ()), *(guess.name for guess in self.guesses)]
-        found = []
-        for name in [name for name in dict.fromkeys(names) if name in table.places and not labelled.all()]:
-            is_blank = blank(table.frame[name])
-            # Picks may well prefer the rows that have a value, so a sample is the better witness.
-            witnesses = labelled & self.snapshot.is_sampled if self.snapshot.counts.is_usable else labelled
-            count, size = int(is_blank[witnesses].sum()), int(witnesses.sum())
-            usual = is_blank[~labelled].mean()
-            # Weights can make a kind of row a few times as common.
-            is_rare = bdtr(count, size, usual / 2) < UNLIKELY or (usual == 1 and count < size)
-            if is_rare or (count and bdtrc(count - 1, size, min(1.0, 2 * is_blank.mean())) < UNLIKELY):
-                found.append(name)
-        return found
+        """The columns that the labels may have gone into. No prediction uses those."""
+        return list(dict.fromkeys(tainted_columns(self.snapshot, self.features, self._all_guesses) + self.unlike))
+
+    @property
+    def notes(self) -> list[Note]:
+        guessed = [guess.name for guess in self._all_guesses]
+        notes = [note for guess in self.guesses for note in guess.notes]
+        if others := [name for name in self.of_labelling if name not in guessed]:
+            notes.append(ComesOfLabelling(others))
+        if edited := [name for name in self.of_labelling if name in guessed]:
+            notes.append(GuessEdited(edited))
+        snapshot = self.snapshot
+        is_stray = (snapshot.record.summary["marks"][snapshot.ids] & WEIGHTED > 0) & ~snapshot.is_sampled
+        if not self.is_census and (count := int((is_stray & snapshot.target.labelled).sum())):
+            notes.append(WeightsLost(count))
+        return notes
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -94,7 +121,7 @@ class Surveyed:
         if features and self.of_labelling:
             columns = [column for column in features.encoding.columns if column.name not in self.of_labelling]
             features = features.with_only(columns) if columns else None
-        leans = [guess.leans for guess in self.guesses if guess.name not in self.of_labelling]
+        leans = [guess.leans for guess in self.guesses]
         return predictions(features, leans, labelled, self.labels, are_classes=self.classes is not None)
 
     @property
@@ -114,6 +141,10 @@ class Surveyed:
 
     def survey(self, clusters: Array | None = None) -> Survey:
         """Describe the sample of the `covered` rows. Labels that cannot speak for them are refused."""
+        return replace(self._design, clusters=clusters, optimism=self.predictions.optimism)
+
+    @cached_property
+    def _design(self) -> Survey:
         snapshot = self.snapshot
         labelled = snapshot.target.labelled[self.covered]
         standing = snapshot.sample_standing
@@ -135,35 +166,45 @@ class Surveyed:
             found = Survey(
                 chances, standing.is_drawn[ids] & labelled, is_unknown, standing.n_unknown - int(is_unknown.sum())
             )
-        return replace(found, clusters=clusters, optimism=self.predictions.optimism)
+        return found
+
+    @cached_property
+    def group_columns(self) -> list[str]:
+        given = self.snapshot.setup.keywords.get("by")
+        return [self.snapshot.table.column(name, "by") for name in split_names(self.snapshot.table.places, given)]
 
     @cached_property
     def grouping(self) -> tuple[Array, list[str]] | None:
-        """Each row's place among the groups of the column `by`, and their names. A date's group is its month."""
-        table = self.snapshot.table
-        given = self.snapshot.setup.keywords.get("by")
-        if given is None:
+        """Each row's place among the groups of the columns `by`, and their names."""
+        if not self.group_columns:
             return None
-        name = table.column(given, "by")
-        if name == self.snapshot.target.name:
+        if self.snapshot.target.name in self.group_columns:
             raise OptionError("by", "{option} needs a column that every row has, and not the labels themselves.")
-        cells = table.frame[name]
-        column, parsed = read_column(cells, table.options)
-        if column.kind == "date":
-            months = pd.to_datetime(np.floor(column.numbers(parsed)), unit="D").to_numpy().astype("datetime64[M]")
-            codes, found = pd.factorize(months, sort=True)
-            names = np.datetime_as_string(found, "M").tolist()
-        else:
-            codes, spellings = categories(parsed, column.key) if isinstance(column, Category) else categories(parsed)
-            names = [seen[0] for seen in spellings.values()]
-            if column.kind == "number":
-                order = np.argsort(np.array(names, dtype=float))
-                codes = np.r_[np.argsort(order), -1][codes]
-                names = [names[place] for place in order]
+        (codes, names), *others = (_groups_in(self.snapshot.table, name) for name in self.group_columns)
+        for other_codes, other_names in others:
+            pairs, codes = np.unique(codes * len(other_names) + other_codes, return_inverse=True)
+            names = [f"{names[pair // len(other_names)]} / {other_names[pair % len(other_names)]}" for pair in pairs]
         if len(names) > MOST_GROUPS:
             template = "{name!r} has {count:,} different values, and {option} takes at most {most}."
-            raise OptionError("by", template, name=name, count=len(names), most=MOST_GROUPS)
-        return (np.where(codes < 0, len(names), codes), [*names, NO_GROUP]) if (codes < 0).any() else (codes, names)
+            raise OptionError("by", template, name=",".join(self.group_columns), count=len(names), most=MOST_GROUPS)
+        return codes, names
+
+
+def _groups_in(table: Table, name: str) -> tuple[Array, list[str]]:
+    """Number a column's values, and name them. A date's group is its month."""
+    column, parsed = read_column(table.frame[name], table.options)
+    if column.kind == "date":
+        months = pd.to_datetime(np.floor(column.numbers(parsed)), unit="D").to_numpy().astype("datetime64[M]")
+        codes, found = pd.factorize(months, sort=True)
+        names = np.datetime_as_string(found, "M").tolist()
+    else:
+        codes, spellings = categories(parsed, column.key) if isinstance(column, Category) else categories(parsed)
+        names = [seen[0] for seen in spellings.values()]
+        if column.kind == "number":
+            order = np.argsort(np.array(names, dtype=float))
+            codes = np.r_[np.argsort(order), -1][codes]
+            names = [names[place] for place in order]
+    return (np.where(codes < 0, len(names), codes), [*names, NO_GROUP]) if (codes < 0).any() else (codes, names)
 
 
 def _not_random(snapshot: Snapshot) -> NotRandomError:
@@ -172,7 +213,9 @@ def _not_random(snapshot: Snapshot) -> NotRandomError:
             "the random sample has {count:#row} still to label. Label those, or give them up with {cancel_sample_call}."
         )
         return NotRandomError(template, count=count)
+    how = "from {sample_call}" if snapshot.setup.aim_name else "with {count=}, or from {sample_call}"
     return NotRandomError(
         "rankone did not draw the labelled rows at random, so they may not be typical of the table. Label a sample "
-        "with {count=}, or from {sample_call}. If you drew every one of them at random yourself, give {all_random=}."
+        + how
+        + ". If you drew every one of them at random yourself, give {all_random=}."
     )

@@ -176,6 +176,15 @@ class _Matcher:
         self._ways = [(key, _unique_places(map(key, classes))) for key in (category_key, _words, decision_of_label)]
 
     def place(self, spelling: Any) -> int:
+        """Find the class of a cell, which may also be as in "Label: spam", "It is spam" or "spam (sure)"."""
+        text = str(spelling).strip()
+        start = re.split(r"\s*[(\n]|[,.;:]\s|\s[-–—]\s", text)[0]
+        end = re.split(r":\s*|\sis\s", text)[-1]
+        whole, *parts = (self._exact_place(part) for part in (spelling, start, end))
+        named = set(parts) - {-1}
+        return whole if whole >= 0 or len(named) != 1 else named.pop()
+
+    def _exact_place(self, spelling: Any) -> int:
         return next((places[key(spelling)] for key, places in self._ways if key(spelling) in places), -1)
 
     def place_named_in(self, column: str) -> int:

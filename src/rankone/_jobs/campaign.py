@@ -58,6 +58,7 @@ class Campaign:
     count : draw at random, for `estimate`: more often where the model is unsure, and in the small groups `by`
     by, width : with `count`, a column of groups to compare; and the intervals' length at which `ask` gives no more rows
     guess : one column or several, with other models' guesses. Every aim trusts them as far as the labels bear them out.
+    hide : other columns that whoever labels a random row must not see, as they do not see a guess
     classes : the only labels allowed, as a list, or a dict of their descriptions. For text, the model starts from them.
     from_folders : for a folder of images, label each by the subfolder that it is in
     guide : a file of instructions for whoever labels, as text or Markdown
@@ -197,7 +198,7 @@ class Campaign:
     def cancel_sample(self) -> int:
         """Take the unlabelled end off the latest random draw. Return how many rows that frees."""
         with naming(self._project.path):
-            return self._store.cancel_draw(self._seat)
+            return self._store.cancel_draw(self._seat).n_freed
 
     def cancel_batch(self, name: str | Path) -> int:
         """Free the rows of a batch from `rankone next --out` that will not come back. Return how many there were."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rankone._aims.estimates import Estimates
-from rankone._aims.estimating import Question, estimates_of
+from rankone._aims.estimating import Question, check_width, estimates_of
 from rankone._aims.surveying import Surveyed
 from rankone._core import progress
 from rankone._core.messages import naming
@@ -20,7 +20,7 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
 from rankone._tables.notes import NewTarget
 from rankone._tables.read import path_of
-from rankone._tables.table import find_columns
+from rankone._tables.table import find_columns, split_names
 
 
 def estimate(
@@ -35,6 +35,7 @@ def estimate(
     group: str | None = None,
     population: bool = False,
     width: float | None = None,
+    positive: Any = None,
     report: Place | None = None,
     force: bool = False,
     **options: Any,
@@ -49,13 +50,14 @@ def estimate(
     target : the column of people's labels. An empty cell means no label.
     guess : one column or several, with any model's class, probability, score or amount for each row
         "p=spam" says which class the number in the column p is for.
-    by : a column, for each of whose values the figures are also given. A date counts by its month.
+    by : a column, or "a,b" for two. The figures are also given for each value, or each month of a date.
     predictors : columns on which the labels are regressed; or with an `outcome`, beside which they explain that
     outcome : a column that is regressed on the labels
     all_random : vouch that every labelled row was drawn at random, with equal chances, though not by rankone
     group : a column. Rows that share a value in it, such as one author's, are not independent.
     population : speak of whatever the table's rows were drawn from, and not of these very rows
     width : say how many more labels would make every interval this narrow, from end to end
+    positive : of two classes, the one that the groups' tables and the odds are for. By default, the second.
     report, force : a path for the HTML report, and whether it may replace a file that is not one
     **options : as for `fit`, on how to read the table and which columns to use
 
@@ -83,7 +85,8 @@ def estimate(
         ).snapshot()
     notes = Notes(note for note in said if not isinstance(note, NewTarget))
     notes.add(snapshot.table.notes + snapshot.target.notes + concerns(snapshot))
-    asked = {"predictors": predictors, "outcome": outcome, "group": group, "population": population, "width": width}
+    asked = {"predictors": predictors, "outcome": outcome, "group": group, "population": population}
+    asked |= {"width": width, "positive": positive}
     with naming(path):
         found = estimate_snapshot(snapshot, None, notes, all_random=all_random, **asked)
     if out is not None:
@@ -101,18 +104,19 @@ def estimate_snapshot(
     group: Any = None,
     population: Any = False,
     width: Any = None,
+    positive: Any = None,
     all_random: bool = False,
 ) -> Estimates:
     """Do the same for a table at one moment. Its `features` are encoded here, unless they are given."""
     table = snapshot.table
-    listed = [predictors] if isinstance(predictors, str) else list(predictors or ())
-    names = [name for text in listed for name in ([text] if find_columns(table.places, [text])[0] else text.split(","))]
+    names = split_names(table.places, predictors)
     width = snapshot.setup.keywords.get("width") if width is None else checked_width(width)
+    check_width(snapshot, width)
     # Labels that are refused are refused before any slow work.
     Surveyed(snapshot, None, all_random).survey()
     with progress.stage("Estimating"):
         surveyed = Surveyed(snapshot, features or _features(snapshot), all_random)
-        found = estimates_of(surveyed, Question(names, outcome, group, bool(population), width))
+        found = estimates_of(surveyed, Question(names, outcome, group, bool(population), width, positive))
     notes.add([*([] if all_random else snapshot.counts.notes), *found.notes])
     return replace(found, notes=list(notes))
 

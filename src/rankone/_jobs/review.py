@@ -25,11 +25,6 @@ GONE = "This row was deleted, or much changed."
 USUAL_REASONS = (DIFFERENT_LABELS, LOST, GONE)
 
 
-class SampleCancelled(Note):
-    count: int
-    template = "Took {count:#unlabelled row} out of the random sample."
-
-
 class BatchCancelled(Note):
     count: int
     template = "Freed {count:#row}. If the batch does come back, its answers are still taken."
@@ -245,7 +240,7 @@ def review(
         elif dismisses:
             done["dismissed"] = dismiss(project, seat, rows)
         elif cancel_sample:
-            project.notes.add([SampleCancelled(project.store.cancel_draw(seat))])
+            project.notes.add([project.store.cancel_draw(seat)])
         elif cancel_batch is not None:
             project.notes.add([BatchCancelled(free_batch(project, seat, cancel_batch))])
         elif rows:

@@ -1,5 +1,6 @@
 """Give each row of a table its id in the journal: the one that it had before, or a new one."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from rankone._core.messages import InputError
 from rankone._core.types import Array
+from rankone._labelling.column_changes import COLUMNS_STEP, column_changes
 from rankone._labelling.history import Act
 from rankone._labelling.journal import Journal
 from rankone._labelling.log import Log
@@ -55,6 +57,10 @@ def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | Non
         journal.set_row_order(log.id, ids, sketch.n_rows)
         guesses = [(row, Act.GUESS, str(ids[new_row])) for row, new_row in match.guesses.items() if row in log.states]
         journal.record(log.id, "rows", guesses)
+        is_seen = old_labels != ""
+        is_seen[ids[(ids < old.n_rows) & (new_labels != "")]] = True
+        if is_seen.any() and (changes := list(column_changes(old, sketch, is_seen))):
+            journal.record(log.id, COLUMNS_STEP, note=json.dumps(changes))
     if n_new:
         journal.record(log.id, "rows added")
     return ids

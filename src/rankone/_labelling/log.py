@@ -8,6 +8,7 @@ import numpy as np
 from rankone._core.types import Array
 from rankone._labelling.checks import Checks
 from rankone._labelling.classes import EDIT_STEP, KEY_STEP
+from rankone._labelling.column_changes import COLUMNS_STEP, ColumnChange
 from rankone._labelling.history import DECISIONS, Entry, RowState, moment, person_key
 from rankone._labelling.journal import Journal, Step, TargetRecord
 from rankone._labelling.sample import Draw, Sample, Weighting
@@ -45,6 +46,7 @@ class Record:
     check_asked_at: int
     rows_added_at: int
     class_steps: tuple[Step, ...]
+    column_changes: dict[str, ColumnChange]
 
 
 class Log:
@@ -73,6 +75,7 @@ class Log:
         self._check_asked_at = -1
         self._rows_added_at = -1
         self._class_steps: tuple[Step, ...] = ()
+        self._column_changes: dict[str, ColumnChange] = {}
         self.catch_up()
 
     def frozen(self) -> Record:
@@ -88,6 +91,7 @@ class Log:
             self._check_asked_at,
             self._rows_added_at,
             self._class_steps,
+            dict(self._column_changes),
         )
 
     def state(self, row: int) -> RowState:
@@ -135,6 +139,10 @@ class Log:
             self.undoable[person_key(step.person)].append(step)
         elif step.kind in (EDIT_STEP, KEY_STEP):
             self._class_steps += (step,)
+        elif step.kind == COLUMNS_STEP:
+            for change in ColumnChange.listed_in(step.note):
+                earlier = self._column_changes.get(change.name, ColumnChange(change.name))
+                self._column_changes[change.name] = change.after(earlier)
         elif step.kind == "rows":
             self.rows_step = step.id
         elif step.kind == "start check":
@@ -144,8 +152,8 @@ class Log:
         if step.undoes is None:
             return []
         person = person_key(step.person)
-        self.undoable[person] = [earlier for earlier in self.undoable[person] if earlier.id != step.undoes]
-        self._class_steps = tuple(earlier for earlier in self._class_steps if earlier.id != step.undoes)
+        self.undoable[person] = [kept for kept in self.undoable[person] if kept.id != step.undoes]
+        self._class_steps = tuple(kept for kept in self._class_steps if kept.id != step.undoes)
         undone = self.entries_by_step.pop(step.undoes, [])
         for entry in undone:
             self.entries_by_row[entry.row].remove(entry)

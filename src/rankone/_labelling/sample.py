@@ -51,6 +51,19 @@ class Standing(NamedTuple):
     n_unknown: int
 
 
+class SampleCancelled(Note):
+    n_freed: int
+    n_dropped: int
+    n_skipped: int
+    template = "Took {n_freed:#unlabelled row} out of the random sample."
+
+    def __post_init__(self) -> None:
+        if self.n_dropped:
+            self.template += " It also loses {n_dropped:#label}, drawn after those, which the table and the model keep."
+        if self.n_skipped:
+            self.template += " Skipped {n_skipped:#row}, which the intervals allow for until you label them."
+
+
 class SampleOutgrown(Note):
     drawn_from: int
     count: int
@@ -166,18 +179,26 @@ class Sample:
             needed = float(keys[count - 1])
         return Draw(max(self.latest.chance, needed), n_rows)
 
-    def cancelled(self, is_open: Array) -> Draw | None:
-        """Find what is left if the latest draw ends before its first open row. None if it has no open row."""
+    def cancelled(self, is_open: Array, is_labelled: Array) -> Draw | None:
+        """Find where to end the latest draw for the narrowest intervals. None if it has no open row.
+
+        Any start of it is a random sample. The open rows in that start have unknown labels, and widen the intervals.
+        """
         is_latest = self._first_draws == len(self.draws) - 1
         rows = self.members[is_latest]
         if not is_open[rows].any():
             return None
-        n_done = int(is_open[rows].argmax())
+        earlier = self.members[~is_latest]
+        n_new_labels = np.cumsum(np.r_[0, is_labelled[rows]])
+        n_open = np.cumsum(np.r_[0, is_open[rows]])
+        widths = _interval_widths(
+            is_labelled[earlier].sum() + n_new_labels, n_open, len(earlier) + np.arange(len(n_open))
+        )
         before = self.draws[-2] if len(self.draws) > 1 else Draw(0.0, 0)
-        if n_done < FEWEST_KEPT:
-            return before
-        chance = float(self.keys(rows)[n_done - 1])
-        return Draw(chance, self.latest.n_rows) if chance >= before.chance else before
+        chances = np.r_[before.chance, self.keys(rows)]
+        widths[1:][(n_new_labels[1:] < FEWEST_KEPT) | (chances[1:] < before.chance)] = np.inf
+        n_kept = int(widths.argmin())
+        return Draw(float(chances[n_kept]), self.latest.n_rows) if n_kept else before
 
     def standing(self, is_present: Array, is_labelled: Array, is_waiting: Array) -> Standing | None:
         """Choose the draw that results rest on: of those that are nearly done, the widest, then the most precise."""
@@ -192,13 +213,18 @@ class Sample:
         usable = np.flatnonzero((n_answered > 0) & (n_waiting <= MOST_WAITING * n_drawn)).tolist()
         if not usable:
             return None
-        interval_widths = 2 / np.sqrt(np.maximum(n_answered, 1)) + n_waiting / np.maximum(n_drawn, 1)
+        interval_widths = _interval_widths(n_answered, n_waiting, n_drawn)
         best = max(usable, key=lambda index: (self.draws[index].n_rows, -interval_widths[index], index))
         rows = members[self._first_draws <= best]
         is_drawn = np.zeros(len(is_present), dtype=bool)
         is_drawn[rows] = True
         n_deleted = _excess_deleted(self.draws[best], rows, is_present)
         return Standing(self.draws[best], is_drawn, int(n_drawn[best] - n_answered[best]) + n_deleted)
+
+
+def _interval_widths(n_answered: Array, n_unknown: Array, n_drawn: Array) -> Array:
+    """Give about the longest that a share's interval is, for samples of these sizes."""
+    return 2 / np.sqrt(np.maximum(n_answered, 1)) + n_unknown / np.maximum(n_drawn, 1)
 
 
 def _excess_deleted(draw: Draw, members: Array, is_present: Array) -> int:

@@ -15,7 +15,7 @@ from rankone._labelling.screening import stage_classes
 from rankone._tables.cells import category_key, tidy
 from rankone._tables.formats.text import decode
 from rankone._tables.options import ColumnChoices, ReadOptions
-from rankone._tables.table import Table, find_columns
+from rankone._tables.table import Table, find_columns, split_names
 from rankone._targets.reading import predicted_as
 
 COLUMN_LISTS = ("drop", "keep", "categorical", "text")
@@ -40,6 +40,7 @@ CHOICES = (
     "cost",
     "by",
     "width",
+    "hide",
     *COLUMN_CHOICES,
     VECTOR_IDS,
     *READING,
@@ -54,6 +55,11 @@ LONGEST_GUIDE = 100_000
 class SetupUsed(Note):
     keywords: dict[str, Any]
     template = "Using what is saved for this table: {keywords:options}."
+
+
+class GuessesGone(Note):
+    names: list[str]
+    template = "The table no longer has {names:list}. If those guesses have a new name, give it with {guess=}."
 
 
 class SetupChanged(Note):
@@ -98,7 +104,11 @@ class Setup:
                 "or to change the aim for everyone and keep the labels, add {new_setup=}."
             )
             raise InputError(template, saved=saved.aim, wanted=self.aim)
-        merged = Setup({**saved.keywords, **self.keywords, **saved.aim})
+        keywords = {**saved.keywords, **self.keywords, **saved.aim}
+        if former := [text for text in saved.guesses if text not in keywords.get("guess", ())]:
+            # A guess that is no longer used would still sway whoever saw it.
+            keywords["hide"] = list(dict.fromkeys([*keywords.get("hide", ()), *former]))
+        merged = Setup(keywords)
         merged._check()
         return merged
 
@@ -196,7 +206,9 @@ class Setup:
         """Forget saved choices about columns that the table has lost. Those just `given` stay, to be refused."""
         keywords = dict(self.keywords)
         present = [*table.places, *vector_names(table.places)]
-        for name in {*COLUMN_LISTS, "id", "cost", "by"} & keywords.keys() - given.keywords.keys():
+        if "by" not in given.keywords and not all(find_columns(present, split_names(present, keywords.get("by")))):
+            del keywords["by"]
+        for name in {*COLUMN_LISTS, "id", "cost"} & keywords.keys() - given.keywords.keys():
             value = keywords.pop(name)
             wanted = value if name in COLUMN_LISTS else [value]
             if found := [column for column in find_columns(present, wanted) if column is not None]:
@@ -240,6 +252,10 @@ def _plain(name: str, value: Any) -> Any:
         return checked_width(value)
     if name in (*COLUMN_LISTS, "guess"):
         return [str(column) for column in getattr(ColumnChoices(**{name: value}), name)]
+    if name in ("hide", "by") and not isinstance(value, str):
+        return list(map(str, value)) if name == "hide" else ",".join(map(str, value))
+    if name == "hide":
+        return [value]
     if name == "missing":
         return ReadOptions(missing=value).missing
     if name == "embed" and (Path(value).is_dir() or is_vector_file(value)):

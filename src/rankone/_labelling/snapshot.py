@@ -9,7 +9,6 @@ import numpy as np
 
 from rankone._core.random_keys import random_keys
 from rankone._core.types import Array
-from rankone._features.columns.guess import guessed_columns
 from rankone._labelling.classes import ClassBook
 from rankone._labelling.history import RowState, person_key
 from rankone._labelling.layout import Layout
@@ -17,9 +16,9 @@ from rankone._labelling.log import Record
 from rankone._labelling.sample import SampleOutgrown, Standing
 from rankone._labelling.screening import FIRST_STAGE, SECOND_STAGE, goes_on
 from rankone._labelling.setup import COLUMN_CHOICES, Setup
+from rankone._labelling.swaying import swaying_columns
 from rankone._labelling.vector_file import rows_in_file
 from rankone._models.settings import Settings
-from rankone._tables.cells import name_key
 from rankone._tables.counts import LabelCounts
 from rankone._tables.marks import DRAWN, DUPLICATE_OF, PENDING, RECORD_ID, SKIPPED, is_marks_column
 from rankone._tables.options import ColumnChoices
@@ -311,14 +310,7 @@ class Snapshot:
 
     @cached_property
     def swaying_columns(self) -> list[str]:
-        """The guesses, and the columns that are named after one, as its confidence or its reasons may be."""
-        guessed = guessed_columns(self.table, self.setup.guesses)
-        starts = tuple(f"{name_key(name)}{mark}" for name in guessed for mark in "_ .")
-        return [
-            name
-            for name in self.table.places
-            if name in guessed or (name_key(name).startswith(starts) and name != self.target.name)
-        ]
+        return swaying_columns(self.layout.table, self.target, self.setup)
 
     def summaries(self, positions: Array | Sequence[int]) -> list[str]:
         """Put the start of each of these rows on one line."""

@@ -23,7 +23,7 @@ from rankone._labelling.leases import BATCH_SECONDS, SITTING_SECONDS, Lease, Sea
 from rankone._labelling.log import UNDOABLE
 from rankone._labelling.reader import StoreReader
 from rankone._labelling.rules import Answer, Receipt
-from rankone._labelling.sample import Weighting
+from rankone._labelling.sample import SampleCancelled, Weighting
 from rankone._labelling.setup import Setup
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.cells import cell_text
@@ -217,18 +217,25 @@ class Store(StoreReader):
                     self._sync.journal.add_weights(step, sample.latest.chance, weights)
         return int((snapshot.layout.positions_of([row for row, _, _ in entries]) >= 0).sum())
 
-    def cancel_draw(self, seat: Seat) -> int:
-        """End the latest draw of the sample at its first open row. Return how many open rows that frees."""
+    def cancel_draw(self, seat: Seat) -> SampleCancelled:
+        """Give up the open rows of the sample's latest draw. Its end is cut off, and any before that are skipped."""
         with self._writing(must_last=False) as snapshot:
             sample = snapshot.record.sample
             is_open = snapshot.by_id(snapshot.is_open)
-            draw = sample.cancelled(is_open) if sample.draws else None
+            is_labelled = snapshot.by_id(snapshot.target.labelled)
+            draw = sample.cancelled(is_open, is_labelled) if sample.draws else None
             if draw is None:
-                return 0
-            dropped = np.setdiff1d(sample.members, sample.members_at(draw))
+                return SampleCancelled(0, 0, 0)
+            kept = sample.members_at(draw)
+            dropped = np.setdiff1d(sample.members, kept)
+            earlier = sample.members_at(sample.draws[-2]) if len(sample.draws) > 1 else []
+            skipped = np.setdiff1d(kept[is_open[kept]], earlier)
+            if len(skipped):
+                self._record(seat, "skip", [(row, Act.SKIP, "") for row in skipped], catches_up=False)
+                self._sync.journal.release(self._sync.log.id, rows=skipped.tolist())
             step = self._record(seat, "cancel", [(row, Act.UNDRAW, "") for row in dropped], catches_up=False)
             self._sync.journal.add_sample(step, *draw, sample.seed)
-        return int(is_open[dropped].sum())
+        return SampleCancelled(int(is_open[dropped].sum()), int(is_labelled[dropped].sum()), len(skipped))
 
     def draw_checks(self, seat: Seat, count: int, seed: int, passing_over: Collection[int] = ()) -> list[int]:
         """Draw rows for a search's check from those that are open, and that nobody has or is about to get."""

@@ -21,7 +21,7 @@ from rankone._labelling.layout import Layout, content_columns
 from rankone._labelling.log import Log
 from rankone._labelling.opening import marks_column_for, register, saved_target
 from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal_path
-from rankone._labelling.setup import READING, Setup
+from rankone._labelling.setup import READING, GuessesGone, Setup
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.table_file import TRIES, Reading, TableFile
@@ -102,7 +102,12 @@ class Sync:
         else:
             table, name = open_with_target(source, options, target)
         self._name = saved.name if saved else target_column(table, name, self._notes)
+        guesses = self.setup.guesses
         self.setup = self.setup.without_lost_columns(table, self._given_setup)
+        if gone := [name for name in guesses if name not in self.setup.guesses]:
+            self._notes.add([GuessesGone(gone)])
+        for hidden in self._given_setup.keywords.get("hide", ()):
+            table.column(hidden, "hide")
         self._join(table)
         if tie := tie_to_rows(self.setup, self.view.layout.ids, self._notes):
             self.setup = with_tie(self.setup, tie)

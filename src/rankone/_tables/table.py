@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -123,3 +123,9 @@ def match_columns(table: Table, wanted: Iterable[str]) -> list[str]:
         template = "the model needs {count:#column} that the table lacks: {columns:list}."
         raise InputError(template, count=len(absent), columns=absent)
     return found
+
+
+def split_names(columns: Collection[str], given: str | Sequence[str] | None) -> list[str]:
+    """List the columns that are named in one text or several. Commas part them, unless a column is called just so."""
+    listed = [given] if isinstance(given, str) else list(given or ())
+    return [name for text in listed for name in ([text] if find_columns(columns, [text])[0] else text.split(","))]

@@ -76,6 +76,8 @@ class Ranking:
         study = self._best.study
         is_by_class = self._measure.kind == "rank" or self._measure.name == "balanced_error_rate"
         share = float((balanced_weights(study.data) if is_by_class else self._weights).max() / self._weights.sum())
+        # A group is one draw, and moves it as all its rows do.
+        share = max(share, 1 / study.held.n_units)
         if self._measure.kind != "size":
             return share
         # Such a loss has no ceiling, and few rows show less of its tail.

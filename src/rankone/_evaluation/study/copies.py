@@ -105,6 +105,11 @@ def _copies_among(pairs: Pairs, encoding: TableEncoding, parsed: Parsed, y: Arra
     columns = encoding.columns[:MOST_COLUMNS]
     some_rows = np.random.default_rng(0).integers(n_rows, size=(2, 5000))
     some_rows = some_rows[:, some_rows[0] != some_rows[1]]
+    # In a short table, the copies themselves would make their likeness seem usual.
+    suspects = np.r_[first * n_rows + second, second * n_rows + first]
+    are_strangers = ~np.isin(some_rows[0] * n_rows + some_rows[1], suspects)
+    some_rows = some_rows[:, are_strangers] if are_strangers.any() else some_rows
+    least_chance = 1 / max(n_rows, min(n_rows**2 / 8, 50))
     log_chances = np.zeros(len(first))
     n_unlike = np.zeros(len(first))
     for column in columns:
@@ -112,7 +117,7 @@ def _copies_among(pairs: Pairs, encoding: TableEncoding, parsed: Parsed, y: Arra
         reach = NEAR * np.nanstd(values) if column.is_ordered else 0.0
         gaps = _gaps(values, first, second)
         usual_gaps = _gaps(values, *some_rows)
-        chance_equal, chance_near = (max((usual_gaps <= most).mean(), 1 / n_rows) for most in (0.0, reach))
+        chance_equal, chance_near = (max((usual_gaps <= most).mean(), least_chance) for most in (0.0, reach))
         # A cell that differs could have been any of the columns.
         log_chances += np.log(np.select([gaps == 0, gaps <= reach], [chance_equal, chance_near], len(columns)))
         n_unlike += gaps > reach

@@ -194,7 +194,8 @@ def _estimated(study: Study, places: Array, fitted: Array, *, is_penalised: bool
     if units is None:
         freedom = np.inf if data.n_classes else weights.sum() - fit.rank
     else:
-        freedom = np.inf if study.held.n_units >= MANY_GROUPS else study.held.n_units - 1
+        # A few groups carry most of a term's variance, so the sandwich is as unsteady as one from a third as many.
+        freedom = np.inf if study.held.n_units >= MANY_GROUPS else study.held.n_units / 3
     with np.errstate(all="ignore"):
         half_widths = errors * _quantile(freedom)
         p_values = bare.p_values if is_penalised else _p_values(values / errors, freedom)

@@ -23,9 +23,10 @@ class Judge(NamedTuple):
     def quality(self, guess: Guess) -> dict[str, Any]:
         """Measure a guess. One that gives no answers, as a score does not, has no figures."""
         names = ("bias", "rmse") if self.classes is None else ("precision", "recall", "bias")
-        found = {"kind": guess.kind, "accuracy": None, **dict.fromkeys(names)}
+        found: dict[str, Any] = {"kind": guess.kind, "answered": None, "accuracy": None, **dict.fromkeys(names)}
         if guess.answers is None:
             return found
+        found["answered"] = float(np.mean(~np.isnan(guess.answers) if self.classes is None else guess.answers >= 0))
         return found | (self._of_amounts(guess.answers) if self.classes is None else self._of_classes(guess.answers))
 
     def best(self, guesses: Sequence[Guess]) -> tuple[str | None, list[str]]:
@@ -45,6 +46,8 @@ class Judge(NamedTuple):
 
     def _of_classes(self, answers: Array) -> dict[str, Any]:
         whole = self._within()
+        # Over all the rows, gaps would pass for too few guesses of every class.
+        answered = self._within(answers >= 0)
         precision: dict[Any, Estimate | None] = {}
         recall = {}
         bias = {}
@@ -60,7 +63,7 @@ class Judge(NamedTuple):
                 part_of(hits.times(is_guessed.mean()), missed.times(1 - is_guessed.mean())) if is_seen else None
             )
             said = 1.0 * is_guessed
-            bias[name] = whole.mean(said - labels, said - expected, (said - 1, said)).interval((-1, 1))
+            bias[name] = answered.mean(said - labels, said - expected, (said - 1, said)).interval((-1, 1))
         accuracy = whole.mean(*self._rightness(answers), SHARE).interval(SHARE)
         return {"accuracy": accuracy, "precision": precision, "recall": recall, "bias": bias}
 

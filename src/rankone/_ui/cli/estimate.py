@@ -30,6 +30,9 @@ def estimate(
     width: Annotated[
         float | None, typer.Option(metavar="W", help="Say how many more labels would make every interval this narrow.")
     ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Of two classes, the one that the tables and odds are for.")
+    ] = None,
     id: options.IdColumn = None,
     report: options.Report = None,
     force: options.Force = False,
@@ -48,6 +51,7 @@ def estimate(
         population=population,
         all_random=all_random,
         width=width,
+        positive=positive,
         id=id,
         report=report,
         force=force,

@@ -82,7 +82,9 @@ TargetName = Annotated[
 IdColumn = Annotated[str | None, _column("A column that names each row. It is shown, and not used.", "--id")]
 CostColumn = Annotated[str | None, _column("What each row costs to label.", "--cost")]
 Count = Annotated[bool, typer.Option("--count", help="Label at random, for the table's shares or its mean.")]
-By = Annotated[str | None, _column("Also give the figures for each value of this column, or each month of a date.")]
+By = Annotated[
+    str | None, _column("Also give the figures for each value of this column, or of A,B. A date counts by its month.")
+]
 Query = Annotated[str | None, _option("WORDS", "With --find: what to look for, until labels say more.")]
 StrategyName = Annotated[str, typer.Option(metavar=f"[{'|'.join(Strategy)}]", help="How rows are chosen.")]
 Annotator = Annotated[str | None, _option("NAME", "Who you are. Default: the page asks; else your user name.")]
@@ -250,6 +252,9 @@ class Choosing:
     by: By = None
     width: Annotated[
         float | None, _option("W", "With --count: stop once every interval is this narrow. 0.1 is about ±5 points.")
+    ] = None
+    hide: Annotated[
+        list[str] | None, _column("Keep this column from whoever labels a random row, as a guess is. May be repeated.")
     ] = None
     id: IdColumn = None
     cost: CostColumn = None

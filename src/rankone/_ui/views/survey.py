@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rankone._aims.estimates import MEAN, Difference, Estimates
 from rankone._core.messages import Wording, counted, list_of
 from rankone._evaluation.statistics.intervals import Estimate
+from rankone._evaluation.study.terms import Term
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, amount_in, percent
 from rankone._ui.views.estimates import LIKELY, unknown_rows_in_words, with_confidence_level, with_interval
 from rankone._ui.views.terms import rows_of_terms
@@ -70,7 +71,8 @@ def _headline(found: Estimates) -> Iterator[str]:
     if found.measure == "mean":
         where = "rows like the sampled ones that have a label" if found.unknown else where
         yield f"The mean on {where} is {with_interval(found.overall[MEAN], amount_in(found.unit), LIKELY)}."
-    for name in _commonest_first(found)[: SPOKEN_CLASSES if found.measure == "shares" else 0]:
+    spoken = sorted(_commonest_first(found), key=lambda name: name != found.positive)
+    for name in spoken[: SPOKEN_CLASSES if found.measure == "shares" else 0]:
         yield f"Of {where}, {with_interval(found.overall[name], lead=LIKELY)} is {name!r}."
     yield from filter(None, [unknown_rows_in_words(found.unknown, are_classes=found.measure == "shares")])
 
@@ -79,6 +81,10 @@ def about_guesses(found: Estimates) -> Iterator[str]:
     for name, quality in found.guesses.items():
         if quality["accuracy"]:
             yield f"{name!r} is right on {with_interval(quality['accuracy'], lead=LIKELY, unit=' of rows')}."
+            if quality["answered"] < 1:
+                yield f"It names no class in {percent(1 - quality['answered'])} of rows, which count as wrong."
+            if quality["kind"] == "probability" and quality["accuracy"].high < 0.5:
+                yield "That is worse than a coin, so its numbers may be for the other class."
         elif quality.get("rmse"):
             yield f"{name!r} typically misses by {with_interval(quality['rmse'], amount_in(found.unit), LIKELY)}."
         elif quality["kind"] != "unread":
@@ -111,7 +117,7 @@ def sections(found: Estimates, *, has_overall: bool = True) -> Iterator[Section]
     if found.groups:
         outputs = _commonest_first(found)[:GROUPED_CLASSES]
         # Of two classes, one says it all.
-        outputs = list(found.overall)[1:] if len(found.overall) == 2 else outputs
+        outputs = outputs if found.positive is None else [found.positive]
         yield from (_groups(found, output) for output in outputs)
         yield from [_differences(found, outputs)] if found.differences else []
     for name, quality in found.guesses.items():
@@ -127,6 +133,11 @@ def _commonest_first(found: Estimates) -> list[Any]:
     return sorted(found.overall, key=lambda name: -found.overall[name].estimate)
 
 
+def _in_order(found: Estimates) -> list[Any]:
+    """List the classes for a table: numbers as they run, and names from the commonest."""
+    return _commonest_first(found) if any(isinstance(name, str) for name in found.overall) else list(found.overall)
+
+
 def _as_number(found: Estimates) -> Callable[[float], str]:
     return percent if found.measure == "shares" else amount_in(found.unit)
 
@@ -140,7 +151,7 @@ def _points(share: float) -> str:
 
 
 def _overall(found: Estimates) -> Section:
-    names = _commonest_first(found)
+    names = _in_order(found)
     rows = [
         [str(name), with_interval(found.overall[name]), with_interval(found.counts[name], _whole)] for name in names
     ]
@@ -182,7 +193,7 @@ def _differences(found: Estimates, outputs: list[Any]) -> Section:
 
 
 def _guess_of_classes(found: Estimates, name: str, quality: dict[str, Any]) -> Section:
-    labels = _commonest_first(found)
+    labels = _in_order(found)
     rows = [
         [
             str(label),
@@ -194,7 +205,7 @@ def _guess_of_classes(found: Estimates, name: str, quality: dict[str, Any]) -> S
     ]
     sentences = [
         "Precision: how often it is right when it names this class. Recall: how much of this class it finds.",
-        "Bias: by how many points its share of this class is too high. A row with no guess counts as wrong.",
+        "Bias: by how many points its share of this class is too high, among the rows for which it names a class.",
     ]
     header = ["Class", "precision (95%)", "recall (95%)", "bias (95%)"]
     lines = [Line(str(label), quality["bias"][label]) for label in labels]
@@ -227,8 +238,23 @@ def _terms(found: Estimates) -> Section:
     sentences = [
         "These speak of the population behind the table. Each holds the other terms fixed, and need not be a cause."
     ]
+    if labels != [None]:
+        sentences.append("Each interval in the table is for the odds ratio.")
     lines = [
-        Line(row[0] + f" ({term.label})" * (len(labels) > 1), Estimate(term.value, term.low, term.high))
+        Line(row[0] + f" ({term.label})" * (len(labels) > 1), _plotted(term))
         for row, term in zip(rows[1:], found.terms, strict=True)
     ]
-    return Section(f"What goes with {found.outcome!r}", sentences, rows, lines, "coefficient", amount, has_zero=True)
+    return Section(
+        f"What goes with {found.outcome!r}",
+        sentences,
+        rows,
+        lines,
+        "coefficient" if labels == [None] else "log-odds",
+        amount,
+        has_zero=True,
+    )
+
+
+def _plotted(term: Term) -> Estimate:
+    """Give a term's place in a plot. One with no interval has none, since a bare dot would seem exact."""
+    return Estimate(math.nan if math.isnan(term.low) else term.value, term.low, term.high)

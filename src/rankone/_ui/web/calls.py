@@ -238,7 +238,7 @@ class Calls:
         return self._changed(f"Drew {counted(n_waiting, 'row')} to label. They come next.{met}")
 
     def cancel_sample(self, given: Given) -> Record:
-        return self._changed(f"Took {counted(self._store.cancel_draw(given.seat), 'row')} out of the sample.")
+        return self._changed(str(self._store.cancel_draw(given.seat)))
 
     def check(self, given: Given) -> Record:
         self._project.start_check(given.seat)
