@@ -9,6 +9,7 @@ from rankone._core.types import Array, Record
 from rankone._evaluation.contest.entrants import Entrant, Rules, Standing
 from rankone._evaluation.statistics.paired import paired_interval
 from rankone._evaluation.study.dataset import balanced_weights
+from rankone._evaluation.study.terms import FEWEST_GROUPS
 
 # Two models' held-out losses differ by luck in the training rows too, which their spread does not show.
 PAIRED_INFLATION = 2.0
@@ -68,7 +69,9 @@ class Ranking:
         # The best one's own share is not known, so a rival may be ahead of it by more than that.
         limits = (0, None) if self._measure.kind == "size" else (self._best_loss - 1, self._best_loss + 1)
         low, high = np.clip([centre + ends[0] - doubt, centre + ends[1] + doubt], *limits)
-        return float(low), float(high)
+        # A model of so few rows can miss new ones by far more than it has missed any of these.
+        has_no_ceiling = self._measure.kind == "size" and best.study.held.n_units < FEWEST_GROUPS
+        return float(low), np.inf if has_no_ceiling else float(high)
 
     @cached_property
     def _step(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -88,7 +89,8 @@ def _guess(comparison: Comparison) -> str:
 
 
 def _span(comparison: Comparison, interval: list[float]) -> str:
-    return " to ".join(("+" if end > 0 else "") + _score(comparison, end) for end in interval)
+    low, high = (("+" if end > 0 else "") + _score(comparison, end) for end in interval)
+    return f"{low} or more" if interval[1] == math.inf else f"{low} to {high}"
 
 
 def _score(comparison: Comparison, value: float | None) -> str:
