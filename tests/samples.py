@@ -74,3 +74,22 @@ def guessed(n_rows=1200, seed=0):
             "truth": np.where(is_spam, "spam", "ham"),
         }
     )
+
+
+TOPICS = {
+    "billing": ["charged twice", "my invoice is wrong", "refund please"],
+    "outage": ["nothing loads", "the site is down", "error 503 again"],
+    "login": ["forgot my password", "account is locked", "no sign-in code"],
+    "legal": ["my lawyer will write", "see you in court"],
+}
+
+
+def tickets(n_rows=600, seed=0):
+    """Messages about any number of the topics, of which the last is rare."""
+    random = np.random.default_rng(seed)
+    has = random.random((n_rows, 4)) < [0.4, 0.3, 0.25, 0.04]
+    filler = ["hello", "today", "thanks", "urgent", "again", "team", "sorry", "help", "kindly", "now", "still", "why"]
+    topics = [[name for name, is_it in zip(TOPICS, row, strict=True) if is_it] for row in has]
+    texts = [[*(random.choice(TOPICS[name]) for name in names), *random.choice(filler, 5)] for names in topics]
+    cells = [";".join(sorted(names)) or "(none)" for names in topics]
+    return pd.DataFrame({"message": [" ".join(random.permutation(words)) for words in texts], "topics": cells})

@@ -15,8 +15,10 @@ from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.class_names import Wordings, are_names_of_use, wordings_of
 from rankone._evaluation.study.learning import learning_curve
+from rankone._evaluation.study.multilabel import LabelsStudy
 from rankone._evaluation.study.run import Study
 from rankone._labelling.agreement import agreement_of
+from rankone._labelling.concerns import late_labels
 from rankone._labelling.leases import Seat
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
@@ -27,7 +29,7 @@ from rankone._picking.ranker import Known
 from rankone._targets.classes import PLACEHOLDERS
 
 # Fits the model to the labels so far, if they are enough.
-Fitter = Callable[[], Study | None]
+Fitter = Callable[[], Study | LabelsStudy | None]
 
 
 class PlaceholderAsClass(Note):
@@ -135,6 +137,7 @@ class Aim(ABC):
             aim=snapshot.setup.aim_name,
             sampled=len(snapshot.counts.answered),
             measure=snapshot.target.error_measure,
+            is_multilabel=snapshot.target.predicted_as == "labels",
             agreement=agreement_of(snapshot),
             notes=[],
             source=snapshot.table.path.name if snapshot.table.path else "A frame",
@@ -142,9 +145,12 @@ class Aim(ABC):
             row_offset=snapshot.table.row_offset,
         )
 
-    def whole_table_status(self, pool: Pool, study: Study | None, notes: Notes) -> Status:
+    def whole_table_status(self, pool: Pool, study: Study | LabelsStudy | None, notes: Notes) -> Status:
         """Give the model's error and the table's totals, or else say what they need."""
-        status = replace(self.plain_status(), learning_curve=learning_curve(study) if study else None)
+        status = replace(
+            self.plain_status(), learning_curve=learning_curve(study) if isinstance(study, Study) else None
+        )
+        notes.add(late_labels(self.snapshot.target, self.wordings, self.snapshot.unasked))
         if is_measurable(self.snapshot):
             status = with_totals(status, self.snapshot, pool, study, notes)
         else:

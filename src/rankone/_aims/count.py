@@ -88,7 +88,7 @@ class Count(Aim):
         if pool.remembered.get("weighted for") == stage:
             return None
         pool.remembered["weighted for"] = stage
-        weights = draw_weights(surveyed.predictions if rounds else None, surveyed)
+        weights = draw_weights(surveyed.predictions if rounds and surveyed.outputs else None, surveyed)
         in_force = snapshot.record.sample.weightings[-1:]
         before = in_force[0].of(snapshot.ids) if in_force else 1.0
         if np.std(weights - before) < LEAST_SPREAD:
@@ -101,8 +101,8 @@ def draw_weights(predictions: Predictions | None, surveyed: Surveyed) -> Array:
     doubts = np.ones(len(surveyed.snapshot.ids))
     chances = [guess.leans[:, 0].astype(np.float64) for guess in surveyed.guesses if guess.kind == "probability"]
     if predictions is not None and surveyed.classes is not None:
-        doubts = np.sqrt((1 - np.square(predictions.values).sum(axis=1)).clip(0))
-    elif chances and len(surveyed.outputs) == 2:
+        doubts = np.sqrt((predictions.values * (1 - predictions.values)).sum(axis=1).clip(0))
+    elif chances and len(surveyed.outputs) == 2 and not surveyed.are_several:
         doubts = np.sqrt((0.25 - np.mean(chances, axis=0) ** 2).clip(0))
     doubts = FLOOR + (1 - FLOOR) * doubts / doubts.mean() if doubts.any() else np.ones(len(doubts))
     if surveyed.grouping is not None:

@@ -62,6 +62,7 @@ def _regression(found: Estimates, surveyed: Surveyed, group: str | None) -> Iter
     labels = {term.label for term in found.terms}
     kind = "linear" if labels == {None} else "logistic" if len(labels) == 1 else "one-against-rest logistic"
     how = "" if surveyed.is_census else ", with its estimating equations corrected by the sample's labels"
+    how += ", once for each label" if found.is_multilabel else ""
     errors = f"clustered by {group!r}" if group else "robust to unequal variances"
     yield f"A {kind} regression of {found.outcome!r} was fitted to all rows with complete values{how}."
     yield f"Its standard errors are for the population, and are {errors}."

@@ -99,3 +99,4 @@ class Estimates(Reported):
     methods: str
     source: str = field(metadata=HIDDEN)
     unit: str = field(metadata=HIDDEN)
+    is_multilabel: bool = field(metadata=HIDDEN)

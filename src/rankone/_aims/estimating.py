@@ -16,7 +16,7 @@ from rankone._core.types import Array
 from rankone._evaluation.statistics.intervals import Estimate, Z
 from rankone._evaluation.study.terms import FEWEST_GROUPS, Term
 from rankone._evaluation.survey.guess_quality import Judge
-from rankone._evaluation.survey.means import FEWEST_AMOUNTS, SHARE, Domain, Mean, difference
+from rankone._evaluation.survey.means import FEWEST_AMOUNTS, SHARE, Domain, Mean, Survey, difference
 from rankone._evaluation.survey.regression import Variable, regression_terms
 from rankone._labelling.agreement import agreement_of
 from rankone._labelling.snapshot import Snapshot
@@ -73,9 +73,9 @@ def estimates_of(surveyed: Surveyed, question: Question) -> Estimates:
     clusters = _clusters(surveyed, question.group)
     units = np.arange(len(surveyed.covered)) if clusters is None else clusters
     survey = surveyed.survey(units if question.population else None)
-    judge = Judge(
-        survey, surveyed.labels[surveyed.covered], surveyed.predictions.values[surveyed.covered], surveyed.classes
-    )
+    covered = surveyed.covered
+    unasked = {place: is_earlier[covered] for place, is_earlier in surveyed.unasked.items()}
+    judge = Judge(survey, surveyed.labels[covered], surveyed.predictions.values[covered], surveyed.classes, unasked)
     whole = _part(surveyed, judge, np.arange(len(surveyed.covered)))
     groups = {name: _part(surveyed, judge, rows) for name, rows in _groups(surveyed)}
     guesses = [guess.at(surveyed.covered) for guess in surveyed.guesses]
@@ -118,6 +118,7 @@ def estimates_of(surveyed: Surveyed, question: Question) -> Estimates:
         notes=[*_notes(surveyed, judge, sizes), *notes],
         source=snapshot.table.path.name if snapshot.table.path else "A frame",
         unit=snapshot.target.unit,
+        is_multilabel=surveyed.are_several,
         row_offset=snapshot.table.row_offset,
     )
     return replace(found, methods=methods_paragraph(found, surveyed, question.group))
@@ -149,16 +150,23 @@ def _part(surveyed: Surveyed, judge: Judge, rows: Array) -> _Part:
     domain = Domain(judge.survey, rows)
     target = surveyed.snapshot.target
     bounds = None if judge.classes is None else SHARE
-    means = [domain.mean(*pair, bounds) for pair in zip(judge.labels.T, judge.expected.T, strict=True)]
+    means = [
+        (Domain(judge.survey_of(place), rows) if place in judge.unasked else domain).mean(*pair, bounds)
+        for place, pair in enumerate(zip(judge.labels.T, judge.expected.T, strict=True))
+    ]
     if bounds is None:
         return _Part(domain, means, [means[0].interval((0 if target.values.min() >= 0 else -np.inf, np.inf))])
     limits = [SHARE] * len(means)
-    n_open = int((~target.labelled[surveyed.covered[rows]]).sum())
+    n_open = np.full(len(means), (~target.labelled[surveyed.covered[rows]]).sum())
+    for place, is_earlier in judge.unasked.items():
+        n_open[place] += is_earlier[rows].sum()
     counts = judge.labels[rows].sum(axis=0, dtype=np.float64).tolist()
     if judge.survey.clusters is None:
         # The labels so far settle some of each share.
-        limits = [(count / len(rows), (count + n_open) / len(rows)) for count in counts]
-        means = means if n_open else [Mean(limit[0], 0.0, 0.0) for limit in limits]
+        limits = [
+            (count / len(rows), (count + more) / len(rows)) for count, more in zip(counts, n_open.tolist(), strict=True)
+        ]
+        means = [mean if low < high else Mean(low, 0.0, 0.0) for mean, (low, high) in zip(means, limits, strict=True)]
     intervals = [
         Estimate(np.nan, *limit) if np.isnan(mean.estimate) else mean.interval(limit)
         for mean, limit in zip(means, limits, strict=True)
@@ -204,13 +212,30 @@ def _regression(
     predictors = [read(name, "predictors") for name in names if name != target]
     if explained == target and not predictors:
         raise OptionError("outcome", "To explain {name!r}, give {predictors=}, and no {option}.", name=target)
-    label = Variable(target, surveyed.classes, judge.labels)
-    expected = judge.expected
-    if surveyed.classes and _positive_class(surveyed, question.positive) == surveyed.classes[0]:
-        label = Variable(target, surveyed.classes[::-1], judge.labels[:, ::-1])
-        expected = expected[:, ::-1]
     outcome = None if explained == target else read(explained, "outcome")
-    return explained, *regression_terms(replace(judge.survey, clusters=clusters), label, expected, outcome, predictors)
+    terms: list[Term] = []
+    notes: list[Note] = []
+    for survey, label, expected in _as_variables(surveyed, judge, question):
+        found, said = regression_terms(replace(survey, clusters=clusters), label, expected, outcome, predictors)
+        # With a regression for each label, only its own term says anything new of an outcome.
+        terms += (
+            [term for term in found if term.level == label.terms[0][1]] if outcome and surveyed.are_several else found
+        )
+        notes.extend(note for note in said if str(note) not in map(str, notes))
+    return explained, terms, notes
+
+
+def _as_variables(surveyed: Surveyed, judge: Judge, question: Question) -> Iterator[tuple[Survey, Variable, Array]]:
+    """Give the labels as a regression takes them, with their predictions. Several a row are taken one by one."""
+    name = surveyed.snapshot.target.name
+    if surveyed.are_several:
+        for place, label in enumerate(surveyed.outputs):
+            has, expected = (np.c_[1 - values[:, place], values[:, place]] for values in (judge.labels, judge.expected))
+            yield judge.survey_of(place), Variable(name, [f"not {label}", label], has), expected
+    elif surveyed.classes and _positive_class(surveyed, question.positive) == surveyed.classes[0]:
+        yield judge.survey, Variable(name, surveyed.classes[::-1], judge.labels[:, ::-1]), judge.expected[:, ::-1]
+    else:
+        yield judge.survey, Variable(name, surveyed.classes, judge.labels), judge.expected
 
 
 def _effective_labels(whole: _Part, judge: Judge) -> float | None:
@@ -267,11 +292,11 @@ def check_width(snapshot: Snapshot, width: float | None) -> None:
 
 def _positive_class(surveyed: Surveyed, given: Any) -> Any:
     """Choose the one of two classes that is spoken of. With more, or with amounts, there is none."""
-    classes = surveyed.classes or []
+    classes = [] if surveyed.are_several else surveyed.classes or []
     if given is None:
         return classes[1] if len(classes) == 2 else None
     named = [name for name in classes if surveyed.snapshot.key(name) == surveyed.snapshot.key(given)]
     if len(classes) != 2 or not named:
         template = "{option} names one of two classes, and the labels have {classes:list}."
-        raise OptionError("positive", template if classes else "{option} is for classes.", classes=classes)
+        raise OptionError("positive", template if classes else "{option} is for one class a row.", classes=classes)
     return named[0]

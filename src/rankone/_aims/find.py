@@ -17,6 +17,7 @@ from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.learning import learning_curve
+from rankone._evaluation.study.run import Study
 from rankone._features.guesses import read_guesses
 from rankone._picking.guided import guided_ranker
 from rankone._picking.picks import Rating, Reason
@@ -156,7 +157,7 @@ class Find(Aim):
             return status
         # A search is asked for its status after every answer, so it fits a model only to measure it on a sample.
         study = fit() if snapshot.counts.is_usable else None
-        status = replace(status, learning_curve=learning_curve(study) if study else None)
+        status = replace(status, learning_curve=learning_curve(study) if isinstance(study, Study) else None)
         return with_totals(status, snapshot, pool, study, notes)
 
     @cached_property

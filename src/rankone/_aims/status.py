@@ -5,7 +5,7 @@ from typing import Any
 
 from rankone._aims.estimates import Estimates
 from rankone._core.messages import Note
-from rankone._core.result import HIDDEN, Reported
+from rankone._core.result import HIDDEN, OPTIONAL, Reported
 from rankone._evaluation.statistics.intervals import Estimate
 from rankone._evaluation.study.learning import LearningCurve
 from rankone._labelling.snapshot import Snapshot
@@ -127,6 +127,7 @@ class Status(Reported):
     sample_unknown : its rows that have no label. Intervals for classes allow for whatever those may be.
     model, model_options : what the model that is measured is called, and the keywords with which `fit` makes it
     error : the model's error rate or RMS error on the rows spoken for, as an `estimate` with its `low` and `high`
+    micro_f1 : with several labels a row, the model's F1 over all of them. `error` then counts a row with any one wrong.
     classes : each class's `precision` and `recall`, likewise
     prevalence, mean : each class's share of those rows, or the amount's mean, likewise
     labels_to_halve : how many more random labels would halve the intervals of the "error" and of the "totals"
@@ -166,7 +167,9 @@ class Status(Reported):
     measure: str
     model: str | None = None
     model_options: dict[str, Any] | None = None
+    is_multilabel: bool = field(default=False, metadata=HIDDEN)
     error: Estimate | None = None
+    micro_f1: Estimate | None = field(default=None, metadata=OPTIONAL)
     classes: dict[Any, Rates] | None = None
     prevalence: dict[Any, Estimate] | None = None
     mean: Estimate | None = None

@@ -14,10 +14,11 @@ from rankone._core.types import Array
 from rankone._evaluation.study.class_names import known_classes
 from rankone._evaluation.study.dataset import Features
 from rankone._evaluation.survey.means import Survey
-from rankone._evaluation.survey.predictions import Predictions, predictions
+from rankone._evaluation.survey.predictions import Predictions, label_predictions, predictions
 from rankone._features.columns.category import Category
 from rankone._features.columns.reading import read_column
 from rankone._features.guesses import Guess, read_guesses
+from rankone._labelling.concerns import late_labels
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.cells import categories
 from rankone._tables.marks import WEIGHTED
@@ -63,25 +64,37 @@ class Surveyed:
     @cached_property
     def classes(self) -> list[Any] | None:
         target = self.snapshot.target
-        return known_classes(self.snapshot.descriptions, target) if target.predicted_as == "classes" else None
+        return known_classes(self.snapshot.descriptions, target) if target.has_classes else None
 
     @property
     def outputs(self) -> list[Any]:
         return [MEAN] if self.classes is None else self.classes
 
+    @property
+    def are_several(self) -> bool:
+        return self.snapshot.target.predicted_as == "labels"
+
+    @cached_property
+    def unasked(self) -> dict[int, Array]:
+        """For the place of each label that came late, which rows were answered before it."""
+        by_key = self.snapshot.unasked
+        keys = map(self.snapshot.key, self.outputs) if by_key else ()
+        return {place: by_key[key] for place, key in enumerate(keys) if key in by_key}
+
     @cached_property
     def labels(self) -> Array:
-        """Each row's amount, or a 1 for its class, as (rows, outputs). A row with no label has zeros."""
+        """Each row's amount, or a 1 for its class, as (rows, outputs). Whatever is not known is 0."""
         target = self.snapshot.target
-        values = target.values[:, None]
         labels = np.zeros((len(target.labelled), len(self.outputs)), np.float32 if self.classes else np.float64)
-        labels[target.labelled] = values if self.classes is None else values == np.array(self.classes, object)
+        labels[target.labelled] = target.values[:, None] if self.classes is None else target.indicators(self.classes)
+        for place, is_earlier in self.unasked.items():
+            labels[is_earlier, place] = 0
         return labels
 
     @cached_property
     def _all_guesses(self) -> list[Guess]:
         setup = self.snapshot.setup
-        return read_guesses(self.snapshot.table, setup.guesses, self.classes, setup.find)
+        return read_guesses(self.snapshot.table, setup.guesses, self.classes, setup.find, are_several=self.are_several)
 
     @cached_property
     def guesses(self) -> list[Guess]:
@@ -109,6 +122,7 @@ class Surveyed:
         if edited := [name for name in self.of_labelling if name in guessed]:
             notes.append(GuessEdited(edited))
         snapshot = self.snapshot
+        notes += late_labels(snapshot.target, self.outputs, snapshot.unasked)
         is_stray = (snapshot.record.summary["marks"][snapshot.ids] & WEIGHTED > 0) & ~snapshot.is_sampled
         if not self.is_census and (count := int((is_stray & snapshot.target.labelled).sum())):
             notes.append(WeightsLost(count))
@@ -122,6 +136,11 @@ class Surveyed:
             columns = [column for column in features.encoding.columns if column.name not in self.of_labelling]
             features = features.with_only(columns) if columns else None
         leans = [guess.leans for guess in self.guesses]
+        if self.are_several:
+            labels = self.labels.copy()
+            for place, is_earlier in self.unasked.items():
+                labels[is_earlier, place] = np.nan
+            return label_predictions(features, leans, labelled, labels)
         return predictions(features, leans, labelled, self.labels, are_classes=self.classes is not None)
 
     @property
@@ -148,6 +167,10 @@ class Surveyed:
         snapshot = self.snapshot
         labelled = snapshot.target.labelled[self.covered]
         standing = snapshot.sample_standing
+        if labelled.any() and not self.outputs:
+            raise NotRandomError(
+                "no row has any label so far, so there is nothing to count. Name some with {classes=}."
+            )
         if not labelled.any():
             raise NotRandomError(
                 "no row has a label in {name!r} yet. Draw some with {count=}.", name=snapshot.target.name

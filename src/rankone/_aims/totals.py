@@ -13,6 +13,7 @@ from rankone._core.notes import Notes
 from rankone._evaluation.statistics.intervals import Estimate
 from rankone._evaluation.statistics.measures import FEWEST_UNITS
 from rankone._evaluation.statistics.pool_error import PoolError, pool_error, rows_to_halve_error
+from rankone._evaluation.study.multilabel import LabelsStudy
 from rankone._evaluation.study.run import Study
 from rankone._evaluation.survey.means import FEWEST_AMOUNTS
 from rankone._labelling.snapshot import Snapshot
@@ -49,7 +50,9 @@ def sample_advice(snapshot: Snapshot) -> Note:
     return SampleUnfinished(len(snapshot.sample_waiting)) if len(snapshot.sample_waiting) else SampleNeeded()
 
 
-def with_totals(status: Status, snapshot: Snapshot, pool: Pool, study: Study | None, notes: Notes) -> Status:
+def with_totals(
+    status: Status, snapshot: Snapshot, pool: Pool, study: Study | LabelsStudy | None, notes: Notes
+) -> Status:
     """Add the results for the whole table to the status of a table that `is_measurable`."""
     notes.add(snapshot.counts.notes)
     if len(snapshot.sample_waiting) and not snapshot.counts.notes:
@@ -58,7 +61,7 @@ def with_totals(status: Status, snapshot: Snapshot, pool: Pool, study: Study | N
         Surveyed(snapshot, pool.settled_features), Question(width=snapshot.setup.keywords.get("width"))
     )
     notes.add(found.notes)
-    error = _error(snapshot, study)
+    error, f1 = _measured(snapshot, study)
     is_asked_for = snapshot.setup.aim_name == "count" or found.guesses or found.groups
     status = replace(
         status,
@@ -76,22 +79,27 @@ def with_totals(status: Status, snapshot: Snapshot, pool: Pool, study: Study | N
             notes.add([SampleTooSmall()])
         root = Estimate(*np.sqrt([error.error, *error.interval]).tolist()) if error else None
         return replace(status, mean=mean, error=root)
-    status = replace(status, prevalence=found.overall)
+    status = replace(status, prevalence=found.overall, micro_f1=f1)
     return replace(status, error=Estimate(error.error, *error.interval), classes=_rates(error)) if error else status
 
 
-def _error(snapshot: Snapshot, study: Study | None) -> PoolError | None:
-    """Measure the model on the rows that were drawn with equal chances; or if none is open, on all."""
+def _measured(snapshot: Snapshot, study: Study | LabelsStudy | None) -> tuple[PoolError | None, Estimate | None]:
+    """Measure the model on the rows that were drawn with equal chances; or if none is open, on all.
+
+    With several labels a row, also give its micro-F1.
+    """
     counts = snapshot.counts
     if study is None or (counts.n_open and not counts.is_usable):
-        return None
+        return None, None
     drawn = counts.answered if counts.n_open else snapshot.numbers[snapshot.target.labelled]
     is_sampled = np.isin(study.data.row_numbers, drawn)
     # A row whose image is missing has no prediction.
     n_unknown = (counts.n_unknown if counts.n_open else len(counts.skipped)) + len(drawn) - int(is_sampled.sum())
     if not is_sampled.any():
-        return None
-    return pool_error(study.held_in_table, is_sampled, getattr(study.estimator, "classes_", None), n_unknown)
+        return None, None
+    if isinstance(study, LabelsStudy):
+        return study.pool_error(is_sampled, n_unknown), study.f1(is_sampled)
+    return pool_error(study.held_in_table, is_sampled, getattr(study.estimator, "classes_", None), n_unknown), None
 
 
 def _labels_to_halve(found: Estimates, error: PoolError | None, n_open: int) -> dict[str, int | None]:

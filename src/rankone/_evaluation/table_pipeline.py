@@ -18,6 +18,8 @@ from rankone._core.state import Fields, State
 from rankone._core.types import Array
 from rankone._evaluation.statistics.conformal import Calibration
 from rankone._features.encoder import TableEncoder
+from rankone._models.multilabel.estimator import MultilabelClassifier
+from rankone._targets.multilabel import cells_of
 
 
 class TablePipeline(Pipeline):  # type: ignore[misc]
@@ -87,12 +89,18 @@ class TablePipeline(Pipeline):  # type: ignore[misc]
 
 
 def predictions_at(model: Any, X: Any, threshold: float | None, positive: int) -> Array:
+    """Predict each row's cell: a class, an amount, or several labels."""
+    final = model[-1] if hasattr(model, "steps") else model
+    if isinstance(final, MultilabelClassifier):
+        return cells_of(final.decider_.decide(model.predict_proba(X), threshold), final.labels)
     if threshold is None:
         return model.predict(X)
     return model.classes_[np.where(model.predict_proba(X)[:, positive] > threshold, positive, 1 - positive)]
 
 
 def calibration_of(model: Any) -> Calibration:
+    if hasattr(model, "steps") and isinstance(model[-1], MultilabelClassifier):
+        raise OptionError("coverage", "{option} is for one class a row, or an amount. Go by each label's probability.")
     calibration: Calibration | None = getattr(model, "calibration", None)
     if calibration is None:
         template = "{option} needs held-out values, which this model does not hold. To make one that does, {fit_call}"

@@ -15,6 +15,7 @@ from rankone._features.columns.category import Category
 from rankone._features.columns.guess import guess_column, guessed_columns
 from rankone._features.columns.reading import read_column
 from rankone._tables.cells import category_key, distinct, tidy
+from rankone._tables.cells.label_sets import split_labels
 from rankone._tables.cells.numbers import is_number, split_unit
 from rankone._tables.decisions import EXCLUDE, INCLUDE, decision_of_label
 from rankone._tables.options import ReadOptions
@@ -59,6 +60,7 @@ class Guess:
 
     `leans` has how far each row's chances of the classes, or its amount, are from the usual, as (rows, outputs).
     `answers` has each row's class, as its place among them or −1; or its amount, or NaN. A score gives no answers.
+    With several labels a row, they are (rows, labels): 1 for a label that it gives, 0, or −1 where it does not say.
     """
 
     name: str
@@ -71,13 +73,17 @@ class Guess:
         return replace(self, leans=self.leans[rows], answers=None if self.answers is None else self.answers[rows])
 
 
-def read_guesses(table: Table, given: Sequence[str], classes: Sequence[Any] | None, sought: Any = None) -> list[Guess]:
+def read_guesses(
+    table: Table, given: Sequence[str], classes: Sequence[Any] | None, sought: Any = None, *, are_several: bool = False
+) -> list[Guess]:
     """Read the guesses at these `classes`, or at an amount if that is None. A number is for any `sought` class."""
     guesses = []
     for name, label in guessed_columns(table, list(given)).items():
         cells = table.frame[name]
         if classes is None:
             guesses.append(_of_amounts(cells, table.options))
+        elif classes and are_several:
+            guesses.append(_of_labels(cells, table.options, classes, label))
         elif classes:
             guesses.append(_of_classes(cells, table.options, classes, label, sought))
     return guesses
@@ -113,8 +119,7 @@ def _of_classes(cells: pd.Series, options: ReadOptions, classes: Sequence[Any], 
 
     place = matcher.place(label) if label is not None else matcher.place_named_in(name)
     if label is not None and place < 0 and len(classes) > 1:
-        template = "{option} names the class {label!r}, which no row has. The classes are {classes:list}."
-        raise OptionError("guess", template, label=label, classes=list(classes))
+        raise _no_such_class(label, classes)
     is_assumed = place < 0 and label is None
     place = matcher.likely_place(sought) if is_assumed else place
     if place < 0:
@@ -124,6 +129,47 @@ def _of_classes(cells: pd.Series, options: ReadOptions, classes: Sequence[Any], 
     if is_assumed and len(classes) > 1:
         guess.notes.append(GuessIsOf(name, guess.kind, classes[place], repr(f"{name}={classes[place - 1]}")))
     return guess
+
+
+def _of_labels(cells: pd.Series, options: ReadOptions, classes: Sequence[Any], label: Any) -> Guess:
+    """Read guesses at several labels a row: cells such as a;b, or numbers for one label."""
+    name = str(cells.name)
+    matcher = _Matcher(classes)
+    place = matcher.place_named_in(name) if label is None else matcher.place(label)
+    if label is not None and place < 0:
+        raise _no_such_class(label, classes)
+    numbers = _numbers(cells, options, takes_decisions=True)
+    leans = np.zeros((len(cells), len(classes)), np.float32)
+    if place >= 0 and np.isfinite(numbers).sum() > cells.count() / 2:
+        guess = _as_chances(name, numbers, 1, 2)
+        leans[:, place] = guess.leans[:, 1]
+        answers = np.full(leans.shape, -1, np.int8)
+        answers[:, place] = -1 if guess.answers is None else guess.answers
+        return replace(guess, leans=leans, answers=None if guess.answers is None else answers)
+    codes, spellings = distinct(cells)
+    keys = set(map(category_key, classes))
+    said = np.full((len(spellings) + 1, len(classes)), -1, np.int8)
+    unmatched: Counter[str] = Counter()
+    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    for row, text, count in zip(said, spellings, counts.tolist(), strict=False):
+        places = {part: matcher.place(part) for part in split_labels(text, keys)}
+        if category_key(text) and (not places or max(places.values()) >= 0):
+            row[:] = np.isin(np.arange(len(classes)), list(places.values()))
+        unmatched.update({part: count for part, found in places.items() if found < 0 and category_key(part)})
+    answers = said[codes]
+    has_answer = answers[:, 0] >= 0
+    notes: list[Note] = [] if has_answer.all() else [GuessesLacking(name, int((~has_answer).sum()))]
+    if unmatched:
+        notes.append(GuessesUnmatched(name, unmatched.total(), [text for text, _ in unmatched.most_common()]))
+    if not (answers > 0).any():
+        return Guess(name, "unread", leans, None, notes)
+    leans[has_answer] = answers[has_answer] - answers[has_answer].mean(axis=0)
+    return Guess(name, "class", leans, answers, notes)
+
+
+def _no_such_class(label: Any, classes: Sequence[Any]) -> OptionError:
+    template = "{option} names the class {label!r}, which no row has. The classes are {classes:list}."
+    return OptionError("guess", template, label=label, classes=list(classes))
 
 
 def _as_classes(name: str, answers: Array, n_classes: int, unmatched: Counter[str], n_gaps: int) -> Guess:

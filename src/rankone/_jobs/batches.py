@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rankone._core.messages import naming
+from rankone._core.messages import InputError, naming
 from rankone._core.result import Result
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
@@ -21,6 +21,7 @@ from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
 from rankone._targets.amounts import Amounts
+from rankone._targets.multilabel import Multilabel
 
 # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
 _SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
@@ -83,9 +84,11 @@ def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
 def _speller_with(speller: Speller, labels: list[str]) -> Speller:
     """Give the speller for a batch. Its labels may be the first to show that the target is an amount."""
     target = speller.target
-    if speller.is_settled or speller.declared or target.predicted_as == "amounts":
+    if speller.is_settled or speller.declared or target.predicted_as != "classes":
         return speller
     together = pd.Series([*map(str, target.values), *filter(None, labels)], dtype=object, name=target.name)
+    if Multilabel.recognises(together, target.options):
+        raise InputError("the batch has several labels a row. To take them so, give {kind=:multilabel}.")
     if not Amounts.recognises(together, target.options):
         return speller
     return replace(speller, target=Amounts.read(together[:0], target.options))
@@ -105,10 +108,10 @@ class _Sorter:
     def __init__(
         self, snapshot: Snapshot, speller: Speller, history: dict[int, list[Entry]], person: str, labels: list[str]
     ) -> None:
-        self._counts = Counter(map(snapshot.key, labels))
+        self._counts = Counter(snapshot.key(part) for label in labels for part in speller.parts(label))
         self._before = snapshot
         # If every class has come up several times, a new one is far more likely to be a slip.
-        sizes = Counter(snapshot.target.values.tolist() if speller.target.classes else ()).values()
+        sizes = speller.target.class_counts.values()
         self._has_every_class = len(sizes) > 1 and min(sizes) >= _USUAL_COUNT and sum(sizes) >= _MANY_LABELS
         self._speller = speller
         self._history = history
@@ -133,7 +136,7 @@ class _Sorter:
 
     def _add_label(self, number: int, row: int, position: int | None, label: str) -> None:
         try:
-            spelled = self._spelled(label)
+            spelled = self._speller.target.of_parts([self._spelled(part) for part in self._speller.parts(label)])
         except (NewClassError, UnwritableError) as error:
             table_row = None if position is None else int(self._before.numbers[position])
             self._refused.append(Untaken(number, table_row, label, str(error)))

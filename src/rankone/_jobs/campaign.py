@@ -18,6 +18,7 @@ from rankone._core.types import Array
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._jobs import review
 from rankone._jobs.estimate import asked_of, estimate_snapshot
+from rankone._jobs.fit_labels import LabelsFit
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.read import typed_frame
 from rankone._jobs.team.offering import as_picks, offer, offer_sample
@@ -59,6 +60,7 @@ class Campaign:
     by, width : with `count`, a column of groups to compare; and the intervals' length at which `ask` gives no more rows
     guess : one column or several, with other models' guesses. Every aim trusts them as far as the labels bear them out.
     hide : other columns that whoever labels a random row must not see, as they do not see a guess
+    kind : "classes", "amounts" or "multilabel", if the labels so far leave that open
     classes : the only labels allowed, as a list, or a dict of their descriptions. For text, the model starts from them.
     from_folders : for a folder of images, label each by the subfolder that it is in
     guide : a file of instructions for whoever labels, as text or Markdown
@@ -164,7 +166,7 @@ class Campaign:
             self._model = snapshot, self._project.model(snapshot)
         return self._model[1]
 
-    def fit(self) -> FitResult:
+    def fit(self) -> FitResult | LabelsFit:
         """Do what `rankone.fit` does, on the labels so far. With a random sample, the result has a `pool_error`."""
         return self._project.fit(self._store.snapshot())
 
@@ -213,14 +215,15 @@ class Campaign:
     def tell(self, rows: ArrayLike, labels: ArrayLike, *, overrule: bool = False) -> None:
         """Record a label for each row. If one is refused, none is recorded.
 
+        With `kind="multilabel"`, each is a list of labels, which may be empty, or a cell such as "a;b" or "(none)".
         It replaces your own answer, or a label that the table had when you opened it. Someone else's answer stands, and
         yours is kept among the `conflicts`, unless you `overrule` it. That also settles any disagreement on the row.
         """
         ids = self._ids_of(rows)
-        given = np.asarray(labels, dtype=object).ravel()
+        snapshot = self._store.snapshot()
+        given = _answers_in(labels, snapshot)
         if len(given) != len(ids):
             raise InputError("tell needs one label for each of {n:#row}; got {count}.", n=len(ids), count=len(given))
-        snapshot = self._store.snapshot()
         answers = [
             # To the store, None is a skip.
             Answer(row, np.nan if label is None else label, self._label_seen(snapshot, row, overrule=overrule))
@@ -293,3 +296,13 @@ class Campaign:
         self._warned.update(map(str, new_losses))
         for note in notes + new_losses:
             warnings.warn(note, stacklevel=3)
+
+
+def _answers_in(labels: Any, snapshot: Snapshot) -> list[Any]:
+    """List one answer for each row. Where a row takes several labels, its answer may be a list."""
+    if snapshot.target.predicted_as != "labels":
+        answers = np.asarray(labels, dtype=object)
+        return list(answers.ravel() if answers.ndim != 2 or answers.shape[1] == 1 else answers)
+    if isinstance(labels, np.ndarray | pd.DataFrame) and labels.ndim == 2:
+        raise InputError("tell takes a list of labels' names for each row, and not a matrix.")
+    return [labels] if isinstance(labels, str) else list(labels)

@@ -37,7 +37,7 @@ class ClassList(Result):
 def class_lines(speller: Speller, counted_in: Snapshot | None = None) -> list[ClassLine]:
     """List the classes: first those that have keys, in the order of those. Rows are counted only in a snapshot."""
     book = speller.book
-    counts = Counter(counted_in.target.values.tolist() if counted_in else ())
+    counts = counted_in.target.class_counts if counted_in else Counter()
     n_rows = {speller.target.key(name): count for name, count in counts.items()}
     lines = [
         ClassLine(name, book.descriptions.get(key, ""), n_rows.get(key, 0), book.digits.get(key))
@@ -79,7 +79,7 @@ def classes(
         elif edits:
             change = f"You {edit_in_words(store.edit_classes(seat, edits[0]))}."
         snapshot = store.snapshot()
-        if snapshot.target.predicted_as != "classes" and not options.get("guide"):
+        if not snapshot.target.has_classes and not options.get("guide"):
             raise InputError("{name!r} holds amounts, so it has no classes.", name=snapshot.target.name)
     project.notes.add(filter(None, [store.trouble]))
     return ClassList(

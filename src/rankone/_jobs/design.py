@@ -74,7 +74,7 @@ def design(
         check_writable(out)
     with naming(path), progress.stage("Choosing the runs"):
         if target:
-            table, target, given, id, _ = opened(path, target, given, id, notes)
+            table, target, given, id, *_ = opened(path, target, given, id, notes)
         else:
             table = open_table(path, given.reading)
         target = target and table.column(target, "target")

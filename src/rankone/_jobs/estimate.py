@@ -85,7 +85,7 @@ def estimate(
         ).snapshot()
     notes = Notes(note for note in said if not isinstance(note, NewTarget))
     notes.add(snapshot.table.notes + snapshot.target.notes + concerns(snapshot))
-    asked = {"predictors": predictors, "outcome": outcome, "group": group, "population": population}
+    asked: dict[str, Any] = {"predictors": predictors, "outcome": outcome, "group": group, "population": population}
     asked |= {"width": width, "positive": positive}
     with naming(path):
         found = estimate_snapshot(snapshot, None, notes, all_random=all_random, **asked)

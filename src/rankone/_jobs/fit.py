@@ -18,6 +18,7 @@ from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._evaluation.study.duration import fit_duration_notes
 from rankone._evaluation.study.notes import StatusMeasuresAnother
 from rankone._evaluation.study.run import run_study
+from rankone._jobs.fit_labels import LabelsFit, fit_labels
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.named_model import NamedModel
 from rankone._jobs.tables.opening import Opened, opened
@@ -41,7 +42,7 @@ def fit(
     scheduler: str | None = None,
     from_folders: bool = False,
     **options: Any,
-) -> FitResult | NamedModel:
+) -> FitResult | LabelsFit | NamedModel:
     """Fit a model to a table's labelled rows, prove it optimal, and score it by leave-one-out.
 
     Any penalty that is not given is chosen by leave-one-out.
@@ -56,6 +57,8 @@ def fit(
         With text, both the default and "auto" are "l2-svm". With vectors, embeddings or images, they are "vectors".
     classes : the classes' names, or a dict of their descriptions, from which a model of text starts. With too few
         labels for a score, the result has only that `model`, its `classes` and its `target`.
+    kind : "classes", "amounts" or "multilabel", if the labels leave that open. With several labels a row, the result
+        has `loo.micro_f1` and each label's rates, and its model predicts an indicator matrix.
     from_folders : for a folder of images, label each by the subfolder that it is in
     group : a column. Rows that share a value in it are left out together.
     id : a column that names each row. It is not used to predict.
@@ -88,7 +91,7 @@ def fit(
     check_report_output(report, force=force)
     if out is not None and report is not None and out.resolve() == report.resolve():
         raise InputError("{out=} and {report=} need different files.", source=out)
-    result: FitResult | NamedModel
+    result: FitResult | LabelsFit | NamedModel
     if path is not None and is_folder(path, scheduler):
         given = replace(given, columns=given.columns.without(id)).with_only_plain(FOLDER_TEXT)
         with opened_folder(path, given.reading, scheduler) as (folder, keep):
@@ -114,18 +117,21 @@ def fit(
                 )
     if out is not None:
         save(result.model, out)
-    if report is not None and isinstance(result, FitResult):
+    if report is not None and not isinstance(result, NamedModel):
         result.to_html(report, force=force)
     return result
 
 
-def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool = False) -> FitResult:
+def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool = False) -> FitResult | LabelsFit:
     """Fit and score a model. If it `advises`, it says when the automatic model would be better."""
     given = source.given
     id_column = source.id and source.table.column(source.id, "id")
-    family, data = with_family(labelled(source, group, notes), given, notes)
+    data = labelled(source, group, notes)
     images = (column.name for column in data.features.encoding.columns if column.kind == "image")
     id_column = id_column or next(images, None)
+    if data.target.predicted_as == "labels":
+        return fit_labels(source, data, id_column, notes)
+    family, data = with_family(data, given, notes)
     options = given.settings.options
     advises = advises and data.features.encoding.is_plain and not data.weight
     family.limits.check(options, data.features.X.shape[1], data.class_sizes)

@@ -85,7 +85,7 @@ def inspect(path: Path, target: str | None, *, id: str | None, **options: Any) -
     with naming(path):
         notes = Notes()
         if target or given.reading.labels:
-            table, target, given, id, _ = opened(path, target, given, id, notes)
+            table, target, given, id, *_ = opened(path, target, given, id, notes)
         else:
             table = open_table(path, given.reading)
         name = target or (table.options.label_name if table.label_lines else None)
@@ -188,7 +188,7 @@ def _inspect_model(path: Path) -> ModelInspection:
         estimator=steps[-1].name,
         params=params,
         target=saved.state.get("target"),
-        predicts="amounts" if classes is None else "classes",
+        predicts="amounts" if classes is None else "labels" if "labels" in final["params"] else "classes",
         classes=None if classes is None else classes.tolist(),
         columns=list(map(_facts, columns)),
         embedding=embedding,

@@ -25,6 +25,7 @@ from rankone._jobs.tables.opening import opened
 from rankone._jobs.tables.options import Options
 from rankone._jobs.tables.photos import with_unlisted_images
 from rankone._labelling.paths import has_journal
+from rankone._models.multilabel.estimator import MultilabelClassifier
 from rankone._storage import load
 from rankone._tables.formats.delimited import csv_text
 from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder
@@ -58,7 +59,8 @@ def predict(
         raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
     fitted = load(model, embed=None if is_vector_file(embed) else embed)
     with naming(model):
-        if threshold is not None:
+        has_labels = hasattr(fitted, "steps") and isinstance(fitted[-1], MultilabelClassifier)
+        if threshold is not None and not has_labels:
             if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
                 raise OptionError("threshold", "{option} needs a model with probabilities for two classes.")
             notes.add([ThresholdUsed(fitted.classes_.tolist()[getattr(fitted, "positive", 1)], threshold)])

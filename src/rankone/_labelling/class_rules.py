@@ -21,7 +21,7 @@ _WITH_LABELS = ANSWERS | {Act.COPY, Act.EDIT, Act.LOSS, Act.CLASH, Act.REFUSAL}
 
 def checked(snapshot: Snapshot, speller: Speller, edit: ClassEdit) -> ClassEdit:
     """Refuse an edit that cannot be made. Otherwise return it, with the classes spelled as the table has them."""
-    if snapshot.target.predicted_as != "classes":
+    if not snapshot.target.has_classes:
         raise InputError("{name!r} holds amounts, so it has no classes.", name=snapshot.target.name)
     if edit.verb == "add":
         added = _as_reason(edit.name, EXCLUDE) if snapshot.setup.is_screening else edit.name
@@ -64,6 +64,8 @@ def _new_name(speller: Speller, name: str, replacing: str | None = None) -> str:
     key = speller.target.key(name)
     if not key:
         raise InputError("{name!r} would read as no label, so it cannot name a class.", name=name)
+    if speller.target.predicted_as == "labels":
+        speller.target.check_answer(name)
     if len(name) > LONGEST_NAME:
         raise InputError("A class's name has at most {most} characters.", most=LONGEST_NAME)
     if speller.classes.get(key, replacing) != replacing:
@@ -77,8 +79,8 @@ def renames(snapshot: Snapshot, histories: Mapping[int, Sequence[Entry]], old: s
     labels = {
         (row, entry.value) for row, entries in histories.items() for entry in entries if entry.act in _WITH_LABELS
     }
-    spellings = {label for label in {label for _, label in labels} if snapshot.key(label) == snapshot.key(old)} - {new}
-    return [(row, Act.RENAME, json.dumps([label, new])) for row, label in sorted(labels) if label in spellings]
+    now = {label: snapshot.target.renamed(label, old, new) for label in {label for _, label in labels}}
+    return [(row, Act.RENAME, json.dumps([label, now[label]])) for row, label in sorted(labels) if now[label] != label]
 
 
 def last_edit(snapshot: Snapshot) -> Step | None:
@@ -86,5 +88,5 @@ def last_edit(snapshot: Snapshot) -> Step | None:
 
 
 def keys_to_give(snapshot: Snapshot, speller: Speller) -> list[ClassEdit]:
-    has_classes = speller.target.widget == "choices" and not speller.may_be_amounts
+    has_classes = speller.target.has_classes and not speller.may_be_amounts
     return speller.book.keys_to_give(speller.classes, has_main_ones=snapshot.setup.is_screening) if has_classes else []

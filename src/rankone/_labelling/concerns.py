@@ -1,10 +1,14 @@
 """What anyone who uses a table should be told about its answers."""
 
 import time
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rankone._core.messages import Note
+from rankone._core.types import Array
 from rankone._labelling.leases import Lease
 from rankone._labelling.snapshot import Snapshot
+from rankone._targets.base import Target
 
 
 class AnswersMissing(Note):
@@ -43,6 +47,22 @@ class TargetsLeftOut(Note):
     template = (
         "Left out of the model, because only some rows are labelled so far: {columns:list}. {keep=} overrules this."
     )
+
+
+class LabelsCameLate(Note):
+    names: list[str]
+    count: int
+    is_transient = True
+    template = (
+        "Unknown in up to {count:#row}, which had been answered before: {names:list}. "
+        "To settle those, answer them again, as under Review on the page."
+    )
+
+
+def late_labels(target: Target, classes: Iterable[Any], unasked: Mapping[str, Array]) -> list[Note]:
+    """Name the labels that came after some rows were answered."""
+    late = [name for name in classes if target.key(name) in unasked] if unasked else []
+    return [LabelsCameLate(late, max(int(unasked[target.key(name)].sum()) for name in late))] if late else []
 
 
 def left_out(snapshot: Snapshot) -> list[Note]:

@@ -102,14 +102,14 @@ class _Filing:
             state = snapshot.state(row)
             if state.label != state.filed:
                 is_as_read = state.label == sheet.labels[position]
-                self._add((number, sheet.name), row, Act.SAVED, state.label, is_as_read)
+                self._add((number, sheet.name), row, Act.SAVED, snapshot.target.for_file(state.label), is_as_read)
             if state.marks != state.filed_marks:
                 is_as_read = state.marks == sheet.marks[position]
                 self._add((number, sheet.marks_column), row, Act.SAVED_MARK, mark_text(state.marks), is_as_read)
 
     def _add(self, cell: Cell, row: int, act: Act, text: str, is_as_read: bool) -> None:
         self._texts[cell] = text
-        self._entries[cell] = (row, act, text)
+        self._entries[cell] = (row, act, str(text))
         if is_as_read:
             self._back_as_read.add(cell)
 

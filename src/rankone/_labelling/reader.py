@@ -47,7 +47,7 @@ class StoreReader:
         self._speller: tuple[Snapshot, Speller] | None = None
         self.defers = False
         snapshot = self._sync.snapshot()
-        self._dropdown = dropdown(snapshot.table, snapshot.target.name) if snapshot.target.widget == "choices" else []
+        self._dropdown = dropdown(snapshot.table, snapshot.target.name) if snapshot.target.has_classes else []
         for name in snapshot.setup.classes:
             if not snapshot.key(name):
                 template = "In {option}, {name!r} would read as no label. Give {missing=:''} too."

@@ -137,6 +137,9 @@ class Setup:
             raise OptionError("width", "{option} goes with {count=}.")
         implied = {name: kind for name, kind in _KINDS.items() if name in self.keywords}
         named = predicted_as(self.keywords.get("kind"))
+        if named == "labels" and (others := implied.keys() - {"classes"}):
+            raise OptionError(others.pop(), "{option} does not go with several labels a row.")
+        named = "classes" if named == "labels" else named
         for name, kind in implied.items():
             if others := {*implied.values(), named or kind} - {kind}:
                 template = "{option} is for {kind}, and the other options are for {other}."

@@ -11,6 +11,7 @@ from rankone._core.random_keys import random_keys
 from rankone._core.types import Array
 from rankone._labelling.classes import ClassBook
 from rankone._labelling.history import RowState, person_key
+from rankone._labelling.late_labels import steps_added, steps_first_typed
 from rankone._labelling.layout import Layout
 from rankone._labelling.log import Record
 from rankone._labelling.sample import SampleOutgrown, Standing
@@ -108,6 +109,9 @@ class Snapshot:
     def has_same_labels(self, other: "Snapshot") -> bool:
         """Say whether a model would be fitted and measured alike in the two."""
         has_same_setup = self.setup == other.setup and self.descriptions == other.descriptions
+        if self.unasked or other.unasked:
+            # The same answer, given again, settles a late label.
+            return self.record.last_step == other.record.last_step and self.table is other.table and has_same_setup
         return self.table is other.table and self.record.sample is other.record.sample and has_same_setup
 
     def by_id(self, values: Array) -> Array:
@@ -142,6 +146,26 @@ class Snapshot:
     def labelled_at(self) -> Array:
         """The moment at which each row was first labelled."""
         return self._summary("labelled_at")
+
+    @cached_property
+    def unasked(self) -> dict[str, Array]:
+        """For each label that came late, by its key: the rows that were answered before it, and may have it."""
+        target = self.target
+        if target.predicted_as != "labels":
+            return {}
+        answered_at = self._summary("source_step")
+        since = steps_added(self.record.class_steps, self.key)
+        if not self.setup.classes:
+            typed = steps_first_typed(target.indicators(target.classes), answered_at[target.labelled])
+            since = {self.key(name): int(step) for name, step in zip(target.classes, typed, strict=True)} | since
+        current = set(map(self.key, [*self.descriptions, *target.classes]))
+        masks = {key: target.labelled & (answered_at < step) for key, step in since.items() if step and key in current}
+        return {key: is_earlier for key, is_earlier in masks.items() if is_earlier.any()}
+
+    @property
+    def is_incomplete(self) -> Array:
+        """Which rows were answered before some label came."""
+        return np.any([np.zeros(len(self.ids), dtype=bool), *self.unasked.values()], axis=0)
 
     @cached_property
     def is_sampled(self) -> Array:

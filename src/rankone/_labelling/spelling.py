@@ -15,6 +15,7 @@ from rankone._labelling.classes import ClassBook
 from rankone._labelling.journal import Step
 from rankone._labelling.screening import NOT_RETRIEVED, decision_of, reason_of
 from rankone._tables import cells
+from rankone._tables.cells.label_sets import members_of, split_labels
 from rankone._tables.cells.numbers import is_number
 from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE, OPPOSITES
 from rankone._tables.formats.editor import UnwritableError
@@ -56,10 +57,6 @@ class Speller:
     is_settled: bool
     is_screening: bool
 
-    @property
-    def _has_classes(self) -> bool:
-        return self.target.predicted_as == "classes"
-
     @cached_property
     def used(self) -> dict[str, str]:
         """The usual spelling of each class that some row has, by its key."""
@@ -95,6 +92,21 @@ class Speller:
 
     def spell(self, label: Any, *, may_be_new: bool) -> Any:
         """Return the cell for a label. A class that is not known yet is refused, unless it `may_be_new`."""
+        if self.target.predicted_as != "labels":
+            if isinstance(label, list | tuple | set | np.ndarray):
+                raise UnwritableError("A row takes one label here. For several, give {kind=:multilabel}.", label=label)
+            return self._spell_one(label, may_be_new=may_be_new)
+        if not self.target.key(label):
+            raise UnwritableError("{label!r} reads as no answer. If no label applies, give (none).", label=label)
+        return self.target.of_parts([self._spell_one(part, may_be_new=may_be_new) for part in self.parts(label)])
+
+    def parts(self, label: Any) -> list[Any]:
+        """List the classes that a label names. With several a row, commas may part those that are known."""
+        if self.target.predicted_as != "labels":
+            return [label]
+        return split_labels(label, self.classes)
+
+    def _spell_one(self, label: Any, *, may_be_new: bool) -> Any:
         cell = self._as_cell(label.item() if isinstance(label, np.generic) else label)
         if self.is_screening and self.target.key(cell) not in self.classes:
             cell = self._as_cell(self._as_decision(str(cell)))
@@ -102,7 +114,7 @@ class Speller:
         if key in self.book.successors and key not in self.classes:
             # It comes from a batch or a screen that is older than the class's new name.
             return self._as_cell(self.book.successors[key])
-        if not self._has_classes or may_be_new or key in self.classes:
+        if not self.target.has_classes or may_be_new or key in self.classes:
             return cell
         if _SHORT_ANSWERS.get(key) in self.classes:
             return self.classes[_SHORT_ANSWERS[key]]
@@ -130,7 +142,7 @@ class Speller:
     def _as_cell(self, label: Any) -> Any:
         key = self.target.key(label)
         if not key:
-            could_be_class = isinstance(label, str) and label.strip() and self._has_classes
+            could_be_class = isinstance(label, str) and label.strip() and self.target.has_classes
             hint = " If it is a class, start again with {missing=:''}." if could_be_class else ""
             raise UnwritableError("{label!r} reads as no label. Give one, or skip the row." + hint, label=label)
         if isinstance(label, numbers.Real) and self.table.path is None:
@@ -140,5 +152,13 @@ class Speller:
             text = text.replace(".", ",")
         if key in self.classes:
             return self.classes[key]
+        is_one_a_row = self.target.predicted_as == "classes" and not self.is_screening
+        if (
+            is_one_a_row
+            and len(members := members_of(text)) > 1
+            and self.classes.keys() & map(self.target.key, members)
+        ):
+            template = "{label!r} names several classes, and a row takes one. For several, give {kind=:multilabel}."
+            raise UnwritableError(template, label=text)
         self.target.check_answer(text)
         return text

@@ -164,8 +164,9 @@ class Store(StoreReader):
 
     def _renames(self, snapshot: Snapshot, old: str, new: str) -> list[rules.NewEntry]:
         """List the entries that rename a class, if the file can hold the name. A search for that class follows it."""
-        rows = [row for row, state in snapshot.record.states.items() if snapshot.key(state.label) == snapshot.key(old)]
-        self._check(snapshot, dict.fromkeys(rows, new))
+        labels = {row: state.label for row, state in snapshot.record.states.items()}
+        now = {label: snapshot.target.renamed(label, old, new) for label in set(labels.values())}
+        self._check(snapshot, {row: now[label] for row, label in labels.items() if now[label] != label})
         setup = snapshot.setup
         if setup.find is not None and not setup.is_screening and snapshot.key(setup.find) == snapshot.key(old):
             self._sync.journal.update_target(self._sync.log.id, setup=Setup({**setup.keywords, "find": new}).to_json())
@@ -326,7 +327,9 @@ class Store(StoreReader):
         reading = self._sync.reading
         positions = snapshot.layout.positions_of(list(cells)).tolist()
         placed = {position: cell for position, cell in zip(positions, cells.values(), strict=True) if position >= 0}
-        are_usual = set(map(cell_text, placed.values())) <= set(self.speller(snapshot).used.values())
+        target = snapshot.target
+        parts = {part for text in set(map(cell_text, placed.values())) for part in target.parts(text)}
+        are_usual = parts <= set(self.speller(snapshot).used.values())
         if not are_usual:
             try:
                 view.with_labels(placed)
@@ -335,5 +338,6 @@ class Store(StoreReader):
         if reading is None:
             view.typed.update({cell_text(cell): cell for cell in placed.values()})
         elif not (are_usual and self.defers):
-            name = snapshot.target.name
-            reading.editor.check({(int(snapshot.numbers[position]), name): cell for position, cell in placed.items()})
+            numbers = snapshot.numbers[list(placed)].tolist()
+            texts = map(target.for_file, placed.values())
+            reading.editor.check({(number, target.name): text for number, text in zip(numbers, texts, strict=True)})

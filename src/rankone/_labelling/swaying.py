@@ -37,5 +37,9 @@ def swaying_columns(table: Table, target: Target, setup: Setup) -> list[str]:
 
 def _name_classes(cells: pd.Series, target: Target, keys: Collection[str]) -> bool:
     words = [cell for cell in cells.tolist() if isinstance(cell, str) and cell] if cells.dtype.kind == "O" else []
-    is_class = {word: len(word) < 200 and target.key(word.strip("*.'\" ")) in keys for word in set(words)}
+    is_class = {word: len(word) < 200 and _names_class(word.strip("*.'\" "), target, keys) for word in set(words)}
     return bool(words) and sum(is_class[word] for word in words) >= MOSTLY * len(words)
+
+
+def _names_class(text: str, target: Target, keys: Collection[str]) -> bool:
+    return all(target.key(part) in keys for part in target.parts(text))

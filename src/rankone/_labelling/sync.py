@@ -15,8 +15,10 @@ from rankone._core.files import locked
 from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
+from rankone._labelling.classes import EDIT_STEP
 from rankone._labelling.identity import follow_rows, keep_first_sketch
 from rankone._labelling.journal import Journal, TargetRecord
+from rankone._labelling.late_labels import additions
 from rankone._labelling.layout import Layout, content_columns
 from rankone._labelling.log import Log
 from rankone._labelling.opening import marks_column_for, register, saved_target
@@ -28,12 +30,15 @@ from rankone._labelling.table_file import TRIES, Reading, TableFile
 from rankone._labelling.vector_file import tie_to_rows, with_tie
 from rankone._labelling.view import View
 from rankone._models.settings import Settings
+from rankone._tables.cells.label_sets import SEPARATOR
 from rankone._tables.counts import LabelCounts
 from rankone._tables.formats.editor import ChangedError
 from rankone._tables.marks import RANDOM
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_with_target, path_of, target_column
 from rankone._tables.table import Table, find_columns
+from rankone._targets.multilabel import Multilabel, TakenAsMultilabel
+from rankone._targets.reading import options_for_one
 
 
 class TableUnreadable(Note):
@@ -108,10 +113,24 @@ class Sync:
             self._notes.add([GuessesGone(gone)])
         for hidden in self._given_setup.keywords.get("hide", ()):
             table.column(hidden, "hide")
+        self._settle_kind(table)
         self._join(table)
         if tie := tie_to_rows(self.setup, self.view.layout.ids, self._notes):
             self.setup = with_tie(self.setup, tie)
             self._given_setup = with_tie(self._given_setup, tie)
+
+    def _settle_kind(self, table: Table) -> None:
+        """If the labels show that there are several a row, make that part of the setup, whatever becomes of them."""
+        keywords = self.setup.keywords
+        name = find_columns(table.places, [self._name])[0]
+        is_settled = "kind" in keywords or self.setup.is_screening or SEPARATOR in "".join(self.setup.classes)
+        if is_settled or name is None or not Multilabel.recognises(table.cells(name).dropna(), table.options):
+            return
+        if self.setup.aim_name not in (None, "count") or self._model_settings.target_kind is not None:
+            raise options_for_one(name)
+        self._notes.add([TakenAsMultilabel(name)])
+        self.setup = Setup({**keywords, "kind": "multilabel"})
+        self._given_setup = replace(self._given_setup, keywords={**self._given_setup.keywords, "kind": "multilabel"})
 
     @property
     def settings(self) -> Settings:
@@ -205,6 +224,8 @@ class Sync:
         """Save the choices that this process was given, in the current transaction."""
         self._merge_setup()
         if self.has_new_setup:
+            for edit in additions(Setup().over(self.log.target.setup), self.setup, self.view.target):
+                self.journal.record(self.log.id, EDIT_STEP, note=edit.to_json())
             self.journal.update_target(self.log.id, setup=self.setup.to_json())
             self.log.catch_up()
 

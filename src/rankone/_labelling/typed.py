@@ -17,6 +17,8 @@ class UnclearAmountError(InputError):
 def as_meant(speller: Speller, typed: str) -> str:
     """Spell a typed amount as its column does. A class, or anything that is no number, stays as it is."""
     target = speller.target
+    if target.widget == "toggles":
+        return typed
     digits, word = split_unit(tidy(typed))
     reading = read_number(digits)
     is_amount = speller.may_be_amounts if target.widget == "choices" else hasattr(target.column, "unit")

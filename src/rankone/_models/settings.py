@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from rankone._core.messages import Option, OptionError, one_of
+from rankone._core.messages import InputError, Option, OptionError, one_of
 from rankone._models import FAMILIES, families, family_named
 
 if TYPE_CHECKING:
@@ -71,11 +71,19 @@ class Settings:
         """Whether the model is left to rankone."""
         return self.model is None and not self.options.keys() - {"balanced"}
 
+    def refuse_for_labels(self) -> None:
+        """Refuse any choice of model, since only one takes several labels a row."""
+        given = [*(["model"] if self.model not in (None, "auto", "vectors") else []), *self.options]
+        if given:
+            raise OptionError(given[0], "several labels a row have a model of their own, which takes no {option}.")
+
     def or_auto(self) -> Settings:
         return replace(self, model="auto") if self.is_plain else self
 
     def family(self, predicts: str) -> Family:
         """Give the family that these ask for, or else the default. Refuse an option that it does not take."""
+        if predicts == "labels":
+            raise InputError("the target has several labels a row, which this does not take. `fit` does, on one file.")
         named = self._named_family() or next(family for family in FAMILIES.values() if family.predicts == predicts)
         family = family_named(named.name, predicts)
         if family.predicts != predicts:

@@ -8,7 +8,7 @@ import pandas as pd
 from rankone._core.matrix.threads import blas_threads, own_threads
 from rankone._core.notes import Notes
 from rankone._core.random_keys import random_keys
-from rankone._core.types import Array
+from rankone._core.types import Array, Stored
 from rankone._evaluation.study.class_names import Wordings
 from rankone._evaluation.study.dataset import Features
 from rankone._evaluation.study.family_choice import vector_family
@@ -78,6 +78,9 @@ class VectorRanker(Ranker):
             self._tuner = Tuner()
             self._wordings = wordings
 
+    def _tuned(self, X: Stored, labels: Array) -> Any:
+        return self._tuner.tuned(self._template, X, labels)
+
     def rank(self, known: Known, count: int, seed: int, notes: Notes) -> dict[int, Rating]:
         random = np.random.default_rng([seed, len(known.labelled)])
         is_free = self._free_rows(known)
@@ -125,7 +128,7 @@ class VectorRanker(Ranker):
         if len(used) > MOST_LABELS:
             used = np.sort(used[np.argsort(random_keys(known.labelled[used], 0))[:MOST_LABELS]])
         labelled = known.labelled[used]
-        model = self._tuner.tuned(self._template, X[labelled], known.labels[used])
+        model = self._tuned(X[labelled], known.labels[used])
         kernel = model.kernel_for(X.shape[1])
         if self._fit is None or (self._fit.kernel, self._fit.noise) != (kernel, model.noise):
             self._fit = GrowingFit(X, kernel, model.noise)
@@ -167,14 +170,17 @@ class VectorRanker(Ranker):
         for place in range(len(band), len(rows)):
             lowering.take(place)
         costs = np.ones(len(band)) if self._costs is None else self._costs[positions]
-        guesses = [None] * len(band) if scored.predictions is None else scored.predictions[band].tolist()
         ratings = {}
         for _ in range(min(count, len(band), WIDEST_BAND // 2)):
             gains = lowering.gains()[: len(band)]
             best = int((gains / costs).argmax())
             lowering.take(best)
-            ratings[int(positions[best])] = Rating(float(gains[best]), lowering.variance_left, guesses[best])
+            guess = None if scored.predictions is None else self._as_guesses(scored.predictions[band[[best]]])[0]
+            ratings[int(positions[best])] = Rating(float(gains[best]), lowering.variance_left, guess)
         return ratings
+
+    def _as_guesses(self, predictions: Array) -> list[Any]:
+        return list(predictions.tolist())
 
 
 def _weighted_draw(weights: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:

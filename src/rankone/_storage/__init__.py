@@ -22,6 +22,7 @@ _KERNELS = ("Additive", "Delta", "Laplace", "Linear", "Polynomial", "RBF")
 _CLASSES: Registry[Any] = Registry(
     {
         "LooSearchCV": "rankone._evaluation.search.LooSearchCV",
+        "MultilabelClassifier": "rankone._models.multilabel.estimator.MultilabelClassifier",
         "ThresholdClassifier": "rankone._models.threshold.ThresholdClassifier",
         **{name: f"rankone.basis.{name}" for name in ("Polynomial", "Radial")},
         **{f"kernels.{name}": f"rankone.kernels.{name}" for name in _KERNELS},

@@ -10,4 +10,6 @@ if TYPE_CHECKING:
     from rankone._targets.base import Target
 
 # By what `kind=` calls them. A column is offered to these from the last to the first.
-TARGETS: Registry[type[Target]] = Registry({"classes": "classes.Classes", "amounts": "amounts.Amounts"}, __name__)
+TARGETS: Registry[type[Target]] = Registry(
+    {"classes": "classes.Classes", "amounts": "amounts.Amounts", "multilabel": "multilabel.Multilabel"}, __name__
+)

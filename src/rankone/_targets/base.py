@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,8 +32,9 @@ class Agreement:
 class Target(ABC):
     """`values` has one entry for each row that `labelled` marks. `column` and `options` say how they were read.
 
-    A subclass is a kind of target. Models and measures take it as what it is `predicted_as`: "classes" or "amounts".
-    The user is told its `error_measure`, and answers with its `widget` on the page: "choices" or "typed".
+    A subclass is a kind of target. Models and measures take it as what it is `predicted_as`: "classes", "amounts",
+    or "labels" for several a row. The user is told its `error_measure`, and answers with its `widget` on the page:
+    "choices", "toggles" or "typed".
     """
 
     predicted_as: ClassVar[str]
@@ -65,6 +68,39 @@ class Target(ABC):
         return []
 
     @property
+    def has_classes(self) -> bool:
+        return self.predicted_as != "amounts"
+
+    @property
+    def class_counts(self) -> Counter[Any]:
+        """How many rows have each class."""
+        return Counter(self.values.tolist() if self.has_classes else ())
+
+    def indicators(self, classes: Sequence[Any]) -> Array:
+        """Say which of these classes each labelled row has, as (rows, classes)."""
+        return self.values[:, None] == np.array(classes, object)
+
+    def parts(self, label: Any) -> list[Any]:
+        """List the classes that a label names. Only a target with several a row has other than one."""
+        return [label]
+
+    def of_parts(self, parts: list[Any]) -> Any:
+        """Give the label that has these `parts`."""
+        return parts[0]
+
+    def renamed(self, label: str, old: str, new: str) -> str:
+        """Give a label with one class's name in place of another's."""
+        parts = self.parts(label)
+        is_old = [self.key(part) == self.key(old) for part in parts]
+        if not any(is_old):
+            return label
+        return str(self.of_parts([new if is_it else part for part, is_it in zip(parts, is_old, strict=True)]))
+
+    def for_file(self, text: str) -> str:
+        """Give a label's text as a file's editor takes it."""
+        return text
+
+    @property
     def unit(self) -> str:
         """The sign or word that its amounts carry, if any. With "%", 12% has the value 0.12."""
         return str(getattr(self.column, "unit", ""))
@@ -96,6 +132,15 @@ class Target(ABC):
     def with_new_labels(self, positions: Array, labels: list[Any]) -> Self | None:
         """Give the target with these rows labelled, or None if that takes reading the whole column again."""
         return None
+
+    def _with_values(self, positions: Array, new_values: list[Any]) -> Self:
+        """Label some rows that had no label."""
+        labelled = self.labelled.copy()
+        labelled[positions] = True
+        order = np.argsort(positions)
+        places = np.searchsorted(np.flatnonzero(self.labelled), positions[order])
+        values = np.insert(self.values, places, [new_values[place] for place in order])
+        return replace(self, labelled=labelled, values=values)
 
     def _share_alike(self, pairs: list[tuple[str, str]]) -> float:
         return float(np.mean([self.key(first) == self.key(second) for first, second in pairs]))

@@ -45,7 +45,7 @@ class Label(Category):
             return cells
         for place, items in enumerate(lists):
             if items and len(items) > 1:
-                raise CellError(cells, int((codes == place).argmax()), "has several labels. A model predicts one.")
+                raise CellError(cells, int((codes == place).argmax()), "has several labels. Give {kind=:multilabel}.")
         labels = np.array([*map(_unlisted, values), None], dtype=object)
         return pd.Series(labels[codes], cells.index, object, cells.name)
 
@@ -107,12 +107,7 @@ class Classes(Target):
         # With a note on it, the column's reading may hang on how often each label comes.
         if self.notes or not are_known or self.labelled[positions].any():
             return None
-        labelled = self.labelled.copy()
-        labelled[positions] = True
-        order = np.argsort(positions)
-        places = np.searchsorted(np.flatnonzero(self.labelled), positions[order])
-        values = np.insert(self.values, places, [classes[str(labels[place])] for place in order])
-        return replace(self, labelled=labelled, values=values)
+        return self._with_values(positions, [classes[str(label)] for label in labels])
 
 
 def _as_list(value: Any) -> list[Any] | None:

@@ -14,6 +14,18 @@ from rankone._targets.amounts import MOST_NUMBERED_CLASSES
 from rankone._targets.base import Target
 
 
+class LabelsAsClasses(Note):
+    name: str
+    template = (
+        "{name!r} seems to have several labels a row, but each cell is one class. If not, give {kind=:multilabel}."
+    )
+
+
+def options_for_one(target: str) -> InputError:
+    template = "{target!r} has several labels a row, but these options are for one. To go on, give {kind=:classes}."
+    return InputError(template, target=target)
+
+
 def read_target(cells: pd.Series, options: ReadOptions, kind: str | None, *, is_firm: bool = True) -> Target:
     """Read a column of labels as a `kind` of target. With None, the labels decide.
 
@@ -38,8 +50,12 @@ def read_target(cells: pd.Series, options: ReadOptions, kind: str | None, *, is_
 def _doubts(filled: pd.Series, seeming: str, chosen: str, *, is_firm: bool) -> list[Note]:
     """Warn that labels are taken as what they do not seem to be, or refuse that."""
     name = str(filled.name)
-    if seeming == chosen or filled.empty:
+    if seeming == chosen or filled.empty or chosen == "labels":
         return []
+    if seeming == "labels" and chosen == "classes":
+        if not is_firm:
+            raise options_for_one(name)
+        return [LabelsAsClasses(name)]
     if chosen == "amounts":
         return [] if is_firm else [ClassesAsAmounts(name)]
     n_values = filled.nunique()
@@ -50,7 +66,7 @@ def _doubts(filled: pd.Series, seeming: str, chosen: str, *, is_firm: bool) -> l
 
 
 def predicted_as(kind: str | None) -> str | None:
-    """Say whether models take a kind of target as "classes" or as "amounts". An unknown kind is refused."""
+    """Say whether models take a kind of target as "classes", "amounts" or "labels". An unknown kind is refused."""
     if kind is None:
         return None
     if not isinstance(kind, str) or kind not in TARGETS:

@@ -13,12 +13,13 @@ from rankone.plot._style import GREY, INK, PALETTE, axes_or_current, label_axes,
 _MEASURES = {
     "recall": "share of the class found",
     "error": "error rate on held-out rows",
+    "f1_loss": "F1's shortfall from 100% on held-out rows",
     "rmse": "RMS error on held-out rows",
     "best": "best {target} so far",
     "share_width": "width of the widest 95% interval",
     "mean_width": "width of the mean's 95% interval",
 }
-_SHARES = ("recall", "error", "share_width")
+_SHARES = ("recall", "error", "f1_loss", "share_width")
 
 
 def simulation(result: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:

@@ -44,6 +44,8 @@ def known_classes(descriptions: Mapping[str, str], target: Target) -> list[Any]:
     unlabelled = [name for name in descriptions if target.key(name) not in {*keys, ""}]
     if not unlabelled:
         return labelled
+    if target.predicted_as == "labels":
+        return sorted({*labelled, *unlabelled})
     names = pd.Series([*map(str, labelled), *unlabelled], dtype=object, name=target.name)
     classes = read_target(names, target.options, "classes", is_firm=True).values.tolist()
     if classes[: len(labelled)] != labelled:
@@ -54,7 +56,7 @@ def known_classes(descriptions: Mapping[str, str], target: Target) -> list[Any]:
 
 def wordings_of(descriptions: Mapping[str, str], target: Target) -> Wordings:
     """Put each declared or labelled class into words. They are empty unless the declared ones say something."""
-    if target.predicted_as != "classes":
+    if not target.has_classes:
         return {}
     is_telling = any(_in_words(*entry) for entry in descriptions.items())
     by_key = {target.key(name): text for name, text in descriptions.items()}
@@ -62,7 +64,7 @@ def wordings_of(descriptions: Mapping[str, str], target: Target) -> Wordings:
         name: _in_words(str(name), by_key.get(target.key(name), "")) if is_telling else ""
         for name in known_classes(descriptions, target)
     }
-    return wordings if len(wordings) > 1 else {}
+    return wordings if len(wordings) > 1 or target.predicted_as == "labels" else {}
 
 
 def _in_words(name: str, description: str) -> str:
@@ -84,7 +86,7 @@ def are_names_of_use(wordings: Wordings, encoding: TableEncoding, n_labels: int)
 
 def learned_names(wordings: Wordings, encoding: TableEncoding, pool: Rows) -> Names | None:
     """Settle the names among a pool's rows: by their embeddings, or else by their terms. None if no term is shared."""
-    if not any(wordings.values()) or not encoding.prose_names:
+    if len(wordings) < 2 or not any(wordings.values()) or not encoding.prose_names:
         return None
     blocks = [block.name for block in encoding.blocks if block.width]
     name = VECTORS if VECTORS in blocks else TERMS

@@ -1,6 +1,5 @@
 """A table and the user's choices about its columns, as arrays for a model."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -112,7 +111,7 @@ class Dataset:
     @cached_property
     def class_sizes(self) -> Array:
         """Each class's number of rows. It is empty for amounts."""
-        counts = Counter(self.target.values.tolist() if self.n_classes else ())
+        counts = self.target.class_counts
         return np.array([counts[name] for name in self.classes], dtype=np.intp)
 
     @property
@@ -232,7 +231,8 @@ def _check_labels(target: Target) -> None:
                 "If it is a result, give {missing=:{none!r}}."
             )
             raise InputError(template, name=name, code=note.code, none=f"{name}=")
-    if len(target.classes) > MOST_LONE_CLASSES and (pd.Series(labels).value_counts() == 1).sum() > 0.8 * len(labels):
+    n_lone = sum(count == 1 for count in target.class_counts.values())
+    if len(target.classes) > MOST_LONE_CLASSES and n_lone > 0.8 * len(labels):
         template = "column {name!r} has {count:#class} in {n_rows:#row}, like an identifier. Check {target=}."
         raise TooFewLabelsError(template, name=name, count=len(target.classes), n_rows=len(labels))
 

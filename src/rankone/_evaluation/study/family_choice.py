@@ -1,6 +1,6 @@
 """Which family fits a table, and on which of its columns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,21 +76,33 @@ def takes_vector_family(settings: Settings, features: Features, n_labels: int, w
 
 def vector_family(predicts: str, features: Features, wordings: Wordings) -> Family:
     """Make kernel least squares know the blocks of these features, and what names and guesses say of such rows."""
+    return (VECTORS if predicts == "classes" else VectorAmounts()).for_table(block_params(predicts, features, wordings))
+
+
+def block_params(predicts: str, features: Features, wordings: Wordings) -> dict[str, Any]:
+    """Give a `BlockModel`'s parts, and any names and guesses, from a sample of the features' rows."""
     encoding = features.encoding
     sample = np.arange(features.X.shape[0])
     if len(sample) > MOST_POOL_ROWS:
         sample = np.sort(np.random.default_rng(0).choice(len(sample), MOST_POOL_ROWS, replace=False))
     X = features.X[sample]
     parts = parts_of([(block.kind, block.width) for block in encoding.blocks if block.width], X)
-    names = learned_names(wordings, encoding, Rows.of(X, parts))
-    guessed = _guessed(features, sample, wordings if predicts == "classes" else None)
-    return (VECTORS if predicts == "classes" else VectorAmounts()).for_table(parts, names, guessed)
+    priors = {
+        "names": learned_names(wordings, encoding, Rows.of(X, parts)),
+        "guessed": _guessed(features, sample, None if predicts == "amounts" else wordings, predicts == "labels"),
+    }
+    return {
+        "parts": [tuple(part) for part in parts],
+        **{name: prior.to_state() for name, prior in priors.items() if prior},
+    }
 
 
-def _guessed(features: Features, sample: Array, wordings: Wordings | None) -> Guessed | None:
+def _guessed(features: Features, sample: Array, wordings: Wordings | None, are_several: bool) -> Guessed | None:
     """Learn what the guesses say of these classes, or of an amount, from a sample of the features' rows."""
     table = features.table
-    guesses = read_guesses(table, features.guesses, None if wordings is None else list(wordings))
+    guesses = read_guesses(
+        table, features.guesses, None if wordings is None else list(wordings), are_several=are_several
+    )
     guesses = [guess for guess in guesses if guess.name in features.parsed]
     if not guesses:
         return None
@@ -116,5 +128,6 @@ def usable_features(family: Family, options: Options, features: Features, size: 
 
 def guess_notes(features: Features, target: Target, wordings: Wordings) -> list[Note]:
     """List what the user should know of how the guesses are read."""
-    classes = list(wordings) if target.predicted_as == "classes" else None
-    return [note for guess in read_guesses(features.table, features.guesses, classes) for note in guess.notes]
+    classes = list(wordings) if target.has_classes else None
+    guesses = read_guesses(features.table, features.guesses, classes, are_several=target.predicted_as == "labels")
+    return [note for guess in guesses for note in guess.notes]

@@ -1,7 +1,9 @@
 """How good some guesses are over a whole table, and which of them is best."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import combinations
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +15,16 @@ from rankone._features.guesses import Guess
 
 
 class Judge(NamedTuple):
-    """The `labels` and the `expected` ones are (rows, outputs). There are no `classes` for an amount."""
+    """The `labels` and the `expected` ones are (rows, outputs). There are no `classes` for an amount.
+
+    With several labels a row, `unasked` has the rows in which each late one is unknown, by its place.
+    """
 
     survey: Survey
     labels: Array
     expected: Array
     classes: Sequence[Any] | None
+    unasked: Mapping[int, Array] = MappingProxyType({})
 
     def quality(self, guess: Guess) -> dict[str, Any]:
         """Measure a guess. One that gives no answers, as a score does not, has no figures."""
@@ -26,13 +32,16 @@ class Judge(NamedTuple):
         found: dict[str, Any] = {"kind": guess.kind, "answered": None, "accuracy": None, **dict.fromkeys(names)}
         if guess.answers is None:
             return found
-        found["answered"] = float(np.mean(~np.isnan(guess.answers) if self.classes is None else guess.answers >= 0))
+        is_answered = ~np.isnan(guess.answers) if self.classes is None else guess.answers >= 0
+        found["answered"] = float(is_answered.reshape(len(is_answered), -1).any(axis=1).mean())
         return found | (self._of_amounts(guess.answers) if self.classes is None else self._of_classes(guess.answers))
 
     def best(self, guesses: Sequence[Guess]) -> tuple[str | None, list[str]]:
         """Name the best of several guesses, and those that the sample cannot tell from it."""
         answers = {guess.name: guess.answers for guess in guesses if guess.answers is not None}
-        if len(answers) < 2:
+        # Guesses at different labels are no rivals.
+        scopes = {(answer >= 0).any(axis=0).tobytes() for answer in answers.values() if answer.ndim == 2}
+        if len(answers) < 2 or len(scopes) > 1:
             return None, []
         # Any pair might have been the one to compare.
         tail = TAIL / len(list(combinations(answers, 2)))
@@ -41,21 +50,34 @@ class Judge(NamedTuple):
         leads = {name: self._lead(answers[best], answers[name], tail) for name in answers if name != best}
         return best, [name for name, lead in leads.items() if not lead.interval().low > 0]
 
-    def _within(self, is_among: Array | None = None) -> Domain:
-        return Domain(self.survey, np.arange(len(self.labels)) if is_among is None else np.flatnonzero(is_among))
+    def survey_of(self, place: int) -> Survey:
+        """Give the survey of one output."""
+        return self.survey.without(self.unasked.get(place))
+
+    def _within(self, is_among: Array | None = None, place: int | None = None) -> Domain:
+        """Give some rows, for the output at one `place` or else for all at once."""
+        unknown = list(self.unasked.values()) if place is None else [self.unasked.get(place)]
+        survey = reduce(Survey.without, unknown, self.survey)
+        return Domain(survey, np.arange(len(self.labels)) if is_among is None else np.flatnonzero(is_among))
 
     def _of_classes(self, answers: Array) -> dict[str, Any]:
         whole = self._within()
-        # Over all the rows, gaps would pass for too few guesses of every class.
-        answered = self._within(answers >= 0)
         precision: dict[Any, Estimate | None] = {}
         recall = {}
         bias = {}
         for place, name in enumerate(self.classes or ()):
-            is_guessed = answers == place
+            is_guessed, is_answered = (
+                (answers == place, answers >= 0)
+                if answers.ndim == 1
+                else (answers[:, place] > 0, answers[:, place] >= 0)
+            )
+            if not is_answered.any():
+                continue
+            # Over all the rows, gaps would pass for too few guesses of every class.
+            answered = self._within(is_answered, place)
             labels = self.labels[:, place]
             expected = self.expected[:, place]
-            domains = self._within(is_guessed), self._within(~is_guessed)
+            domains = self._within(is_guessed, place), self._within(~is_guessed, place)
             hits, missed = (_share(domain, labels, expected) for domain in domains)
             precision[name] = hits.interval(SHARE) if domains[0].n_answered else None
             is_seen = labels[self.survey.answered].any()
@@ -75,6 +97,15 @@ class Judge(NamedTuple):
 
     def _rightness(self, answers: Array) -> tuple[Array, Array]:
         """Say whether each row's guess is right, and how likely that was. No guess counts as a wrong one."""
+        if answers.ndim == 2:
+            # It is right if it is so about every label that it speaks of.
+            is_spoken_of = (answers >= 0).any(axis=0)
+            said = answers[:, is_spoken_of]
+            pair = (chances[:, is_spoken_of] for chances in (self.labels, self.expected))
+            is_right, chance = (
+                np.prod((said >= 0) * np.where(said > 0, chances, 1 - chances), axis=1) for chances in pair
+            )
+            return is_right, chance
         rows = np.arange(len(answers))
         return self.labels[rows, answers] * (answers >= 0), self.expected[rows, answers] * (answers >= 0)
 
@@ -92,7 +123,7 @@ class Judge(NamedTuple):
             values, expected = np.subtract(self._squares(second), self._squares(first))
             return self._within(~np.isnan(first + second)).mean(values, expected, None, tail)
         values, expected = np.subtract(self._rightness(first), self._rightness(second))
-        differ = 1.0 * (first != second)
+        differ = 1.0 * (first != second).reshape(len(first), -1).any(axis=1)
         return self._within().mean(values, expected, (-differ, differ), tail)
 
 

@@ -44,6 +44,12 @@ class Survey:
     clusters: Array | None = None
     optimism: float = 1.0
 
+    def without(self, is_unknown: Array | None) -> "Survey":
+        """Take these rows' answers as unknown."""
+        if is_unknown is None:
+            return self
+        return replace(self, answered=self.answered & ~is_unknown, unknown=self.unknown | (self.answered & is_unknown))
+
 
 class Mean(NamedTuple):
     """An `estimate`, and how far the truth may be `below` and `above` it by chance.

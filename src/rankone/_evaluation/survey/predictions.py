@@ -5,7 +5,7 @@ squares on each block. A labelled row gets its leave-one-out scores. They are bl
 held-out scores, and none can count against itself, so a useless one costs next to nothing.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,23 +43,60 @@ def predictions(
 ) -> Predictions:
     """Predict the (rows, outputs) `targets`, which count only at the positions `labelled`. Each guess is like them."""
     known = targets[labelled].astype(np.float64)
-    mean = known.mean(axis=0)
-    if len(labelled) < FEWEST_LABELS or not known.var(axis=0).any():
-        return Predictions(np.broadcast_to(mean, targets.shape))
-    trained = np.sort(np.random.default_rng(0).permutation(labelled)[:MOST_LABELS])
+    members = _members(features, guesses, labelled, known)
+    return _blended(members, labelled, known, len(targets), _class_blend if are_classes else _amount_blend)
+
+
+def label_predictions(
+    features: Features | None, guesses: Sequence[Array], labelled: Array, targets: Array
+) -> Predictions:
+    """Do the same for several labels a row, each of which is blended on its own. An unknown one is NaN."""
+    known = targets[labelled].astype(np.float64)
+    is_known = ~np.isnan(known)
+    usual = np.nansum(known, axis=0) / is_known.sum(axis=0).clip(1)
+    members = _members(features, guesses, labelled, np.where(is_known, known, usual))
+    chances = np.zeros(targets.shape, np.float32)
+    optimism = 1.0
+    for place in np.flatnonzero(is_known.any(axis=0)):
+        has = known[is_known[:, place], place]
+        both_ways = [np.outer(member[:, place], [-1, 1]) for member in members]
+        found = _blended(both_ways, labelled[is_known[:, place]], np.c_[1 - has, has], len(targets), _class_blend)
+        chances[:, place] = found.values[:, 1]
+        optimism = max(optimism, found.optimism)
+    return Predictions(chances, optimism)
+
+
+def _can_be_learned(known: Array) -> bool:
+    return len(known) >= FEWEST_LABELS and bool(known.var(axis=0).any())
+
+
+def _members(features: Features | None, guesses: Sequence[Array], labelled: Array, known: Array) -> list[Array]:
+    """Score every row by each guess, and by each model of the features. `known` has the labelled rows' targets."""
+    if not _can_be_learned(known):
+        return []
+    places = np.sort(np.random.default_rng(0).permutation(len(labelled))[:MOST_LABELS])
     with own_threads():
-        members = [*guesses, *(_scores(features, trained, targets[trained] - mean) if features else ())]
-    if not members:
-        return Predictions(np.broadcast_to(mean, targets.shape))
+        return [
+            *guesses,
+            *(_scores(features, labelled[places], known[places] - known.mean(axis=0)) if features else ()),
+        ]
+
+
+def _blended(
+    members: list[Array], labelled: Array, known: Array, n_rows: int, fit: Callable[[Array, Array], tuple[Array, Array]]
+) -> Predictions:
+    if not members or not _can_be_learned(known):
+        return Predictions(np.broadcast_to(known.mean(axis=0), (n_rows, known.shape[1])))
     held_out = np.array([member[labelled] for member in members], dtype=np.float64)
     centres = held_out.mean(axis=1)
     held_out -= centres[:, None]
-    shares, offsets = _class_blend(held_out, known) if are_classes else _amount_blend(held_out, known)
-    blend = np.tile(offsets - shares @ centres, (len(targets), 1))
+    shares, offsets = fit(held_out, known)
+    blend = np.tile(offsets - shares @ centres, (n_rows, 1))
     for share, member in zip(shares, members, strict=True):
         blend += share * member
     n_fitted = min(int(np.count_nonzero(shares)) + 1, len(labelled) / 4)
-    return Predictions(softmax(blend, axis=1) if are_classes else blend, len(labelled) / (len(labelled) - n_fitted))
+    values = softmax(blend, axis=1) if fit is _class_blend else blend
+    return Predictions(values, len(labelled) / (len(labelled) - n_fitted))
 
 
 def _scores(features: Features, trained: Array, targets: Array) -> Iterator[Array]:

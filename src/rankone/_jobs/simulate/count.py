@@ -25,9 +25,10 @@ class CountReplay(Replay):
 
     def _plain_width(self, sample: Array) -> float:
         """Measure the widest interval that these rows give with no model's help."""
-        labels = self.key.labels[:, None]
-        are_shares = self.key.target.predicted_as == "classes"
-        values = 1.0 * (labels == np.array(list(dict.fromkeys(labels[sample, 0])), object)) if are_shares else labels
+        target = self.key.target
+        are_shares = target.has_classes
+        values = 1.0 * target.indicators(target.classes) if are_shares else self.key.labels[:, None]
+        values = values[:, values[sample].any(axis=0)] if are_shares else values
         is_drawn = np.isin(np.arange(self.n_rows), sample)
         whole = Domain(
             Survey(np.full(self.n_rows, is_drawn.mean()), is_drawn, is_drawn & False), np.arange(self.n_rows)

@@ -9,6 +9,9 @@ from rankone._core.types import Array
 from rankone._jobs.campaign import Campaign
 from rankone._jobs.simulate.replay import Advance, Replay, saving_of
 from rankone._jobs.simulate.result import Curve, Run
+from rankone._models.multilabel.estimator import micro_f1
+from rankone._tables.cells.label_sets import NONE
+from rankone._targets.multilabel import cells_of, indicators_of
 
 HELD_OUT_SHARE = 0.3
 MOST_HELD_OUT = 2000
@@ -48,6 +51,14 @@ class LearnReplay(Replay):
         target = self.key.target
         are_amounts = target.predicted_as == "amounts"
         model = campaign.model
+        if target.predicted_as == "labels":
+            has = target.indicators(target.classes)[held_out]
+            cells = (
+                cells_of(model.predict(self.key.cells.iloc[held_out]), model.classes_)
+                if model
+                else np.array([NONE] * len(has))
+            )
+            return 1 - micro_f1(indicators_of(cells, target.classes), has)
         if model is not None:
             guesses = pd.Series(model.predict(self.key.cells.iloc[held_out]))
         else:
@@ -60,5 +71,5 @@ class LearnReplay(Replay):
         return float(np.mean([keys[guess] != keys[label] for guess, label in zip(guesses, truth, strict=True)]))
 
     def figures(self, curve: Curve, runs: list[Run]) -> dict[str, Any]:
-        measure = "rmse" if self.key.target.predicted_as == "amounts" else "error"
+        measure = {"amounts": "rmse", "labels": "f1_loss"}.get(self.key.target.predicted_as, "error")
         return {"measure": measure, "held_out_rows": self.n_held_out, "saving": saving_of(curve)}

@@ -1,10 +1,13 @@
 """Open a table for a job that only reads it, with whatever its journal knows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rankone._core.messages import Note
 from rankone._core.notes import Notes
+from rankone._core.types import Array
 from rankone._jobs.tables.options import Options
 from rankone._labelling.paths import has_journal
 from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
@@ -20,13 +23,17 @@ if TYPE_CHECKING:
 
 
 class Opened(NamedTuple):
-    """A table, and the options for it once the saved ones are filled in. A journal also gives the `counts`."""
+    """A table, and the options for it once the saved ones are filled in.
+
+    A journal also gives the `counts`, and the rows that were `unasked` about each late label.
+    """
 
     table: Table
     target: str
     given: Options
     id: str | None
     counts: LabelCounts | None = None
+    unasked: Mapping[str, Array] = MappingProxyType({})
 
     @classmethod
     def of(cls, snapshot: "Snapshot", given: Options) -> "Opened":
@@ -34,7 +41,9 @@ class Opened(NamedTuple):
         columns = replace(snapshot.column_choices, weight=given.columns.weight, only_plain=given.columns.only_plain)
         columns = columns.without(setup.keywords.get("cost"))
         given = replace(given, columns=columns, settings=snapshot.settings, classes=snapshot.descriptions)
-        return cls(snapshot.table, snapshot.target.name, given, setup.keywords.get("id"), snapshot.counts)
+        return cls(
+            snapshot.table, snapshot.target.name, given, setup.keywords.get("id"), snapshot.counts, snapshot.unasked
+        )
 
 
 def opened(source: Any, target: str | None, given: Options, id: str | None, notes: Notes) -> Opened:

@@ -9,8 +9,9 @@ from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.class_names import MOST_POOL_ROWS, Wordings, embedding_advice, wordings_of
-from rankone._evaluation.study.dataset import Dataset, encode_features, labelled_dataset
+from rankone._evaluation.study.dataset import Dataset, Features, encode_features, labelled_dataset
 from rankone._evaluation.study.family_choice import Size, choose_family, guess_notes, takes_vector_family, vector_family
+from rankone._evaluation.study.multilabel import known_labels, untuned_model
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import encoder_for
@@ -20,7 +21,7 @@ from rankone._jobs.tables.opening import Opened
 from rankone._jobs.tables.options import Options
 from rankone._models.base.family import Family
 from rankone._tables.table import find_columns
-from rankone._targets.reading import read_target
+from rankone._targets.reading import LabelsAsClasses, options_for_one, read_target
 
 
 def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Dataset]:
@@ -40,6 +41,13 @@ def with_family(data: Dataset, given: Options, notes: Notes) -> tuple[Family, Da
 
 
 def _with_prior(data: Dataset, wordings: Wordings) -> tuple[Family, Dataset]:
+    pool, data = with_pool(data)
+    family = vector_family(data.target.predicted_as, pool, wordings)
+    classes = None if getattr(family.build({}), "known_classes", None) is None else list(wordings)
+    return family, replace(data, named_classes=classes)
+
+
+def with_pool(data: Dataset) -> tuple[Features, Dataset]:
     """Encode the labelled rows again beside a sample of the others, among which names settle and guesses are read."""
     features = data.features
     columns = features.encoding.columns
@@ -54,10 +62,8 @@ def _with_prior(data: Dataset, wordings: Wordings) -> tuple[Family, Dataset]:
     pool = replace(
         features, encoder=encoder_for(encoding, features.table.options, features.encoder.embed), X=X, parsed=parsed
     )
-    family = vector_family(data.target.predicted_as, pool, wordings)
-    classes = None if getattr(family.build({}), "known_classes", None) is None else list(wordings)
     labelled_rows = replace(pool, X=X[np.flatnonzero(data.target.labelled[is_used])], parsed=features.parsed)
-    return family, replace(data, features=labelled_rows, named_classes=classes)
+    return pool, replace(data, features=labelled_rows)
 
 
 def _with_sample(labelled: Array) -> Array:
@@ -84,10 +90,12 @@ def model_from_names(opened: Opened, notes: Notes) -> TablePipeline | None:
     features = encode_features(replace(sample, frame=sample.frame[is_used]), choices, [name])
     if not takes_vector_family(given.settings, features, len(target.values), wordings):
         return None
-    model = vector_family("classes", features, wordings).build({})
-    if model.known_classes is None:
+    are_several = target.predicted_as == "labels"
+    model = untuned_model(features, wordings) if are_several else vector_family("classes", features, wordings).build({})
+    if not len(model.trusts):
         return None
-    model.solve(features.X[np.flatnonzero(target.labelled[is_used])], target.values, np.ones(len(target.values)))
+    labels = known_labels(target, list(wordings), opened.unasked) if are_several else target.values
+    model.solve(features.X[np.flatnonzero(target.labelled[is_used])], labels, np.ones(len(labels)))
     notes.add(features.notes + embedding_advice(features, len(wordings), len(target.values)))
     pipeline = TablePipeline([("encode", features.encoder), ("model", model)])
     pipeline.target = name
@@ -102,6 +110,8 @@ def labelled(opened: Opened, group: str | None, notes: Notes) -> Dataset:
     cells = table.cells(opened.target if is_new else table.column(opened.target, "target"))
     with progress.stage("Reading the columns"):
         labels = read_target(cells, table.options, settings.target_kind, is_firm=settings.is_firm)
+        if settings.kind is None and any(isinstance(note, LabelsAsClasses) for note in labels.notes):
+            raise options_for_one(labels.name)
         columns = opened.given.columns.without(opened.id and table.column(opened.id, "id"))
         data = labelled_dataset(table, labels, columns, group, opened.counts)
     notes.add(data.notes)

@@ -64,10 +64,12 @@ def decide(store: Store, seat: Seat, decision: Decision) -> Receipt:
 
 def _as_checked(speller: Speller, typed: str) -> str:
     """Spell a typed label. If its class has since got another name, the person must give that one themselves."""
-    key = speller.target.key(typed)
-    if key in speller.book.successors and key not in speller.classes:
-        successor = speller.book.successors[key]
-        raise FormerClassError("{typed!r} is now {successor!r}.", typed=typed, successor=successor, choices=[successor])
+    for part in speller.parts(typed):
+        key = speller.target.key(part)
+        if key in speller.book.successors and key not in speller.classes:
+            successor = speller.book.successors[key]
+            choices = [speller.target.renamed(typed, part, successor)]
+            raise FormerClassError("{typed!r} is now {successor!r}.", typed=part, successor=successor, choices=choices)
     return as_meant(speller, typed)
 
 
@@ -77,10 +79,11 @@ def _as_now_named(snapshot: Snapshot, label: str, decision: Decision) -> str:
         if step.id <= decision.shown_at:
             continue
         edit = ClassEdit.of(step)
-        if edit.verb in ("rename", "merge") and snapshot.target.are_same(edit.name, label):
+        is_named = any(snapshot.target.are_same(edit.name, part) for part in snapshot.target.parts(label))
+        if edit.verb in ("rename", "merge") and is_named:
             if edit.verb == "merge":
                 raise OutdatedError("{name!r} has just been merged into {text!r}. Answer again.", **edit._asdict())
-            label = edit.text
+            label = snapshot.target.renamed(label, edit.name, edit.text)
     return label
 
 

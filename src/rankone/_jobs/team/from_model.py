@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rankone._core.types import Array
 from rankone._evaluation.predictions import Predictor
 from rankone._evaluation.study.dataset import TooFewLabelsError
+from rankone._evaluation.study.multilabel import LabelsStudy
+from rankone._evaluation.study.run import Study
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._features.columns.reading import parse_all
 from rankone._features.vector_columns import with_vector_file
@@ -37,11 +40,9 @@ def doubts(project: Project, snapshot: Snapshot) -> dict[int, Doubt]:
         fit = project.fit(snapshot)
     except TooFewLabelsError:
         return {}
-    is_firm = np.ones(len(fit.study.data.weights), dtype=bool)
-    held = fit.study.held
-    if held.proba is not None:
-        is_firm = (held.proba.max(axis=1) >= FIRM_CHANCE) & (fit.study.data.class_sizes[held.y] >= FEWEST_OF_A_CLASS)
-    eligible = set(snapshot.ids[fit.study.data.target.labelled][is_firm]) - set(snapshot.ids[snapshot.is_sampled])
+    eligible = set(snapshot.ids[fit.study.data.target.labelled][_is_firm(fit.study)]) - set(
+        snapshot.ids[snapshot.is_sampled]
+    )
     eligible -= set(snapshot.ids[snapshot.disputed])
     suspects = [suspect for suspect in fit.audit().rows if suspect.contradicted]
     by_row = {int(project.store.first_order[suspect.position]): suspect for suspect in suspects}
@@ -51,6 +52,19 @@ def doubts(project: Project, snapshot: Snapshot) -> dict[int, Doubt]:
         for row, suspect in by_row.items()
         if row in histories and not any(entry.act == Act.REVIEW for entry in histories[row])
     }
+
+
+def _is_firm(study: Study | LabelsStudy) -> Array:
+    """Say of which labelled rows the model is sure enough to doubt a person."""
+    if isinstance(study, LabelsStudy):
+        is_common = np.nansum(study.has, axis=0) >= FEWEST_OF_A_CLASS
+        # Any one label is unlikely in most rows, so it takes far more to doubt one that a person gave.
+        is_sure = np.where(study.has == 1, study.chances <= (1 - FIRM_CHANCE) ** 2 / 2, study.chances >= FIRM_CHANCE)
+        return (is_sure & is_common).any(axis=1)
+    held = study.held
+    if held.proba is None:
+        return np.ones(len(held.y), dtype=bool)
+    return (held.proba.max(axis=1) >= FIRM_CHANCE) & (study.data.class_sizes[held.y] >= FEWEST_OF_A_CLASS)
 
 
 def best_model(project: Project, snapshot: Snapshot) -> TablePipeline:

@@ -31,6 +31,7 @@ OWED: dict[str, Callable[[Snapshot], list[int]]] = {
     "missing": lambda snapshot: _at(snapshot, snapshot.missing) + snapshot.homeless,
     "skipped": lambda snapshot: _at(snapshot, snapshot.is_skipped),
     "second": lambda snapshot: _at(snapshot, snapshot.is_owed_second),
+    "incomplete": lambda snapshot: _at(snapshot, snapshot.is_incomplete),
     "waiting": _waiting,
 }
 
@@ -86,7 +87,10 @@ class Listing:
             label = entries[-1].value
         if wanted.has_note and not any(entry.note for entry in entries):
             return False
-        return not wanted.label or (bool(label) and self.snapshot.target.are_same(label, wanted.label))
+        target = self.snapshot.target
+        return not wanted.label or (
+            bool(label) and any(target.are_same(part, wanted.label) for part in target.parts(label))
+        )
 
     def _matching(self, rows: list[int], query: str) -> list[int]:
         snapshot = self.snapshot

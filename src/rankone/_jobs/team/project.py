@@ -18,9 +18,11 @@ from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._evaluation.study.goals import Goals
+from rankone._evaluation.study.multilabel import LabelsStudy
 from rankone._evaluation.study.run import Study, pipeline_of, tune_and_fit
 from rankone._evaluation.table_pipeline import TablePipeline
 from rankone._jobs.fit import fit_table
+from rankone._jobs.fit_labels import LabelsFit
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.references.stages import check_first_stage_is_read
 from rankone._jobs.tables.opening import Opened
@@ -32,6 +34,7 @@ from rankone._labelling.leases import Seat
 from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
+from rankone._models.vectors.family import VECTORS
 from rankone._picking.asking import check_choices
 from rankone._picking.pool import Pool
 from rankone._tables.notes import NewTarget
@@ -67,7 +70,7 @@ class Project:
         setup, self._given = sorted_options(options)
         check_choices(setup, self._given.settings, self._strategy)
         self._aims: tuple[Aim, ...] = ()
-        self._fitted: tuple[Snapshot, FitResult] | None = None
+        self._fitted: tuple[Snapshot, FitResult | LabelsFit] | None = None
         self._pooling = threading.Lock()
         with naming(self.path), progress.stage("Reading the table"):
             settings = self._given.settings.or_auto()
@@ -128,7 +131,7 @@ class Project:
         table = replace(snapshot.table, given_positions=self.first_positions(snapshot))
         return Opened.of(snapshot, self._given)._replace(table=table)
 
-    def fit(self, snapshot: Snapshot) -> FitResult:
+    def fit(self, snapshot: Snapshot) -> FitResult | LabelsFit:
         if not snapshot.counts.n_labelled:
             raise TooFewLabelsError("no row has a label yet.")
         fitted = self._fitted
@@ -146,6 +149,8 @@ class Project:
         """
         opened = self.opened(snapshot)
         with suppress(TooFewLabelsError):
+            if snapshot.target.predicted_as == "labels":
+                return self.fit(snapshot).model
             if is_measurable(snapshot) or opened.given.goals != Goals():
                 try:
                     return self.fit(snapshot).model
@@ -158,7 +163,7 @@ class Project:
         return model_from_names(opened, Notes())
 
     def status(self, snapshot: Snapshot) -> Status:
-        def study() -> Study | None:
+        def study() -> Study | LabelsStudy | None:
             with suppress(TooFewLabelsError):
                 return self.fit(snapshot).study
             return None
@@ -170,9 +175,8 @@ class Project:
         if status.error or status.learning_curve:
             fit = self.fit(snapshot)
             options = {"model": fit.family, **snapshot.settings.options}
-            status = replace(
-                status, model=fit.study.family.title(fit.params, len(fit.classes or ())), model_options=options
-            )
+            family = VECTORS if isinstance(fit, LabelsFit) else fit.study.family
+            status = replace(status, model=family.title(fit.params, len(fit.classes or ())), model_options=options)
         if status.best:
             position = int(self.first_positions(snapshot)[status.best.position])
             status = replace(status, best=replace(status.best, position=position))

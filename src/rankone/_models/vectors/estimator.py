@@ -7,31 +7,27 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
 from rankone._core.index_order import order_checked
 from rankone._core.labels import Labels, class_factors, distinct_labels, encode_labels
-from rankone._core.matrix.threads import blocks, own_threads, parallel_map
-from rankone._core.state import Fields, State, Stateful
+from rankone._core.matrix.threads import blocks, own_threads
+from rankone._core.state import Fields, State
 from rankone._core.types import Array, Stored
 from rankone._distributed.arrays.lazily import Classifier, Regressor, lazily
 from rankone._models.base.decisions import LogitClassifier, decision_of
 from rankone._models.base.held_out import lone_rows
 from rankone._models.base.scorer import group_codes
 from rankone._models.base.voting import calibrate
-from rankone._models.vectors.guessed import Guessed
-from rankone._models.vectors.kernel import SELF_LIKENESS, BlockKernel, Part, Rows, usual_shares
-from rankone._models.vectors.names import Names
+from rankone._models.vectors.base import BlockModel
+from rankone._models.vectors.kernel import SELF_LIKENESS, Rows
 from rankone._models.vectors.solve import System
 
 USUAL_NOISE = 0.04
 USUAL_TRUST = 1.5
 # With fewer held-out rows than this, the names' own temperature stands.
 FEWEST_CALIBRATING = 10
-BLOCK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -46,53 +42,8 @@ class Problem:
     centre: float = 0.0
 
 
-class VectorModel(Stateful, BaseEstimator):  # type: ignore[misc]
-    """What the two estimators share. The fit is `beta_` on the training rows `rows_`.
-
-    `parts` lists each block's kind, width and spread. By default the columns are one block, and standardised.
-    `guessed` is the state of a `Guessed`, and `guess_trusts` has a weight for each of its guesses.
-    """
-
-    parts: Sequence[Sequence[Any]] | None
-    shares: Sequence[float] | None
-    sharpness: float
-    noise: float
-    guessed: State | None
-    guess_trusts: Sequence[float] | None
-
-    _added_params = ("guessed", "guess_trusts")
-    # A guess's trust, until labels say more.
-    usual_guess_trust: float
-
-    @property
-    def _guessed(self) -> Guessed | None:
-        return None if self.guessed is None else Guessed.restored(Fields(self.guessed, "guessed"))
-
-    @property
-    def trusts(self) -> Array:
-        """The weight of each of its `priors`."""
-        n_guesses = len(self._guessed.maps) if self._guessed else 0
-        return np.array(self.guess_trusts or [self.usual_guess_trust] * n_guesses)
-
-    def with_trusts(self, trusts: list[float]) -> dict[str, Any]:
-        """Give the settings that make these its `trusts`."""
-        return {"guess_trusts": tuple(trusts)} if trusts else {}
-
-    @abstractmethod
-    def priors(self, rows: Rows, classes: Array | None) -> Array:
-        """Give what each source says of some rows before any label, as (sources, rows, outputs)."""
-
-    def prior(self, rows: Rows, classes: Array | None = None) -> Array:
-        return np.tensordot(self.trusts, self.priors(rows, classes), 1)
-
-    def kernel_for(self, n_features: int) -> BlockKernel:
-        """Check the settings, and give their kernel for rows of this width."""
-        inputs.require_number("noise", self.noise, minimum=0, inclusive=False)
-        inputs.require_number("sharpness", self.sharpness, minimum=0, inclusive=False)
-        parts = [Part(*part) for part in self.parts or [("plain", n_features, 2.0 * n_features)]]
-        if sum(part.width for part in parts) != n_features:
-            raise ValueError(f"The widths of the parts do not add up to the {n_features} columns of X.")
-        return BlockKernel(parts, self.shares or usual_shares(parts), self.sharpness)
+class VectorModel(BlockModel):
+    """What the estimators of one class a row, and of amounts, share."""
 
     @abstractmethod
     def problem(self, rows: Rows, y: Array, weights: Array) -> Problem:
@@ -123,33 +74,6 @@ class VectorModel(Stateful, BaseEstimator):  # type: ignore[misc]
         self.weights_ = problem.weights[fitted]
         self.beta_ = system.inverse @ problem.targets[fitted]
         self._finish(problem, system, groups)
-
-    def _by_blocks(self, X: Stored, task: Any) -> Array:
-        """Call `task` with each block of some rows and their kernel against the training rows, and join the results."""
-        kernel = self.kernel_for(self.n_features_in_)
-        training = Rows.of(self.rows_, kernel.parts)
-
-        def on_block(block: slice) -> Array:
-            rows = Rows.of(X[block], kernel.parts)
-            return task(rows, kernel(rows, training))
-
-        size = max(256, BLOCK_CELLS // max(len(training), 500))
-        return np.concatenate(parallel_map(on_block, blocks(X.shape[0], size)))
-
-    def _fitted_state(self) -> State:
-        return {"rows": self.rows_, "weights": self.weights_, "beta": self.beta_}
-
-    def _restore(self, fitted: Fields) -> None:
-        self.rows_ = fitted.take("rows", np.ndarray | sparse.csr_array)
-        if self.rows_.shape[1:] != (self.n_features_in_,):
-            raise fitted.error("rows", "does not fit the others")
-        self.weights_ = fitted.array("weights", self.rows_.shape[0])
-        self.beta_ = fitted.array("beta", self.rows_.shape[0], "classes")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class VectorClassifier(LogitClassifier, Classifier, VectorModel):
@@ -185,21 +109,10 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         self.class_weight = class_weight
 
     @property
-    def _names(self) -> Names | None:
-        return None if self.names is None else Names.restored(Fields(self.names, "names"))
-
-    @property
     def known_classes(self) -> Array | None:
         """The classes that it knows of without a label."""
-        source = self._names or self._guessed
+        source = self.named_prior or self.guessed_prior
         return source.classes if source else None
-
-    @property
-    def trusts(self) -> Array:
-        return np.r_[[self.trust] * bool(self.names), super().trusts]
-
-    def with_trusts(self, trusts: list[float]) -> dict[str, Any]:
-        return {"trust": trusts[0], **super().with_trusts(trusts[1:])} if self.names else super().with_trusts(trusts)
 
     def labels_of(self, y: Array, weights: Array) -> Labels:
         """Encode labels among the classes that are named or labelled."""
@@ -212,15 +125,6 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
             self.class_weight if len(y) else None, classes, np.bincount(codes, weights, len(classes))
         )
         return Labels(classes, codes, weights * factors[codes], classes)
-
-    def priors(self, rows: Rows, classes: Array | None) -> Array:
-        assert classes is not None
-        priors = np.zeros((len(self.trusts), len(rows), len(classes)))
-        if self.known_classes is not None:
-            known = [self._names.prior(rows)] if self._names else []
-            known += list(self._guessed.priors(rows)) if self._guessed else []
-            priors[:, :, np.searchsorted(classes, self.known_classes)] = known
-        return priors
 
     def problem(self, rows: Rows, y: Array, weights: Array) -> Problem:
         labels = self.labels_of(y, weights)
@@ -242,8 +146,8 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
         It is at least 1: with a handful of labels, they can argue for no model at all.
         """
         rows = (labels.weights > 0) & ~self.unscorable(labels, groups)
-        if self._names and rows.sum() < FEWEST_CALIBRATING:
-            return self._names.temperature / USUAL_TRUST
+        if self.named_prior and rows.sum() < FEWEST_CALIBRATING:
+            return self.named_prior.temperature / USUAL_TRUST
         if self.guessed and rows.sum() < FEWEST_CALIBRATING:
             return float(np.log(len(labels.classes)) + 1)
         if not rows.any():
@@ -296,9 +200,6 @@ class VectorRegressor(Regressor, VectorModel):
         self.noise = noise
         self.guessed = guessed
         self.guess_trusts = guess_trusts
-
-    def priors(self, rows: Rows, classes: Array | None) -> Array:
-        return self._guessed.priors(rows) if self._guessed else np.zeros((0, len(rows), 1))
 
     def problem(self, rows: Rows, y: Array, weights: Array) -> Problem:
         prior = self.prior(rows)

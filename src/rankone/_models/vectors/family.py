@@ -1,7 +1,6 @@
 """The family for tables with vectors, and for text whose classes have names."""
 
 import copy
-from collections.abc import Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -15,9 +14,7 @@ from rankone._models.base.family import LOG_LOSS, SQUARED_ERROR, Candidate, Fami
 from rankone._models.base.limits import Limits, Options
 from rankone._models.base.picking import LANDMARKS, Linearisation, Picking
 from rankone._models.vectors.estimator import Process, VectorClassifier, VectorRegressor
-from rankone._models.vectors.guessed import Guessed
-from rankone._models.vectors.kernel import Part, Rows
-from rankone._models.vectors.names import Names
+from rankone._models.vectors.kernel import Rows
 from rankone._models.vectors.scorer import Tuner, VectorScorer
 
 # Its time grows as the cube of the labelled rows, and its memory as their square.
@@ -101,10 +98,9 @@ class VectorFamily(Family):
     limits = VectorLimits()
     table_params: Options = MappingProxyType({})
 
-    def for_table(self, parts: Sequence[Part], names: Names | None, guessed: Guessed | None) -> Self:
+    def for_table(self, params: Options) -> Self:
         family = copy.copy(self)
-        priors = {name: prior.to_state() for name, prior in {"names": names, "guessed": guessed}.items() if prior}
-        family.table_params = {"parts": [tuple(part) for part in parts], **priors}
+        family.table_params = params
         return family
 
     def build(self, options: Options) -> Any:

@@ -46,7 +46,7 @@ class System:
     def misses(self, beta: Array, groups: Array | None) -> Array:
         """Work out by how much each row's targets exceed the fit without it, or without its group."""
         misses = beta / self.inverse.diagonal()[:, None]
-        for members in _shared_groups(groups):
+        for members in shared_groups(groups):
             misses[members] = np.linalg.solve(self.inverse[np.ix_(members, members)], beta[members])
         return misses
 
@@ -65,7 +65,7 @@ class System:
         # The second term also covers the rounding of a lone row's division.
         column_errors = _lengths(defects) + (slack + EPS * size) * _lengths(self.inverse)
         residuals = column_errors[:, None] * np.abs(misses)
-        for members in _shared_groups(groups):
+        for members in shared_groups(groups):
             block = self.inverse[np.ix_(members, members)]
             left = _lengths(beta[members] - block @ misses[members])
             left += (len(members) + 2) * EPS * np.linalg.norm(block) * _lengths(misses[members])
@@ -80,7 +80,7 @@ def _lengths(columns: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->j", columns, columns))
 
 
-def _shared_groups(groups: Array | None) -> list[Array]:
+def shared_groups(groups: Array | None) -> list[Array]:
     """List the rows of each group that has more than one."""
     if groups is None:
         return []

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rankone._core.messages import InputError
-from rankone._tables.cells import LIST_OF_LABELS
+from rankone._tables.cells.label_sets import listed, members_in_list
 from rankone._tables.formats.base import Format, Source
 from rankone._tables.formats.editor import Editor
 from rankone._tables.formats.text import LINE
@@ -112,7 +112,7 @@ class JsonLinesEditor(TextEditor):
         if name not in self._forms:
             # The table has a list as its text.
             texts = {cell for cell in self._table.cells(name).tolist() if isinstance(cell, str) and cell}
-            lists = {text for text in texts if LIST_OF_LABELS.fullmatch(text)}
+            lists = {text for text in texts if listed(text) is not None}
             holds_text = any(text not in lists or text[1] in "'\"" for text in texts)
             self._forms[name] = holds_text, bool(lists)
         return self._forms[name]
@@ -120,14 +120,18 @@ class JsonLinesEditor(TextEditor):
     def _edited(self, piece: str, cells: dict[str, str]) -> str:
         for name, text in cells.items():
             holds_text, holds_lists = self._form_of(name)
-            if not holds_text and _JSON_LITERAL.fullmatch(text):
-                value = text.lower()
-            else:
-                value = json.dumps(text or None, ensure_ascii=piece.isascii())
-            if holds_lists:
-                value = f"[{value}]" if text else "[]"
-            piece = with_value(piece, name, value)
+            members = members_in_list(text) if holds_lists else None
+            values = [
+                _as_json(label, holds_text, piece.isascii()) for label in ([text] if members is None else members)
+            ]
+            piece = with_value(piece, name, values[0] if members is None else f"[{', '.join(values)}]")
         return piece
+
+
+def _as_json(label: str, holds_text: bool, is_ascii: bool) -> str:
+    if not holds_text and _JSON_LITERAL.fullmatch(label):
+        return label.lower()
+    return json.dumps(label or None, ensure_ascii=is_ascii)
 
 
 class JsonLines(Format):

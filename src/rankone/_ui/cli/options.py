@@ -161,7 +161,7 @@ class Reading:
 @dataclass(frozen=True)
 class Columns:
     kind: Annotated[
-        str | None, _option("[classes|amounts]", "What the target holds, if its labels leave that open.")
+        str | None, _option("[classes|amounts|multilabel]", "What the target holds, if its labels leave that open.")
     ] = None
     drop: Annotated[list[str] | None, _column("Leave this column out. May be repeated.")] = None
     keep: Annotated[list[str] | None, _column("Use this column, though it looks like an identifier.")] = None

@@ -10,6 +10,7 @@ from rankone._core.messages import Flags, counted, list_of, naming
 from rankone._jobs.team.offering import Offer, offer_again, offer_one
 from rankone._jobs.team.project import Project
 from rankone._jobs.team.showing import DISPUTED, HOMELESS, cells_to_read, undo_in_words
+from rankone._labelling.classes import ClassEdit
 from rankone._labelling.concerns import losses
 from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer, Receipt
@@ -30,6 +31,7 @@ COMMANDS = {typed: word for word in ("skip", "undo", "quit") for typed in (word,
     "?": "help",
 }
 HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s."
+LABELS_HELP = "Put ; between several labels. If none applies, type none."
 SEARCH_HELP = "To start the random check now, type check."
 GUIDE_HELP = "For what the classes mean, type ?."
 MOST_COLUMNS = 40
@@ -99,7 +101,12 @@ class Prompt:
 
     def _help(self) -> None:
         has_guide = self._store.latest.setup.guide or any(self._speller.book.descriptions.values())
-        _say(" ".join([HELP, *[SEARCH_HELP] * self._is_search, *[GUIDE_HELP] * bool(has_guide)]))
+        are_several = self._store.latest.target.predicted_as == "labels"
+        _say(
+            " ".join(
+                [HELP, *[LABELS_HELP] * are_several, *[SEARCH_HELP] * self._is_search, *[GUIDE_HELP] * bool(has_guide)]
+            )
+        )
 
     def _guide(self) -> None:
         speller = self._speller
@@ -168,6 +175,11 @@ class Prompt:
             _say(DISPUTED if receipt.disputed else HOMELESS)
 
     def _record(self, offer: Offer, label: str | None, *, may_be_new: bool) -> Receipt:
+        speller = self._speller
+        if may_be_new and label and speller.target.predicted_as == "labels":
+            new = {speller.target.key(part): part for part in speller.parts(label)}
+            for key in new.keys() - speller.classes.keys():
+                self._store.edit_classes(self._seat, ClassEdit("add", new[key]))
         return self._store.answer(self._seat, [Answer(offer.row, label)], may_be_new=may_be_new)
 
     def _needs_confirming(self, error: NewClassError) -> bool:

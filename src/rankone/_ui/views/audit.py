@@ -23,7 +23,7 @@ def audit_screen(audit: AuditResult, wording: Wording) -> Iterator[Block]:
     suspects = shown_suspects(audit)
     if suspects:
         yield ""
-        yield _grid(suspects, audit.id_column, wording)
+        yield suspects_grid(suspects, audit.id_column, wording)
     if len(suspects) < len(audit.rows):
         yield wording.words("...and {count:,} more: give {n=}.", count=len(audit.rows) - len(suspects))
     if audit.contradicted:
@@ -50,7 +50,7 @@ def shown_suspects(audit: AuditResult) -> list[Suspect]:
     return worst + [suspect for suspect in movers[: SHOWN_ROWS // 2] if suspect not in worst]
 
 
-def _grid(suspects: list[Suspect], id_column: str | None, wording: Wording) -> Grid:
+def suspects_grid(suspects: list[Suspect], id_column: str | None, wording: Wording) -> Grid:
     header = ["row", *([id_column] if id_column else []), "loss", "influence", "reason"]
     rows = []
     for suspect in suspects:

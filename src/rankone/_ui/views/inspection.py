@@ -33,7 +33,8 @@ def table_screen(table: TableInspection, wording: Wording) -> Iterator[Block]:
 def model_screen(model: ModelInspection, wording: Wording) -> Iterator[Block]:
     target = f" for {model.target!r}" if model.target else ""
     yield Heading(f"{model.estimator}{target}, from {counted(len(model.columns), 'column')}")
-    yield f"It predicts the classes {list_of(model.classes, 20)}." if model.classes else "It predicts an amount."
+    what = "any number of the labels" if model.predicts == "labels" else "the classes"
+    yield f"It predicts {what} {list_of(model.classes, 20)}." if model.classes else "It predicts an amount."
     if embedding := model.embedding:
         yield f"It needs the embeddings {embedding['name']!r}, whose hash starts {embedding['sha256'][:12]}."
     rows = []

@@ -15,11 +15,13 @@ from rankone._aims.estimates import Estimates
 from rankone._aims.status import Status
 from rankone._core.messages import Wording, list_of
 from rankone._jobs.compare import Comparison
+from rankone._jobs.fit_labels import LabelsFit
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.simulate.result import Simulation
 from rankone._tables.notes import Leakage
 from rankone._ui.views import comparison as comparison_view
 from rankone._ui.views import fit as fit_view
+from rankone._ui.views import labels as labels_view
 from rankone._ui.views import scores as scores_view
 from rankone._ui.views import simulation as simulation_view
 from rankone._ui.views import status as status_view
@@ -82,6 +84,20 @@ def status_page(status: Status, wording: Wording) -> str:
         sections=_sections(status.estimates, has_overall=status.aim == "count") if status.estimates else [],
         methods=status.methods,
         notes=list(map(wording.say, status.notes)),
+    )
+
+
+def labels_fit_page(fit: LabelsFit, wording: Wording) -> str:
+    path = fit.study.data.table.path
+    rows = labels_view.label_rows(fit)
+    return _rendered(
+        "status.html",
+        heading=labels_view.heading(fit),
+        source=path.name if path else "A frame",
+        verdict=list(labels_view.verdict(fit)),
+        classes=rows,
+        legend=status_view.class_legend(rows[0]),
+        notes=list(map(wording.say, fit.notes)),
     )
 
 

@@ -78,7 +78,7 @@ def _stop(result: Simulation, wording: Wording) -> Iterator[str]:
 
 
 def _comparison(result: Simulation) -> Iterator[str]:
-    shown = percent if result.measure in ("error", "share_width") else amount_in(result.unit)
+    shown = percent if result.measure in ("error", "f1_loss", "share_width") else amount_in(result.unit)
     picked = _spread([run.picked[-1] for run in result.runs], shown)
     random = _spread([run.random[-1] for run in result.runs], shown)
     after = f"After {counted(result.budget, 'label')}"
@@ -90,7 +90,7 @@ def _comparison(result: Simulation) -> Iterator[str]:
         yield f"{after}, the {interval} had a width of {picked}."
         yield f"From the same random rows with no model's help, it was {random}."
     else:
-        error = "error rate" if result.measure == "error" else "RMS error"
+        error = {"error": "error rate", "f1_loss": "shortfall from a perfect F1"}.get(result.measure, "RMS error")
         yield f"{after}, the model's {error} on {counted(result.held_out_rows or 0, 'held-out row')} was {picked}."
         n_ahead = sum(_is_lower(run.picked[-1], run.random[-1]) for run in result.runs)
         ahead = f"The picks were ahead in {n_ahead} of {counted(len(result.runs), 'run')}."

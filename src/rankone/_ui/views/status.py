@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SHOWN_CLASSES = 20
 SPOKEN_CLASSES = 3
+F1_MEANS = "F1 is 100% if it gives every true label and no other, and falls with each one that it misses or adds."
 # The aims whose result is not a model.
 _WITHOUT_MODEL = ("count", "find")
 
@@ -103,12 +104,14 @@ def whole_table(status: Status) -> Iterator[str]:
     in_unit = amount_in(status.unit)
     if status.aim == "count":
         for name, share in commonest_first(status)[:SPOKEN_CLASSES]:
-            yield f"Of {where}, {with_interval(share, lead=LIKELY)} is {name!r}."
+            yield f"Of {where}, {with_interval(share, lead=LIKELY)} {'has' if status.is_multilabel else 'is'} {name!r}."
     elif status.aim == "find":
         # The classifier's recall is not the search's, and would be taken for it.
         for name, share in commonest_first(status):
             if status.recall and name == status.recall.label and status.unlabelled:
                 yield f"Going by the random sample, {with_interval(share, lead=LIKELY)} of {where} is {name!r}."
+    elif status.error and status.is_multilabel:
+        yield from labels_verdict(status.error, status.micro_f1, where, is_partial=bool(status.sample_unknown))
     elif status.error and status.measure == "rmse":
         yield f"On {where}, the model typically misses by {with_interval(status.error, in_unit, LIKELY)}."
     elif status.error:
@@ -127,6 +130,15 @@ def whole_table(status: Status) -> Iterator[str]:
         yield " ".join(filter(None, [basis, unknown]))
     if status.estimates:
         yield from (*about_guesses(status.estimates), *about_labels(status.estimates))
+
+
+def labels_verdict(error: Estimate, f1: Estimate | None, where: str, *, is_partial: bool) -> Iterator[str]:
+    """Say how good a model of several labels a row is. Skipped rows could have any, so its F1 leaves out their like."""
+    if f1:
+        rows = "rows like the sampled ones that have an answer" if is_partial else where
+        yield f"On {rows}, the model's F1 is {with_interval(f1, lead=LIKELY)}."
+        yield F1_MEANS
+    yield f"On {where}, it has some label wrong in about {with_interval(error, lead=LIKELY, unit=' of rows')}."
 
 
 def _rare_classes(status: Status, where: str) -> Iterator[str]:

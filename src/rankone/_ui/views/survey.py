@@ -71,16 +71,18 @@ def _headline(found: Estimates) -> Iterator[str]:
     if found.measure == "mean":
         where = "rows like the sampled ones that have a label" if found.unknown else where
         yield f"The mean on {where} is {with_interval(found.overall[MEAN], amount_in(found.unit), LIKELY)}."
+    verb = "has" if found.is_multilabel else "is"
     spoken = sorted(_commonest_first(found), key=lambda name: name != found.positive)
     for name in spoken[: SPOKEN_CLASSES if found.measure == "shares" else 0]:
-        yield f"Of {where}, {with_interval(found.overall[name], lead=LIKELY)} is {name!r}."
+        yield f"Of {where}, {with_interval(found.overall[name], lead=LIKELY)} {verb} {name!r}."
     yield from filter(None, [unknown_rows_in_words(found.unknown, are_classes=found.measure == "shares")])
 
 
 def about_guesses(found: Estimates) -> Iterator[str]:
     for name, quality in found.guesses.items():
         if quality["accuracy"]:
-            yield f"{name!r} is right on {with_interval(quality['accuracy'], lead=LIKELY, unit=' of rows')}."
+            right = "wholly right" if found.is_multilabel and len(quality["bias"]) > 1 else "right"
+            yield f"{name!r} is {right} on {with_interval(quality['accuracy'], lead=LIKELY, unit=' of rows')}."
             if quality["answered"] < 1:
                 yield f"It names no class in {percent(1 - quality['answered'])} of rows, which count as wrong."
             if quality["kind"] == "probability" and quality["accuracy"].high < 0.5:
@@ -193,7 +195,7 @@ def _differences(found: Estimates, outputs: list[Any]) -> Section:
 
 
 def _guess_of_classes(found: Estimates, name: str, quality: dict[str, Any]) -> Section:
-    labels = _in_order(found)
+    labels = [label for label in _in_order(found) if label in quality["bias"]]
     rows = [
         [
             str(label),

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rankone._tables.cells import tidy
+from rankone._tables.cells.label_sets import members_in_list
 from rankone._tables.cells.numbers import exact_number
 from rankone._tables.formats.editor import Editor, UnwritableError
 from rankone._tables.formats.parquet.read import open_parquet, without_views
@@ -37,7 +38,7 @@ class ParquetEditor(Editor):
         retyped = []
         names = [tidy(name) for name in stored.column_names]
         for name in dict.fromkeys(name for _, name in changes):
-            texts = {row - FIRST_ROW: text or None for (row, column), text in changes.items() if column == name}
+            texts = {row - FIRST_ROW: text for (row, column), text in changes.items() if column == name}
             if name in names:
                 place = names.index(name)
                 field = stored.field(place)
@@ -95,7 +96,7 @@ def _bytes_like(stored: Any, like: Any) -> bytes:
     return bytes(sink.getvalue())
 
 
-def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
+def _with_cells(column: Any, texts: dict[int, str], name: str) -> Any:
     """Give a column with these texts in its cells, by position, each turned into the column's type."""
     cells = column.to_pylist()
     kind = column.type
@@ -108,7 +109,9 @@ def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
     for place, text in texts.items():
         number = exact_number(text, None) if text and holds_numbers else None
         try:
-            cells[place] = pa.scalar(text if number is None else number).cast(without_views(plain_kind)).as_py()
+            cells[place] = (
+                pa.scalar((str(text) or None) if number is None else number).cast(without_views(plain_kind)).as_py()
+            )
         except pa.ArrowException:
             if not is_empty:
                 raise UnwritableError(
@@ -118,7 +121,7 @@ def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
                     text=text,
                 ) from None
             # A column with nothing in it has a type only by accident.
-            return pa.array([texts.get(row) for row in range(len(cells))], pa.string())
+            return pa.array([str(texts.get(row, "")) or None for row in range(len(cells))], pa.string())
     if not pa.types.is_dictionary(kind):
         return pa.array(cells, kind)
     # The categories keep their order, and a new one goes last.
@@ -128,14 +131,18 @@ def _with_cells(column: Any, texts: dict[int, str | None], name: str) -> Any:
     return pa.DictionaryArray.from_arrays(codes, values, ordered=kind.ordered)
 
 
-def _with_lists(column: Any, texts: dict[int, str | None], name: str) -> Any:
-    """Do the same for a column that has each label in a list of its own, and an empty list for none."""
+def _with_lists(column: Any, texts: dict[int, str], name: str) -> Any:
+    """Do the same for a column that has each row's labels in a list."""
     cells = column.to_pylist()
-    firsts = pa.chunked_array([pa.array([cell[0] if cell else None for cell in cells], column.type.value_type)])
-    labels = _with_cells(firsts, texts, name)
-    for place, text in texts.items():
-        cells[place] = [labels[place].as_py()] if text else []
-    return pa.array(cells, column.type if labels.type == firsts.type else pa.list_(labels.type))
+    kind = column.type.value_type
+    lists = {place: members_in_list(text) for place, text in texts.items()}
+    known = [label for cell in cells for label in cell or ()][:1]
+    new = [label for members in lists.values() for label in members or ()]
+    labels = _with_cells(pa.chunked_array([pa.array([None] * len(new) + known, kind)]), dict(enumerate(new)), name)
+    typed = dict(zip(new, labels.to_pylist(), strict=False))
+    for place, members in lists.items():
+        cells[place] = members and [typed[label] for label in members]
+    return pa.array(cells, column.type if labels.type == kind else pa.list_(labels.type))
 
 
 def _check_enum(field: Any, texts: list[str]) -> None:

@@ -31,13 +31,16 @@ def card(project: Project, snapshot: Snapshot, position: int, person: str) -> Re
     fields = [field(name, cell) for name, cell in cells[:MOST_FIELDS]]
     if snapshot.setup.is_screening:
         fields = _as_reference(fields)
+    label = snapshot.seen_by(person).label(position)
+    speller = project.store.speller(snapshot)
     return {
         "key": key_of(snapshot, int(snapshot.ids[position])),
         "row": int(snapshot.numbers[position]),
         "shownAt": snapshot.record.last_step,
         "fields": fields,
         "moreFields": len(cells[MOST_FIELDS:]),
-        "label": snapshot.seen_by(person).label(position),
+        "label": label,
+        "parts": [speller.classes.get(snapshot.key(part), part) for part in speller.parts(label)] if label else None,
         "reason": None if reason == Reason.CHOSEN else reason,
     }
 
@@ -76,7 +79,12 @@ def guess(aim: Aim, rating: Rating) -> Record:
     if rating.prediction is None:
         return {"words": "The model has no guess for this row yet."}
     if not isinstance(rating.prediction, float):
-        return {"words": f"The model guesses {rating.prediction!r}.", "label": str(rating.prediction)}
+        label = str(rating.prediction)
+        return {
+            "words": f"The model guesses {rating.prediction!r}.",
+            "label": label,
+            "parts": aim.snapshot.target.parts(label),
+        }
     shown = amount_in(aim.snapshot.target.unit)
     ends = "" if math.isnan(rating.low) else f" (very likely {shown(rating.low)} to {shown(rating.high)})"
     return {"words": f"The model predicts {shown(rating.prediction)}{ends}."}

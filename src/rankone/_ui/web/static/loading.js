@@ -8,7 +8,7 @@ const WATCH_SECONDS = 2;
 // A row must have been in view so long before it can be answered.
 const GLANCE_MS = 200;
 const GRID_GLANCE_MS = 1000;
-export const REVIEW_LISTS = ["disputed", "missing", "skipped", "second", "pairs", "doubted", "removed", "waiting"];
+export const REVIEW_LISTS = ["disputed", "missing", "skipped", "second", "incomplete", "pairs", "doubted", "removed", "waiting"];
 
 // Counts the loads, so that a slow reply to an old one is dropped.
 let visit = 0;

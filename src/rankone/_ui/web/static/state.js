@@ -2,8 +2,8 @@
 
 import { recall, remember } from "./storage.js";
 
-// What the person has typed or opened for the row in view.
-export const EMPTY_DRAFT = { text: "", sentText: "", highlight: null, note: "", noteKey: null, isNoteOpen: false, question: null, guess: null };
+// What the person has typed, ticked or opened for the row in view.
+export const EMPTY_DRAFT = { text: "", sentText: "", highlight: null, note: "", noteKey: null, isNoteOpen: false, question: null, guess: null, ticked: null };
 
 // A name in the address beats a remembered one. It is then taken out, so that the address can be shared.
 function startingName() {

@@ -6,6 +6,7 @@ import { editDraft, state } from "../state.js";
 import { breakable, counted, html, submitting } from "../view.js";
 import { Instructions } from "./dialogs.js";
 import { focusOnce } from "./focus.js";
+import { addAndTick, confirm, NONE, setTicked, ticked, toggle } from "./ticking.js";
 
 const FEW_CLASSES = 4;
 const plain = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
@@ -34,6 +35,26 @@ function chosenAmong(matches) {
   return plain(first.name) === plain(text) || isOnlyStart ? first : undefined;
 }
 
+// Give a class; or where a row takes several, tick it.
+function choose(name, event) {
+  if (!state.overview.hasToggles) return answer(name);
+  toggle(name);
+  // Someone who has come to the button with Tab stays there.
+  if (event?.detail !== 0 || document.activeElement !== event.currentTarget) focusAnswers();
+}
+
+// Tick what is typed. With nothing typed, save the row.
+function tickTyped(chosen) {
+  const names = state.draft.text.split(";").map((name) => name.trim().replace(/\s+/g, " ")).filter(Boolean);
+  if (chosen) return ticked().includes(chosen.name) && names.length > 0 ? setTicked(ticked()) : choose(chosen.name);
+  if (names.length === 0) return confirm();
+  const exact = (name) => state.overview.classes.find((entry) => plain(entry.name) === plain(name))?.name ?? (/^\(?none\)?$/i.test(name) ? NONE : null);
+  for (const name of names.map(exact)) if (name && !ticked().includes(name)) toggle(name);
+  const [newClass, ...rest] = names.filter((name) => !exact(name));
+  if (!newClass) return (setTicked(ticked()), focusAnswers());
+  editDraft({ text: [newClass, ...rest].join(";"), question: { words: `'${newClass}' is not one of the labels.`, choices: [], newClass } });
+}
+
 export function focusAnswers() {
   const field = document.getElementById("answer");
   const takesTyping = field && (state.draft.text || (state.isTyping && (!state.overview.hasClasses || matchMedia("(hover: hover)").matches)));
@@ -41,10 +62,11 @@ export function focusAnswers() {
 }
 
 function Field({ matches, chosen }) {
-  const { hasClasses, classes, target, unit } = state.overview;
+  const { hasClasses, hasToggles, classes, target, unit } = state.overview;
   const { text, guess } = state.draft;
-  const words = !hasClasses ? target : classes.length === 0 ? "Type an answer" : state.overview.isScreening ? "Another reason" : state.isTyping ? "Type a class" : "Another class";
+  const words = !hasClasses ? target : hasToggles ? "Type a label" : classes.length === 0 ? "Type an answer" : state.overview.isScreening ? "Another reason" : state.isTyping ? "Type a class" : "Another class";
   const send = () => {
+    if (hasToggles) return tickTyped(chosen);
     const label = chosen?.name ?? (text.trim() || guess?.label);
     if (label) answer(label);
   };
@@ -64,21 +86,21 @@ function Field({ matches, chosen }) {
   return html`<form class="line" onSubmit=${submitting(send)}>
     <input id="answer" data-typing aria-label=${words} placeholder=${words} value=${text} maxlength="200" autocomplete="off" autocapitalize="off" onInput=${onInput} onKeyDown=${onKeyDown} />
     ${unit && html`<span class="unit">${unit}</span>`}
-    <button class=${state.isTyping || text ? "primary" : ""}>Save</button>
+    ${hasToggles ? html`<button hidden>Tick</button>` : html`<button class=${state.isTyping || text ? "primary" : ""}>Save</button>`}
     ${hasClasses && html`<button type="button" hidden data-key="o" onClick=${() => document.getElementById("answer").focus()}></button>`}
   </form>`;
 }
 
 function Choices({ matches, chosen }) {
-  const { classes } = state.overview;
+  const { classes, hasToggles } = state.overview;
   const { text } = state.draft;
   const sent = state.queue[0]?.fields.label;
   const choice = (entry) => html`
     <${Key} key=${entry.name} name=${entry.key ?? undefined} class="choice ${entry === chosen ? "chosen" : ""} ${entry.name === sent ? "sent" : ""}"
-      title=${entry.description || undefined} onClick=${() => answer(entry.name)}>
+      title=${entry.description || undefined} aria-pressed=${hasToggles ? ticked().includes(entry.name) : undefined} onClick=${(event) => choose(entry.name, event)}>
       <span><span class="name" dir="auto">${breakable(entry.name)}</span>${entry.description && html`<small dir="auto">${entry.description}</small>`}</span>
     <//>`;
-  const hint = chosen ? `Enter gives '${chosen.name}'.` : matches.length > 0 ? "Choose with ↓ and Enter." : "";
+  const hint = chosen ? `Enter ${hasToggles ? "ticks" : "gives"} '${chosen.name}'.` : matches.length > 0 ? "Choose with ↓ and Enter." : "";
   const tally = text.trim() ? `${matches.length} of ${counted(classes.length, "class")}. ${hint}` : chosen ? hint : counted(classes.length, "class");
   const size = classes.length <= FEW_CLASSES ? "few" : classes.every((entry) => entry.key) ? "some" : "many";
   return html`
@@ -93,18 +115,33 @@ function Question({ matches }) {
   const likely = newClass ? matches.slice(0, 3).map((entry) => entry.name) : [];
   // A name that only holds the typed one may be its opposite, so it is never the first choice.
   const slips = choices.filter((label) => !likely.includes(label));
-  const use = (label) => [`Use '${label}'`, () => answer(label)];
-  const options = [...slips.map(use), ...(newClass ? [[`Add '${newClass}' as a class`, () => answer(newClass, { isNewClass: true })]] : []), ...likely.map(use)];
+  const { hasToggles } = state.overview;
+  const use = (label) => [`Use '${label}'`, () => (hasToggles && newClass ? choose(label) : answer(label))];
+  const add = () => (hasToggles ? addAndTick(newClass).then(focusAnswers) : answer(newClass, { isNewClass: true }));
+  const options = [...slips.map(use), ...(newClass ? [[`Add '${newClass}' as a class`, add]] : []), ...likely.map(use)];
   const onKeyDown = (event) => {
     const other = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[event.key];
     if (other) (event.preventDefault(), other.focus());
   };
   // Enter alone never adds a class while part of another's name is what was typed.
-  const isUnsure = slips.length === 0 && likely.length > 0;
+  const isUnsure = slips.length === 0 && (likely.length > 0 || (hasToggles && state.overview.labelled > 0));
   return html`<div class="question" role="group" aria-labelledby="question" onKeyDown=${onKeyDown}>
     <p id="question" role="alert" tabindex="-1" ref=${isUnsure ? focusOnce : undefined}>${words}${isUnsure && " Choose with ↓ and Enter."}</p>
     ${options.map(([title, action], place) => html`<button key=${title} ref=${place === 0 && !isUnsure ? focusOnce : undefined} onClick=${action}>${title}</button>`)}
     <${Key} name="escape" class="plain" onClick=${cancel}>Go back<//>
+  </div>`;
+}
+
+function Ticks() {
+  const names = ticked();
+  const hasZero = state.overview.classes.some((entry) => entry.key === "0" || entry.name.startsWith("0"));
+  const tag = (name) => html`<button key=${name} class="tag strong" aria-label="Untick ${name}" onClick=${() => (toggle(name), focusAnswers())}>${breakable(name)} ✕</button>`;
+  return html`<div class="ticks">
+    <div id="ticked" class="tags" role="group" aria-label="Ticked" aria-live="polite">${names.length > 0 ? names.map(tag) : html`<span class="quiet">Tick every label that applies.</span>`}</div>
+    <div class="line">
+      <${Key} name=${hasZero ? undefined : "0"} aria-pressed=${names.includes(NONE)} onClick=${(event) => choose(NONE, event)}>None<//>
+      <${Key} name="enter" class="primary" onClick=${confirm}>Save<//>
+    </div>
   </div>`;
 }
 
@@ -119,7 +156,7 @@ function Note() {
   const done = () => {
     const meant = noteKey && note && state.overview.classes.find(({ name }) => [name, name.replace(/^exclude: /, "")].map(plain).includes(plain(noteKey + note)));
     const startsClass = noteKey && !note && state.overview.classes.some(({ name }) => plain(name).startsWith(noteKey));
-    if (meant) (editDraft({ note: "", isNoteOpen: false }), answer(meant.name));
+    if (meant) (editDraft({ note: "", isNoteOpen: false }), choose(meant.name));
     else if (startsClass) editDraft({ isNoteOpen: false, text: noteKey });
     else editDraft({ isNoteOpen: Boolean(note) });
     focusAnswers();
@@ -133,7 +170,7 @@ function Note() {
 
 // The children are the screen's own buttons.
 export function Answers({ children }) {
-  const { hasClasses, classes, target } = state.overview;
+  const { hasClasses, hasToggles, classes, target } = state.overview;
   const { text, question, isNoteOpen, guess } = state.draft;
   const matches = hasClasses ? matching(text) : [];
   const chosen = chosenAmong(matches);
@@ -142,8 +179,9 @@ export function Answers({ children }) {
     <${Field} matches=${matches} chosen=${chosen} />
     ${question ? html`<${Question} matches=${matches} />` : hasClasses && classes.length > 0 && html`<${Choices} matches=${matches} chosen=${chosen} />`}
     ${state.overview.isScreening && state.guide && html`<section class="criteria" tabindex="0" aria-label="Criteria"><${Instructions} text=${state.guide} /></section>`}
+    ${hasToggles && html`<${Ticks} />`}
     <div class="asides">
-      ${guess && html`<p class="guess" role="status"><span>${guess.words}</span>${guess.label && !text && html`<${Key} name="enter" onClick=${() => answer(guess.label)}>Take it<//>`}</p>`}
+      ${guess && html`<p class="guess" role="status"><span>${guess.words}</span>${guess.label && !text && !hasToggles && html`<${Key} name="enter" onClick=${() => answer(guess.label)}>Take it<//>`}</p>`}
       ${isNoteOpen && html`<${Note} />`}
     </div>
     <div class="commands">${children}<${Key} name="n" onClick=${openNote}>Note<//></div>

@@ -6,6 +6,7 @@ import { load } from "../loading.js";
 import { Answers, focusAnswers } from "../parts/answers.js";
 import { Headline, Notices } from "../parts/notices.js";
 import { Row } from "../parts/row.js";
+import { NONE } from "../parts/ticking.js";
 import { Workbench } from "../parts/workbench.js";
 import { call, sayFailure } from "../server.js";
 import { editDraft, state } from "../state.js";
@@ -15,7 +16,10 @@ async function showGuess() {
   const { key } = state.card;
   focusAnswers();
   const reply = await call("guess", { key }).catch(sayFailure);
-  if (reply && state.card?.key === key) editDraft({ guess: reply.guess });
+  if (!reply || state.card?.key !== key) return;
+  const { parts } = reply.guess;
+  const ticks = state.overview.hasToggles && parts && !state.draft.ticked?.length;
+  editDraft({ guess: reply.guess, ...(ticks && { ticked: parts.length > 0 ? parts : [NONE] }) });
 }
 
 function Finished() {

@@ -16,6 +16,7 @@ const LISTS = {
   missing: ["Not in the table", "The table has lost these answers, or their rows, as when an older copy is saved over it.", "No answer is missing"],
   skipped: ["Skipped", "Someone passed over these rows, so they have no label.", "No row is skipped"],
   second: ["Second readings", "One person has read these rows, and another still has to. They come up by themselves under Label.", "No second reading is owed"],
+  incomplete: ["Before a new label", "These rows were answered before some label was added, so it is unknown in them. Tick it where it applies, and save each.", "Every row was answered with all the labels in view"],
   pairs: ["Possible duplicates", "Each pair may be one paper. Until you say so, both are read and counted.", "No pair is in doubt"],
   removed: ["Removed duplicates", "These records were removed as copies when the exports were merged.", "No duplicate was removed"],
   doubted: ["Doubted", "Going by the other rows, the model would firmly give these another label. Many are only hard rows, so trust your own reading.", "The model firmly doubts no label"],
@@ -112,7 +113,7 @@ export function ReviewScreen() {
     ${LISTS[name][0]}${countOf(name) !== undefined && html` <strong>${number(countOf(name))}</strong>`}
   </a>`;
   const isWorthATab = (name) =>
-    name === params.list || (name in DUPLICATE_LINES ? overview.wasMerged : !["second", "waiting"].includes(name) || overview.owed[name] > 0);
+    name === params.list || (name in DUPLICATE_LINES ? overview.wasMerged : !["second", "incomplete", "waiting"].includes(name) || overview.owed[name] > 0);
   return html`<div class="page" tabindex="-1">
     <${Notices} />
     <nav class="chips" aria-label="Lists">${REVIEW_LISTS.filter(isWorthATab).map(tab)}</nav>

@@ -1,0 +1,1 @@
+"""Kernel least squares for rows that each have several labels, or none."""
