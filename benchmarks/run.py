@@ -10,8 +10,8 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_info
 
 MODULES = (
-    "logistic lasso active curved text embeddings vectors multilabel intervals survey claims labelling svm "
-    "gaussian sizes analyst cluster scale references ablations"
+    "logistic lasso active curved text embeddings vectors multilabel exporting intervals survey claims labelling "
+    "svm gaussian sizes analyst cluster scale references ablations"
 )
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIALS = ["classify", "texts", "photos", "screen", "optimise", "count", "report"]
+TUTORIALS = ["classify", "texts", "photos", "tags", "screen", "optimise", "count", "report"]
 
 
 def steps(page):

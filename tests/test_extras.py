@@ -38,7 +38,7 @@ def test_without_pip_or_metadata(monkeypatch):
 def test_the_messages_give_it(monkeypatch, tmp_path):
     for module in (embedding, statistical):
         monkeypatch.setattr(module, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match='"onnxruntime>='):
+    with pytest.raises(InputError, match='"tokenizers>='):
         embedding.Embedding.named("any/model")
     (tmp_path / "t.sav").write_bytes(b"$FL2")
     with pytest.raises(InputError, match='"pyreadstat>='):

@@ -176,6 +176,9 @@ def record_models(folder, scratch):
         rankone.fit(table[["age", "change", "outcome"]], "outcome", guess="change", out=path)
     if not (path := texts / "names.rankone").exists():
         rankone.fit(messages(12)[["message"]], "topic", classes=["card", "phone", "loan"], out=path)
+    if not (path := folder / "multilabel.rankone").exists():
+        tags = (table["outcome"] + ";" + table["city"].replace("None", "other")).where(table["age"] > 25, "(none)")
+        rankone.fit(X.assign(tags=tags), "tags", kind="multilabel", out=path)
     if not (path := folder / "threshold.rankone").exists() and folder.exists():
         fit_clinic(scratch, "--miss-cost", 3, "--C", 1, "--out", path)
     if not folder.exists():

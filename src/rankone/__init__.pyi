@@ -19,6 +19,8 @@ from ._jobs.campaign import Campaign as Campaign
 from ._jobs.compare import Comparison as Comparison
 from ._jobs.compare import compare as compare
 from ._jobs.estimate import estimate as estimate
+from ._jobs.export import Export as Export
+from ._jobs.export import export as export
 from ._jobs.fit import fit as fit
 from ._jobs.fit_result import FitResult as FitResult
 from ._jobs.merge import Merge as Merge

@@ -59,6 +59,7 @@ def check_model_output(out: Path | None, *, force: bool) -> None:
     check_replaceable(out, is_model, "a model file", force=force)
     if out is not None and out.suffix.lower() in (*_OTHER_MODELS, *_DOCUMENTS, *_TABLES):
         template = "{out=} saves a model in rankone's own format, and not as {suffix}. End the name in .rankone."
+        template += " `rankone export` then turns that into ONNX." * (out.suffix.lower() == ".onnx")
         raise InputError(template, suffix=out.suffix, source=out)
 
 

@@ -55,16 +55,16 @@ class Gaps:
 
 
 class Predictor:
-    """A saved model, and the `columns` that it needs."""
+    """A saved model as any `encoder` and the `model` after it, and the `columns` that it needs."""
 
     def __init__(self, model: Any, threshold: float | None, coverage: float | None = None) -> None:
-        self._coverage = coverage
-        self._calibration = None if coverage is None else calibration_of(model)
-        if self._calibration:
+        self.coverage = coverage
+        self.calibration = None if coverage is None else calibration_of(model)
+        if self.calibration:
             # A coverage that cannot be had is refused now, before any table is read.
-            self._calibration.limit(coverage)
-        self._threshold = getattr(model, "threshold", None) if threshold is None else threshold
-        self._positive = getattr(model, "positive", 1)
+            self.calibration.limit(coverage)
+        self.threshold = getattr(model, "threshold", None) if threshold is None else threshold
+        self.positive = getattr(model, "positive", 1)
         model = getattr(model, "best_estimator_", getattr(model, "estimator_", model))
         first_step = model.steps[0][1] if hasattr(model, "steps") else None
         self.encoder = first_step if isinstance(first_step, TableEncoder) else None
@@ -73,7 +73,7 @@ class Predictor:
                 "the model was fitted without column names, so they cannot be matched. Fit it on a data frame."
             )
         self.columns = self.encoder.columns_ if self.encoder else [Number(name) for name in model.feature_names_in_]
-        self._model = model[1:] if self.encoder else model
+        self.model = model[1:] if self.encoder else model
 
     @property
     def dense_width(self) -> int:
@@ -93,10 +93,10 @@ class Predictor:
 
     def _added_names(self) -> list[str]:
         names = ["prediction"]
-        if self._calibration:
-            names += ["possible"] if hasattr(self._model, "classes_") else ["low", "high"]
-        if hasattr(self._model, "predict_proba"):
-            names += [f"p_{name}" for name in self._model.classes_]
+        if self.calibration:
+            names += ["possible"] if hasattr(self.model, "classes_") else ["low", "high"]
+        if hasattr(self.model, "predict_proba"):
+            names += [f"p_{name}" for name in self.model.classes_]
         return names
 
     def settled(self, table: Table) -> list[Column]:
@@ -123,12 +123,12 @@ class Predictor:
                 raise InputError(template, row=parsed[name].index[int(is_gap.argmax())], column=name)
         unseen = Unseen()
         X = self.encoder.encoding_.encode(parsed, unseen) if self.encoder else pd.DataFrame(parsed)
-        added = {"prediction": predictions_at(self._model, X, self._threshold, self._positive)}
-        if self._calibration and self._coverage:
-            added |= self._calibration.columns(self._model, X, self._coverage)
-        if hasattr(self._model, "predict_proba"):
-            proba = self._model.predict_proba(X)
-            classes = self._model.classes_
+        added = {"prediction": predictions_at(self.model, X, self.threshold, self.positive)}
+        if self.calibration and self.coverage:
+            added |= self.calibration.columns(self.model, X, self.coverage)
+        if hasattr(self.model, "predict_proba"):
+            proba = self.model.predict_proba(X)
+            classes = self.model.classes_
             added |= {f"p_{name}": column for name, column in zip(classes, proba.T, strict=True)}
         if self.encoder:
             added = _without_blind_guesses(added, self.encoder.encoding_.is_blank(X))
@@ -147,11 +147,16 @@ class Predictor:
 
     def notes(self, gaps: Gaps) -> list[Note]:
         far = [FarFromTraining(name, rows, gaps.n_far[name]) for name, rows in gaps.far_rows.items() if rows]
-        final = self._model[-1] if hasattr(self._model, "steps") else self._model
-        doubts = self._calibration.notes(gaps.n_empty_sets) if self._calibration else []
+        doubts = self.standing_notes(gaps.n_empty_sets)
+        return [*far, *unseen_notes(gaps.unseen), *filling_notes(self.columns, gaps.n_missing), *doubts]
+
+    def standing_notes(self, n_empty_sets: int = 0) -> list[Note]:
+        """List what a reader of any of its predictions should know."""
+        final = self.model[-1] if hasattr(self.model, "steps") else self.model
+        doubts = self.calibration.notes(n_empty_sets) if self.calibration else []
         if getattr(final, "class_weight", None) == "balanced" and hasattr(final, "predict_proba"):
             doubts.append(BalancedProbabilities())
-        return [*far, *unseen_notes(gaps.unseen), *filling_notes(self.columns, gaps.n_missing), *doubts]
+        return doubts
 
 
 def _without_blind_guesses(added: dict[str, Any], is_blank: Array) -> dict[str, Any]:

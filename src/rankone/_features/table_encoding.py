@@ -80,6 +80,10 @@ class TableEncoding:
         return any(block.kind == "vectors" for block in self.blocks)
 
     @property
+    def has_only_vectors(self) -> bool:
+        return self.has_vectors and not self.is_sparse and not self.plain.width
+
+    @property
     def embeddings(self) -> list[Any]:
         """The embedding models that it needs."""
         return [encoding.embedding_used for encoding in self.others if encoding.embedding_used]
@@ -146,7 +150,7 @@ class TableEncoding:
 
     def is_blank(self, X: Stored) -> Array:
         """Say which rows of a table that has only vectors or images have none."""
-        if self.is_sparse or self.plain.width or not self.has_vectors:
+        if not self.has_only_vectors:
             return np.zeros(X.shape[0], dtype=bool)
         return ~X.any(axis=1)
 

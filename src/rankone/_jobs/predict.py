@@ -55,18 +55,9 @@ def predict(
     path = path_of(path) or path
     if checked_output(file, path, model, reading.labels, may_be_folder=path.is_dir()) and file:
         check_writable(file)
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
     fitted = load(model, embed=None if is_vector_file(embed) else embed)
     with naming(model):
-        has_labels = hasattr(fitted, "steps") and isinstance(fitted[-1], MultilabelClassifier)
-        if threshold is not None and not has_labels:
-            if not hasattr(fitted, "predict_proba") or len(fitted.classes_) != 2:
-                raise OptionError("threshold", "{option} needs a model with probabilities for two classes.")
-            notes.add([ThresholdUsed(fitted.classes_.tolist()[getattr(fitted, "positive", 1)], threshold)])
-        elif (saved := getattr(fitted, "threshold", None)) is not None:
-            notes.add([ThresholdUsed(fitted.classes_.tolist()[fitted.positive], saved)])
-        predictor = Predictor(fitted, threshold, coverage)
+        predictor = predictor_for(fitted, threshold, coverage, notes)
 
     needs_file = predictor.encoder and is_vector_file(predictor.encoder.embed)
     if is_vector_file(embed) and not needs_file:
@@ -102,6 +93,20 @@ def predict(
         content = table_bytes(frame, file.suffix, table) if file else csv_text(frame).encode(errors="backslashreplace")
     with replacing(out) if isinstance(out, Path) else nullcontext(out) as stream:
         stream.write(content)
+
+
+def predictor_for(model: Any, threshold: float | None, coverage: float | None, notes: Notes) -> Predictor:
+    """Check a threshold and a coverage against a model, and note which threshold is used."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
+    has_labels = hasattr(model, "steps") and isinstance(model[-1], MultilabelClassifier)
+    if threshold is not None and not has_labels:
+        if not hasattr(model, "predict_proba") or len(model.classes_) != 2:
+            raise OptionError("threshold", "{option} needs a model with probabilities for two classes.")
+        notes.add([ThresholdUsed(model.classes_.tolist()[getattr(model, "positive", 1)], threshold)])
+    elif (saved := getattr(model, "threshold", None)) is not None:
+        notes.add([ThresholdUsed(model.classes_.tolist()[model.positive], saved)])
+    return Predictor(model, threshold, coverage)
 
 
 def _tied_vectors(path: Path, model: Any, reading: ReadOptions, embed: str | None) -> tuple[str | None, Array | None]:

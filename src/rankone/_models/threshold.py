@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import check_order
 from rankone._core.labels import distinct_labels, encode_labels
 from rankone._core.state import Fields, State, Stateful
@@ -57,6 +58,14 @@ class ThresholdClassifier(Classifier, Stateful, BaseEstimator):  # type: ignore[
         check_is_fitted(self)
         above = inputs.new_data(self, X)[:, self.feature_] >= np.float64(self.threshold_)
         return self.classes_[(above == (self.direction_ > 0)).astype(int)]
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        is_above = rows.dense.take([self.feature_]).apply("GreaterOrEqual", np.float64(self.threshold_))
+        return Scores(is_above.choose(self.direction_, -self.direction_))
 
     def _fitted_state(self) -> State:
         cut = {"column": self.feature_, "threshold": self.threshold_, "direction": self.direction_}

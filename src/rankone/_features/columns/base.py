@@ -12,8 +12,8 @@ from rankone._core.messages import Note
 from rankone._core.state import Fields, State
 from rankone._core.types import Array
 from rankone._features.blocks import Encoding
-from rankone._tables.cells import distinct, name_key
-from rankone._tables.cells.numbers import plain_numbers, read_number, split_unit
+from rankone._tables.cells import distinct
+from rankone._tables.cells.numbers import are_codes, code_amounts, plain_numbers
 from rankone._tables.notes import ColumnsConverted, LikelyMissingCode
 from rankone._tables.options import ReadOptions
 
@@ -111,19 +111,11 @@ def without_codes(cells: pd.Series, codes: Sequence[str]) -> pd.Series:
     """Give the cells, with a gap for each that is one of the codes, as text or as a number."""
     if not any(codes):
         return cells
-    amounts = [read_number(code).point for code in codes if not np.isnan(read_number(code).point)]
     values = plain_numbers(cells)
     if values is not None:
-        return cells.mask(np.isin(values, amounts))
-    keys = {name_key(code) for code in codes}
-
-    def is_code(spelling: object) -> bool:
-        point, comma, _ = read_number(split_unit(spelling)[0])
-        # A date may have come with a time of midnight.
-        return name_key(spelling).removesuffix(" 00:00:00") in keys or point in amounts or comma in amounts
-
+        return cells.mask(np.isin(values, code_amounts(codes)))
     places, spellings = distinct(cells)
-    return cells.mask(np.array([*map(is_code, spellings), False])[places])
+    return cells.mask(np.array([*are_codes(spellings, codes), False])[places])
 
 
 def _checkable(annotation: Any) -> Any:

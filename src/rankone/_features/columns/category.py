@@ -21,8 +21,8 @@ from rankone._tables.cells import (
     category_key,
     is_named_as_identifier,
     is_numeric,
+    level_key,
     sample_of,
-    spelling,
     tidy,
 )
 from rankone._tables.cells.numbers import is_number, read_number
@@ -77,13 +77,10 @@ class Category(PlainColumn):
 
     def key(self, value: Any) -> str:
         """Give a key that the spellings of one level share. It is empty for a missing cell."""
-        key = category_key(value, self._gaps)
-        if key and (self.exact or (self.apart and tidy(value) in self.apart)):
-            return f"{key}\n{tidy(spelling(value))}"
-        return key
+        return level_key(value, self.gaps, self.apart, is_exact=self.exact)
 
     @cached_property
-    def _gaps(self) -> Collection[str]:
+    def gaps(self) -> Collection[str]:
         """The words that mean a missing cell."""
         return MISSING if all(map(is_number, self.missing)) else ("",)
 

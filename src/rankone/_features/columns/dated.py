@@ -66,9 +66,8 @@ class Date(Amount):
         return replace(self, order=order, first_year=first_year)
 
     def parse(self, cells: pd.Series) -> pd.Series:
-        parsed = dates.to_dates(cells, self.order, self._first_year)
-        # A placeholder is a gap however it is spelled.
-        gaps = [np.datetime64(code, "D").astype(int) for code in self.missing if code in _PLACEHOLDERS]
+        parsed = dates.to_dates(cells, self.order, self.century_start)
+        gaps = self.placeholder_days
         return parsed.mask(np.isin(np.floor(dates.to_days(parsed)), gaps)) if gaps else parsed
 
     def numbers(self, parsed: pd.Series) -> Array:
@@ -85,7 +84,7 @@ class Date(Amount):
             first = {"d": "day", "m": "month", "y": "year"}[self.order[0]]
             notes.append(ReadingGuessed([self.name], f"Dates are read with the {first} first", Option("dates")))
         if dates.short_years(typed, self.order):
-            words = f"Two-digit years are read as {self._first_year} to {self._first_year + 99}"
+            words = f"Two-digit years are read as {self.century_start} to {self.century_start + 99}"
             notes.append(ReadingGuessed([self.name], words, Option("years_from")))
         return [*notes, *self.likely_codes(parsed)]
 
@@ -105,7 +104,12 @@ class Date(Amount):
         return str(np.datetime64(int(np.floor(value)), "D"))
 
     @property
-    def _first_year(self) -> int:
+    def placeholder_days(self) -> list[int]:
+        """The days that mark a gap, however they are spelled."""
+        return [int(np.datetime64(code, "D").astype(int)) for code in self.missing if code in _PLACEHOLDERS]
+
+    @property
+    def century_start(self) -> int:
         return self.first_year or (dates.FIRST_YEAR if not self.is_fitted else datetime.date.today().year - 50)
 
 

@@ -11,7 +11,7 @@ from rankone._core.types import Array
 from rankone._features.blocks import Encoding
 from rankone._features.columns.base import Column
 from rankone._features.columns.category import MOST_LEVELS
-from rankone._tables.cells import FEW_CATEGORIES, MISSING, is_named_as_identifier
+from rankone._tables.cells import FEW_CATEGORIES, is_named_as_identifier, known_text
 
 # Chinese and Japanese, whose every character is taken as a word; then Thai, Lao, Burmese and Khmer.
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -69,8 +69,7 @@ class Text(Column):
         return n_words >= PHRASE and are_many and not are_names and not is_named_as_identifier(str(cells.name))
 
     def parse(self, cells: pd.Series) -> pd.Series:
-        texts = (None if pd.isna(cell) else str(cell).strip() for cell in cells.tolist())
-        known = [text if text and (len(text) > 4 or text.casefold() not in MISSING) else None for text in texts]
+        known = [None if pd.isna(cell) else known_text(cell) for cell in cells.tolist()]
         return pd.Series(known, cells.index, object, cells.name)
 
     def numbers(self, parsed: pd.Series) -> Array:

@@ -80,7 +80,7 @@ class Embedder:
         """The length of its vectors. It is cached too, since loading the network takes seconds."""
         with vector_cache.opened(self._sha256) as cache:
             if not (blank := cache.look_up(["blank"])):
-                network = self._network()
+                network = self.network()
                 blank = {"blank": network.vectors([network.pixels(Image.new("RGB", (224, 224)))]).tobytes()}
                 cache.keep(blank)
         return len(blank["blank"]) // 4
@@ -183,21 +183,21 @@ class Embedder:
         except UnusablePictureError as error:
             return _Read(file, problem=str(error))
         with blaming(self._name):
-            return _Read(file, digest, pixels=self._network().pixels(_without_long_ends(picture)))
+            return _Read(file, digest, pixels=self.network().pixels(without_long_ends(picture)))
 
     def _finish(self, batch: list[_Read]) -> None:
         """Run the network on the pictures that need it, and remember what became of every file."""
         vectors = {read.digest: read.vector for read in batch if read.vector}
         if pixels := {read.digest: read.pixels for read in batch if read.pixels is not None}:
             with blaming(self._name):
-                vectors |= zip(pixels, map(bytes, self._network().vectors(list(pixels.values()))), strict=True)
+                vectors |= zip(pixels, map(bytes, self.network().vectors(list(pixels.values()))), strict=True)
         usable = [read for read in batch if not read.problem]
         with vector_cache.opened(self._sha256) as cache:
             cache.keep(vectors | {str(read.file.stamp): read.digest.encode() for read in usable})
         self._vectors |= {read.file: vectors[read.digest] for read in usable}
         self._problems |= {read.file: read.problem for read in batch if read.problem}
 
-    def _network(self) -> Network:
+    def network(self) -> Network:
         with self._loading:
             return loaded(self._folder, self._sha256)
 
@@ -208,7 +208,7 @@ def embedder_of(folder: Path, sha256: str, name: str) -> Embedder:
     return Embedder(folder, sha256, name)
 
 
-def _without_long_ends(picture: Image.Image) -> Image.Image:
+def without_long_ends(picture: Image.Image) -> Image.Image:
     """Keep the middle of a very long strip. A model scales the short side up, which would make it enormous."""
     width, height = (min(side, 20 * min(picture.size)) for side in picture.size)
     left = (picture.width - width) // 2

@@ -1,5 +1,7 @@
 """Pictures to vectors, by a vision model in PyTorch."""
 
+import json
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -22,7 +24,8 @@ class Network:
             transformers.logging.set_verbosity_error()
             transformers.logging.disable_progress_bar()
             only_data: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-            self._processor = transformers.AutoImageProcessor.from_pretrained(folder, **only_data)
+            # Always Pillow, so that a picture has one vector whether or not torchvision is installed.
+            self._processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil", **only_data)
             model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, dtype="float32", **only_data)
         # A model of both text and images, such as CLIP, has a part for each.
         self._model = getattr(model, "vision_model", model).eval()
@@ -41,12 +44,30 @@ class Network:
         if len({array.shape for array in pixels}) > 1:
             return np.vstack([self.vectors([array]) for array in pixels])
         with _running(), torch.inference_mode():
-            states = self._model(pixel_values=torch.from_numpy(np.stack(pixels))).last_hidden_state.numpy()
-        if states.ndim == 4:
-            vectors = states.mean(axis=(2, 3))
-        else:
-            vectors = states[:, 0] if self._has_class_token else states.mean(axis=1)
+            vectors = self._pooled(torch.from_numpy(np.stack(pixels))).numpy()
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+    def _pooled(self, pixels: Any) -> Any:
+        states = self._model(pixel_values=pixels).last_hidden_state
+        if states.ndim == 4:
+            return states.mean(dim=(2, 3))
+        return states[:, 0] if self._has_class_token else states.mean(dim=1)
+
+    @property
+    def sizing(self) -> dict[str, Any]:
+        """How it sizes and scales a picture, as in its preprocessor_config.json."""
+        return dict(json.loads(self._processor.to_json_string()))
+
+    def write_onnx(self, path: Path, pixels: Array) -> None:
+        """Write it as a graph that takes one picture of this size, and gives its vector at any length."""
+        import torch
+
+        whole = torch.nn.Sequential(self._model).eval()
+        whole.forward = self._pooled
+        example = (torch.from_numpy(pixels[np.newaxis]),)
+        # The newer exporter needs another package, and the older one warns of that.
+        with _running(), warnings.catch_warnings(action="ignore"), torch.no_grad():
+            torch.onnx.export(whole, example, path, input_names=["pixels"], output_names=["vector"], dynamo=False)
 
 
 @lru_cache(1)

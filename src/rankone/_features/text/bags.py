@@ -36,7 +36,7 @@ class Counts:
     @classmethod
     def of_words(cls, texts: Sequence[str]) -> Self:
         """Count words, and pairs of neighbouring words."""
-        return cls._of(texts, preprocessor=_folded, tokenizer=TOKEN.findall, token_pattern=None, ngram_range=(1, 2))
+        return cls._of(texts, preprocessor=folded, tokenizer=TOKEN.findall, token_pattern=None, ngram_range=(1, 2))
 
     def of_letters(self, sizes: Sequence[int]) -> Self:
         """Count the character n-grams inside these words. Each distinct word is cut up once."""
@@ -138,7 +138,7 @@ class Bag:
         return cls(columns, sizes, state.take("weight", float), terms, idf, state.take("rarest_idf", float))
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 

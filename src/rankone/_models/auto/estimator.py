@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import order_checked
 from rankone._core.labels import class_factors, encode_labels
 from rankone._core.matrix.threads import own_threads
@@ -19,6 +20,7 @@ from rankone._core.types import Array, Stored
 from rankone._distributed.arrays.lazily import Classifier, Regressor, lazily
 from rankone._models.auto.blend import Blend
 from rankone._models.auto.effects import effects_of
+from rankone._models.auto.graph import members_graph
 from rankone._models.auto.members import Members
 from rankone._models.auto.rows import Rows, dense_rows, weighted_rows
 from rankone._models.auto.solve import GaussianProcess
@@ -47,6 +49,14 @@ class AutoModel(Stateful, BaseEstimator):  # type: ignore[misc]
 
         :meta private:
         """
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        scores: Scores = self._sparse_model.to_graph(rows) if self._sparse_model else members_graph(self.members_, rows)
+        return scores
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
 from rankone._core.fit_warnings import CovarianceWarning
+from rankone._core.graph_rows import GraphRows, Scores, as_decision
 from rankone._core.index_order import check_order
 from rankone._core.labels import encode_batch, encode_labels, given_classes
 from rankone._core.matrix.threads import own_threads
@@ -25,6 +26,7 @@ from rankone._distributed.arrays.lazily import Classifier, lazily
 from rankone._distributed.arrays.survey import Survey, partitions_of, survey
 from rankone._models.base.decisions import LogitClassifier, decision_of
 from rankone._models.gaussian import state as gaussian_state
+from rankone._models.gaussian.graph import logits_graph
 from rankone._models.gaussian.inputs import (
     checked_covariances,
     checked_log_priors,
@@ -250,6 +252,13 @@ class GaussianClassifier(LogitClassifier, Classifier, Stateful, BaseEstimator): 
 
     def decision_for(self, rows: Array) -> Array:
         return decision_of(self.gaussians_.logits(rows))
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(as_decision(logits_graph(self.gaussians_, rows), len(self.classes_)))
 
     @property
     def gaussians_(self) -> Gaussians:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs, row_losses
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import order_checked
 from rankone._core.labels import class_factors, distinct_labels
 from rankone._core.matrix.design import design_matrix
@@ -26,6 +27,7 @@ from rankone._models.logistic.setup import check_settings, prepare_survey
 from rankone._models.logistic.solve.hessian_norms import whitened_rows
 from rankone._models.logistic.solve.problem import Problem
 from rankone.kernels._factor import by_blocks
+from rankone.kernels._graph import kernel_sums
 
 
 class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
@@ -173,6 +175,14 @@ class KernelLogisticRegression(LogitClassifier, Classifier, KernelModel):
     def decision_for(self, rows: Array) -> Array:
         decision = self.factor_.values(rows, self.dual_coef_.T) + self.intercept_
         return decision[:, 0] if decision.shape[1] == 1 else decision
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        sums = kernel_sums(self.factor_.kernel, rows, self.factor_.landmarks, self.dual_coef_.T)
+        return Scores(sums + self.intercept_)
 
     def _fitted_state(self) -> State:
         rows, weights = self._curvature_sample

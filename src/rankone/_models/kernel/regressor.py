@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import order_checked
 from rankone._core.matrix.threads import own_threads
 from rankone._core.types import Array, Stored
@@ -16,6 +17,7 @@ from rankone._models.base.solution import Certificate
 from rankone._models.kernel.estimator import KernelModel
 from rankone._models.regression.estimator import BasisRegression
 from rankone.kernels._factor import by_blocks
+from rankone.kernels._graph import kernel_sums
 
 
 class KernelRegression(Regressor, KernelModel):
@@ -110,6 +112,14 @@ class KernelRegression(Regressor, KernelModel):
                 return means
             # Each block decomposes the triangular factor afresh, so they are large.
             return means, np.sqrt(self.noise_variance_ * by_blocks(variances, rows, len(factor) // 20 + 1))
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        sums = kernel_sums(self.factor_.kernel, rows, self.factor_.landmarks, self.dual_coef_[:, None])
+        return Scores(sums + self.intercept_)
 
     @property
     def noise_variance_(self) -> float:

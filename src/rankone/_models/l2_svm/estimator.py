@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs, progress
 from rankone._core.fit_warnings import NotOptimalWarning
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import order_checked
 from rankone._core.labels import Labels, encode_labels
 from rankone._core.matrix.threads import own_threads, parallel_map
@@ -195,6 +196,13 @@ class L2SVC(LogitClassifier, Classifier, L2Model):
         logits = self.temperature_ * self._scores(rows)
         return logits[:, 0] if len(self.classes_) == 2 else logits
 
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores((rows.times(self.weights_[:, :-1].T) + self.weights_[:, -1]) * self.temperature_)
+
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {"classes": self.classes_, "temperature": self.temperature_}
 
@@ -242,6 +250,13 @@ class L2SVR(Regressor, L2Model):
         """Give the fitted amounts."""
         check_is_fitted(self)
         return self._scores(inputs.new_data(self, X))[:, 0]
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(rows.times(self.weights_[:, :-1].T) + self.weights_[:, -1])
 
     def unsolved(self, X: Stored, y: Array, weights: Array) -> L2Fit:
         y = inputs.amounts(y)

@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs, row_losses
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import check_order
 from rankone._core.labels import OneClassError, encode_batch, given_classes
 from rankone._core.matrix.design import design_matrix
@@ -260,6 +261,13 @@ class LogisticRegression(LogitClassifier, Classifier, Stateful, BaseEstimator): 
     def decision_for(self, rows: Array) -> Array:
         decision = design_matrix(rows).dot(self.coef_).T + self.intercept_
         return decision[:, 0] if len(self.coef_) == 1 else np.ascontiguousarray(decision)
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(rows.times(self.coef_.T) + self.intercept_)
 
     def _last_weights(self, prepared: PreparedProblem) -> Array | None:
         if not hasattr(self, "coef_") or self.coef_.shape[1] != self.n_features_in_:

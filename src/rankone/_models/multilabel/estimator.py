@@ -10,6 +10,7 @@ from scipy.optimize import nnls
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.matrix.threads import blocks, own_threads, parallel_map
 from rankone._core.messages import InputError
 from rankone._core.state import Fields, State
@@ -17,6 +18,7 @@ from rankone._core.types import Array, Stored
 from rankone._models.multilabel.decide import Decider
 from rankone._models.multilabel.solve import Factor, best_known_first
 from rankone._models.vectors.base import BLOCK_CELLS, BlockModel
+from rankone._models.vectors.graph import scores_graph
 from rankone._models.vectors.kernel import Rows, shares_to_try
 from rankone._models.vectors.scorer import FEWEST_FOR_CLASSES, MOST_TRUST, USUAL_TRUST_ROWS
 
@@ -161,6 +163,13 @@ class MultilabelClassifier(BlockModel):
     def predict(self, X: ArrayLike) -> Array:
         """Give a 1 for each label that a row gets, in the order of `classes_`."""
         return self.decider_.decide(self.predict_proba(X))
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(scores_graph(self, rows, self.classes_) * self.decider_.slopes + self.decider_.offsets)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Give the micro-F1 against an indicator matrix."""

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
 from rankone._core.fit_warnings import RankWarning
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import check_order, order_checked
 from rankone._core.matrix.dense import probe_stride
 from rankone._core.matrix.threads import blocks, own_threads
@@ -25,6 +26,7 @@ from rankone._models.base.feature_maps import learns_from_rows
 from rankone._models.base.solution import Certificate
 from rankone._models.base.summary import POSTERIOR, summary_table
 from rankone._models.regression.frame import Frame
+from rankone._models.regression.graph import means_graph
 from rankone._models.regression.solve import Factor, negative_gradient, refined, summed_gradients
 
 
@@ -151,6 +153,13 @@ class BasisRegression(Regressor, Stateful, BaseEstimator):  # type: ignore[misc]
             return means
         with np.errstate(invalid="ignore"):
             return means, np.nan_to_num(np.sqrt(self.noise_variance_ * variances), nan=np.inf, posinf=np.inf)
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(means_graph(self.frame_, self.beta_, rows))
 
     def summary(self, *, level: float = 0.95) -> Any:
         """Give a data frame of the coefficients, their standard errors, t intervals and degrees of freedom.

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from rankone import kernels
 from rankone._core import inputs
 from rankone._core.fit_warnings import NotOptimalWarning
+from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import check_order
 from rankone._core.matrix.design import centred
 from rankone._core.matrix.threads import one_thread, own_threads, parallel_map
@@ -28,6 +29,7 @@ from rankone._models.base.decisions import choose_classes, class_log_probabiliti
 from rankone._models.base.held_out import lone_rows
 from rankone._models.base.solution import Certificate, certificate_from
 from rankone._models.base.voting import calibrate, decide
+from rankone._models.svm.graph import pair_sums_graph, votes_graph
 from rankone._models.svm.held_out import MANY_PAIRS, hold_out, kept_gram
 from rankone._models.svm.rounding import hidden_by_rounding
 from rankone._models.svm.setup import Setup, set_up
@@ -204,6 +206,14 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         pairs = combinations(range(len(self.classes_)), 2)
         sums = np.column_stack([by_class[first][:, second - 1] + by_class[second][:, first] for first, second in pairs])
         return self._orientation * (sums + self.intercept_)
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        pair_scores = pair_sums_graph(self, rows) + self.intercept_
+        return Scores(votes_graph(pair_scores * self._orientation, len(self.classes_)), self._sharpness or 1.0)
 
     def _warm_start(self, setup: Setup) -> Array | None:
         if not (self.warm_start and hasattr(self, "slack_")):

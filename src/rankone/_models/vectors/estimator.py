@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from rankone._core import inputs
+from rankone._core.graph_rows import GraphRows, Scores, as_decision
 from rankone._core.index_order import order_checked
 from rankone._core.labels import Labels, class_factors, distinct_labels, encode_labels
 from rankone._core.matrix.threads import blocks, own_threads
@@ -21,6 +22,7 @@ from rankone._models.base.held_out import lone_rows
 from rankone._models.base.scorer import group_codes
 from rankone._models.base.voting import calibrate
 from rankone._models.vectors.base import BlockModel
+from rankone._models.vectors.graph import scores_graph
 from rankone._models.vectors.kernel import SELF_LIKENESS, Rows
 from rankone._models.vectors.solve import System
 
@@ -169,6 +171,13 @@ class VectorClassifier(LogitClassifier, Classifier, VectorModel):
     def decision_for(self, rows: Stored) -> Array:
         return decision_of(self.temperature_ * self._by_blocks(rows, self._scores).T)
 
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(as_decision(scores_graph(self, rows, self.classes_) * self.temperature_, len(self.classes_)))
+
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {"classes": self.classes_, "temperature": self.temperature_}
 
@@ -223,6 +232,13 @@ class VectorRegressor(Regressor, VectorModel):
                 + self._by_blocks(rows, lambda part, likeness: likeness @ self.beta_ + self.prior(part))[:, 0]
             )
             return (means, np.sqrt(self.noise_variance_ * Process(self).variances(rows))) if return_std else means
+
+    def to_graph(self, rows: GraphRows) -> Scores:
+        """Write the model into an ONNX graph.
+
+        :meta private:
+        """
+        return Scores(scores_graph(self, rows, None) + self.centre_)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {"centre": self.centre_, "noise_variance": self.noise_variance_}

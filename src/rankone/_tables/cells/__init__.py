@@ -77,6 +77,20 @@ def category_key(value: Any, gaps: Collection[str] = MISSING) -> str:
     return key[:-1] if re.search(r"[^\W\d]{2}\.$", key) else key
 
 
+def level_key(value: Any, gaps: Collection[str], apart: Collection[str], *, is_exact: bool) -> str:
+    """Give a category's key, with its spelling if every spelling is a level, or if this one is kept `apart`."""
+    key = category_key(value, gaps)
+    if key and (is_exact or (apart and tidy(value) in apart)):
+        return f"{key}\n{tidy(spelling(value))}"
+    return key
+
+
+def known_text(cell: Any) -> str | None:
+    """Give a cell's prose, or None if it only marks a gap."""
+    text = str(cell).strip()
+    return text if text and (len(text) > 4 or text.casefold() not in MISSING) else None
+
+
 def has_gap_words(values: Iterable[Any]) -> bool:
     return any(tidy(value) and not category_key(value) for value in values)
 

@@ -114,6 +114,34 @@ def first_year(years: list[int]) -> int | None:
     return 1900 + years[int(np.argmax(starts))] if years[-1] > 60 else None
 
 
+def needs_order(parts: Parts) -> bool:
+    """Say whether a date's day and month could be swapped."""
+    return "first" in parts and (parts["first"] != parts["second"] or parts.get("mark") == "-")
+
+
+def in_order(parts: Parts, order: str | None) -> Parts:
+    """Name the day, the month and the year of a date in digits alone."""
+    if "first" not in parts:
+        return parts
+    names = [{"d": "day", "m": "month", "y": "year"}[letter] for letter in order or "mdy"]
+    return parts | dict(zip(names, (parts["first"], parts["second"], parts["year"]), strict=True))
+
+
+def day_and_time(parts: Parts, order: str | None, from_year: int) -> tuple[str, str]:
+    """Spell a date as 2024-03-01, and any time with colons. Both are empty if there is no such month."""
+    parts = in_order(parts, order)
+    year = int(parts["year"])
+    if len(parts["year"]) <= 2:
+        year = from_year + (year - from_year) % 100
+    if "name" in parts:
+        month = [name[:3] for name in _MONTHS].index(parts["name"][:3].lower()) + 1
+    else:
+        month = int(parts.get("month", 3 * int(parts.get("quarter", 1)) - 2))
+    if not 0 < month <= 12:
+        return "", ""
+    return f"{year:04}-{month:02}-{int(parts.get('day', 1)):02}", with_colons(parts.get("time", "")).replace(",", ".")
+
+
 def are_iso(cells: pd.Series) -> bool:
     """Say whether the quick way reads them all."""
     return pd.api.types.infer_dtype(cells) == "string" and bool(cells.dropna().str.fullmatch(_ISO).all())
@@ -133,32 +161,14 @@ def to_dates(cells: pd.Series, order: str | None, from_year: int) -> pd.Series:
         return CellError(cells, int((codes == place).argmax()), problem, order=order)
 
     def spelled(place: int, parts: Parts) -> str:
-        if "first" in parts:
-            if order is None and (parts["first"] != parts["second"] or parts.get("mark") == "-"):
-                choices = (
-                    "{dates=:dmy}, {dates=:mdy} or {dates=:ymd}"
-                    if parts.get("mark") == "-"
-                    else "{dates=:dmy} or {dates=:mdy}"
-                )
-                raise refuse(place, f"could put the day or the month first. Give {choices}.")
-            names = {"dmy": ("day", "month", "year"), "ymd": ("year", "month", "day")}.get(
-                order or "", ("month", "day", "year")
-            )
-            parts = parts | dict(zip(names, (parts["first"], parts["second"], parts["year"]), strict=True))
-            if int(parts["month"]) > 12:
-                raise refuse(
-                    place,
-                    "is not a date in the order {order}, which this column is read in. Correct it, or give {dates=}.",
-                )
-        year = int(parts["year"])
-        name = parts.get("name", "")[:3].lower()
-        year = from_year + (year - from_year) % 100 if len(parts["year"]) <= 2 else year
-        if name:
-            month = [month[:3] for month in _MONTHS].index(name) + 1
-        else:
-            month = int(parts.get("month", 3 * int(parts.get("quarter", 1)) - 2))
-        time = with_colons(parts.get("time", "")).replace(",", ".")
-        return f"{year:04}-{month:02}-{int(parts.get('day', 1)):02} {time}".strip() if 0 < month <= 12 else ""
+        if order is None and needs_order(parts):
+            choices = "{dates=:dmy}, {dates=:mdy} or {dates=:ymd}"
+            choices = choices if parts.get("mark") == "-" else "{dates=:dmy} or {dates=:mdy}"
+            raise refuse(place, f"could put the day or the month first. Give {choices}.")
+        if "first" in parts and int(in_order(parts, order)["month"]) > 12:
+            problem = "is not a date in the order {order}, which this column is read in. Correct it, or give {dates=}."
+            raise refuse(place, problem)
+        return " ".join(day_and_time(parts, order, from_year)).strip()
 
     texts = [spelled(place, parts) if parts else None for place, parts in enumerate(dates)]
     times = pd.to_datetime(pd.Series(texts, dtype=object), format="mixed", utc=True, errors="coerce")

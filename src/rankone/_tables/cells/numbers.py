@@ -4,7 +4,7 @@ import datetime
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,6 +97,24 @@ def split_unit(value: Any) -> tuple[Any, str]:
 def is_number(value: Any) -> bool:
     point, comma, _ = read_number(value)
     return not (math.isnan(point) and math.isnan(comma))
+
+
+def code_amounts(codes: Iterable[str]) -> list[float]:
+    """List the numbers among some codes for a gap."""
+    return [amount for code in codes if not math.isnan(amount := read_number(code).point)]
+
+
+def are_codes(values: Iterable[Any], codes: Sequence[str]) -> list[bool]:
+    """Say which values are one of the codes for a gap, as text or as a number."""
+    amounts = code_amounts(codes)
+    keys = {name_key(code) for code in codes}
+
+    def is_code(value: Any) -> bool:
+        point, comma, _ = read_number(split_unit(value)[0])
+        # A date may have come with a time of midnight.
+        return name_key(value).removesuffix(" 00:00:00") in keys or point in amounts or comma in amounts
+
+    return list(map(is_code, values))
 
 
 def may_be_list(value: Any) -> bool:

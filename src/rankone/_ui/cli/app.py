@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 from rankone import __version__
 from rankone._ui.cli import commands, review_commands
 from rankone._ui.cli.estimate import estimate
+from rankone._ui.cli.export import export
 from rankone._ui.cli.simulate import simulate
 
 
@@ -31,7 +32,7 @@ for name in _COMMANDS.split():
     app.command(name.removesuffix("_rows"), cls=Command, no_args_is_help=True)(getattr(commands, name))
 for name in ("merge", "screen", "prisma"):
     app.command(name, cls=Command, no_args_is_help=True)(getattr(review_commands, name))
-for job in (estimate, simulate):
+for job in (estimate, simulate, export):
     app.command(cls=Command, no_args_is_help=True)(job)
 
 

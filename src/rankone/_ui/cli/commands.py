@@ -45,22 +45,14 @@ def fit(
 
 @command(Reading)
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, from `rankone fit --out`.")],
+    model: options.ModelPath,
     table: options.TableOrFolder,
     out: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="Write here, and not to stdout. A folder may go to a new folder."),
     ] = None,
-    threshold: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="Of two classes, predict the positive one above this probability."),
-    ] = None,
-    coverage: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SHARE", help="Add an interval, or the possible classes, that hold for this share of rows."
-        ),
-    ] = None,
+    threshold: options.Threshold = None,
+    coverage: options.Coverage = None,
     embed: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Where to get the model's embeddings, or these rows' .npy file.")
     ] = None,

@@ -92,6 +92,15 @@ Guide = Annotated[Path | None, _option("FILE", "Instructions for whoever labels,
 Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seeds whatever is drawn at random.")
 ]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, from `rankone fit --out`.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Predict the positive class, or each of several labels, above this probability."),
+]
+Coverage = Annotated[
+    float | None,
+    typer.Option(metavar="SHARE", help="Add an interval, or the possible classes, that hold for this share of rows."),
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier output like this one.")]
 Report = Annotated[Path | None, _option("HTML", "Also write the result as one page, with figures.")]
 

@@ -24,6 +24,7 @@ SCREENS: Registry[Callable[[Any, Wording], Iterable[Block]]] = Registry(
         "Conflicts": "review.review_screen",
         "DesignResult": "design.design_screen",
         "Estimates": "survey.estimates_screen",
+        "Export": "export.export_screen",
         "FitResult": "fit.fit_screen",
         "LabelsAudit": "labels.labels_audit_screen",
         "LabelsFit": "labels.labels_fit_screen",

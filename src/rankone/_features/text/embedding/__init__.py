@@ -81,7 +81,7 @@ class Embedding:
             return self._files_in(snapshot)
         return None
 
-    def _local_files(self) -> ModelFiles:
+    def local_files(self) -> ModelFiles:
         """Find its files on this machine. Nothing is downloaded."""
         if Path(self.name).is_dir():
             if files := self._files_in(Path(self.name)):
@@ -98,7 +98,7 @@ class Embedding:
         """Give a row of length 1 for each text, or of zeros for an empty one."""
         _require_extra()
         with blaming(self.name):
-            files = self._local_files()
+            files = self.local_files()
             found = vector_cache.vectors(files.fingerprint, set(texts) - {""}, lambda new: loaded(files).batches(new))
         found[""] = bytes(4 * self.width)
         return np.frombuffer(b"".join(found[text] for text in texts), np.float32).reshape(-1, self.width)
@@ -116,7 +116,7 @@ class Embedding:
 
 
 def _require_extra() -> None:
-    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub", "platformdirs"))):
+    if not all(map(find_spec, ("tokenizers", "huggingface_hub", "platformdirs"))):
         template = "Embeddings need some packages that are not installed. Run: {command}"
         raise OptionError("embed", template, command=install_command("text"))
 

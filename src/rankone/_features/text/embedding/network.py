@@ -1,7 +1,7 @@
 """Texts to vectors: tokenize, run the transformer, and pool its states as Sentence Transformers does."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -40,8 +40,9 @@ class Network:
         onnxruntime.disable_telemetry_events()
         with _running():
             description = json.loads(files.paths[TOKENIZER].read_bytes())
-            self._tokenizer = _tokenizer(description, files.settings)
-            self._n_unpooled = 0 if files.settings.pools_prompt else self._prompt_length(description)
+            self.tokenizer_json = json.dumps(_with_settings(description, files.settings))
+            self._tokenizer = tokenizer_from(self.tokenizer_json)
+            self.n_unpooled = 0 if files.settings.pools_prompt else self._prompt_length(description)
             self._session = onnxruntime.InferenceSession(files.paths[NETWORK], providers=["CPUExecutionProvider"])
         self._inputs = [wanted.name for wanted in self._session.get_inputs()]
         for name in self._inputs:
@@ -49,7 +50,7 @@ class Network:
                 raise UnusableError("its network needs the input {name!r}, which rankone does not support", name=name)
         outputs = [output.name for output in self._session.get_outputs()]
         preferred = [name for name in outputs if name in TOKEN_OUTPUTS and not files.settings.takes_any_output]
-        self._output = (preferred or outputs)[0]
+        self.output = (preferred or outputs)[0]
         self.width = self._pooled(self._tokens(["a"])).shape[1]
 
     def batches(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
@@ -86,27 +87,33 @@ class Network:
         ids[mask] = np.concatenate(tokens)
         inputs = dict(zip(INPUTS, (ids, mask.astype(np.int64), 0 * ids), strict=True))
         with _running():
-            [states] = self._session.run([self._output], {name: inputs[name] for name in self._inputs})
+            [states] = self._session.run([self.output], {name: inputs[name] for name in self._inputs})
         self._check_output(states)
         if states.ndim == 3:
-            states = np.array([self._pool(row[:length]) for row, length in zip(states, lengths, strict=True)])
+            states = np.array(
+                [
+                    pooled(row[:length], self._settings.poolings, self.n_unpooled)
+                    for row, length in zip(states, lengths, strict=True)
+                ]
+            )
         vectors = states[:, : self._settings.most_width].astype(np.float64)
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)).astype(np.float32)
 
     def _check_output(self, states: Array) -> None:
-        has_tokens = states.ndim == 3 and self._output != "logits"
+        has_tokens = states.ndim == 3 and self.output != "logits"
         # A network that pools for itself cannot be told to leave the prompt out.
-        is_pooled = states.ndim == 2 and self._output == "sentence_embedding" and not self._n_unpooled
+        is_pooled = states.ndim == 2 and self.output == "sentence_embedding" and not self.n_unpooled
         if not (has_tokens or is_pooled or self._settings.takes_any_output):
-            raise UnusableError("its network gives {name!r}, and not a vector for each token", name=self._output)
+            raise UnusableError("its network gives {name!r}, and not a vector for each token", name=self.output)
 
-    def _pool(self, states: Array) -> Array:
-        """Join the poolings of one text's states."""
-        counted = states[self._n_unpooled :].astype(np.float64)
-        if not len(counted):
-            return np.zeros(len(self._settings.poolings) * states.shape[1])
-        positions = np.arange(self._n_unpooled, len(states)) + 1
-        return np.concatenate([POOLINGS[name](counted, positions) for name in self._settings.poolings])
+
+def pooled(states: Array, poolings: Sequence[str], n_unpooled: int) -> Array:
+    """Join the poolings of one text's states, but for the first few."""
+    counted = states[n_unpooled:].astype(np.float64)
+    if not len(counted):
+        return np.zeros(len(poolings) * states.shape[1])
+    positions = np.arange(n_unpooled, len(states)) + 1
+    return np.concatenate([POOLINGS[name](counted, positions) for name in poolings])
 
 
 @lru_cache(1)
@@ -115,10 +122,8 @@ def loaded(files: ModelFiles) -> Network:
     return Network(files)
 
 
-def _tokenizer(description: dict[str, Any], settings: Settings) -> Any:
-    """Build the tokenizer that a tokenizer.json describes, with the changes that the settings make to it."""
-    from tokenizers import Tokenizer
-
+def _with_settings(description: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    """Give a tokenizer.json, with the changes that the settings make to it."""
     normalizer = description.get("normalizer")
     if normalizer and normalizer["type"] == "BertNormalizer":
         normalizer = normalizer | dict(settings.bert_fields)
@@ -132,7 +137,13 @@ def _tokenizer(description: dict[str, Any], settings: Settings) -> Any:
         "stride": 0,
     }
     changes = {"normalizer": normalizer, "padding": None, "truncation": truncation if settings.most_tokens else None}
-    tokenizer = Tokenizer.from_str(json.dumps(description | changes))
+    return description | changes
+
+
+def tokenizer_from(description: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str(description)
     # Version 1 must compile it. The extra `images` holds an earlier one, which has no such step.
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 

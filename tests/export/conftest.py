@@ -1,0 +1,1 @@
+from networks import own_cache  # noqa: F401
