@@ -99,9 +99,10 @@ def one_draw(job):
         if how == "width":
             while len(rows := campaign.ask(20)):
                 campaign.tell(rows, table["y"][rows])
-            share = campaign.estimate().overall.get(1)
+            # A rare class may not have come up at all, and the other's share says the same.
+            share = campaign.estimate().overall[0]
             return [
-                ("overall", float(bool(share) and share.low <= table["y"].mean() <= share.high)),
+                ("overall", float(share.low <= 1 - table["y"].mean() <= share.high)),
                 ("labels", len(campaign.labels) / 100),
             ]
         for count in (N_LABELS,) if how == "even" else (40, 60, 100):

@@ -28,6 +28,8 @@ MOST_TERMS = 60
 FEWEST_LABELS = 10
 LABELS_A_TERM = 5
 MOST_STEPS = 40
+# A sample can lack the rare large misses, so the errors allow for so many more. It was set by simulation.
+IMAGINED_UNITS = 1.5
 # Beyond this, in standard deviations of its column, a log-odds is on its way to infinity.
 MOST_LOG_ODDS = 15.0
 
@@ -169,7 +171,7 @@ class _Regression:
         for place in [0] if response.levels is None else range(len(response.levels) == 2, len(response.levels)):
             is_logistic = response.levels is not None
             beta, influences = _solved(designs, weights, values[:, place], is_logistic=is_logistic)
-            errors, degrees = _errors(influences, clusters)
+            errors, degrees = _errors(influences, clusters, IMAGINED_UNITS * (1 - self._is_answered.mean()))
             errors *= np.sqrt(optimism * n_labels / max(n_labels - len(names), 1))
             has_events = not is_logistic or _is_on_both_sides(response.values[self._is_answered, place])
             errors[1:][~(is_supported & has_events)] = np.nan
@@ -241,14 +243,18 @@ def _solved(designs: list[Array], weights: list[Array], response: Array, *, is_l
     return np.full(len(beta), np.nan), np.full(designs[0].shape, np.nan)
 
 
-def _errors(influences: Array, clusters: Array | None) -> tuple[Array, Array]:
-    """Give each coefficient's standard error, and its degrees of freedom by Satterthwaite's rule."""
+def _errors(influences: Array, clusters: Array | None, n_imagined: float) -> tuple[Array, Array]:
+    """Give each coefficient's standard error, and its degrees of freedom by Satterthwaite's rule.
+
+    The variance allows for `n_imagined` more rows or clusters, each with as much influence as the largest.
+    """
     if clusters is not None:
         influences = np.column_stack([np.bincount(clusters, column) for column in influences.T])
     n_units = len(influences)
     squares = np.square(influences)
     variances = squares.sum(axis=0)
     degrees = (2 * variances**2 / np.square(squares).sum(axis=0).clip(1e-300)).clip(1, max(n_units - 1, 1))
+    variances += n_imagined * squares.max(axis=0)
     return np.sqrt(variances * n_units / (n_units - 1) if n_units >= FEWEST_GROUPS else np.nan * variances), degrees
 
 

@@ -27,7 +27,8 @@ def _curved(members: Members, rows: GraphRows) -> Tensor:
     if offsets is None:
         return outputs
     by_class = side_by_side([1.0 - outputs, outputs]) if len(offsets) == 2 else outputs
-    return by_class * members.blend.temperature + offsets
+    logits: Tensor = by_class * members.blend.temperature + offsets
+    return logits
 
 
 def _linear(members: Members, rows: GraphRows) -> Tensor:
