@@ -27,8 +27,8 @@ lint: .venv-dev/ready
 	.venv-dev/bin/lint-imports --no-cache
 
 # `make bench ONLY="tall search"` runs some of the jobs.
-bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python .venv-sentences/bin/python
-	ADELIE_PYTHON=.venv-adelie/bin/python ASREVIEW_PYTHON=.venv-asreview/bin/python \
+bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python .venv-sentences/bin/python .venv-baybe/bin/python
+	ADELIE_PYTHON=.venv-adelie/bin/python ASREVIEW_PYTHON=.venv-asreview/bin/python BAYBE_PYTHON=.venv-baybe/bin/python \
 		SENTENCES_PYTHON=.venv-sentences/bin/python .venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 # This peer needs NumPy 1.
@@ -46,6 +46,10 @@ bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python .venv
 	$(PYTHON) -m venv .venv-sentences
 	$@ -m pip install --quiet torch==2.13.0 sentence-transformers
 
+.venv-baybe/bin/python:
+	$(PYTHON) -m venv .venv-baybe
+	$@ -m pip install --quiet torch==2.13.0 baybe
+
 GROUPS_dev = --group test --group lint
 # Each of the package's own dependencies is pinned at its floor.
 GROUPS_lowest = --group test $(shell sed '/^\[dependency-groups/,$$d; /^requires/d' pyproject.toml | grep -o '"[^"]*>=[^"]*"' | sed 's/>=/==/')
@@ -59,4 +63,4 @@ GROUPS_bench = --group peers
 	touch $@
 
 clean:
-	rm -rf site .venv-demo .venv-docs .venv-lowest .venv-dev .venv-bench .venv-adelie .venv-asreview .venv-sentences
+	rm -rf site .venv-demo .venv-docs .venv-lowest .venv-dev .venv-bench .venv-adelie .venv-asreview .venv-sentences .venv-baybe

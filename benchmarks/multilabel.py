@@ -90,6 +90,8 @@ def intervals_held(job):
             campaign.tell(rows := ask(count), [names[row].tolist() for row in has[rows]])
         status = campaign.status()
         given = campaign.model.predict(table) > 0
+        # The model all but repeats the labels that it was given. What is claimed is for each row without its own.
+        given[campaign.labels.index] = campaign.fit().study.given > 0
 
     def held(found, truth):
         return np.nan if found is None or np.isnan(truth) else float(found.low <= truth <= found.high)

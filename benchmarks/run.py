@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 MODULES = (
     "logistic lasso active curved text embeddings vectors multilabel exporting intervals survey claims labelling "
-    "svm gaussian sizes analyst cluster scale references ablations"
+    "experiments svm gaussian sizes analyst cluster scale references ablations"
 )
 
 if __name__ == "__main__":

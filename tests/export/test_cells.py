@@ -73,6 +73,11 @@ def test_untidy_cells_in_one_call_and_row_by_row(shop_model, predict, rankone):
     assert packages_needed("out") == {"numpy", "onnxruntime"}
 
 
+def test_no_row_changes_how_another_is_read(predict):
+    row = UNTIDY.iloc[0].to_dict() | {" PRICE": "$1,200"}
+    assert predict([row, row | {" PRICE": "3,5"}])[0] == pytest.approx(predict([row | {" PRICE": 1200}])[0])
+
+
 def test_cells_of_pythons_own_types(predict):
     typed = UNTIDY.iloc[0].to_dict() | {"town": "", "grade": "", "rate": "20%", "depth": "41,5", "age": "45"}
     native = {" PRICE": 1900.5, "rate": 0.2, "depth": np.float32(41.5), "age": np.int64(45), "town": None}
@@ -94,6 +99,7 @@ def test_cells_of_pythons_own_types(predict):
         ("seen", "4/13/23", "not a date in the order dmy"),
         ("seen", "30/2/23", "not a date"),
         ("took", "long", "not a time"),
+        ("took", 90, "not a time"),
     ],
 )
 def test_a_cell_that_cannot_be_read_is_named(predict, name, cell, problem):
@@ -124,6 +130,8 @@ def test_untidy_text_in_two_columns(rankone):
     assert_same(rankone, pd.DataFrame({"message": odd, "title": odd[::-1], "id": range(8)}), tolerance=2e-5)
     assert_same(rankone, table[["message"]][:5], tolerance=2e-5)
     assert packages_needed("out") == {"numpy", "onnxruntime"}
+    with pytest.raises(ValueError, match="needs the column 'title'"):
+        module_in("out").predict([{"message": "card", "heading": "card"}])
 
 
 def test_embedded_text(rankone):

@@ -75,7 +75,7 @@ def test_it_says_what_it_reveals(tmp_path):
     assert exported.rows_held == 40
     for text in (" ".join(str(exported).split()), (tmp_path / "README.md").read_text("utf-8")):
         assert "40 training rows" in text
-        assert "every one that is in any row" in text
+        assert "every one that is in any of the texts" in text
 
 
 def test_only_an_untouched_export_is_replaced(model, rankone):

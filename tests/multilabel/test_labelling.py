@@ -179,3 +179,27 @@ def test_shares_guesses_and_terms_are_by_label():
     assert {term.level: term.low > 2 for term in found.terms} == {name: name == "outage" for name in TOPICS}
     assert [term.label for term in campaign.estimate(predictors="site").terms] == sorted(TOPICS)
     assert "has 'billing'" in repr(found) and "has &#39;billing" in campaign.status().to_html()
+
+
+def test_a_late_label_stays_unknown_in_an_earlier_batch_and_through_a_merge(rankone):
+    early = ["legal", "login", "outage"]
+    opened(classes=early)
+    rankone("next", *ON_TABLE, "-n", 30, "--out", "b.csv")
+    batch = pd.read_csv("b.csv")
+    batch["topics"] = [";".join(set(names) & set(early)) or "none" for names in LISTS[batch["row"] - 2]]
+    batch.to_csv("b.csv", index=False)
+    rankone("classes", *ON_TABLE, "--add", "billing")
+    rankone("label", *ON_TABLE, "--from", "b.csv")
+    campaign = opened()
+    campaign.tell(rows := campaign.ask_random(30), LISTS[rows])
+    assert campaign.fit().loo.labels["billing"].unknown == 30
+    rankone("classes", *ON_TABLE, "--add", "loggin")
+    rankone("classes", *ON_TABLE, "--merge", "loggin", "login")
+    rankone("classes", *ON_TABLE, "--merge", "billing", "outage")
+    assert {name: line.unknown for name, line in campaign.fit().loo.labels.items() if line.unknown} == {"outage": 30}
+
+
+def test_a_label_that_is_typed_into_the_file_and_is_not_listed_is_named(rankone):
+    opened(classes=list(TOPICS))
+    TABLE.assign(topics=TRUTH[:30].replace("login", "loign")).to_csv("t.csv", index=False)
+    assert "not among the listed classes: 'loign'" in rankone("status", *ON_TABLE).stderr

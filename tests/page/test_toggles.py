@@ -37,6 +37,17 @@ def test_keys_toggle_and_enter_confirms(visit):
             ann.press("Enter")
         expected[row] = "legal;login"
 
+        with ann.moving_on() as row:
+            ann.press(ann.key_of("billing"))
+            ann.keyboard.type("outage")
+            ann.click("Save")
+        expected[row] = "billing;outage"
+        with ann.moving_on() as row:
+            ann.enter("none")
+            ann.sees("(none)", "#ticked")
+            ann.press("Enter")
+        expected[row] = "(none)"
+
         ann.goes_to("Review")
         ann.click("Before a new label 2", "link")
         ann.click("Go through them")

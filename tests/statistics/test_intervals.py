@@ -124,7 +124,8 @@ def test_the_best_run_and_the_chance_of_a_better():
         assert (best.position, best.value) == (rows[-1], table["y"][rows[-1]]) and best.chance_next <= best.chance_any
         chances.append(best.chance_any)
     assert chances[0] > 0.9 and f"is row {rows[-1]}," in repr(campaign.status())
-    assert "sees no better run" in repr(campaign.status())
+    left = campaign.status().goals["y"]
+    assert left.gain == 0 and left.most_gain < table["y"].std() and "little or not at all" in repr(campaign.status())
 
 
 def test_a_sample_speaks_for_the_rows_that_it_was_drawn_from(rankone):

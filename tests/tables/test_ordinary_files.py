@@ -122,8 +122,10 @@ def test_labels_in_lists_are_read_and_written_so(name):
 
 
 def test_several_labels_in_a_list_are_not_a_class():
+    table = pd.DataFrame([*LISTED, {"x": 0.5, "label": ["good", "bad"]}])
+    assert fit(table, "label").model.classes_.tolist() == ["bad", "good"]
     with pytest.raises(InputError, match=r"row 8.*several labels"):
-        fit(pd.DataFrame([*LISTED, {"x": 0.5, "label": ["good", "bad"]}]), "label")
+        fit(table, "label", kind="classes")
 
 
 @pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table", "lists"])

@@ -12,6 +12,7 @@ AIMS: Registry[type[Aim]] = Registry(
         "find": "find.Find",
         "maximize": "optimise.Optimise",
         "minimize": "optimise.Optimise",
+        "goals": "optimise.Optimise",
         "count": "count.Count",
         "full_text": "full_text.FullText",
     },

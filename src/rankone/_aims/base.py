@@ -38,6 +38,12 @@ class PlaceholderAsClass(Note):
     template = "{name!r} counts as a class, so no row is left to label. If it means no label, give {missing=:{code}}."
 
 
+class ClassesUnlisted(Note):
+    names: list[str]
+    is_transient = True
+    template = "In the table, but not among the listed classes: {names:list}. If that is a slip, correct those cells."
+
+
 class Drawing(NamedTuple):
     """What an aim needs to draw rows for a `seat`. The `pool` is made only if it is called for."""
 
@@ -117,7 +123,12 @@ class Aim(ABC):
         """List what the user should know of the table for this aim."""
         target = self.snapshot.target
         doubted = [name for name in target.classes if target.key(name) in PLACEHOLDERS] if target.labelled.all() else []
-        return [PlaceholderAsClass(doubted[0], repr(f"{target.name}={doubted[0]}"))] if doubted else []
+        notes: list[Note] = [PlaceholderAsClass(doubted[0], repr(f"{target.name}={doubted[0]}"))] if doubted else []
+        if self.snapshot.setup.classes and not self.snapshot.setup.is_screening:
+            listed = set(map(target.key, self.snapshot.descriptions))
+            unlisted = [name for name in target.classes if target.key(name) not in listed]
+            notes += [ClassesUnlisted(unlisted)] if unlisted else []
+        return notes
 
     def check(self) -> None:  # noqa: B027
         """Raise an InputError if the table cannot be used for this aim until the user has settled something."""

@@ -30,9 +30,8 @@ def _sample(found: Estimates, surveyed: Surveyed) -> Iterator[str]:
     if found.agreement:
         agreement = found.agreement
         twice = f"A second person labelled {counted(agreement.rows, 'row')} without seeing the first label"
-        kappa = "" if agreement.kappa is None else f" (Cohen's kappa {agreement.kappa:.2f})"
         if agreement.difference is None:
-            yield f"{twice}, and agreed on {agreement.share:.0%}{kappa}."
+            yield f"{twice}, and agreed on {agreement.share:.0%}{agreement.kappa_in_words}."
         else:
             yield f"{twice}, and differed by {agreement.difference:.3g} on average."
     if width := surveyed.snapshot.setup.keywords.get("width"):

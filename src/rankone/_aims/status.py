@@ -46,6 +46,39 @@ class BestRun:
 
 
 @dataclass(frozen=True)
+class FrontRun:
+    """A `setting` that no other beats in every goal. Its `outcomes` are the means of its `runs`, from this `row` on."""
+
+    position: int = field(metadata=HIDDEN)
+    row: int
+    id: str | None
+    outcomes: dict[str, float]
+    runs: int
+    setting: dict[str, str]
+
+
+@dataclass(frozen=True)
+class GoalReport:
+    """One goal's `wish`, and the `best` mean of a setting that keeps the limits.
+
+    The model expects some further run to better that by `gain`, and hardly by over `most_gain`. `effects` has each
+    factor's share in how it varies. `noise` is the standard deviation over so many `repeats`. The `results`, and the
+    `best_so_far`, are in the order of entry.
+    """
+
+    wish: str
+    best: float | None
+    gain: float | None
+    most_gain: float | None
+    noise: float | None
+    repeats: int
+    effects: dict[str, float] | None
+    results: list[float] = field(repr=False)
+    best_so_far: list[float] | None = field(repr=False)
+    unit: str = ""
+
+
+@dataclass(frozen=True)
 class LowerTarget:
     """A lower recall, and about how many more rows it would take to prove that one."""
 
@@ -118,7 +151,7 @@ class Status(Reported):
 
     Attributes
     ----------
-    aim : "find", "maximize", "minimize", "count", or None for a good model
+    aim : "find", "maximize", "minimize", "goals", "count", or None for a good model
     labelled, unlabelled, skipped : counts of rows
     waiting : the answers that are safe in the journal, and have yet to reach the file. They count as labels.
     missing, disagreements : the answers that the table has lost, and the rows on which people differ. See `conflicts`.
@@ -135,7 +168,9 @@ class Status(Reported):
     recall, methods : for `find`, how many are `found`, the bound `low`, whether you `can_stop`; and that in words
     estimates : with `count`, `guess` or `by`, all that `estimate` gives
     agreement : of the rows that were labelled twice, how many, the `share` that agree, and Cohen's `kappa`
-    best : for `maximize` or `minimize`, the best setting by the mean of its runs, and the chance of a better run
+    best : for an experiment with one goal, the best setting by the mean of its runs, and the chance of a better run
+    pareto : with several goals, the settings that keep the limits, and that no other beats in every goal
+    goals, failed : for an experiment, each goal's best, noise, effects and the gain that is left; the failed runs
 
     Examples
     --------
@@ -178,7 +213,11 @@ class Status(Reported):
     recall: Recall | None
     methods: str | None = None
     best: BestRun | None = None
+    pareto: list[FrontRun] | None = field(default=None, metadata=OPTIONAL)
+    goals: dict[str, GoalReport] | None = field(default=None, metadata=OPTIONAL)
+    failed: int | None = field(default=None, metadata=OPTIONAL)
     estimates: Estimates | None = None
     agreement: Agreement | None
+    in_space: bool = field(default=False, metadata=HIDDEN)
     source: str = field(metadata=HIDDEN)
     unit: str = field(default="", metadata=HIDDEN)

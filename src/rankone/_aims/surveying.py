@@ -27,9 +27,9 @@ from rankone._tables.table import Table, split_names
 MOST_GROUPS = 200
 NO_GROUP = "(missing)"
 
-# Labelling until an interval is narrow stops soonest when the misses happen to be few. So their variance is raised by
-# this factor, which was set by simulation.
-STOPPING_OPTIMISM = 1.5
+# Labelling until an interval is narrow stops soonest when the misses happen to be few. So its intervals are widened by
+# about this factor, which was set by simulation.
+STOPPING_STRETCH = 1.25
 
 
 class ComesOfLabelling(Note):
@@ -165,8 +165,8 @@ class Surveyed:
     def survey(self, clusters: Array | None = None) -> Survey:
         """Describe the sample of the `covered` rows. Labels that cannot speak for them are refused."""
         stops_at_a_width = "width" in self.snapshot.setup.keywords and not self.is_census
-        optimism = self.predictions.optimism * (STOPPING_OPTIMISM if stops_at_a_width else 1.0)
-        return replace(self._design, clusters=clusters, optimism=optimism)
+        stretch = STOPPING_STRETCH if stops_at_a_width else 1.0
+        return replace(self._design, clusters=clusters, optimism=self.predictions.optimism, stretch=stretch)
 
     @cached_property
     def _design(self) -> Survey:

@@ -112,12 +112,16 @@ class Flags(Wording):
     numbers_rows = True
 
     def option(self, name: str, value: str) -> str:
-        return f"{'-n' if name == 'n' else '--' + name.replace('_', '-')} {value}".rstrip()
+        flag = {"n": "-n", "goals": "--goal"}.get(name, "--" + name.replace("_", "-"))
+        return f"{flag} {value}".rstrip()
 
     def options(self, values: Mapping[str, Any]) -> str:
-        pairs = [
-            (name, one) for name, value in values.items() for one in (value if isinstance(value, list) else [value])
-        ]
+        def listed(value: Any) -> list[Any]:
+            if isinstance(value, dict):
+                return [f"{key}{'=' * (text[0] not in '<>')}{text}" for key, text in value.items()]
+            return value if isinstance(value, list) else [value]
+
+        pairs = [(name, one) for name, value in values.items() for one in listed(value)]
         return " ".join(self.option(name, "" if value is True else shlex.quote(str(value))) for name, value in pairs)
 
 

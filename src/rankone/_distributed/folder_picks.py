@@ -24,7 +24,7 @@ from rankone._models.base.family import Family
 from rankone._picking.asking import Asking
 from rankone._picking.costs import checked_costs, usual_cost
 from rankone._picking.informative import InformativeRanker
-from rankone._picking.picks import Picks, Rating, Reason, describe_pick
+from rankone._picking.picks import Picks, Rating, Reason, Shown, describe_pick
 from rankone._picking.ranker import Known
 from rankone._tables.options import ColumnChoices
 from rankone._targets.reading import read_target
@@ -95,10 +95,11 @@ def pick_from_folder(
         ratings |= ranker.rank(known, count - len(sampled), seed, notes)
     numbers = rows.numbers_at(np.array(list(ratings), dtype=np.intp))
     table = folder.take(numbers)
+    shown = Shown([column.name for column in features.encoding.columns], features.encoding.prose_names)
     picks = []
     for (place, rating), number in zip(ratings.items(), numbers.tolist(), strict=True):
         reason = Reason.SAMPLE if place in sampled else Reason.CHOSEN
-        pick = describe_pick(table, number, int(table.positions(np.array(number))), reason, rating, features, asking)
+        pick = describe_pick(table, number, int(table.positions(np.array(number))), reason, rating, shown, asking)
         file, row_in_file = folder.locate(pick.row)
         picks.append(replace(pick, file=file, row_in_file=row_in_file))
     return Picks(

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rankone._core.messages import InputError, naming
@@ -11,7 +12,7 @@ from rankone._core.result import Result
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
-from rankone._labelling.rules import Answer
+from rankone._labelling.rules import Answer, completed
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.spelling import NewClassError, Speller, likely_meant
 from rankone._tables.cells import cell_text
@@ -66,7 +67,9 @@ def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
     with naming(path):
         reading = {name: getattr(snapshot.table.options, name) for name in _SHARED_READING}
         batch = open_table(path, ReadOptions(all_rows=True, **reading), [target])
-        cells = batch.frame[batch.column(target, "target")].tolist()
+        for name in snapshot.target.columns:
+            batch.column(name, "target")
+        cells = snapshot.target.label_at(batch, np.arange(len(batch.frame)))
         rows = store.find_rows(batch, _numbers_sent(batch, snapshot.table)).tolist()
     marks = read_marks(batch.cells(marks_column(batch, target)))
     found = [row for row in rows if row >= 0]
@@ -141,9 +144,10 @@ class _Sorter:
             table_row = None if position is None else int(self._before.numbers[position])
             self._refused.append(Untaken(number, table_row, label, str(error)))
             return
-        self._labels.append((number, row, spelled))
-        if not self._was_taken_before(row, spelled):
-            self.answers.append(Answer(row, spelled))
+        answer = completed(self._before.seen_by(self._person), Answer(row, spelled))
+        self._labels.append((number, row, answer.label))
+        if not self._was_taken_before(row, answer.label):
+            self.answers.append(answer)
 
     def _spelled(self, label: str) -> str:
         """Spell a label. With nobody to confirm it, a new class is taken unless it looks like a slip."""
@@ -187,7 +191,7 @@ class _Sorter:
                 n_second += 1
             elif not after.target.are_same(label, standing):
                 conflicts.append(Untaken(number, int(after.numbers[position]), label, f"The table has {standing!r}."))
-            elif self._before.state(row).label:
+            elif after.target.are_same(self._before.state(row).label, label):
                 n_already += 1
             else:
                 n_taken += 1

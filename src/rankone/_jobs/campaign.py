@@ -21,15 +21,17 @@ from rankone._jobs.estimate import asked_of, estimate_snapshot
 from rankone._jobs.fit_labels import LabelsFit
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.read import typed_frame
-from rankone._jobs.team.offering import as_picks, offer, offer_sample
+from rankone._jobs.team.offering import as_picks, offer, offer_new, offer_sample
 from rankone._jobs.team.project import Project
+from rankone._jobs.team.told import answers_in
 from rankone._labelling.concerns import concerns, losses
 from rankone._labelling.leases import Seat, person_named
-from rankone._labelling.rules import Answer
+from rankone._labelling.rules import Answer, completed
 from rankone._labelling.snapshot import Snapshot
 from rankone._picking.learner import checked_rows
 from rankone._picking.picks import Picks
 from rankone._picking.strategies.standard import Strategy
+from rankone._targets.outcomes import Outcomes
 
 
 class AnswersDisputed(Note):
@@ -56,6 +58,12 @@ class Campaign:
     recall : with `find`, the share of that class's rows which must be found before you can stop. By default, 0.95.
     query : with `find`, words that describe what is sought
     maximize, minimize : pick the rows that promise the highest or the lowest amount, and not those that teach most
+    goals : for several results, a dict of each one's wish: "max", "min", a value to hit, or a limit such as "<=3" or
+        `(6, 8)`. It takes the place of `target`.
+    space : a TOML file, or a dict with `(low, high)` or a list of levels for each factor. `ask` then adds new runs to
+        the table, which may be None, or a file that does not exist yet.
+    bounds : a dict with the `(low, high)` that a result cannot leave
+    descriptors : files or frames, each with a category's levels in its first column, and numbers that describe them
     count : draw at random, for `estimate`: more often where the model is unsure, and in the small groups `by`
     by, width : with `count`, a column of groups to compare; and the intervals' length at which `ask` gives no more rows
     guess : one column or several, with other models' guesses. Every aim trusts them as far as the labels bear them out.
@@ -99,6 +107,10 @@ class Campaign:
         query: str | None = None,
         maximize: bool = False,
         minimize: bool = False,
+        goals: Any = None,
+        space: Any = None,
+        bounds: Any = None,
+        descriptors: Any = None,
         count: bool = False,
         by: str | None = None,
         width: float | None = None,
@@ -125,6 +137,7 @@ class Campaign:
         }
         setup = {"classes": classes, "guide": guide, "double": double, "new_setup": new_setup, "id": id, "cost": cost}
         setup |= {"by": by, "width": width, "guess": guess}
+        setup |= {"goals": goals, "space": space, "bounds": bounds, "descriptors": descriptors}
         picking = {"model": model, "strategy": strategy, "random_state": random_state, "from_folders": from_folders}
         self._project = Project(table, target, aim | setup | picking | options)
         self._store = self._project.store
@@ -148,11 +161,14 @@ class Campaign:
         return typed_frame(snapshot.table).set_axis(self._project.first_positions(snapshot)).sort_index()
 
     @property
-    def labels(self) -> pd.Series:
-        """The labels so far, indexed by their rows."""
+    def labels(self) -> Any:
+        """The labels so far, as a series by their rows. Several goals give a frame. A failed run has NaN."""
         snapshot = self._store.snapshot()
-        rows = self._project.first_positions(snapshot)[snapshot.target.labelled]
-        return pd.Series(snapshot.target.values, rows, name=snapshot.target.name).sort_index()
+        target = snapshot.target
+        rows = self._project.first_positions(snapshot)[target.labelled]
+        if isinstance(target, Outcomes) and len(target.columns) > 1:
+            return pd.DataFrame(target.amounts[target.labelled], rows, target.columns).sort_index()
+        return pd.Series(target.values, rows, name=target.name).sort_index()
 
     @property
     def model(self) -> TablePipeline | None:
@@ -183,13 +199,20 @@ class Campaign:
             return estimate_snapshot(snapshot, features, Notes(concerns(latest)), **question)
 
     def picks(self, n: int = 10) -> Picks:
-        """List the rows that `ask` would give, each with its score and the model's guess. None becomes pending."""
+        """List the rows that `ask` would give, each with its score and the model's guess. None becomes pending.
+
+        With a `space`, no run is added: these are the table's open rows that nobody has.
+        """
         offers = offer(self._project, self._seat, require_count("n", n, minimum=0), leases=False)
         return as_picks(self._project, offers, self._seat.person)
 
     def ask(self, n: int = 10) -> Array:
-        """Give the `n` rows to label next, best first. Until they are told, nobody else gets them, for half an hour."""
-        offers = offer(self._project, self._seat, require_count("n", n, minimum=0), leases=True)
+        """Give the `n` rows to label next, best first. Until they are told, nobody else gets them, for half an hour.
+
+        With a `space`, they are new runs, which are added to the `table`.
+        """
+        offering = offer_new if self._store.snapshot().setup.space else offer
+        offers = offering(self._project, self._seat, require_count("n", n, minimum=0), leases=True)
         return self._positions_of([offer.row for offer in offers])
 
     def ask_random(self, n: int = 10) -> Array:
@@ -216,20 +239,26 @@ class Campaign:
         """Record a label for each row. If one is refused, none is recorded.
 
         With `kind="multilabel"`, each is a list of labels, which may be empty, or a cell such as "a;b" or "(none)".
+        With several `goals`, they are a frame or a list of dicts, and a result that is left out or NaN stays as it is.
+        A run that gave no result is "failed".
         It replaces your own answer, or a label that the table had when you opened it. Someone else's answer stands, and
         yours is kept among the `conflicts`, unless you `overrule` it. That also settles any disagreement on the row.
         """
         ids = self._ids_of(rows)
         snapshot = self._store.snapshot()
-        given = _answers_in(labels, snapshot)
+        given = answers_in(labels, np.ravel(rows).tolist(), snapshot)
         if len(given) != len(ids):
             raise InputError("tell needs one label for each of {n:#row}; got {count}.", n=len(ids), count=len(given))
-        answers = [
-            # To the store, None is a skip.
-            Answer(row, np.nan if label is None else label, self._label_seen(snapshot, row, overrule=overrule))
-            for row, label in zip(ids, given, strict=True)
-        ]
         with naming(self._project.path):
+            known = snapshot.seen_by(self._seat.person)
+            answers = [
+                # To the store, None is a skip.
+                completed(
+                    known,
+                    Answer(row, np.nan if label is None else label, self._label_seen(snapshot, row, overrule=overrule)),
+                )
+                for row, label in zip(ids, given, strict=True)
+            ]
             receipt = self._store.answer(self._seat, answers, settles=overrule, may_be_new=not snapshot.setup.classes)
         self._warn(receipt.disputed)
 
@@ -296,13 +325,3 @@ class Campaign:
         self._warned.update(map(str, new_losses))
         for note in notes + new_losses:
             warnings.warn(note, stacklevel=3)
-
-
-def _answers_in(labels: Any, snapshot: Snapshot) -> list[Any]:
-    """List one answer for each row. Where a row takes several labels, its answer may be a list."""
-    if snapshot.target.predicted_as != "labels":
-        answers = np.asarray(labels, dtype=object)
-        return list(answers.ravel() if answers.ndim != 2 or answers.shape[1] == 1 else answers)
-    if isinstance(labels, np.ndarray | pd.DataFrame) and labels.ndim == 2:
-        raise InputError("tell takes a list of labels' names for each row, and not a matrix.")
-    return [labels] if isinstance(labels, str) else list(labels)

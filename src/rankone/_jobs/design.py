@@ -12,7 +12,7 @@ from rankone._core import progress
 from rankone._core.messages import InputError, naming
 from rankone._core.notes import Notes
 from rankone._core.outputs import check_replaceable, checked_output
-from rankone._core.result import HIDDEN, Result
+from rankone._core.result import HIDDEN, OPTIONAL, Result
 from rankone._evaluation.study.dataset import Features, encode_features
 from rankone._jobs.tables.earlier_tables import are_picks, with_row_numbers
 from rankone._jobs.tables.opening import opened
@@ -38,7 +38,10 @@ class Run:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DesignResult(Result):
-    """Runs from so many `candidates`, which extend so many `existing` ones. `efficiency` is a proven lower bound."""
+    """Runs from so many `candidates`, which extend so many `existing` ones. `efficiency` is a proven lower bound.
+
+    The runs of a space are `added_to` a sheet.
+    """
 
     columns: list[str]
     id_column: str | None
@@ -48,6 +51,7 @@ class DesignResult(Result):
     existing: int
     efficiency: float
     rows: list[Run]
+    added_to: str | None = field(default=None, metadata=OPTIONAL)
 
 
 def design(
@@ -79,7 +83,7 @@ def design(
             table = open_table(path, given.reading)
         target = target and table.column(target, "target")
         id_column = id and table.column(id, "id")
-        check_replaceable(out, partial(are_picks, table, target or ""), "an unanswered list of runs", force=force)
+        check_replaceable(out, partial(are_picks, table, [target or ""]), "an unanswered list of runs", force=force)
         features = encode_features(table, given.columns, [target, id_column])
         marks = read_marks(table.cells(marks_column(table, target or "")))
         notes.add(table.notes + features.notes)

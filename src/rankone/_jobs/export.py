@@ -18,7 +18,7 @@ from rankone._core.outputs import Place, checked_output
 from rankone._core.result import Result
 from rankone._core.types import Record
 from rankone._evaluation.predictions import Predictor
-from rankone._jobs.predict import predictor_for
+from rankone._jobs.predict import check_threshold, predictor_for
 from rankone._storage import load
 from rankone._storage.export import outputs
 from rankone._storage.export.check import largest_difference, run_script
@@ -47,6 +47,13 @@ class Export(Result):
     rows_checked, largest_difference : on so many made-up rows, it differed from the model by at most so much
     rows_held : how many training rows are in it
     reveals : what it tells of the training rows, in sentences
+
+    Examples
+    --------
+    >>> import pandas as pd, rankone
+    >>> table = pd.DataFrame({"dose": [1, 2, 3, 5, 4, 6, 8, 9], "cured": ["no"] * 4 + ["yes"] * 4})
+    >>> rankone.export(rankone.fit(table, "cured").model, "service").outputs
+    ['prediction', 'p_no', 'p_yes']
     """
 
     folder: str
@@ -88,6 +95,7 @@ def export(
     >>> rankone.export(rankone.fit(table, "cured").model, "service").files
     ['README.md', 'model.onnx', 'predict.py']
     """
+    check_threshold(threshold)
     out = Path(folder).expanduser()
     source = Path(model).expanduser() if isinstance(model, str | PathLike) else None
     if out.is_file() or (out.suffix == ".onnx" and not out.is_dir()):

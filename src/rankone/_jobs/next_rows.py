@@ -13,7 +13,7 @@ from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._jobs.tables.earlier_tables import are_picks, with_row_numbers
 from rankone._jobs.tables.options import Options
 from rankone._jobs.tables.photos import table_for
-from rankone._jobs.team.offering import as_picks, offer
+from rankone._jobs.team.offering import as_picks, offer, offer_new
 from rankone._jobs.team.project import Project, sorted_options
 from rankone._labelling.leases import Seat, person_named
 from rankone._labelling.setup import COLUMN_CHOICES, READING
@@ -69,6 +69,7 @@ def next_rows(
     if is_folder(path, scheduler):
         recorded = {"random": random, "check": check, "count": options.get("count")}
         recorded["find"] = options.get("find") is not None
+        recorded |= {name: options.get(name) for name in ("goals", "space", "bounds", "descriptors")}
         if name := next((name for name, is_asked in recorded.items() if is_asked), None):
             raise InputError(
                 "{option} keeps a record beside the table, and a folder is only read.", option=Option(name), source=path
@@ -78,7 +79,7 @@ def next_rows(
     project = Project(path, target, options)
     store = project.store
     snapshot = store.snapshot()
-    _check_out(out, snapshot.table, snapshot.target.name, force)
+    _check_out(out, snapshot.table, snapshot.target.columns, force)
     person = person_named(annotator)
     seat = Seat(person, str(out.resolve()), is_batch=True) if out else Seat(person, "next")
     with naming(path):
@@ -90,16 +91,20 @@ def next_rows(
         if random and store.draw(seat, n, project.seed) and store.path and not store.trouble:
             marked = store.snapshot()
             project.notes.add([SampleMarked(marks_column(marked.table, marked.target.name), store.path)])
-    _note_held_rows(project, seat)
-    offers = offer(project, seat, n, leases=out is not None, seconds=annotator is not None)
+    are_new = snapshot.setup.space is not None and not random
+    if are_new:
+        offers = offer_new(project, seat, n, leases=out is not None)
+    else:
+        _note_held_rows(project, seat)
+        offers = offer(project, seat, n, leases=out is not None, seconds=annotator is not None)
     if not store.is_lasting and (out or snapshot.setup.find is not None):
         project.notes.add([BatchNotKept()])
     if annotator is None and snapshot.is_owed_second.any():
         project.notes.add([SecondReaderNeeded()])
-    picks = as_picks(project, offers, person)
+    picks = replace(as_picks(project, offers, person), are_new=are_new)
     if out:
         try:
-            _write(picks, out)
+            _write(picks, snapshot.target.columns, out)
         except BaseException:
             store.release(seat, [offer.row for offer in offers])
             raise
@@ -136,19 +141,19 @@ def _from_folder(
         notes = Notes()
         name = target_column(folder.header, named_target(folder.header, target), notes)
         asking = Asking.of(folder.header, name, setup, given.settings, strategy)
-        _check_out(out, folder.header, name, force)
+        _check_out(out, folder.header, [name], force)
         picks = pick_from_folder(folder, keep, asking, shared.columns, n, seed, notes)
     if out is not None:
-        _write(picks, out)
+        _write(picks, [name], out)
     return picks
 
 
-def _check_out(out: Path | None, table: Table, target: str, force: bool) -> None:
-    check_replaceable(out, partial(are_picks, table, target), "an unanswered list of picks", force=force)
+def _check_out(out: Path | None, table: Table, targets: list[str], force: bool) -> None:
+    check_replaceable(out, partial(are_picks, table, targets), "an unanswered list of picks", force=force)
 
 
-def _write(picks: Picks, out: Path) -> None:
+def _write(picks: Picks, targets: list[str], out: Path) -> None:
     cells = picks.table.frame
     # The answers need a column, even if the table has none yet.
-    cells = cells if picks.target in cells else cells.assign(**{picks.target: None})
+    cells = cells.assign(**{name: None for name in targets if name not in cells})
     write_table(with_row_numbers(cells, picks.to_dict()["rows"]), out, picks.table)

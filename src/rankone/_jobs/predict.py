@@ -55,6 +55,7 @@ def predict(
     path = path_of(path) or path
     if checked_output(file, path, model, reading.labels, may_be_folder=path.is_dir()) and file:
         check_writable(file)
+    check_threshold(threshold)
     fitted = load(model, embed=None if is_vector_file(embed) else embed)
     with naming(model):
         predictor = predictor_for(fitted, threshold, coverage, notes)
@@ -95,10 +96,13 @@ def predict(
         stream.write(content)
 
 
-def predictor_for(model: Any, threshold: float | None, coverage: float | None, notes: Notes) -> Predictor:
-    """Check a threshold and a coverage against a model, and note which threshold is used."""
+def check_threshold(threshold: float | None) -> None:
     if threshold is not None and not 0 <= threshold <= 1:
         raise OptionError("threshold", "{option} must be a probability, from 0 to 1; got {value:g}.", value=threshold)
+
+
+def predictor_for(model: Any, threshold: float | None, coverage: float | None, notes: Notes) -> Predictor:
+    """Check a threshold and a coverage against a model, and note which threshold is used."""
     has_labels = hasattr(model, "steps") and isinstance(model[-1], MultilabelClassifier)
     if threshold is not None and not has_labels:
         if not hasattr(model, "predict_proba") or len(model.classes_) != 2:

@@ -79,7 +79,7 @@ class _Filing:
         try:
             with ExitStack() as held:
                 reading.write(changes, lambda: self._hold_journal(held, reading))
-                self._sync.journal.record(self._sync.log.id, "save", self._entries.values())
+                self._sync.journal.record(self._sync.log.id, "save", dict.fromkeys(self._entries.values()))
                 self._sync.journal.update_target(self._sync.log.id, digest=reading.digest)
         except ChangedError:
             reading.distrust_times()
@@ -89,7 +89,7 @@ class _Filing:
                 raise
             return False
         if reading.editor.path != reading.file.path:
-            self._go_on_with_copy(reading)
+            go_on_with_copy(self._sync, reading)
         return True
 
     def _collect(self) -> None:
@@ -101,15 +101,18 @@ class _Filing:
             number = int(snapshot.numbers[position])
             state = snapshot.state(row)
             if state.label != state.filed:
-                is_as_read = state.label == sheet.labels[position]
-                self._add((number, sheet.name), row, Act.SAVED, snapshot.target.for_file(state.label), is_as_read)
+                new, filed, as_read = map(snapshot.target.spread, (state.label, state.filed, sheet.labels[position]))
+                for name in [name for name in new if new[name] != filed[name]] or [sheet.name]:
+                    text = snapshot.target.for_file(new[name] or "")
+                    self._add((number, name), text, (row, Act.SAVED, state.label), new[name] == as_read[name])
             if state.marks != state.filed_marks:
                 is_as_read = state.marks == sheet.marks[position]
-                self._add((number, sheet.marks_column), row, Act.SAVED_MARK, mark_text(state.marks), is_as_read)
+                text = mark_text(state.marks)
+                self._add((number, sheet.marks_column), text, (row, Act.SAVED_MARK, text), is_as_read)
 
-    def _add(self, cell: Cell, row: int, act: Act, text: str, is_as_read: bool) -> None:
+    def _add(self, cell: Cell, text: str, entry: tuple[int, Act, str], is_as_read: bool) -> None:
         self._texts[cell] = text
-        self._entries[cell] = (row, act, str(text))
+        self._entries[cell] = entry
         if is_as_read:
             self._back_as_read.add(cell)
 
@@ -138,13 +141,13 @@ class _Filing:
                 log.journal.record(log.id, "file", [entry], note=cause)
         return bool(refusals)
 
-    def _go_on_with_copy(self, reading: Reading) -> None:
-        """Make the copy that has just been written the table. The journal follows it."""
-        sync = self._sync
-        copy = reading.file.copied_by(reading.editor)
-        with sync.lock:
-            sync.journal.rename(journal_path(copy.path))
-            dropped = [name for name in READING if getattr(copy.options, name) != getattr(reading.file.options, name)]
-            setup = Setup({name: value for name, value in sync.setup.keywords.items() if name not in dropped})
-            sync.journal.update_target(sync.log.id, setup=setup.to_json())
-            sync.take_in(copy.read())
+
+def go_on_with_copy(sync: Sync, reading: Reading, n_added: int = 0) -> None:
+    """Make the copy that has just been written the table. The journal follows it."""
+    copy = reading.file.copied_by(reading.editor)
+    with sync.lock:
+        sync.journal.rename(journal_path(copy.path))
+        dropped = [name for name in READING if getattr(copy.options, name) != getattr(reading.file.options, name)]
+        setup = Setup({name: value for name, value in sync.setup.keywords.items() if name not in dropped})
+        sync.journal.update_target(sync.log.id, setup=setup.to_json())
+        sync.take_in(copy.read(), n_added)

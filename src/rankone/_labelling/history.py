@@ -103,6 +103,7 @@ class RowState:
     The `label` comes from the entry `source`. The file's cell holds `filed`; while those differ, the label is waiting.
     `opinions` are other people's answers, which no review has settled. An answer that the file has dropped is `lost`.
     `readers` have answered or skipped the row, and `blind_pair` is its label and the second reading of it.
+    The label was `asked_at` a step: that of its answer, or for a batch, the one that it was `sent_at`.
     """
 
     label: str = ""
@@ -120,6 +121,8 @@ class RowState:
     blind_pair: tuple[str, str] | None = None
     skip: Entry | None = None
     labelled_at: int = 0
+    sent_at: int = 0
+    asked_at: int = 0
 
     @classmethod
     def after(cls, entries: Iterable[Entry]) -> "RowState":
@@ -128,6 +131,8 @@ class RowState:
         for entry in entries:
             if entry.act in ANSWERS:
                 state._apply_answer(entry)
+            elif entry.act == Act.SEND:
+                state.sent_at = entry.step
             elif entry.act in (Act.EDIT, Act.LOSS, Act.CLASH, Act.REFUSAL):
                 state._apply_file_change(entry)
             else:
@@ -154,6 +159,7 @@ class RowState:
             self.labelled_at = self.labelled_at or moment(entry.step, entry.number if entry.person else 0)
         self.label = entry.value
         self.source = entry
+        self.asked_at = (self.sent_at if entry.act == Act.BATCH else 0) or entry.step
 
     def _keep_as_opinion(self, answer: Entry | None) -> None:
         if answer and answer not in self.opinions:

@@ -24,8 +24,11 @@ def keep_first_sketch(log: Log, table: Table, columns: list[str]) -> None:
     log.journal.set_sketch(log.id, sketch)
 
 
-def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | None) -> Array:
-    """Find the ids of a table that may have been edited, and record how it now is."""
+def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | None, n_added: int = 0) -> Array:
+    """Find the ids of a table that may have been edited, and record how it now is.
+
+    If rankone has just put `n_added` rows at its end, the others are known to be where they were.
+    """
     journal = log.journal
     order = journal.row_order(log.id)
     old = journal.sketch(log.id, log.target.n_rows)
@@ -40,22 +43,27 @@ def follow_rows(log: Log, sheet: Sheet, columns: list[str], id_column: str | Non
     n_in_place = len(order) if len(order) == new.n_rows else 0
     hints = order[:n_in_place], np.arange(n_in_place)
     clues = Clues(hints, old_labels, new_labels, id_column, sheet.table.computed)
-    match = Matcher(old, order, new, clues).match(order)
+    if n_added and new.n_rows == len(order) + n_added:
+        ids = np.r_[order, np.full(n_added, -1)]
+        likely_rows = {}
+    else:
+        match = Matcher(old, order, new, clues).match(order)
+        ids = match.old_rows
+        likely_rows = match.guesses
 
-    ids = match.old_rows
     # A likely row that has the very same label can come to no harm by being taken for the old one.
-    for row, new_row in list(match.guesses.items()):
+    for row, new_row in list(likely_rows.items()):
         state = log.state(row)
         if state.label and state.label == state.filed and old_labels[row] == new_labels[new_row] and ids[new_row] < 0:
             ids[new_row] = row
-            del match.guesses[row]
+            del likely_rows[row]
     n_new = int((ids < 0).sum())
     ids[ids < 0] = old.n_rows + np.arange(n_new)
     sketch = new.placed(ids, old.n_rows + n_new, old)
     if not np.array_equal(ids, order) or not sketch.has_same_cells(old):
         journal.set_sketch(log.id, sketch)
         journal.set_row_order(log.id, ids, sketch.n_rows)
-        guesses = [(row, Act.GUESS, str(ids[new_row])) for row, new_row in match.guesses.items() if row in log.states]
+        guesses = [(row, Act.GUESS, str(ids[new_row])) for row, new_row in likely_rows.items() if row in log.states]
         journal.record(log.id, "rows", guesses)
         is_seen = old_labels != ""
         is_seen[ids[(ids < old.n_rows) & (new_labels != "")]] = True

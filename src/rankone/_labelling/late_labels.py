@@ -9,6 +9,7 @@ from rankone._core.types import Array
 from rankone._labelling.classes import ClassEdit
 from rankone._labelling.journal import Step
 from rankone._labelling.setup import Setup
+from rankone._labelling.spelling import likely_meant
 from rankone._targets.base import Target
 
 # Nobody added a label that was only typed. It came late if chance would so seldom keep it out of all the earlier rows.
@@ -24,7 +25,10 @@ def additions(saved: Setup, new: Setup, target: Target) -> list[ClassEdit]:
 
 
 def steps_added(steps: Iterable[Step], key_of: Callable[[str], str]) -> dict[str, int]:
-    """Give the step at which each label was added, by its key. One that another is merged into takes the earlier."""
+    """Give the step at which each label was added, by its key.
+
+    Two that are merged take the later, unless one is a slip for the other.
+    """
     added: dict[str, int] = {}
     for step in steps:
         edit = ClassEdit.of(step)
@@ -34,7 +38,8 @@ def steps_added(steps: Iterable[Step], key_of: Callable[[str], str]) -> dict[str
         elif edit.verb == "rename":
             added[key_of(edit.text)] = added.pop(key, 0)
         elif edit.verb == "merge":
-            added[key_of(edit.text)] = min(added.pop(key, 0), added.get(key_of(edit.text), 0))
+            both = added.pop(key, 0), added.get(key_of(edit.text), 0)
+            added[key_of(edit.text)] = min(both) if likely_meant(key, [key_of(edit.text)]) else max(both)
     return added
 
 

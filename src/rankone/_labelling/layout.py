@@ -31,7 +31,7 @@ class Layout:
     """
 
     table: Table
-    target: str
+    targets: list[str]
     ids: Array
     columns: list[str]
     edition: tuple[str, int]
@@ -53,7 +53,7 @@ class Layout:
 
     def hidden_columns(self, table: Table) -> list[str]:
         """Name the columns that would give a row's label away."""
-        return [name for name in table.places if name == self.target or is_marks_column(name)]
+        return [name for name in table.places if name in self.targets or is_marks_column(name)]
 
     @cached_property
     def vector_entries(self) -> set[str]:

@@ -28,7 +28,7 @@ SUMMARY = np.dtype(
         ("has_blind_pair", bool),
         ("reader", np.int32),
         ("labelled_at", np.int64),
-        ("source_step", np.int64),
+        ("asked_at", np.int64),
     ],
     align=True,
 )
@@ -177,5 +177,5 @@ class Log:
             state.blind_pair is not None,
             reader,
             state.labelled_at,
-            state.source.step if state.source else 0,
+            state.asked_at,
         )

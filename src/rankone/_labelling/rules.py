@@ -32,6 +32,15 @@ class Receipt(NamedTuple):
     homeless: list[int]
 
 
+def completed(snapshot: Snapshot, answer: Answer) -> Answer:
+    """Keep the results that a run has and that an answer leaves open. One that only adds to them disputes nothing."""
+    earlier = snapshot.state(answer.row).label
+    if not earlier or len(snapshot.target.columns) == 1:
+        return answer
+    label = snapshot.target.over(answer.label, earlier)
+    return Answer(answer.row, label, earlier if snapshot.target.adds_to(label, earlier) else answer.seen)
+
+
 def entries_for(snapshot: Snapshot, seat: Seat, answers: Sequence[Answer], *, settles: bool) -> list[NewEntry]:
     """Decide what each answer is: a first one, a blind second one, or a change of a label that the person saw."""
     is_due = snapshot.by_id(snapshot.is_due_for(seat.person))
@@ -45,6 +54,8 @@ def entries_for(snapshot: Snapshot, seat: Seat, answers: Sequence[Answer], *, se
             act = Act.REVIEW
         elif is_due[row]:
             act = Act.SECOND
+        elif has_seen and snapshot.target.adds_to(label, state.label):
+            act = Act.CHANGE
         elif seat.is_batch:
             act = Act.BATCH
         elif has_seen and not state.yields_to(seat.person):

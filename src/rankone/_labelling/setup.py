@@ -4,27 +4,36 @@ import json
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rankone._core.messages import InputError, Note, Option, OptionError, clipped, naming
+from rankone._features.space.descriptors import Descriptors, read_descriptors
+from rankone._features.space.read import read_space
+from rankone._features.space.space import Space
 from rankone._features.vector_columns import is_vector_file, vector_names
 from rankone._labelling.screening import stage_classes
-from rankone._tables.cells import category_key, tidy
+from rankone._tables.cells import category_key, name_key, tidy
 from rankone._tables.formats.text import decode
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._tables.table import Table, find_columns, split_names
+from rankone._targets.goals import Goal, read_wishes
 from rankone._targets.reading import predicted_as
 
 COLUMN_LISTS = ("drop", "keep", "categorical", "text")
 COLUMN_CHOICES = (*COLUMN_LISTS, "guess", "embed")
 # These two say which table is meant, and so cannot come from that table's journal.
 PLACE = ("sheet", "labels")
-READING = tuple(option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name", "folder"))
+READING = tuple(
+    option.name for option in fields(ReadOptions) if option.name not in (*PLACE, "label_name", "folder", "may_be_empty")
+)
 # Nobody gives this one, which says whose vectors a file holds.
 VECTOR_IDS = "vector_ids"
+# Nor `known`, which lists the goals that the table has before a row is run.
+_OF_EXPERIMENTS = ("space", "bounds", "descriptors", "known")
 # Any other keyword in a setup names its aim.
 CHOICES = (
     "recall",
@@ -41,15 +50,17 @@ CHOICES = (
     "by",
     "width",
     "hide",
+    *_OF_EXPERIMENTS,
     *COLUMN_CHOICES,
     VECTOR_IDS,
     *READING,
 )
 _SEARCH_OPTIONS = ("recall", "query")
 # These are too long to repeat in a note.
-_WORDY = ("classes", "guide", "highlight", "screening", "reasons", VECTOR_IDS)
+_WORDY = ("classes", "guide", "highlight", "screening", "reasons", VECTOR_IDS, "space", "descriptors", "known")
 _LISTED = ("classes", "reasons", "highlight")
 LONGEST_GUIDE = 100_000
+EXPERIMENTS = ("maximize", "minimize", "goals")
 
 
 class SetupUsed(Note):
@@ -60,6 +71,10 @@ class SetupUsed(Note):
 class GuessesGone(Note):
     names: list[str]
     template = "The table no longer has {names:list}. If those guesses have a new name, give it with {guess=}."
+
+
+class SpaceChanged(Note):
+    template = "The space has changed. New runs follow it, and the earlier ones still count."
 
 
 class SetupChanged(Note):
@@ -104,13 +119,21 @@ class Setup:
                 "or to change the aim for everyone and keep the labels, add {new_setup=}."
             )
             raise InputError(template, saved=saved.aim, wanted=self.aim)
-        keywords = {**saved.keywords, **self.keywords, **saved.aim}
+        keywords = {**saved.keywords, **self.keywords, **saved.aim, **self.subset(("goals",))}
         if former := [text for text in saved.guesses if text not in keywords.get("guess", ())]:
             # A guess that is no longer used would still sway whoever saw it.
             keywords["hide"] = list(dict.fromkeys([*keywords.get("hide", ()), *former]))
         merged = Setup(keywords)
         merged._check()
         return merged
+
+    def with_edited_space(self, saved_json: str) -> "Setup":
+        """Add the saved space as its file now has it, if that has been edited and is still there."""
+        saved = {} if self.is_new or "space" in self.keywords else json.loads(saved_json).get("space", {})
+        if "source" not in saved or not Path(saved["source"]).is_file():
+            return self
+        space = read_space(saved["source"])
+        return self if space == saved else Setup({**self.keywords, "space": space})
 
     def notes_over(self, saved_json: str, *, is_kept: bool) -> list[Note]:
         """Say which saved choices are used, and if this setup `is_kept`, which of them it replaces."""
@@ -119,9 +142,11 @@ class Setup:
         changed = [
             name
             for name in saved
-            if name in CHOICES and name != VECTOR_IDS and self.keywords.get(name, saved[name]) != saved[name]
+            if name in (*CHOICES, "goals") and self.keywords.get(name, saved[name]) != saved[name]
         ]
         notes: list[Note] = [SetupUsed(unsaid)] if unsaid else []
+        notes += [SpaceChanged()] * ("space" in changed and is_kept)
+        changed = [name for name in changed if name not in (VECTOR_IDS, "space", "descriptors", "known")]
         if changed and is_kept:
             notes.append(SetupChanged(_shown(self.keywords, changed), _shown(saved, changed)))
         return notes
@@ -135,6 +160,11 @@ class Setup:
                 raise OptionError(name, "{option} goes with {find=}.")
         if "width" in self.keywords and self.aim_name != "count":
             raise OptionError("width", "{option} goes with {count=}.")
+        for name in _OF_EXPERIMENTS[:3]:
+            if name in self.keywords and self.aim_name not in EXPERIMENTS:
+                raise OptionError(name, "{option} goes with {maximize=}, {minimize=} or {goals=}.")
+        if "space" in self.keywords and (lacking := list(self.subset(("cost", "guess")))):
+            raise OptionError(lacking[0], "{option} needs a value in every row, which the new runs of {space=} lack.")
         implied = {name: kind for name, kind in _KINDS.items() if name in self.keywords}
         named = predicted_as(self.keywords.get("kind"))
         if named == "labels" and (others := implied.keys() - {"classes"}):
@@ -157,6 +187,27 @@ class Setup:
     @property
     def find(self) -> Any:
         return self.keywords.get("find")
+
+    @cached_property
+    def space(self) -> Space | None:
+        return Space.of(self.keywords["space"]) if "space" in self.keywords else None
+
+    @property
+    def descriptors(self) -> Descriptors:
+        return {**self.keywords.get("space", {}).get("descriptors", {}), **self.keywords.get("descriptors", {})}
+
+    def goals_for(self, target: str) -> list[Goal]:
+        """List an experiment's goals: that of the target, the other results, and then those known beforehand."""
+        if self.aim_name not in EXPERIMENTS:
+            return []
+        wishes = self.keywords.get("goals") or {target: self.aim_name[:3]}
+        bounds = {name_key(name): ends for name, ends in self.keywords.get("bounds", {}).items()}
+        known = () if self.space else set(map(name_key, self.keywords.get("known", ()))) - {name_key(target)}
+        goals = [
+            Goal.of(name, wish, bounds.get(name_key(name)), is_known=name_key(name) in known)
+            for name, wish in wishes.items()
+        ]
+        return sorted(goals, key=lambda goal: (goal.is_known, name_key(goal.name) != name_key(target)))
 
     @property
     def recall(self) -> float:
@@ -223,11 +274,12 @@ class Setup:
         return Setup(keywords)
 
 
-_KINDS = {"find": "classes", "screening": "classes", "classes": "classes", "maximize": "amounts", "minimize": "amounts"}
+_KINDS = dict.fromkeys(("find", "screening", "classes"), "classes") | dict.fromkeys(EXPERIMENTS, "amounts")
 
 
 def _aim_key(aim: dict[str, Any]) -> dict[str, str]:
-    return {name: category_key(value, ()) for name, value in aim.items()}
+    """Reduce an aim to what may not change. Goals may."""
+    return {name: "" if name == "goals" else category_key(value, ()) for name, value in aim.items()}
 
 
 def _shown(keywords: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
@@ -247,6 +299,14 @@ def _plain(name: str, value: Any) -> Any:
         return float(value)
     if name in ("classes", "reasons"):
         return read_classes(value, name)
+    if name in ("goals", "bounds"):
+        return read_wishes(value, name)
+    if name == "space":
+        return read_space(value)
+    if name == "descriptors":
+        return read_descriptors(value)
+    if name == "known":
+        return list(value)
     if name == "highlight":
         return list(read_classes(value, name))
     if name == "guide":

@@ -1,6 +1,6 @@
 """A target's labels and marks as a table holds them, and what their differences from the journal mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,20 +15,27 @@ from rankone._tables.cells import cell_text
 from rankone._tables.marks import mark_text, pick_numbers, read_marks
 from rankone._tables.table import Table
 from rankone._targets.base import Target
+from rankone._targets.outcomes import Outcomes
 from rankone._targets.reading import read_target
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A table as it was read, with the `name` of the target and of the column for its marks."""
+    """A table as it was read, with the `name` of the target and of the column for its marks.
+
+    An experiment has the columns of its `outcomes`, of which the target is the first.
+    """
 
     table: Table
     name: str
     marks_column: str
     settings: Settings
+    outcomes: Sequence[str] = ()
 
     def read_target(self, table: Table) -> Target:
         """Read the labels of this table, or of a later version of it."""
+        if self.outcomes:
+            return Outcomes.of(table, self.outcomes)
         kind = self.settings.target_kind
         # Declared categories stay classes, though an answer makes their column plain text.
         if isinstance(self.table.cells(self.name).dtype, pd.CategoricalDtype):
@@ -43,7 +50,8 @@ class Sheet:
     def labels(self) -> Array:
         """Each row's label as text, which is empty if it has none."""
         labels = np.full(len(self.table.frame), "", dtype=object)
-        labels[self.target.labelled] = list(map(cell_text, self.table.cells(self.name)[self.target.labelled].tolist()))
+        positions = np.flatnonzero(self.target.labelled)
+        labels[positions] = list(map(cell_text, self.target.label_at(self.table, positions)))
         return labels
 
     @cached_property

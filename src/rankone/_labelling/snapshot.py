@@ -25,6 +25,7 @@ from rankone._tables.marks import DRAWN, DUPLICATE_OF, PENDING, RECORD_ID, SKIPP
 from rankone._tables.options import ColumnChoices
 from rankone._tables.table import Table, find_columns
 from rankone._targets.base import Target
+from rankone._targets.goals import Goal
 
 # Sets apart the keys that choose the rows to be labelled twice. It is part of the journal's format.
 _DOUBLE_STREAM = 2**30
@@ -59,6 +60,11 @@ class Snapshot:
         name = self.setup.keywords.get("id")
         return find_columns(self.table.places, [name])[0] if name else None
 
+    @cached_property
+    def goals(self) -> list[Goal]:
+        """What is wanted of an experiment: first of the target's own columns, and then of those known beforehand."""
+        return self.setup.goals_for(self.target.name)
+
     @property
     def left_out_targets(self) -> list[str]:
         """The other targets that a model must not use. The labelled rows would have them, and the rest would not."""
@@ -72,7 +78,10 @@ class Snapshot:
         choices = ColumnChoices(
             **self.setup.subset(COLUMN_CHOICES), text_is_enough=text_is_enough, vector_rows=vector_rows
         )
-        return choices.without(*self.left_out_targets, *self._bookkeeping)
+        goals = filter(None, find_columns(self.table.places, [goal.name for goal in self.goals]))
+        return choices.without(
+            *self.left_out_targets, *self._bookkeeping, *(name for name in goals if name != self.target.name)
+        )
 
     @cached_property
     def descriptions(self) -> dict[str, str]:
@@ -153,7 +162,7 @@ class Snapshot:
         target = self.target
         if target.predicted_as != "labels":
             return {}
-        answered_at = self._summary("source_step")
+        answered_at = self._summary("asked_at")
         since = steps_added(self.record.class_steps, self.key)
         if not self.setup.classes:
             typed = steps_first_typed(target.indicators(target.classes), answered_at[target.labelled])
@@ -355,7 +364,7 @@ def _without_answers(whole: Snapshot, ids: Array) -> Snapshot:
     """Copy a snapshot, with these rows neither labelled nor skipped. They are still owed their second reading."""
     target = whole.target
     is_hidden = np.isin(whole.ids, ids)
-    columns = [target.name, *(name for name in whole.table.places if is_marks_column(name))]
+    columns = [*target.columns, *(name for name in whole.table.places if is_marks_column(name))]
     emptied: Any = {(number, name): None for number in whole.numbers[is_hidden] for name in columns}
     table = whole.table.with_cells(emptied)
     target = replace(target, labelled=target.labelled & ~is_hidden, values=target.values[~is_hidden[target.labelled]])

@@ -4,7 +4,7 @@ import difflib
 import numbers
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE, OPPOSITES
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.table import Table
 from rankone._targets.base import Target
+from rankone._targets.outcomes import FAILED, Outcomes, says_failed
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 # What people put between a decision and its reason.
@@ -92,6 +93,8 @@ class Speller:
 
     def spell(self, label: Any, *, may_be_new: bool) -> Any:
         """Return the cell for a label. A class that is not known yet is refused, unless it `may_be_new`."""
+        if isinstance(self.target, Outcomes):
+            return self._spell_outcomes(self.target, label)
         if self.target.predicted_as != "labels":
             if isinstance(label, list | tuple | set | np.ndarray):
                 raise UnwritableError("A row takes one label here. For several, give {kind=:multilabel}.", label=label)
@@ -99,6 +102,19 @@ class Speller:
         if not self.target.key(label):
             raise UnwritableError("{label!r} reads as no answer. If no label applies, give (none).", label=label)
         return self.target.of_parts([self._spell_one(part, may_be_new=may_be_new) for part in self.parts(label)])
+
+    def _spell_outcomes(self, target: Outcomes, label: Any) -> Any:
+        if not target.key(label):
+            template = "{label!r} is no result. Give a number, or 'failed' for a run that gave none, or skip the row."
+            raise UnwritableError(template, label=label)
+        target.check_names(label)
+        cells = {}
+        for part, cell in zip(target.each, target.spread(label).values(), strict=True):
+            if part.key(cell):
+                cells[part.name] = (
+                    FAILED if says_failed(cell) else replace(self, target=part).spell(cell, may_be_new=True)
+                )
+        return target.joined(cells)
 
     def parts(self, label: Any) -> list[Any]:
         """List the classes that a label names. With several a row, commas may part those that are known."""

@@ -15,6 +15,7 @@ import numpy as np
 from rankone._core.messages import InputError
 from rankone._core.types import Array
 from rankone._labelling import class_rules, rules
+from rankone._labelling.adding import Rows, add_rows
 from rankone._labelling.classes import EDIT_STEP, KEY_STEP, ClassEdit
 from rankone._labelling.filing import file_answers
 from rankone._labelling.history import Act, Entry
@@ -108,6 +109,12 @@ class Store(StoreReader):
             self._sync.journal.release(self._sync.log.id, rows=rows)
             self._remember(rows, snapshot)
             return rules.receipt_for(self._sync.snapshot(), entries)
+
+    def add_rows(self, rows: Rows) -> list[int]:
+        """Add rows at the end of the table, and return their ids. The file must be free to be written now."""
+        self.begin()
+        self.save()
+        return add_rows(self._sync, rows, self._notes) if rows else []
 
     def skip(self, seat: Seat, rows: Sequence[int], *, note: str = "") -> Receipt:
         """Record that a person cannot label these rows."""
@@ -339,5 +346,6 @@ class Store(StoreReader):
             view.typed.update({cell_text(cell): cell for cell in placed.values()})
         elif not (are_usual and self.defers):
             numbers = snapshot.numbers[list(placed)].tolist()
-            texts = map(target.for_file, placed.values())
-            reading.editor.check({(number, target.name): text for number, text in zip(numbers, texts, strict=True)})
+            rows = zip(numbers, map(target.spread, placed.values()), strict=True)
+            texts = {(number, name): cell for number, row in rows for name, cell in row.items() if cell is not None}
+            reading.editor.check({cell: target.for_file(text) for cell, text in texts.items()})

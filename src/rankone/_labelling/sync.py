@@ -16,6 +16,7 @@ from rankone._core.messages import InputError, Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
 from rankone._labelling.classes import EDIT_STEP
+from rankone._labelling.experiment import goals_known_beforehand
 from rankone._labelling.identity import follow_rows, keep_first_sketch
 from rankone._labelling.journal import Journal, TargetRecord
 from rankone._labelling.late_labels import additions
@@ -87,10 +88,11 @@ class Sync:
         path = path_of(source)
         saved = saved_target(journal, str(target or read_options.label_name), path, read_options.sheet)
         self._saved_setup = saved.setup if saved else "{}"
+        given = self._given_setup = given.with_edited_space(self._saved_setup)
         self.setup = given.over(self._saved_setup)
         notes.add(given.notes_over(self._saved_setup, is_kept=not reads_only))
         sheet = read_options.sheet or (saved.sheet if saved else None)
-        options = replace(read_options, sheet=sheet, **self.setup.subset(READING))
+        options = replace(read_options, sheet=sheet, may_be_empty=bool(self.setup.space), **self.setup.subset(READING))
         try:
             self._open(source, target, options, saved)
         except ChangedError:
@@ -114,6 +116,8 @@ class Sync:
         for hidden in self._given_setup.keywords.get("hide", ()):
             table.column(hidden, "hide")
         self._settle_kind(table)
+        if known := goals_known_beforehand(self.setup, self._name, table, self._notes):
+            self._settle(known=known)
         self._join(table)
         if tie := tie_to_rows(self.setup, self.view.layout.ids, self._notes):
             self.setup = with_tie(self.setup, tie)
@@ -129,8 +133,12 @@ class Sync:
         if self.setup.aim_name not in (None, "count") or self._model_settings.target_kind is not None:
             raise options_for_one(name)
         self._notes.add([TakenAsMultilabel(name)])
-        self.setup = Setup({**keywords, "kind": "multilabel"})
-        self._given_setup = replace(self._given_setup, keywords={**self._given_setup.keywords, "kind": "multilabel"})
+        self._settle(kind="multilabel")
+
+    def _settle(self, **keywords: Any) -> None:
+        """Add what the table has shown to the setup, as if it had been given."""
+        self.setup = Setup({**self.setup.keywords, **keywords})
+        self._given_setup = replace(self._given_setup, keywords={**self._given_setup.keywords, **keywords})
 
     @property
     def settings(self) -> Settings:
@@ -242,11 +250,11 @@ class Sync:
         """Take in a setup that has been saved since the last look. The choices given to this process still win."""
         if self.log.target.setup == self._saved_setup:
             return
-        kind = self.setup.kind
+        reading = self.setup.kind, self._outcomes
         setup = self._given_setup.over(self.log.target.setup)
         self.setup = setup.without_lost_columns(self.view.layout.table, self._given_setup)
         self._saved_setup = self.log.target.setup
-        if self.setup.kind != kind:
+        if (self.setup.kind, self._outcomes) != reading:
             # The labels must be read again, as the new kind of target.
             self._is_stale = True
 
@@ -279,7 +287,11 @@ class Sync:
     def _sheet(self, table: Table, marks_column: str) -> Sheet:
         """Find the target's column and its marks column, however the table spells them."""
         name, marks = find_columns(table.places, [self._name, marks_column])
-        return Sheet(table, name or self._name, marks or marks_column, self.settings)
+        return Sheet(table, name or self._name, marks or marks_column, self.settings, self._outcomes)
+
+    @property
+    def _outcomes(self) -> list[str]:
+        return [goal.name for goal in self.setup.goals_for(self._name) if not goal.is_known]
 
     def _join(self, table: Table) -> None:
         """Find or add this target in the journal, and take in the table."""
@@ -299,14 +311,14 @@ class Sync:
                 self.keep_sketch()
         self._merge_setup()
 
-    def take_in(self, reading: Reading) -> None:
-        """Record how a file that has been read again differs from the journal."""
+    def take_in(self, reading: Reading, n_added: int = 0) -> None:
+        """Record how a file that has been read again differs from the journal. We may have added rows to it."""
         view = self.view
         first_order = self.first_order
         try:
             with self.transaction():
                 self.keep_sketch()
-                self._take_in_table(reading.table, reading)
+                self._take_in_table(reading.table, reading, n_added)
         except BaseException:
             self.view = view
             self.first_order = first_order
@@ -314,7 +326,15 @@ class Sync:
         self.reading = reading
         self._is_stale = False
 
-    def _take_in_table(self, table: Table, reading: Reading | None) -> None:
+    def take_in_frame(self, table: Table, n_added: int) -> None:
+        """Go on with a frame that has more rows at its end."""
+        typed = self.view.typed
+        with self.transaction():
+            self.keep_sketch()
+            self._take_in_table(table, None, n_added)
+        self.view.typed = typed
+
+    def _take_in_table(self, table: Table, reading: Reading | None, n_added: int = 0) -> None:
         """Find the ids of the table's rows, record the labels and marks that have changed, and make a new view."""
         journal = self.journal
         log = self.log
@@ -322,16 +342,17 @@ class Sync:
         if reading and not reading.is_current():
             raise ChangedError("another program keeps changing the file.")
         sheet = self._sheet(table, log.target.marks_column)
-        columns = content_columns(table, [record.name for record in journal.targets()] + journal.format_1_targets())
+        targets = [record.name for record in journal.targets()] + journal.format_1_targets()
+        columns = content_columns(table, [*targets, *sheet.outcomes])
         seen = {"digest": reading.digest if reading else "", "reading": _how_read(table)}
-        if log.target.n_rows == 0:
+        if log.target.digest is None and log.target.n_rows == 0:
             journal.set_row_order(log.id, np.arange(len(table.frame)), len(table.frame))
         earlier_ids = journal.row_order(log.id)
         ids = earlier_ids
         is_changed = seen != {"digest": log.target.digest, "reading": log.target.reading}
         if is_changed and log.target.digest is not None:
             id_column = find_columns(table.places, [self.setup.keywords.get("id", "")])[0]
-            ids = follow_rows(log, sheet, columns, id_column)
+            ids = follow_rows(log, sheet, columns, id_column, n_added)
         if is_changed:
             journal.update_target(log.id, **seen)
         if entries := sheet.differences(log, ids, earlier_ids):
@@ -339,7 +360,7 @@ class Sync:
         log.catch_up()
         if not log.sample.draws:
             self._adopt_sample(sheet, ids)
-        layout = Layout(table, sheet.name, ids, columns, edition=(journal.uuid(), log.rows_step))
+        layout = Layout(table, sheet.target.columns, ids, columns, edition=(journal.uuid(), log.rows_step))
         self.view = View(sheet, layout)
         log.changed.update(log.states)
         self.first_order = np.r_[self.first_order, ids[~np.isin(ids, self.first_order)]]

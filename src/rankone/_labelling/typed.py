@@ -1,11 +1,13 @@
 """An amount as a person types it, put into its column's decimal mark and unit. If it could mean two things, ask."""
 
 import math
+from dataclasses import replace
 
 from rankone._core.messages import InputError, one_of
 from rankone._labelling.spelling import Speller
 from rankone._tables.cells import tidy
 from rankone._tables.cells.numbers import SIGNS, read_number, split_unit
+from rankone._targets.outcomes import Outcomes
 
 
 class UnclearAmountError(InputError):
@@ -19,6 +21,8 @@ def as_meant(speller: Speller, typed: str) -> str:
     target = speller.target
     if target.widget == "toggles":
         return typed
+    if isinstance(target, Outcomes):
+        return _each_as_meant(speller, target, typed)
     digits, word = split_unit(tidy(typed))
     reading = read_number(digits)
     is_amount = speller.may_be_amounts if target.widget == "choices" else hasattr(target.column, "unit")
@@ -41,6 +45,18 @@ def as_meant(speller: Speller, typed: str) -> str:
     if len(choices) > 1:
         raise UnclearAmountError("Is {typed} meant as {words}?", typed=typed, choices=choices, words=one_of(choices))
     return typed if typed_unit == unit and not has_other_mark else choices[0]
+
+
+def _each_as_meant(speller: Speller, target: Outcomes, typed: str) -> str:
+    target.check_names(typed)
+    cells = target.spread(typed)
+    for part in target.each:
+        try:
+            cells[part.name] = cells[part.name] and as_meant(replace(speller, target=part), cells[part.name])
+        except UnclearAmountError as error:
+            error.choices = [target.joined(cells | {part.name: choice}) for choice in error.choices]
+            raise
+    return str(target.joined(cells) or typed)
 
 
 def _spelled(value: float, mark: str, unit: str) -> str:

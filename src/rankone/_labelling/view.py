@@ -8,6 +8,7 @@ import pandas as pd
 from rankone._labelling.layout import Layout
 from rankone._labelling.log import Log
 from rankone._labelling.sheet import Sheet
+from rankone._tables.cells.numbers import exact_number
 from rankone._tables.marks import mark_text
 from rankone._tables.table import Table
 from rankone._targets.base import Target
@@ -61,7 +62,7 @@ class View:
     def _cell(self, position: int, label: str) -> Any:
         """Give the value that the table should hold for this label, in its original type where that is known."""
         if label == self.sheet.labels[position]:
-            return self.sheet.table.cells(self.sheet.name).iloc[position]
+            return self.sheet.target.label_at(self.sheet.table, np.array([position]))[0]
         return self.typed.get(label, label) if label else None
 
     def with_labels(self, cells: dict[int, Any]) -> tuple[Table, Target]:
@@ -69,8 +70,19 @@ class View:
         if not cells:
             return self.table, self.target
         numbers = self.table.frame.index
-        table = self.table.with_cells({(numbers[position], self.sheet.name): cell for position, cell in cells.items()})
+        spread = {position: self.target.spread(cell) for position, cell in cells.items()}
+        if self.table.path is None and len(self.target.columns) > 1:
+            spread = {position: {name: _typed(cell) for name, cell in row.items()} for position, row in spread.items()}
+        table = self.table.with_cells(
+            {(numbers[at], name): cell for at, row in spread.items() for name, cell in row.items()}
+        )
         has_gap = any(pd.isna(cell) is True for cell in cells.values())
         # Updating the target is quicker than reading its whole column again, but is not always possible.
         updated = None if has_gap else self.target.with_new_labels(np.array(list(cells)), list(cells.values()))
         return table, updated or self.sheet.read_target(table)
+
+
+def _typed(text: str | None) -> Any:
+    """Give a frame's cell for one of several results, which is a number if the text plainly spells one."""
+    number = exact_number(text, None) if text else None
+    return text if number is None else number

@@ -3,14 +3,11 @@
 from dataclasses import dataclass, replace
 
 from rankone._core.messages import Option, OptionError
-from rankone._labelling.setup import Setup
+from rankone._labelling.setup import EXPERIMENTS, Setup
 from rankone._models.settings import Settings
 from rankone._picking.strategies.standard import Strategy
 from rankone._tables.table import Table
 from rankone._targets.reading import predicted_as
-
-# These aims are strategies of the learner too.
-OPTIMISING = ("maximize", "minimize")
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Asking:
         return cls(
             target=target,
             settings=replace(settings, kind=setup.kind).or_auto(),
-            strategy=setup.aim_name if setup.aim_name in OPTIMISING else strategy,
+            strategy=setup.aim_name if setup.aim_name in EXPERIMENTS else strategy,
             id_column=table.column(id_name, "id") if id_name else None,
             cost_column=table.column(cost_name, "cost") if cost_name else None,
             query=setup.keywords.get("query"),
@@ -46,7 +43,7 @@ class Asking:
 
     @property
     def seeks_best(self) -> bool:
-        return self.strategy in OPTIMISING
+        return self.strategy in EXPERIMENTS
 
     @property
     def reserved(self) -> list[str | None]:
@@ -62,5 +59,8 @@ def check_choices(setup: Setup, settings: Settings, strategy: str | Strategy) ->
         raise OptionError("strategy", "{aim} chooses the rows, so it takes no {option}.", aim=Option(aim))
     if aim == "find" and predicted_as(settings.target_kind) == "amounts":
         raise OptionError(aim, "{option} is for classes, and the other options are for amounts.")
-    if aim in OPTIMISING and predicted_as(settings.target_kind) == "classes":
+    if (aim == "goals" or setup.space) and settings.or_auto().model != "auto":
+        template = "{aim} has a model of its own, so leave out {option} and its options."
+        raise OptionError("model", template, aim=Option("space" if setup.space else aim))
+    if aim in EXPERIMENTS and predicted_as(settings.target_kind) == "classes":
         raise OptionError(aim, "{option} is for amounts, and the other options are for classes.")

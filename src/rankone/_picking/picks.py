@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rankone._core.messages import clipped
 from rankone._core.result import HIDDEN, OPTIONAL, Result
-from rankone._evaluation.study.dataset import Features
+from rankone._evaluation.statistics.intervals import Estimate
 from rankone._picking.asking import Asking
 from rankone._tables.cells import as_shown, tidy
 from rankone._tables.table import Table
@@ -39,6 +39,7 @@ class Rating:
     low: float = np.nan
     high: float = np.nan
     seems_sought: bool | None = None
+    outcomes: dict[str, Estimate] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Pick:
 
     The `reason` is "chosen", "random sample", "random check" or "second opinion". Only a chosen row has a score.
     In a search for the best value, `low` and `high` are a 95% interval for its label; NaN while labels are too few.
-    Its `setting` is then its cells. If it has `text`, this is how that starts.
+    Its `setting` is then its cells. With several goals, `outcomes` has the same for each.
+    If it has `text`, this is how that starts.
     """
 
     position: int = field(metadata=HIDDEN)
@@ -62,6 +64,7 @@ class Pick:
     high: float | None = field(default=None, metadata=OPTIONAL)
     text: str | None = field(default=None, metadata=OPTIONAL)
     setting: dict[str, str] | None = field(default=None, metadata=OPTIONAL)
+    outcomes: dict[str, Estimate] | None = field(default=None, metadata=OPTIONAL)
     file: str | None = field(default=None, metadata=OPTIONAL)
     row_in_file: int | None = field(default=None, metadata=OPTIONAL)
 
@@ -70,8 +73,8 @@ class Pick:
 class Picks(Result):
     """The `rows` to label next, best first.
 
-    The `aim` is "maximize", "minimize", "find", "count", or None for a good model. A search for one class says how far
-    it has got in `recall`.
+    The `aim` is "maximize", "minimize", "goals", "find", "count", or None for a good model. A search for one class
+    says how far it has got in `recall`. Rows that `are_new` were made up from a space, and added to the table.
     """
 
     target: str
@@ -82,11 +85,19 @@ class Picks(Result):
     rows: list[Pick]
     recall: "Recall | None" = field(default=None, metadata=OPTIONAL)
     table: Table = field(metadata=HIDDEN)
+    are_new: bool = field(default=False, metadata=HIDDEN)
     has_enough: bool = field(default=False, metadata=HIDDEN)
 
 
+class Shown(NamedTuple):
+    """The columns that the model uses, and those of them that are text."""
+
+    used_names: list[str]
+    prose_names: list[str]
+
+
 def describe_pick(
-    table: Table, number: int, position: int, reason: Reason, rating: Rating, features: Features, asking: Asking
+    table: Table, number: int, position: int, reason: Reason, rating: Rating, shown: Shown, asking: Asking
 ) -> Pick:
     """Put together what is shown of the row with this `number`."""
     return Pick(
@@ -100,19 +111,18 @@ def describe_pick(
         reason=reason.value,
         low=rating.low if asking.seeks_best else None,
         high=rating.high if asking.seeks_best else None,
-        text=_start_of_text(table, number, features),
-        setting=setting_of(table, number, features) if asking.seeks_best else None,
+        text=_start_of_text(table, number, shown.prose_names),
+        setting=setting_of(table, number, shown.used_names) if asking.seeks_best else None,
+        outcomes=rating.outcomes,
     )
 
 
-def setting_of(table: Table, number: int, features: Features) -> dict[str, str]:
-    """Give a row's cells in the columns that the model uses."""
-    names = [column.name for column in features.encoder.columns_ if column.name in table.places]
-    return {name: as_shown(table.cell(number, name)) for name in names}
+def setting_of(table: Table, number: int, names: list[str]) -> dict[str, str]:
+    """Give a row's cells in these columns, as far as the table has them."""
+    return {name: as_shown(table.cell(number, name)) for name in names if name in table.places}
 
 
-def _start_of_text(table: Table, number: int, features: Features) -> str | None:
-    names = features.encoding.prose_names
+def _start_of_text(table: Table, number: int, names: list[str]) -> str | None:
     if not names:
         return None
     text = tidy(" ".join(as_shown(table.cell(number, name))[:200] for name in names))

@@ -112,7 +112,7 @@ def _assembled(
     frame, places = named_columns(names, body, notes)
     kept = ~empty_rows(frame) | keeps_empty
     frame = frame[kept] if options.all_rows else _data_rows(frame, kept, notes)
-    if frame.empty:
+    if frame.empty and not options.may_be_empty:
         raise NoRowsError(
             "there are no rows under the column names in row {header_row}.", header_row=header_row, columns=list(places)
         )

@@ -25,7 +25,8 @@ _CHOICES: dict[str, Sequence[object]] = {
 class ReadOptions:
     """`label_name` names the labels of a LIBSVM file, or those in the file `labels`.
 
-    The `folder` is no option, but where the table was found. Its cells name files from there.
+    The `folder` is no option, but where the table was found. Its cells name files from there. Nor is
+    `may_be_empty`, which is for a sheet that runs will be added to.
     """
 
     sep: str | None = None
@@ -44,6 +45,7 @@ class ReadOptions:
     years_from: int | None = None
     times: str | None = None
     folder: Path | None = None
+    may_be_empty: bool = False
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -77,6 +79,7 @@ class ReadOptions:
             spellings=self.spellings,
             years_from=self.years_from,
             times=self.times,
+            may_be_empty=self.may_be_empty,
         )
 
     def codes_for(self, column: str) -> list[str]:

@@ -4,28 +4,42 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from rankone._core.messages import Note
+from rankone._core.result import HIDDEN
 from rankone._core.types import Array
 from rankone._features.columns.base import without_codes
 from rankone._tables.cells.numbers import read_number
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.options import ReadOptions
+from rankone._tables.table import Table, find_columns
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """Of the `rows` that were labelled twice, blind, before any review. Amounts have a mean absolute `difference`."""
+    """Of the `rows` that were labelled twice, blind, before any review. Amounts have a mean absolute `difference`.
+
+    If it `is_pooled`, the `share` is of rows with all the same labels, and `kappa` is over every label of every row.
+    """
 
     rows: int
     share: float
     kappa: float | None
     difference: float | None
+    is_pooled: bool = field(default=False, metadata=HIDDEN)
+
+    @property
+    def kappa_in_words(self) -> str:
+        if self.kappa is None:
+            return ""
+        if self.is_pooled:
+            return f" of whole rows (label by label, Cohen's kappa is {self.kappa:.2f})"
+        return f" (Cohen's kappa {self.kappa:.2f})"
 
 
 @dataclass(frozen=True)
@@ -95,6 +109,27 @@ class Target(ABC):
         if not any(is_old):
             return label
         return str(self.of_parts([new if is_it else part for part, is_it in zip(parts, is_old, strict=True)]))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that hold a label. Only an experiment with several goals has more than one."""
+        return [self.name]
+
+    def spread(self, label: Any) -> dict[str, Any]:
+        """Give a label's cell in each of the `columns`."""
+        return {self.name: label}
+
+    def label_at(self, table: Table, positions: Array) -> list[Any]:
+        """Give these rows' labels as a table holds them."""
+        return table.cells(find_columns(table.places, [self.name])[0] or self.name).iloc[positions].tolist()
+
+    def over(self, label: Any, earlier: str) -> Any:
+        """Fill in the columns that a label leaves open from an earlier one."""
+        return label
+
+    def adds_to(self, label: str, earlier: str) -> bool:
+        """Say whether a label only fills in columns that an earlier one left open."""
+        return False
 
     def for_file(self, text: str) -> str:
         """Give a label's text as a file's editor takes it."""

@@ -150,7 +150,7 @@ class Multilabel(Target):
         one, other = first.mean(axis=0), second.mean(axis=0)
         by_chance = float(np.sum(one * (1 - other) + other * (1 - one)))
         kappa = 1 - float((first != second).sum()) / len(pairs) / by_chance if by_chance > 0 else None
-        return Agreement(len(pairs), self._share_alike(pairs), kappa, None)
+        return Agreement(len(pairs), self._share_alike(pairs), kappa, None, is_pooled=True)
 
     def with_new_labels(self, positions: Array, labels: list[Any]) -> Self | None:
         members = [usual_members(str(label)) for label in labels]

@@ -16,10 +16,11 @@ _MEASURES = {
     "f1_loss": "F1's shortfall from 100% on held-out rows",
     "rmse": "RMS error on held-out rows",
     "best": "best {target} so far",
+    "front_shortfall": "shortfall from the best trade-offs",
     "share_width": "width of the widest 95% interval",
     "mean_width": "width of the mean's 95% interval",
 }
-_SHARES = ("recall", "error", "f1_loss", "share_width")
+_SHARES = ("recall", "error", "f1_loss", "share_width", "front_shortfall")
 
 
 def simulation(result: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:

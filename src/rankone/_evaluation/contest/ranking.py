@@ -53,7 +53,7 @@ class Ranking:
         return {
             "score": self._measure.shown(loss),
             "behind": self._behind(loss),
-            "interval": [self._behind(low), self._behind(high)],
+            "interval": [self._behind(low) if low > -np.inf else low, self._behind(high)],
             "tied": bool(low <= self._best_loss),
         }
 
@@ -68,10 +68,12 @@ class Ranking:
         centre = self._best_loss + optimism - best.optimism
         # The best one's own share is not known, so a rival may be ahead of it by more than that.
         limits = (0, None) if self._measure.kind == "size" else (self._best_loss - 1, self._best_loss + 1)
+        if self._measure.kind == "size" and best.study.held.n_units < FEWEST_GROUPS:
+            # A model of so few rows can miss new ones by far more than it has missed any of these, the best one too.
+            low = centre + ends[0] - doubt
+            return float(low) if low > self._best_loss else -np.inf, np.inf
         low, high = np.clip([centre + ends[0] - doubt, centre + ends[1] + doubt], *limits)
-        # A model of so few rows can miss new ones by far more than it has missed any of these.
-        has_no_ceiling = self._measure.kind == "size" and best.study.held.n_units < FEWEST_GROUPS
-        return float(low), np.inf if has_no_ceiling else float(high)
+        return float(low), float(high)
 
     @cached_property
     def _step(self) -> float:

@@ -34,7 +34,8 @@ class Survey:
     """A table whose rows each had these `chances` of being drawn. Of the drawn, some are `answered`, some `unknown`.
 
     So many more were drawn and are since deleted. With `clusters`, which number the rows' independent sources, results
-    speak of the population behind the table. Variances are multiplied by the predictions' `optimism`.
+    speak of the population behind the table. Variances are multiplied by the predictions' `optimism`, and quantiles
+    by `stretch`.
     """
 
     chances: Array
@@ -43,6 +44,7 @@ class Survey:
     n_deleted: int = 0
     clusters: Array | None = None
     optimism: float = 1.0
+    stretch: float = 1.0
 
     def without(self, is_unknown: Array | None) -> "Survey":
         """Take these rows' answers as unknown."""
@@ -137,6 +139,7 @@ class Domain:
         extremes = self._extremes(misses, rooms)
         # A share's variance is bounded, so a handful of rows do not call for the widest of Student's quantiles.
         quantile = -float(stdtrit(max(min(n_units, 1 / (stakes @ stakes)) - 1, LEAST_DEGREES if bounds else 1), tail))
+        quantile *= self.survey.stretch
         below = _reach(moments[0], -moments[1], extremes[0], quantile)
         above = _reach(moments[0], moments[1], extremes[1], quantile)
         if bounds is None:

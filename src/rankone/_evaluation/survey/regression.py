@@ -133,7 +133,7 @@ def regression_terms(
     clusters = None if survey.clusters is None else np.unique(survey.clusters[rows], return_inverse=True)[1]
     label = label._replace(values=np.where(answered[:, None], label.values[rows], 0.0))
     problem = _Regression(label, expected[rows].astype(np.float64), stakes, [v.at(rows) for v in predictors])
-    terms = list(problem.terms(outcome and outcome.at(rows), clusters, survey.optimism))
+    terms = list(problem.terms(outcome and outcome.at(rows), clusters, survey.optimism * survey.stretch**2))
     if any(np.isnan(term.value) for term in terms):
         notes.append(TermsUnsettled())
     elif withheld := [

@@ -118,7 +118,8 @@ class Number(Amount):
         typed = sample_of(cells, 500).tolist() if self.decimal and cells.dtype.kind == "O" else []
         if self.decimal == "," or "," in "".join(map(str, typed)):
             readings = [numbers.read_number(value) for value in typed]
-            if numbers.decimal_mark(readings) is None and any(abs(point - comma) > 0 for point, comma, _ in readings):
+            is_guessed = self.is_fitted or numbers.decimal_mark(readings) is None
+            if is_guessed and any(abs(point - comma) > 0 for point, comma, _ in readings):
                 notes.append(
                     ReadingGuessed([self.name], f"Read with {self.decimal!r} as the decimal mark", Option("decimal"))
                 )

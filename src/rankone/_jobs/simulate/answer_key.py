@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -24,11 +25,12 @@ from rankone._tables.marks import marks_columns
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import find_columns
 from rankone._targets.base import Target
+from rankone._targets.outcomes import FAILED, Outcomes
 
 FEWEST_ROWS = 10
 BY_CHANCE = 1e-4
 # These choices are about a file or a team, and a replay has neither.
-_NOT_REPLAYED = (*PLACE, *READING, "label_name", "guide", "double", "new_setup", VECTOR_IDS)
+_NOT_REPLAYED = (*PLACE, *READING, "label_name", "guide", "double", "new_setup", "space", VECTOR_IDS)
 
 
 class UnlabelledLeftOut(Note):
@@ -89,7 +91,7 @@ class AnswerKey:
         notes.add([FilledByLabel(remarks)] if remarks else [])
         notes.add([LabelsGivenAway(leaking)] if leaking else [])
         cells = snapshot.table.frame[snapshot.target.labelled].drop(columns=marks_columns(snapshot.table))
-        cells[snapshot.target.name] = None
+        cells[snapshot.target.columns] = None
         if is_vector_file(snapshot.setup.keywords.get("embed")):
             cells[FILE_COLUMN] = project.latest_pool.features.table.frame[FILE_COLUMN]
         cells = with_folder(cells, snapshot.table)
@@ -104,6 +106,19 @@ class AnswerKey:
     @property
     def labels(self) -> Array:
         return self.target.values
+
+    @cached_property
+    def answers(self) -> Array:
+        """What a campaign is told. For an experiment, that has every result, or says that the run failed."""
+        target = self.target
+        if not isinstance(target, Outcomes):
+            return self.labels
+        rows = zip(target.amounts[target.labelled].tolist(), target.failed[target.labelled], strict=True)
+        labels = [
+            FAILED if has_failed else target.joined(dict(zip(target.columns, row, strict=True)))
+            for row, has_failed in rows
+        ]
+        return np.array(labels, dtype=object)
 
     @property
     def positions(self) -> Array:
@@ -131,6 +146,8 @@ def _check_labels(target: Target) -> None:
 
 
 def _leaking_columns(project: Project, snapshot: Snapshot) -> list[str]:
+    if snapshot.goals and np.isnan(snapshot.target.values).any():
+        return []
     features = project.latest_pool.features
     parsed = {name: cells[snapshot.target.labelled] for name, cells in features.parsed.items()}
     return leaking_columns(features.encoding, parsed, snapshot.target)
@@ -168,13 +185,16 @@ def _replay_options(project: Project, given: dict[str, Any], columns: list[str])
     options |= {name: reading[name] for name in READING if reading[name] != getattr(ReadOptions(), name)}
     options["kind"] = snapshot.setup.kind or snapshot.target.predicted_as
     # Once the rows are shuffled, a column that only numbers them could pass for a measurement.
-    spoken_for = {*pool.features.parsed, *pool.asking.reserved}
+    spoken_for = {*pool.features.parsed, *pool.asking.reserved, *(goal.name for goal in snapshot.goals)}
     spoken_for.update(name for choice in COLUMN_LISTS if choice != "drop" for name in options.get(choice) or ())
     spoken_for.update(entry for name in pool.features.parsed for entry in entry_names(name, columns))
     options["drop"] = [name for name in columns if name not in spoken_for]
     options["drop"] = [
         name for name in options["drop"] if name not in guessed_columns(snapshot.table, snapshot.setup.guesses)
     ]
+    if snapshot.setup.descriptors:
+        described = snapshot.setup.descriptors.items()
+        options["descriptors"] = {name: pd.DataFrame(levels).T.add_prefix("x") for name, levels in described}
     if is_vector_file(options.get("embed")):
         del options["embed"]
     if snapshot.descriptions and snapshot.setup.classes:

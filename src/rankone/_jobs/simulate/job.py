@@ -24,6 +24,7 @@ REPLAYS: Registry[type[Replay]] = Registry(
         "find": "find.FindReplay",
         "maximize": "optimise.OptimiseReplay",
         "minimize": "optimise.OptimiseReplay",
+        "goals": "optimise.GoalsReplay",
         "count": "count.CountReplay",
     },
     "rankone._jobs.simulate",
@@ -57,7 +58,7 @@ def simulate(
         other aims 200, or half of the rows on offer if that is fewer.
     start : the positions of rows whose labels every run knows at the outset. They count towards the budget.
     random_state : the first run's seed, by default 0. The others count up from it.
-    **aim : as for `Campaign`: `find`, `maximize`, `minimize` or `count`, or none for a good model; and its options
+    **aim : as for `Campaign`: `find`, `maximize`, `minimize`, `goals` or `count`, or none; and its options
 
     Examples
     --------

@@ -78,10 +78,10 @@ class Replay(ABC):
     def label(self, campaign: Campaign, rows: Array, advance: Advance) -> Iterator[Array]:
         """Answer what a campaign on these rows asks. At each checkpoint, yield the rows so far, in order."""
         asked = np.argsort(rows)[np.searchsorted(np.sort(rows), self.start)]
-        campaign.tell(asked, self.key.labels[rows[asked]])
+        campaign.tell(asked, self.key.answers[rows[asked]])
         for checkpoint in self.checkpoints.tolist():
             while len(asked) < checkpoint and len(batch := campaign.ask(min(self.batch, checkpoint - len(asked)))):
-                campaign.tell(batch, self.key.labels[rows[batch]])
+                campaign.tell(batch, self.key.answers[rows[batch]])
                 asked = np.r_[asked, batch]
                 advance(len(batch) / self.budget)
             yield rows[asked]

@@ -29,18 +29,18 @@ def with_row_numbers(cells: pd.DataFrame, rows: list[Record]) -> pd.DataFrame:
     return pd.concat([leading, cells], axis=1)
 
 
-def are_picks(table: Table, target: str, path: Path) -> bool:
+def are_picks(table: Table, targets: list[str], path: Path) -> bool:
     """Say whether a file holds rows of this table after their numbers, with no label or column that anyone
     has added.
     """
     earlier = _read(path)
-    labels = Category(target, table.options.codes_for(target))
-    added = [name for name in earlier.columns if name not in (*table.places, target) and not is_marks_column(name)]
+    added = [name for name in earlier.columns if name not in (*table.places, *targets) and not is_marks_column(name)]
     if not added or any(name.removeprefix("source_") not in _SOURCE_COLUMNS for name in added):
         return False
-    if target in earlier and any(map(labels.key, labels.read(earlier[target]).dropna())):
-        return False
-    names = [name for name in table.places if name != target and not is_marks_column(name)]
+    for labels in (Category(name, table.options.codes_for(name)) for name in targets if name in earlier):
+        if any(map(labels.key, labels.read(earlier[labels.name]).dropna())):
+            return False
+    names = [name for name in table.places if name not in targets and not is_marks_column(name)]
     if not set(names) <= set(earlier.columns):
         return False
     # A folder's rows are not at hand.

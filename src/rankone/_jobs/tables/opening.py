@@ -5,6 +5,8 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from rankone._core.messages import Note
 from rankone._core.notes import Notes
 from rankone._core.types import Array
@@ -41,9 +43,14 @@ class Opened(NamedTuple):
         columns = replace(snapshot.column_choices, weight=given.columns.weight, only_plain=given.columns.only_plain)
         columns = columns.without(setup.keywords.get("cost"))
         given = replace(given, columns=columns, settings=snapshot.settings, classes=snapshot.descriptions)
-        return cls(
-            snapshot.table, snapshot.target.name, given, setup.keywords.get("id"), snapshot.counts, snapshot.unasked
-        )
+        table = snapshot.table
+        name = snapshot.target.name
+        if snapshot.goals and len(
+            lacking := snapshot.numbers[snapshot.target.labelled][np.isnan(snapshot.target.values)]
+        ):
+            # A run that failed has nothing to fit.
+            table = table.with_cells(dict.fromkeys(((number, name) for number in lacking), ""))
+        return cls(table, name, given, setup.keywords.get("id"), snapshot.counts, snapshot.unasked)
 
 
 def opened(source: Any, target: str | None, given: Options, id: str | None, notes: Notes) -> Opened:

@@ -12,7 +12,7 @@ from rankone._models.settings import Settings
 from rankone._tables.options import ColumnChoices, ReadOptions
 from rankone._targets.reading import predicted_as
 
-_NOT_KEYWORDS = ("only_plain", "text_is_enough", "vector_rows", "folder")
+_NOT_KEYWORDS = ("only_plain", "text_is_enough", "vector_rows", "folder", "may_be_empty")
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Screenful(NamedTuple):
 
 def has_grid(project: Project, snapshot: Snapshot) -> bool:
     """Say whether the rows are pictures, and the aim lets a person label rows that were not drawn at random."""
-    has_images = project.latest_pool.features.encoding.image_model is not None
+    has_images = project.latest_pool.has_images
     suits_aim = snapshot.setup.aim_name in (None, "find") and not snapshot.setup.is_screening
     return has_images and suits_aim and snapshot.target.widget == "choices"
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankone._aims.base import Drawing
+from rankone._aims.optimise import Optimise
 from rankone._core import progress
 from rankone._core.messages import naming
 from rankone._core.types import Array
@@ -17,7 +18,7 @@ from rankone._jobs.team.project import Project
 from rankone._labelling.history import person_key
 from rankone._labelling.leases import Lease, Seat
 from rankone._labelling.snapshot import Snapshot
-from rankone._picking.picks import Picks, Rating, Reason, describe_pick
+from rankone._picking.picks import Picks, Rating, Reason, Shown, describe_pick
 
 # A holder is idle after so long for each row that they hold, or once the asker has answered so many for each.
 IDLE_SECONDS = 120.0
@@ -39,6 +40,20 @@ def offer(project: Project, seat: Seat, count: int, *, leases: bool, seconds: bo
     """
     with naming(project.path), progress.stage("Choosing rows"):
         return _Handout(project, seat, count, project.seed, leases=leases).fill(None, seconds=seconds)
+
+
+def offer_new(project: Project, seat: Seat, count: int, *, leases: bool) -> list[Offer]:
+    """Add up to `count` runs of the space to the table, and offer them. Its open rows count as under way."""
+    store = project.store
+    with naming(project.path), progress.stage("Choosing runs"):
+        store.begin()
+        aim = project.aim()
+        assert isinstance(aim, Optimise)
+        proposals = aim.propose(project.pool(aim.snapshot), count, project.seed, project.notes)
+        rows = store.add_rows([cells for cells, _ in proposals])
+        if leases:
+            store.lease(seat, rows)
+    return [Offer(row, Reason.CHOSEN, rating) for row, (_, rating) in zip(rows, proposals, strict=True)]
 
 
 def offer_sample(project: Project, seat: Seat, count: int) -> list[Offer]:
@@ -104,6 +119,7 @@ def as_picks(project: Project, offers: list[Offer], person: str) -> Picks:
     places = {name: place for name, place in table.places.items() if name not in hidden}
     table = replace(table, frame=table.frame.iloc[positions].drop(columns=hidden), places=places)
     rows = zip(snapshot.numbers[positions].tolist(), project.first_positions(snapshot)[positions].tolist(), strict=True)
+    shown = Shown(pool.used_names, pool.prose_names)
     return Picks(
         target=snapshot.target.name,
         aim=snapshot.setup.aim_name,
@@ -111,7 +127,7 @@ def as_picks(project: Project, offers: list[Offer], person: str) -> Picks:
         labelled=snapshot.counts.n_labelled,
         unlabelled=snapshot.counts.n_open,
         rows=[
-            describe_pick(table, number, position, offer.reason, offer.rating, pool.features, pool.asking)
+            describe_pick(table, number, position, offer.reason, offer.rating, shown, pool.asking)
             for (number, position), offer in zip(rows, offers, strict=True)
         ],
         recall=aim.progress.recall,

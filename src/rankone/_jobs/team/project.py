@@ -29,8 +29,10 @@ from rankone._jobs.tables.opening import Opened
 from rankone._jobs.tables.options import Options
 from rankone._jobs.tables.photos import table_for
 from rankone._jobs.tables.preparing import labelled, model_from_names, with_family
+from rankone._jobs.tables.sheets import columns_of, sheet_for, target_of
 from rankone._labelling.concerns import batches_out, losses
 from rankone._labelling.leases import Seat
+from rankone._labelling.paths import has_journal
 from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.store import Store
@@ -69,6 +71,9 @@ class Project:
         self._strategy = options.pop("strategy", "auto")
         setup, self._given = sorted_options(options)
         check_choices(setup, self._given.settings, self._strategy)
+        target = target if target is not None else target_of(table, setup, self._given.reading)
+        if setup.space and not reads_only and not (self.path and has_journal(self.path)):
+            table = sheet_for(table, columns_of(setup, target), self.notes)
         self._aims: tuple[Aim, ...] = ()
         self._fitted: tuple[Snapshot, FitResult | LabelsFit] | None = None
         self._pooling = threading.Lock()
@@ -128,8 +133,8 @@ class Project:
 
     def opened(self, snapshot: Snapshot) -> Opened:
         """Give what a fit to a snapshot's labels starts from."""
-        table = replace(snapshot.table, given_positions=self.first_positions(snapshot))
-        return Opened.of(snapshot, self._given)._replace(table=table)
+        opened = Opened.of(snapshot, self._given)
+        return opened._replace(table=replace(opened.table, given_positions=self.first_positions(snapshot)))
 
     def fit(self, snapshot: Snapshot) -> FitResult | LabelsFit:
         if not snapshot.counts.n_labelled:
@@ -177,10 +182,10 @@ class Project:
             options = {"model": fit.family, **snapshot.settings.options}
             family = VECTORS if isinstance(fit, LabelsFit) else fit.study.family
             status = replace(status, model=family.title(fit.params, len(fit.classes or ())), model_options=options)
-        if status.best:
-            position = int(self.first_positions(snapshot)[status.best.position])
-            status = replace(status, best=replace(status.best, position=position))
-        return replace(status, notes=list(notes))
+        first = self.first_positions(snapshot)
+        best = status.best and replace(status.best, position=int(first[status.best.position]))
+        pareto = status.pareto and [replace(run, position=int(first[run.position])) for run in status.pareto]
+        return replace(status, best=best, pareto=pareto, notes=list(notes))
 
     def standing_notes(self, snapshot: Snapshot, *, tells_losses: bool = True) -> Notes:
         """List the notes that are still true."""

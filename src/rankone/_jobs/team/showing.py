@@ -17,7 +17,7 @@ def cells_to_read(project: Project, snapshot: Snapshot, position: int) -> list[t
 
     Nobody sees a guess for a row that was drawn at random, or that awaits a second reading.
     """
-    used = set(project.latest_pool.features.encoding.plain.sources)
+    used = set(project.latest_pool.plain_names)
     is_blind = project.aim(snapshot).is_random[position] or snapshot.is_owed_second[position]
     hidden = snapshot.swaying_columns if is_blind else []
     cells = [cell for cell in snapshot.shown_cells(position).items() if cell[0] not in hidden]

@@ -21,8 +21,8 @@ def members_graph(members: Members, rows: GraphRows) -> Scores:
 
 def _curved(members: Members, rows: GraphRows) -> Tensor:
     process = members.process
-    outputs = kernel_sums(process.factor.kernel, rows, process.factor.landmarks, process.dual_coef)
-    outputs += process.beta[0]
+    sums = kernel_sums(process.factor.kernel, rows, process.factor.landmarks, process.dual_coef)
+    outputs: Tensor = sums + process.beta[0]
     offsets = members.blend.offsets
     if offsets is None:
         return outputs

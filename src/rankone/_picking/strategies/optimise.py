@@ -101,8 +101,20 @@ def chances_of_better(context: QueryContext, sign: float, best: float) -> tuple[
     draws = np.random.default_rng(0).normal(size=(N_DRAWS, len(likeliest))) @ (axes * np.sqrt(1 + spreads.clip(0))).T
     # The unlikely rest count as independent.
     none = (leads[likeliest] + draws <= 0).all(axis=1).mean() * np.prod(1 - chances[order[SHORTLIST:]])
-    chance_next = _recalibrated(chances.max(), NEXT_SHIFT)
-    return chance_next, max(_recalibrated(1 - none, ANY_SHIFT), chance_next) if len(rows) > 1 else chance_next
+    return recalibrated_chances(chances.max(), 1 - none, len(rows))
+
+
+def recalibrated_chances(of_likeliest: float, of_any: float, n_runs: int) -> tuple[float, float]:
+    """Turn a posterior's chances of a better run into those that simulations bore out."""
+    chance_next = _recalibrated(of_likeliest, NEXT_SHIFT)
+    return chance_next, max(_recalibrated(of_any, ANY_SHIFT), chance_next) if n_runs > 1 else chance_next
+
+
+def interval_reach(n_labels: int) -> float:
+    """Give the half width of a run's 95% interval, in standard errors. It is NaN while the labels are too few."""
+    if n_labels < FEWEST_FOR_INTERVAL:
+        return np.nan
+    return float((1 + EARLY_DOUBT / n_labels) * stdtrit(n_labels - 1, 0.975))
 
 
 def _recalibrated(chance: float, shift: float) -> float:
@@ -114,7 +126,5 @@ def run_intervals(model: Any, X: Stored, n_labels: int) -> Array:
     if model is None or n_labels < FEWEST_FOR_INTERVAL or not X.shape[0] or not 0 < model.noise_variance_ < np.inf:
         return np.full((X.shape[0], 2), np.nan)
     means, errors = model.predict(X, return_std=True)
-    half_widths = (
-        (1 + EARLY_DOUBT / n_labels) * stdtrit(n_labels - 1, 0.975) * np.sqrt(errors**2 + model.noise_variance_)
-    )
+    half_widths = interval_reach(n_labels) * np.sqrt(errors**2 + model.noise_variance_)
     return np.column_stack([means - half_widths, means + half_widths])

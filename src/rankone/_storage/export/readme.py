@@ -18,6 +18,7 @@ from rankone._features.columns.number import Number
 from rankone._features.columns.vector import Vector
 from rankone._features.text.encoding import TextEncoding
 from rankone._storage.export.examples import typed
+from rankone._storage.export.outputs import steps_of
 
 MOST_LISTED = 30
 _HELD = {"text": "words", "vector": "vectors", "image": "images' vectors"}
@@ -47,8 +48,8 @@ def revelations(predictor: Predictor, n_rows_held: int) -> Iterator[str]:
             has_lone_words = len(words.idf) and words.idf.max() > words.rarest_idf - 1e-6
             yield (
                 f"It lists {len(words.terms):,} words and pairs of neighbouring words, which is every one that is in "
-                f"{'any row' if has_lone_words else 'two rows or more'} of the table. "
-                "Names, addresses and numbers in the text are among them."
+                f"{'any' if has_lone_words else 'two or more'} of the texts that it was fitted with. Those may include "
+                "unlabelled rows. Names, addresses and numbers in the text are among them."
             )
 
 
@@ -57,7 +58,7 @@ def readme_for(predictor: Predictor, settings: Record, **parts: Any) -> str:
     environment.filters |= {"code": _code, "literal": _literal, "listed": _listed}
     inputs = {source["columns"][0]: source["name"] for source in settings["inputs"] if source["kind"] == "values"}
     columns = [
-        {"name": column.name, "kind": column.kind, "cells": _cells_of(column), "input": inputs.get(place)}
+        {"name": column.name, "cells": _cells_of(column), "input": inputs.get(place), "type": _type_of(column)}
         for place, column in enumerate(predictor.columns)
     ]
     embeddings = predictor.encoder.encoding_.embeddings if predictor.encoder else []
@@ -68,9 +69,18 @@ def readme_for(predictor: Predictor, settings: Record, **parts: Any) -> str:
         classes=settings["classes"],
         outputs=settings["outputs"],
         predictor=predictor,
+        decider=getattr(steps_of(predictor.model)[-1], "decider_", None),
         embeddings=[re.split(r"[/\\]", model.name)[-1] if not model.revision else model.name for model in embeddings],
         **parts,
     )
+
+
+def _type_of(column: Column) -> str:
+    """Say what the graph takes for a column."""
+    if isinstance(column, Number) and column.unit == "%":
+        return "double: a share, so 0.12 for 12%"
+    others = {"category": "string, spelled as above. A gap is empty", "date": "double: days since 1970-01-01"}
+    return (others | {"time": "double: days"}).get(column.kind, "double")
 
 
 def _cells_of(column: Column) -> str:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -198,8 +198,22 @@ class DelimitedEditor(TextEditor):
         return self._records, self._table.frame.index - 1
 
     def content(self, changes: Changes) -> bytes:
+        self._add_columns(changes)
+        return super().content(changes)
+
+    def with_rows(self, rows: Sequence[Mapping[str, str]]) -> bytes:
+        changes = self._under_last_row(rows)
+        self._add_columns(changes)
+        n_before = min(number for number, _ in changes) - 1
+        ending = next((found[0] for piece in self._pieces if (found := re.search(r"(\r\n?|\n)\Z", piece))), "\n")
+        empty_row = self._sep * max(self._columns.values()) + ending
+        lacks_ending = not self._pieces[n_before - 1].endswith(("\r", "\n"))
+        added = self._encoded(ending * lacks_ending + "".join(self._edited(empty_row, dict(row)) for row in rows))
+        return b"".join([self._byte_order_mark, *self._bytes[:n_before], added, *self._bytes[n_before:], self._end])
+
+    def _add_columns(self, changes: Changes) -> None:
+        """Give every row a cell for each new column that the changes name."""
         if (columns := self._places(changes)) != self._columns:
-            # Every row gets a cell for each new column.
             names = list(columns)[len(self._table.places) :]
             header = self._table.header_row - 1
             self._encoded("".join(names))
@@ -209,7 +223,6 @@ class DelimitedEditor(TextEditor):
                 cells = {name: name if place == header else "" for name in names}
                 self._pieces[place] = self._edited(self._pieces[place], cells)
             self._rewrite(range(len(self._pieces)), {})
-        return super().content(changes)
 
     def check(self, changes: Changes) -> None:
         self._encoded("".join(name + text for (_, name), text in changes.items()))

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 from rankone._core.files import replacing
@@ -44,6 +44,10 @@ class Editor(ABC):
     def content(self, changes: Changes) -> bytes:
         """Give the table as it was read, but for `changes`. Empty text clears a cell; a new column goes last."""
 
+    def with_rows(self, rows: Sequence[Mapping[str, str]]) -> bytes:
+        """Give the table as it was read, with more rows after its last. A new column goes last."""
+        raise InputError("runs can be added only to a CSV or xlsx file with a header. Save the table as one of those.")
+
     def check(self, changes: Changes) -> None:
         """Raise an UnwritableError if the file cannot hold these changes. Any thread may call this."""
         self.content(changes)
@@ -71,6 +75,13 @@ class Editor(ABC):
         self.notes.append(WritingToCopy(self.path, reason, copy))
         self.path = copy
         self._on_disk = None
+
+    def _under_last_row(self, rows: Sequence[Mapping[str, str]]) -> Changes:
+        """Give these rows' cells the numbers that follow the table's last row."""
+        last = int(
+            max(self._table.frame.index, default=self._table.header_row + (self._table.options.header_rows or 1) - 1)
+        )
+        return {(number, name): text for number, row in enumerate(rows, last + 1) for name, text in row.items()}
 
     def _places(self, changes: Changes) -> dict[str, int]:
         """Give the place of each of the table's columns, and of any new one that the changes name."""

@@ -11,6 +11,7 @@ from rankone._ui.cli.options import (
     Columns,
     Deciding,
     Embedding,
+    Experimenting,
     Finding,
     Guessing,
     Modelling,
@@ -77,7 +78,7 @@ def predict(
     )
 
 
-@command(Printing, Finding, Choosing, Naming, Guessing, Modelling, Columns, Embedding, Reading)
+@command(Printing, Finding, Choosing, Experimenting, Naming, Guessing, Modelling, Columns, Embedding, Reading)
 def next_rows(
     table: options.TableOrFolder,
     target: options.TargetName = None,
@@ -101,7 +102,9 @@ def next_rows(
     return next_rows(table, target, n=n, random=at_random, out=out, force=force, scheduler=scheduler, **keywords)
 
 
-@command(Printing, Serving, Team, Finding, Choosing, Naming, Guessing, Modelling, Columns, Embedding, Reading)
+@command(
+    Printing, Serving, Team, Finding, Choosing, Experimenting, Naming, Guessing, Modelling, Columns, Embedding, Reading
+)
 def label(
     table: options.TablePath,
     target: options.TargetName = None,
@@ -117,13 +120,14 @@ def label(
     return label(table, target, n=n, batch=batch, **options.with_classes(given))
 
 
-@command(Printing, Finding, Guessing, Modelling, Columns, Embedding, Reading)
+@command(Printing, Finding, Experimenting, Guessing, Modelling, Columns, Embedding, Reading)
 def status(
     table: options.TablePath,
     target: options.TargetName = None,
     id: options.IdColumn = None,
     maximize: Annotated[bool, typer.Option("--maximize", help="Show the setting with the highest results.")] = False,
     minimize: Annotated[bool, typer.Option("--minimize", help="Show the setting with the lowest results.")] = False,
+    space: options.SpaceFile = None,
     count: options.Count = False,
     by: options.By = None,
     cost: options.CostColumn = None,
@@ -144,6 +148,7 @@ def status(
         cost=cost,
         maximize=maximize,
         minimize=minimize,
+        space=space,
         count=count,
         by=by,
         out=out,
@@ -231,23 +236,29 @@ def design(
         typer.Option(help="Make the coefficients tightest jointly (D) or on average (A), or the predictions (I)."),
     ] = options.Criterion.D,
     no_repeats: Annotated[bool, typer.Option("--no-repeats", help="Run no row more than once.")] = False,
+    space: options.SpaceFile = None,
     out: Annotated[Path | None, typer.Option(metavar="TABLE", help="Also write the runs here.")] = None,
     id: options.IdColumn = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     **given: Any,
 ) -> Any:
-    """Choose all the runs of an experiment at once, from a table of the settings that could be run."""
+    """Choose all the runs of an experiment at once, from a table of the settings that could be run, or a space."""
+    from rankone._core.messages import OptionError
     from rankone._jobs.design import design
+    from rankone._jobs.design_space import design_in_space
 
     choices: dict[str, Any] = {
         "degree": degree,
         "criterion": criterion,
         "repeats": not no_repeats,
-        "id": id,
         "seed": seed,
     }
-    return design(table, target, n=count, out=out, force=force, **choices, **given)
+    if space is None:
+        return design(table, target, n=count, id=id, out=out, force=force, **choices, **given)
+    if out:
+        raise OptionError("out", "with {space=}, the runs are added to the table itself, so leave {option} out.")
+    return design_in_space(table, space, target, n=count, **choices, **given)
 
 
 @command(Printing, Scoring, Guessing, Modelling, Columns, Embedding, Reading)

@@ -242,6 +242,30 @@ def with_classes(given: dict[str, Any]) -> dict[str, Any]:
     return given | {"classes": classes[0] if classes and len(classes) == 1 else classes}
 
 
+Goals = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--goal",
+        metavar="COL=WISH",
+        help="A result and what is wanted of it: max, min, a value to hit, or a limit such as 6..8. May be repeated.",
+    ),
+]
+SpaceFile = Annotated[
+    Path | None, typer.Option("--space", metavar="TOML", help="The factors' ranges. New runs are added to the table.")
+]
+
+
+@dataclass(frozen=True)
+class Experimenting:
+    goals: Goals = None
+    bounds: Annotated[
+        list[str] | None, _option("COL=LOW..HIGH", "The range that a result cannot leave. May be repeated.")
+    ] = None
+    descriptors: Annotated[
+        list[Path] | None, _option("TABLE", "A category's levels, with numbers that describe them. May be repeated.")
+    ] = None
+
+
 @dataclass(frozen=True)
 class Naming:
     classes: Annotated[
@@ -273,6 +297,7 @@ class Choosing:
     minimize: Annotated[bool, typer.Option("--minimize", help="Choose the rows that promise the lowest target.")] = (
         False
     )
+    space: SpaceFile = None
     strategy: StrategyName = "auto"
     random_state: Seed = 0
 

@@ -20,9 +20,11 @@ from rankone._labelling.typed import UnclearAmountError, as_meant
 from rankone._picking.picks import Reason
 from rankone._tables.cells import tidy
 from rankone._tables.formats.editor import UnwritableError
+from rankone._targets.outcomes import says_failed
 from rankone._ui.cli.terminal import in_words
 from rankone._ui.views.blocks import Grid, Heading, amount, print_blocks, printable
 from rankone._ui.views.estimates import NARROW_ENOUGH
+from rankone._ui.views.experiment import outcomes_in_words
 from rankone._ui.views.picks import interval
 from rankone._ui.views.recall import open_work, outlook, stopping_statement
 
@@ -32,6 +34,9 @@ COMMANDS = {typed: word for word in ("skip", "undo", "quit") for typed in (word,
 }
 HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s."
 LABELS_HELP = "Put ; between several labels. If none applies, type none."
+RUNS_HELP = "For a run that gave no result, type failed."
+RESULTS_HELP = "For a result that is missing, press Enter."
+NO_RUN_LEFT = "Every run has a result. `rankone next` adds more."
 SEARCH_HELP = "To start the random check now, type check."
 GUIDE_HELP = "For what the classes mean, type ?."
 MOST_COLUMNS = 40
@@ -81,7 +86,8 @@ class Prompt:
                 return
             if offer is None:
                 is_out = self._project.aim().is_wanted.any()
-                _say("The rows that are left are with other people." if is_out else "No row is left to label.")
+                none_left = NO_RUN_LEFT if store.latest.setup.space else "No row is left to label."
+                _say("The rows that are left are with other people." if is_out else none_left)
                 self._project.notes.add(self._project.batches_out())
                 return
             offer = self._ask(offer)
@@ -102,11 +108,10 @@ class Prompt:
     def _help(self) -> None:
         has_guide = self._store.latest.setup.guide or any(self._speller.book.descriptions.values())
         are_several = self._store.latest.target.predicted_as == "labels"
-        _say(
-            " ".join(
-                [HELP, *[LABELS_HELP] * are_several, *[SEARCH_HELP] * self._is_search, *[GUIDE_HELP] * bool(has_guide)]
-            )
-        )
+        applies: dict[str, object] = {LABELS_HELP: are_several, RUNS_HELP: self._store.latest.goals}
+        applies |= {RESULTS_HELP: len(self._store.latest.target.columns) > 1}
+        applies |= {SEARCH_HELP: self._is_search, GUIDE_HELP: has_guide}
+        _say(" ".join([HELP, *(words for words, is_wanted in applies.items() if is_wanted)]))
 
     def _guide(self) -> None:
         speller = self._speller
@@ -132,6 +137,8 @@ class Prompt:
         doubted = None
         while True:
             typed = input(printable(f"{snapshot.target.name}{choices}> ")).strip()
+            if len(snapshot.target.columns) > 1 and typed.casefold().removeprefix(":") not in commands:
+                typed = _with_other_results(typed, snapshot.target.columns)
             is_known = snapshot.key(typed) in known
             # A class called "s" wins over the command, which its full name or a colon still reaches.
             command = None if is_known else commands.get(typed.casefold().removeprefix(":"))
@@ -221,11 +228,21 @@ class Prompt:
             _say(f"...and {counted(len(cells) - MOST_COLUMNS, 'more column')}.")
         if recall := self._project.aim(snapshot.seen_by(self._seat.person)).progress.recall:
             _say(" ".join([stopping_statement(recall), *outlook(recall, Flags(), is_brief=True)]))
-        if self._project.latest_pool.asking.seeks_best and rating.prediction is not None:
+        if rating.outcomes:
+            _say(f"Predicted: {outcomes_in_words(rating.outcomes, snapshot.target)}.")
+        elif self._project.latest_pool.asking.seeks_best and rating.prediction is not None:
             ends = interval(rating.low, rating.high)
             _say(f"Predicted: {amount(rating.prediction)}{'' if ends == '-' else f' (95%: {ends})'}.")
         if rating.stands_out_in:
             _say(f"This row is unlike any labelled one in {rating.stands_out_in!r}.")
+
+
+def _with_other_results(first: str, names: list[str]) -> str:
+    """Ask for a run's other results, unless it has failed. Give them all as one label."""
+    if says_failed(first):
+        return first
+    cells = [first, *(input(printable(f"{name}> ")).strip() for name in names[1:])]
+    return "; ".join(f"{name}={cell}" for name, cell in zip(names, cells, strict=True) if cell)
 
 
 def _say(text: str) -> None:

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import typer
 
 from rankone._ui.cli import options
-from rankone._ui.cli.options import Columns, Embedding, Finding, Guessing, Modelling, Printing, Reading
+from rankone._ui.cli.options import Columns, Embedding, Experimenting, Finding, Guessing, Modelling, Printing, Reading
 from rankone._ui.cli.shared import command
 
 
-@command(Printing, Finding, Guessing, Modelling, Columns, Embedding, Reading)
+@command(Printing, Finding, Experimenting, Guessing, Modelling, Columns, Embedding, Reading)
 def simulate(
     table: options.TablePath,
     target: options.TargetName = None,

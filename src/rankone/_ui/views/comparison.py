@@ -89,6 +89,8 @@ def _guess(comparison: Comparison) -> str:
 
 
 def _span(comparison: Comparison, interval: list[float]) -> str:
+    if interval[0] == -math.inf:
+        return "too few rows to say"
     low, high = (("+" if end > 0 else "") + _score(comparison, end) for end in interval)
     return f"{low} or more" if interval[1] == math.inf else f"{low} to {high}"
 

@@ -27,6 +27,8 @@ def design_screen(design: DesignResult, wording: Wording) -> Iterator[Block]:
     efficiency = math.floor(1000 * design.efficiency + 1e-6) / 10
     proof = f"its {design.criterion}-efficiency is proved to be at least {efficiency:g}%"
     yield f"For {model} in {counted(len(design.columns), 'column')}, {proof}."
+    if design.added_to:
+        yield f"The candidates are a sample of the space. The runs are in {design.added_to}, in random order."
     yield ""
     yield _grid(design, wording)
     if len(design.columns) > MOST_COLUMNS:

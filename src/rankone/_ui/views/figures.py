@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from rankone._evaluation.study.scores import ClassScores
 from rankone._jobs.audit_result import AuditResult
 from rankone._jobs.fit_result import FitResult
 from rankone._ui.views.effects import shown_effects
+from rankone._ui.views.experiment import FRONT_CAPTION, RUNS_CAPTION, traded
 from rankone._ui.views.fit import decision_name
 from rankone._ui.views.survey import SHOWN_ROWS, Section
 from rankone._ui.views.terms import strongest_terms, term_name
@@ -48,6 +50,13 @@ def status_pictures(status: Status) -> Iterator[Picture]:
     if status.recall and status.recall.read:
         caption = "A flat end alone proves little. The bound allows for how many rows are still unread."
         yield Picture("Recall", caption, partial(plot.recall_curve, as_json(status.recall, Wording())))
+    if status.goals and status.labelled > 1:
+        found = status.to_dict()
+        names = [name for name, _ in traded(status)]
+        for y, x in combinations(names[:3], 2):
+            yield Picture("Trade-offs", FRONT_CAPTION, partial(plot.front, found, x, y))
+        for name in names:
+            yield Picture(f"The best {name} so far", RUNS_CAPTION, partial(plot.best_so_far, found, name))
 
 
 def section_picture(section: Section) -> Picture:

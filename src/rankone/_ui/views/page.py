@@ -20,6 +20,7 @@ from rankone._jobs.fit_result import FitResult
 from rankone._jobs.simulate.result import Simulation
 from rankone._tables.notes import Leakage
 from rankone._ui.views import comparison as comparison_view
+from rankone._ui.views import experiment
 from rankone._ui.views import fit as fit_view
 from rankone._ui.views import labels as labels_view
 from rankone._ui.views import scores as scores_view
@@ -71,13 +72,14 @@ def comparison_page(comparison: Comparison, wording: Wording) -> str:
 def status_page(status: Status, wording: Wording) -> str:
     return _rendered(
         "status.html",
-        heading=f"Status of {status.target!r}",
+        heading=f"Status of {experiment.heading_of(status)}",
         source=f"{status.source}: {status_view.counts_in_words(status)}",
         verdict=list(status_view.verdict(status, wording)),
         classes=not (status.estimates and status.aim == "count")
         and status.prevalence
         and status_view.class_rows(status),
         legend=status_view.class_legend(status_view.class_rows(status)[0]),
+        front=experiment.front_rows(status, wording),
         kappa=status_view.kappa_in_words(status.agreement),
         more=list(status_view.more_labels(status)),
         pictures=list(map(drawn, status_pictures(status))),

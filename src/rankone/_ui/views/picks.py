@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rankone._core.messages import Wording, counted
+from rankone._evaluation.statistics.intervals import Estimate
 from rankone._picking.picks import Reason
 from rankone._ui.views.blocks import Block, Grid, Heading, amount, amount_or_text, row_number
 from rankone._ui.views.estimates import NARROW_ENOUGH
+from rankone._ui.views.experiment import forecast_in_words, setting_in_words
 from rankone._ui.views.recall import outlook, stopping_statement
 
 if TYPE_CHECKING:
@@ -24,13 +26,13 @@ def interval(low: float | None, high: float | None) -> str:
     return f"{amount(low)} to {amount(high)}"
 
 
-def setting_in_words(setting: dict[str, str]) -> str:
-    return ", ".join(f"{name} {cell}" for name, cell in setting.items())
-
-
 def picks_screen(picks: Picks, wording: Wording) -> Iterator[Block]:
     if picks.recall:
         yield from _search_screen(picks, picks.recall, wording)
+    elif picks.rows and (picks.are_new or picks.aim == "goals"):
+        yield from _runs_screen(picks, wording)
+    elif picks.are_new:
+        yield "No run was added."
     elif picks.rows:
         yield from _learning_screen(picks, wording)
     elif picks.has_enough:
@@ -62,6 +64,33 @@ def _learning_screen(picks: Picks, wording: Wording) -> Iterator[Block]:
         yield "An interval is for one run, if the model is right. The order also rewards uncertainty."
     elif any(math.isnan(pick.score) for pick in chosen):
         yield "A row with no score is drawn at random."
+
+
+def _runs_screen(picks: Picks, wording: Wording) -> Iterator[Block]:
+    """Show each run's setting, and what the model predicts for it, if anything."""
+    path = picks.table.path
+    if picks.are_new:
+        yield Heading(f"Added {counted(len(picks.rows), 'run')}{f' to {path.name}' if path else ''}")
+    else:
+        yield Heading(f"Rows to run next ({picks.labelled:,} done, {picks.unlabelled:,} to choose from)")
+    forecasts = [_forecasts(pick, picks.target) for pick in picks.rows]
+    names = list(dict.fromkeys(name for found in forecasts for name in found))
+    factors = list(picks.rows[0].setting or ())
+    figures = [
+        [*(pick.setting or {}).values(), *(forecast_in_words(found[name]) if name in found else "-" for name in names)]
+        for pick, found in zip(picks.rows, forecasts, strict=True)
+    ]
+    yield _grid(picks, [*factors, *(f"expected {name}" for name in names)], figures, wording)
+    if any(forecast.low < forecast.high for found in forecasts for forecast in found.values()):
+        yield "Brackets hold a 95% interval for one run, if the model is right. The choice also rewards uncertainty."
+    if picks.are_new:
+        yield "Enter each run's results in its row, or the word failed."
+
+
+def _forecasts(pick: Pick, target: str) -> dict[str, Estimate]:
+    if pick.outcomes or pick.prediction is None:
+        return {name: found for name, found in (pick.outcomes or {}).items() if not math.isnan(found.estimate)}
+    return {target: Estimate(pick.prediction, pick.low or 0.0, pick.high or 0.0)}
 
 
 def _search_screen(picks: Picks, recall: Recall, wording: Wording) -> Iterator[Block]:

@@ -78,13 +78,19 @@ def _stop(result: Simulation, wording: Wording) -> Iterator[str]:
 
 
 def _comparison(result: Simulation) -> Iterator[str]:
-    shown = percent if result.measure in ("error", "f1_loss", "share_width") else amount_in(result.unit)
+    shown = (
+        percent if result.measure in ("error", "f1_loss", "share_width", "front_shortfall") else amount_in(result.unit)
+    )
     picked = _spread([run.picked[-1] for run in result.runs], shown)
     random = _spread([run.random[-1] for run in result.runs], shown)
     after = f"After {counted(result.budget, 'label')}"
     if result.measure == "best":
         yield f"{after}, the {'highest' if result.aim == 'maximize' else 'lowest'} result was {picked}."
         yield f"With as many labels, random order reaches {random} on average."
+    elif result.aim == "goals":
+        yield f"{after}, the runs fell short of the whole table's best trade-offs by {picked}."
+        yield f"With as many random rows, it was {random}."
+        yield "That is by hypervolume: how much of the range of results some run is at least as good as."
     elif result.aim == "count":
         interval = "mean's 95% interval" if result.measure == "mean_width" else "widest 95% interval for a share"
         yield f"{after}, the {interval} had a width of {picked}."

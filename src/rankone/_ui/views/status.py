@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from rankone._core.messages import Wording, counted
 from rankone._evaluation.statistics.intervals import Estimate
-from rankone._ui.views.blocks import Block, Grid, Heading, amount_in, percent, row_number
+from rankone._ui.views import experiment
+from rankone._ui.views.blocks import Block, Grid, Heading, amount_in, percent
 from rankone._ui.views.estimates import (
     DOMINANT_SHARE,
     LIKELY,
@@ -15,12 +16,11 @@ from rankone._ui.views.estimates import (
     with_confidence_level,
     with_interval,
 )
-from rankone._ui.views.picks import setting_in_words
 from rankone._ui.views.recall import open_work, outlook, recall_sparkline, stopping_statement
 from rankone._ui.views.survey import about_guesses, about_labels, section_blocks, sections
 
 if TYPE_CHECKING:
-    from rankone._aims.status import BestRun, Status
+    from rankone._aims.status import Status
     from rankone._targets.base import Agreement
 
 
@@ -32,8 +32,10 @@ _WITHOUT_MODEL = ("count", "find")
 
 
 def status_screen(status: Status, wording: Wording) -> Iterator[Block]:
-    yield Heading(f"{status.target!r}: {counts_in_words(status)}")
+    yield Heading(f"{experiment.heading_of(status)}: {counts_in_words(status)}")
     yield from verdict(status, wording)
+    if front := experiment.front_rows(status, wording):
+        yield from ("", Grid(front[0], front[1:], left=(len(front[0]) - 1,)))
     if status.prevalence:
         header, *rows = class_rows(status)
         yield from ("", Grid(header, rows[:SHOWN_CLASSES]))
@@ -52,6 +54,8 @@ def status_screen(status: Status, wording: Wording) -> Iterator[Block]:
 def counts_in_words(status: Status) -> str:
     skipped = f", {status.skipped:,} skipped" if status.skipped else ""
     waiting = f" ({status.waiting:,} waiting to be written to the file)" if status.waiting else ""
+    if status.in_space:
+        return f"{counted(status.labelled, 'run')} done{waiting}, {status.unlabelled:,} without a result{skipped}"
     return f"{status.labelled:,} labelled{waiting}, {status.unlabelled:,} unlabelled{skipped}"
 
 
@@ -65,9 +69,8 @@ def verdict(status: Status, wording: Wording) -> Iterator[str]:
         yield from outlook(status.recall, wording)
     else:
         yield from open_work(status, wording)
-    if status.best:
-        yield best_run(status.best, status.unit, wording)
-        yield from chance_of_better(status.best)
+    yield from experiment.results(status, wording)
+    yield from experiment.prospects(status)
     if status.drawn_from:
         yield from with_confidence_level(whole_table(status))
     if status.model and status.aim not in _WITHOUT_MODEL:
@@ -75,28 +78,6 @@ def verdict(status: Status, wording: Wording) -> Iterator[str]:
         yield wording.words(template, name=status.model, options=status.model_options)
     if status.agreement:
         yield agreement_in_words(status.agreement, status.unit)
-
-
-def best_run(best: BestRun, unit: str, wording: Wording) -> str:
-    name = f" ({best.id})" if best.id else ""
-    row = f"row {row_number(best, wording)}{name}"
-    setting = setting_in_words(best.setting)
-    value = amount_in(unit)(best.value)
-    if best.runs == 1:
-        return f"The best run so far is {row}, with {value}: {setting}."
-    return f"The best setting so far is that of {row}, with a mean of {value} in {best.runs} runs: {setting}."
-
-
-def chance_of_better(best: BestRun) -> Iterator[str]:
-    """Say it in words. How far a chance can be trusted hangs on the surface, which is not known, so none is given."""
-    if not best.chance_any:
-        return
-    if best.chance_any > 0.7:
-        yield "The model expects a better run among those that are left."
-    elif best.chance_any > 0.15:
-        yield "The runs so far cannot say whether a better one is left."
-    else:
-        yield "The model sees no better run, but it cannot see a peak that no run has come near."
 
 
 def whole_table(status: Status) -> Iterator[str]:
@@ -161,8 +142,7 @@ def agreement_in_words(agreement: Agreement, unit: str) -> str:
     if agreement.difference is not None:
         words = f"differ by {amount_in(unit)(agreement.difference)} on average"
     else:
-        kappa = "" if agreement.kappa is None else f" (Cohen's kappa {agreement.kappa:.2f})"
-        words = f"agree on {percent(agreement.share)}{kappa}"
+        words = f"agree on {percent(agreement.share)}{agreement.kappa_in_words}"
     return f"Two people labelled {counted(agreement.rows, 'row')}, blind, and {words}."
 
 

@@ -73,6 +73,7 @@ def _headline(found: Estimates) -> Iterator[str]:
         yield f"The mean on {where} is {with_interval(found.overall[MEAN], amount_in(found.unit), LIKELY)}."
     verb = "has" if found.is_multilabel else "is"
     spoken = sorted(_commonest_first(found), key=lambda name: name != found.positive)
+    spoken = [name for name in spoken if not math.isnan(found.overall[name].estimate)]
     for name in spoken[: SPOKEN_CLASSES if found.measure == "shares" else 0]:
         yield f"Of {where}, {with_interval(found.overall[name], lead=LIKELY)} {verb} {name!r}."
     yield from filter(None, [unknown_rows_in_words(found.unknown, are_classes=found.measure == "shares")])

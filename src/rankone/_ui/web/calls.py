@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 
+from rankone._aims.optimise import SpaceUsedUp
 from rankone._core.messages import InputError, counted
 from rankone._core.types import Record
 from rankone._jobs.classes import class_lines, edit_in_words
@@ -14,7 +15,7 @@ from rankone._jobs.team.deciding import Decision, OutdatedError, decide, decide_
 from rankone._jobs.team.from_model import doubts
 from rankone._jobs.team.grid import SCREENFUL, has_grid, screenful
 from rankone._jobs.team.listing import OWED, Filter
-from rankone._jobs.team.offering import offer_again
+from rankone._jobs.team.offering import offer_again, offer_new
 from rankone._jobs.team.service import Service
 from rankone._jobs.team.showing import DISPUTED, HOMELESS, undo_in_words
 from rankone._labelling.classes import ClassEdit
@@ -30,6 +31,7 @@ from rankone._ui.web.screens.overview import overview
 
 MOST_SAMPLED = 5000
 MOST_PASSED = 1000
+MOST_NEW_RUNS = 100
 # How long a reply waits for the model to choose a row. One that says an answer is saved must come soon.
 WAIT_SECONDS = 10.0
 WAIT_AFTER_AN_ANSWER = 0.3
@@ -40,7 +42,7 @@ class Calls:
     NAMES = (
         *("watch", "next", "answer", "undo", "guess", "listed", "row", "restore", "dismiss"),
         *("progress", "sample", "cancel_sample", "check", "classes", "edit_class", "undo_class_edit"),
-        *("settle_pair", "put_back", "grid", "answer_grid"),
+        *("settle_pair", "put_back", "grid", "answer_grid", "add_runs"),
     )
 
     def __init__(self, service: Service) -> None:
@@ -236,6 +238,19 @@ class Calls:
             return self._changed("No unlabelled row was free to be drawn.")
         met = f" The sample also has {counted(n_drawn - n_waiting, 'row')} with an answer." * (n_drawn > n_waiting)
         return self._changed(f"Drew {counted(n_waiting, 'row')} to label. They come next.{met}")
+
+    def add_runs(self, given: Given) -> Record:
+        count = given.number("count", 0)
+        if not 0 < count <= MOST_NEW_RUNS:
+            raise InputError(f"The number of runs is a whole number from 1 to {MOST_NEW_RUNS}.")
+        with self._deciding:
+            snapshot = self._store.snapshot()
+            if snapshot.setup.space is None or snapshot.counts.n_open > given.number("left", 0):
+                raise InputError("Nothing was added, since the table has runs that still need a result.")
+            offers = offer_new(self._project, given.seat, count, leases=False)
+        self._service.shown.update({offer.row: offer.rating for offer in offers})
+        name = self._store.path.name if self._store.path else "the table"
+        return self._changed(f"Added {counted(len(offers), 'run')} to {name}." if offers else str(SpaceUsedUp()))
 
     def cancel_sample(self, given: Given) -> Record:
         return self._changed(str(self._store.cancel_draw(given.seat)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankone._aims.optimise import Optimise
+from rankone._aims.experiment import Experiment
 from rankone._aims.search import Search
 from rankone._core.messages import Flags
 from rankone._core.result import Reported
@@ -15,6 +15,7 @@ from rankone._jobs.prisma import flow_with
 from rankone._jobs.references.diagram import flow_svg
 from rankone._jobs.team.from_model import best_model, predictions
 from rankone._jobs.team.project import Project
+from rankone._labelling.setup import EXPERIMENTS
 from rankone._labelling.snapshot import Snapshot
 from rankone._storage import write_model
 from rankone._tables.marks import marks_columns
@@ -51,8 +52,11 @@ def _diagram(project: Project, snapshot: Snapshot) -> bytes:
 
 def _labelled(project: Project, snapshot: Snapshot) -> bytes:
     positions = np.flatnonzero(snapshot.target.labelled)
-    if isinstance(aim := project.aim(snapshot), Optimise):
-        positions = positions[np.argsort(-aim.sign * snapshot.target.values, kind="stable")]
+    if snapshot.goals:
+        experiment = Experiment(snapshot, project.pool(snapshot))
+        amounts = experiment.amounts[positions]
+        merits = snapshot.goals[experiment.traded[0]].merits(amounts[:, experiment.traded[0]])
+        positions = positions[np.lexsort((-merits, ~experiment.keeps_limits(amounts)))]
     return _rows(snapshot, positions)
 
 
@@ -93,8 +97,7 @@ DOWNLOADS = {
 _FOR_A_MODEL = ("predictions.csv", "model.rankone", "report.html", "summary.html")
 _BY_AIM = {
     "find": ("found.csv", "found.ris", "labelled.csv", "summary.html"),
-    "maximize": ("runs.csv", "summary.html"),
-    "minimize": ("runs.csv", "summary.html"),
+    **dict.fromkeys(EXPERIMENTS, ("runs.csv", "summary.html")),
     "count": ("labelled.csv", "summary.html"),
     "full_text": ("included.ris", "included.csv", "prisma.svg"),
 }

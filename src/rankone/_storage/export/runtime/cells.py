@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankone._tables.cells import MISSING_NUMBER, category_key, level_key, name_key
-from rankone._tables.cells.numbers import SIGNS, are_codes, decimal_mark, read_number, split_unit
+from rankone._tables.cells.numbers import SIGNS, are_codes, read_number, split_unit
 
 PLAIN_NUMBER = re.compile(r"-?[0-9]{1,99}(\.[0-9]+)?")
 # No level has this key.
@@ -35,19 +35,20 @@ def read_numbers(cells: list[Any], column: dict[str, Any]) -> list[float]:
     if column["is_plain"] and all(PLAIN_NUMBER.fullmatch(str(cell)) for cell in cells):
         return [float(cell) for cell in cells]
     cells = with_gaps(cells, column)
-    split = [split_unit(cell) for cell in cells]
-    readings = [read_number(text) for text, _ in split]
-    mark = decimal_mark(readings) or column["decimal"]
     numbers = []
-    for place, (point, comma, sign) in enumerate(readings):
-        number = comma if mark == "," else point
-        if math.isnan(number) and column["fills_gaps"] and name_key(cells[place]) in MISSING_NUMBER:
+    for place, cell in enumerate(cells):
+        text, word = split_unit(cell)
+        point, comma, sign = read_number(text)
+        # Training's decimal mark holds wherever the cell allows it, so no row can change how another is read.
+        usual, other = (comma, point) if column["decimal"] == "," else (point, comma)
+        number = other if math.isnan(usual) else usual
+        if math.isnan(number) and column["fills_gaps"] and name_key(cell) in MISSING_NUMBER:
             pass
         elif not abs(number) <= 1e150:
             raise unreadable(cells, place, column, "is not a number")
-        elif mark is None and point != comma and "," in str(cells[place]):
+        elif not column["decimal"] and "," in str(cell) and abs(point) > 10 * column["size"] and not math.isnan(comma):
             raise unreadable(cells, place, column, f"could be {point:g} or {comma:g}")
-        elif number and not is_in_units(number, split[place][1] or sign, column):
+        elif number and not is_in_units(number, word or sign, column):
             trained = f"in {column['unit']}" if column["unit"] else "without units"
             raise unreadable(cells, place, column, f"is not a number {trained}, as in training")
         numbers.append(number)

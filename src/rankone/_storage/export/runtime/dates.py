@@ -50,8 +50,8 @@ def days_since_1970(day: str, time: str) -> float:
 def read_times(cells: list[Any], column: dict[str, Any]) -> list[float]:
     cells = with_gaps(cells, column)
     two_parts = column["two_parts"] or two_part_form(cells) or "h:mm"
-    days = [float(cell) if type(cell) in (int, float) else read_time(cell, two_parts) for cell in cells]
+    days = [read_time(cell, two_parts) for cell in cells]
     for place, day in enumerate(days):
         if math.isnan(day) and name_key(cells[place]) not in MISSING_NUMBER:
-            raise unreadable(cells, place, column, "is not a time")
+            raise unreadable(cells, place, column, "is not a time, such as 1:45:00 or 90 min")
     return days

@@ -56,14 +56,18 @@ def load() -> tuple[Any, dict[str, Any]]:
 
 
 def read_columns(rows: list[Mapping[str, Any]], columns: list[dict[str, Any]]) -> list[list[Any]]:
-    """Read the cells of each column that the model needs. Only a column of text may be absent from every row."""
+    """Read the cells of each column that the model needs.
+
+    Text may be absent from every row, unless the rows have other keys, one of which may be its name misspelled.
+    """
     present = dict.fromkeys(name for row in rows for name in row)
     names = find_columns(present, [column["name"] for column in columns])
+    may_lack_text = any(names) and present.keys() <= set(names)
     values = []
     for column, name in zip(columns, names, strict=True):
         if name is None and column["entries"] and column["entries"][0] in present:
             cells: list[Any] = [[row.get(entry) for entry in column["entries"]] for row in rows]
-        elif name is None and not (column["kind"] == "text" and any(names)):
+        elif name is None and not (column["kind"] == "text" and may_lack_text):
             raise ValueError(f"The model needs the column {column['name']!r}. For an empty cell, give None.")
         else:
             cells = [row.get(name) for row in rows]
@@ -88,6 +92,8 @@ def as_cells(outputs: dict[str, Any], classes: list[str]) -> dict[str, Any]:
 def main() -> None:
     try:
         predictions = predict(json.loads(line) for line in sys.stdin.buffer if line.strip())
+    except json.JSONDecodeError as error:
+        sys.exit(f"This line is not JSON: {error.doc.strip()[:80]!r}")
     except (ValueError, TypeError) as error:
         sys.exit(str(error))
     sys.stdout.writelines(json.dumps(row) + "\n" for row in predictions)

@@ -3,11 +3,12 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from lxml import etree
 
+from rankone._core.messages import InputError
 from rankone._tables.cells import Percentage
 from rankone._tables.cells.numbers import exact_number
 from rankone._tables.formats.copy import CopyEditor
@@ -52,6 +53,14 @@ class WorkbookEditor(Editor):
     """
 
     def content(self, changes: Changes) -> bytes:
+        return self._content(changes, range(0))
+
+    def with_rows(self, rows: Sequence[Mapping[str, str]]) -> bytes:
+        changes = self._under_last_row(rows)
+        first = min(number for number, _ in changes)
+        return self._content(changes, range(first, first + len(rows)))
+
+    def _content(self, changes: Changes, new_rows: range) -> bytes:
         table = self._table
         places = self._places(changes)
         title = str(table.options.sheet)
@@ -65,6 +74,9 @@ class WorkbookEditor(Editor):
             editable = (book, sheet, *linked(source, sheet, "table").values())
             roots = {name: parse_xml(source.read(name)) for name in editable}
             before = {name: _serialised(root) for name, root in roots.items() if name != sheet}
+            if new_rows:
+                _add_rows(roots[sheet], new_rows)
+                _lengthen_ranges(roots.values(), title, table.header_row, new_rows)
             _set_values(roots[sheet], values)
             _recalculate_on_load(roots[book])
             for heading, name in new_headings.items():
@@ -115,19 +127,52 @@ def _widen_ranges(roots: Iterable[Any], title: str, heading: Cell, name: str) ->
             return text
         return re.sub(r"[A-Z]+(\$?\d+)$", rf"{letters(heading_column)}\1", text)
 
+    for element in _change_ranges(roots, title, widened):
+        for columns in element.iterfind("{*}tableColumns"):
+            number = 1 + max(int(column.get("id")) for column in columns)
+            etree.SubElement(columns, columns[0].tag, id=str(number), name=sheet_text(name))
+            columns.set("count", str(len(columns)))
+
+
+def _add_rows(sheet: Any, numbers: range) -> None:
+    """Make sure that a sheet has these rows, and refuse any that holds something, such as a total."""
+    data = sheet.find("{*}sheetData")
+    rows = {int(row.get("r")): row for row in data.iterfind("{*}row")}
+    for number in numbers:
+        if number not in rows:
+            rows[number] = data.makeelement(re.sub("sheetData$", "row", data.tag), r=str(number))
+            data.insert(sorted(rows).index(number), rows[number])
+        elif any(text.strip() for text in rows[number].itertext()):
+            raise InputError("{row:row} is in the way of the new runs. Move it to another sheet.", row=number)
+    for dimension in sheet.iterfind("{*}dimension"):
+        top, left, bottom, right = range_at(dimension.get("ref"))
+        dimension.set("ref", f"{address(top, left)}:{address(max(bottom, numbers[-1]), right)}")
+
+
+def _lengthen_ranges(roots: Iterable[Any], title: str, header_row: int, numbers: range) -> None:
+    """Take new rows into any Table or filter that ends among them, or just above."""
+
+    def lengthened(text: str) -> str:
+        top, _, bottom, _ = range_at(text.rpartition("!")[2])
+        is_above = header_row <= top <= header_row + 1 and numbers[0] - 1 <= bottom < numbers[-1]
+        return re.sub(r"\d+$", str(numbers[-1]), text) if is_above and ":" in text else text
+
+    _change_ranges(roots, title, lengthened)
+
+
+def _change_ranges(roots: Iterable[Any], title: str, changed: Callable[[str], str]) -> list[Any]:
+    """Change the range of each Table and filter of the sheet with this title. List the elements that now differ."""
+    elements = []
     for root in roots:
         for element in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
-            wider = widened(element.get("ref"))
-            if wider != element.get("ref"):
-                element.set("ref", wider)
-                for columns in element.iterfind("{*}tableColumns"):
-                    number = 1 + max(int(column.get("id")) for column in columns)
-                    etree.SubElement(columns, columns[0].tag, id=str(number), name=sheet_text(name))
-                    columns.set("count", str(len(columns)))
+            if (new := changed(element.get("ref"))) != element.get("ref"):
+                element.set("ref", new)
+                elements.append(element)
         for element in root.iterfind("{*}definedNames/*[@name='_xlnm._FilterDatabase']"):
             sheet, _, cells = (element.text or "").rpartition("!")
             if sheet.strip("'").replace("''", "'") == title and re.fullmatch(r"[$A-Z]+\d+:[$A-Z]+\d+", cells):
-                element.text = widened(element.text)
+                element.text = changed(element.text)
+    return elements
 
 
 def _set_values(sheet: Any, values: dict[Cell, Any]) -> None:

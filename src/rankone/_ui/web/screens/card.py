@@ -10,6 +10,7 @@ from rankone._labelling.snapshot import Snapshot
 from rankone._picking.picks import Rating, Reason
 from rankone._tables.references import bare_doi, reference_columns
 from rankone._ui.views.blocks import amount_in
+from rankone._ui.views.experiment import outcomes_in_words
 from rankone._ui.web.pictures import is_shown
 from rankone._ui.web.request import key_of
 
@@ -19,7 +20,7 @@ PROSE_LENGTH = 80
 
 def card(project: Project, snapshot: Snapshot, position: int, person: str) -> Record:
     """Lay out the row at this position of the whole snapshot. A second reader is told nothing of the first answer."""
-    texts = project.latest_pool.features.encoding.prose_names
+    texts = project.latest_pool.prose_names
     reason = project.aim(snapshot).reason_for(position, person)
 
     def field(name: str, cell: str) -> Record:
@@ -41,6 +42,7 @@ def card(project: Project, snapshot: Snapshot, position: int, person: str) -> Re
         "moreFields": len(cells[MOST_FIELDS:]),
         "label": label,
         "parts": [speller.classes.get(snapshot.key(part), part) for part in speller.parts(label)] if label else None,
+        "cells": {name: cell or "" for name, cell in snapshot.target.spread(label).items()},
         "reason": None if reason == Reason.CHOSEN else reason,
     }
 
@@ -76,6 +78,8 @@ def guess(aim: Aim, rating: Rating) -> Record:
     recall = aim.progress.recall
     if recall and rating.seems_sought is not None:
         return {"words": f"The model leans {'towards' if rating.seems_sought else 'away from'} {recall.label!r}."}
+    if rating.outcomes:
+        return {"words": f"The model predicts {outcomes_in_words(rating.outcomes, aim.snapshot.target)}."}
     if rating.prediction is None:
         return {"words": "The model has no guess for this row yet."}
     if not isinstance(rating.prediction, float):

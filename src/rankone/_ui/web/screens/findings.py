@@ -1,11 +1,11 @@
 """What the labels so far show, for Progress: sentences, a table of the classes, and charts. It may take a model."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
-from rankone._aims.optimise import Optimise
-from rankone._aims.status import ModelNeeded, ModelUnscored, Recall, Status
+from rankone._aims.status import GoalReport, ModelNeeded, ModelUnscored, Recall, Status
 from rankone._aims.totals import SampleNeeded, SampleUnfinished, SampleWaiting
 from rankone._core.messages import InputError, counted
 from rankone._core.types import Record
@@ -13,6 +13,7 @@ from rankone._evaluation.study.learning import LearningCurve
 from rankone._jobs.prisma import flow_with
 from rankone._jobs.team.project import Project
 from rankone._labelling.snapshot import Snapshot
+from rankone._ui.views import experiment
 from rankone._ui.views import status as status_view
 from rankone._ui.views.estimates import with_confidence_level
 from rankone._ui.views.flow import flow_rows
@@ -45,8 +46,8 @@ def findings(project: Project, snapshot: Snapshot) -> Record:
     found |= {
         "results": list(_results(status)),
         "classes": _class_table(status) if status.prevalence and _is_telling(status) and not is_count else None,
-        "charts": list(_charts(project, snapshot, status)),
-        "sections": list(map(_section, listed)),
+        "charts": list(_charts(status)),
+        "sections": [*map(_section, listed), *_experiment_tables(status)],
         "methods": status.methods if (status.recall.found if status.recall else _is_telling(status)) else None,
         "notes": list(map(wording.sentence, notes)),
         "whyNoModel": None if has_model else wording.sentence(ModelNeeded()),
@@ -66,8 +67,7 @@ def _is_telling(status: Status) -> bool:
 
 
 def _results(status: Status) -> Iterator[str]:
-    if status.best:
-        yield from status_view.chance_of_better(status.best)
+    yield from experiment.prospects(status)
     if status.recall and status.recall.found and (status.recall.unread or status.recall.skipped):
         most = counted(status.recall.most_left, "more row")
         yield (
@@ -116,13 +116,33 @@ def _section(section: Section) -> Record:
     }
 
 
-def _charts(project: Project, snapshot: Snapshot, status: Status) -> Iterator[Record]:
-    aim = project.aim(snapshot)
+def _experiment_tables(status: Status) -> Iterator[Record]:
+    if front := experiment.front_rows(status, OnThePage()):
+        rows = [[f"Row {row}: {setting}", *results] for row, *results, setting in front[1 : MOST_ROWS + 1]]
+        legend = ["No other setting is as good in every goal, and better in one."]
+        legend += ["The summary under Downloads lists the rest."] * (len(front) > MOST_ROWS + 1)
+        yield {"title": "The best trade-offs", "header": ["Setting", *front[0][1:-1]], "rows": rows, "legend": legend}
+    for name, goal in (status.goals or {}).items():
+        if goal.effects and len(goal.effects) > 1:
+            yield {
+                "title": f"What matters for {name}",
+                "header": ["Factor", "Share"],
+                "rows": [[factor, f"{share:.0%}"] for factor, share in goal.effects.items()],
+                "bars": list(goal.effects.values()),
+                "legend": [
+                    "Each factor's share in how the model's predictions vary. With few runs, it is a rough guide."
+                ],
+            }
+
+
+def _charts(status: Status) -> Iterator[Record]:
     curve = status.learning_curve
     if status.recall:
         yield from [_finds_chart(status.recall)] if status.recall.found else []
-    elif isinstance(aim, Optimise):
-        yield from [_runs_chart(aim)] if status.labelled > 1 else []
+    elif status.goals:
+        goals = experiment.traded(status) if status.labelled > 1 else []
+        yield from (_front_chart(status, x, y) for (y, _), (x, _) in combinations(goals[:3], 2))
+        yield from (_runs_chart(name, goal, is_only=len(status.goals) == 1) for name, goal in goals)
     elif curve and len(curve.labels) > 1 and status.aim != "count":
         yield _learning_chart(curve, status)
 
@@ -149,18 +169,36 @@ def _finds_chart(recall: Recall) -> Record:
     }
 
 
-def _runs_chart(aim: Optimise) -> Record:
-    target = aim.snapshot.target
-    values = target.values[np.argsort(aim.snapshot.labelled_at[target.labelled], kind="stable")]
-    runs = np.arange(1, len(values) + 1)
-    best = aim.sign * np.maximum.accumulate(aim.sign * values)
+def _runs_chart(name: str, goal: GoalReport, *, is_only: bool) -> Record:
+    runs = np.arange(1, len(goal.results) + 1)
     return {
-        "title": "The runs so far",
-        "caption": "Each dot is a result, in the order of entry. The line is the best single result up to then.",
+        "title": "The runs so far" if is_only else f"The best {name} so far",
+        "caption": experiment.RUNS_CAPTION,
         "x": "run",
-        "y": target.name,
-        "isShare": target.unit == "%",
-        "series": [_series("best so far", "steps", runs, best), _series("each run", "dots", runs, values)],
+        "y": name,
+        "isShare": goal.unit == "%",
+        "series": [
+            _series("best so far", "steps", runs, goal.best_so_far),
+            _series("each run", "dots", runs, goal.results),
+        ],
+    }
+
+
+def _front_chart(status: Status, x: str, y: str) -> Record:
+    goals = status.goals or {}
+    front = ([run.outcomes[name] for run in status.pareto or ()] for name in (x, y))
+    return {
+        "title": f"{y} against {x}",
+        "caption": experiment.FRONT_CAPTION,
+        "x": f"{x} ({goals[x].wish})",
+        "y": f"{y} ({goals[y].wish})",
+        "isShare": goals[y].unit == "%",
+        "isScatter": True,
+        "isShareAcross": goals[x].unit == "%",
+        "series": [
+            _series("each run", "dots", goals[x].results, goals[y].results),
+            _series("best trade-offs", "marks", *front),
+        ],
     }
 
 

@@ -38,6 +38,8 @@ def next_step(aim: Aim, *, has_enough: bool) -> Record:
         return _go("review?list=second", "See the rows that wait", why)
     if progress.recall:
         return _for_a_search(progress.recall)
+    if is_done and aim.snapshot.setup.space:
+        return _go("label", "Get the next runs", "Every run so far has a result. New ones are added to the table.")
     if is_done and progress.skipped:
         why = f"All that is left is {counted(progress.skipped, 'skipped row')}."
         return _go("review?list=skipped", "Open the skipped rows", why)

@@ -1,6 +1,6 @@
 """What every screen shows: the counts, the classes, the result so far, and the person's last steps."""
 
-from rankone._aims.optimise import Optimise
+from rankone._aims.experiment import Experiment
 from rankone._core.types import Record
 from rankone._jobs.classes import class_lines, edit_in_words
 from rankone._jobs.team.grid import has_grid
@@ -14,8 +14,8 @@ from rankone._labelling.log import LABELLING, REVIEWING
 from rankone._labelling.snapshot import Snapshot
 from rankone._tables.marks import DUPLICATE_OF
 from rankone._ui.views.estimates import NARROW_ENOUGH
+from rankone._ui.views.experiment import best_run, front_in_words
 from rankone._ui.views.recall import outlook, stopping_statement
-from rankone._ui.views.status import best_run
 from rankone._ui.web.request import journal_name
 from rankone._ui.web.screens.duplicates import pairs_of
 from rankone._ui.web.wording import OnThePage
@@ -40,6 +40,8 @@ def overview(service: Service, snapshot: Snapshot, person: str) -> Record:
         "hasGrid": has_grid(project, snapshot),
         "imagesLeft": project.latest_pool.n_waiting,
         "unit": snapshot.target.unit,
+        "results": [{"name": part.name, "unit": part.unit} for part in getattr(snapshot.target, "each", ())],
+        "hasSpace": snapshot.setup.space is not None,
         "classes": [vars(line) for line in class_lines(speller)],
         "isClosed": speller.is_closed,
         "labelled": progress.recall.read if progress.recall else progress.labelled,
@@ -67,12 +69,20 @@ def _headline(project: Project, snapshot: Snapshot) -> Record | None:
     if recall := aim.progress.recall:
         more = list(outlook(recall, OnThePage(), is_brief=True))
         return {"words": stopping_statement(recall), "more": more, "isDone": recall.can_stop}
-    if isinstance(aim, Optimise) and snapshot.counts.n_labelled:
-        words = best_run(aim.best_so_far(project.pool(snapshot)), snapshot.target.unit, OnThePage())
-        return {"words": words, "more": [], "isDone": False}
+    if snapshot.goals and snapshot.counts.n_labelled:
+        words = _best_in_words(Experiment(snapshot, project.pool(snapshot)))
+        return {"words": words, "more": [], "isDone": False} if words else None
     if aim.has_enough(project.latest_pool):
         return {"words": NARROW_ENOUGH, "more": [], "isDone": True}
     return None
+
+
+def _best_in_words(experiment: Experiment) -> str | None:
+    has_several = len(experiment.snapshot.goals) > 1
+    if best := experiment.best_run():
+        units = [target.unit for target in experiment.target.each] + [""] * len(experiment.snapshot.goals)
+        return best_run(best, units[experiment.traded[0]], OnThePage(), has_limits=has_several)
+    return front_in_words(experiment.front()) if has_several else None
 
 
 def _last_step(project: Project, snapshot: Snapshot, person: str, kinds: tuple[str, ...]) -> Record | None:

@@ -3,7 +3,7 @@
 import { recall, remember } from "./storage.js";
 
 // What the person has typed, ticked or opened for the row in view.
-export const EMPTY_DRAFT = { text: "", sentText: "", highlight: null, note: "", noteKey: null, isNoteOpen: false, question: null, guess: null, ticked: null };
+export const EMPTY_DRAFT = { text: "", sentText: "", highlight: null, note: "", noteKey: null, isNoteOpen: false, question: null, guess: null, ticked: null, cells: null };
 
 // A name in the address beats a remembered one. It is then taken out, so that the address can be shared.
 function startingName() {

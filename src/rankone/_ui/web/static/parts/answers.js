@@ -6,6 +6,7 @@ import { editDraft, state } from "../state.js";
 import { breakable, counted, html, submitting } from "../view.js";
 import { Instructions } from "./dialogs.js";
 import { focusOnce } from "./focus.js";
+import { Results } from "./results.js";
 import { addAndTick, confirm, NONE, setTicked, ticked, toggle } from "./ticking.js";
 
 const FEW_CLASSES = 4;
@@ -132,6 +133,13 @@ function Question({ matches }) {
   </div>`;
 }
 
+// Save the row, with any label that is typed and not yet ticked. One that is not known is asked about first.
+function save() {
+  const { text } = state.draft;
+  if (text.trim()) tickTyped(chosenAmong(matching(text)));
+  if (!state.draft.question) confirm();
+}
+
 function Ticks() {
   const names = ticked();
   const hasZero = state.overview.classes.some((entry) => entry.key === "0" || entry.name.startsWith("0"));
@@ -140,7 +148,7 @@ function Ticks() {
     <div id="ticked" class="tags" role="group" aria-label="Ticked" aria-live="polite">${names.length > 0 ? names.map(tag) : html`<span class="quiet">Tick every label that applies.</span>`}</div>
     <div class="line">
       <${Key} name=${hasZero ? undefined : "0"} aria-pressed=${names.includes(NONE)} onClick=${(event) => choose(NONE, event)}>None<//>
-      <${Key} name="enter" class="primary" onClick=${confirm}>Save<//>
+      <${Key} name="enter" class="primary" onClick=${save}>Save<//>
     </div>
   </div>`;
 }
@@ -154,7 +162,8 @@ function openNote(event) {
 function Note() {
   const { note, noteKey } = state.draft;
   const done = () => {
-    const meant = noteKey && note && state.overview.classes.find(({ name }) => [name, name.replace(/^exclude: /, "")].map(plain).includes(plain(noteKey + note)));
+    const names = [...state.overview.classes, ...(state.overview.hasToggles && plain(note) === "one" ? [{ name: NONE }] : [])];
+    const meant = noteKey && note && names.find(({ name }) => [name, name.replace(/^exclude: /, ""), name === NONE ? "none" : name].map(plain).includes(plain(noteKey + note)));
     const startsClass = noteKey && !note && state.overview.classes.some(({ name }) => plain(name).startsWith(noteKey));
     if (meant) (editDraft({ note: "", isNoteOpen: false }), choose(meant.name));
     else if (startsClass) editDraft({ isNoteOpen: false, text: noteKey });
@@ -170,13 +179,13 @@ function Note() {
 
 // The children are the screen's own buttons.
 export function Answers({ children }) {
-  const { hasClasses, hasToggles, classes, target } = state.overview;
+  const { hasClasses, hasToggles, classes, target, results } = state.overview;
   const { text, question, isNoteOpen, guess } = state.draft;
   const matches = hasClasses ? matching(text) : [];
   const chosen = chosenAmong(matches);
   return html`<section class="answers ${state.isTyping ? "typed" : "keyed"}" aria-label="Answer">
-    <h2>${state.overview.isScreening ? (state.overview.aim === "find" ? "Title and abstract" : "Full text") : target}</h2>
-    <${Field} matches=${matches} chosen=${chosen} />
+    <h2>${state.overview.isScreening ? (state.overview.aim === "find" ? "Title and abstract" : "Full text") : results.length > 1 ? "Results" : target}</h2>
+    ${results.length > 1 ? html`<${Results} />` : html`<${Field} matches=${matches} chosen=${chosen} />`}
     ${question ? html`<${Question} matches=${matches} />` : hasClasses && classes.length > 0 && html`<${Choices} matches=${matches} chosen=${chosen} />`}
     ${state.overview.isScreening && state.guide && html`<section class="criteria" tabindex="0" aria-label="Criteria"><${Instructions} text=${state.guide} /></section>`}
     ${hasToggles && html`<${Ticks} />`}
@@ -184,6 +193,6 @@ export function Answers({ children }) {
       ${guess && html`<p class="guess" role="status"><span>${guess.words}</span>${guess.label && !text && !hasToggles && html`<${Key} name="enter" onClick=${() => answer(guess.label)}>Take it<//>`}</p>`}
       ${isNoteOpen && html`<${Note} />`}
     </div>
-    <div class="commands">${children}<${Key} name="n" onClick=${openNote}>Note<//></div>
+    <div class="commands">${results.length > 0 && html`<${Key} name="f" onClick=${() => answer("failed")}>Failed<//>`}${children}<${Key} name="n" onClick=${openNote}>Note<//></div>
   </section>`;
 }

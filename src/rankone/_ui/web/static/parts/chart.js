@@ -19,15 +19,16 @@ export function Chart({ chart }) {
   const points = chart.series.flatMap((series) => series.points);
   if (points.length === 0) return null;
   const heights = points.map(([, y]) => y).sort((one, other) => one - other);
-  const across = ticksFor(0, points.reduce((most, [x]) => Math.max(most, x), 0), true);
+  const widths = points.map(([x]) => x).sort((one, other) => one - other);
+  const across = ticksFor(chart.isScatter ? widths[0] : 0, widths.at(-1), !chart.isScatter);
   const up = ticksFor(chart.startsAtZero ? 0 : heights[0], heights.at(-1), chart.isCount);
   const place = ([x, y]) => [shareOf(across, x), 100 - shareOf(up, y)];
   const drawn = ({ style, points }) => {
     const spots = points.map(place);
     const joined = spots.map(([x, y], index) => (index === 0 ? `M${x} ${y}` : style === "steps" ? `H${x}V${y}` : `L${x} ${y}`)).join("");
     // A line of no length with round ends is a dot that stays round however the chart is stretched.
-    const dots = html`<path class="dots ${style === "line" ? "joined" : ""}" d=${spots.map(([x, y]) => `M${x} ${y}h0`).join("")} />`;
-    return [style !== "dots" && html`<path class=${style} d=${joined} />`, ["dots", "line"].includes(style) && dots];
+    const dots = html`<path class="dots ${{ line: "joined", marks: "marks" }[style] ?? ""}" d=${spots.map(([x, y]) => `M${x} ${y}h0`).join("")} />`;
+    return [!["dots", "marks"].includes(style) && html`<path class=${style} d=${joined} />`, ["dots", "marks", "line"].includes(style) && dots];
   };
   return html`<figure class="card chart">
     <h2>${chart.title}</h2>
@@ -38,7 +39,7 @@ export function Chart({ chart }) {
         <path class="grid" d=${up.map((tick) => `M0 ${shareOf(up, tick)}H100`).join("")} />
         ${chart.series.map(drawn)}
       </svg>
-      <div class="across quiet">${across.map((tick) => html`<span>${figure(tick)}</span>`)}</div>
+      <div class="across quiet">${across.map((tick) => html`<span>${figure(tick, chart.isShareAcross)}</span>`)}</div>
     </div>
     <p class="axis under quiet">${chart.x}</p>
     ${chart.series.length > 1 && html`<p class="legend quiet">${chart.series.map((series) => html`<span class=${series.style}>${series.name}</span>`)}</p>`}

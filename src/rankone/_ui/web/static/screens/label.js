@@ -8,9 +8,9 @@ import { Headline, Notices } from "../parts/notices.js";
 import { Row } from "../parts/row.js";
 import { NONE } from "../parts/ticking.js";
 import { Workbench } from "../parts/workbench.js";
-import { call, sayFailure } from "../server.js";
+import { call, perform, sayFailure } from "../server.js";
 import { editDraft, state } from "../state.js";
-import { Busy, counted, Empty, html } from "../view.js";
+import { Busy, counted, Empty, html, submitting } from "../view.js";
 
 async function showGuess() {
   const { key } = state.card;
@@ -20,6 +20,18 @@ async function showGuess() {
   const { parts } = reply.guess;
   const ticks = state.overview.hasToggles && parts && !state.draft.ticked?.length;
   editDraft({ guess: reply.guess, ...(ticks && { ticked: parts.length > 0 ? parts : [NONE] }) });
+}
+
+function MoreRuns() {
+  const { left, labelled } = state.overview;
+  const add = async ({ count }) => (await perform("add_runs", { count: Number(count), left }), load());
+  return html`<${Empty} title=${left > 0 ? "Other people have the runs that are left" : labelled > 0 ? "Every run has a result" : "There is no run yet"}>
+    <p>New runs are chosen from the space, and added to the table.</p>
+    <form class="line" onSubmit=${submitting(add)}>
+      <input type="number" name="count" min="1" max="100" required aria-label="Runs to add" defaultValue="5" /><button class="primary">Add runs</button>
+      ${labelled > 0 && html`<a class="button" href="#progress">See the results</a>`}
+    </form>
+  <//>`;
 }
 
 function Finished() {
@@ -45,7 +57,7 @@ function Finished() {
 
 export function LabelScreen() {
   const { card } = state;
-  if (card === null) return html`<div class="page" tabindex="-1"><${Notices} /><${Headline} /><${Finished} /></div>`;
+  if (card === null) return html`<div class="page" tabindex="-1"><${Notices} /><${Headline} /><${state.overview.hasSpace ? MoreRuns : Finished} /></div>`;
   // While a row is being chosen the panel stays, so that typing is not cut off.
   const panel = html`<${Answers}>
     <${Key} name="s" onClick=${() => answer(null)}>Skip<//>

@@ -62,9 +62,9 @@ function Downloads() {
 }
 
 function Tiles() {
-  const { labelled, left, sampleLeft, owed, aim } = state.overview;
+  const { labelled, left, sampleLeft, owed, aim, results } = state.overview;
   const tiles = [
-    [labelled, { find: "read", maximize: "runs done", minimize: "runs done" }[aim] ?? "labelled", "#history"],
+    [labelled, results.length > 0 ? "runs done" : aim === "find" ? "read" : "labelled", "#history"],
     [left, aim === "find" ? "unread" : "left", "#label"],
     ...[
       [aim === "count" ? 0 : sampleLeft, "left in the sample", "#label"],

@@ -1,0 +1,96 @@
+"""The kernel, and its settings at the mode of their posterior.
+
+With Dⱼ the squared distance along axis j over that axis's squared length, and r² their sum, it is
+
+    level  +  joint·Matérn₅⁄₂(r)  +  additive·mean of exp(−Dⱼ/2)
+
+A few runs say little of the settings, so each has a log-normal prior. Repeats of one setting bear only on the noise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from rankone._core.types import Array
+from rankone._models.process.axes import Axis
+
+# For outcomes of variance 1: the usual joint, additive and noise variances, and the spread of their logarithms.
+USUAL_VARIANCES = (0.7, 0.4, 0.01)
+VARIANCE_SPREADS = (0.8, 1.2, 2.0)
+LENGTH_SPREAD = 0.55
+LEVEL_VARIANCE = 1.0
+LEAST_NOISE = 1e-5
+MOST_STEPS = 30
+
+
+@dataclass(frozen=True)
+class RunKernel:
+    axes: Sequence[Axis]
+    lengths: Array
+    joint: float
+    additive: float
+    noise: float
+
+    @classmethod
+    def usual(cls, axes: Sequence[Axis]) -> Self:
+        """Give the settings before any run. With more factors, each is taken to matter less."""
+        lengths = np.array([axis.usual_length for axis in axes]) * np.sqrt(len(axes) + 1)
+        return cls(axes, lengths, *USUAL_VARIANCES)
+
+    def tuned(self, runs: Array, targets: Array) -> tuple[Self, float]:
+        """Fit the settings to standardised targets, with these as the prior's. Also give the negative log posterior."""
+        squares = np.array([axis.squares(runs, runs) for axis in self.axes])
+        centres = np.log(np.r_[self.lengths, self.joint, self.additive, self.noise])
+        spreads = np.r_[np.full(len(self.axes), LENGTH_SPREAD), VARIANCE_SPREADS]
+
+        def loss_and_gradient(shifts: Array) -> tuple[float, Array]:
+            loss, gradient = negative_evidence(centres + spreads * shifts, squares, targets)
+            return loss + shifts @ shifts / 2, spreads * gradient + shifts
+
+        options = {"maxiter": MOST_STEPS, "ftol": 1e-4}
+        bounds = [(-5.0, 5.0)] * len(centres)
+        best = minimize(loss_and_gradient, np.zeros(len(centres)), jac=True, bounds=bounds, options=options)
+        *lengths, joint, additive, noise = np.exp(centres + spreads * best.x).tolist()
+        return type(self)(self.axes, np.array(lengths), joint, additive, noise + LEAST_NOISE), float(best.fun)
+
+    @property
+    def variance(self) -> float:
+        return LEVEL_VARIANCE + self.joint + self.additive
+
+    def __call__(self, runs: Array, others: Array) -> Array:
+        total = np.zeros((len(runs), len(others)))
+        likeness = np.zeros(total.shape)
+        for axis, length in zip(self.axes, self.lengths, strict=True):
+            scaled = axis.squares(runs, others) * (-0.5 / length**2)
+            total += scaled
+            likeness += np.exp(scaled, out=scaled)
+        return LEVEL_VARIANCE + self.joint * matern(np.sqrt(-10 * total)) + self.additive / len(self.axes) * likeness
+
+
+def matern(reach: Array) -> Array:
+    """The Matérn kernel of smoothness 5/2, at √5 times the distance."""
+    return (1 + reach + reach * reach / 3) * np.exp(-reach)
+
+
+def negative_evidence(log_settings: Array, squares: Array, targets: Array) -> tuple[float, Array]:
+    """Give the negative log likelihood and its gradient, in the logarithms of the lengths and the three variances."""
+    joint, additive, noise = np.exp(log_settings[-3:])
+    scaled = squares * np.exp(-2 * log_settings[:-3])[:, None, None]
+    reach = np.sqrt(5 * scaled.sum(axis=0))
+    joint_part = joint * matern(reach)
+    additive_parts = additive / len(squares) * np.exp(-scaled / 2)
+    additive_part = additive_parts.sum(axis=0)
+    gram = LEVEL_VARIANCE + joint_part + additive_part + (noise + LEAST_NOISE) * np.eye(len(targets))
+    root = lapack.dpotrf(gram, lower=True, clean=True)[0]
+    whitener = lapack.dtrtri(root, lower=True)[0]
+    inverse = whitener.T @ whitener
+    weights = inverse @ targets
+    slopes = (inverse - np.outer(weights, weights)) / 2
+    additive_parts += 5 / 3 * joint * (1 + reach) * np.exp(-reach)
+    by_length = (additive_parts * scaled).reshape(len(squares), -1) @ slopes.ravel()
+    by_variance = np.vdot(slopes, joint_part), np.vdot(slopes, additive_part), noise * np.trace(slopes)
+    return float(targets @ weights / 2 + np.log(root.diagonal()).sum()), np.r_[by_length, by_variance]
