@@ -125,7 +125,7 @@ def test_the_best_run_and_the_chance_of_a_better():
         chances.append(best.chance_any)
     assert chances[0] > 0.9 and f"is row {rows[-1]}," in repr(campaign.status())
     left = campaign.status().goals["y"]
-    assert left.gain == 0 and left.most_gain < table["y"].std() and "little or not at all" in repr(campaign.status())
+    assert left.gain == 0 and left.most_gain < table["y"].std() and "probably not improve" in repr(campaign.status())
 
 
 def test_a_sample_speaks_for_the_rows_that_it_was_drawn_from(rankone):

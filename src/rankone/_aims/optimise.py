@@ -142,7 +142,7 @@ class Optimise(Learn):
     def _ratings(self, outlook: Outlook, runs: Array, scores: Any) -> list[Rating]:
         is_complete = ~np.isnan(runs).any(axis=1)
         figures = np.full((len(runs), len(self.snapshot.goals), 3), np.nan)
-        figures[is_complete] = forecasts(outlook, runs[is_complete])
+        figures[is_complete] = forecasts(outlook, runs[is_complete], in_space=self.snapshot.setup.space is not None)
         ratings = []
         for score, by_goal in zip(scores, figures.tolist(), strict=True):
             outcomes = {goal.name: Estimate(*ends) for goal, ends in zip(self.snapshot.goals, by_goal, strict=True)}

@@ -26,7 +26,7 @@ def goal_reports(experiment: Experiment, outlook: Outlook | None) -> tuple[dict[
         is_modelled = outlook and not goal.is_known and n_results(outlook, place) >= FEWEST_FOR_INTERVAL
         if outlook and is_modelled and best is not None:
             runs = _runs_left(experiment, outlook, place)
-            gains[place] = gain_left(outlook, place, runs, best, has_noise=snapshot.setup.space is None)
+            gains[place] = gain_left(outlook, place, runs, best, in_space=snapshot.setup.space is not None)
         gain = gains.get(place)
         results = experiment.amounts[experiment.done, place]
         counts = (

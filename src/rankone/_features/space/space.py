@@ -97,6 +97,15 @@ class Space:
                 moved[:, place] = np.where(changes, factor.drawn(random.random(len(runs))), values)
         return self.settled(moved, random)
 
+    def drawn_inwards(self, runs: Array, pull: float, random: np.random.Generator) -> Array:
+        """Move runs' numbers this share of the way to their mean. Those that then break a rule are dropped."""
+        moved = runs.copy()
+        for place, factor in enumerate(self.factors):
+            if isinstance(factor, Range) and len(runs) and factor.coarseness < 0.15:
+                shares = factor.to_shares(runs[:, place])
+                moved[:, place] = factor.from_shares(shares + pull * (shares.mean() - shares))
+        return self.settled(moved, random)
+
     def settled(self, runs: Array, random: np.random.Generator) -> Array:
         """Bring runs within the limits, and round them to what can be set. Keep those that then obey every rule."""
         runs = self._snapped(self._projected(runs))

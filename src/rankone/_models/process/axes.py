@@ -7,7 +7,9 @@ import numpy as np
 from rankone._core.types import Array
 
 # The usual length, for one factor, over which an outcome changes. A range, and two levels, are 1 apart.
-NUMBER_LENGTH = 0.3
+NUMBER_LENGTH = 0.23
+# That for a number of which a table has only a few values.
+LISTED_LENGTH = 0.4
 LEVEL_LENGTH = 0.7
 
 
@@ -19,7 +21,7 @@ class NumberAxis:
     low: float
     high: float
     is_log: bool = False
-    usual_length = NUMBER_LENGTH
+    usual_length: float = NUMBER_LENGTH
 
     def scaled(self, values: Array) -> Array:
         if self.is_log:

@@ -16,12 +16,15 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from rankone._core.types import Array
-from rankone._models.process.axes import Axis
+from rankone._models.process.axes import Axis, LevelAxis
 
 # For outcomes of variance 1: the usual joint, additive and noise variances, and the spread of their logarithms.
-USUAL_VARIANCES = (0.7, 0.4, 0.01)
+USUAL_VARIANCES = (1.0, 0.03, 0.005)
+VARIANCES_WITH_LEVELS = (0.7, 0.4, 0.01)
 VARIANCE_SPREADS = (0.8, 1.2, 2.0)
 LENGTH_SPREAD = 0.55
+# Among numbers alone, long lengths would soon stop the search in some of them.
+NUMBERS_LENGTH_SPREAD = 0.38
 LEVEL_VARIANCE = 1.0
 LEAST_NOISE = 1e-5
 MOST_STEPS = 30
@@ -39,13 +42,14 @@ class RunKernel:
     def usual(cls, axes: Sequence[Axis]) -> Self:
         """Give the settings before any run. With more factors, each is taken to matter less."""
         lengths = np.array([axis.usual_length for axis in axes]) * np.sqrt(len(axes) + 1)
-        return cls(axes, lengths, *USUAL_VARIANCES)
+        return cls(axes, lengths, *(VARIANCES_WITH_LEVELS if _has_levels(axes) else USUAL_VARIANCES))
 
     def tuned(self, runs: Array, targets: Array) -> tuple[Self, float]:
         """Fit the settings to standardised targets, with these as the prior's. Also give the negative log posterior."""
         squares = np.array([axis.squares(runs, runs) for axis in self.axes])
         centres = np.log(np.r_[self.lengths, self.joint, self.additive, self.noise])
-        spreads = np.r_[np.full(len(self.axes), LENGTH_SPREAD), VARIANCE_SPREADS]
+        length_spread = LENGTH_SPREAD if _has_levels(self.axes) else NUMBERS_LENGTH_SPREAD
+        spreads = np.r_[np.full(len(self.axes), length_spread), VARIANCE_SPREADS]
 
         def loss_and_gradient(shifts: Array) -> tuple[float, Array]:
             loss, gradient = negative_evidence(centres + spreads * shifts, squares, targets)
@@ -69,6 +73,10 @@ class RunKernel:
             total += scaled
             likeness += np.exp(scaled, out=scaled)
         return LEVEL_VARIANCE + self.joint * matern(np.sqrt(-10 * total)) + self.additive / len(self.axes) * likeness
+
+
+def _has_levels(axes: Sequence[Axis]) -> bool:
+    return any(isinstance(axis, LevelAxis) for axis in axes)
 
 
 def matern(reach: Array) -> Array:

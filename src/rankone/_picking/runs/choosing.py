@@ -12,6 +12,7 @@ from rankone._picking.runs.outlook import Outlook
 # Until the results are enough, each run is the most novel of so many at random. More would give only corners.
 SPREAD_ROWS = 60
 SPREAD_RUNS = 12
+INWARD_PULL = 0.3
 SHORTLIST = 500
 BLOCK_ROWS = 2000
 # A space is searched from so many random runs, and so many near the best so far.
@@ -72,7 +73,9 @@ def starting_runs(outlook: Outlook, space: Space, random: np.random.Generator) -
     """Draw runs from all over a space, and some near the runs that are best in any goal."""
     runs = space.sample(FAR_RUNS, random)
     if not outlook.is_informed:
-        return runs
+        # Runs at the edges say little of the rest, and later picks go there readily enough.
+        inner = space.drawn_inwards(runs, INWARD_PULL, random)
+        return inner if len(inner) >= 10 * SPREAD_RUNS else runs
     beliefs = outlook.beliefs(outlook.reached)
     best = np.concatenate([np.argsort(-belief.merits())[:LEADERS] for belief in beliefs if belief.is_traded])
     near = outlook.reached[random.choice(best, NEAR_RUNS)]

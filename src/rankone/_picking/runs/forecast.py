@@ -11,8 +11,11 @@ from rankone._picking.strategies.optimise import FEWEST_FOR_INTERVAL, interval_r
 
 N_DRAWS = 1000
 LIKELIEST = 300
-# The model is too sure that nothing better is left. So its errors are widened by this, which was set by simulation.
-GAIN_DOUBT = 1.5
+# These were set by simulation. The model is too sure that nothing better is left, so its errors are widened by this.
+GAIN_DOUBT = 2.2
+# A space has more room for surprises than a table. Its errors are widened by 1 + these over the number of results.
+SPACE_GAIN_DOUBT = 20.0
+SPACE_RUN_DOUBT = 8.0
 PROBES = 300
 
 
@@ -32,7 +35,7 @@ def n_results(outlook: Outlook, place: int) -> int:
     return len(amounts) if len(amounts) and np.ptp(amounts) else 0
 
 
-def forecasts(outlook: Outlook, runs: Array) -> Array:
+def forecasts(outlook: Outlook, runs: Array, *, in_space: bool) -> Array:
     """Give (runs, goals, 3): a prediction for one measurement, and its 95% interval. What is not known yet is NaN."""
     found = np.full((len(runs), len(outlook.posteriors), 3), np.nan)
     for place, (belief, posterior) in enumerate(zip(outlook.beliefs(runs), outlook.posteriors, strict=True)):
@@ -41,6 +44,7 @@ def forecasts(outlook: Outlook, runs: Array) -> Array:
             found[:, place] = belief.means[:, None]
         elif count:
             reach = interval_reach(count) * np.sqrt(belief.errors**2 + posterior.kernel.noise)
+            reach *= 1 + in_space * SPACE_RUN_DOUBT / count
             values = np.column_stack([belief.means, belief.means - reach, belief.means + reach])
             found[:, place] = posterior.scale.back(values).clip(*usual_bounds(outlook, place))
     return found
@@ -53,10 +57,10 @@ def usual_bounds(outlook: Outlook, place: int) -> tuple[float, float]:
     return 0.0 if is_never_negative else low, high
 
 
-def gain_left(outlook: Outlook, place: int, runs: Array, best: float, *, has_noise: bool) -> Gain | None:
+def gain_left(outlook: Outlook, place: int, runs: Array, best: float, *, in_space: bool) -> Gain | None:
     """Say how far one goal could go beyond its `best` amount, among those of these runs that should keep the limits.
 
-    If it `has_noise`, that is by their measured results, and otherwise by their true ones.
+    A table's rows go by their measured results. A space's go by their true ones, since luck would have no limit.
     """
     posterior = outlook.posteriors[place]
     goal = outlook.evidence.goals[place]
@@ -69,7 +73,8 @@ def gain_left(outlook: Outlook, place: int, runs: Array, best: float, *, has_noi
     runs = runs[outlook.chances(runs, outlook.beliefs(runs)) > 0.1] if len(runs) else runs
     if not len(runs):
         return Gain(0.0, 0.0, 0.0, 0.0)
-    noise = posterior.kernel.noise * has_noise
+    noise = 0.0 if in_space else posterior.kernel.noise
+    surprise = 1 + in_space * SPACE_GAIN_DOUBT / n_results(outlook, place)
     belief = outlook.beliefs(runs)[place]
     hopes = belief.merits() + 2 * GAIN_DOUBT * np.sqrt(belief.errors**2 + noise)
     means, covariance = posterior.jointly(runs[np.argsort(-hopes)[:LIKELIEST]])
@@ -77,7 +82,7 @@ def gain_left(outlook: Outlook, place: int, runs: Array, best: float, *, has_noi
     wobbles = np.random.default_rng(0).normal(size=(N_DRAWS, len(means))) @ (axes * np.sqrt(spreads.clip(0) + noise)).T
 
     def leads(doubt: float) -> Array:
-        return goal.merits(posterior.scale.back(means + doubt * wobbles).clip(*bounds)) - best_merit
+        return goal.merits(posterior.scale.back(means + doubt * surprise * wobbles).clip(*bounds)) - best_merit
 
     is_better = leads(1.0) > 0
     chances = recalibrated_chances(is_better.mean(axis=0).max(), is_better.any(axis=1).mean(), len(runs))

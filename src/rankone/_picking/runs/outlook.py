@@ -25,8 +25,9 @@ LEAST_SUCCESS = 0.4
 FAILURE_REACH = 0.25
 # And so are those this near to one that is under way, which would be all but repeats.
 BATCH_REACH = 0.15
-# Among a table's rows, one goal goes by its mean plus so many errors. That finds more good rows than improvement does.
-BOLDNESS = 1.5
+# Among a table's rows, one goal goes by its mean plus 1 + this/results errors. That finds more good rows than
+# improvement does.
+EARLY_BOLDNESS = 25.0
 # What stands in for a gain of nothing, as a share of a run's uncertainty.
 CURIOSITY = 1e-9
 
@@ -127,7 +128,7 @@ class Outlook:
         beliefs = self.beliefs(runs)
         [(belief, posterior)] = [pair for pair in zip(beliefs, self.posteriors, strict=True) if pair[0].is_traded]
         assert posterior is not None
-        hopes = belief.merits() + BOLDNESS * belief.errors
+        hopes = belief.merits() + (1 + EARLY_BOLDNESS / max(len(self.evidence.runs), 5)) * belief.errors
         # Beyond a bound, more hope only breaks a tie.
         hopes = np.minimum(hopes, belief.best_merit + (hopes - belief.best_merit) / 10) if belief.is_bounded else hopes
         rises = hopes - np.median(belief.goal.merits(posterior.targets)) if len(posterior.targets) else hopes

@@ -16,9 +16,11 @@ from rankone._features.space.descriptors import Descriptors
 from rankone._features.space.factors import Levels
 from rankone._features.space.read import is_geometric
 from rankone._features.space.space import Space
-from rankone._models.process.axes import Axis, LevelAxis, NumberAxis
+from rankone._models.process.axes import LISTED_LENGTH, NUMBER_LENGTH, Axis, LevelAxis, NumberAxis
 from rankone._tables.cells import categories, category_key, distinct, name_key
 from rankone._tables.table import Table, find_columns
+
+FEW_VALUES = 6
 
 
 class RunsOutside(Note):
@@ -90,7 +92,8 @@ class RunRows:
                 values = column.numbers(parsed)
                 runs[:, place] = np.nan_to_num(values, nan=float(np.nanmedian(values)))
                 values = np.unique(runs[:, place])
-                axes.append(NumberAxis(place, values[0], values[-1], is_geometric(values)))
+                length = LISTED_LENGTH if len(values) <= FEW_VALUES else NUMBER_LENGTH
+                axes.append(NumberAxis(place, values[0], values[-1], is_geometric(values), length))
         _check_described(descriptors, [column.name for column in columns if isinstance(column, Category)])
         return cls([column.name for column in columns], axes, runs, notes)
 

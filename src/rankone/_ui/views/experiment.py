@@ -99,11 +99,15 @@ def prospects(status: Status) -> Iterator[str]:
 
 def _gain_in_words(name: str, goal: GoalReport, *, is_one: bool) -> str:
     shown = amount_in(goal.unit)
-    subject = repr(name) if is_one else f"the best {name!r} alone"
+    subject = repr(name) if is_one else f"{name!r}, if that were the only goal,"
     if not goal.most_gain:
-        return f"The model sees no run that would improve {subject}."
-    likely = f"by about {shown(_rounded(goal.gain))}" if goal.gain else "little or not at all"
-    return f"More runs may improve {subject} {likely}, and hardly by more than {shown(goal.most_gain)}."
+        return f"The model sees no run that would improve {subject.removesuffix(',')}."
+    if goal.gain and _rounded(goal.gain) == _rounded(goal.most_gain):
+        return f"More runs may improve {subject} by up to {shown(_rounded(goal.gain))}."
+    most = f"hardly by more than {shown(_rounded(goal.most_gain))}"
+    if not goal.gain:
+        return f"More runs will probably not improve {subject.removesuffix(',')}, and {most}."
+    return f"More runs may improve {subject} by about {shown(_rounded(goal.gain))}, and {most}."
 
 
 def _rounded(value: float) -> float:
