@@ -131,6 +131,34 @@ def record_count(folder):
     (folder / "chances.json").write_text(json.dumps(dict(chances)) + "\n")
 
 
+def test_an_experiment_opens_whole(tmp_path):
+    """Of its 8 runs, one failed, one lacks a cost, and two are under way."""
+    shutil.copytree(RELEASED / "experiment-3", tmp_path, dirs_exist_ok=True)
+    campaign = rankone.Campaign(tmp_path / "runs.csv")
+    goals = campaign.status().goals
+    assert (goals["yield"].best, goals["cost"].best) == (50, 1)
+    rows = campaign.ask(20)
+    runs = campaign.table.loc[rows]
+    assert len(runs) == 17, "all the settings that are left"
+    assert (runs["heat"] % 5 == 0).all() and runs["heat"].between(40, 120).all()
+    assert set(runs["solvent"]) <= {"water", "ethanol"} and runs.query("solvent == 'ethanol'")["heat"].max() < 80
+    with pytest.raises(ValueError, match="100"):
+        campaign.tell([6], pd.DataFrame({"yield": [140], "cost": [1]}, [6]))
+
+
+def record_experiment(folder):
+    folder.mkdir()
+    space = {
+        "heat": {"min": 40, "max": 120, "step": 5},
+        "solvent": ["water", "ethanol"],
+        "forbid": [{"solvent": "ethanol", "heat": {"min": 80}}],
+    }
+    goals, bounds = {"yield": "max", "cost": "min"}, {"yield": (0, 100)}
+    campaign = rankone.Campaign(folder / "runs.csv", goals=goals, bounds=bounds, space=space, annotator="Ann")
+    results = {"yield": [10, 20, 30, 40, 50, "failed"], "cost": [1, 2, 3, 4, None, "failed"]}
+    campaign.tell(campaign.ask(8)[:6], pd.DataFrame(results))
+
+
 def test_every_class_of_the_current_format_has_a_file():
     files = (RELEASED / f"format-{_storage.FORMAT}").glob("*.rankone")
     text = "".join(zipfile.Path(path, "model.json").read_text() for path in files)
@@ -201,3 +229,5 @@ if __name__ == "__main__":
             record_journal(folder)
         if not (folder := RELEASED / f"count-{journal.VERSION}").exists():
             record_count(folder)
+        if not (folder := RELEASED / f"experiment-{journal.VERSION}").exists():
+            record_experiment(folder)
