@@ -22,7 +22,10 @@ def campaign_for(name):
         return Campaign(SearchSpace.from_product(factors), NumericalTarget("y").to_objective())
     if name == "coating":
         factors = [NumericalContinuousParameter(part, (0, 100)) for part in problems.PARTS]
-        factors += [NumericalContinuousParameter("heat", (40, 120)), CategoricalParameter("solvent", list(problems.SOLVENTS))]
+        factors += [
+            NumericalContinuousParameter("heat", (40, 120)),
+            CategoricalParameter("solvent", list(problems.SOLVENTS)),
+        ]
         mixture = ContinuousLinearConstraint(problems.PARTS, "=", [1.0] * 3, 100.0)
         return Campaign(SearchSpace.from_product(factors, [mixture]), NumericalTarget("y").to_objective())
     goals = problems.GRIDS[name]

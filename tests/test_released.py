@@ -142,8 +142,8 @@ def test_an_experiment_opens_whole(tmp_path):
     assert len(runs) == 17, "all the settings that are left"
     assert (runs["heat"] % 5 == 0).all() and runs["heat"].between(40, 120).all()
     assert set(runs["solvent"]) <= {"water", "ethanol"} and runs.query("solvent == 'ethanol'")["heat"].max() < 80
-    with pytest.raises(ValueError, match="100"):
-        campaign.tell([6], pd.DataFrame({"yield": [140], "cost": [1]}, [6]))
+    campaign.tell([6], [{"yield": 140, "cost": 1}])
+    assert "outside its bounds" in str(campaign.status())
 
 
 def record_experiment(folder):

@@ -135,7 +135,7 @@ def test_a_goal_that_every_row_has_is_known_beforehand(rankone):
     campaign = r.Campaign("t.csv", goals={"cost": "<=3", "yield": "max"})
     assert "known before a run" in str(campaign.notes)
     runs = run(campaign, 3, lambda runs: bench(runs)["yield"])
-    assert runs["yield"].count() == 12 and (runs.cost[campaign.labels.index] <= 3).sum() >= 10
+    assert runs["yield"].count() == 12 and (runs.cost[campaign.labels.index] <= 3).all()
     assert json.loads(rankone("status", "t.csv", "--json").stdout)["best"]["setting"]["solvent"] == "water"
 
 

@@ -35,8 +35,11 @@ def from_table(
     if outlook.is_informed and len(left) > SHORTLIST + count:
         scores = np.concatenate([score(outlook, runs[left[block]]) for block in blocks(len(left), BLOCK_ROWS)])
         left = left[np.argsort(-scores / costs[left], kind="stable")[: SHORTLIST + count]]
+    is_allowed = outlook.keeps_known_limits(runs)
     for _ in range(min(count, len(left))):
-        tried = left if outlook.is_informed else random.permutation(left)[:SPREAD_ROWS]
+        tried = left[is_allowed[left]] if is_allowed[left].any() else left
+        if not outlook.is_informed:
+            tried = random.permutation(tried)[:SPREAD_ROWS]
         scores = (score if outlook.is_informed else Outlook.novelty)(outlook, runs[tried]) / costs[tried]
         best = int(tried[scores.argmax()])
         yield best, float(scores.max()) if outlook.is_informed else np.nan

@@ -90,6 +90,14 @@ class Outlook:
                 beliefs.append(Belief(goal, means, np.sqrt(variances), posterior.scale))
         return beliefs
 
+    def keeps_known_limits(self, runs: Array) -> Array:
+        """Say which runs keep the limits on what is known beforehand."""
+        known = [goal for goal in self.evidence.goals if goal.is_known]
+        keeps = np.ones(len(runs), bool)
+        for goal, amounts in zip(known, runs.T[runs.shape[1] - len(known) :], strict=True):
+            keeps &= goal.allows(amounts)
+        return keeps
+
     def chances(self, runs: Array, beliefs: Sequence["Belief"]) -> Array:
         """Give the chance that each run keeps every limit, lowered by its risk of failing."""
         chances = np.ones(len(runs))
