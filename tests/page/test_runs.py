@@ -38,7 +38,7 @@ def test_runs_are_added_and_all_their_results_entered(visit):
         with ann.moving_on() as failed:
             ann.click("Failed")
         ann.enter("failed")
-        ann.sees("Every run has a result")
+        ann.sees("No run is waiting for a result")
         ann.goes_to("Progress")
         ann.sees("What matters for yield")
         ann.sees("Failed, and not offered again: 2 runs")

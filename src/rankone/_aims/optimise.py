@@ -53,6 +53,11 @@ class BeyondBounds(Note):
     template = "{name!r} is outside its bounds in {rows:rows}. The model takes it as at the bound: check for a slip."
 
 
+class NoBound(Note):
+    name: str
+    template = "The model knows of no end to {name!r}. If it has one, as a percentage does, give {bounds=}."
+
+
 class Optimise(Learn):
     """Numbers and categories have a Gaussian process of their own. Text, images and other models go to the learner."""
 
@@ -194,6 +199,11 @@ class Optimise(Learn):
         with own_threads():
             outlook = self._outlook(experiment) if self._has_own_model(pool) else None
             reports, gain = goal_reports(experiment, outlook)
+        for goal in snapshot.goals:
+            report = reports[goal.name]
+            is_open_ended = goal.kind == "max" and goal.bounds[1] == np.inf
+            if is_open_ended and report.most_gain and report.most_gain > abs(report.best or 0):
+                notes.add([NoBound(goal.name)])
         best = experiment.best_run()
         if best and gain:
             best = replace(best, chance_next=gain.chance_next, chance_any=gain.chance_any)

@@ -42,6 +42,7 @@ def goal_reports(experiment: Experiment, outlook: Outlook | None) -> tuple[dict[
             effects=_effects(experiment, outlook, place) if outlook and is_modelled else None,
             results=results.tolist(),
             best_so_far=None if goal.kind == "limit" else _running_best(results, goal.merits(results), counts),
+            counts=counts.tolist(),
             unit=units.get(goal.name, ""),
         )
     return reports, gains.get(experiment.traded[0])

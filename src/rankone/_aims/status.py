@@ -63,7 +63,7 @@ class GoalReport:
 
     The model expects some further run to better that by `gain`, and hardly by over `most_gain`. `effects` has each
     factor's share in how it varies. `noise` is the standard deviation over so many `repeats`. The `results`, and the
-    `best_so_far`, are in the order of entry.
+    `best_so_far`, are in the order of entry. So is `counts`, which says whether each run is known to keep the limits.
     """
 
     wish: str
@@ -75,6 +75,7 @@ class GoalReport:
     effects: dict[str, float] | None
     results: list[float] = field(repr=False)
     best_so_far: list[float] | None = field(repr=False)
+    counts: list[bool] = field(repr=False)
     unit: str = ""
 
 

@@ -1,13 +1,14 @@
 """Take back a batch of rows that was sent out, and labelled elsewhere."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from rankone._core.messages import InputError, naming
+from rankone._core.messages import InputError, Note, naming
 from rankone._core.result import Result
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
@@ -15,13 +16,13 @@ from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer, completed
 from rankone._labelling.snapshot import Snapshot
 from rankone._labelling.spelling import NewClassError, Speller, likely_meant
-from rankone._tables.cells import cell_text
+from rankone._tables.cells import as_shown, blank, cell_text
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.marks import SKIPPED, marks_column, read_marks
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
-from rankone._tables.table import Table
-from rankone._targets.amounts import Amounts
+from rankone._tables.table import Table, find_columns
+from rankone._targets.amounts import Amounts, are_same_amount
 from rankone._targets.multilabel import Multilabel
 
 # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
@@ -30,6 +31,12 @@ _SKIP_WORDS = ("skip", "skipped")
 # A new class that a batch has so many times is taken as meant.
 _MANY_LABELS = 30
 _USUAL_COUNT = 3
+
+
+class OtherCellsLeft(Note):
+    names: list[str]
+    is_transient = True
+    template = "Only labels are taken from a batch. What was typed under {names:list} is not in the table."
 
 
 @dataclass(frozen=True)
@@ -75,13 +82,45 @@ def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
     found = [row for row in rows if row >= 0]
     labels = [cell_text(cell) if snapshot.key(cell) else "" for cell in cells]
     sorter = _Sorter(snapshot, _speller_with(store.speller(snapshot), labels), store.history(found), person, labels)
+    factors = project.pool(snapshot).used_names if snapshot.goals else ()
     for number, row, label, mark in zip(batch.frame.index.tolist(), rows, labels, marks, strict=True):
-        sorter.add(number, row, label, is_skipped=bool(mark & SKIPPED))
+        if label and (change := _changed_factor(batch, number, snapshot, row, factors)):
+            sorter.refuse(number, label, change)
+        else:
+            sorter.add(number, row, label, is_skipped=bool(mark & SKIPPED))
+    project.notes.add(_notes_on_other_cells(batch, rows, snapshot))
     seat = Seat(person, str(path.resolve()), is_batch=True)
     with naming(project.path):
         store.answer(seat, sorter.answers, note=f"From {path.name}", may_be_new=True)
         store.release(seat, found)
     return sorter.merge(project)
+
+
+def _changed_factor(batch: Table, number: int, snapshot: Snapshot, row: int, factors: Sequence[str]) -> str | None:
+    """Say so if a batch's run has another setting than the table's. Its results are then not that row's."""
+    position = snapshot.layout.position_of(row)
+    if position is None:
+        return None
+    for name, in_batch in zip(factors, find_columns(batch.places, factors), strict=True):
+        planned = as_shown(snapshot.table.cell(int(snapshot.numbers[position]), name))
+        made = as_shown(batch.cell(number, in_batch)) if in_batch else planned
+        if not are_same_amount(made, planned):
+            return f"Its {name} is {made!r}, but {planned!r} in the table. Put the setting that was run in both."
+    return None
+
+
+def _notes_on_other_cells(batch: Table, rows: list[int], snapshot: Snapshot) -> list[Note]:
+    """Name the columns in which a batch has cells that the table lacks."""
+    positions = snapshot.layout.positions_of(rows)
+    is_found = positions >= 0
+    own = {*snapshot.target.columns, marks_column(batch, snapshot.target.name)}
+    names = [name for name in batch.frame.columns if name in snapshot.table.frame.columns and name not in own]
+    filled = []
+    for name in names:
+        is_lacking = np.asarray(blank(snapshot.table.frame[name].iloc[positions[is_found]]))
+        if not np.all(blank(batch.frame[name][is_found][is_lacking])):
+            filled.append(name)
+    return [OtherCellsLeft(filled)] if filled else []
 
 
 def _speller_with(speller: Speller, labels: list[str]) -> Speller:
@@ -133,9 +172,12 @@ class _Sorter:
             if (is_skipped or says_skip) and position is not None and self._before.is_open[position]:
                 self.answers.append(Answer(row, None))
         elif row < 0:
-            self._refused.append(Untaken(number, None, label, "It is not certain which row of the table this is."))
+            self.refuse(number, label, "It is not certain which row of the table this is.")
         else:
             self._add_label(number, row, position, label)
+
+    def refuse(self, number: int, label: str, reason: str) -> None:
+        self._refused.append(Untaken(number, None, label, reason))
 
     def _add_label(self, number: int, row: int, position: int | None, label: str) -> None:
         try:

@@ -64,7 +64,7 @@ def design_in_space(
 
         # A design that cannot be made starts no sheet.
         first = None if path.exists() else chosen(candidates[:0])
-        sheet_for(path, [*space.names, *results], notes)
+        sheet_for(path, [*space.names, *results], reading.sep, notes)
         with locked(path):
             sheet = TableFile(path, reading, space.names[0]).read()
             table = sheet.table

@@ -33,6 +33,11 @@ def check_goals(setup: Setup, target: str) -> None:
         if name_key(name) not in keys:
             template = "{option} names {name!r}, which is not among {names:list}."
             raise OptionError("bounds", template, name=name, names=names)
+    for goal in setup.goals_for(target):
+        low, high = (goal.value, goal.value) if goal.kind == "hit" else goal.within
+        if low > goal.bounds[1] or high < goal.bounds[0]:
+            template = "the goal for {name!r}, {wish}, cannot be met within its {option}."
+            raise OptionError("bounds", template, name=goal.name, wish=goal.wish)
     if both := [name for name in (setup.space.names if setup.space else ()) if name_key(name) in keys]:
         raise InputError("{name!r} is both a factor and a result. To limit a factor, use the space.", name=both[0])
 
@@ -42,7 +47,8 @@ def goals_known_beforehand(setup: Setup, target: str, table: Table, notes: Notes
     check_goals(setup, target)
     names = [goal.name for goal in setup.goals_for(target)]
     for name in names[1:]:
-        target_column(table, name, notes)
+        # A new result has no column yet, which takes nothing from the earlier runs.
+        target_column(table, name, Notes())
     if setup.space or "known" in setup.keywords:
         return []
     known = [name for name in filled_columns(table, names) if name != names[0]]

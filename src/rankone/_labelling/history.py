@@ -24,6 +24,8 @@ class Act(StrEnum):
     # A label given in sight of the one that it replaces. A review also ends any disagreement.
     CHANGE = "change"
     REVIEW = "review"
+    # More of a run's results, beside those that it has.
+    ADD = "add"
     SKIP = "skip"
     # The row's label or skip is taken off, so that it is asked for again.
     CLEAR = "clear"
@@ -56,7 +58,7 @@ class Act(StrEnum):
     SEND = "send"
 
 
-ANSWERS = frozenset({Act.ANSWER, Act.SECOND, Act.BATCH, Act.CHANGE, Act.REVIEW})
+ANSWERS = frozenset({Act.ANSWER, Act.SECOND, Act.BATCH, Act.CHANGE, Act.REVIEW, Act.ADD})
 # All that a person can do to a row's label.
 DECISIONS = ANSWERS | {Act.SKIP, Act.CLEAR}
 
@@ -104,6 +106,7 @@ class RowState:
     `opinions` are other people's answers, which no review has settled. An answer that the file has dropped is `lost`.
     `readers` have answered or skipped the row, and `blind_pair` is its label and the second reading of it.
     The label was `asked_at` a step: that of its answer, or for a batch, the one that it was `sent_at`.
+    If a run's results came bit by bit, `built_from` has the entries that set its label before `source` did.
     """
 
     label: str = ""
@@ -123,6 +126,7 @@ class RowState:
     labelled_at: int = 0
     sent_at: int = 0
     asked_at: int = 0
+    built_from: tuple[Entry, ...] = ()
 
     @classmethod
     def after(cls, entries: Iterable[Entry]) -> "RowState":
@@ -150,13 +154,16 @@ class RowState:
 
     def yields_to(self, person: str) -> bool:
         """Say whether this person's answer becomes the label, with no need to overrule anyone."""
-        is_theirs = self.answer is not None and person_key(self.answer.person) == person_key(person)
+        people = {person_key(entry.person) for entry in (*self.built_from, self.answer) if entry}
+        is_theirs = self.answer is not None and people == {person_key(person)}
         return not self.label or self.is_copied or is_theirs
 
     def _set_label(self, entry: Entry) -> None:
         if not self.label:
             # Labels that were found in the file together have no order among them.
             self.labelled_at = self.labelled_at or moment(entry.step, entry.number if entry.person else 0)
+        builds_on = entry.act == Act.ADD or (entry.act == Act.CHANGE and self.built_from)
+        self.built_from = (*self.built_from, self.source) if builds_on and self.source else ()
         self.label = entry.value
         self.source = entry
         self.asked_at = (self.sent_at if entry.act == Act.BATCH else 0) or entry.step
@@ -183,7 +190,7 @@ class RowState:
             self._keep_as_opinion(entry)
             return
         # Only a review ends a disagreement.
-        if self.opinions and entry.act == Act.CHANGE:
+        if self.opinions and entry.act in (Act.CHANGE, Act.ADD):
             self._keep_as_opinion(self.answer)
         self._keep_as_opinion(self.lost)
         self.lost = None

@@ -102,7 +102,16 @@ class StoreReader:
             declared = setup.classes or dict.fromkeys(self._dropdown, "")
             steps = snapshot.record.class_steps
             is_firm = snapshot.settings.is_firm
-            speller = Speller(snapshot.table, snapshot.target, declared, steps, setup.find, is_firm, setup.is_screening)
+            speller = Speller(
+                snapshot.table,
+                snapshot.target,
+                declared,
+                steps,
+                setup.find,
+                is_firm,
+                setup.is_screening,
+                snapshot.goals,
+            )
             cached = self._speller = snapshot, speller
         return cached[1]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankone._core.messages import InputError
 from rankone._core.types import Array
-from rankone._labelling.history import ANSWERS, Act, Entry, RowState
+from rankone._labelling.history import ANSWERS, Act, Entry, RowState, person_key
 from rankone._labelling.leases import Seat
 from rankone._labelling.sample import Draw, Sample
 from rankone._labelling.snapshot import Snapshot
@@ -55,10 +55,10 @@ def entries_for(snapshot: Snapshot, seat: Seat, answers: Sequence[Answer], *, se
         elif is_due[row]:
             act = Act.SECOND
         elif has_seen and snapshot.target.adds_to(label, state.label):
-            act = Act.CHANGE
+            act = Act.ADD
         elif seat.is_batch:
             act = Act.BATCH
-        elif has_seen and not state.yields_to(seat.person):
+        elif not state.yields_to(seat.person) and (has_seen or _changes_only_own(snapshot, state, label, seat.person)):
             act = Act.CHANGE
         else:
             act = Act.ANSWER
@@ -68,6 +68,19 @@ def entries_for(snapshot: Snapshot, seat: Seat, answers: Sequence[Answer], *, se
     if settled:
         entries += [(row, Act.DISMISS, "") for row in snapshot.homeless if snapshot.state(row).guess in settled]
     return entries
+
+
+def _changes_only_own(snapshot: Snapshot, state: RowState, label: str, person: str) -> bool:
+    """Say whether a run has results from several people, and this label changes some, but none that another gave."""
+    if not state.built_from or state.source is None:
+        return False
+    target = snapshot.target
+    givers = {}
+    before = ""
+    for entry in (*state.built_from, state.source):
+        givers |= dict.fromkeys(target.changed_columns(entry.value, before), person_key(entry.person))
+        before = entry.value
+    return {givers[name] for name in target.changed_columns(label, before) if name in givers} == {person_key(person)}
 
 
 def receipt_for(snapshot: Snapshot, entries: Sequence[NewEntry]) -> Receipt:

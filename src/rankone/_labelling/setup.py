@@ -123,31 +123,33 @@ class Setup:
         if former := [text for text in saved.guesses if text not in keywords.get("guess", ())]:
             # A guess that is no longer used would still sway whoever saw it.
             keywords["hide"] = list(dict.fromkeys([*keywords.get("hide", ()), *former]))
+        if "goals" in self.keywords and "bounds" in keywords.keys() - self.keywords.keys():
+            # A goal that is given up takes its bounds with it.
+            bounds = keywords.pop("bounds")
+            if kept := {name: ends for name, ends in bounds.items() if find_columns(keywords["goals"], [name])[0]}:
+                keywords["bounds"] = kept
         merged = Setup(keywords)
         merged._check()
         return merged
 
-    def with_edited_space(self, saved_json: str) -> "Setup":
-        """Add the saved space as its file now has it, if that has been edited and is still there."""
-        saved = {} if self.is_new or "space" in self.keywords else json.loads(saved_json).get("space", {})
-        if "source" not in saved or not Path(saved["source"]).is_file():
-            return self
-        space = read_space(saved["source"])
-        return self if space == saved else Setup({**self.keywords, "space": space})
-
-    def notes_over(self, saved_json: str, *, is_kept: bool) -> list[Note]:
-        """Say which saved choices are used, and if this setup `is_kept`, which of them it replaces."""
+    def notes_on_use(self, saved_json: str) -> list[Note]:
+        """Say which saved choices are used."""
         saved = {} if self.is_new else json.loads(saved_json)
         unsaid = {name: value for name, value in saved.items() if name not in self.keywords and name not in _WORDY}
+        if "space" not in self.keywords and "source" in saved.get("space", {}):
+            unsaid["space"] = saved["space"]["source"]
+        return [SetupUsed(unsaid)] if unsaid else []
+
+    def notes_on_changes(self, saved_json: str) -> list[Note]:
+        """Say which saved choices this setup replaces."""
+        saved = {} if self.is_new else json.loads(saved_json)
         changed = [
             name
             for name in saved
             if name in (*CHOICES, "goals") and self.keywords.get(name, saved[name]) != saved[name]
         ]
-        notes: list[Note] = [SetupUsed(unsaid)] if unsaid else []
-        notes += [SpaceChanged()] * ("space" in changed and is_kept)
-        changed = [name for name in changed if name not in (VECTOR_IDS, "space", "descriptors", "known")]
-        if changed and is_kept:
+        notes: list[Note] = [SpaceChanged()] if "space" in changed else []
+        if changed := [name for name in changed if name not in (VECTOR_IDS, "space", "descriptors", "known")]:
             notes.append(SetupChanged(_shown(self.keywords, changed), _shown(saved, changed)))
         return notes
 

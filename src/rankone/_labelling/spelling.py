@@ -21,6 +21,7 @@ from rankone._tables.decisions import EXCLUDE, INCLUDE, MAYBE, OPPOSITES
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.table import Table
 from rankone._targets.base import Target
+from rankone._targets.goals import Goal
 from rankone._targets.outcomes import FAILED, Outcomes, says_failed
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
@@ -57,6 +58,7 @@ class Speller:
     sought: Any
     is_settled: bool
     is_screening: bool
+    goals: Sequence[Goal] = ()
 
     @cached_property
     def used(self) -> dict[str, str]:

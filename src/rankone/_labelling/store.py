@@ -5,8 +5,9 @@ Rows are named by their ids. Whatever a verb records is on disk, all of it or no
 
 import time
 import weakref
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from rankone._core.types import Array
 from rankone._labelling import class_rules, rules
 from rankone._labelling.adding import Rows, add_rows
 from rankone._labelling.classes import EDIT_STEP, KEY_STEP, ClassEdit
+from rankone._labelling.experiment import check_goals
 from rankone._labelling.filing import file_answers
 from rankone._labelling.history import Act, Entry
 from rankone._labelling.journal import abandon_leases
@@ -27,6 +29,7 @@ from rankone._labelling.rules import Answer, Receipt
 from rankone._labelling.sample import SampleCancelled, Weighting
 from rankone._labelling.setup import Setup
 from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.space_file import with_current_space
 from rankone._tables.cells import cell_text
 from rankone._tables.formats.editor import UnwritableError
 
@@ -56,6 +59,20 @@ class Store(StoreReader):
     def keep_setup(self) -> None:
         """Save the setup, if it has something new."""
         if self._sync.has_new_setup:
+            self.begin()
+
+    def follow_space_file(self, check: Callable[[Snapshot], object]) -> None:
+        """Save the space anew, if its file has been edited and the `check` raises nothing for it."""
+        with self._sync.lock:
+            snapshot = self.snapshot()
+            saved = snapshot.setup.to_json()
+            edited = with_current_space(Setup(), saved, self.path, self._notes)
+            if edited.keywords:
+                setup = edited.over(saved)
+                check_goals(setup, snapshot.target.name)
+                check(replace(snapshot, setup=setup))
+                self._sync.settle(**edited.keywords)
+                self._notes.add(edited.notes_on_changes(saved))
             self.begin()
 
     def lease(self, seat: Seat, rows: Sequence[int], *, over: Collection[int] = ()) -> list[int]:

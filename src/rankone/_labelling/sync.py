@@ -27,6 +27,7 @@ from rankone._labelling.paths import SUFFIX, can_write_journal, is_made, journal
 from rankone._labelling.setup import READING, GuessesGone, Setup
 from rankone._labelling.sheet import Sheet
 from rankone._labelling.snapshot import Snapshot
+from rankone._labelling.space_file import with_current_space
 from rankone._labelling.table_file import TRIES, Reading, TableFile
 from rankone._labelling.vector_file import tie_to_rows, with_tie
 from rankone._labelling.view import View
@@ -88,9 +89,10 @@ class Sync:
         path = path_of(source)
         saved = saved_target(journal, str(target or read_options.label_name), path, read_options.sheet)
         self._saved_setup = saved.setup if saved else "{}"
-        given = self._given_setup = given.with_edited_space(self._saved_setup)
+        given = self._given_setup = with_current_space(given, self._saved_setup, path, notes)
         self.setup = given.over(self._saved_setup)
-        notes.add(given.notes_over(self._saved_setup, is_kept=not reads_only))
+        notes.add(given.notes_on_use(self._saved_setup))
+        changes = [] if reads_only else given.notes_on_changes(self._saved_setup)
         sheet = read_options.sheet or (saved.sheet if saved else None)
         options = replace(read_options, sheet=sheet, may_be_empty=bool(self.setup.space), **self.setup.subset(READING))
         try:
@@ -100,6 +102,7 @@ class Sync:
             assert path is not None
             with locked(options.labels or path) if can_write_journal(journal_path(path)) else nullcontext():
                 self._open(source, target, options, saved)
+        notes.add(changes)
 
     def _open(self, source: Any, target: str | None, options: ReadOptions, saved: TargetRecord | None) -> None:
         if path := path_of(source):
@@ -117,7 +120,7 @@ class Sync:
             table.column(hidden, "hide")
         self._settle_kind(table)
         if known := goals_known_beforehand(self.setup, self._name, table, self._notes):
-            self._settle(known=known)
+            self.settle(known=known)
         self._join(table)
         if tie := tie_to_rows(self.setup, self.view.layout.ids, self._notes):
             self.setup = with_tie(self.setup, tie)
@@ -133,10 +136,10 @@ class Sync:
         if self.setup.aim_name not in (None, "count") or self._model_settings.target_kind is not None:
             raise options_for_one(name)
         self._notes.add([TakenAsMultilabel(name)])
-        self._settle(kind="multilabel")
+        self.settle(kind="multilabel")
 
-    def _settle(self, **keywords: Any) -> None:
-        """Add what the table has shown to the setup, as if it had been given."""
+    def settle(self, **keywords: Any) -> None:
+        """Add what the table, or a space's file, has shown to the setup, as if it had been given."""
         self.setup = Setup({**self.setup.keywords, **keywords})
         self._given_setup = replace(self._given_setup, keywords={**self._given_setup.keywords, **keywords})
 

@@ -7,7 +7,13 @@ from rankone._core.messages import InputError, one_of
 from rankone._labelling.spelling import Speller
 from rankone._tables.cells import tidy
 from rankone._tables.cells.numbers import SIGNS, read_number, split_unit
+from rankone._tables.formats.editor import UnwritableError
+from rankone._targets.base import Target
+from rankone._targets.goals import Goal
 from rankone._targets.outcomes import Outcomes
+
+# A typed result may be outside its bounds by this share of them.
+BOUND_SLACK = 0.1
 
 
 class UnclearAmountError(InputError):
@@ -28,7 +34,7 @@ def as_meant(speller: Speller, typed: str) -> str:
     is_amount = speller.may_be_amounts if target.widget == "choices" else hasattr(target.column, "unit")
     if not is_amount or (math.isnan(reading.point) and math.isnan(reading.comma)):
         return typed
-    mark = target.options.decimal or getattr(target.column, "decimal", None) or "."
+    mark = _mark_of(target)
     typed_unit = word or reading.unit
     # A column's first answer decides its sign.
     unit = target.unit if len(target.values) or word else reading.unit
@@ -56,7 +62,24 @@ def _each_as_meant(speller: Speller, target: Outcomes, typed: str) -> str:
         except UnclearAmountError as error:
             error.choices = [target.joined(cells | {part.name: choice}) for choice in error.choices]
             raise
+    for part, goal in zip(target.each, speller.goals, strict=False):
+        _check_bounds(goal, cells[part.name] or "", _mark_of(part))
     return str(target.joined(cells) or typed)
+
+
+def _mark_of(target: Target) -> str:
+    return target.options.decimal or getattr(target.column, "decimal", None) or "."
+
+
+def _check_bounds(goal: Goal, cell: str, mark: str) -> None:
+    """Refuse a result that is further outside its bounds than an error of measurement would put it."""
+    reading = read_number(split_unit(cell)[0])
+    amount = reading.comma if mark == "," else reading.point
+    low, high = goal.bounds
+    slack = BOUND_SLACK * (high - low if math.isfinite(high - low) else min(abs(low), abs(high)))
+    if amount < low - slack or amount > high + slack:
+        template = "{cell} is outside the bounds of {name!r}. If it is no slip, type it in the table itself."
+        raise UnwritableError(template, cell=cell, name=goal.name)
 
 
 def _spelled(value: float, mark: str, unit: str) -> str:

@@ -53,8 +53,9 @@ class Amounts(Target):
             parsed = column.read(cells)
         except CellError as error:
             if kind is not Number or any(is_number(split_unit(cell)[0]) for cell in cells.dropna().iloc[:1000]):
-                error.template += " If it means that the row has no result, give {missing=:{code}}."
-                vars(error).update(code=repr(vars(error)["value"]))
+                if not any(map(str.isdigit, str(value := vars(error)["value"]))):
+                    error.template += " If it means that the row has no result, give {missing=:{code}}."
+                    vars(error).update(code=repr(value))
                 raise
             template = "column {column!r} holds classes, but the options ask for regression, which needs amounts."
             raise InputError(template, column=name) from None
@@ -70,12 +71,7 @@ class Amounts(Target):
         return category_key(label)
 
     def are_same(self, one: str, other: str) -> bool:
-        if super().are_same(one, other):
-            return True
-        # A spreadsheet may have stored it with fewer digits.
-        first = read_number(split_unit(one)[0])
-        second = read_number(split_unit(other)[0])
-        return _are_close(first.point, second.point) or _are_close(first.comma, second.comma)
+        return super().are_same(one, other) or are_same_amount(one, other)
 
     def check_answer(self, text: str) -> None:
         self._check_number(split_unit(text)[0], is_required=isinstance(self.column, Number))
@@ -88,6 +84,16 @@ class Amounts(Target):
             amounts = self.column.read(answers).to_numpy().reshape(-1, 2)
             difference = float(np.abs(np.diff(amounts)).mean())
         return Agreement(len(pairs), self._share_alike(pairs), None, difference)
+
+
+def are_same_amount(one: str, other: str) -> bool:
+    """Say whether two cells are alike. A spreadsheet may have stored a number with fewer digits, or the other mark."""
+    first = read_number(split_unit(one)[0])
+    second = read_number(split_unit(other)[0])
+    # Such as 1,5 and 1.5, each of which can be read in one way only.
+    only = [reading.comma if math.isnan(reading.point) else reading.point for reading in (first, second)]
+    pairs = [(first.point, second.point), (first.comma, second.comma), only]
+    return category_key(one) == category_key(other) or any(_are_close(*pair) for pair in pairs)
 
 
 def _are_close(one: float, other: float) -> bool:

@@ -127,6 +127,10 @@ class Target(ABC):
         """Fill in the columns that a label leaves open from an earlier one."""
         return label
 
+    def changed_columns(self, label: str, earlier: str) -> list[str]:
+        """List the columns in which two labels differ."""
+        return [] if self.are_same(label, earlier) else self.columns
+
     def adds_to(self, label: str, earlier: str) -> bool:
         """Say whether a label only fills in columns that an earlier one left open."""
         return False

@@ -89,6 +89,8 @@ def _name_and_wish(text: str, option: str) -> tuple[str, str]:
             "{option} takes a column, = and then {examples}; got {text!r}. In a shell, put quotes around < and >."
         )
         raise OptionError(option, template, examples=_EXAMPLES[option], text=text)
+    if re.search(r"=[^=,]+,", found[1]):
+        raise OptionError(option, "give {option} once for each column; got {text!r}.", text=text)
     return found[1], found[2]
 
 

@@ -117,6 +117,10 @@ class Outcomes(Amounts):
         are_kept = all(not old or target.are_same(new or "", old) for target, new, old in pairs)
         return len(self.each) > 1 and bool(earlier) and are_kept and not self.are_same(label, earlier)
 
+    def changed_columns(self, label: str, earlier: str) -> list[str]:
+        pairs = zip(self.each, self.spread(label).values(), self.spread(earlier).values(), strict=True)
+        return [target.name for target, new, old in pairs if not target.are_same(new or "", old or "")]
+
     def key(self, label: Any) -> str:
         keys = [target.key(cell) for target, cell in zip(self.each, self.spread(label).values(), strict=True)]
         return ";".join(FAILED if key in _FAILED_WORDS else key for key in keys).rstrip(";")

@@ -30,7 +30,7 @@ def best_so_far(status: Mapping[str, Any], goal: str | None = None, *, ax: Axes 
     goal = goal or next(iter(status["goals"]))
     report = status["goals"][goal]
     runs = np.arange(1, len(report["results"]) + 1)
-    entries = [(ax.plot(runs, np.array(report["results"], dtype=float), ".", color=GREY)[0], "each run")]
+    entries = _draw_runs(ax, runs, report["results"], report["counts"])
     if report["best_so_far"] is not None:
         best = np.array(report["best_so_far"], dtype=float)
         entries.append((ax.step(runs, best, where="post", color=PALETTE[0])[0], "best so far"))
@@ -62,8 +62,18 @@ def front(status: Mapping[str, Any], x: str | None = None, y: str | None = None,
         raise ValueError("A front takes several goals.")
     y = y or next(name for name in goals if name != x)
     x = x or next(name for name in goals if name != y)
-    (every,) = ax.plot(*(np.array(goals[name]["results"], dtype=float) for name in (x, y)), ".", color=GREY)
+    entries = _draw_runs(ax, goals[x]["results"], goals[y]["results"], goals[y]["counts"])
     (best,) = ax.plot(*([run["outcomes"][name] for run in status["pareto"]] for name in (x, y)), "o", color=PALETTE[0])
     label_axes(ax, f"{short(x)} ({goals[x]['wish']})", f"{short(y)} ({goals[y]['wish']})")
-    legend(ax, [(every, "each run"), (best, "the best trade-offs")])
+    legend(ax, [*entries, (best, "the best trade-offs")])
     return ax
+
+
+def _draw_runs(ax: Axes, xs: Any, ys: Any, counts: list[bool]) -> list[tuple[Any, str]]:
+    """Draw the runs that count as dots, and the rest as crosses. Give their entries for the legend."""
+    points = np.array([xs, ys], dtype=float)
+    is_out = ~np.array(counts, dtype=bool) & ~np.isnan(points).any(axis=0)
+    entries = [(ax.plot(*points[:, ~is_out], ".", color=GREY)[0], "each run")]
+    if is_out.any():
+        entries.append((ax.plot(*points[:, is_out], "x", color=GREY, alpha=0.5)[0], "does not count"))
+    return entries

@@ -47,9 +47,11 @@ def read_space(given: Any) -> Record:
 
 
 def _checked(content: Mapping[str, Any], folder: Path) -> Record:
-    rules = {name: _as_list(content[name]) for name in _RULES if _is_rule(content.get(name), name)}
+    rules = {name: _as_list(content[name]) for name in _RULES if name in content and _is_rule(content, name)}
     listed = {name: spec for name, spec in content.items() if name not in rules}
     if isinstance(listed.get("factors"), Mapping):
+        if misshapen := [name for name in _RULES if name in listed]:
+            raise InputError("each {name} goes under a heading [[{name}]] of its own.", name=misshapen[0])
         _refuse_others(listed, ("factors", *_RULES), "the space")
         listed = listed["factors"]
     if not 1 <= len(listed) <= MOST_FACTORS:
@@ -67,10 +69,11 @@ def _checked(content: Mapping[str, Any], folder: Path) -> Record:
     return saved
 
 
-def _is_rule(value: Any, name: str) -> bool:
+def _is_rule(content: Mapping[str, Any], name: str) -> bool:
     """Tell the rules from a factor that happens to have their name."""
+    value = content[name]
     if isinstance(value, Mapping):
-        return not {"min", "max", "levels", "descriptors"} & value.keys()
+        return "factors" in content or not {"min", "max", "levels", "descriptors"} & value.keys()
     return isinstance(value, list) and all(isinstance(rule, Mapping) for rule in value)
 
 
@@ -214,6 +217,9 @@ def _forbidden(rule: Mapping[str, Any], where: str, factors: Record) -> Record:
             conditions[name] = {end: _number(value, what) for end, value in ends.items()}
             if conditions[name].get("min", -math.inf) > conditions[name].get("max", math.inf):
                 raise InputError("{what} has a min that is over its max.", what=what)
+        elif "low" in factors[name] and len(_as_list(wanted)) == 2:
+            template = "{what} could be a range or two values. For a range, give a min and a max; or write two rules."
+            raise InputError(template, what=what)
         else:
             conditions[name] = [_number(value, what) for value in _as_list(wanted)]
     return conditions

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rankone._core.files import replacing
 from rankone._core.messages import InputError, Note, naming
 from rankone._core.notes import Notes
 from rankone._core.outputs import checked_output
@@ -16,7 +17,7 @@ from rankone._labelling.setup import EXPERIMENTS, READING, Setup
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table, path_of
 from rankone._tables.table import Table, find_columns
-from rankone._tables.write import write_table
+from rankone._tables.write import table_bytes
 
 _SHEETS = (".csv", ".tsv", ".xlsx")
 
@@ -54,7 +55,7 @@ def columns_of(setup: Setup, target: str | None) -> list[str]:
     return [*checked.space.names, *(goal.name for goal in checked.goals_for(target))]
 
 
-def sheet_for(table: Any, columns: list[str], notes: Notes) -> Any:
+def sheet_for(table: Any, columns: list[str], sep: str | None, notes: Notes) -> Any:
     """Give a table that a space's runs can be added to. If there is none, or no such file, start one."""
     path = path_of(table)
     if path is None:
@@ -65,6 +66,9 @@ def sheet_for(table: Any, columns: list[str], notes: Notes) -> Any:
         raise InputError("a new sheet's name must end in .csv or .xlsx.", source=path)
     checked_output(path)
     frame = pd.DataFrame(columns=columns)
-    write_table(frame, path, Table(None, frame, 0, {}, ReadOptions()))
+    # A separator that is given overrules the one that the suffix implies.
+    suffix = "" if sep and path.suffix.lower() != ".xlsx" else path.suffix
+    with replacing(path) as stream:
+        stream.write(table_bytes(frame, suffix, Table(None, frame, 0, {}, ReadOptions(sep=sep))))
     notes.add([SheetStarted(path)])
     return path

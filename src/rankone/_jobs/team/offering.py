@@ -46,7 +46,7 @@ def offer_new(project: Project, seat: Seat, count: int, *, leases: bool) -> list
     """Add up to `count` runs of the space to the table, and offer them. Its open rows count as under way."""
     store = project.store
     with naming(project.path), progress.stage("Choosing runs"):
-        store.begin()
+        store.follow_space_file(project.pool)
         aim = project.aim()
         assert isinstance(aim, Optimise)
         proposals = aim.propose(project.pool(aim.snapshot), count, project.seed, project.notes)

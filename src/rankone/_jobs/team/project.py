@@ -73,7 +73,7 @@ class Project:
         check_choices(setup, self._given.settings, self._strategy)
         target = target if target is not None else target_of(table, setup, self._given.reading)
         if setup.space and not reads_only and not (self.path and has_journal(self.path)):
-            table = sheet_for(table, columns_of(setup, target), self.notes)
+            table = sheet_for(table, columns_of(setup, target), setup.keywords.get("sep"), self.notes)
         self._aims: tuple[Aim, ...] = ()
         self._fitted: tuple[Snapshot, FitResult | LabelsFit] | None = None
         self._pooling = threading.Lock()

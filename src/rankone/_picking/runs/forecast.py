@@ -14,7 +14,8 @@ LIKELIEST = 300
 # These were set by simulation. The model is too sure that nothing better is left, so its errors are widened by this.
 GAIN_DOUBT = 2.2
 # A space has more room for surprises than a table. Its errors are widened by 1 + these over the number of results.
-SPACE_GAIN_DOUBT = 20.0
+SPACE_MOST_DOUBT = 20.0
+SPACE_GAIN_DOUBT = 9.0
 SPACE_RUN_DOUBT = 8.0
 PROBES = 300
 
@@ -74,7 +75,7 @@ def gain_left(outlook: Outlook, place: int, runs: Array, best: float, *, in_spac
     if not len(runs):
         return Gain(0.0, 0.0, 0.0, 0.0)
     noise = 0.0 if in_space else posterior.kernel.noise
-    surprise = 1 + in_space * SPACE_GAIN_DOUBT / n_results(outlook, place)
+    rawness = in_space / n_results(outlook, place)
     belief = outlook.beliefs(runs)[place]
     hopes = belief.merits() + 2 * GAIN_DOUBT * np.sqrt(belief.errors**2 + noise)
     means, covariance = posterior.jointly(runs[np.argsort(-hopes)[:LIKELIEST]])
@@ -82,12 +83,14 @@ def gain_left(outlook: Outlook, place: int, runs: Array, best: float, *, in_spac
     wobbles = np.random.default_rng(0).normal(size=(N_DRAWS, len(means))) @ (axes * np.sqrt(spreads.clip(0) + noise)).T
 
     def leads(doubt: float) -> Array:
-        return goal.merits(posterior.scale.back(means + doubt * surprise * wobbles).clip(*bounds)) - best_merit
+        return goal.merits(posterior.scale.back(means + doubt * wobbles).clip(*bounds)) - best_merit
 
-    is_better = leads(1.0) > 0
+    usual = leads(1 + SPACE_GAIN_DOUBT * rawness)
+    is_better = usual > 0
     chances = recalibrated_chances(is_better.mean(axis=0).max(), is_better.any(axis=1).mean(), len(runs))
-    likely = np.median(leads(1.0).max(axis=1))
-    return Gain(float(max(likely, 0.0)), float(max(np.quantile(leads(GAIN_DOUBT).max(axis=1), 0.95), 0.0)), *chances)
+    likely = np.median(usual.max(axis=1))
+    most = np.quantile(leads(GAIN_DOUBT * (1 + SPACE_MOST_DOUBT * rawness)).max(axis=1), 0.95)
+    return Gain(float(max(likely, 0.0)), float(max(most, 0.0)), *chances)
 
 
 def effects_of(posterior: Posterior, runs: Array, n_factors: int) -> Array:

@@ -18,6 +18,9 @@ from rankone._tables.cells import MISSING_NUMBER, CellError, distinct, is_numeri
 # Units that are part of how a number is typed. Any other is a word after it.
 SIGNS = ("", *"$€£¥₹%")
 
+# A number with a mark of thousands that is so many times any other is more likely to have the wrong decimal mark.
+FAR_BEYOND = 20
+
 _PLAIN = str.maketrans("−–－＋．，％’\u00a0\u202f\u2009", "---+.,%'   ")
 _NUMBER = re.compile(
     r"'?(?P<open>\()? ?(?P<sign>[-+])? ?(?P<before>[$€£¥₹])? ?(?P<late_sign>-)?"
@@ -216,6 +219,18 @@ def ambiguous(cells: pd.Series, position: int) -> CellError:
     return CellError(cells, position, problem, point=point, comma=comma)
 
 
+def _slip_of_mark(readings: list[Reading], mark: str | None) -> int | None:
+    """Find a cell such as 27.160 among 25,3 and 31,07: read with its column's mark, it is far beyond all the rest."""
+    pairs = np.abs(np.reshape([reading[:2] for reading in readings], (-1, 2)))
+    usual, other = pairs.T[::-1] if mark == "," else pairs.T
+    is_grouped = usual > 999 * other
+    rest = usual[~is_grouped & ~np.isnan(usual)]
+    if len(rest) < max(3, is_grouped.sum()) or not (rest % 1).any():
+        return None
+    is_slip = is_grouped & (usual > FAR_BEYOND * rest.max())
+    return int(is_slip.argmax()) if is_slip.any() else None
+
+
 def _typed_numbers(cells: pd.Series, decimal: str | None, usual: str) -> Array:
     codes, values = distinct(cells)
     readings = [read_number(value) for value in values]
@@ -232,10 +247,17 @@ def _typed_numbers(cells: pd.Series, decimal: str | None, usual: str) -> Array:
         return int((codes == place).argmax())
 
     for place in np.flatnonzero(np.isnan(numbers[:-1])).tolist():
+        if is_number(values[place]):
+            problem = "has another decimal mark than its column, which has {mark!r}. Correct the cell."
+            raise CellError(cells, position(place), problem, mark=mark or ".")
         if name_key(values[place]) not in MISSING_NUMBER:
             raise CellError(
                 cells, position(place), "is not a number, in a column of numbers. Correct or empty the cell."
             )
+    if (slip := _slip_of_mark(readings, mark)) is not None:
+        problem = "could be {low:g} or {high:g}, and the rest of its column is near the first. Correct the cell."
+        low, high = sorted(readings[slip][:2], key=abs)
+        raise CellError(cells, position(slip), problem, low=low, high=high)
     known = np.flatnonzero(np.isfinite(numbers) & (numbers != 0)).tolist()
     example = next((values[place] for place in known if readings[place].unit == usual), usual) if usual else None
     if known and not usual:

@@ -26,7 +26,7 @@ def batch_screen(merge: ReturnedBatch, wording: Wording) -> Iterator[Block]:
         yield "The table keeps its labels, and the batch's are saved for `rankone review`, where you can settle them."
     if merge.refused:
         yield from _listed(merge.refused, "refused label")
-        yield "Mend these in the batch, and run this again. If one is a new class, name it with --classes."
+        yield "Mend these, and run this again."
 
 
 def _listed(answers: list[Untaken], noun: str) -> Iterator[Block]:

@@ -15,12 +15,26 @@ if TYPE_CHECKING:
 
 SHOWN_FACTORS = 4
 LEAST_EFFECT = 0.05
-RUNS_CAPTION = "Each dot is a result, in the order of entry. The line is the best single result up to then."
-FRONT_CAPTION = "Each dot is a run. For each large one, no other setting is as good in every goal and better in one."
+
+
+def runs_caption(goal: GoalReport) -> str:
+    return "Each dot is a result, in the order of entry. The line is the best single result up to then." + _rest(goal)
+
+
+def front_caption(goal: GoalReport) -> str:
+    return "Each dot is a run. A large one is a setting that none beats without giving way in some goal." + _rest(goal)
+
+
+def _rest(goal: GoalReport) -> str:
+    is_any_out = any(
+        not (counts or math.isnan(result)) for counts, result in zip(goal.counts, goal.results, strict=True)
+    )
+    return " A run does not count if it failed, or is not known to keep the limits." if is_any_out else ""
 
 
 def setting_in_words(setting: dict[str, str]) -> str:
-    return ", ".join(f"{name} {cell}" for name, cell in setting.items())
+    between = "; " if "," in "".join(setting.values()) else ", "
+    return between.join(f"{name} {cell}" for name, cell in setting.items())
 
 
 def forecast_in_words(forecast: Estimate, unit: str = "", lead: str = "") -> str:
@@ -65,6 +79,9 @@ def results(status: Status, wording: Wording) -> Iterator[str]:
         yield best_run(status.best, traded(status)[0][1].unit, wording, has_limits=status.pareto is not None)
     elif status.pareto is not None and status.labelled:
         yield front_in_words(status.pareto)
+    limits = [f"{name} {goal.wish}" for name, goal in (status.goals or {}).items() if goal.best_so_far is None]
+    if limits and status.labelled:
+        yield f"Only the runs that keep the limits count: {', '.join(limits)}."
 
 
 def traded(status: Status) -> list[tuple[str, GoalReport]]:

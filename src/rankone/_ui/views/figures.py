@@ -23,7 +23,7 @@ from rankone._evaluation.study.scores import ClassScores
 from rankone._jobs.audit_result import AuditResult
 from rankone._jobs.fit_result import FitResult
 from rankone._ui.views.effects import shown_effects
-from rankone._ui.views.experiment import FRONT_CAPTION, RUNS_CAPTION, traded
+from rankone._ui.views.experiment import front_caption, runs_caption, traded
 from rankone._ui.views.fit import decision_name
 from rankone._ui.views.survey import SHOWN_ROWS, Section
 from rankone._ui.views.terms import strongest_terms, term_name
@@ -54,9 +54,11 @@ def status_pictures(status: Status) -> Iterator[Picture]:
         found = status.to_dict()
         names = [name for name, _ in traded(status)]
         for y, x in combinations(names[:3], 2):
-            yield Picture("Trade-offs", FRONT_CAPTION, partial(plot.front, found, x, y))
+            yield Picture("Trade-offs", front_caption(status.goals[y]), partial(plot.front, found, x, y))
         for name in names:
-            yield Picture(f"The best {name} so far", RUNS_CAPTION, partial(plot.best_so_far, found, name))
+            yield Picture(
+                f"The best {name} so far", runs_caption(status.goals[name]), partial(plot.best_so_far, found, name)
+            )
 
 
 def section_picture(section: Section) -> Picture:

@@ -21,6 +21,7 @@ from rankone._jobs.team.showing import DISPUTED, HOMELESS, undo_in_words
 from rankone._labelling.classes import ClassEdit
 from rankone._labelling.history import Act, person_key
 from rankone._labelling.log import LABELLING, REVIEWING
+from rankone._labelling.setup import SpaceChanged
 from rankone._picking.picks import Rating, Reason
 from rankone._ui.web import downloads
 from rankone._ui.web.request import Given, key_of
@@ -250,7 +251,9 @@ class Calls:
             offers = offer_new(self._project, given.seat, count, leases=False)
         self._service.shown.update({offer.row: offer.rating for offer in offers})
         name = self._store.path.name if self._store.path else "the table"
-        return self._changed(f"Added {counted(len(offers), 'run')} to {name}." if offers else str(SpaceUsedUp()))
+        said = f"Added {counted(len(offers), 'run')} to {name}." if offers else str(SpaceUsedUp())
+        is_edited = self._store.latest.setup.keywords["space"] != snapshot.setup.keywords["space"]
+        return self._changed(f"{SpaceChanged()} {said}" if is_edited else said)
 
     def cancel_sample(self, given: Given) -> Record:
         return self._changed(str(self._store.cancel_draw(given.seat)))

@@ -169,17 +169,23 @@ def _finds_chart(recall: Recall) -> Record:
     }
 
 
+def _run_series(xs: object, goal: GoalReport) -> list[Record]:
+    within = _series("each run", "dots", xs, np.where(goal.counts, goal.results, np.nan))
+    outside = _series("does not count", "faint", xs, np.where(goal.counts, np.nan, goal.results))
+    return [within, outside] if outside["points"] else [within]
+
+
 def _runs_chart(name: str, goal: GoalReport, *, is_only: bool) -> Record:
     runs = np.arange(1, len(goal.results) + 1)
     return {
         "title": "The runs so far" if is_only else f"The best {name} so far",
-        "caption": experiment.RUNS_CAPTION,
+        "caption": experiment.runs_caption(goal),
         "x": "run",
         "y": name,
         "isShare": goal.unit == "%",
         "series": [
             _series("best so far", "steps", runs, goal.best_so_far),
-            _series("each run", "dots", runs, goal.results),
+            *_run_series(runs, goal),
         ],
     }
 
@@ -189,14 +195,14 @@ def _front_chart(status: Status, x: str, y: str) -> Record:
     front = ([run.outcomes[name] for run in status.pareto or ()] for name in (x, y))
     return {
         "title": f"{y} against {x}",
-        "caption": experiment.FRONT_CAPTION,
+        "caption": experiment.front_caption(goals[y]),
         "x": f"{x} ({goals[x].wish})",
         "y": f"{y} ({goals[y].wish})",
         "isShare": goals[y].unit == "%",
         "isScatter": True,
         "isShareAcross": goals[x].unit == "%",
         "series": [
-            _series("each run", "dots", goals[x].results, goals[y].results),
+            *_run_series(goals[x].results, goals[y]),
             _series("best trade-offs", "marks", *front),
         ],
     }

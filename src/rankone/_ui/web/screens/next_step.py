@@ -39,7 +39,7 @@ def next_step(aim: Aim, *, has_enough: bool) -> Record:
     if progress.recall:
         return _for_a_search(progress.recall)
     if is_done and aim.snapshot.setup.space:
-        return _go("label", "Get the next runs", "Every run so far has a result. New ones are added to the table.")
+        return _go("label", "Get the next runs", "No run is waiting for a result. New ones are added to the table.")
     if is_done and progress.skipped:
         why = f"All that is left is {counted(progress.skipped, 'skipped row')}."
         return _go("review?list=skipped", "Open the skipped rows", why)

@@ -27,8 +27,9 @@ export function Chart({ chart }) {
     const spots = points.map(place);
     const joined = spots.map(([x, y], index) => (index === 0 ? `M${x} ${y}` : style === "steps" ? `H${x}V${y}` : `L${x} ${y}`)).join("");
     // A line of no length with round ends is a dot that stays round however the chart is stretched.
-    const dots = html`<path class="dots ${{ line: "joined", marks: "marks" }[style] ?? ""}" d=${spots.map(([x, y]) => `M${x} ${y}h0`).join("")} />`;
-    return [!["dots", "marks"].includes(style) && html`<path class=${style} d=${joined} />`, ["dots", "marks", "line"].includes(style) && dots];
+    const dots = html`<path class="dots ${{ line: "joined", marks: "marks", faint: "faint" }[style] ?? ""}" d=${spots.map(([x, y]) => `M${x} ${y}h0`).join("")} />`;
+    const isJoined = !["dots", "marks", "faint"].includes(style);
+    return [isJoined && html`<path class=${style} d=${joined} />`, (!isJoined || style === "line") && dots];
   };
   return html`<figure class="card chart">
     <h2>${chart.title}</h2>

@@ -25,7 +25,7 @@ async function showGuess() {
 function MoreRuns() {
   const { left, labelled } = state.overview;
   const add = async ({ count }) => (await perform("add_runs", { count: Number(count), left }), load());
-  return html`<${Empty} title=${left > 0 ? "Other people have the runs that are left" : labelled > 0 ? "Every run has a result" : "There is no run yet"}>
+  return html`<${Empty} title=${left > 0 ? "Other people have the runs that are left" : labelled > 0 ? "No run is waiting for a result" : "There is no run yet"}>
     <p>New runs are chosen from the space, and added to the table.</p>
     <form class="line" onSubmit=${submitting(add)}>
       <input type="number" name="count" min="1" max="100" required aria-label="Runs to add" defaultValue="5" /><button class="primary">Add runs</button>
