@@ -50,7 +50,7 @@ class _Neighbours(NamedTuple):
     def agree(self, counted: Array, unavoidable: float, least_evidence: float) -> Array:
         """Say for each column whether the `counted` pairs agree far more than chance would have them."""
         expected = (counted * self.by_chance).sum(axis=0)
-        are_enough = (expected - unavoidable) / self.unit >= least_evidence
+        are_enough = (expected - unavoidable >= least_evidence * self.unit) & (expected > 0)
         # The pairs must speak for most of the target's variety, which a rare class can be all of.
         are_typical = expected > 0.6 * self.by_chance.sum(axis=0)
         return are_enough & are_typical & ((counted * self.apart).sum(axis=0) - unavoidable <= self.share * expected)
