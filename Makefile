@@ -28,7 +28,7 @@ lint: .venv-dev/ready
 
 # `make bench ONLY="tall search"` runs some of the jobs.
 bench: .venv-bench/ready .venv-adelie/bin/python .venv-asreview/bin/python .venv-sentences/bin/python .venv-baybe/bin/python
-	ADELIE_PYTHON=.venv-adelie/bin/python ASREVIEW_PYTHON=.venv-asreview/bin/python BAYBE_PYTHON=.venv-baybe/bin/python \
+	ADELIE_PYTHON=.venv-adelie/bin/python ASREVIEW_PYTHON=.venv-asreview/bin/python PYTHON_FOR_BAYBE=.venv-baybe/bin/python \
 		SENTENCES_PYTHON=.venv-sentences/bin/python .venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 # This peer needs NumPy 1.

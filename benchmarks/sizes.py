@@ -12,7 +12,7 @@ from sklearn import linear_model, svm
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
 from svm import dual_objective
-from text import EMBED
+from vectors import TEXT_MODEL
 
 import rankone
 from rankone import SVC, LogisticRegression, leave_one_out
@@ -58,7 +58,7 @@ def _embedded(part):
     if not (path := public_file(f"text/banking77_{part}.csv.gz")):
         return None
     table = pd.read_csv(path).groupby("category").head(40 if part == "test" else 10)
-    return Embedding.named(EMBED)(table["text"].tolist()).astype(float), table["category"].to_numpy()
+    return Embedding.named(TEXT_MODEL)(table["text"].tolist()).astype(float), table["category"].to_numpy()
 
 
 def loo_many_classes():
