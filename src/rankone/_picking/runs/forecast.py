@@ -13,6 +13,11 @@ N_DRAWS = 1000
 LIKELIEST = 300
 # These were set by simulation. The model is too sure that nothing better is left, so its errors are widened by this.
 GAIN_DOUBT = 2.2
+# Real results have heavier tails than it expects, so the interval for one run is widened by this.
+RUN_DOUBT = 1.15
+# A few runs can hide noise, by passing it off as signal: about this share of their variance, up to so many runs.
+HIDDEN_NOISE = 0.2
+HIDING_RUNS = 20
 # A space has more room for surprises than a table. Its errors are widened by 1 + these over the number of results.
 SPACE_MOST_DOUBT = 20.0
 SPACE_GAIN_DOUBT = 9.0
@@ -44,8 +49,9 @@ def forecasts(outlook: Outlook, runs: Array, *, in_space: bool) -> Array:
         if posterior is None:
             found[:, place] = belief.means[:, None]
         elif count:
-            reach = interval_reach(count) * np.sqrt(belief.errors**2 + posterior.kernel.noise)
-            reach *= 1 + in_space * SPACE_RUN_DOUBT / count
+            noise = posterior.kernel.noise + HIDDEN_NOISE / max(count / HIDING_RUNS, 1) ** 2
+            reach = interval_reach(count) * np.sqrt(belief.errors**2 + noise)
+            reach *= RUN_DOUBT * (1 + in_space * SPACE_RUN_DOUBT / count)
             values = np.column_stack([belief.means, belief.means - reach, belief.means + reach])
             found[:, place] = posterior.scale.back(values).clip(*usual_bounds(outlook, place))
     return found
