@@ -94,7 +94,7 @@ def test_sweeps_and_the_series_give_the_gradient_without_the_row(seed, logit_cha
         # These steps can be far longer than real ones, and the twin's gradient then has its own last digit.
         last_digit = np.finfo(float).eps * np.linalg.norm(exact, axis=1)
         assert (np.linalg.norm(np.array([swept, compiled]) - exact, axis=2) <= 10 * optimum.noise + last_digit).all()
-        for series in (Series, Moments) if problem.n_classes == 2 else ():
+        for series in (Series, Moments) if problem.n_classes == 2 else (Moments,):
             summed, slack = series(optimum)(removals, steps)
             assert (np.linalg.norm(summed - exact, axis=1) <= slack + 10 * optimum.noise).all()
 
@@ -114,6 +114,17 @@ def test_random_groups_at_every_tolerance(seed):
             errors = row_errors(*(np.nan_to_num(own.decision, posinf=0, neginf=0) for own in (result, refitted)))
             assert (errors <= result.error_bound + refitted.error_bound + 1e-11).all()
     assert result.error_bound.max() <= max(1e-6, 100 * refitted.error_bound.max())
+
+
+def test_a_tall_table_of_three_classes_needs_few_sweeps():
+    X, y = noisy_classes(12_000, 4, 3)
+    with mock.patch.object(logistic._Answers, "sweep", autospec=True, side_effect=logistic._Answers.sweep) as sweep:
+        result = leave_one_out(LogisticRegression(), X, y)
+    one_step = leave_one_out(LogisticRegression(), X, y, tol=np.inf).error_bound
+    assert sum(len(call.args[1]) for call in sweep.call_args_list) < (one_step > 1e-6).sum() / 4
+    rows = np.argsort(one_step)[[9000, -300, -30, -1]]
+    assert result.error_bound.max() <= 1e-6
+    assert_within_bounds(result, refit_decisions(X, y, rows=rows), rows)
 
 
 @pytest.mark.parametrize(("size", "store"), [(1, np.asarray), (1, csr_array), (3, np.asarray)])

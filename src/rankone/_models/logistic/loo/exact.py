@@ -2,7 +2,7 @@
 
 1. Every row takes one Newton step from the full optimum, and bounds its error in O(unknowns²).
    The step alone is the approximate leave-one-out (ALO) of Rahnama Rad and Maleki (2020).
-2. With two classes and many rows, further steps take their gradients from the rows' moments, at O(unknowns³) each.
+2. With many rows, further steps take their gradients from the rows' moments, at O(unknowns³) each.
 3. Rows whose bound is still too large are refined in batches, at O(rows · unknowns) a sweep.
 4. The few that stall are refitted.
 """
@@ -81,12 +81,14 @@ class _Answers:
 
     def expand(self, tol: float) -> None:
         """Use the moments, if enough runs should then meet `tol` to repay the pass that they take."""
-        optimum, leaving, width = self.optimum, self.leaving, self.optimum.problem.matrix.width
+        optimum, leaving, problem = self.optimum, self.leaving, self.optimum.problem
         norms = optimum.row_norms[leaving.rows]
-        lengths = np.sqrt(leaving.reduce(np.add, (optimum.slopes[0, leaving.rows] * norms) ** 2))
+        slopes = optimum.slopes[:, leaving.rows].T
+        squares = np.einsum("ik,ikl,il->i", slopes, optimum.covariances[leaving.rows], slopes)
+        lengths = np.sqrt(leaving.reduce(np.add, np.abs(squares)))
         errors = expected_errors(optimum, lengths) * leaving.reduce(np.maximum, norms)
         suited = np.flatnonzero((self.bounds > tol) & np.isfinite(self.bounds) & (errors < tol))
-        if len(suited) > max(width**2, BATCH_ROWS):
+        if len(suited) > max((problem.n_classes - 1) * problem.n_unknowns**2, BATCH_ROWS):
             self._refine(suited, np.full(len(errors), tol), Moments(optimum), None, share=0.4)
 
     def sweep(self, pending: Array, wanted: Array) -> None:
@@ -130,7 +132,7 @@ def leave_each_out(
     with own_threads(), np.errstate(all="ignore"):
         optimum = Optimum(problem, problem.evaluate(weights))
         answers = _Answers(optimum, leaving)
-        if problem.n_classes == 2 and quick_tol < np.inf:
+        if quick_tol < np.inf:
             answers.expand(quick_tol)
         logits, bounds, lost = answers.logits(), answers.bounds, answers.lost
 

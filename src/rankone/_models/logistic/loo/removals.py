@@ -198,8 +198,9 @@ class Removals:
         return np.vecdot(self.whitened, steps[:, None, :])
 
     def summed(self, coefficients: Array) -> Array:
-        """With two classes: each problem's own whitened rows, times these, added up."""
-        return np.einsum("ik,ikp->ip", coefficients * self.is_own, self.whitened)
+        """Each problem's own whitened rows, times these (problems, size × scores), added up."""
+        is_own = np.repeat(self.is_own, coefficients.shape[1] // self.is_own.shape[1], axis=1)
+        return np.einsum("ik,ikp->ip", coefficients * is_own, self.whitened)
 
     def solve(self, gradients: Array) -> Array:
         """M⁻¹ · gradient, row by row."""
