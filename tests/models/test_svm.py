@@ -403,3 +403,16 @@ def test_walks_end_where_smo_does_and_seldom_need_it(monkeypatch, C, kernel, fit
     assert len(resolved) <= (50 if n_repeated else 5)
     monkeypatch.setattr(decremental, "MAX_ROWS", 0)
     np.testing.assert_allclose(walked.decision, leave_one_out(model, X, y).decision, atol=1e-4)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_slow_pairs_are_solved_for_and_stay_feasible(fit_intercept, monkeypatch):
+    random = np.random.default_rng(0)
+    y = random.integers(12, size=500)
+    X = 0.5 * random.normal(size=(12, 8))[y] + random.normal(size=(500, 8))
+    model = SVC(kernel="linear", fit_intercept=fit_intercept).fit(X, y)
+    monkeypatch.setattr("rankone._models.svm.solve.pairs.SLOW_STEPS_A_ROW", np.inf)
+    plain = SVC(kernel="linear", fit_intercept=fit_intercept).fit(X, y)
+    assert model.certificate_.status == "optimal" and model.n_iter_.sum() < 0.8 * plain.n_iter_.sum()
+    assert np.abs(model.dual_coef_).max() <= 1
+    np.testing.assert_allclose(model.coef_, plain.coef_, atol=1e-4)

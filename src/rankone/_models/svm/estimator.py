@@ -327,6 +327,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
 def _solved(setup: Setup, gram: Gram, start: Array | None, n_threads: int) -> Solutions:
     pairs = setup.pairs
     effort = setup.effort
+    rows = replace(setup.rows, gram=gram)
     n_rows = len(setup.rows.gram)
     is_plain = start is None and effort.max_steps is None and np.isfinite(pairs.margins.costs).all()
     if (
@@ -335,10 +336,9 @@ def _solved(setup: Setup, gram: Gram, start: Array | None, n_threads: int) -> So
         and 8 * n_rows**2 <= effort.cache_bytes
     ):
         with np.errstate(all="ignore"):
-            found = solve_small_pairs(pairs, gram.whole(), effort.tol)
+            found = solve_small_pairs(pairs, rows, effort.tol)
     else:
         found = Solutions(pairs)
-    rows = replace(setup.rows, gram=gram)
     # Pairs that run side by side share the cache.
     effort = replace(effort, cache_bytes=effort.cache_bytes / min(n_threads, len(pairs)))
 

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from rankone._core.matrix.threads import blocks, parallel_map
-from rankone._core.types import Array
+from rankone._core.types import EPS, Array
 from rankone._models.svm.solve import smo
+from rankone._models.svm.solve.choose import SvmRows
 from rankone._models.svm.solve.decomposition import FINEST, SMALL, WHOLE_STEPS_A_ROW
 from rankone._models.svm.solve.duality import Margins, SvmSolution
 
 BATCH_CELLS = 200_000
+# A loop over a multiple of this many rows is all vector instructions.
+PADDING = 16
+# Up to so many features, multiplying a pair's rows is quicker than looking their products up.
+NARROW = 48
+# At this violation, SMO has mostly found which rows lie on the margin. If it was slow to, they are then solved for.
+ROUGH = 1e-3
+SLOW_STEPS_A_ROW = 2
+MOST_FREE = 32
+RIDGE = 1e-14
 
 
 @dataclass(frozen=True)
@@ -99,24 +110,86 @@ class Solutions:
             self.weights[place] = solution.weights
 
 
-def solve_small_pairs(pairs: Pairs, square: Array, tol: float) -> Solutions:
-    """SMO on the small pairs, a batch to a call, from the Gram matrix of all rows. The others are left not optimal."""
+def _pair_grams(rows: SvmRows, *, fit_intercept: bool) -> Callable[[Array], Array]:
+    """Give what makes the Gram matrices of some pairs, from their (pairs, size) members."""
+    if rows.features is not None and rows.features.width <= NARROW:
+        features = rows.features.rows(slice(None))[:, : rows.features.width - fit_intercept]
+
+        def multiplied(members: Array) -> Array:
+            own = features[members]
+            return own @ own.transpose(0, 2, 1).copy()
+
+        return multiplied
+    square = rows.gram.whole()
+
+    def gathered(members: Array) -> Array:
+        grams = np.empty((*members.shape, members.shape[1]))
+        for own, gram in zip(members, grams, strict=True):
+            smo.gather(square, own, own, gram)
+        return grams
+
+    return gathered
+
+
+def _step_to_margin(grams: Array, beta: Array, residuals: Array, margins: Margins) -> None:
+    """Solve for the β that are between their limits, which SMO only creeps towards. Where that breaks one, stay."""
+    low, high = margins.limits()
+    is_free = (low < beta) & (beta < high)
+    count = min(int(is_free.sum(axis=1).max()), MOST_FREE)
+    problems = np.arange(len(beta))[:, None]
+    chosen = np.argsort(~is_free, axis=1, kind="stable")[:, :count]
+    is_used = is_free[problems, chosen]
+    kernel_rows = grams[problems, chosen] * is_used[:, :, None]
+    system = np.zeros((len(beta), count + 1, count + 1))
+    system[:, :count, :count] = np.take_along_axis(kernel_rows, chosen[:, None], axis=2) * is_used[:, None]
+    # The last equation keeps the sum of β, and its unknown is the intercept.
+    system[:, count, :count] = system[:, :count, count] = is_used * margins.fit_intercept
+    diagonal = np.einsum("ijj->ij", system)
+    diagonal += np.where(np.c_[is_used, system[:, count].any(axis=1)], RIDGE * diagonal, 1.0)
+    wanted = np.c_[residuals[problems, chosen] * is_used, np.zeros(len(beta))]
+    try:
+        moves = np.linalg.solve(system, wanted[:, :, None])[:, :count, 0] * is_used
+    except np.linalg.LinAlgError:
+        return
+    moved = beta[problems, chosen] + moves
+    is_within = ((low[problems, chosen] <= moved) & (moved <= high[problems, chosen])).all(axis=1)
+    is_balanced = np.abs(moves.sum(axis=1)) * margins.fit_intercept <= 4 * EPS * np.abs(beta).sum(axis=1)
+    moves[~(is_within & is_balanced)] = 0.0
+    beta[problems, chosen] += moves
+    residuals -= (moves[:, None] @ kernel_rows)[:, 0]
+
+
+def solve_small_pairs(pairs: Pairs, rows: SvmRows, tol: float) -> Solutions:
+    """SMO on the small pairs, a batch to a call. The others are left not optimal."""
+    grams_of = _pair_grams(rows, fit_intercept=pairs.margins.fit_intercept)
     found, margins = Solutions(pairs), pairs.margins
-    (low, high), steps = margins.limits(), smo.pair_steps if margins.fit_intercept else smo.single_steps
+    steps = smo.pair_steps if margins.fit_intercept else smo.single_steps
+    widths = -(-pairs.sizes // PADDING) * PADDING
 
     def visit(batch: Array) -> None:
-        places = pairs.starts[batch, None] + np.arange(size := pairs.sizes[batch[0]])
-        members, beta = pairs.members[places], np.zeros(places.shape)
-        grams = square.take(members[:, :, None] * len(square) + members[:, None, :])
-        limits = low[places], high[places], max(FINEST, tol / 1000), WHOLE_STEPS_A_ROW * size
-        found.n_steps[batch] = steps(grams, beta, margins.signs[places], *limits)
-        found.beta[places], found.scores[places] = beta, (grams @ beta[:, :, None])[:, :, 0]
-        found.lowest[batch], found.highest[batch] = margins[places].intercept_ranges(found.scores[places])
+        offsets = np.arange(widths[batch[0]])
+        # A pair is padded with copies of its first row that have no cost, and so never move.
+        is_own = offsets < pairs.sizes[batch, None]
+        places = pairs.starts[batch, None] + offsets * is_own
+        padded = replace(margins[places], costs=margins.costs[places] * is_own)
+        grams = grams_of(pairs.members[places])
+        beta = np.zeros(places.shape)
+        residuals = padded.signs.copy()
+        state = grams, beta, residuals, *padded.limits()
+        found.n_steps[batch] = steps(*state, ROUGH, WHOLE_STEPS_A_ROW * len(offsets))
+        if found.n_steps[batch].mean() > SLOW_STEPS_A_ROW * len(offsets):
+            _step_to_margin(grams, beta, residuals, padded)
+        found.n_steps[batch] += steps(*state, max(FINEST, tol / 1000), WHOLE_STEPS_A_ROW * len(offsets))
+        scores = (grams @ beta[:, :, None])[:, :, 0]
+        found.beta[places[is_own]] = beta[is_own]
+        found.scores[places[is_own]] = scores[is_own]
+        found.lowest[batch], found.highest[batch] = padded.intercept_ranges(scores)
 
-    alike = {size: np.flatnonzero(pairs.sizes == size) for size in np.unique(pairs.sizes[pairs.sizes <= SMALL])}
+    is_small = pairs.sizes <= SMALL
+    alike = {width: np.flatnonzero(is_small & (widths == width)) for width in np.unique(widths[is_small])}
     parallel_map(
         visit,
-        [members[part] for size, members in alike.items() for part in blocks(len(members), BATCH_CELLS // size**2)],
+        [members[part] for width, members in alike.items() for part in blocks(len(members), BATCH_CELLS // width**2)],
     )
     found.intercepts = (found.lowest + found.highest) / 2
     # The gap of `certify`.
