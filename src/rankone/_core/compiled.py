@@ -111,7 +111,8 @@ def _register_helpers() -> None:
         )
         return context.get_dummy_value()
 
-    numba.extending.register_jitable(inline="always")(vector_exp)
+    # It keeps flags of its own, since adding in another order would undo its rounding.
+    numba.extending.register_jitable(forceinline=True, fastmath={"contract"})(vector_exp)
     instruction = numba.extending.intrinsic(lambda _, array, index: (numba.types.none(array, index), emit))
     numba.extending.overload(prefetch, strict=False)(
         lambda array, index: lambda array, index: instruction(array, index)

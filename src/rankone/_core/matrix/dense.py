@@ -38,6 +38,11 @@ class DenseMatrix(Matrix):
         cells = BLOCK_CELLS * (3 if self._multiplies_in_place and X.size > 20 * BLOCK_CELLS else 1)
         self.blocks = blocks(self.n_rows, self.n_rows if is_short else max(256, cells // max(1, self.width)))
 
+    @property
+    def stored(self) -> tuple[Array, Array]:
+        """X as it is held, and what to take from each of its rows. Any column beyond those is all ones."""
+        return self._data, np.zeros(self._data.shape[1]) if self._centre is None else self._centre
+
     def _offsets_are_harmless(self) -> bool:
         if self._centre is None or not self.n_rows:
             return True
@@ -79,7 +84,10 @@ class DenseMatrix(Matrix):
         taken = np.empty((len(index), self._data.shape[1]), dtype=self._data.dtype)
 
         def gather(block: slice) -> None:
-            taken[block] = self._data[index[block]]
+            if self._data.flags.c_contiguous:
+                self._data.take(index[block], axis=0, out=taken[block], mode="wrap")
+            else:
+                taken[block] = self._data[index[block]]
 
         parallel_map(gather, blocks(len(index), BLOCK_CELLS // max(1, self.width)))
         return DenseMatrix(taken, ones=self._ones, centre=self._centre)
@@ -130,7 +138,9 @@ class DenseMatrix(Matrix):
         roots = np.sqrt(row_weights)
 
         def visit(block: slice) -> Array:
-            scaled = self.rows(block) * roots[block, None]
+            rows = self.rows(block)
+            is_copy = self._ones or self._centre is not None
+            scaled = np.multiply(rows, roots[block, None], out=rows if is_copy else None)
             return np.dot(scaled.T, scaled)
 
         return parallel_sum(visit, blocks(self.n_rows, max(1024, BLOCK_CELLS // self.width)))

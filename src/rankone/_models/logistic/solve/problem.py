@@ -20,6 +20,7 @@ from rankone._core.matrix.lazy import over_rows, parts_of
 from rankone._core.matrix.threads import blocks, parallel_sum
 from rankone._core.matrix.whitener import Whitener, stacked, triangular_factor, whiten
 from rankone._core.types import Array
+from rankone._models.logistic.solve.fused import can_fuse, fused_pass
 
 # A Gram matrix multiplies so many times faster than a pass, which waits on memory.
 GRAM_SPEEDUP = 25
@@ -124,6 +125,8 @@ class Problem:
         return self._one_pass(weights)[:2]
 
     def _one_pass(self, weights: Array) -> tuple[float, Array, Array]:
+        if can_fuse(self.matrix, self.n_classes):
+            return fused_pass(self.matrix, weights, self.labels, self.costs)
         scores = np.empty((len(weights), self.matrix.n_rows))
         losses = np.empty(self.matrix.n_rows)
 
