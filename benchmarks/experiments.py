@@ -54,7 +54,11 @@ def ours(name, seed, n_runs=None, goals=None):
 
 def baybe(name, seeds, n_runs=None):
     """The same by its own code, in an environment of its own."""
-    command = [Path(os.environ["PYTHON_FOR_BAYBE"]).absolute(), Path(__file__).with_name("baybe_peer.py").absolute(), name]
+    command = [
+        Path(os.environ["PYTHON_FOR_BAYBE"]).absolute(),
+        Path(__file__).with_name("baybe_peer.py").absolute(),
+        name,
+    ]
     arguments = map(str, [n_runs or problems.N_RUNS[name], *seeds])
     said = subprocess.run([*command, *arguments], capture_output=True, check=True, cwd=tempfile.gettempdir())
     return [(pd.DataFrame(found["runs"]), found["seconds"]) for found in map(json.loads, said.stdout.splitlines())]

@@ -1,5 +1,6 @@
 """Small problems, start-up, compilation, the machine's limits, and growth with the size of the data."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -10,11 +11,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn import discriminant_analysis, linear_model, svm
 
+import rankone
 from rankone import SVC, ActiveLearner, BasisRegression, GaussianClassifier, LogisticRegression, leave_one_out
 
-from harness import best_time, best_times, check
+from harness import best_time, best_times, check, check_ratio
 
 
 def classes(n_rows, width):
@@ -50,6 +53,31 @@ def start_up():
     command = [sys.executable, "-m", "rankone", "inspect", Path(__file__).parents[1] / "examples/breast_cancer.csv"]
     seconds = best_time(lambda: subprocess.run(command, capture_output=True, check=True), repeats=10)
     check("rankone inspect, 569 x 31; seconds", seconds[0], most=1.5)
+
+
+def waits():
+    """Whole commands with few labels, and `status` with many."""
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=40_000)
+    table = pd.DataFrame((random.normal(size=(2, 10))[y] * 0.7 + random.normal(size=(40_000, 10))).round(3))
+
+    def labelled(count):
+        return table.add_prefix("c").assign(y=np.where(np.arange(len(y)) < count, np.array(["p", "q"])[y], ""))
+
+    def python(*arguments):
+        return partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True)
+
+    # An installed package has its bytecode.
+    compileall.compile_dir(Path(rankone.__file__).parent, quiet=1)
+    with tempfile.TemporaryDirectory() as folder:
+        labelled(100)[:1000].to_csv(path := Path(folder, "t.csv"), index=False)
+        for name in ("fit", "next", "status"):
+            jobs = python("-m", "rankone", name, path, "--target", "y"), python("-c", "import pandas, sklearn.base")
+            check_ratio(f"{name} with 100 labels, over importing pandas and scikit-learn", *jobs, most=1.4)
+    rankone.Campaign(labelled(100), "y").status()
+    for count in (2000, 20_000):
+        seconds = best_time(rankone.Campaign(labelled(count), "y").status, repeats=1)[0]
+        check(f"status with {count:,} labels; seconds", seconds)
 
 
 FIRST_USE = """
@@ -130,4 +158,4 @@ def growth():
         print(f"    {name}, {n_rows:,} x {width}: {'; '.join(costs)}", flush=True)
 
 
-JOBS = [limits, small, start_up, compilation, growth]
+JOBS = [limits, small, start_up, waits, compilation, growth]

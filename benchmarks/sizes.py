@@ -38,6 +38,19 @@ def loo_tall():
     print(f"    `rankone.fit` on the million is {rankone.fit(table, 'y', C=1).loo.method}")
 
 
+def loo_tall_softmax():
+    print("Exact softmax leave-one-out on 16 columns, with 4 classes")
+    table = _simulated(440_000, 16, 4)
+    X, y = table.drop(columns="y").to_numpy().copy(order="C"), pd.factorize(table["y"])[0]
+
+    def exactly(count):
+        assert leave_one_out(LogisticRegression(), X[:count], y[:count]).error_bound.max() <= 1e-6
+
+    some = partial(exactly, 44_000)
+    check_ratio("44,000 rows, over a fit", some, lambda: LogisticRegression().fit(X[:44_000], y[:44_000]), most=40)
+    check_ratio("440,000 rows, over 44,000", partial(exactly, 440_000), some, most=12)
+
+
 def loo_groups():
     (X, y), groups = correlated(5000, 50), np.arange(5000) // 5
     ours = partial(leave_one_out, LogisticRegression(), X, y, groups=groups)
@@ -71,8 +84,13 @@ def loo_many_classes():
 def svm_many_classes():
     random, labels = np.random.default_rng(0), np.arange(1000) % 100
     tiny = 2 * random.normal(size=(100, 10))[labels] + random.normal(size=(1000, 10)), labels
+    cases = {"100 classes of 10 rows": tiny, "77 classes on 3,080 embeddings": _embedded("test")}
+    letters = random.integers(26, size=1200)
+    for name, apart in (("overlapping", 0.5), ("close", 1), ("far apart", 2)):
+        X = apart * random.normal(size=(26, 16))[letters] + random.normal(size=(1200, 16))
+        cases[f"1,200 x 16 in 26 classes, {name}"] = X, letters
     print("LIBSVM's time over ours")
-    for name, rows in (("100 classes of 10 rows", tiny), ("77 classes on 3,080 embeddings", _embedded("test"))):
+    for name, rows in cases.items():
         for kernel in ("rbf", "linear") if rows else ():
             peer, ours = (partial(own(kernel=kernel).fit, *rows) for own in (svm.SVC, SVC))
             assert (proof := ours().certificate_).status == "optimal"
@@ -144,6 +162,7 @@ def compare_tall():
 
 JOBS = [
     loo_tall,
+    loo_tall_softmax,
     loo_groups,
     loo_many_classes,
     svm_many_classes,

@@ -1,7 +1,9 @@
 """Fit one model to a table."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from rankone._core import progress
 from rankone._core.messages import InputError, naming
@@ -16,8 +18,9 @@ from rankone._distributed.cluster import FOLDER_TEXT, is_folder, opened_folder
 from rankone._evaluation.study.advice import curvature_notes
 from rankone._evaluation.study.dataset import TooFewLabelsError
 from rankone._evaluation.study.duration import fit_duration_notes
+from rankone._evaluation.study.multilabel import LabelsStudy
 from rankone._evaluation.study.notes import StatusMeasuresAnother
-from rankone._evaluation.study.run import run_study
+from rankone._evaluation.study.run import Study, run_study
 from rankone._jobs.fit_labels import LabelsFit, fit_labels
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.named_model import NamedModel
@@ -124,13 +127,26 @@ def fit(
 
 def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool = False) -> FitResult | LabelsFit:
     """Fit and score a model. If it `advises`, it says when the automatic model would be better."""
+    return study_table(source, group, notes, advises=advises).result()
+
+
+class Studied(NamedTuple):
+    """A model that is fitted and scored. Its `result` also explains it, which can take as long again."""
+
+    study: Study | LabelsStudy
+    result: Callable[[], FitResult | LabelsFit]
+
+
+def study_table(source: Opened, group: str | None, notes: Notes, *, advises: bool = False) -> Studied:
+    """Do what `fit_table` does, but put off the explaining until it is asked for."""
     given = source.given
     id_column = source.id and source.table.column(source.id, "id")
     data = labelled(source, group, notes)
     images = (column.name for column in data.features.encoding.columns if column.kind == "image")
     id_column = id_column or next(images, None)
     if data.target.predicted_as == "labels":
-        return fit_labels(source, data, id_column, notes)
+        fitted = fit_labels(source, data, id_column, notes)
+        return Studied(fitted.study, lambda: fitted)
     family, data = with_family(data, given, notes)
     options = given.settings.options
     advises = advises and data.features.encoding.is_plain and not data.weight
@@ -141,4 +157,10 @@ def fit_table(source: Opened, group: str | None, notes: Notes, *, advises: bool 
         if study.pool_error and given.settings.is_plain and data.features.encoding.is_plain:
             notes.add([StatusMeasuresAnother()])
         notes.add(study.notes + (curvature_notes(study) if advises else []))
-        return FitResult.of(study, notes, id_column)
+
+    @cache
+    def result() -> FitResult:
+        with progress.stage("Describing the model"):
+            return FitResult.of(study, notes, id_column)
+
+    return Studied(study, result)

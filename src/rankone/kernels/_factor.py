@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import lapack
 
+from rankone._core.matrix import factors
 from rankone._core.matrix.threads import blas_threads, blocks, own_threads, parallel_map, shared_blocks
 from rankone._core.state import Fields, State
 from rankone._core.types import Array, Stored
@@ -56,7 +57,7 @@ class KernelFactor:
             with blas_threads(when=len(gram) > 700):
                 # The matrix is symmetric, so its transpose is itself in LAPACK's order.
                 lower, pivots, rank, _ = lapack.dpstrf(gram.T, tol=tolerance * largest, lower=True, overwrite_a=True)
-                whitening = np.tril(lapack.dtrtri(lower[:rank, :rank], lower=True)[0])
+                whitening = np.tril(factors.invert_lower(np.asfortranarray(lower[:rank, :rank])))
         return cls(kernel, rows[pivots[:rank] - 1], whitening, is_exact)
 
     def __getstate__(self) -> dict[str, Any]:

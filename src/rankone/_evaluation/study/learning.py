@@ -1,18 +1,23 @@
 """What more labels would buy: the error of fits to shares of the labels so far."""
 
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from rankone._core.matrix.threads import one_thread, parallel_map
+from rankone._core.types import Array
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows
 from rankone._evaluation.study.run import Study
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)
 N_FOLDS = 4
+# From so many scored rows on, two folds are steady enough.
+MANY_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -38,21 +43,35 @@ def learning_curve(study: Study) -> LearningCurve:
 
     units = np.arange(len(y)) if study.held_in_table.groups is None else study.held_in_table.groups
 
-    def error_with(n_labels: int) -> float:
-        predicted = y.copy()
-        for left_out in filter(len, np.array_split(pd.unique(units[scored]), N_FOLDS)):
-            fold = scored[np.isin(units[scored], left_out)]
-            others = np.flatnonzero(~np.isin(units, units[fold]))
-            rows = np.sort(random.permutation(others)[:n_labels])
-            predicted[fold] = clone(study.estimator).fit(X[rows], y[rows]).predict(X[fold])
-        return measure.value(HeldRows(y, predicted, np.ones(len(y)), None)[scored])
+    n_folds = N_FOLDS if len(scored) < MANY_ROWS else 2
+    folds = [
+        scored[np.isin(units[scored], out)] for out in np.array_split(pd.unique(units[scored]), n_folds) if len(out)
+    ]
+    others = [np.flatnonzero(~np.isin(units, units[fold])) for fold in folds]
+    sizes = [min([int(share * len(y)), *map(len, others)]) for share in SHARES]
+    trials = [
+        (np.sort(random.permutation(rest)[:n_labels]), fold)
+        for n_labels in sizes
+        for rest, fold in zip(others, folds, strict=True)
+    ]
 
-    errors = {}
-    for share in SHARES:
-        n_labels = int(share * len(y))
+    def predictions(trial: tuple[Array, Array]) -> Array | None:
+        rows, fold = trial
         # With too few labels for a fit, the point is left out.
-        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            errors[n_labels] = error_with(n_labels)
+        with suppress(ValueError):
+            return np.asarray(clone(study.estimator).fit(X[rows], y[rows]).predict(X[fold]))
+        return None
+
+    # Small fits are mostly Python, which a second thread would only wait for.
+    with warnings.catch_warnings(action="ignore"), one_thread() if len(y) < MANY_ROWS else nullcontext():
+        found = iter(parallel_map(predictions, trials))
+    errors = {}
+    for n_labels in sizes:
+        by_fold = [part for part in islice(found, len(folds)) if part is not None]
+        if by_fold and len(by_fold) == len(folds):
+            predicted = y.copy()
+            predicted[np.concatenate(folds)] = np.concatenate(by_fold)
+            errors[n_labels] = measure.value(HeldRows(y, predicted, np.ones(len(y)), None)[scored])
     errors[len(y)] = measure.value(replace(study.held_in_table.as_expected(), weights=np.ones(len(y)))[scored])
     scored_on = "random sample" if data.counts.is_usable else "labelled rows"
     return LearningCurve(list(errors), list(errors.values()), scored_on)

@@ -21,7 +21,7 @@ from rankone._evaluation.study.goals import Goals
 from rankone._evaluation.study.multilabel import LabelsStudy
 from rankone._evaluation.study.run import Study, pipeline_of, tune_and_fit
 from rankone._evaluation.table_pipeline import TablePipeline
-from rankone._jobs.fit import fit_table
+from rankone._jobs.fit import Studied, study_table
 from rankone._jobs.fit_labels import LabelsFit
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.references.stages import check_first_stage_is_read
@@ -75,7 +75,7 @@ class Project:
         if setup.space and not reads_only and not (self.path and has_journal(self.path)):
             table = sheet_for(table, columns_of(setup, target), setup.keywords.get("sep"), self.notes)
         self._aims: tuple[Aim, ...] = ()
-        self._fitted: tuple[Snapshot, FitResult | LabelsFit] | None = None
+        self._fitted: tuple[Snapshot, Studied] | None = None
         self._pooling = threading.Lock()
         with naming(self.path), progress.stage("Reading the table"):
             settings = self._given.settings.or_auto()
@@ -137,6 +137,9 @@ class Project:
         return opened._replace(table=replace(opened.table, given_positions=self.first_positions(snapshot)))
 
     def fit(self, snapshot: Snapshot) -> FitResult | LabelsFit:
+        return self._studied(snapshot).result()
+
+    def _studied(self, snapshot: Snapshot) -> Studied:
         if not snapshot.counts.n_labelled:
             raise TooFewLabelsError("no row has a label yet.")
         fitted = self._fitted
@@ -144,7 +147,7 @@ class Project:
             notes = Notes()
             # What is true of the table has been said already, and advice on this model is for `fit` to give.
             notes.untold = (Note,)
-            fitted = self._fitted = snapshot, fit_table(self.opened(snapshot), None, notes)
+            fitted = self._fitted = snapshot, study_table(self.opened(snapshot), None, notes)
         return fitted[1]
 
     def model(self, snapshot: Snapshot) -> TablePipeline | None:
@@ -170,7 +173,7 @@ class Project:
     def status(self, snapshot: Snapshot) -> Status:
         def study() -> Study | LabelsStudy | None:
             with suppress(TooFewLabelsError):
-                return self.fit(snapshot).study
+                return self._studied(snapshot).study
             return None
 
         with naming(self.path), progress.stage("Taking stock"):
@@ -178,14 +181,21 @@ class Project:
             notes.add(self.batches_out())
             status = self.aim(snapshot).status(self.pool(snapshot), study, notes)
         if status.error or status.learning_curve:
-            fit = self.fit(snapshot)
-            options = {"model": fit.family, **snapshot.settings.options}
-            family = VECTORS if isinstance(fit, LabelsFit) else fit.study.family
-            status = replace(status, model=family.title(fit.params, len(fit.classes or ())), model_options=options)
+            name, title = self._model_names(snapshot)
+            status = replace(status, model=title, model_options={"model": name, **snapshot.settings.options})
         first = self.first_positions(snapshot)
         best = status.best and replace(status.best, position=int(first[status.best.position]))
         pareto = status.pareto and [replace(run, position=int(first[run.position])) for run in status.pareto]
         return replace(status, best=best, pareto=pareto, notes=list(notes))
+
+    def _model_names(self, snapshot: Snapshot) -> tuple[str, str]:
+        """Name the family of the model that a status measures: as an option, and in words."""
+        study, result = self._studied(snapshot)
+        if isinstance(study, Study):
+            params = study.family.explanation.params(study.estimator)
+            return study.family.name, study.family.title(params, len(study.classes))
+        fit = result()
+        return fit.family, VECTORS.title(fit.params, len(fit.classes or ()))
 
     def standing_notes(self, snapshot: Snapshot, *, tells_losses: bool = True) -> Notes:
         """List the notes that are still true."""

@@ -8,10 +8,10 @@ The overall scale of the targets has a closed form, and drops out.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from rankone._core import progress
+from rankone._core.matrix import factors
 from rankone._core.matrix.threads import blas_threads, parallel_map, shared_blocks, stop_if_abandoned
 from rankone._core.types import Array
 from rankone._models.auto.rows import Rows
@@ -146,11 +146,12 @@ class Evidence:
         """Give minus the log-likelihood, and its derivatives in each covariance and in the noise."""
         n_rows, n_targets = self._targets.shape
         with blas_threads(when=n_rows > 700):
-            lower = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
+            try:
+                lower = factors.factor(covariance.T)
+            except np.linalg.LinAlgError:
+                return np.inf, np.zeros_like(covariance), 0.0
             half_log_det = np.log(lower.diagonal()).sum()
-            half = lapack.dpotri(lower, lower=True, overwrite_c=True)[0]
-        inverse = half.T + half
-        inverse.flat[:: n_rows + 1] /= 2
+            inverse = factors.mirrored(factors.invert_factored(lower)).T
         solved = inverse @ self._targets
         squares = np.vdot(solved, self._targets)
         n_values = self._n_observed * n_targets

@@ -11,8 +11,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import qr
 
+from rankone._core.matrix import factors
 from rankone._core.matrix.threads import blas_threads, parallel_map, parallel_sum, shared_blocks
 from rankone._core.types import EPS, Array
 from rankone._models.base.solution import Certificate
@@ -55,7 +56,7 @@ class GaussianProcess:
         normal, moments = sums[:order, :order], sums[:order, order:]
         normal[np.arange(1, order), np.arange(1, order)] += noise
         with blas_threads(when=order > 700):
-            root = np.ascontiguousarray(lapack.dtrtri(np.linalg.cholesky(normal), lower=True)[0])
+            root = np.tril(factors.invert_lower(factors.factor(normal.copy().T))).copy(order="C")
         beta = root.T @ (root @ moments)
         gradient = normal @ beta - moments
         objective = max(float(np.trace(sums[order:, order:]) + np.vdot(beta, gradient - moments)), 0.0)

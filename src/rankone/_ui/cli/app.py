@@ -51,5 +51,7 @@ def main(
     """Certified models and exact leave-one-out scores, for tables whose labels are expensive."""
     # On its way out, Python would spend half a second searching the imported libraries for garbage.
     atexit.register(gc.freeze)
+    # It would also search them again and again while they are imported.
+    gc.set_threshold(100_000)
     # Arrow's allocator would reserve a gigabyte at once, which counts against a cluster's limit on address space.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")

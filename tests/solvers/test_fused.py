@@ -1,0 +1,61 @@
+"""The compiled pass, and LAPACK without the GIL, against their plain twins."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rankone import LogisticRegression
+from rankone._core.matrix import factors
+from rankone._core.matrix.dense import DenseMatrix
+from rankone._models.logistic.solve import fused
+from rankone._models.logistic.solve.problem import Problem
+
+from twins import noisy_classes
+
+
+@given(st.integers(0, 2**31), st.booleans(), st.booleans(), st.sampled_from([np.float64, np.float32]))
+def test_the_compiled_pass_equals_the_plain_one(seed, ones, is_centred, dtype):
+    random = np.random.default_rng(seed)
+    n_rows, width = random.integers(1, 70, 2)
+    offsets = is_centred * 10.0 ** random.integers(-3, 9, width)
+    X = (random.normal(size=(n_rows, width)) + offsets).astype(dtype)
+    matrix = DenseMatrix(X, ones=ones, centre=offsets if is_centred else None, is_brief=True)
+    labels, costs = random.integers(2, size=n_rows), random.lognormal(size=n_rows)
+    weights = random.normal(size=(1, matrix.width)) * 10.0 ** random.integers(-3, 4)
+    plain = Problem(matrix, labels, costs, np.zeros(matrix.width), 2, ones).evaluate(weights)
+    loss, gradient, scores = fused.fused_pass(matrix, weights, labels, costs)
+    size = np.abs(matrix.rows(slice(None))).max()
+    np.testing.assert_allclose(scores, plain.scores, rtol=0, atol=1e-11 * size * np.abs(weights).max())
+    np.testing.assert_allclose(gradient, plain.gradient, rtol=1e-8, atol=1e-9 * size)
+    assert loss == pytest.approx(plain.objective, rel=1e-9)
+
+
+@pytest.mark.parametrize("margin", [1e-9, 0.3, 17.77, 300.1, 699.0])
+def test_a_confident_rows_loss_and_pull_keep_their_digits(margin):
+    matrix = DenseMatrix(np.ones((16, 1)), is_brief=True)
+    loss, gradient, _ = fused.fused_pass(matrix, np.array([[margin]]), np.ones(16, int), np.ones(16))
+    expected = np.log1p(np.exp(-margin)), -1 / (1 + np.exp(margin))
+    np.testing.assert_allclose([loss / 16, gradient[0, 0] / 16], expected, rtol=2e-15)
+
+
+def test_a_fit_through_it_is_the_same(monkeypatch):
+    X, y = noisy_classes(3001, 7)
+    plain = LogisticRegression().fit(X + 1e4, y)
+    monkeypatch.setattr(fused, "FEWEST_CELLS", 0)
+    model = LogisticRegression().fit(X + 1e4, y)
+    assert model.certificate_.status == "optimal"
+    np.testing.assert_allclose(model.coef_, plain.coef_, atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [1, 5, 64, 131])
+def test_factors_and_inverses_equal_numpys(order):
+    root = np.random.default_rng(order).normal(size=(order, order + 3))
+    matrix = root @ root.T + np.eye(order)
+    lower = factors.factor(matrix.copy(order="F"))
+    np.testing.assert_allclose(np.tril(lower), np.linalg.cholesky(matrix), atol=1e-11)
+    inverse_root = np.tril(factors.invert_lower(lower.copy(order="F")))
+    np.testing.assert_allclose(inverse_root, np.linalg.inv(np.tril(lower)), atol=1e-11)
+    np.testing.assert_allclose(factors.mirrored(factors.invert_factored(lower)), np.linalg.inv(matrix), atol=1e-11)
+    with pytest.raises(np.linalg.LinAlgError):
+        factors.factor(-matrix.T)
