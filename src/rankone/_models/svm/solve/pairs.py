@@ -16,7 +16,7 @@ from rankone._models.svm.solve.decomposition import FINEST, SMALL, WHOLE_STEPS_A
 from rankone._models.svm.solve.duality import Margins, SvmSolution
 
 BATCH_CELLS = 200_000
-# A loop over a multiple of this many rows is all vector instructions.
+# A loop over a multiple of this many rows is all vector instructions. Only long ones repay the extra rows.
 PADDING = 16
 # Up to so many features, multiplying a pair's rows is quicker than looking their products up.
 NARROW = 48
@@ -124,8 +124,7 @@ def _pair_grams(rows: SvmRows, *, fit_intercept: bool) -> Callable[[Array], Arra
 
     def gathered(members: Array) -> Array:
         grams = np.empty((*members.shape, members.shape[1]))
-        for own, gram in zip(members, grams, strict=True):
-            smo.gather(square, own, own, gram)
+        smo.gather_each(square, members, members, grams)
         return grams
 
     return gathered
@@ -164,7 +163,7 @@ def solve_small_pairs(pairs: Pairs, rows: SvmRows, tol: float) -> Solutions:
     grams_of = _pair_grams(rows, fit_intercept=pairs.margins.fit_intercept)
     found, margins = Solutions(pairs), pairs.margins
     steps = smo.pair_steps if margins.fit_intercept else smo.single_steps
-    widths = -(-pairs.sizes // PADDING) * PADDING
+    widths = np.where(pairs.sizes > 4 * PADDING, -(-pairs.sizes // PADDING) * PADDING, pairs.sizes)
 
     def visit(batch: Array) -> None:
         offsets = np.arange(widths[batch[0]])

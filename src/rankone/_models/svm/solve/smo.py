@@ -116,9 +116,17 @@ def subtract_rows(store: Array, slots: Array, amounts: Array, out: Array, start:
             part[j] -= amount * row[j]
 
 
-@compiled
 def gather(store: Array, slots: Array, columns: Array, out: Array) -> None:
-    for i in range(len(slots)):
-        row = store[slots[i]]
-        for j in range(len(columns)):
-            out[i, j] = row[columns[j]]
+    """Copy the cells of `store` in these slots and columns."""
+    gather_each(store, slots[None], columns[None], out[None])
+
+
+@compiled
+def gather_each(store: Array, slots: Array, columns: Array, out: Array) -> None:
+    """Do the same for each of some problems."""
+    for problem in range(len(out)):
+        own_columns = columns[problem]
+        for i in range(slots.shape[1]):
+            row, cells = store[slots[problem, i]], out[problem, i]
+            for j in range(len(own_columns)):
+                cells[j] = row[own_columns[j]]
