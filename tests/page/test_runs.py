@@ -51,3 +51,24 @@ def test_runs_are_added_and_all_their_results_entered(visit):
     found = pd.read_csv("runs.csv", dtype=str, na_filter=False)[["yield", "cost"]]
     assert found[:10].equals(results[:10].astype(str))
     assert (found.loc[half].tolist(), found.loc[failed].tolist()) == (["44", "3"], ["failed", ""])
+
+
+def test_limits_bounds_and_an_edited_space(visit):
+    Path("s.toml").write_text("heat = { min = 40, max = 120, step = 5 }\n")
+    runs = {"heat": [40, 60, 80, 100], "yield": [20, 50, 90, 70], "cost": [1, 2, 5, 4], "haze": [1, 2, 9, 3]}
+    pd.DataFrame(runs).to_csv("runs.csv", index=False)
+    with serving(*FLAGS, "--goal", "haze<=3", "--bounds", "yield=0..100") as server:
+        ann = visit(server.address, "Ann")
+        ann.goes_to("Progress")
+        ann.sees("Only the runs that keep the limits count: haze <=3")
+        ann.looks("progress-limits")
+        ann.goes_to("Label")
+        Path("s.toml").write_text("heat = { min = 101, max = 120, step = 1 }\n")
+        ann.click("Add runs")
+        ann.sees("The space has changed")
+        for result in ("865", "3", "2"):
+            ann.enter(result)
+        ann.sees("865 is outside the bounds of 'yield'")
+        ann.looks("runs-bounds")
+    added = pd.read_csv("runs.csv")[4:]
+    assert len(added) and added.heat.min() > 100 and added["yield"].isna().all()

@@ -79,9 +79,6 @@ def results(status: Status, wording: Wording) -> Iterator[str]:
         yield best_run(status.best, traded(status)[0][1].unit, wording, has_limits=status.pareto is not None)
     elif status.pareto is not None and status.labelled:
         yield front_in_words(status.pareto)
-    limits = [f"{name} {goal.wish}" for name, goal in (status.goals or {}).items() if goal.best_so_far is None]
-    if limits and status.labelled:
-        yield f"Only the runs that keep the limits count: {', '.join(limits)}."
 
 
 def traded(status: Status) -> list[tuple[str, GoalReport]]:
@@ -89,8 +86,11 @@ def traded(status: Status) -> list[tuple[str, GoalReport]]:
 
 
 def prospects(status: Status) -> Iterator[str]:
-    """Say how much more could be gained, what matters, and how noisy the runs are."""
+    """Say which runs count, how much more could be gained, what matters, and how noisy the runs are."""
     goals = status.goals or {}
+    limits = [f"{name} {goal.wish}" for name, goal in goals.items() if goal.best_so_far is None]
+    if limits and status.labelled:
+        yield f"Only the runs that keep the limits count: {', '.join(limits)}."
     if status.best and status.best.chance_any and traded(status)[0][1].gain is None:
         yield _chance_in_words(status.best.chance_any)
     gains = [
