@@ -116,10 +116,9 @@ class Domain:
             return Domain(survey, self.rows).mean(values, expected, None, tail)
         if not self.n_answered:
             return Mean(np.nan, np.nan, np.nan)
-        limits = [np.broadcast_to(bound, len(expected))[self.rows] for bound in bounds or ()]
         all_expected = expected
-        expected = all_expected[self.rows].astype(np.float64)
-        rooms = [np.abs(limit - expected) for limit in limits]
+        expected = all_expected[self.rows].astype(np.float64, copy=False)
+        rooms = [np.abs(np.broadcast_to(bound, len(all_expected))[self.rows] - expected) for bound in bounds or ()]
         drawn = self._drawn
         is_known = self.survey.answered[self.rows[drawn]]
         stakes = self._stakes[drawn]
