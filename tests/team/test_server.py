@@ -6,6 +6,7 @@ import resource
 import threading
 import time
 from contextlib import suppress
+from http.client import IncompleteRead
 from pathlib import Path
 
 import pandas as pd
@@ -74,7 +75,8 @@ def test_killing_the_server_loses_no_acknowledged_answer():
     acknowledged = set()
 
     def work(server, name):
-        with suppress(OSError, json.JSONDecodeError):
+        # The kill can fall before a reply, or between its header and its body.
+        with suppress(OSError, IncompleteRead, json.JSONDecodeError):
             card = server.call("next", name)["card"]
             while card:
                 card, row = answer(server, card, name)["card"], card["row"] - 2

@@ -75,7 +75,7 @@ def _changes_only_own(snapshot: Snapshot, state: RowState, label: str, person: s
     if not state.built_from or state.source is None:
         return False
     target = snapshot.target
-    givers = {}
+    givers: dict[str, str] = {}
     before = ""
     for entry in (*state.built_from, state.source):
         givers |= dict.fromkeys(target.changed_columns(entry.value, before), person_key(entry.person))
