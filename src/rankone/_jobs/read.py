@@ -91,7 +91,7 @@ def _typed(cells: pd.Series, options: ReadOptions, notes: list[Note], *, is_cate
     parsed = reading.parsed
     notes += reading.notes
     if isinstance(column, Number) and cells.dtype.kind == "O":
-        is_padded = sample_of(cells).astype(str).str.fullmatch(r"\s*0\d+\s*").any()
+        is_padded = sample_of(cells).astype(str).str.strip().str.fullmatch("0[0-9]+").any()
         if is_padded or (_are_whole(parsed) and parsed.abs().max() > 2**53):
             return cells
     notes += column.notes(cells, parsed)

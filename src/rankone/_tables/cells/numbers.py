@@ -145,13 +145,15 @@ def code_beside_scale(values: Array) -> float | None:
 
 def lone_extreme(values: Array) -> int | None:
     """Find the place of a single value that is twice as far from the rest as those are from each other."""
-    known = np.flatnonzero(~np.isnan(values))
-    if len(known) < 30:
-        return None
-    lowest, low, high, highest = np.partition(values[known], [0, 1, -2, -1])[[0, 1, -2, -1]]
+    is_gap = np.isnan(values)
+    known = values[~is_gap] if is_gap.any() else values
     # A column that is mostly one value has no spread to judge by.
-    if np.ptp(np.quantile(values[known[:: len(known) // 1000 + 1]], [0.25, 0.75])) == 0:
+    if len(known) < 30 or np.ptp(np.quantile(known[:: len(known) // 1000 + 1], [0.25, 0.75])) == 0:
         return None
+    bottom, top = int(known.argmin()), int(known.argmax())
+    lowest, highest = known[bottom], known[top]
+    low = min(known[:bottom].min(initial=np.inf), known[bottom + 1 :].min(initial=np.inf))
+    high = max(known[:top].max(initial=-np.inf), known[top + 1 :].max(initial=-np.inf))
     if highest - high > 2 * (high - lowest):
         return int(np.nanargmax(values))
     return int(np.nanargmin(values)) if low - lowest > 2 * (highest - low) else None
