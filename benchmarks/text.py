@@ -147,12 +147,12 @@ def text_next_pick():
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder) / "table.csv", index=False)
         peer, y = asreview("step", path, 1000), table.pop("included").to_numpy()
-        ours = step_time(table, y, 1000, find=1)
-        check("20,000 abstracts in a frame", ours, most=0.2)
-        check(f"ASReview's {peer:.3f} s over ours", peer / ours, least=3)
-        check("without --find", step_time(table, y, 1000), most=0.2)
+        print(f"    ASReview takes {peer:.3f} s with 20,000 abstracts.")
         table.to_csv(path, index=False)
-        check("in a file", step_time(path, y, 1000, find=1), most=0.2)
+        settings = {"with --find": (table, {"find": 1}), "without": (table, {}), "in a file": (path, {"find": 1})}
+        for name, (source, options) in settings.items():
+            ours = step_time(source, y, 1000, **options)
+            check(f"over ours {name}, {ours:.3f} s", peer / ours, least=3)
     for count in (1100, 2000, 2019, 5000):
         print(f"    {count:,} abstracts: {step_time(table[:count], y, 1000, find=1):.3f} s")
 

@@ -14,6 +14,7 @@ import rankone
 from rankone import L2SVC, L2SVR
 from rankone._models.base.scorer import Accuracy
 from rankone._models.l2_svm import loo as loo_module
+from rankone._models.l2_svm.on_pool import PoolModel
 from rankone._models.l2_svm.scorer import L2Scorer
 from rankone.kernels._products import inner_products, product
 
@@ -108,3 +109,26 @@ def test_a_weight_equals_repeated_rows_to_the_solvers_accuracy(kind):
     counts = random.integers(0, 4, 30)
     repeated = kind().fit(X.repeat(counts, axis=0), y.repeat(counts))
     np.testing.assert_allclose(kind().fit(X, y, counts).weights_, repeated.weights_, atol=1e-3)
+
+
+def test_a_process_that_follows_changing_labels_is_the_one_solved_afresh():
+    random = np.random.default_rng(0)
+    dense = random.normal(size=(260, 60)) * (random.random((260, 60)) < np.linspace(0.01, 0.6, 60))
+    model = PoolModel(sparse.csr_array(dense))
+    kernel = dense @ dense.T + 1
+    arrivals = random.permutation(260)
+    growing = [np.sort(arrivals[:count]) for count in (1, 2, 70, 71, 72, 140, 141, 210, 211, 212)]
+    with_one_gone, with_a_repeat = growing[-1][1:], np.r_[growing[-1], growing[-1][0]]
+    steps = [(rows, 1.0) for rows in (*growing, with_one_gone, with_a_repeat, with_a_repeat)] + [(growing[-1], 3.0)]
+    for rows, C in steps:
+        weights = 1.0 + rows % 3
+        process = model.process(rows, C, weights)
+        inverse = np.linalg.inv(kernel[np.ix_(rows, rows)] + np.diag(0.5 / C / weights))
+        targets = random.normal(size=(2, len(rows)))
+        fitted, held_out = process.solve(targets)
+        np.testing.assert_allclose(model.scores(fitted), kernel[:, rows] @ inverse @ targets.T, atol=1e-8)
+        np.testing.assert_allclose(held_out, targets - targets @ inverse / np.diag(inverse), atol=1e-8)
+        posterior = (kernel - kernel[:, rows] @ inverse @ kernel[rows]) * 2 * C
+        covariances, variances = process.covariances(model.pool, 9)
+        np.testing.assert_allclose(covariances, posterior[:, :9], atol=1e-8)
+        np.testing.assert_allclose([variances, process.variances(model.pool)], [np.diag(posterior)] * 2, atol=1e-8)

@@ -8,11 +8,13 @@ from scipy.spatial.distance import cdist
 
 from rankone._core.compiled import compiled
 from rankone._core.matrix.csr import multiply
-from rankone._core.matrix.threads import blocks, parallel_map
+from rankone._core.matrix.threads import blocks, parallel_map, shared_blocks
 from rankone._core.types import Array, Stored
 
-# A dense product is about this much quicker for each pair of rows than a sparse one is for each pair of entries.
-DENSE_SHARE = 1 / 50
+# A dense product is about 100 times as quick for each pair of rows as a sparse one is for each pair of entries.
+# So it takes the features that this share of the rows have, if those are more than a few.
+COMMON_SHARE = 0.1
+FEWEST_HOLDERS = 8
 
 
 def stored_like(columns: Stored, rows: Stored) -> Stored:
@@ -42,28 +44,44 @@ def products_against(columns: Stored) -> Callable[[Stored], Array]:
     return block
 
 
+class ProductIndex:
+    """The rows of a CSR array, arranged so that their inner products with other rows are quick.
+
+    Features that many of them have go through one dense product. Each other feature lists the rows that hold it.
+    """
+
+    def __init__(self, indexed: Stored) -> None:
+        counts = np.bincount(indexed.indices, minlength=indexed.shape[1])
+        common = np.flatnonzero(counts > max(FEWEST_HOLDERS, COMMON_SHARE * indexed.shape[0]))
+        counts[common] = 0
+        self._slots = np.full(len(counts), -1, np.int32)
+        self._slots[common] = np.arange(len(common))
+        self._dense = np.zeros((indexed.shape[0], len(common)))
+        ends = np.zeros(len(counts) + 2, np.int64)
+        np.cumsum(counts, out=ends[2:])
+        held, holders = np.empty(ends[-1]), np.empty(ends[-1], np.uint32)
+        # This moves each feature's start, in `ends[1:]`, to its end.
+        _arrange(*_float_parts(indexed), self._slots, self._dense, held, holders, ends[1:])
+        self._lists = held, holders, ends
+
+    def products(self, rows: Stored) -> Array:
+        """Work out `rows · indexedᵀ`."""
+        out = np.empty((rows.shape[0], len(self._dense)))
+
+        def fill(block: slice) -> None:
+            values, features, ends = _float_parts(rows[block])
+            dense = np.zeros((len(ends) - 1, self._dense.shape[1]))
+            _fill_dense(values, features, ends, self._slots, dense)
+            np.matmul(dense, self._dense.T, out=out[block])
+            _add_products(values, features.astype(np.int64), ends, *self._lists, out[block])
+
+        parallel_map(fill, shared_blocks(len(out), 256))
+        return out
+
+
 def inner_products(rows: Stored, columns: Stored) -> Array:
-    """Work out `rows · columnsᵀ` for CSR arrays. Features that many of both have go through one dense product."""
-    row_shares, column_shares = (
-        np.bincount(matrix.indices, minlength=matrix.shape[1]) / max(1, matrix.shape[0]) for matrix in (rows, columns)
-    )
-    # For each feature, the share of the pairs in which both rows have it.
-    pair_shares = row_shares * column_shares
-    is_common = pair_shares > DENSE_SHARE
-    common = np.flatnonzero(is_common)
-    rare = np.flatnonzero(~is_common & (pair_shares > 0))
-    right = columns[:, common].toarray().astype(np.float64)
-    out = np.empty((rows.shape[0], columns.shape[0]))
-    index = csr_parts(columns[:, rare].astype(np.float64).tocsc())
-
-    def fill(block: slice) -> None:
-        block_rows = rows[block].astype(np.float64, copy=False)
-        np.matmul(block_rows[:, common].toarray(), right.T, out=out[block])
-        values, features, ends = csr_parts(block_rows[:, rare])
-        _add_products(values, features.astype(np.int64), ends, *index, out[block])
-
-    parallel_map(fill, blocks(len(out), 256))
-    return out
+    """Work out `rows · columnsᵀ` for CSR arrays."""
+    return ProductIndex(columns).products(rows)
 
 
 def product(rows: Stored, weights: Array) -> Array:
@@ -92,6 +110,35 @@ def distances(rows: Stored, columns: Stored, *, squared: bool) -> Array:
 def csr_parts(matrix: Stored) -> tuple[Array, Array, Array]:
     """Give a compressed matrix's values, indices and row ends, in the types that the compiled loops take."""
     return matrix.data, matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.indptr.astype(np.int64)
+
+
+def _float_parts(matrix: Stored) -> tuple[Array, Array, Array]:
+    values, indices, ends = csr_parts(matrix)
+    return values.astype(np.float64, copy=False), indices, ends
+
+
+@compiled
+def _arrange(
+    values: Array, features: Array, ends: Array, slots: Array, dense: Array, held: Array, holders: Array, starts: Array
+) -> None:
+    """Put each entry in `dense`, if its feature has a slot there, and otherwise next in that feature's list."""
+    for i in range(len(dense)):
+        for k in range(ends[i], ends[i + 1]):
+            feature = features[k]
+            if slots[feature] >= 0:
+                dense[i, slots[feature]] += values[k]
+            else:
+                held[starts[feature]] = values[k]
+                holders[starts[feature]] = i
+                starts[feature] += 1
+
+
+@compiled
+def _fill_dense(values: Array, features: Array, ends: Array, slots: Array, dense: Array) -> None:
+    for i in range(len(dense)):
+        for k in range(ends[i], ends[i + 1]):
+            if slots[features[k]] >= 0:
+                dense[i, slots[features[k]]] += values[k]
 
 
 @compiled

@@ -13,7 +13,7 @@ from rankone._core.matrix.threads import blas_threads
 from rankone._core.types import Array, Stored
 from rankone._models.l2_svm.solve import squared_norms
 from rankone.kernels._factor import by_blocks, times_lower
-from rankone.kernels._products import csr_parts, inner_products, product
+from rankone.kernels._products import ProductIndex, csr_parts, inner_products, product
 
 BLOCK_ROWS = 64
 
@@ -26,6 +26,8 @@ class RowGram:
         # The rows so far, by their numbers in the pool and as a few sparse blocks.
         self._numbers = np.empty(0, dtype=np.intp)
         self._blocks: list[Stored] = []
+        # Those of the leading blocks, made when they are first needed.
+        self._indexes: list[ProductIndex] = []
         # Each pool row's place among them, or −1.
         self._places = np.full(pool.shape[0], -1)
         # Their Gram matrix, with room to grow.
@@ -50,57 +52,90 @@ class RowGram:
         # Copying all the rows for each new one would take longer than their products do.
         if len(self._blocks) > 1 and self._blocks[-1].shape[0] < BLOCK_ROWS:
             self._blocks[-1] = sparse.vstack([self._blocks[-1], rows], format="csr")
+            del self._indexes[len(self._blocks) - 1 :]
         elif len(self._blocks) < 4:
             self._blocks = [*self._blocks, rows]
         else:
             self._blocks = [self._pool[self._numbers], rows[:0]]
+            self._indexes = []
         against = partial(inner_products, columns=rows) if len(new) > 1 else partial(product, weights=rows.toarray().T)
         products = np.vstack([against(block) for block in self._blocks])
         self._gram[:total, n_old:total] = products
         self._gram[n_old:total, :total] = products.T
 
-    def combined(self, factors: Array) -> Array:
-        """Add up the rows so far, each times its factor."""
-        total = np.zeros((self._pool.shape[1], 1), self._pool.dtype)
+    def combined(self, numbers: Array, factors: Array) -> Array:
+        """Add up the rows with these numbers, once for each row of `factors`, and in their precision."""
+        spread = np.zeros((len(self._numbers), len(factors)), factors.dtype)
+        np.add.at(spread, self._places[numbers], factors.T)
+        total = np.zeros((self._pool.shape[1], len(factors)), factors.dtype)
         start = 0
         for rows in self._blocks:
             stop = start + rows.shape[0]
-            scatter(*csr_parts(rows), factors[start:stop, None].astype(total.dtype), total)
+            scatter(*csr_parts(rows), spread[start:stop], total)
             start = stop
-        return total[:, 0]
+        return total.T
 
-    def among(self, numbers: Array) -> Array:
-        """Give the Gram matrix of the rows with these numbers."""
-        gram = self.extend(numbers)[1]
-        return gram[self._places[numbers]][:, self._places[numbers]]
+    def between(self, numbers: Array, others: Array) -> Array:
+        """Give the inner products of the rows with these numbers and those with the `others`."""
+        gram = self.extend(np.r_[numbers, others])[1]
+        return gram[np.ix_(self._places[numbers], self._places[others])]
+
+    def against(self, rows: Stored, numbers: Array) -> Array:
+        """Give the inner products of any rows with those of these numbers, which have been added."""
+        # A new list, since several threads may be here.
+        indexes = self._indexes
+        self._indexes = indexes = [*indexes, *map(ProductIndex, self._blocks[len(indexes) :])]
+        return np.hstack([index.products(rows) for index in indexes])[:, self._places[numbers]]
 
 
 @dataclass(frozen=True)
 class DualProcess:
-    """A Gaussian process that has seen some sparse rows.
+    """A Gaussian process that has seen the rows of a pool with these `numbers`, each with its own of the `noises`.
 
-    (K + noise)⁻¹ = rootᵀ·root on the `rows`. Variances are in units of the noise's.
+    (K + noises)⁻¹ = rootᵀ·root. Variances are in units of `noise`. The rows are in the order in which they joined, and
+    `order` gives each one's place among them as they were last listed.
     """
 
-    rows: Stored
+    gram: RowGram
+    numbers: Array
+    noises: Array
     root: Array
     noise: float
+    order: Array
 
     @classmethod
-    def of(cls, rows: Stored, gram: Array, noise: float, weights: Array) -> Self:
-        return cls(rows, inverse_root(gram + 1, noise / weights), noise)
+    def empty(cls, gram: RowGram) -> Self:
+        no_rows = np.empty(0, dtype=np.intp)
+        return cls(gram, no_rows, np.empty(0), np.empty((0, 0)), 1.0, no_rows)
+
+    def following(self, numbers: Array, noise: float, weights: Array) -> Self:
+        """Give the process of these rows. If they only add to its own, the root only gains rows."""
+        noises = noise / weights
+        _, own, kept = np.intersect1d(self.numbers, numbers, return_indices=True)
+        kept = kept[np.argsort(own)]
+        if not np.array_equal(noises[kept], self.noises):
+            return self.empty(self.gram).following(numbers, noise, weights)
+        new = np.delete(np.arange(len(numbers)), kept)
+        whitened = (self.gram.between(numbers[new], self.numbers) + 1) @ self.root.T
+        unexplained = self.gram.between(numbers[new], numbers[new]) + 1 - whitened @ whitened.T
+        corner = inverse_root(unexplained, noises[new])
+        root = np.pad(self.root, (0, len(new)))
+        root[len(kept) :] = np.hstack([-(corner @ whitened) @ self.root, corner])
+        order = np.r_[kept, new]
+        return type(self)(self.gram, numbers[order], noises[order], root, noise, order)
 
     def solve(self, targets: Array) -> tuple[Array, Array]:
         """Fit targets of the shape (scores, rows).
 
         Return the weights, which end with the intercepts, and the held-out scores.
         """
-        beta = (targets @ self.root.T) @ self.root
-        weights = np.column_stack([(self.rows.T @ beta.T).T, beta.sum(axis=1)])
-        return weights, targets - beta / np.einsum("ij,ij->j", self.root, self.root)
+        beta = (targets[:, self.order] @ self.root.T) @ self.root
+        weights = np.column_stack([self.gram.combined(self.numbers, beta), beta.sum(axis=1)])
+        misses = beta / np.einsum("ij,ij->j", self.root, self.root)
+        return weights, targets - misses[:, np.argsort(self.order)]
 
     def _whitened(self, rows: Stored) -> Array:
-        return times_lower(inner_products(rows, self.rows) + 1, self.root)
+        return times_lower(self.gram.against(rows, self.numbers) + 1, self.root)
 
     def variances(self, rows: Stored) -> Array:
         explained = by_blocks(lambda block: np.square(self._whitened(block)).sum(axis=1), rows, len(self.root) // 8 + 1)

@@ -19,6 +19,7 @@ class PoolModel:
     def __init__(self, pool: Stored) -> None:
         self.pool = pool
         self._gram = RowGram(pool)
+        self._process = DualProcess.empty(self._gram)
         self._last_solution = np.empty(0)
 
     def scores(self, weights: Array) -> Array:
@@ -27,7 +28,8 @@ class PoolModel:
 
     def process(self, rows: Array, C: float, weights: Array) -> DualProcess:
         """Factor the problem on these rows. That gives variances, and a fit for any number of targets."""
-        return DualProcess.of(self.pool[rows], self._gram.among(rows), 0.5 / C, weights)
+        self._process = self._process.following(rows, 0.5 / C, weights)
+        return self._process
 
     def fitted_scores(self, targets: Array, costs: Array) -> Array:
         """Fit one target with no factoring, and score the pool. Rows with no cost take no part."""
@@ -46,4 +48,5 @@ class PoolModel:
         system = LinearOperator(gram.shape, times, dtype=float)
         self._last_solution = cg(system, roots * targets[rows], start, rtol=1e-6)[0]
         beta = roots * self._last_solution
-        return product(self.pool, self._gram.combined(beta)[:, None])[:, 0] + beta.sum()
+        weights = self._gram.combined(rows, beta[None].astype(self.pool.dtype))
+        return product(self.pool, weights.T)[:, 0] + beta.sum()
