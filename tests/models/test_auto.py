@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rankone
 from rankone import AutoClassifier, AutoRegressor, BasisRegression, LogisticRegression, leave_one_out
+from rankone._models import family_of
 from rankone._models.auto import evidence
 from rankone._models.auto.members import Members
 from rankone._models.auto.rows import weighted_rows
@@ -188,3 +189,18 @@ def test_landmarks_beyond_the_limit(monkeypatch):
     assert result.landmarks == 60
     assert "among the functions of 60 landmark rows" in repr(result)
     assert result.loo.rmse < 1.8
+
+
+def test_a_fit_to_part_keeps_the_settings_only_where_they_cannot_flatter_it():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 3))
+    y = (X[:, 0] * X[:, 1] + 0.2 * random.normal(size=300) > 0).astype(int)
+    fitted = AutoClassifier().fit(X, y)
+    before = fitted.decision_function(X)
+    family = family_of(fitted)
+    afresh = AutoClassifier().fit(X[:100], y[:100]).decision_function(X)
+    np.testing.assert_allclose(family.fit_to_part(fitted, X[:100], y[:100], 300).decision_function(X), afresh)
+    kept = family.fit_to_part(fitted, X[:100], y[:100], 10**6)
+    assert kept.members_.blend is fitted.members_.blend and len(kept.landmarks_) <= 100
+    np.testing.assert_allclose(family.fit_to_part(fitted, X, y, 10**6).decision_function(X), before, atol=1e-8)
+    np.testing.assert_array_equal(fitted.decision_function(X), before)

@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from rankone._core.matrix.threads import one_thread, parallel_map
 from rankone._core.types import Array
@@ -59,7 +58,8 @@ def learning_curve(study: Study) -> LearningCurve:
         rows, fold = trial
         # With too few labels for a fit, the point is left out.
         with suppress(ValueError):
-            return np.asarray(clone(study.estimator).fit(X[rows], y[rows]).predict(X[fold]))
+            model = study.family.fit_to_part(study.estimator, X[rows], y[rows], len(y))
+            return np.asarray(model.predict(X[fold]))
         return None
 
     # Small fits are mostly Python, which a second thread would only wait for.

@@ -1,10 +1,14 @@
 """The automatic models."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
 
+from rankone._core.matrix.threads import own_threads
 from rankone._core.types import Array
 from rankone._models.auto.effects import effects_of
 from rankone._models.auto.estimator import AutoClassifier, AutoRegressor
@@ -16,6 +20,8 @@ from rankone._models.base.effects import Effect, Source
 from rankone._models.base.explanation import Explanation
 from rankone._models.base.family import LOG_LOSS, SQUARED_ERROR, Candidate, Family
 from rankone._models.base.limits import Limits, Options
+
+MOST_TUNED_SHARE = 1 / 8
 
 
 class AutoExplanation(Explanation):
@@ -53,6 +59,16 @@ class _Auto(Family):
 
     def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
         estimator.fit(X, y, weights, groups=groups)
+
+    def fit_to_part(self, fitted: Any, X: Array, y: Array, n_rows: int) -> Any:
+        """Keep the settings, if few of the rows had a part in tuning the kernel. Otherwise they would flatter it."""
+        keeps_classes = not is_classifier(fitted) or len(np.unique(y)) == len(fitted.classes_)
+        if issparse(X) or not keeps_classes or tuning_rows(X.shape[1]) > MOST_TUNED_SHARE * n_rows:
+            return super().fit_to_part(fitted, X, y, n_rows)
+        model = copy.copy(fitted)
+        with own_threads():
+            model.members_ = fitted.members_.refitted(model.training_rows(X, y, np.ones(len(y)), None))
+        return model
 
     def candidates(self) -> list[Candidate]:
         return [Candidate("auto", {}, 8)]

@@ -83,6 +83,16 @@ class Members:
             curved = self.process.predict(X)
         return blend(curved, linear)
 
+    def refitted(self, given: Rows) -> Self:
+        """Fit other rows with the same settings, only to predict. A member with no share is left as it is."""
+        rows = given[given.costs > 0].merged()
+        process, linear = self.process, self.linear
+        if self.blend.curved_share:
+            process = GaussianProcess.fit(process.factor.kernel, process.noise, rows.X, rows.targets, rows.weights)
+        if self.blend.linear_share:
+            linear = fit_linear(rows, self.scaling, self.C)
+        return replace(self, process=process, linear=linear)
+
     def extended(self, rows: Rows, new: Array) -> Self:
         """Extend this fit to `rows` with the same settings. Only the `new` ones are not in it yet."""
         process = self.process

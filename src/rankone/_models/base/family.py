@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from sklearn.base import clone
+
 from rankone._core.types import Array
 from rankone._distributed.arrays.survey import Survey
 from rankone._models.base.explanation import Explanation
@@ -101,6 +103,10 @@ class Family(ABC):
     def for_final_fit(self, estimator: Any) -> Any:
         """Switch on anything in the estimator that a search can do without."""
         return estimator
+
+    def fit_to_part(self, fitted: Any, X: Array, y: Array, n_rows: int) -> Any:
+        """Make a model like one that was `fitted` to `n_rows`, from only these of them. It is only asked to predict."""
+        return clone(fitted).fit(X, y)
 
     def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
         if weights is None:
