@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from rankone import LogisticRegression
 from rankone._core.matrix import factors
 from rankone._core.matrix.dense import DenseMatrix
+from rankone._core.matrix.sparse import SparseMatrix
 from rankone._models.logistic.solve import fused
 from rankone._models.logistic.solve.problem import Problem
 
@@ -28,6 +30,20 @@ def test_the_compiled_pass_equals_the_plain_one(seed, ones, is_centred, dtype):
     size = np.abs(matrix.rows(slice(None))).max()
     np.testing.assert_allclose(scores, plain.scores, rtol=0, atol=1e-11 * size * np.abs(weights).max())
     np.testing.assert_allclose(gradient, plain.gradient, rtol=1e-8, atol=1e-9 * size)
+    assert loss == pytest.approx(plain.objective, rel=1e-9)
+
+
+@given(st.integers(0, 2**31), st.booleans())
+def test_the_compiled_pass_over_sparse_rows_equals_the_plain_one(seed, ones):
+    random = np.random.default_rng(seed)
+    n_rows, width = random.integers(1, 200, 2)
+    X = random.normal(size=(n_rows, width)) * (random.random((n_rows, width)) < random.random() ** 2)
+    labels, costs = random.integers(2, size=n_rows), random.lognormal(size=n_rows)
+    weights = random.normal(size=(1, width + ones)) * 10.0 ** random.integers(-3, 4)
+    plain = Problem(DenseMatrix(X, ones=ones), labels, costs, np.zeros(width + ones), 2, ones).evaluate(weights)
+    loss, gradient, scores = fused.fused_pass(SparseMatrix(sparse.csr_array(X), ones=ones), weights, labels, costs)
+    np.testing.assert_allclose(scores, plain.scores, rtol=0, atol=1e-11 * np.abs(weights).max())
+    np.testing.assert_allclose(gradient, plain.gradient, rtol=1e-8, atol=1e-8)
     assert loss == pytest.approx(plain.objective, rel=1e-9)
 
 

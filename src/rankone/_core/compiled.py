@@ -85,6 +85,13 @@ def vector_exp(x: float) -> float:
     return (even + r * odd) * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
 
 
+def odds_and_miss(score: float, against: float) -> tuple[float, float]:
+    """In a compiled loop, give a score's smaller odds, and the chance of the wrong class, whose sign is `against`."""
+    size = abs(score)
+    smaller = vector_exp(-size) if size < 700.0 else 0.0
+    return smaller, (smaller if against * score < 0.0 else 1.0) / (1.0 + smaller)
+
+
 def prefetch(array: Any, index: int) -> None:
     """In a compiled loop, start to load this entry of a vector from memory, and do not wait for it.
 
@@ -94,7 +101,7 @@ def prefetch(array: Any, index: int) -> None:
 
 @functools.cache
 def _register_helpers() -> None:
-    """Teach Numba `vector_exp` and `prefetch`, so that compiled loops can call them."""
+    """Teach Numba the helpers here, so that compiled loops can call them."""
     import numba.extending
     from llvmlite import ir
 
@@ -111,8 +118,9 @@ def _register_helpers() -> None:
         )
         return context.get_dummy_value()
 
-    # It keeps flags of its own, since adding in another order would undo its rounding.
-    numba.extending.register_jitable(forceinline=True, fastmath={"contract"})(vector_exp)
+    # They keep flags of their own, since adding in another order would undo the exponential's rounding.
+    for helper in (vector_exp, odds_and_miss):
+        numba.extending.register_jitable(forceinline=True, fastmath={"contract"})(helper)
     instruction = numba.extending.intrinsic(lambda _, array, index: (numba.types.none(array, index), emit))
     numba.extending.overload(prefetch, strict=False)(
         lambda array, index: lambda array, index: instruction(array, index)

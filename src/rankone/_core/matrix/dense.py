@@ -7,12 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from rankone._core.matrix.base import BLOCK_CELLS, HARMLESS_OFFSET, Matrix
-from rankone._core.matrix.threads import blocks, parallel_map, parallel_sum
+from rankone._core.matrix.threads import blocks, parallel_map, parallel_sum, shared_blocks
 from rankone._core.types import Array
 
 # Up to this size, one centred float64 copy is cheaper than centring in every pass.
 COPY_CELLS = 1_000_000
 SHORT_ROWS = 2000
+# A Gram matrix of more work than this is shared among the threads, however few its rows.
+THREADED_GRAM = 3e7
 # A row with this many cells repays a call of its own.
 LONG_ROW = 40
 
@@ -143,7 +145,8 @@ class DenseMatrix(Matrix):
             scaled = np.multiply(rows, roots[block, None], out=rows if is_copy else None)
             return np.dot(scaled.T, scaled)
 
-        return parallel_sum(visit, blocks(self.n_rows, max(1024, BLOCK_CELLS // self.width)))
+        cut = shared_blocks if self.gram_cost > THREADED_GRAM and self.n_rows > self.width else blocks
+        return parallel_sum(visit, cut(self.n_rows, max(1024, BLOCK_CELLS // self.width)))
 
     def column_squares(self, row_weights: Array) -> Array:
         parts = blocks(self.n_rows, max(8, BLOCK_CELLS // (4 * self.width)))

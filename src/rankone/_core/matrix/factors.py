@@ -1,7 +1,7 @@
 """LAPACK's triangular factors and inverses, called without the GIL, so that threads can work on several at once.
 
-SciPy's own wrappers hold it. Each function here reads the lower triangle of a square float64 array in Fortran's order,
-writes its answer into that array, and returns it.
+SciPy's own wrappers hold it. Each function here reads the lower triangle of a square array of floats in Fortran's
+order, writes its answer into that array, and returns it.
 """
 
 import ctypes
@@ -14,21 +14,22 @@ from scipy.linalg import cython_lapack
 from rankone._core.types import Array
 
 STRIP = 64
+PREFIXES: dict[np.dtype[Any], str] = {np.dtype(np.float32): "s", np.dtype(np.float64): "d"}
 
 
 def factor(symmetric: Array) -> Array:
     """Find the Cholesky factor of a positive definite matrix."""
-    return _in_place("dpotrf", symmetric, b"L")
+    return _in_place("potrf", symmetric, b"L")
 
 
 def invert_factored(lower: Array) -> Array:
     """Find the inverse of the matrix that has this Cholesky factor."""
-    return _in_place("dpotri", lower, b"L")
+    return _in_place("potri", lower, b"L")
 
 
 def invert_lower(lower: Array) -> Array:
     """Find the inverse of a lower triangular matrix."""
-    return _in_place("dtrtri", lower, b"L", b"N")
+    return _in_place("trtri", lower, b"L", b"N")
 
 
 def mirrored(lower: Array) -> Array:
@@ -43,11 +44,12 @@ def mirrored(lower: Array) -> Array:
 
 def _in_place(name: str, matrix: Array, *flags: bytes) -> Array:
     order = len(matrix)
-    is_plain = matrix.flags.f_contiguous and matrix.flags.behaved and matrix.dtype == np.float64
+    is_plain = matrix.flags.f_contiguous and matrix.flags.behaved
     assert order and is_plain and matrix.shape == (order, order)
     size = ctypes.byref(ctypes.c_int(order))
     status = ctypes.c_int(0)
-    _routine(name, len(flags) + 4)(*flags, size, matrix.ctypes.data, size, ctypes.byref(status))
+    routine = _routine(PREFIXES[matrix.dtype] + name, len(flags) + 4)
+    routine(*flags, size, matrix.ctypes.data, size, ctypes.byref(status))
     if status.value:
         raise np.linalg.LinAlgError("The matrix is singular, or not positive definite.")
     return matrix

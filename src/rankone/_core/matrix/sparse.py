@@ -26,6 +26,7 @@ class SparseMatrix(Matrix):
 
     def __init__(self, X: Stored, *, ones: bool = False, centre: Array | None = None) -> None:
         self.n_rows, self.width = X.shape[0], X.shape[1] + ones
+        self.n_stored_columns = X.shape[1]
         X = X if centre is None else shifted(X, centre)
         self._data, self._ones = X, ones
         # Unsigned indices spare the compiled loops a test for negative ones.
@@ -39,11 +40,12 @@ class SparseMatrix(Matrix):
     def blocks(self) -> list[slice]:  # type: ignore[override]
         return blocks(self.n_rows, max(8, BLOCK_CELLS // max(1, self.width)))
 
-    def _lanes(self) -> list[slice]:
+    def lanes(self) -> list[slice]:
         """A share of the rows for each thread."""
         return shared_blocks(self.n_rows, self.n_rows) if self._data.nnz > THREADED_ENTRIES else [slice(0, self.n_rows)]
 
-    def _part(self, block: slice) -> tuple[Array, Array, Array]:
+    def part(self, block: slice) -> tuple[Array, Array, Array]:
+        """All the values and their columns, and where each of these rows starts and ends among them."""
         return *self._entries, self._ends[block.start : block.stop + 1]
 
     def rows(self, index: slice | Array) -> Array:
@@ -98,7 +100,7 @@ class SparseMatrix(Matrix):
     def _scores(self, block: slice, by_column: Array) -> Array:
         scores = np.empty((block.stop - block.start, by_column.shape[1]), dtype=by_column.dtype)
         scores[:] = by_column[-1] if self._ones else 0.0
-        csr.multiply(*self._part(block), by_column, scores)
+        csr.multiply(*self.part(block), by_column, scores)
         return np.ascontiguousarray(scores.T)
 
     def _by_column(self, array: Array) -> Array:
@@ -106,7 +108,7 @@ class SparseMatrix(Matrix):
 
     def dot(self, weights: Array) -> Array:
         by_column = self._by_column(weights)
-        return np.concatenate(parallel_map(lambda lane: self._scores(lane, by_column), self._lanes()), axis=1)
+        return np.concatenate(parallel_map(lambda lane: self._scores(lane, by_column), self.lanes()), axis=1)
 
     def rmatvec(self, responses: Array) -> Array:
         return self._sum_over_blocks(lambda block: responses[:, block])
@@ -123,20 +125,20 @@ class SparseMatrix(Matrix):
                 responses = self._by_column(responses_of(block))
                 if totals is None:
                     totals = np.zeros((self.width, responses.shape[1]), dtype=responses.dtype)
-                csr.scatter(*self._part(block), responses, totals)
+                csr.scatter(*self.part(block), responses, totals)
                 if self._ones:
                     totals[-1] += responses.sum(axis=0)
             return totals
 
-        return np.ascontiguousarray(parallel_sum(visit, self._lanes()).T)
+        return np.ascontiguousarray(parallel_sum(visit, self.lanes()).T)
 
     def gram(self, row_weights: Array) -> Array:
         def visit(lane: slice) -> Array:
             half = np.zeros((self.width, self.width))
-            csr.add_half_gram(*self._part(lane), row_weights[lane].astype(np.float64), self._ones, half)
+            csr.add_half_gram(*self.part(lane), row_weights[lane].astype(np.float64), self._ones, half)
             return half
 
-        half = parallel_sum(visit, self._lanes())
+        half = parallel_sum(visit, self.lanes())
         gram = half + half.T
         np.fill_diagonal(gram, half.diagonal())
         return gram
@@ -145,10 +147,10 @@ class SparseMatrix(Matrix):
         def visit(lane: slice) -> Array:
             totals, weights = np.zeros(self.width, dtype=self._data.dtype), row_weights[lane].astype(self._data.dtype)
             totals[self._data.shape[1] :] = weights.sum()
-            csr.add_squares(*self._part(lane), weights, totals)
+            csr.add_squares(*self.part(lane), weights, totals)
             return totals
 
-        return parallel_sum(visit, self._lanes())
+        return parallel_sum(visit, self.lanes())
 
     def column_peaks(self) -> Array:
         return self._peaks.copy()

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import cast
 
 import numpy as np
-from scipy.linalg import lapack
 
 from rankone._core import row_losses
+from rankone._core.matrix import factors
 from rankone._core.matrix.base import Matrix
 from rankone._core.matrix.sparse import SparseMatrix
 from rankone._core.matrix.threads import blocks, own_threads, parallel_map, parallel_sum
@@ -94,8 +94,10 @@ class _DenseRows:
 def _inverse_factor(gram: Array, diagonal: Array) -> Array | None:
     """The inverse Cholesky factor of `gram` with this diagonal. Overwrites it."""
     np.fill_diagonal(gram, diagonal * (1 + 1e-5))
-    lower, failed = lapack.spotrf(gram.T, lower=True, overwrite_a=True)
-    return None if failed else lapack.strtri(lower, lower=True, overwrite_c=True)[0]
+    try:
+        return np.tril(factors.invert_lower(factors.factor(gram.T)))
+    except np.linalg.LinAlgError:
+        return None
 
 
 class Curvature:
@@ -162,10 +164,12 @@ class Curvature:
         inverses = parallel_map(factor, list(self._proba))
         if any(inverse is None for inverse in inverses):
             return None
-        return lambda residual: (
-            basis.T
-            @ np.array([(inverse @ part) @ inverse for inverse, part in zip(inverses, basis @ residual, strict=True)])
-        )
+
+        def precondition(residual: Array) -> Array:
+            pairs = list(zip(inverses, basis @ residual, strict=True))
+            return basis.T @ np.array(parallel_map(lambda pair: np.dot(np.dot(*pair), pair[0]), pairs))
+
+        return precondition
 
     @property
     def _factors(self) -> bool:
