@@ -2,6 +2,7 @@
 
 import tracemalloc
 import warnings
+from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
@@ -12,8 +13,9 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from rankone import LogisticRegression, leave_one_out
+from rankone._core import row_losses
+from rankone._models.logistic.loo import class_blocks, refit, unfactored
 from rankone._models.logistic.loo import exact as logistic
-from rankone._models.logistic.loo import refit
 from rankone._models.logistic.loo.moments import Moments
 from rankone._models.logistic.loo.removals import Optimum
 from rankone._models.logistic.loo.series import Series
@@ -142,13 +144,41 @@ def test_a_tall_table_needs_few_sweeps(size, store):
         assert abs(result.decision[row] - exact[0]) <= result.error_bound[row] + 1e-10 <= 1.01e-7 * size**2
 
 
+@contextmanager
+def nothing_factored():
+    with mock.patch.object(refit, "MAX_ORDER", 0), mock.patch("rankone._models.logistic.scorer.MAX_ORDER", 0):
+        yield
+
+
+def test_the_inverse_from_class_blocks_is_that_of_the_whole_hessian():
+    X, y = noisy_classes(60, 7, 5)
+    problem = prepare_problem(LogisticRegression(2, fit_intercept=False), X, y, np.linspace(0.5, 2, 60)).problem
+    random = np.random.default_rng(0)
+    proba = random.dirichlet(np.ones(5), 60).T
+    gradients = random.normal(size=(3, *problem.shape))
+    basis = row_losses.contrasts(5)
+    inverse = class_blocks.InverseHessian(X, problem.costs, problem.penalty, proba)
+    expected = np.linalg.solve(problem.hessian(proba), gradients.reshape(3, -1).T).T.reshape(gradients.shape)
+    np.testing.assert_allclose(inverse.times((basis @ gradients).astype(np.float32)), basis @ expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_class_blocks_leave_the_refits_nothing_to_do_but_prove(size):
+    X, y = noisy_classes(90, 6, 6)
+    groups = np.arange(90) // size
+    with nothing_factored(), mock.patch.object(unfactored, "Curvature", wraps=unfactored.Curvature) as further:
+        result = leave_one_out(LogisticRegression(), X, y, groups=groups)
+    assert further.call_count <= 3 and result.error_bound.max() <= 1e-6
+    assert_within_bounds(result, refit_decisions(X, y, groups=groups))
+
+
 @pytest.mark.slow
 @given(seeds)
 def test_bounds_hold_where_the_hessian_is_too_large_to_factor(seed):
     case = random_case(seed, max_rows=14)
     params = case.params | {"C": min(case.params["C"], 100)}
     exact = refit_decisions(case.X, case.y, case.weights, **params)
-    with mock.patch.object(refit, "MAX_ORDER", 0), mock.patch("rankone._models.logistic.scorer.MAX_ORDER", 0):
+    with nothing_factored(), mock.patch.object(class_blocks, "FEWEST_PROBLEMS", 1 + 99 * (seed % 2)):
         for tol in (np.inf, 1e-3, 1e-6):
             with warnings.catch_warnings(action="ignore"):
                 result = leave_one_out(

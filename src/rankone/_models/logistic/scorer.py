@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from rankone._core import progress, row_losses
 from rankone._core.inputs import require_number
 from rankone._core.matrix.base import Matrix
 from rankone._core.matrix.design import design_matrix
-from rankone._core.matrix.threads import parallel_map
+from rankone._core.matrix.threads import parallel_map, shared_blocks
 from rankone._core.matrix.whitener import MAX_ORDER
 from rankone._core.types import Array
 from rankone._distributed.arrays.survey import Survey
@@ -25,6 +25,7 @@ from rankone._models.base.scorer import LARGE_WORK, Accuracy, NoOptimumError, Sc
 from rankone._models.logistic.estimator import LogisticRegression
 from rankone._models.logistic.fits import fit_by_newton, step_limit
 from rankone._models.logistic.loo import exact as l2
+from rankone._models.logistic.loo.class_blocks import ClassBlocks
 from rankone._models.logistic.loo.firth import firth_scored
 from rankone._models.logistic.loo.lasso import held_out as l1
 from rankone._models.logistic.loo.one_step import estimate_each_out, face_whitener
@@ -58,13 +59,17 @@ class _Shared:
 
 @dataclass(frozen=True)
 class _Fit:
-    """The fit to all rows, and the ways to leave some out of it. `each` and `estimate` factor its Hessian."""
+    """The fit to all rows, and the ways to leave some out of it. `each` and `estimate` factor its Hessian.
+
+    `without` refits from some weights, and `class_blocks` can bring those close for many refits at once.
+    """
 
     weights: Array
     scores: Array
     each: Callable[[l2.Departures, Callable[[HeldOut], Array]], HeldOut]
     estimate: Callable[[], HeldOut]
-    without: Callable[[Array, Array, float], HeldOut]
+    without: Callable[..., HeldOut]
+    class_blocks: Callable[[int], ClassBlocks | None] = lambda n_problems: None
 
 
 @dataclass(frozen=True)
@@ -209,16 +214,22 @@ class LogisticScorer(Scorer):
         def keep(rows: Array, found: HeldOut) -> None:
             logits[:, rows], bounds[rows], shifts[rows] = found.values, found.bound, found.shift_bound
 
-        def refit(batch: tuple[Array, Array]) -> None:
-            rows, left_out = batch
-            queries = shared.span.coordinates(self._design(prepared, rows)).rows(slice(None))
-            keep(rows, fit.without(left_out, queries, min(accuracy.tol, 1.0) / 2))
-            progress.advance(len(rows) / n_rows)
+        refitted = list(compress(groups, np.logical_not(is_small)))
+        steering = None if largest else fit.class_blocks(len(refitted))
+        refit_tol = min(accuracy.tol, 1.0) / 2
+
+        def refit(block: slice) -> None:
+            batch = refitted[block]
+            starts = steering.optima_without([out for _, out in batch], refit_tol) if steering else repeat(fit.weights)
+            for (rows, left_out), start in zip(batch, starts, strict=False):
+                queries = shared.span.coordinates(self._design(prepared, rows)).rows(slice(None))
+                keep(rows, fit.without(start, left_out=left_out, queries=queries, tol=refit_tol))
+                progress.advance(len(rows) / n_rows)
 
         if len(leaving.rows):
             with progress.part(len(leaving.rows) / n_rows):
                 keep(fitted[leaving.rows], fit.each(leaving, tolerances))
-        parallel_map(refit, list(compress(groups, np.logical_not(is_small))))
+        parallel_map(refit, shared_blocks(len(refitted), steering.batch_size if steering else 1))
         return HeldOut(logits, bounds, shifts)
 
     def _design(self, prepared: PreparedProblem, rows: Array) -> Matrix:
@@ -264,7 +275,8 @@ def _fit_l2(shared: _Shared, problem: Problem, weights: Array, accuracy: Accurac
         scores,
         partial(l2.leave_each_out, problem, weights, quick_tol=quick_tol),
         lambda: estimate_each_out(problem, scores, problem.whitener(row_losses.probabilities(scores))),
-        partial(refit_without, problem, weights),
+        partial(refit_without, problem),
+        partial(ClassBlocks.of, problem, weights),
     )
 
 
@@ -280,7 +292,7 @@ def _fit_l1(shared: _Shared, problem: Problem, weights: Array, accuracy: Accurac
         return estimate_each_out(lasso.loss, scores, face_whitener(lasso, weights, scores))
 
     scores = problem.matrix.dot(by_score(weights))
-    return _Fit(weights, scores, each, estimate, partial(l1.refit_without, lasso, weights, centre))
+    return _Fit(weights, scores, each, estimate, partial(l1.refit_without, lasso, centre=centre))
 
 
 def _largest_group(shared: _Shared) -> int:

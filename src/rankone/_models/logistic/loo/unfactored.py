@@ -31,7 +31,8 @@ def hessian_floor(problem: Problem, proba: Array) -> Array:
 
 def solve_unfactored(problem: Problem, weights: Array, queries: Array, tol: float) -> tuple[Array, Array]:
     """Weights at which the queries' logits are proved within `tol`, unless rounding prevents it; and their bounds."""
-    point, curvature, peaks = problem.evaluate(weights), Curvature(problem), problem.matrix.column_peaks()
+    point, peaks = problem.evaluate(weights), problem.matrix.column_peaks()
+    curvature = None
     for steps_left in range(MAX_STEPS, -1, -1):
         stop_if_abandoned()
         proba = row_losses.probabilities(point.scores)
@@ -46,6 +47,7 @@ def solve_unfactored(problem: Problem, weights: Array, queries: Array, tol: floa
                 bound = own_norms * (size + noise) * -np.log1p(-change) / change
             if bound.max() <= tol or size <= noise or not steps_left:
                 break
+        curvature = curvature or Curvature(problem)
         curvature.move_to(proba, damping=DAMPING * curvature.size_of(point.gradient), negligible=0.0)
         step = curvature.solve(point.gradient, float(np.clip(max(goal / size / 4, min(size, 0.1)), 1e-4, 0.1)), 0.0)
         if (lower := line_search(problem, point, step)) is None:
