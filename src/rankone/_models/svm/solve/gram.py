@@ -115,7 +115,7 @@ class RowCache:
         known = self._slots[rows] >= 0
         self._last_used[self._slots[rows[known]]] = self._clock
         if len(missing := rows[~known]):
-            slots = np.argsort(self._last_used, kind="stable")[: len(missing)]
+            slots = self._idle_slots(len(missing))
             evicted = self._owners[slots]
             self._slots[evicted[evicted >= 0]] = -1
             self._slots[missing], self._owners[slots], self._last_used[slots] = slots, missing, self._clock
@@ -128,6 +128,11 @@ class RowCache:
 
             parallel_map(fill, range(len(self._tiles)))
         return self._slots[rows]
+
+    def _idle_slots(self, count: int) -> Array:
+        """The first slots that were never used, or else those that have gone unused for longest."""
+        unused = np.flatnonzero(self._last_used == 0)
+        return unused[:count] if len(unused) >= count else np.argpartition(self._last_used, count - 1)[:count]
 
     def square(self, rows: Array) -> Array:
         """K among these rows. Those that are not cached get only this block, as many will never move."""
