@@ -1,5 +1,7 @@
 """The compiled pass, and LAPACK without the GIL, against their plain twins."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from rankone._core.matrix.dense import DenseMatrix
 from rankone._core.matrix.sparse import SparseMatrix
 from rankone._models.logistic.solve import fused
 from rankone._models.logistic.solve.problem import Problem
+from rankone.kernels import _columnwise as columnwise
 
 from twins import noisy_classes
 
@@ -75,3 +78,19 @@ def test_factors_and_inverses_equal_numpys(order):
     np.testing.assert_allclose(factors.mirrored(factors.invert_factored(lower)), np.linalg.inv(matrix), atol=1e-11)
     with pytest.raises(np.linalg.LinAlgError):
         factors.factor(-matrix.T)
+
+
+@given(st.integers(0, 2**31))
+def test_sums_over_columns_are_the_same_before_and_after_their_loops_are_loaded(seed):
+    random = np.random.default_rng(seed)
+    n_rows, n_others, width = random.integers(1, 40), random.integers(1, 600), random.integers(1, 9)
+    rate = 10.0 ** random.uniform(-2, 1.5)
+    rows, others = (columnwise.Coordinates.of(random.uniform(-2, 2, (n, width)), rate) for n in (n_rows, n_others))
+    scales, weights = random.lognormal(size=(2, width))
+    slopes = random.normal(size=(2, n_rows, n_rows))
+    found = []
+    for limit in (np.inf, -1):
+        with mock.patch.multiple(columnwise, TERMS_WORTH_LOADING=limit, FEW_TERMS=limit):
+            found.append((columnwise.pair_sums(rows, others, scales, weights), columnwise.column_sums(rows, *slopes)))
+    np.testing.assert_array_equal(found[0][0], found[1][0])
+    np.testing.assert_allclose(found[0][1], found[1][1], atol=1e-10)

@@ -66,6 +66,11 @@ def compiled_sums(function: Function) -> Function:
     return compiled(function, ("contract", "reassoc"))
 
 
+def compiled_strictly(function: Function) -> Function:
+    """Compile a loop that rounds after every operation, as NumPy does."""
+    return compiled(function, ())
+
+
 def vector_exp(x: float) -> float:
     """Give exp(x) in a compiled loop, to about its last digit for abs(x) ≤ 700.
 

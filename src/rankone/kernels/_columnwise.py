@@ -7,13 +7,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rankone._core.compiled import compiled, compiled_sums
+from rankone._core.compiled import compiled_strictly, compiled_sums
 from rankone._core.types import Array
 
 # Exponents up to this, and well beyond, have finite products.
 LARGEST_EXPONENT = 200.0
 # So many of the other rows are taken at a time, which keeps their sums in the processor's nearest cache.
 TILE = 512
+# Loading the compiled loops takes about as long as NumPy does for this many terms. A short command never needs them.
+TERMS_WORTH_LOADING = 5e7
+# Up to this many terms, the sums for each column are a small part of a step of tuning, even in NumPy.
+FEW_TERMS = 300_000
+
+_terms_so_far = 0
 
 
 class Coordinates(NamedTuple):
@@ -32,8 +38,17 @@ class Coordinates(NamedTuple):
 
 def pair_sums(rows: Coordinates, others: Coordinates, scales: Array, weights: Array) -> tuple[Array, Array]:
     """Give Σⱼ scalesⱼ·|Δⱼ| and Σⱼ weightsⱼ·exp(−rate·|Δⱼ|), for each of the rows against each of the others."""
+    global _terms_so_far
     distances, sums = np.zeros((2, rows.values.shape[1], others.values.shape[1]))
-    _add_pairs(*rows, *others, scales, weights, distances, sums)
+    _terms_so_far += distances.size * len(scales)
+    # The two agree to the last digit, so a result does not depend on what the process has done before.
+    if _terms_so_far > TERMS_WORTH_LOADING:
+        _add_pairs(*rows, *others, scales, weights, distances, sums)
+        return distances, sums
+    for j, (scale, weight) in enumerate(zip(scales, weights, strict=True)):
+        distances += scale * np.abs(rows.values[j, :, None] - others.values[j])
+        up, down = weight * rows.rising[j, :, None], weight * rows.falling[j, :, None]
+        sums += np.minimum(up * others.falling[j], down * others.rising[j])
     return distances, sums
 
 
@@ -42,12 +57,19 @@ def column_sums(rows: Coordinates, on_distances: Array, on_sums: Array) -> Array
 
     They are `on_distances`·|Δ|, `on_sums`·exp(−rate·|Δ|), and the second times |Δ|.
     """
-    totals = np.zeros((3, len(rows.values)))
-    _add_columns(*rows, on_distances, on_sums, totals)
-    return totals
+    width, n_rows = rows.values.shape
+    if width * n_rows**2 / 2 > FEW_TERMS:
+        totals = np.zeros((3, width))
+        _add_columns(*rows, on_distances, on_sums, totals)
+        return totals
+    later, earlier = np.tril_indices(n_rows, -1)
+    gaps = np.abs(rows.values.take(later, axis=1) - rows.values.take(earlier, axis=1))
+    ratios = rows.rising.take(later, axis=1) * rows.falling.take(earlier, axis=1)
+    terms = np.minimum(ratios, 1 / ratios) * on_sums[later, earlier]
+    return np.array([gaps @ on_distances[later, earlier], terms.sum(axis=1), np.vecdot(terms, gaps)])
 
 
-@compiled
+@compiled_strictly
 def _add_pairs(
     values: Array,
     rising: Array,
