@@ -42,7 +42,7 @@ def reading():
                 open_table(path, ReadOptions(), ["y"]),
                 (partial(own, path) for own in (rankone.read_table, pd.read_csv)),
             )
-            check_ratio(f"Read 1,000,000 x 20, {kind}: ours over pandas.read_csv", *reads, most=1.5)
+            check_ratio(f"Read 1,000,000 x 20, {kind}: ours over pandas.read_csv", *reads, most=1)
         encoding = best_time(
             lambda table=table: labelled_dataset(
                 table, read_target(table.frame.y, table.options, None), ColumnChoices(), None

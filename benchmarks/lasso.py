@@ -83,8 +83,8 @@ def l1_path():
         for tol in 10.0 ** -np.arange(6, 13):
             adelie(tol)
             if is_accurate(((found := np.load(Path(folder, "found.npz")))["coefs"], found["intercepts"])):
-                race(loose, f"adelie (tol {tol:g})", partial(adelie, tol), 1.4)
-                race(default, "At our default tol, adelie", partial(adelie, tol), 1)
+                race(loose, f"adelie (tol {tol:g})", partial(adelie, tol), 1.5)
+                race(default, "At our default tol, adelie", partial(adelie, tol), 1.5)
                 return
     print("adelie: never accurate")
 
@@ -97,7 +97,7 @@ def a9a():
     print("a9a, sparse")
     limit = (ours := partial(LogisticRegression().fit, X, y))().certificate_.objective * (1 + ACCURACY)
     peers = {"glum": partial(glum, X.tocsc(), y), "newton-cholesky": partial(scikit_learn, "newton-cholesky", X, y)}
-    race(ours, *quickest_accurate(peers, lambda peer: objective(peer, X, y) <= limit), 2)
+    race(ours, *quickest_accurate(peers, lambda peer: objective(peer, X, y) <= limit), 3)
 
 
 def million_columns():
@@ -158,7 +158,7 @@ def l1_leave_one_out():
         lambda scores: np.abs(scores - result.decision[sample]).max() <= ACCURACY,
         10.0 ** -np.arange(6, 13),
     )
-    race(ours, *peer, 20, scale=len(y) / len(sample))
+    race(ours, *peer, 60, scale=len(y) / len(sample))
 
 
 JOBS = [l1_path, a9a, million_columns, stochastic_epoch, l1_leave_one_out]

@@ -64,7 +64,7 @@ def loo_groups():
     print(
         f"5,000 x 50 in 1,000 groups; largest difference {np.abs(refits().ravel() - ours().decision[:250]).max():.0e}"
     )
-    check_ratio("a loop of refits (50 timed) over ours", refits, ours, scale=20, least=100)
+    check_ratio("a loop of refits (50 timed) over ours", refits, ours, scale=20, least=250)
 
 
 def _embedded(part):
@@ -102,7 +102,7 @@ def svm_many_classes():
             assert proof.objective - proof.gap >= dual_objective(
                 peer(), lambda own, beta, gram=gram: gram[np.ix_(own, own)] @ beta
             ) * (1 - 1e-5)
-            check_ratio(f"{name}, {kernel}", peer, ours, least=1)
+            check_ratio(f"{name}, {kernel}", peer, ours, least=1.5)
 
 
 def _simulated(n_rows, width, n_classes):

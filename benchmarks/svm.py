@@ -52,7 +52,7 @@ def svm_mnist():
 
     X, y = mnist_data()
     X = X / 255
-    fitted = race_rbf("RBF, MNIST", X, y % 2, 1.6)
+    fitted = race_rbf("RBF, MNIST", X, y % 2, 2.5)
     ours = partial(fitted.pop("ours").predict, X)
     for name, peer in fitted.items():
         race(ours, f"Predicting them, {name}", partial(peer.predict, X), 10 if name == "LIBSVM" else 1)
@@ -63,7 +63,7 @@ def noisy(n_rows):
 
 
 def svm_noisy():
-    race_rbf("RBF, 20,000 x 20 with noisy labels", *noisy(20_000), 1.6)
+    race_rbf("RBF, 20,000 x 20 with noisy labels", *noisy(20_000), 2.5)
 
 
 def svm_usps():

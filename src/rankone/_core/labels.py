@@ -47,7 +47,8 @@ def encode_labels(
     """
     classes, codes = distinct_labels(y)
     # The kind of target shows in its distinct values, but "too many classes" needs all the rows.
-    if checks_kind and (len(classes) > 20 or classes.dtype.kind not in "biuU"):
+    are_plainly_classes = classes.dtype.kind in "biuU" and len(classes) <= max(20, len(y) / 3)
+    if checks_kind and not are_plainly_classes:
         check_classification_targets(y if len(classes) > 20 else classes)
     totals = np.bincount(codes, sample_weights, len(classes))
     factors = class_factors(class_weight, classes, totals)

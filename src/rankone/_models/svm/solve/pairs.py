@@ -15,7 +15,7 @@ from rankone._models.svm.solve.choose import SvmRows
 from rankone._models.svm.solve.decomposition import FINEST, SMALL, WHOLE_STEPS_A_ROW
 from rankone._models.svm.solve.duality import Margins, SvmSolution
 
-BATCH_CELLS = 200_000
+BATCH_CELLS = 400_000
 # A loop over a multiple of this many rows is all vector instructions. Only long ones repay the extra rows.
 PADDING = 16
 # Up to so many features, multiplying a pair's rows is quicker than looking their products up.
