@@ -161,8 +161,8 @@ class Curvature:
             gram = rows.gram_of_most(self._costs * proba * (1 - proba))
             return _inverse_factor(gram, gram.diagonal() + self._ridge)
 
-        inverses = parallel_map(factor, list(self._proba))
-        if any(inverse is None for inverse in inverses):
+        inverses = [inverse for inverse in parallel_map(factor, list(self._proba)) if inverse is not None]
+        if len(inverses) < len(basis):
             return None
 
         def precondition(residual: Array) -> Array:

@@ -96,8 +96,8 @@ def _sparse_pass(
         for i in range(start, stop):
             pull = pulls[i - start]
             pulled += pull
-            for at in range(np.uint64(ends[i]), np.uint64(ends[i + 1])):
-                gradient[columns[at]] += values[at] * pull
+            for entry in range(np.uint64(ends[i]), np.uint64(ends[i + 1])):
+                gradient[columns[entry]] += values[entry] * pull
     gradient[len(coefficients) - 1] = pulled
 
 
