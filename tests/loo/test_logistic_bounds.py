@@ -213,3 +213,19 @@ def test_memory_does_not_grow_with_the_square_of_the_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(y) ** 2
+
+
+@pytest.mark.parametrize("share", [0.3, 0.13])
+def test_bounds_at_the_rounding_floor_hold_for_many_like_sparse_rows_sorted_by_class(share):
+    rows = np.arange(100_000)
+    x, y, groups = (rows % 50 < 2).astype(int), (rows > share * len(rows)).astype(int), rows % 2
+    counts, positives = np.bincount(x[groups == 1]), np.bincount(x[groups == 1], y[groups == 1])
+    design, penalty = np.array([[0, 1], [1, 1]], np.longdouble), np.array([1.0, 0.0])
+    weights = np.zeros(2, np.longdouble)
+    for _ in range(30):
+        chances = 1 / (1 + np.exp(-design @ weights))
+        hessian = (design.T * counts * chances * (1 - chances)) @ design + np.diag(penalty)
+        gradient = design.T @ (counts * chances - positives) + penalty * weights
+        weights -= np.linalg.solve(hessian.astype(float), gradient.astype(float))
+    result = leave_one_out(LogisticRegression(), csr_array(x[:, None] * 1.0), y, groups=groups, tol=1e-12)
+    assert (np.abs(result.decision - (design @ weights)[x]) <= result.error_bound)[groups == 0].all()

@@ -16,6 +16,7 @@ from rankone._models.base.scorer import Accuracy
 from rankone._models.l2_svm import loo as loo_module
 from rankone._models.l2_svm.on_pool import PoolModel
 from rankone._models.l2_svm.scorer import L2Scorer
+from rankone._picking.learner import ActiveLearner
 from rankone.kernels._products import inner_products, product
 
 
@@ -132,3 +133,16 @@ def test_a_process_that_follows_changing_labels_is_the_one_solved_afresh():
         covariances, variances = process.covariances(model.pool, 9)
         np.testing.assert_allclose(covariances, posterior[:, :9], atol=1e-8)
         np.testing.assert_allclose([variances, process.variances(model.pool)], [np.diag(posterior)] * 2, atol=1e-8)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.float64, 1e6), (np.float32, 1e3)])
+def test_long_repeated_rows_told_one_at_a_time_are_fitted_as_well_as_all_at_once(dtype, scale):
+    random = np.random.default_rng(0)
+    X = sparse.csr_array(np.tile(random.random((60, 20)) * (random.random((60, 20)) < 0.3), (2, 1)))
+    y = X @ random.normal(size=20)
+    pool = (X * scale).astype(dtype)
+    learner = ActiveLearner(L2SVR(), pool, random_state=0)
+    for row in random.permutation(120)[:90]:
+        learner.tell([row], [y[row]])
+        model = learner.estimator_
+    assert np.abs(model.predict(pool) - y).max() < 0.1

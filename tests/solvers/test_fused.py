@@ -58,6 +58,17 @@ def test_a_confident_rows_loss_and_pull_keep_their_digits(margin):
     np.testing.assert_allclose([loss / 16, gradient[0, 0] / 16], expected, rtol=2e-15)
 
 
+@pytest.mark.parametrize("score", [0.1, 0.77, -1.3])
+def test_a_long_sum_of_like_rows_gathers_no_more_rounding_than_the_bounds_allow(score):
+    n_rows = 200_003
+    X = np.full((n_rows, 1), 0.3)
+    matrix = DenseMatrix(X, ones=True, is_brief=True)
+    weights, labels, costs = np.array([[0.0, score]]), np.zeros(n_rows, int), np.ones(n_rows)
+    one_row = fused.fused_pass(DenseMatrix(X[:1], ones=True, is_brief=True), weights, labels[:1], costs[:1])[1]
+    gradient = fused.fused_pass(matrix, weights, labels, costs)[1]
+    np.testing.assert_allclose(gradient, n_rows * one_row, rtol=4 * np.finfo(float).eps)
+
+
 def test_a_fit_through_it_is_the_same(monkeypatch):
     X, y = noisy_classes(3001, 7)
     plain = LogisticRegression().fit(X + 1e4, y)
@@ -94,3 +105,11 @@ def test_sums_over_columns_are_the_same_before_and_after_their_loops_are_loaded(
             found.append((columnwise.pair_sums(rows, others, scales, weights), columnwise.column_sums(rows, *slopes)))
     np.testing.assert_array_equal(found[0][0], found[1][0])
     np.testing.assert_allclose(found[0][1], found[1][1], atol=1e-10)
+
+
+def test_careful_sums_over_sparse_rows_gather_no_rounding():
+    n_rows = 200_003
+    responses = np.array([0.1, 0.77, -1.3])
+    matrix = SparseMatrix(sparse.csr_array(np.full((n_rows, 1), 0.3)), ones=True).careful()
+    found = matrix.take(np.arange(n_rows)).rmatvec(np.repeat(responses[:, None], n_rows, axis=1))
+    np.testing.assert_allclose(found, n_rows * np.outer(responses, [0.3, 1.0]), rtol=4 * np.finfo(float).eps)

@@ -252,3 +252,11 @@ def test_a_measure_by_which_the_table_is_sorted_is_no_subject():
     ages, noise = np.repeat(np.arange(15, 45), 10), np.random.default_rng(0).normal(size=300)
     table = pd.DataFrame({"age": ages, "band": np.where(ages > 30, "older", "younger"), "y": noise})
     assert not any("repeats" in str(note) for note in library.fit(table, "y", alpha=1).notes)
+
+
+def test_copies_of_rows_do_not_let_a_learning_curve_keep_settings_that_saw_them_all(monkeypatch):
+    monkeypatch.setattr("rankone._models.auto.family.tuning_rows", lambda width: 20)
+    monkeypatch.setattr("rankone._models.auto.members.Members.refitted", None)
+    table = table_of(40, numeric=True)
+    copies = table.loc[table.index.repeat(8)].reset_index(drop=True)
+    assert Campaign(copies, "y").status().learning_curve.labels == [40, 80, 160, 320]

@@ -97,6 +97,16 @@ def odds_and_miss(score: float, against: float) -> tuple[float, float]:
     return smaller, (smaller if against * score < 0.0 else 1.0) / (1.0 + smaller)
 
 
+def two_sum(total: float, term: float) -> tuple[float, float]:
+    """In a compiled loop, give a sum, and exactly what its rounding lost.
+
+    A plain running sum of many like terms gathers more rounding than an error bound allows for.
+    """
+    rounded = total + term
+    taken = rounded - total
+    return rounded, (total - (rounded - taken)) + (term - taken)
+
+
 def prefetch(array: Any, index: int) -> None:
     """In a compiled loop, start to load this entry of a vector from memory, and do not wait for it.
 
@@ -123,8 +133,8 @@ def _register_helpers() -> None:
         )
         return context.get_dummy_value()
 
-    # They keep flags of their own, since adding in another order would undo the exponential's rounding.
-    for helper in (vector_exp, odds_and_miss):
+    # They keep flags of their own, since adding in another order would undo their care with rounding.
+    for helper in (vector_exp, odds_and_miss, two_sum):
         numba.extending.register_jitable(forceinline=True, fastmath={"contract"})(helper)
     instruction = numba.extending.intrinsic(lambda _, array, index: (numba.types.none(array, index), emit))
     numba.extending.overload(prefetch, strict=False)(

@@ -11,8 +11,7 @@ from rankone._core.matrix.csr import multiply
 from rankone._core.matrix.threads import blocks, parallel_map, shared_blocks
 from rankone._core.types import Array, Stored
 
-# A dense product is about 100 times as quick for each pair of rows as a sparse one is for each pair of entries.
-# So it takes the features that this share of the rows have, if those are more than a few.
+# A feature is quicker in a dense product if more than this share of the rows, and more than so many, have it.
 COMMON_SHARE = 0.1
 FEWEST_HOLDERS = 8
 
@@ -52,28 +51,34 @@ class ProductIndex:
 
     def __init__(self, indexed: Stored) -> None:
         counts = np.bincount(indexed.indices, minlength=indexed.shape[1])
-        common = np.flatnonzero(counts > max(FEWEST_HOLDERS, COMMON_SHARE * indexed.shape[0]))
-        counts[common] = 0
-        self._slots = np.full(len(counts), -1, np.int32)
-        self._slots[common] = np.arange(len(common))
-        self._dense = np.zeros((indexed.shape[0], len(common)))
-        ends = np.zeros(len(counts) + 2, np.int64)
-        np.cumsum(counts, out=ends[2:])
+        used = np.flatnonzero(counts)
+        is_common = counts[used] > max(FEWEST_HOLDERS, COMMON_SHARE * indexed.shape[0])
+        common, rare = used[is_common], used[~is_common]
+        # Slot 0 is for the features that no row has. The common ones come next, and their lists are empty too.
+        self._slots = np.zeros(len(counts), np.uint32)
+        self._slots[np.r_[common, rare]] = np.arange(1, len(used) + 1)
+        self._dense = np.zeros((indexed.shape[0], len(common) + 1))
+        ends = np.r_[np.zeros(len(common) + 3, np.int64), np.cumsum(counts[rare])]
         held, holders = np.empty(ends[-1]), np.empty(ends[-1], np.uint32)
-        # This moves each feature's start, in `ends[1:]`, to its end.
-        _arrange(*_float_parts(indexed), self._slots, self._dense, held, holders, ends[1:])
+        # This moves each slot's start, in `ends[1:]`, to its end.
+        _arrange(*self._entries(indexed), self._dense, held, holders, ends[1:])
         self._lists = held, holders, ends
+
+    def _entries(self, rows: Stored) -> tuple[Array, Array, Array]:
+        """Give the rows' values, their features' slots, and the rows' ends."""
+        slots = self._slots.take(rows.indices).astype(np.int64)
+        return rows.data.astype(np.float64, copy=False), slots, rows.indptr.astype(np.int64)
 
     def products(self, rows: Stored) -> Array:
         """Work out `rows · indexedᵀ`."""
         out = np.empty((rows.shape[0], len(self._dense)))
 
         def fill(block: slice) -> None:
-            values, features, ends = _float_parts(rows[block])
-            dense = np.zeros((len(ends) - 1, self._dense.shape[1]))
-            _fill_dense(values, features, ends, self._slots, dense)
+            entries = self._entries(rows[block])
+            dense = np.zeros((block.stop - block.start, self._dense.shape[1]))
+            _fill_dense(*entries, dense)
             np.matmul(dense, self._dense.T, out=out[block])
-            _add_products(values, features.astype(np.int64), ends, *self._lists, out[block])
+            _add_products(*entries, *self._lists, out[block])
 
         parallel_map(fill, shared_blocks(len(out), 256))
         return out
@@ -84,10 +89,10 @@ def inner_products(rows: Stored, columns: Stored) -> Array:
     return ProductIndex(columns).products(rows)
 
 
-def product(rows: Stored, weights: Array) -> Array:
-    """Work out `rows · weights` for a CSR array, in its own precision."""
-    weights = np.ascontiguousarray(weights, rows.dtype)
-    out = np.zeros((rows.shape[0], weights.shape[1]), rows.dtype)
+def product(rows: Stored, weights: Array, dtype: type | None = None) -> Array:
+    """Work out `rows · weights` for a CSR array, by default in its own precision."""
+    weights = np.ascontiguousarray(weights, dtype or rows.dtype)
+    out = np.zeros((rows.shape[0], weights.shape[1]), weights.dtype)
     values, features, ends = csr_parts(rows)
 
     def fill(block: slice) -> None:
@@ -112,33 +117,28 @@ def csr_parts(matrix: Stored) -> tuple[Array, Array, Array]:
     return matrix.data, matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.indptr.astype(np.int64)
 
 
-def _float_parts(matrix: Stored) -> tuple[Array, Array, Array]:
-    values, indices, ends = csr_parts(matrix)
-    return values.astype(np.float64, copy=False), indices, ends
-
-
 @compiled
 def _arrange(
-    values: Array, features: Array, ends: Array, slots: Array, dense: Array, held: Array, holders: Array, starts: Array
+    values: Array, slots: Array, ends: Array, dense: Array, held: Array, holders: Array, starts: Array
 ) -> None:
-    """Put each entry in `dense`, if its feature has a slot there, and otherwise next in that feature's list."""
+    """Put each entry in `dense`, if that has a column for its slot, and otherwise next in its slot's list."""
     for i in range(len(dense)):
         for k in range(ends[i], ends[i + 1]):
-            feature = features[k]
-            if slots[feature] >= 0:
-                dense[i, slots[feature]] += values[k]
+            slot = slots[k]
+            if slot < dense.shape[1]:
+                dense[i, slot] += values[k]
             else:
-                held[starts[feature]] = values[k]
-                holders[starts[feature]] = i
-                starts[feature] += 1
+                held[starts[slot]] = values[k]
+                holders[starts[slot]] = i
+                starts[slot] += 1
 
 
 @compiled
-def _fill_dense(values: Array, features: Array, ends: Array, slots: Array, dense: Array) -> None:
+def _fill_dense(values: Array, slots: Array, ends: Array, dense: Array) -> None:
     for i in range(len(dense)):
         for k in range(ends[i], ends[i + 1]):
-            if slots[features[k]] >= 0:
-                dense[i, slots[features[k]]] += values[k]
+            if 0 < slots[k] < dense.shape[1]:
+                dense[i, slots[k]] += values[k]
 
 
 @compiled

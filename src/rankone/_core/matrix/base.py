@@ -53,6 +53,13 @@ class Matrix(ABC):
     def slab(self, index: slice | Array) -> Stored:
         """Some rows of A in the matrix's own storage, dense or CSR."""
 
+    def careful(self) -> Self:
+        """The same matrix, with sums over its rows that gather no more rounding than a bound on scores allows for.
+
+        That makes sparse ones about three times as slow, which a fit does not need.
+        """
+        return self
+
     @abstractmethod
     def take(self, index: Array) -> Self:
         """The matrix of some rows, with the same centre."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankone._core.compiled import compiled
+from rankone._core.compiled import compiled, two_sum
 from rankone._core.types import Array
 
 
@@ -46,6 +46,18 @@ def scatter(values: Array, columns: Array, ends: Array, responses: Array, totals
             value, column = values[k], columns[k]
             for output in range(totals.shape[1]):
                 totals[column, output] += value * responses[i, output]
+
+
+@compiled
+def scatter_carefully(values: Array, columns: Array, ends: Array, responses: Array, totals: Array) -> None:
+    """Do as `scatter` does. Each row of `totals` has the sums, and then what their rounding lost."""
+    n_outputs = responses.shape[1]
+    for i in range(len(responses)):
+        for k in range(np.uint64(ends[i]), np.uint64(ends[i + 1])):
+            value, sums = values[k], totals[columns[k]]
+            for output in range(n_outputs):
+                sums[output], lost = two_sum(sums[output], value * responses[i, output])
+                sums[n_outputs + output] += lost
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from functools import cached_property
 
@@ -23,6 +24,7 @@ class SparseMatrix(Matrix):
     """A CSR design matrix. Products have the precision of X. The columns with a `centre` are stored in full."""
 
     is_sparse = True
+    is_careful = False
 
     def __init__(self, X: Stored, *, ones: bool = False, centre: Array | None = None) -> None:
         self.n_rows, self.width = X.shape[0], X.shape[1] + ones
@@ -59,8 +61,16 @@ class SparseMatrix(Matrix):
         rows = self._data[index]
         return sparse.hstack([rows, sparse.csr_array(np.ones((rows.shape[0], 1)))], "csr") if self._ones else rows
 
+    def careful(self) -> SparseMatrix:
+        matrix = copy.copy(self)
+        matrix.is_careful = True
+        return matrix
+
+    def _as_careful(self, derived: SparseMatrix) -> SparseMatrix:
+        return derived.careful() if self.is_careful else derived
+
     def take(self, index: Array) -> SparseMatrix:
-        return SparseMatrix(self._data[index], ones=self._ones)
+        return self._as_careful(SparseMatrix(self._data[index], ones=self._ones))
 
     def columns(self, index: Array) -> SparseMatrix:
         places = np.full(self._data.shape[1] + 1, -1, dtype=np.int32)
@@ -77,7 +87,7 @@ class SparseMatrix(Matrix):
             columns[: ends[-1]].astype(ends.dtype, copy=False),
             ends,
         )
-        return SparseMatrix(kept)
+        return self._as_careful(SparseMatrix(kept))
 
     def columns_by_use(self) -> Array:
         """The columns with entries, commonest first, and rare ones in the order of their rows. The ones stay last."""
@@ -118,17 +128,22 @@ class SparseMatrix(Matrix):
         return self._sum_over_blocks(lambda block: respond(block, self._scores(block, by_column)))
 
     def _sum_over_blocks(self, responses_of: Callable[[slice], Array]) -> Array:
+        is_careful = self.is_careful
+        scatter = csr.scatter_carefully if is_careful else csr.scatter
+
         def visit(lane: slice) -> Array:
             totals: Stored = None
             for part in blocks(lane.stop - lane.start, self._block_rows):
                 block = slice(lane.start + part.start, lane.start + part.stop)
-                responses = self._by_column(responses_of(block))
+                responses = responses_of(block)
+                count = len(responses)
                 if totals is None:
-                    totals = np.zeros((self.width, responses.shape[1]), dtype=responses.dtype)
-                csr.scatter(*self.part(block), responses, totals)
+                    totals = np.zeros((self.width, count * (1 + is_careful)), dtype=self._data.dtype)
+                scatter(*self.part(block), self._by_column(responses), totals)
                 if self._ones:
-                    totals[-1] += responses.sum(axis=0)
-            return totals
+                    # Along a contiguous axis NumPy adds in pairs, which gathers little rounding.
+                    totals[-1, :count] += np.ascontiguousarray(responses).sum(axis=1)
+            return totals[:, :count] + totals[:, count:] if is_careful else totals
 
         return np.ascontiguousarray(parallel_sum(visit, self.lanes()).T)
 

@@ -54,11 +54,13 @@ def learning_curve(study: Study) -> LearningCurve:
         for rest, fold in zip(others, folds, strict=True)
     ]
 
+    n_units = study.held.n_units
+
     def predictions(trial: tuple[Array, Array]) -> Array | None:
         rows, fold = trial
         # With too few labels for a fit, the point is left out.
         with suppress(ValueError):
-            model = study.family.fit_to_part(study.estimator, X[rows], y[rows], len(y))
+            model = study.family.fit_to_part(study.estimator, X[rows], y[rows], n_units)
             return np.asarray(model.predict(X[fold]))
         return None
 

@@ -60,11 +60,11 @@ class _Auto(Family):
     def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:
         estimator.fit(X, y, weights, groups=groups)
 
-    def fit_to_part(self, fitted: Any, X: Array, y: Array, n_rows: int) -> Any:
-        """Keep the settings, if few of the rows had a part in tuning the kernel. Otherwise they would flatter it."""
+    def fit_to_part(self, fitted: Any, X: Array, y: Array, n_units: int) -> Any:
+        """Keep the settings if the kernel was tuned on few of the rows, and so has seen few that will score the fit."""
         keeps_classes = not is_classifier(fitted) or len(np.unique(y)) == len(fitted.classes_)
-        if issparse(X) or not keeps_classes or tuning_rows(X.shape[1]) > MOST_TUNED_SHARE * n_rows:
-            return super().fit_to_part(fitted, X, y, n_rows)
+        if issparse(X) or not keeps_classes or tuning_rows(X.shape[1]) > MOST_TUNED_SHARE * n_units:
+            return super().fit_to_part(fitted, X, y, n_units)
         model = copy.copy(fitted)
         with own_threads():
             model.members_ = fitted.members_.refitted(model.training_rows(X, y, np.ones(len(y)), None))

@@ -104,8 +104,11 @@ class Family(ABC):
         """Switch on anything in the estimator that a search can do without."""
         return estimator
 
-    def fit_to_part(self, fitted: Any, X: Array, y: Array, n_rows: int) -> Any:
-        """Make a model like one that was `fitted` to `n_rows`, from only these of them. It is only asked to predict."""
+    def fit_to_part(self, fitted: Any, X: Array, y: Array, n_units: int) -> Any:
+        """Make a model like the `fitted` one from only these of its rows. It is only asked to predict.
+
+        All its rows come to `n_units`, where a group or the copies of a row count as one.
+        """
         return clone(fitted).fit(X, y)
 
     def fit(self, estimator: Any, X: Array, y: Array, groups: Array | None, weights: Array | None) -> None:

@@ -16,6 +16,8 @@ from rankone.kernels._factor import by_blocks, times_lower
 from rankone.kernels._products import ProductIndex, csr_parts, inner_products, product
 
 BLOCK_ROWS = 64
+# Where a row's variance is more than so many times its noise, a root that is added to would gather rounding.
+STEADY_RATIO = 1e6
 
 
 class RowGram:
@@ -26,7 +28,7 @@ class RowGram:
         # The rows so far, by their numbers in the pool and as a few sparse blocks.
         self._numbers = np.empty(0, dtype=np.intp)
         self._blocks: list[Stored] = []
-        # Those of the leading blocks, made when they are first needed.
+        # An index for each of the leading blocks, made when it is first needed.
         self._indexes: list[ProductIndex] = []
         # Each pool row's place among them, or −1.
         self._places = np.full(pool.shape[0], -1)
@@ -58,7 +60,10 @@ class RowGram:
         else:
             self._blocks = [self._pool[self._numbers], rows[:0]]
             self._indexes = []
-        against = partial(inner_products, columns=rows) if len(new) > 1 else partial(product, weights=rows.toarray().T)
+        if len(new) > 1:
+            against = ProductIndex(rows).products
+        else:
+            against = partial(product, weights=rows.astype(np.float64).toarray().T, dtype=np.float64)
         products = np.vstack([against(block) for block in self._blocks])
         self._gram[:total, n_old:total] = products
         self._gram[n_old:total, :total] = products.T
@@ -79,6 +84,10 @@ class RowGram:
         """Give the inner products of the rows with these numbers and those with the `others`."""
         gram = self.extend(np.r_[numbers, others])[1]
         return gram[np.ix_(self._places[numbers], self._places[others])]
+
+    def squares(self, numbers: Array) -> Array:
+        """Give the squared lengths of the rows with these numbers."""
+        return self.extend(numbers)[1].diagonal()[self._places[numbers]]
 
     def against(self, rows: Stored, numbers: Array) -> Array:
         """Give the inner products of any rows with those of these numbers, which have been added."""
@@ -113,7 +122,8 @@ class DualProcess:
         noises = noise / weights
         _, own, kept = np.intersect1d(self.numbers, numbers, return_indices=True)
         kept = kept[np.argsort(own)]
-        if not np.array_equal(noises[kept], self.noises):
+        is_steady = (self.gram.squares(numbers) + 1 < STEADY_RATIO * noises).all()
+        if len(self.numbers) and not (is_steady and np.array_equal(noises[kept], self.noises)):
             return self.empty(self.gram).following(numbers, noise, weights)
         new = np.delete(np.arange(len(numbers)), kept)
         whitened = (self.gram.between(numbers[new], self.numbers) + 1) @ self.root.T

@@ -61,7 +61,8 @@ class _Shared:
 class _Fit:
     """The fit to all rows, and the ways to leave some out of it. `each` and `estimate` factor its Hessian.
 
-    `without` refits from some weights, and `class_blocks` can bring those close for many refits at once.
+    `without` refits from some weights, and takes `left_out`, `queries` and `tol` by name. `class_blocks` can bring
+    those weights close for many refits at once.
     """
 
     weights: Array
@@ -145,6 +146,7 @@ class LogisticScorer(Scorer):
         # A search comes back to a candidate with that candidate's own optimum.
         is_own = warm is not None and (start.token, start.params) == (shared.token, repr(params))
         weights = start.weights if is_own else _optimum(shared, problem, warm)
+        problem = replace(problem, matrix=problem.matrix.careful())
         fit = (_fit_l1 if shared.prepared.l1_ratio else _fit_l2)(shared, problem, weights, accuracy)
         train_loss = np.zeros(len(self.y))
         train_loss[shared.prepared.rows] = row_losses.loss_and_slope(fit.scores, problem.labels)[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankone._core.compiled import compiled, compiled_sums, odds_and_miss
+from rankone._core.compiled import compiled, compiled_sums, odds_and_miss, two_sum
 from rankone._core.matrix.base import Matrix
 from rankone._core.matrix.dense import DenseMatrix
 from rankone._core.matrix.sparse import SparseMatrix
@@ -22,7 +22,8 @@ def can_fuse(matrix: Matrix, n_classes: int) -> bool:
     if n_classes > 2:
         return False
     if isinstance(matrix, SparseMatrix):
-        return bool(matrix.part(slice(0, 0))[0].dtype == np.float64 and matrix.n_rows >= FEWEST_SPARSE_ROWS)
+        is_float64 = matrix.part(slice(0, 0))[0].dtype == np.float64
+        return bool(is_float64 and not matrix.is_careful and matrix.n_rows >= FEWEST_SPARSE_ROWS)
     if not isinstance(matrix, DenseMatrix):
         return False
     X = matrix.stored[0]
@@ -54,7 +55,8 @@ def fused_pass(matrix: Matrix, weights: Array, labels: Array, costs: Array) -> t
             _sparse_pass(*matrix.part(block), *shared)
         else:
             _dense_pass(X[block], centre, *shared)
-        totals[-1] = (np.log1p(odds) + np.maximum(against * scores[0, block], 0)) @ block_costs
+        # A dot product would round by more than a line search allows for, where many rows are alike.
+        totals[-1] = np.sum((np.log1p(odds) + np.maximum(against * scores[0, block], 0)) * block_costs)
         return totals
 
     totals = parallel_sum(visit, parts)
@@ -73,7 +75,7 @@ def _sparse_pass(
     odds: Array,
     gradient: Array,
 ) -> None:
-    """Do the same as `_dense_pass`, for the rows of a CSR array."""
+    """Do the same as `_dense_pass`, for the rows of a CSR array, and with plain running sums."""
     pulls = np.empty(SPARSE_TILE_ROWS)
     one = np.uint64(1)
     pulled = 0.0
@@ -115,6 +117,7 @@ def _dense_pass(
     """Fill in the scores, each row's smaller odds, and the gradient. The intercept follows the columns."""
     n_rows, n_columns = X.shape
     pulls = np.zeros(TILE_ROWS)
+    recent, lost = np.zeros(n_columns + 1), np.zeros(n_columns + 1)
     last = n_rows - 1
     for start in range(0, n_rows, TILE_ROWS):
         stop = min(start + TILE_ROWS, n_rows)
@@ -140,5 +143,11 @@ def _dense_pass(
             p, q, r, s = pulls[i - start], pulls[i - start + 1], pulls[i - start + 2], pulls[i - start + 3]
             for j in range(n_columns):
                 middle = centre[j]
-                gradient[j] += p * (a[j] - middle) + q * (b[j] - middle) + r * (c[j] - middle) + s * (d[j] - middle)
-            gradient[n_columns] += p + q + r + s
+                recent[j] += p * (a[j] - middle) + q * (b[j] - middle) + r * (c[j] - middle) + s * (d[j] - middle)
+            recent[n_columns] += p + q + r + s
+        for j in range(n_columns + 1):
+            gradient[j], rounding = two_sum(gradient[j], recent[j])
+            lost[j] += rounding
+            recent[j] = 0.0
+    for j in range(len(lost)):
+        gradient[j] += lost[j]

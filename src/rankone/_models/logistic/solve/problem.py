@@ -137,7 +137,7 @@ class Problem:
             return slopes
 
         gradient = self.matrix.fused_product(weights, respond)
-        return float(losses @ self.costs), gradient, scores
+        return float(np.sum(losses * self.costs)), gradient, scores
 
     def hessian(self, proba: Array) -> Array:
         """The Hessian over the flattened weights, where the classes have these probabilities."""
