@@ -1,5 +1,7 @@
 """The Gaussian process and the expected gain, beside slow and obvious twins."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -82,3 +84,13 @@ def test_the_expected_gain_is_that_of_many_draws():
     draws = merits_of(random.normal(means, errors, (3000, 3)))
     gains = [hypervolume(np.vstack([done, draw]) - floor) - before for draw in draws]
     assert room.expected_gains([belief.excess for belief in beliefs])[0] == pytest.approx(np.mean(gains), rel=0.05)
+
+
+@given(SEEDS)
+def test_the_compiled_kernel_equals_the_plain_one(seed):
+    random = np.random.default_rng(seed)
+    kernel = RunKernel(AXES, 10.0 ** random.uniform(-3, 1, len(AXES)), 0.7, 0.4, 0.01)
+    runs, others = some_runs(random, 5), some_runs(random, 37)
+    plain = kernel(runs, others)
+    with mock.patch("rankone._models.process.kernel.COMPILED_TERMS", 0):
+        np.testing.assert_allclose(kernel(runs, others), plain, rtol=1e-11)

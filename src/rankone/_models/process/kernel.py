@@ -15,8 +15,9 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
+from rankone._core.compiled import compiled, vector_exp
 from rankone._core.types import Array
-from rankone._models.process.axes import Axis, LevelAxis
+from rankone._models.process.axes import Axis, LevelAxis, NumberAxis
 
 # For outcomes of variance 1: the usual joint, additive and noise variances, and the spread of their logarithms.
 USUAL_VARIANCES = (1.0, 0.03, 0.005)
@@ -28,6 +29,8 @@ NUMBERS_LENGTH_SPREAD = 0.38
 LEVEL_VARIANCE = 1.0
 LEAST_NOISE = 1e-5
 MOST_STEPS = 30
+# Fewer exponentials than this do not repay loading a compiled loop.
+COMPILED_TERMS = 3e6
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,33 @@ class RunKernel:
     def __call__(self, runs: Array, others: Array) -> Array:
         total = np.zeros((len(runs), len(others)))
         likeness = np.zeros(total.shape)
-        for axis, length in zip(self.axes, self.lengths, strict=True):
+        terms = list(zip(self.axes, self.lengths, strict=True))
+        numbers = [(axis, length) for axis, length in terms if isinstance(axis, NumberAxis)]
+        if len(numbers) * total.size >= COMPILED_TERMS:
+            places, other_places = (
+                np.array([axis.scaled(some[:, axis.place]) / length for axis, length in numbers])
+                for some in (runs, others)
+            )
+            _add_numbers(places, other_places, total, likeness)
+            terms = [(axis, length) for axis, length in terms if not isinstance(axis, NumberAxis)]
+        for axis, length in terms:
             scaled = axis.squares(runs, others) * (-0.5 / length**2)
             total += scaled
             likeness += np.exp(scaled, out=scaled)
         return LEVEL_VARIANCE + self.joint * matern(np.sqrt(-10 * total)) + self.additive / len(self.axes) * likeness
+
+
+@compiled
+def _add_numbers(places: Array, other_places: Array, total: Array, likeness: Array) -> None:
+    """Add −Dⱼ/2 to `total`, and its exponential to `likeness`. Places are (axes, runs), in units of the lengths."""
+    for i in range(len(total)):
+        row_total, row_likeness = total[i], likeness[i]
+        for j in range(len(places)):
+            place, others = places[j, i], other_places[j]
+            for k in range(len(others)):
+                exponent = -0.5 * (place - others[k]) ** 2
+                row_total[k] += exponent
+                row_likeness[k] += vector_exp(exponent) if exponent > -700.0 else 0.0
 
 
 def _has_levels(axes: Sequence[Axis]) -> bool:

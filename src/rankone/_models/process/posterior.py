@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 from rankone._core.types import Array
 from rankone._models.process.axes import Axis
 from rankone._models.process.kernel import RunKernel
+from rankone.kernels._factor import times_lower
 
 # The settings are fitted to so many runs, and the process to so many: the latest half, and some of the rest.
 MOST_TUNED = 150
@@ -86,7 +87,7 @@ class Posterior:
 
     def at(self, runs: Array) -> tuple[Array, Array]:
         """Give the means and variances of the true values, without a run's noise."""
-        whitened = self.kernel(runs, self.runs) @ self._whitener.T
+        whitened = times_lower(self.kernel(runs, self.runs), self._whitener)
         variances = self.kernel.variance - np.vecdot(whitened, whitened)
         return whitened @ (self._whitener @ self.targets), variances.clip(1e-12)
 

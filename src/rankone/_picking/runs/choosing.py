@@ -1,10 +1,11 @@
 """Choose a batch of runs. Each pick is taken to come out as expected, so that the next one differs from it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from rankone._core.matrix.threads import blocks
+from rankone._core.matrix.threads import blocks, parallel_map
 from rankone._core.types import Array
 from rankone._features.space.space import Space
 from rankone._picking.runs.outlook import Outlook
@@ -14,7 +15,7 @@ SPREAD_ROWS = 60
 SPREAD_RUNS = 12
 INWARD_PULL = 0.3
 SHORTLIST = 500
-BLOCK_ROWS = 2000
+BLOCK_ROWS = 500
 # A space is searched from so many random runs, and so many near the best so far.
 FAR_RUNS = 900
 NEAR_RUNS = 300
@@ -33,7 +34,8 @@ def from_table(
     score = Outlook.optimism if is_one_way else Outlook.promise
     left = random.permutation(len(runs))
     if outlook.is_informed and len(left) > SHORTLIST + count:
-        scores = np.concatenate([score(outlook, runs[left[block]]) for block in blocks(len(left), BLOCK_ROWS)])
+        parts = [runs[left[block]] for block in blocks(len(left), BLOCK_ROWS)]
+        scores = np.concatenate(parallel_map(partial(score, outlook), parts))
         left = left[np.argsort(-scores / costs[left], kind="stable")[: SHORTLIST + count]]
     is_allowed = outlook.keeps_known_limits(runs)
     for _ in range(min(count, len(left))):
