@@ -60,8 +60,10 @@ class ProductIndex:
         self._dense = np.zeros((indexed.shape[0], len(common) + 1))
         ends = np.r_[np.zeros(len(common) + 3, np.int64), np.cumsum(counts[rare])]
         held, holders = np.empty(ends[-1]), np.empty(ends[-1], np.uint32)
+        entries = self._entries(indexed)
+        _fill_dense(*entries, self._dense)
         # This moves each slot's start, in `ends[1:]`, to its end.
-        _arrange(*self._entries(indexed), self._dense, held, holders, ends[1:])
+        _fill_lists(*entries, self._dense.shape[1], held, holders, ends[1:])
         self._lists = held, holders, ends
 
     def _entries(self, rows: Stored) -> tuple[Array, Array, Array]:
@@ -118,16 +120,14 @@ def csr_parts(matrix: Stored) -> tuple[Array, Array, Array]:
 
 
 @compiled
-def _arrange(
-    values: Array, slots: Array, ends: Array, dense: Array, held: Array, holders: Array, starts: Array
+def _fill_lists(
+    values: Array, slots: Array, ends: Array, n_dense: int, held: Array, holders: Array, starts: Array
 ) -> None:
-    """Put each entry in `dense`, if that has a column for its slot, and otherwise next in its slot's list."""
-    for i in range(len(dense)):
+    """Put each entry next in its slot's list, unless that slot is one of the dense ones."""
+    for i in range(len(ends) - 1):
         for k in range(ends[i], ends[i + 1]):
             slot = slots[k]
-            if slot < dense.shape[1]:
-                dense[i, slot] += values[k]
-            else:
+            if slot >= n_dense:
                 held[starts[slot]] = values[k]
                 holders[starts[slot]] = i
                 starts[slot] += 1

@@ -128,8 +128,7 @@ class SparseMatrix(Matrix):
         return self._sum_over_blocks(lambda block: respond(block, self._scores(block, by_column)))
 
     def _sum_over_blocks(self, responses_of: Callable[[slice], Array]) -> Array:
-        is_careful = self.is_careful
-        scatter = csr.scatter_carefully if is_careful else csr.scatter
+        scatter = csr.scatter_carefully if self.is_careful else csr.scatter
 
         def visit(lane: slice) -> Array:
             totals: Stored = None
@@ -138,12 +137,12 @@ class SparseMatrix(Matrix):
                 responses = responses_of(block)
                 count = len(responses)
                 if totals is None:
-                    totals = np.zeros((self.width, count * (1 + is_careful)), dtype=self._data.dtype)
+                    totals = np.zeros((self.width, count * (1 + self.is_careful)), dtype=self._data.dtype)
                 scatter(*self.part(block), self._by_column(responses), totals)
                 if self._ones:
                     # Along a contiguous axis NumPy adds in pairs, which gathers little rounding.
                     totals[-1, :count] += np.ascontiguousarray(responses).sum(axis=1)
-            return totals[:, :count] + totals[:, count:] if is_careful else totals
+            return totals[:, :count] + totals[:, count:] if self.is_careful else totals
 
         return np.ascontiguousarray(parallel_sum(visit, self.lanes()).T)
 

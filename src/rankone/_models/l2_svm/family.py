@@ -60,10 +60,10 @@ class L2Picking(Picking):
             values, targets = inputs.training_data(model, X, y)
             fit = model.unsolved(as_csr(values), targets, np.ones(len(y)))
             weights = (fit.problem.costs[-MOST_LABELS:] / model.C).clip(1e-12)
-            self._process = self._model.process(numbers[-MOST_LABELS:], model.C, weights)
+            process = self._model.process(numbers[-MOST_LABELS:], model.C, weights)
             if fit.problem.has_hinge or len(numbers) > MOST_LABELS:
                 return model.fit(X, y)
-            return model.adopt(fit, *self._process.solve(fit.targets))
+            return model.adopt(fit, *process.solve(fit.targets))
 
     def logits(self, fitted: Any, pool: Any) -> Array:
         logits = fitted.temperature_ * np.ascontiguousarray(self._model.scores(fitted.weights_).T)
@@ -73,7 +73,7 @@ class L2Picking(Picking):
         return self._model.pool
 
     def process(self, fitted: Any) -> Any:
-        return self._process
+        return self._model.latest_process
 
 
 class L2Explanation(Explanation):

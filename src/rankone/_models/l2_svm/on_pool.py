@@ -19,7 +19,7 @@ class PoolModel:
     def __init__(self, pool: Stored) -> None:
         self.pool = pool
         self._gram = RowGram(pool)
-        self._process = DualProcess.empty(self._gram)
+        self.latest_process = DualProcess.empty(self._gram)
         self._last_solution = np.empty(0)
 
     def scores(self, weights: Array) -> Array:
@@ -28,8 +28,8 @@ class PoolModel:
 
     def process(self, rows: Array, C: float, weights: Array) -> DualProcess:
         """Factor the problem on these rows. That gives variances, and a fit for any number of targets."""
-        self._process = self._process.following(rows, 0.5 / C, weights)
-        return self._process
+        self.latest_process = self.latest_process.following(rows, 0.5 / C, weights)
+        return self.latest_process
 
     def fitted_scores(self, targets: Array, costs: Array) -> Array:
         """Fit one target with no factoring, and score the pool. Rows with no cost take no part."""
