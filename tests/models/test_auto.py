@@ -204,3 +204,30 @@ def test_a_fit_to_part_keeps_the_settings_only_where_they_cannot_flatter_it():
     assert kept.members_.blend is fitted.members_.blend and len(kept.landmarks_) <= 100
     np.testing.assert_allclose(family.fit_to_part(fitted, X, y, 10**6).decision_function(X), before, atol=1e-8)
     np.testing.assert_array_equal(fitted.decision_function(X), before)
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_evidence_in_float32_is_that_in_float64(n_classes, seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    table = random.standard_t(3, size=(400, 4))
+    y = np.sin(table[:, 0]) + 0.1 * random.normal(size=400)
+    y = y.argsort().argsort() * n_classes // 400 if n_classes else y
+    rows = weighted_rows(table, y, np.ones(400), None, np.ones(n_classes) if n_classes else None)
+    objective = evidence.Evidence(rows, Scaling.of(table, np.ones(400)))
+    point = random.normal(size=len(evidence.CENTRE) + 20)
+    value, gradient = objective(point)
+    monkeypatch.setattr(evidence, "SINGLE_ROWS", 401)
+    twin_value, twin_gradient = objective(point)
+    assert 0 < abs(value - twin_value) < 0.02
+    np.testing.assert_allclose(gradient, twin_gradient, atol=0.02)
+
+
+@pytest.mark.parametrize("n_rows", [36, 600])
+def test_the_rough_held_out_rows_are_the_bounded_ones(n_rows):
+    random = np.random.default_rng(0)
+    table, targets, weights = random.normal(size=(n_rows, 3)), random.normal(size=(n_rows, 2)), random.random(n_rows)
+    process = GaussianProcess.fit(KERNEL, 0.1, table, targets, weights)
+    rough, bounded = (own(table, targets, weights) for own in (process.leave_each_out_roughly, process.leave_each_out))
+    for found, expected in zip(rough, bounded[:2], strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-8)

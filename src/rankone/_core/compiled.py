@@ -3,11 +3,12 @@
 import functools
 import pickle
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
+
+from rankone._core.background import on_another_thread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,23 +43,11 @@ def compiled(function: Function, fastmath: tuple[str, ...] = ("contract",)) -> F
             except CACHE_ERRORS:
                 # Arguments of new types make Numba compile again, so its cache can fail here too.
                 pass
-        return _on_another_thread(compile_and_run, *args)
+        # While it compiles, LLVM calls back into Python, where the main thread would lose a Ctrl-C.
+        with on_another_thread(compile_and_run, *args) as outcome:
+            return outcome()
 
     return cast(Function, call)
-
-
-def _on_another_thread(function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function on another thread, and wait for it.
-
-    While it compiles, LLVM calls back into Python, where the main thread would lose a Ctrl-C.
-    """
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            outcome = pool.submit(function, *args).result
-        except RuntimeError:
-            # Once the main script has ended, a pool refuses work.
-            outcome = functools.partial(function, *args)
-        return outcome()
 
 
 def compiled_sums(function: Function) -> Function:

@@ -245,7 +245,7 @@ class Campaign:
         yours is kept among the `conflicts`, unless you `overrule` it. That also settles any disagreement on the row.
         """
         ids = self._ids_of(rows)
-        snapshot = self._store.snapshot()
+        snapshot = self._store.latest
         given = answers_in(labels, np.ravel(rows).tolist(), snapshot)
         if len(given) != len(ids):
             raise InputError("tell needs one label for each of {n:#row}; got {count}.", n=len(ids), count=len(given))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rankone._core.background import on_another_thread
 from rankone._core.messages import InputError
 from rankone._labelling.paths import journal_path
 from rankone._tables.edit import open_editor
@@ -127,8 +128,8 @@ class Reading:
     def write(self, changes: Changes, before_replacing: Callable[[], object]) -> None:
         """Write the table as it was read, but for these `changes`, which replace any that were written before."""
         contents = [*self._contents[:-1], self.editor.content(changes)]
-        digest = digest_of(contents)
-        self.editor.store(contents[-1], before_replacing)
+        with on_another_thread(digest_of, contents) as digest:
+            self.editor.store(contents[-1], before_replacing)
+            self.digest = digest()
         self.written = dict(changes)
-        self.digest = digest
         self._contents = contents

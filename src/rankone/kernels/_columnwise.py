@@ -30,16 +30,19 @@ class Coordinates(NamedTuple):
     falling: Array
 
     @classmethod
-    def of(cls, rows: Array, rate: float) -> Self:
-        values = np.ascontiguousarray(rows.T, dtype=np.float64)
-        rising = np.exp(rate * values)
+    def of(cls, rows: Array, rate: float, dtype: type = np.float64) -> Self:
+        values: Array = np.ascontiguousarray(rows.T, dtype=dtype)
+        rising = np.exp(float(rate) * values)
         return cls(values, rising, 1 / rising)
+
+    def part(self, rows: slice) -> Self:
+        return type(self)(*(np.ascontiguousarray(array[:, rows]) for array in self))
 
 
 def pair_sums(rows: Coordinates, others: Coordinates, scales: Array, weights: Array) -> tuple[Array, Array]:
     """Give Σⱼ scalesⱼ·|Δⱼ| and Σⱼ weightsⱼ·exp(−rate·|Δⱼ|), for each of the rows against each of the others."""
     global _terms_so_far
-    distances, sums = np.zeros((2, rows.values.shape[1], others.values.shape[1]))
+    distances, sums = np.zeros((2, rows.values.shape[1], others.values.shape[1]), rows.values.dtype)
     _terms_so_far += distances.size * len(scales)
     # The two agree to the last digit, so a result does not depend on what the process has done before.
     if _terms_so_far > TERMS_WORTH_LOADING:
@@ -103,7 +106,7 @@ def _add_columns(
         for j in range(len(values)):
             other, ups, downs = values[j], rising[j], falling[j]
             value, up, down = other[i], ups[i], downs[i]
-            a = b = c = 0.0
+            a = b = c = values.dtype.type(0)
             for k in range(i):
                 gap = abs(value - other[k])
                 term = second[k] * min(up * downs[k], down * ups[k])

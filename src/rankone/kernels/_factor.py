@@ -132,3 +132,16 @@ def times_lower(rows: Array, lower: Array) -> Array:
     for block in blocks(len(lower), 128):
         np.matmul(rows[:, : block.stop], lower[block, : block.stop].T, out=products[:, block])
     return products
+
+
+def lower_product(left: Array, right: Array) -> Array:
+    """Multiply two lower triangular matrices, and skip most of their zeros."""
+    product = np.zeros_like(left)
+
+    def fill(block: slice) -> None:
+        for columns in blocks(block.stop, 256):
+            between = slice(columns.start, block.stop)
+            product[block, columns] = left[block, between] @ right[between, columns]
+
+    parallel_map(fill, blocks(len(left), 256)[::-1])
+    return product

@@ -21,8 +21,8 @@ KNOTS = 129
 RANK_RANGE = 3.0
 # The two values of an indicator are this far apart. Standardising would let a rare one dwarf every other column.
 INDICATOR_STEP = 1.5
-# exp(−100) stands for anything smaller, whose products would be subnormal, and slow.
-VANISHING = 100.0
+# By the size of a float: exp(−this) stands for anything smaller, whose products would be subnormal, and slow.
+VANISHING = {4: 30.0, 8: 100.0}
 # A value further out than this, in standard deviations, is held there so that its square is finite.
 FURTHEST = 1e100
 
@@ -74,14 +74,14 @@ class Shape(NamedTuple):
     rate: float
 
     def terms(self, z: Array, r: Coordinates, other_z: Array, other_r: Coordinates) -> tuple[Array, Array, Array]:
-        """Give the whole kernel between two sets of rows, and its Laplace and RBF terms."""
-        linear, additive, laplace, rbf = self.weights
+        """Give the kernel between two sets of rows, and its Laplace and RBF terms, in the precision of `z`."""
+        linear, additive, laplace, rbf = self.weights.astype(z.dtype)
         rough, total = pair_sums(r, other_r, laplace, additive)
         smooth = (z * (2 * rbf)) @ other_z.T
         smooth -= (z**2 @ rbf)[:, None]
         smooth -= other_z**2 @ rbf
         for exponents, size in ((np.negative(rough, out=rough), self.laplace_size), (smooth, self.rbf_size)):
-            np.exp(exponents.clip(-VANISHING, 0.0, out=exponents), out=exponents)
+            np.exp(exponents.clip(-VANISHING[z.itemsize], 0.0, out=exponents), out=exponents)
             exponents *= size
             total += exponents
         total += (z * linear) @ other_z.T

@@ -47,19 +47,19 @@ class ProductIndex:
     """The rows of a CSR array, arranged so that their inner products with other rows are quick.
 
     Features that many of them have go through one dense product. Each other feature lists the rows that hold it.
+    The products have the precision of `dtype`.
     """
 
-    def __init__(self, indexed: Stored) -> None:
-        counts = np.bincount(indexed.indices, minlength=indexed.shape[1])
-        used = np.flatnonzero(counts)
-        is_common = counts[used] > max(FEWEST_HOLDERS, COMMON_SHARE * indexed.shape[0])
+    def __init__(self, indexed: Stored, dtype: type = np.float64) -> None:
+        used, counts = np.unique(indexed.indices, return_counts=True)
+        is_common = counts > max(FEWEST_HOLDERS, COMMON_SHARE * indexed.shape[0])
         common, rare = used[is_common], used[~is_common]
         # Slot 0 is for the features that no row has. The common ones come next, and their lists are empty too.
-        self._slots = np.zeros(len(counts), np.uint32)
+        self._slots = np.zeros(indexed.shape[1], np.uint32)
         self._slots[np.r_[common, rare]] = np.arange(1, len(used) + 1)
-        self._dense = np.zeros((indexed.shape[0], len(common) + 1))
-        ends = np.r_[np.zeros(len(common) + 3, np.int64), np.cumsum(counts[rare])]
-        held, holders = np.empty(ends[-1]), np.empty(ends[-1], np.uint32)
+        self._dense = np.zeros((indexed.shape[0], len(common) + 1), dtype)
+        ends = np.r_[np.zeros(len(common) + 3, np.int64), np.cumsum(counts[~is_common])]
+        held, holders = np.empty(ends[-1], dtype), np.empty(ends[-1], np.uint32)
         entries = self._entries(indexed)
         _fill_dense(*entries, self._dense)
         # This moves each slot's start, in `ends[1:]`, to its end.
@@ -68,16 +68,16 @@ class ProductIndex:
 
     def _entries(self, rows: Stored) -> tuple[Array, Array, Array]:
         """Give the rows' values, their features' slots, and the rows' ends."""
-        slots = self._slots.take(rows.indices).astype(np.int64)
-        return rows.data.astype(np.float64, copy=False), slots, rows.indptr.astype(np.int64)
+        slots = self._slots.take(rows.indices)
+        return rows.data.astype(self._dense.dtype, copy=False), slots, rows.indptr.astype(np.int64)
 
     def products(self, rows: Stored) -> Array:
         """Work out `rows · indexedᵀ`."""
-        out = np.empty((rows.shape[0], len(self._dense)))
+        out = np.empty((rows.shape[0], len(self._dense)), self._dense.dtype)
 
         def fill(block: slice) -> None:
             entries = self._entries(rows[block])
-            dense = np.zeros((block.stop - block.start, self._dense.shape[1]))
+            dense = np.zeros((block.stop - block.start, self._dense.shape[1]), out.dtype)
             _fill_dense(*entries, dense)
             np.matmul(dense, self._dense.T, out=out[block])
             _add_products(*entries, *self._lists, out[block])

@@ -1,7 +1,7 @@
 """LAPACK's triangular factors and inverses, called without the GIL, so that threads can work on several at once.
 
-SciPy's own wrappers hold it. Each function here reads the lower triangle of a square array of floats in Fortran's
-order, writes its answer into that array, and returns it.
+SciPy's own wrappers hold it. Each function here reads one triangle, by default the lower, of a square array of floats
+in Fortran's order. It writes its answer into that array, and returns it.
 """
 
 import ctypes
@@ -17,14 +17,14 @@ STRIP = 64
 PREFIXES: dict[np.dtype[Any], str] = {np.dtype(np.float32): "s", np.dtype(np.float64): "d"}
 
 
-def factor(symmetric: Array) -> Array:
+def factor(symmetric: Array, *, lower: bool = True) -> Array:
     """Find the Cholesky factor of a positive definite matrix."""
-    return _in_place("potrf", symmetric, b"L")
+    return _in_place("potrf", symmetric, b"L" if lower else b"U")
 
 
-def invert_factored(lower: Array) -> Array:
+def invert_factored(triangle: Array, *, lower: bool = True) -> Array:
     """Find the inverse of the matrix that has this Cholesky factor."""
-    return _in_place("potri", lower, b"L")
+    return _in_place("potri", triangle, b"L" if lower else b"U")
 
 
 def invert_lower(lower: Array) -> Array:

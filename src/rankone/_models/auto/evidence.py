@@ -8,11 +8,12 @@ The overall scale of the targets has a closed form, and drops out.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_solve
 from scipy.optimize import minimize
 
 from rankone._core import progress
 from rankone._core.matrix import factors
-from rankone._core.matrix.threads import blas_threads, parallel_map, shared_blocks, stop_if_abandoned
+from rankone._core.matrix.threads import blas_threads, blocks, parallel_map, stop_if_abandoned
 from rankone._core.types import Array
 from rankone._models.auto.rows import Rows
 from rankone.kernels._columnwise import Coordinates, column_sums
@@ -36,6 +37,11 @@ MOST_WORK = 4e7
 LEAST_NOISE = 1e-6
 # No unknown moves a setting by more than this many standard deviations.
 LIMIT = 5.0
+# Tuning only steers, so float32 serves from this many rows on, while the kernel's condition number and rate are
+# below these. Its exponentials are then finite, and the likelihood is right to a small part of a nat.
+SINGLE_ROWS = 300
+SINGLE_CONDITION = 1e5
+SINGLE_RATE = 10.0
 
 
 class Tuned(NamedTuple):
@@ -95,10 +101,14 @@ class Evidence:
         stop_if_abandoned()
         progress.advance(1 / (N_STEPS + 3))
         shape, noise, shared = _settings(unknowns)
-        z = self.z
-        ranks = Coordinates.of(self._ranks, shape.rate)
-        gram, rough, smooth = self._terms(shape, ranks)
-        total_noise = noise + LEAST_NOISE * shape.diagonal(z).mean()
+        variances = shape.diagonal(self.z)
+        total_noise = noise + LEAST_NOISE * variances.mean()
+        condition = (variances + 1 + shared) @ self._weights / total_noise
+        is_tame = condition < SINGLE_CONDITION and shape.rate < SINGLE_RATE
+        dtype = np.float32 if is_tame and len(self.z) >= SINGLE_ROWS else np.float64
+        z: Array = self.z.astype(dtype)
+        ranks = Coordinates.of(self._ranks, shape.rate, dtype)
+        gram, rough, smooth = _lower_terms(shape, z, ranks)
         # The constant stands for the intercept.
         gram += 1.0 if self._together is None else 1.0 + shared * self._together
         gram.flat[:: len(z) + 1] += total_noise / self._weights
@@ -106,8 +116,8 @@ class Evidence:
 
         rough *= slopes
         smooth *= slopes
-        on_distances, on_sums, on_rate = 2 * column_sums(ranks, rough, slopes)
-        on_squares = 2 * (smooth.sum(axis=1) @ z**2 - np.einsum("ij,ij->j", z, smooth @ z))
+        on_distances, on_sums, on_rate = column_sums(ranks, rough, slopes)
+        on_squares = (smooth.sum(axis=0) + smooth.sum(axis=1)) @ z**2 - 2 * np.einsum("ij,ij->j", z, smooth @ z)
         on_products = np.einsum("ij,ij->j", z, slopes @ z)
         floor = LEAST_NOISE * noise_slope
         by_weight = shape.weights * [
@@ -131,32 +141,43 @@ class Evidence:
         belief = TEMPERING / np.sqrt(self._targets.shape[1])
         return belief * value + unknowns @ unknowns / 2, belief * gradient * (np.abs(unknowns) < LIMIT) + unknowns
 
-    def _terms(self, shape: Shape, ranks: Coordinates) -> Array:
-        terms = np.empty((3, len(self.z), len(self.z)))
-
-        def fill(block: slice) -> None:
-            block_ranks = Coordinates(*(np.ascontiguousarray(part[:, block]) for part in ranks))
-            for whole, part in zip(terms, shape.terms(self.z[block], block_ranks, self.z, ranks), strict=True):
-                whole[block] = part
-
-        parallel_map(fill, shared_blocks(len(self.z), 100) if len(self.z) > 150 else [slice(None)])
-        return terms
-
     def _likelihood(self, covariance: Array, noise: float) -> tuple[float, Array, float]:
-        """Give minus the log-likelihood, and its derivatives in each covariance and in the noise."""
+        """Give minus the log-likelihood, and its derivatives in each covariance of the lower triangle and in the noise.
+
+        Only that triangle is read, and a derivative above it is zero.
+        """
         n_rows, n_targets = self._targets.shape
+        # LAPACK reads by columns, so this triangle is its upper one.
+        upper = covariance.T
         with blas_threads(when=n_rows > 700):
             try:
-                lower = factors.factor(covariance.T)
+                factors.factor(upper, lower=False)
             except np.linalg.LinAlgError:
                 return np.inf, np.zeros_like(covariance), 0.0
-            half_log_det = np.log(lower.diagonal()).sum()
-            inverse = factors.mirrored(factors.invert_factored(lower)).T
-        solved = inverse @ self._targets
-        squares = np.vdot(solved, self._targets)
-        n_values = self._n_observed * n_targets
+            half_log_det = np.log(upper.diagonal(), dtype=np.float64).sum()
+            solved = cho_solve((upper, False), self._targets.astype(upper.dtype), check_finite=False)
+            inverse = factors.invert_factored(upper, lower=False).T
+        squares = float(np.vdot(solved, self._targets))
+        n_values = float(self._n_observed * n_targets)
         n_copies = self._n_observed - n_rows
-        inverse *= n_targets / 2
-        inverse -= (solved * (n_values / squares / 2)) @ solved.T
+        inverse *= n_targets
+        inverse -= (solved * (n_values / squares)) @ solved.T
+        slopes = np.tril(inverse)
+        # Any other entry stands for its mirror image too.
+        slopes.flat[:: n_rows + 1] /= 2
         value = n_values / 2 * np.log(squares) + n_targets * (half_log_det + n_copies / 2 * np.log(noise))
-        return value, inverse, inverse.diagonal() @ (1 / self._weights) + n_targets * n_copies / (2 * noise)
+        return value, slopes, slopes.diagonal() @ (1 / self._weights) + n_targets * n_copies / (2 * noise)
+
+
+def _lower_terms(shape: Shape, z: Array, ranks: Coordinates) -> Array:
+    """Give the kernel and its Laplace and RBF terms among these rows. Only their lower triangles are whole."""
+    terms = np.zeros((3, len(z), len(z)), z.dtype)
+
+    def fill(block: slice) -> None:
+        earlier = slice(block.stop)
+        parts = shape.terms(z[block], ranks.part(block), z[earlier], ranks.part(earlier))
+        for whole, part in zip(terms, parts, strict=True):
+            whole[block, earlier] = part
+
+    parallel_map(fill, blocks(len(z), 150)[::-1])
+    return terms

@@ -32,13 +32,17 @@ class Members:
     noise_variance: float
 
     @classmethod
-    def tuned(cls, given: Rows, scaling: Scaling | None = None, *, falls_back: bool = True) -> Self:
-        """Tune and fit both members, and their blend. Every choice that looks at the labels is made here."""
+    def tuned(cls, given: Rows, scaling: Scaling | None = None, *, falls_back: bool = True, n_final: int = 0) -> Self:
+        """Tune and fit both members, and their blend. Every choice that looks at the labels is made here.
+
+        If the settings are for a fit to more rows, `n_final` is their number.
+        """
         rows = given[given.costs > 0].merged()
         scaling = scaling or Scaling.of(rows.X, rows.weights)
         with progress.part(0.7):
             shape, noise = tune_kernel(rows, scaling)
-        process = GaussianProcess.fit(Mixture(tuple(scaling), tuple(shape)), noise, rows.X, rows.targets, rows.weights)
+        kernel = Mixture(tuple(scaling), tuple(shape))
+        process = GaussianProcess.fit(kernel, noise, rows.X, rows.targets, rows.weights, n_final)
         linear = None
         C = np.nan
         outputs = None
@@ -47,7 +51,10 @@ class Members:
         curved = rows.targets
         variances = np.zeros(len(rows))
         if np.ptp(rows.y):
-            curved, variances, _ = hold_out(process, rows, rows.pools(), np.arange(len(rows)))
+            if (pools := rows.pools()) is None:
+                curved, variances = process.leave_each_out_roughly(rows.X, rows.targets, rows.weights / rows.counts)
+            else:
+                curved, variances, _ = hold_out(process, rows, pools, np.arange(len(rows)))
             if is_affordable(rows):
                 C, outputs, losses = tune_linear(rows, scaling)
                 linear = fit_linear(rows, scaling, C)

@@ -88,7 +88,9 @@ class AutoScorer(Scorer):
 
 def hold_fold_out(rows: Rows, scaling: Scaling, fold: Array, pools: Array | None, accuracy: Accuracy) -> HeldOut:
     """Give the outputs (rows, outputs) of the `fold`, with settings that were tuned on the other rows."""
-    members = Members.tuned(rows[np.delete(np.arange(len(rows)), fold)], scaling)
+    members = Members.tuned(
+        rows[np.delete(np.arange(len(rows)), fold)], scaling, n_final=int(np.count_nonzero(rows.costs))
+    )
     # Each of these rows leaves with its whole weight.
     rows = replace(rows, counts=np.ones(len(rows)), weights=rows.weights * (rows.costs > 0))
     blend = members.blend

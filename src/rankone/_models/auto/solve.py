@@ -18,7 +18,7 @@ from rankone._core.matrix.threads import blas_threads, parallel_map, parallel_su
 from rankone._core.types import EPS, Array
 from rankone._models.base.solution import Certificate
 from rankone.kernels import Kernel
-from rankone.kernels._factor import EXACT_ROWS, KernelFactor, by_blocks, landmark_rows, times_lower
+from rankone.kernels._factor import EXACT_ROWS, KernelFactor, by_blocks, landmark_rows, lower_product, times_lower
 
 # A row with less than this share of its variance outside the landmarks' span does not become one.
 SPANNED = 1e-9
@@ -43,8 +43,9 @@ class GaussianProcess:
     certificate: Certificate | None
 
     @classmethod
-    def fit(cls, kernel: Kernel, noise: float, X: Array, Y: Array, weights: Array) -> Self:
-        rows, is_exact = landmark_rows(X.__getitem__, len(X), landmark_count(len(X)))
+    def fit(cls, kernel: Kernel, noise: float, X: Array, Y: Array, weights: Array, n_final: int = 0) -> Self:
+        """Fit these rows. A trial for a fit to `n_final` rows takes no more landmarks than that fit will."""
+        rows, is_exact = landmark_rows(X.__getitem__, len(X), landmark_count(max(len(X), n_final)))
         factor = KernelFactor.of(kernel, rows, is_exact=is_exact, tolerance=SPANNED)
         order, level = 1 + len(factor), np.average(Y, axis=0, weights=weights)
 
@@ -130,7 +131,24 @@ class GaussianProcess:
             whitened = times_lower(design, self.root)
             return np.column_stack([np.vecdot(whitened, whitened), design @ self.beta])
 
-        found = by_blocks(visit, X, len(self.root))
+        return self._held_out(by_blocks(visit, X, len(self.root)), Y, weights)
+
+    def leave_each_out_roughly(self, X: Array, Y: Array, weights: Array) -> tuple[Array, Array]:
+        """Give the same predictions and variances with no bounds, by one triangular product in the place of two."""
+        whitening = np.pad(self.factor.whitening, (1, 0))
+        whitening[0, 0] = 1.0
+        both = lower_product(self.root, whitening)
+
+        def visit(rows: Array) -> Array:
+            kernel = np.hstack([np.ones((len(rows), 1)), self.factor.against(rows)])
+            whitened = times_lower(kernel, both)
+            return np.column_stack([np.vecdot(whitened, whitened), kernel @ coefficients])
+
+        coefficients = whitening.T @ self.beta
+        return self._held_out(by_blocks(visit, X, len(self.root)), Y, weights)[:2]
+
+    def _held_out(self, found: Array, Y: Array, weights: Array) -> tuple[Array, Array, Array]:
+        """Leave out rows, for each of which its variance and then its fitted values have been `found`."""
         variances, slack = found[:, 0], np.maximum(1 - weights * found[:, 0], EPS)
         misses = (Y - found[:, 1:]) / slack[:, None]
         return Y - misses, variances / slack, self._bounds(variances, slack, weights * np.abs(misses).max(axis=1), Y)

@@ -90,10 +90,11 @@ class RowGram:
         return self.extend(numbers)[1].diagonal()[self._places[numbers]]
 
     def against(self, rows: Stored, numbers: Array) -> Array:
-        """Give the inner products of any rows with those of these numbers, which have been added."""
+        """Give, in the pool's precision, the inner products of any rows with those added under these numbers."""
         # A new list, since several threads may be here.
         indexes = self._indexes
-        self._indexes = indexes = [*indexes, *map(ProductIndex, self._blocks[len(indexes) :])]
+        new = (ProductIndex(block, self._pool.dtype) for block in self._blocks[len(indexes) :])
+        self._indexes = indexes = [*indexes, *new]
         return np.hstack([index.products(rows) for index in indexes])[:, self._places[numbers]]
 
 
@@ -145,7 +146,7 @@ class DualProcess:
         return weights, targets - misses[:, np.argsort(self.order)]
 
     def _whitened(self, rows: Stored) -> Array:
-        return times_lower(self.gram.against(rows, self.numbers) + 1, self.root)
+        return times_lower(np.add(self.gram.against(rows, self.numbers), 1, dtype=np.float64), self.root)
 
     def variances(self, rows: Stored) -> Array:
         explained = by_blocks(lambda block: np.square(self._whitened(block)).sum(axis=1), rows, len(self.root) // 8 + 1)

@@ -25,7 +25,8 @@ from rankone._models.svm.solve.duality import Margins, SvmSolution, certify
 
 # The violation at which a held-out problem stops, if its score is wanted, or only its sign.
 SCORE_EPS, SIGN_EPS = 1e-6, 1e-4
-PATHS_A_BLOCK = 48
+# A block has at least so many paths, and more of them if its rows are short: about so many cells.
+PATHS_A_BLOCK, CELLS_A_BLOCK = 48, 40_000
 # A band holds the free rows, so many others that are near the margin, and so many more that are to leave.
 NEAR_ROWS, VISITING_ROWS = 1200, 1200
 
@@ -154,7 +155,7 @@ class PairLoo:
             progress.advance(share * np.count_nonzero(~np.isnan(bounds)))
             return np.array([signs[some] - residuals[np.arange(len(some)), some] + intercepts, bounds])
 
-        return np.hstack(parallel_map(visit, blocks(len(rows), PATHS_A_BLOCK)))
+        return np.hstack(parallel_map(visit, blocks(len(rows), max(PATHS_A_BLOCK, CELLS_A_BLOCK // len(start)))))
 
     def without(self, left_out: Array) -> tuple[Array, SvmSolution]:
         """The rows that are kept, and their solution."""

@@ -1,5 +1,6 @@
 """The rows that a batch may still take."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -73,11 +74,19 @@ class Candidates:
 
     def shortlist(self, scores: Array, count: int) -> Array:
         """List the best `count` available rows that differ from each other and from those in hand."""
-        rows = np.flatnonzero(self.available)
         chosen: dict[bytes, int] = {}
-        for row in rows[np.argsort(-scores[rows], kind="stable")].tolist():
+        for row in self._best_first(scores, 2 * count):
             if (key := self._key(row)) not in self._in_hand:
                 chosen.setdefault(key, row)
             if len(chosen) == count:
                 break
         return np.array(list(chosen.values()), dtype=np.intp)
+
+    def _best_first(self, scores: Array, n_likely: int) -> Iterator[int]:
+        """Give the available rows by falling score. Any past the first `n_likely` are sorted only if they are read."""
+        rows = np.flatnonzero(self.available)
+        keys = -scores[rows]
+        last_likely = np.partition(keys, n_likely)[n_likely] if n_likely < len(rows) else np.inf
+        is_likely = keys <= last_likely
+        for part in (is_likely, ~is_likely):
+            yield from rows[part][np.argsort(keys[part], kind="stable")].tolist()

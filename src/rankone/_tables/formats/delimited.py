@@ -160,8 +160,10 @@ def _short_rows(table: Table, widths: Array, expected: Sequence[str]) -> list[No
 
     Some programs never write a row's empty last cells. In any other file, a short row may have lost a cell.
     """
-    rows = table.frame.index.to_numpy()
     last, place = list(table.places.items())[-1]
+    if widths.min() > place:
+        return []
+    rows = table.frame.index.to_numpy()
     is_short = widths[rows - 1] <= place
     if not is_short.any():
         return []
