@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 
 from rankone import LogisticRegression
 from rankone._core import row_losses
-from rankone._core.matrix import dense
+from rankone._core.matrix import dense, few_vectors
 from rankone._models.logistic.setup import prepare_problem
 from rankone._models.logistic.solve import choose as logistic
 from rankone._models.logistic.solve import curvature, gaps, sampled
@@ -148,7 +148,7 @@ def test_gaps_hold_on_the_routes_of_large_data(seed, max_iter, is_tall):
         mock.patch.object(sampled, "_sample_size", lambda problem: max(problem.matrix.n_rows * 2 // 3, 1)),
         mock.patch.object(Curvature, "_repays_classes", property(lambda own: own._problem.n_classes > 2 and seed % 2)),
         mock.patch.multiple(dense, COPY_CELLS=0, BLOCK_CELLS=20, LONG_ROW=1),
-        mock.patch.object(curvature, "TILE_CELLS", 100),
+        mock.patch.multiple(few_vectors, FEWEST_CELLS=1e9 * (seed % 3 == 0), SHORTEST_ROW=1),
         warnings.catch_warnings(action="ignore"),
     ):
         model = LogisticRegression(**case.params, max_iter=max_iter).fit(case.X, case.y, case.weights)

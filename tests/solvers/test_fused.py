@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from rankone import LogisticRegression
-from rankone._core.matrix import factors
+from rankone._core.matrix import factors, few_vectors
 from rankone._core.matrix.dense import DenseMatrix
 from rankone._core.matrix.sparse import SparseMatrix
 from rankone._models.logistic.solve import fused
@@ -113,3 +113,14 @@ def test_careful_sums_over_sparse_rows_gather_no_rounding():
     matrix = SparseMatrix(sparse.csr_array(np.full((n_rows, 1), 0.3)), ones=True).careful()
     found = matrix.take(np.arange(n_rows)).rmatvec(np.repeat(responses[:, None], n_rows, axis=1))
     np.testing.assert_allclose(found, n_rows * np.outer(responses, [0.3, 1.0]), rtol=4 * np.finfo(float).eps)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("n_rows", "width", "n_vectors"), [(1, 1, 2), (7, 50, 3), (258, 67, 10), (1030, 5, 4)])
+def test_products_with_a_few_vectors_are_those_of_blas(n_rows, width, n_vectors, dtype):
+    random = np.random.default_rng(n_rows)
+    rows = random.normal(size=(n_rows, width)).astype(dtype)
+    vectors, responses = random.normal(size=(n_vectors, width)), random.normal(size=(n_vectors, n_rows))
+    tolerance = 1000 * np.finfo(dtype).eps
+    np.testing.assert_allclose(few_vectors.dot(vectors, rows), vectors @ rows.T, atol=tolerance)
+    np.testing.assert_allclose(few_vectors.rmatvec(responses, rows), responses @ rows, atol=tolerance)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rankone._core.matrix import few_vectors
 from rankone._core.matrix.base import BLOCK_CELLS, HARMLESS_OFFSET, Matrix
 from rankone._core.matrix.threads import blocks, parallel_map, parallel_sum, shared_blocks
 from rankone._core.types import Array
@@ -114,8 +115,11 @@ class DenseMatrix(Matrix):
         return parallel_sum(visit, self.blocks)
 
     def _block_rmatvec(self, rows: Array, responses: Array) -> Array:
-        # With so small a result @ keeps the GIL. dot lets it go, but would copy a strided block.
-        product = np.dot(responses, rows) if rows.flags.forc else responses @ rows
+        if self._has_few(responses, rows):
+            product = few_vectors.rmatvec(responses, rows)
+        else:
+            # With so small a result @ keeps the GIL. dot lets it go, but would copy a strided block.
+            product = np.dot(responses, rows) if rows.flags.forc else responses @ rows
         if not self._multiplies_in_place or (self._centre is None and not self._ones):
             return product
         total = responses.sum(axis=1, keepdims=True)
@@ -126,15 +130,27 @@ class DenseMatrix(Matrix):
     def _block_scores(self, block: slice, weights: Array) -> tuple[Array, Array]:
         if not self._multiplies_in_place:
             rows = self.rows(block)
-            return rows, _products(weights, rows)
+            return rows, self._products(weights, rows)
         rows = self._data[block]
         slopes = weights[:, :-1] if self._ones else weights
-        scores = _products(slopes, rows)
+        scores = self._products(slopes, rows)
         if self._centre is not None:
             scores -= (slopes @ self._centre)[:, None]
         if self._ones:
             scores += weights[:, -1:]
         return rows, scores
+
+    def _products(self, vectors: Array, rows: Array) -> Array:
+        """Work out `vectors · rowsᵀ` for a block."""
+        if self._has_few(vectors, rows):
+            return few_vectors.dot(vectors, rows)
+        # BLAS reads several rows at once, and memory serves one after another over twice as fast.
+        if len(vectors) == 1 and rows.size > BLOCK_CELLS / 2 and rows.shape[1] >= LONG_ROW and rows.strides[1] == 8:
+            return np.vecdot(rows, vectors[0])[None]
+        return vectors @ rows.T
+
+    def _has_few(self, vectors: Array, rows: Array) -> bool:
+        return few_vectors.suits(self._data.shape, len(vectors)) and rows.flags.c_contiguous
 
     def gram(self, row_weights: Array) -> Array:
         roots = np.sqrt(row_weights)
@@ -154,13 +170,6 @@ class DenseMatrix(Matrix):
 
     def column_peaks(self) -> Array:
         return np.max(parallel_map(lambda block: np.abs(self.rows(block)).max(axis=0), self.blocks), axis=0)
-
-
-def _products(vectors: Array, rows: Array) -> Array:
-    """`vectors · rowsᵀ`. BLAS reads several rows at once, and memory serves one after another over twice as fast."""
-    if len(vectors) == 1 and rows.size > BLOCK_CELLS / 2 and rows.shape[1] >= LONG_ROW and rows.strides[1] == 8:
-        return np.vecdot(rows, vectors[0])[None]
-    return vectors @ rows.T
 
 
 def typical_row(X: Array, stride: int | None = None) -> Array:

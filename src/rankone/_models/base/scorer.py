@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -122,10 +123,14 @@ class Scorer(ABC):
         groups = np.where(np.bincount(groups[fitted], minlength=n_rows)[groups] > 0, groups, -1)
         others = np.delete(np.arange(n_rows), fitted[singles])
         others = others[np.argsort(groups[others], kind="stable")]
-        batches = np.split(others, np.flatnonzero(np.diff(groups[others])) + 1) if len(others) else []
+        ends = np.flatnonzero(np.diff(groups[others], prepend=-2, append=-2))
         places = np.full(n_rows, -1)
         places[fitted] = np.arange(len(fitted))
-        return singles, [(rows, places[rows][places[rows] >= 0]) for rows in batches]
+        is_fitted = places[others] >= 0
+        fitted_places = places[others[is_fitted]]
+        fitted_ends = np.r_[0, np.cumsum(is_fitted)][ends]
+        spans = zip(pairwise(ends.tolist()), pairwise(fitted_ends.tolist()), strict=True)
+        return singles, [(others[slice(*own)], fitted_places[slice(*fitted_own)]) for own, fitted_own in spans]
 
     def mean(self, values: Array, loss: Array) -> float:
         """Give the weighted mean of `values` over the rows with a finite loss."""

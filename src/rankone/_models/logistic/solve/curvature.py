@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from rankone._core import row_losses
-from rankone._core.matrix import factors
+from rankone._core.matrix import factors, few_vectors
 from rankone._core.matrix.base import Matrix
 from rankone._core.matrix.sparse import SparseMatrix
 from rankone._core.matrix.threads import blocks, own_threads, parallel_map, parallel_sum
@@ -19,37 +19,11 @@ from rankone._core.types import Array
 from rankone._models.logistic.solve.problem import Problem
 
 MAX_PRECONDITIONER_WIDTH = 3000
-TILE_CELLS = 50_000
 # The most that the classes' own factors hold in all.
 MOST_CELLS = 3e7
 
 # Turns the scores of some rows into their responses.
 Respond = Callable[[slice | Array, Array], Array]
-
-
-class _Tiles:
-    """A float32 matrix, cut into tiles of rows that are padded with zeros.
-
-    With a few vectors, BLAS spends most of a large product in repacking the matrix. It multiplies a tile as it lies.
-    """
-
-    def __init__(self, matrix: Array, index: Array) -> None:
-        self._n_rows, size = len(index), int(np.clip(TILE_CELLS // matrix.shape[1], 1, max(1, len(index))))
-        self._tiles = np.zeros((-(-len(index) // size), size, matrix.shape[1]), dtype=np.float32)
-        self.rows = self._tiles.reshape(-1, matrix.shape[1])[: len(index)]
-        np.take(matrix, index, axis=0, out=self.rows, mode="clip")
-
-    def dot(self, vectors: Array) -> Array:
-        return (
-            (vectors @ self._tiles.transpose(0, 2, 1)).transpose(1, 0, 2).reshape(len(vectors), -1)[:, : self._n_rows]
-        )
-
-    def rmatvec(self, responses: Array) -> Array:
-        if len(responses) * 4 > self._tiles.shape[1]:
-            return responses @ self.rows
-        padded = np.zeros((len(responses), *self._tiles.shape[:2]), dtype=np.float32)
-        padded.reshape(len(responses), -1)[:, : self._n_rows] = responses
-        return (padded.transpose(1, 0, 2) @ self._tiles).sum(axis=0)
 
 
 class _DenseRows:
@@ -58,7 +32,7 @@ class _DenseRows:
     def __init__(self, matrix: Matrix, used: Array | slice, units: Array) -> None:
         self._rows = np.empty((matrix.n_rows, len(units)), dtype=np.float32)
         parallel_map(lambda block: np.divide(matrix.rows(block)[:, used], units, out=self._rows[block]), matrix.blocks)
-        self._parts: list[tuple[Array, _Tiles]] = []
+        self._parts: list[tuple[Array, Array]] = []
 
     def keep(self, weights: Array, negligible: float) -> None:
         order = np.argsort(weights)
@@ -66,10 +40,10 @@ class _DenseRows:
         with own_threads() as count:
             shares = [kept[block] for block in blocks(len(kept), -(-len(kept) // count))]
         self._parts = []  # frees the old copy before the new one is made
-        self._parts = parallel_map(lambda share: (share, _Tiles(self._rows, share)), shares)
+        self._parts = parallel_map(lambda share: (share, self._rows.take(share, axis=0)), shares)
 
     def column_squares(self, weights: Array) -> Array:
-        return parallel_sum(lambda part: np.einsum("i,ij,ij->j", weights[part[0]], *[part[1].rows] * 2), self._parts)
+        return parallel_sum(lambda part: np.einsum("i,ij,ij->j", weights[part[0]], part[1], part[1]), self._parts)
 
     def gram(self, weights: Array) -> Array:
         def visit(part: tuple[Array, Array]) -> Array:
@@ -77,18 +51,24 @@ class _DenseRows:
             return scaled.T @ scaled
 
         # In pieces, so that the weighted rows are not a third copy.
-        pieces = [(share[b], tiles.rows[b]) for share, tiles in self._parts for b in blocks(len(share), 4096)]
+        pieces = [(share[b], rows[b]) for share, rows in self._parts for b in blocks(len(share), 4096)]
         return parallel_sum(visit, pieces)
 
     def gram_of_most(self, weights: Array) -> Array:
-        """The Gram matrix of the rows that hold most of the weight."""
-        heavy = np.flatnonzero(weights > weights.mean() / 3)
+        """The Gram matrix of the rows with at least about the mean weight, which hold most of it."""
+        heavy = np.flatnonzero(weights >= weights.mean() * (1 - 1e-3))
         scaled = self._rows[heavy]
         scaled *= np.sqrt(weights[heavy])[:, None]
         return scaled.T @ scaled
 
     def fused_product(self, direction: Array, respond: Respond) -> Array:
-        return parallel_sum(lambda part: part[1].rmatvec(respond(part[0], part[1].dot(direction))), self._parts)
+        def visit(part: tuple[Array, Array]) -> Array:
+            share, rows = part
+            if few_vectors.suits(self._rows.shape, len(direction)):
+                return few_vectors.rmatvec(respond(share, few_vectors.dot(direction, rows)), rows)
+            return np.dot(respond(share, np.dot(direction, rows.T)), rows)
+
+        return parallel_sum(visit, self._parts)
 
 
 def _inverse_factor(gram: Array, diagonal: Array) -> Array | None:
@@ -184,8 +164,7 @@ class Curvature:
         if self._factors:
             gram = self._rows.gram(self._weights).astype(np.float32, copy=False)
             if (inverse := _inverse_factor(gram, diagonal)) is not None:
-                tiles = _Tiles(inverse, np.arange(len(gram)))
-                return lambda residual: tiles.rmatvec(tiles.dot(residual))
+                return lambda residual: residual @ inverse.T @ inverse
         return lambda residual: residual / diagonal
 
     def _respond(self, rows: slice | Array, change: Array) -> Array:

@@ -14,7 +14,8 @@ from rankone._models.svm.solve import smo
 
 # A thread computes this many rows and columns at a time.
 TILE_ROWS, TILE_COLUMNS = 256, 2048
-# With so few columns, a kernel is about as quick to compute as to fetch, so it is kept whole only up to so many rows.
+# With so few columns, a kernel is about as quick to compute as to fetch. Beyond so many rows, it is not kept whole,
+# and a working set's square is computed afresh.
 NARROW, KEPT_ROWS = 32, 5000
 
 
@@ -28,6 +29,10 @@ class Gram:
 
     def __len__(self) -> int:
         return int(self.points.shape[0])
+
+    @property
+    def is_narrow(self) -> bool:
+        return isinstance(self.points, np.ndarray) and self.points.ndim == 2 and self.points.shape[1] <= NARROW
 
     def __getitem__(self, rows: Array) -> Gram:
         return replace(self, points=self.points[rows], matrix=None)
@@ -91,8 +96,7 @@ class Gram:
 
     def kept(self, rows: Array) -> Gram:
         """The kernel among these rows, which are in order, for repeated use: whole, unless that would save little."""
-        is_narrow = isinstance(self.points, np.ndarray) and self.points.ndim == 2 and self.points.shape[1] <= NARROW
-        if is_narrow and len(rows) > KEPT_ROWS:
+        if self.is_narrow and len(rows) > KEPT_ROWS:
             return self[rows]
         return Gram.of_matrix(self.whole() if len(rows) == len(self) else self.square(rows))
 
@@ -137,6 +141,11 @@ class RowCache:
     def square(self, rows: Array) -> Array:
         """K among these rows. Those that are not cached get only this block, as many will never move."""
         square, slots = np.empty((len(rows), len(rows))), self._slots[rows]
+        if self.gram.is_narrow and len(self.gram) > KEPT_ROWS:
+            points = self.gram.points[rows]
+            against = self.gram.against(points)
+            parallel_map(lambda share: np.copyto(square[share], against(points[share])), shared_blocks(len(rows), 128))
+            return square
         known, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
         part = np.empty((len(known), len(rows)))
         shares = shared_blocks(len(known), len(known)) if part.size > 50_000 else [slice(None)]

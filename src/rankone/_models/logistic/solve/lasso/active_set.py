@@ -20,7 +20,7 @@ from rankone._core.types import Array
 # This share of H's diagonal is added to it. Along a flat direction a step then runs until some entry is zero.
 DAMPING = 1e-12
 # Above this order, LAPACK factors a face faster than adding its entries one at a time.
-LAPACK_ORDER = 40
+LAPACK_ORDER = 200
 
 
 @dataclass
