@@ -1,6 +1,7 @@
 """Results that would mislead: each has the right value here."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -221,6 +222,19 @@ def test_with_no_signal_the_error_is_about_a_half():
     result = fit(table, "y", C=1e-4)
     assert result.loo.error_rate == 1 and 0.35 < result.loo.expected_error_rate < 0.7
     assert 0.35 < Campaign(table, "y", C=1e-4).status().error.estimate < 0.7
+
+
+@pytest.mark.parametrize("options", [{"text": ["note"]}, {"text": ["note"], "model": "vectors"}])
+@pytest.mark.parametrize("sizes", [(4, 2, 3), (10, 10)])
+def test_a_model_whose_scores_ignore_the_shares_is_not_flattered_by_noise(options, sizes):
+    words = ["".join(letters) for letters in product("bcdfghk", ["ata", "emo", "ilu", "osa"], "lmnprst")]
+    errors = []
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        y = random.permutation(np.repeat(list("abc")[: len(sizes)], sizes))
+        table = pd.DataFrame({"note": [" ".join(random.choice(words, 12)) for _ in y], "y": y})
+        errors.append(fit(table, "y", **options).loo.expected_error_rate)
+    assert np.mean(errors) > 1 - max(sizes) / sum(sizes) - 0.07
 
 
 def test_the_best_setting_is_by_all_its_runs_and_is_given_in_full():

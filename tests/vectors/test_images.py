@@ -156,6 +156,22 @@ def test_a_moved_photo_keeps_its_label_and_a_missing_one_is_not_fitted(rankone):
     assert rankone("predict", "m.rankone", "photos").stdout.splitlines()[-1].startswith("late.png,,disc")
 
 
+@pytest.mark.parametrize("first", ["fit", "status", "predict"])
+def test_a_command_that_only_reads_follows_a_move_too(rankone, first):
+    photos(Path("photos"), 15)
+    campaign = library.Campaign("photos", "shape")
+    campaign.tell(np.arange(15), campaign.table["image"].str.partition("/")[0])
+    rankone("fit", "photos", "--target", "shape", "--out", "m.rankone")
+    Path("photos/disc").rename("photos/2024")
+    arguments = ["m.rankone", "photos"] if first == "predict" else ["photos", "--target", "shape"]
+    assert "5 images under another name" in rankone(first, *arguments).stderr
+    labels = pd.read_csv("photos/images.csv").set_index("image")["shape"]
+    assert len(labels) == 15 and labels["2024/0.png"] == "disc"
+    assert len(rankone("predict", "m.rankone", "photos").stdout.splitlines()) == 16
+    assert library.fit("photos", "shape").n_rows == 15
+    assert len(library.Campaign("photos", "shape").undo()) == 15
+
+
 def test_labels_from_folders_follow_a_move_and_spare_what_a_person_did(tmp_path):
     def labels():
         table_for(tmp_path, "shape", Notes(), from_folders=True)

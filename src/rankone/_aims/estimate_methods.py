@@ -27,6 +27,12 @@ def _sample(found: Estimates, surveyed: Surveyed) -> Iterator[str]:
         yield f"Intervals for shares allow for any label in {counted(found.unknown, 'more drawn row')} that got none."
     elif found.unknown:
         yield f"We left out {counted(found.unknown, 'more drawn row')} that got no value."
+    for place, is_earlier in surveyed.unasked.items():
+        if count := int((is_earlier[surveyed.covered] & surveyed.survey(None).answered).sum()):
+            yield (
+                f"The label {surveyed.outputs[place]!r} was added after {count:,} of those rows were labelled, "
+                "so its intervals allow for any answer in them."
+            )
     if found.agreement:
         agreement = found.agreement
         twice = f"A second person labelled {counted(agreement.rows, 'row')} without seeing the first label"

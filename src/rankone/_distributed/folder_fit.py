@@ -26,7 +26,7 @@ from rankone._evaluation.study.run import Study, run_study, tune, whole_table_er
 from rankone._features.columns.choose import feature_names
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.tables.options import Options
-from rankone._models.base.family import LOG_LOSS, Family
+from rankone._models.base.family import Family
 from rankone._tables.notes import FilledWithLabels
 from rankone._tables.read import named_target
 from rankone._targets.reading import read_target
@@ -125,7 +125,7 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         if (lazy_values := getattr(loo, name)) is not None
     }
     truth, gathered = dask.compute(y[places], lazy)
-    held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None, are_logits=family.loss == LOG_LOSS)
+    held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None)
     estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None
     typical = np.isin(places, sampled) | (not len(sampled) or not data.counts.n_open)
     return Study(

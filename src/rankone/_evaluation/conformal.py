@@ -66,9 +66,7 @@ class Conformal(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc, overrid
             )
         count = len(loo.loss)
         y = np.asarray(y)
-        self._calibration = Calibration.of(
-            HeldRows.of(loo, np.ravel(y), np.ones(count), group_codes(groups, count), are_logits=False)
-        )
+        self._calibration = Calibration.of(HeldRows.of(loo, np.ravel(y), np.ones(count), group_codes(groups, count)))
         return self
 
     def predict(self, X: ArrayLike, *, coverage: float | None = None) -> Any:

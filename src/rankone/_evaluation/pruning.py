@@ -15,8 +15,6 @@ from rankone._core.matrix.threads import own_threads, parallel_map
 from rankone._core.types import Array
 from rankone._evaluation.pipelines import flatten, make_scorer
 from rankone._evaluation.statistics.measures import HeldRows, Measure
-from rankone._models import family_of
-from rankone._models.base.family import LOG_LOSS
 from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import LARGE_WORK, RATIONED_WORK, Accuracy, NoOptimumError, Scorer
 
@@ -213,10 +211,8 @@ class PrunedSearch:
     @staticmethod
     def _remeasure(entry: Entry, result: LooResult, scorer: Scorer, measure: Measure) -> None:
         """Replace an entry's losses by those of the caller's measure."""
-        are_logits = getattr(family_of(scorer.estimator), "loss", None) == LOG_LOSS
-        held = HeldRows.of(
-            result, scorer.y, scorer.weights * np.isfinite(result.loss), scorer.groups, are_logits=are_logits
-        )
+        weights = scorer.weights * np.isfinite(result.loss)
+        held = HeldRows.of(result, scorer.y, weights, scorer.groups)
         entry.loss = np.where(np.isfinite(result.loss), measure.losses(held), np.inf)
         # Among candidates that are level, the estimator's own loss decides.
         entry.mean_loss = entry.lowest_loss = scorer.mean(entry.loss, entry.loss) + 1e-12 * np.tanh(result.mean_loss)

@@ -172,7 +172,7 @@ class _Sorter:
             if (is_skipped or says_skip) and position is not None and self._before.is_open[position]:
                 self.answers.append(Answer(row, None))
         elif row < 0:
-            self.refuse(number, label, "It is not certain which row of the table this is.")
+            self.refuse(number, label, "It is not certain which row of the table this is. Give it that row's cells.")
         else:
             self._add_label(number, row, position, label)
 

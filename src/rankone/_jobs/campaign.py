@@ -2,6 +2,7 @@
 
 import uuid
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -259,8 +260,9 @@ class Campaign:
                 )
                 for row, label in zip(ids, given, strict=True)
             ]
+            slips = self._store.speller(snapshot).likely_slips(answer.label for answer in answers)
             receipt = self._store.answer(self._seat, answers, settles=overrule, may_be_new=not snapshot.setup.classes)
-        self._warn(receipt.disputed)
+        self._warn(receipt.disputed, slips)
 
     def skip(self, rows: ArrayLike) -> None:
         """Never ask for these rows again, as when they cannot be labelled."""
@@ -318,10 +320,10 @@ class Campaign:
             return state.label
         return self._as_opened.state(row).label if state.answer is None else None
 
-    def _warn(self, disputed: list[int]) -> None:
+    def _warn(self, disputed: list[int], slips: Sequence[Note] = ()) -> None:
         notes: list[Note] = [AnswersDisputed(self._positions_of(disputed).tolist())] if disputed else []
         notes += filter(None, [self._store.trouble])
         new_losses = [note for note in losses(self._store.latest) if str(note) not in self._warned]
         self._warned.update(map(str, new_losses))
-        for note in notes + new_losses:
+        for note in [*slips, *notes, *new_losses]:
             warnings.warn(note, stacklevel=3)

@@ -21,7 +21,7 @@ from rankone._features.columns.reading import parse_all
 from rankone._features.encoder import with_empty_prose
 from rankone._features.vector_columns import FILE_COLUMN, is_vector_file, vector_names, with_vector_file
 from rankone._jobs.tables.earlier_tables import are_predictions
-from rankone._jobs.tables.opening import opened
+from rankone._jobs.tables.opening import follow_any_moves, opened
 from rankone._jobs.tables.options import Options
 from rankone._jobs.tables.photos import with_unlisted_images
 from rankone._labelling.paths import has_journal
@@ -74,6 +74,7 @@ def predict(
             check_out(folder.header)
             notes.add(write_predictions(predictor, folder, out))
         return
+    follow_any_moves(path, notes)
     with naming(path), progress.stage("Predicting"):
         table = open_table(path, reading, [column.name for column in predictor.columns])
         table = _with_the_models_name(with_unlisted_images(table) if is_of_images else table, predictor)

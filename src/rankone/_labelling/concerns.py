@@ -6,6 +6,7 @@ from typing import Any
 
 from rankone._core.messages import Note
 from rankone._core.types import Array
+from rankone._labelling.history import Act
 from rankone._labelling.leases import Lease
 from rankone._labelling.snapshot import Snapshot
 from rankone._targets.base import Target
@@ -17,6 +18,15 @@ class AnswersMissing(Note):
     template = (
         "The table has lost {count:#answer}, as when an older copy is saved over it. They are safe in its journal. "
         "To put them back, use {restore_call}; to see them first, {review_call}."
+    )
+
+
+class LabelsShifted(Note):
+    count: int
+    is_transient = True
+    template = (
+        "The save that lost them also put {count:#label} on other rows, and those count as typed in. "
+        "If one column was sorted without the rest, undo that in the file first, or else clear those labels."
     )
 
 
@@ -82,10 +92,19 @@ def losses(snapshot: Snapshot) -> list[Note]:
     """Say how many answers need someone's decision before they can be in the table."""
     notes: list[Note] = []
     if snapshot.missing:
-        notes.append(AnswersMissing(len(snapshot.missing)))
+        notes += [AnswersMissing(len(snapshot.missing)), *_shifted_labels(snapshot)]
     if snapshot.homeless:
         notes.append(AnswersHomeless(len(snapshot.homeless)))
     return notes
+
+
+def _shifted_labels(snapshot: Snapshot) -> list[Note]:
+    """Note the labels that came with a loss, if there are about as many of them as were lost."""
+    states = snapshot.record.states.values()
+    steps = {state.loss.step for state in states if state.lost and state.loss}
+    sources = (state.source for state in states if state.label)
+    count = sum(source.act == Act.EDIT and source.step in steps for source in sources if source)
+    return [LabelsShifted(count)] if count >= max(3, len(snapshot.missing) / 2) else []
 
 
 def concerns(snapshot: Snapshot) -> list[Note]:

@@ -3,14 +3,14 @@
 import difflib
 import numbers
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rankone._core.messages import InputError
+from rankone._core.messages import InputError, Note
 from rankone._labelling.classes import ClassBook
 from rankone._labelling.journal import Step
 from rankone._labelling.screening import NOT_RETRIEVED, decision_of, reason_of
@@ -24,6 +24,7 @@ from rankone._targets.base import Target
 from rankone._targets.goals import Goal
 from rankone._targets.outcomes import FAILED, Outcomes, says_failed
 
+COMMON_CLASS = 3
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 # What people put between a decision and its reason.
 _REASON_MARK = re.compile(r"\s*[:,;]\s*|\s+[-–—]\s+")
@@ -34,6 +35,12 @@ class NewClassError(InputError):
 
     label: str
     nearest: str | None
+
+
+class NewClassIsClose(Note):
+    label: str
+    nearest: str
+    template = "{label!r} is a new class. If you meant {nearest!r}, use `Campaign.undo()`, and tell it again."
 
 
 def likely_meant(typed: str, known: Collection[str]) -> str | None:
@@ -141,6 +148,22 @@ class Speller:
         if self.is_screening and key == EXCLUDE:
             raise UnwritableError("A full text is excluded with a reason, as in 'exclude: wrong design'.", label=cell)
         raise self.unknown_class(cell)
+
+    def likely_slips(self, labels: Iterable[Any]) -> list[Note]:
+        """Note each new class that is spelled nearly as the sought one is; or as any other, once all are common."""
+        if not self.target.has_classes or self.is_screening:
+            return []
+        sizes = self.target.class_counts.values()
+        are_common = len(sizes) > 1 and min(sizes) >= COMMON_CLASS
+        parts = {str(part) for label in labels for part in self.parts(label)}
+        new = sorted(part for part in parts if self.target.key(part) not in ("", *self.classes) and not is_number(part))
+        slips = [(part, self.unknown_class(part).nearest) for part in new]
+        sought = None if self.sought is None else self.target.key(self.sought)
+        return [
+            NewClassIsClose(part, str(nearest))
+            for part, nearest in slips
+            if nearest and (are_common or self.target.key(nearest) == sought)
+        ]
 
     def unknown_class(self, label: Any) -> NewClassError:
         """Give the error for a label that is no class, with the class that it may be a slip for."""

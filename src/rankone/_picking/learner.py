@@ -23,7 +23,6 @@ from rankone._evaluation.pipelines import flatten, preprocess
 from rankone._evaluation.statistics.measures import HeldRows
 from rankone._evaluation.statistics.pool_error import PoolError, draw_numbers, pool_error
 from rankone._models import family_of
-from rankone._models.base.family import LOG_LOSS
 from rankone._models.gaussian.inputs import TooFewRowsError
 from rankone._picking.memory_pool import MemoryPool
 from rankone._picking.strategies import STRATEGIES
@@ -261,7 +260,7 @@ class ActiveLearner:
             return pool_error(held, np.ones(len(held.y), bool), np.unique(y), len(unlabelled))
         with warnings.catch_warnings(action="ignore", category=UnscoredRowsWarning):
             loo = leave_one_out(self._final, X, y, groups=rows if self.repeats else None)
-        held = HeldRows.of(loo, y, np.ones(len(y)), None, are_logits=family.loss == LOG_LOSS)
+        held = HeldRows.of(loo, y, np.ones(len(y)), None)
         return pool_error(held, is_sampled, loo.classes, len(unlabelled))
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:

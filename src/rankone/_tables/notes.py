@@ -262,4 +262,4 @@ class BalancedProbabilities(Note):
 
 class NewTarget(Note):
     target: str
-    template = "There is no column {target!r} yet, so every row counts as unlabelled."
+    template = "There is no column {target!r} yet, so no row has an answer in it."

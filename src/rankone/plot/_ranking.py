@@ -65,7 +65,7 @@ def _held(y: ArrayLike, loo: LooResult, positive: Any) -> tuple[HeldRows, dict[i
     if positive is not None and positive not in names.values():
         raise ValueError(f"positive must be one of {list(names.values())}; got {positive!r}.")
     positive = names[1] if positive is None and len(names) == 2 else positive
-    held = HeldRows.of(loo, _one_each(y, loo), np.ones(len(loo.loss)), None, are_logits=loo.proba is not None)
+    held = HeldRows.of(loo, _one_each(y, loo), np.ones(len(loo.loss)), None)
     return held, {code: name for code, name in names.items() if positive is None or name == positive}
 
 

@@ -47,15 +47,15 @@ class HeldRows:
     is_at_threshold: bool = False
 
     @classmethod
-    def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None, *, are_logits: bool) -> "HeldRows":
-        """Take the rows of a LooResult. Only decisions that `are_logits` can be corrected for the classes' shares."""
+    def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None) -> "HeldRows":
+        """Take the rows of a LooResult. Only one that `follows_shares` is corrected for the row that has left."""
         if loo.classes is None:
             return cls(np.asarray(y, dtype=np.float64), loo.predicted, weights, groups)
         codes, guesses = (
             np.searchsorted(loo.classes, labels).clip(0, len(loo.classes) - 1) for labels in (y, loo.predicted)
         )
         logits = ranks = logits_behind(loo.decision)
-        if are_logits:
+        if loo.follows_shares:
             units = np.arange(len(y)) if groups is None else groups
             masses = weights * (codes == np.arange(len(logits))[:, None])
             left = np.array([class_mass.sum() - np.bincount(units, class_mass)[units] for class_mass in masses])

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from rankone._core import progress
 from rankone._core.matrix.threads import one_thread, parallel_map
 from rankone._core.types import Array
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows
@@ -59,11 +60,12 @@ def learning_curve(study: Study) -> LearningCurve:
     def predictions(trial: tuple[Array, Array]) -> Array | None:
         rows, fold = trial
         # With too few labels for a fit, the point is left out.
-        with suppress(ValueError):
+        with progress.part(1 / len(trials)), suppress(ValueError):
             model = study.family.fit_to_part(study.estimator, X[rows], y[rows], n_units)
             return np.asarray(model.predict(X[fold]))
         return None
 
+    progress.restart("Trying fewer labels")
     # Small fits are mostly Python, which a second thread would only wait for.
     with warnings.catch_warnings(action="ignore"), one_thread() if len(y) < MANY_ROWS else nullcontext():
         found = iter(parallel_map(predictions, trials))

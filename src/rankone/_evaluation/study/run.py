@@ -32,7 +32,7 @@ from rankone._evaluation.study.pairs import with_paired_ranks
 from rankone._evaluation.study.plan import TOL, Method, Plan
 from rankone._evaluation.study.rescaling import with_rescaled_rows
 from rankone._evaluation.table_pipeline import TablePipeline, name_encoded_columns
-from rankone._models.base.family import LOG_LOSS, Family
+from rankone._models.base.family import Family
 from rankone._models.base.limits import Options
 from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import Scorer
@@ -212,7 +212,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
         plan, loo = _score(family, estimator, data, notes)
     loo, refitted = with_rescaled_rows(family, estimator, data, loo, plan.most_refits, notes)
 
-    held = HeldRows.of(loo, y, data.weights, data.groups, are_logits=family.loss == LOG_LOSS)
+    held = HeldRows.of(loo, y, data.weights, data.groups)
     held = replace(held, positive=positive)
     if search:
         notes += _edge_notes(family, search, held)
@@ -224,7 +224,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
     held_in_table = held
     if has_sample and data.counts.n_open and data.groups is not None and data.group is None:
         alone = _score(family, estimator, replace(data, groups=None), [])[1]
-        held_in_table = HeldRows.of(alone, y, data.weights, None, are_logits=family.loss == LOG_LOSS)
+        held_in_table = HeldRows.of(alone, y, data.weights, None)
         held_in_table = at_threshold(replace(held_in_table, positive=positive), threshold)
     mean = np.average(y, weights=data.weights) if classes is None else 0.0
     predicted = loo.predicted if classes is None else classes[held.predicted]

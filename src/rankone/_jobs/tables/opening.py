@@ -14,6 +14,8 @@ from rankone._jobs.tables.options import Options
 from rankone._labelling.paths import has_journal
 from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
 from rankone._tables.counts import LabelCounts
+from rankone._tables.image_folder import TABLE_NAME
+from rankone._tables.image_prints import RECORD_NAME
 from rankone._tables.notes import NewTarget
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_with_target, path_of
@@ -53,8 +55,18 @@ class Opened(NamedTuple):
         return cls(table, name, given, setup.keywords.get("id"), snapshot.counts, snapshot.unasked)
 
 
+def follow_any_moves(source: Any, notes: Notes) -> None:
+    """If the source is the table of a folder of images, bring its names up with any that have been moved."""
+    path = path_of(source)
+    if path is not None and path.name == TABLE_NAME and path.is_file() and path.with_name(RECORD_NAME).exists():
+        from rankone._jobs.tables.photos import follow_moves
+
+        follow_moves(path, notes)
+
+
 def opened(source: Any, target: str | None, given: Options, id: str | None, notes: Notes) -> Opened:
     """Read a table. If it has a journal, the answers that wait there count as labels, and the saved choices apply."""
+    follow_any_moves(source, notes)
     path = given.reading.labels or path_of(source)
     if path is None or not has_journal(path):
         return Opened(*open_with_target(source, given.reading, target), given, id)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,28 @@ def table_for(source: Any, target: str | None, notes: Notes, *, from_folders: bo
     with naming(path), locked(path):
         notes.add(_bring_up_to_date(path, listed, target, from_folders=from_folders))
     return path
+
+
+def follow_moves(path: Path, notes: Notes) -> None:
+    """Rename the rows of a folder's table whose images have been moved, if it can be written. It gains no row."""
+    if not is_image_folder(path.parent) or not _find_moves(path.parent):
+        return
+    with suppress(PermissionError), naming(path), locked(path):
+        kept = open_table(path, ReadOptions(), [IMAGE_COLUMN])
+        moved = _find_moves(path.parent)
+        if moved and IMAGE_COLUMN in kept.places:
+            write_table(_with_moves(kept, moved).frame, path, kept)
+            earlier = read_prints(path.parent)
+            staying = {name: found for name, found in earlier.items() if name not in moved}
+            write_prints(path.parent, staying | {_plain_path(new): earlier[old] for old, new in moved.items()})
+            notes.add([ImagesMoved(len(moved))])
+
+
+def _find_moves(folder: Path) -> dict[str, str]:
+    """Pair the old name of each image that has been moved with the cell that names it now."""
+    cells = {_plain_path(cell): cell for cell in listed_images(folder, ReadOptions()).frame[IMAGE_COLUMN]}
+    earlier = read_prints(folder)
+    return {old: cells[new] for old, new in moves(earlier, take_prints(folder, cells, earlier)).items()}
 
 
 def with_unlisted_images(table: Table) -> Table:

@@ -25,7 +25,7 @@ from rankone._jobs.fit import Studied, study_table
 from rankone._jobs.fit_labels import LabelsFit
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.references.stages import check_first_stage_is_read
-from rankone._jobs.tables.opening import Opened
+from rankone._jobs.tables.opening import Opened, follow_any_moves
 from rankone._jobs.tables.options import Options
 from rankone._jobs.tables.photos import table_for
 from rankone._jobs.tables.preparing import labelled, model_from_names, with_family
@@ -65,6 +65,7 @@ class Project:
         from_folders = options.pop("from_folders", False)
         if not reads_only:
             table = table_for(table, target, self.notes, from_folders=from_folders)
+        follow_any_moves(table, self.notes)
         self.path = path_of(table)
         self._waits = waits
         self.seed: int = options.pop("random_state", None) or 0

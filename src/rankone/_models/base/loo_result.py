@@ -27,6 +27,9 @@ class LooResult:
         The labels of the columns of `proba`.
     unscored_rows : ndarray
         Rows that no other row can predict, such as the only one of a class. Their loss is infinite.
+    follows_shares : bool
+        Whether the decisions are logits that move by the logarithms of the classes' shares. Only then are they
+        corrected for the row that has left: in any other model, that would give away each row's label.
 
     Examples
     --------
@@ -46,3 +49,4 @@ class LooResult:
     error_bound: Array = field(repr=False)
     classes: Array | None
     unscored_rows: Array
+    follows_shares: bool = field(default=False, repr=False)

@@ -81,7 +81,7 @@ class L2Scorer(Scorer):
             lone = lone_rows(labels.codes, labels.weights, self.groups)
             logits = factor * _by_class(held_out.values)
             logits[labels.codes[lone & (labels.codes >= 0)], lone & (labels.codes >= 0)] = -np.inf
-            result = logit_result(self, labels, HeldOut(logits, factor * held_out.bound))
+            result = logit_result(self, labels, HeldOut(logits, factor * held_out.bound), follows_shares=False)
             seen = log_losses(factor * _by_class(fitted), labels.codes)
         floor = max(0.0, np.nan_to_num(result.mean_loss - result.mean_loss_bound))
         return Scored(

@@ -115,7 +115,7 @@ class VectorScorer(Scorer):
         # The decision between two classes is the difference of their logits.
         bound = factor * held_out.bound * (2 if len(logits) == 2 else 1)
         seen = log_losses(factor * (fitted + problem.offsets).T, labels.codes)
-        return logit_result(self, labels, HeldOut(logits, bound)), seen
+        return logit_result(self, labels, HeldOut(logits, bound), follows_shares=False), seen
 
     def _amounts(self, model: Any, problem: Problem) -> tuple[Any, Array]:
         """Do the same for amounts. A row's leaving also moves the mean, and a fit to ones carries that through."""

@@ -207,4 +207,4 @@ def _learning_curve(status: Status) -> Iterator[str]:
     steps = [f"{as_number(error)} with {size:,} labels" for size, error in zip(curve.labels, curve.error, strict=True)]
     yield f"The {name} on the {curve.scored_on}: {', '.join(steps)}."
     if curve.scored_on != "random sample" and status.unlabelled:
-        yield "If rankone chose those rows, they are the hard ones, and the whole table's error is lower."
+        yield "If rankone chose those rows, they are the hard ones, and the whole table's error is often lower."
