@@ -93,6 +93,8 @@ FAMILIES = {
     "L1 fit": "LogisticRegression(l1_ratio=1).fit(X, y)",
     "L1 fit and leave-one-out": "leave_one_out(LogisticRegression(l1_ratio=1), X, y)",
     "sparse logistic fit": "LogisticRegression().fit(sparse.csr_array(X), y)",
+    "large softmax fit": "LogisticRegression().fit(np.tile(X, (50, 100)), np.arange(6000) % 10)",
+    "automatic model": "AutoClassifier().fit(np.random.default_rng(0).normal(size=(1200, 10)), np.tile(y, 10))",
     "stochastic ascent": "LogisticRegression(solver='sga').fit(X, y)",
     "SVM fit": "SVC().fit(X, y).predict(X)",
     "SVM fit and leave-one-out": "leave_one_out(SVC(), X, y)",

@@ -124,3 +124,14 @@ def test_products_with_a_few_vectors_are_those_of_blas(n_rows, width, n_vectors,
     tolerance = 1000 * np.finfo(dtype).eps
     np.testing.assert_allclose(few_vectors.dot(vectors, rows), vectors @ rows.T, atol=tolerance)
     np.testing.assert_allclose(few_vectors.rmatvec(responses, rows), responses @ rows, atol=tolerance)
+
+
+def test_pair_sums_in_float32_do_not_depend_on_what_has_run_before():
+    random = np.random.default_rng(0)
+    rows, others = (columnwise.Coordinates.of(random.uniform(0, 3, (n, 7)), 1.3, np.float32) for n in (9, 600))
+    scales, weights = random.random((2, 7), np.float32)
+    found = []
+    for threshold in (0, np.inf):
+        with mock.patch.object(columnwise, "TERMS_WORTH_LOADING", threshold):
+            found.append(columnwise.pair_sums(rows, others, scales, weights))
+    np.testing.assert_array_equal(*found)
