@@ -15,7 +15,7 @@ from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
 from rankone._labelling.rules import Answer, completed
 from rankone._labelling.snapshot import Snapshot
-from rankone._labelling.spelling import NewClassError, Speller, likely_meant
+from rankone._labelling.spelling import COMMON_CLASS, NewClassError, Speller, likely_meant
 from rankone._tables.cells import as_shown, blank, cell_text
 from rankone._tables.formats.editor import UnwritableError
 from rankone._tables.marks import SKIPPED, marks_column, read_marks
@@ -28,9 +28,8 @@ from rankone._targets.multilabel import Multilabel
 # A batch is a file of its own. Only what says how the cells are meant carries over from the table.
 _SHARED_READING = ("dates", "missing", "spellings", "years_from", "times")
 _SKIP_WORDS = ("skip", "skipped")
-# A new class that a batch has so many times is taken as meant.
+# With fewer labels than this, a class may well be still to come.
 _MANY_LABELS = 30
-_USUAL_COUNT = 3
 
 
 class OtherCellsLeft(Note):
@@ -153,8 +152,8 @@ class _Sorter:
         self._counts = Counter(snapshot.key(part) for label in labels for part in speller.parts(label))
         self._before = snapshot
         # If every class has come up several times, a new one is far more likely to be a slip.
-        sizes = speller.target.class_counts.values()
-        self._has_every_class = len(sizes) > 1 and min(sizes) >= _USUAL_COUNT and sum(sizes) >= _MANY_LABELS
+        n_labels = sum(speller.target.class_counts.values())
+        self._has_every_class = speller.are_all_common and n_labels >= _MANY_LABELS
         self._speller = speller
         self._history = history
         self._person = person_key(person)
@@ -204,7 +203,7 @@ class _Sorter:
             template = "{label!r} is no class so far. If it is a new one, add it with `rankone classes --add`."
             raise NewClassError(template, label=label, nearest=None)
         key = self._before.key(label)
-        usual = [other for other, count in self._counts.items() if count >= _USUAL_COUNT]
+        usual = [other for other, count in self._counts.items() if count >= COMMON_CLASS]
         is_lone_word = self._counts[key] == 1 and key.isalpha()
         if is_lone_word and (meant := likely_meant(key, usual)):
             raise NewClassError("{label!r} looks like a slip for {nearest!r}.", label=label, nearest=meant)

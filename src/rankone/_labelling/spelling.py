@@ -24,6 +24,7 @@ from rankone._targets.base import Target
 from rankone._targets.goals import Goal
 from rankone._targets.outcomes import FAILED, Outcomes, says_failed
 
+# A class that has come up so many times is in common use. A new one that a batch has so often is taken as meant.
 COMMON_CLASS = 3
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 # What people put between a decision and its reason.
@@ -149,12 +150,16 @@ class Speller:
             raise UnwritableError("A full text is excluded with a reason, as in 'exclude: wrong design'.", label=cell)
         raise self.unknown_class(cell)
 
+    @property
+    def are_all_common(self) -> bool:
+        """Whether there are several classes, and each has come up several times."""
+        sizes = self.target.class_counts.values()
+        return len(sizes) > 1 and min(sizes) >= COMMON_CLASS
+
     def likely_slips(self, labels: Iterable[Any]) -> list[Note]:
         """Note each new class that is spelled nearly as the sought one is; or as any other, once all are common."""
         if not self.target.has_classes or self.is_screening:
             return []
-        sizes = self.target.class_counts.values()
-        are_common = len(sizes) > 1 and min(sizes) >= COMMON_CLASS
         parts = {str(part) for label in labels for part in self.parts(label)}
         new = sorted(part for part in parts if self.target.key(part) not in ("", *self.classes) and not is_number(part))
         slips = [(part, self.unknown_class(part).nearest) for part in new]
@@ -162,7 +167,7 @@ class Speller:
         return [
             NewClassIsClose(part, str(nearest))
             for part, nearest in slips
-            if nearest and (are_common or self.target.key(nearest) == sought)
+            if nearest and (self.are_all_common or self.target.key(nearest) == sought)
         ]
 
     def unknown_class(self, label: Any) -> NewClassError:

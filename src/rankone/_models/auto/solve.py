@@ -138,13 +138,13 @@ class GaussianProcess:
         whitening = np.pad(self.factor.whitening, (1, 0))
         whitening[0, 0] = 1.0
         both = lower_product(self.root, whitening)
+        coefficients = whitening.T @ self.beta
 
         def visit(rows: Array) -> Array:
             kernel = np.hstack([np.ones((len(rows), 1)), self.factor.against(rows)])
             whitened = times_lower(kernel, both)
             return np.column_stack([np.vecdot(whitened, whitened), kernel @ coefficients])
 
-        coefficients = whitening.T @ self.beta
         return self._held_out(by_blocks(visit, X, len(self.root)), Y, weights)[:2]
 
     def _held_out(self, found: Array, Y: Array, weights: Array) -> tuple[Array, Array, Array]:

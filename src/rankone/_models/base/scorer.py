@@ -129,8 +129,9 @@ class Scorer(ABC):
         is_fitted = places[others] >= 0
         fitted_places = places[others[is_fitted]]
         fitted_ends = np.r_[0, np.cumsum(is_fitted)][ends]
-        spans = zip(pairwise(ends.tolist()), pairwise(fitted_ends.tolist()), strict=True)
-        return singles, [(others[slice(*own)], fitted_places[slice(*fitted_own)]) for own, fitted_own in spans]
+        rows_by_group = [others[start:stop] for start, stop in pairwise(ends.tolist())]
+        places_by_group = [fitted_places[start:stop] for start, stop in pairwise(fitted_ends.tolist())]
+        return singles, list(zip(rows_by_group, places_by_group, strict=True))
 
     def mean(self, values: Array, loss: Array) -> float:
         """Give the weighted mean of `values` over the rows with a finite loss."""
