@@ -96,6 +96,17 @@ def two_sum(total: float, term: float) -> tuple[float, float]:
     return rounded, (total - (rounded - taken)) + (term - taken)
 
 
+def product_row(features: Any, row: int, out: Any) -> None:
+    """In a compiled loop, put in `out` the products of one row with all of them, given as (features, rows)."""
+    for k in range(len(out)):
+        out[k] = 0.0
+    for feature in range(len(features)):
+        values = features[feature]
+        own = values[row]
+        for k in range(len(out)):
+            out[k] += own * values[k]
+
+
 def prefetch(array: Any, index: int) -> None:
     """In a compiled loop, start to load this entry of a vector from memory, and do not wait for it.
 
@@ -123,7 +134,7 @@ def _register_helpers() -> None:
         return context.get_dummy_value()
 
     # They keep flags of their own, since adding in another order would undo their care with rounding.
-    for helper in (vector_exp, odds_and_miss, two_sum):
+    for helper in (vector_exp, odds_and_miss, two_sum, product_row):
         numba.extending.register_jitable(forceinline=True, fastmath={"contract"})(helper)
     instruction = numba.extending.intrinsic(lambda _, array, index: (numba.types.none(array, index), emit))
     numba.extending.overload(prefetch, strict=False)(

@@ -54,9 +54,8 @@ class DualState:
         return up - level, down + level, top + bottom
 
     def step(self, square: Array, eps: float, max_steps: int) -> int:
-        steps = smo.pair_steps if self.fit_intercept else smo.single_steps
-        limits = self.low[None], self.high[None], eps, max_steps
-        return int(steps(square[None], self.beta[None], self.residuals[None], *limits)[0])
+        state = square[None], self.beta[None], self.residuals[None], self.low[None], self.high[None], eps, max_steps
+        return int((smo.pair_steps(*state, False) if self.fit_intercept else smo.single_steps(*state))[0])
 
 
 class Decomposition:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -110,27 +109,37 @@ class Solutions:
             self.weights[place] = solution.weights
 
 
-def _pair_grams(rows: SvmRows, *, fit_intercept: bool) -> Callable[[Array], Array]:
-    """Give what makes the Gram matrices of some pairs, from their (pairs, size) members."""
-    if rows.features is not None and rows.features.width <= NARROW:
-        features = rows.features.rows(slice(None))[:, : rows.features.width - fit_intercept]
+@dataclass(frozen=True)
+class _Kernels:
+    """The kernels of a batch of pairs. Each one's source is its Gram matrix, or its (features, rows)."""
 
-        def multiplied(members: Array) -> Array:
-            own = features[members]
-            return own @ own.transpose(0, 2, 1).copy()
+    sources: Array
+    are_features: bool
 
-        return multiplied
-    square = rows.gram.whole()
+    def rows(self, chosen: Array) -> Array:
+        """Give each pair's `chosen` rows of its Gram matrix."""
+        problems = np.arange(len(chosen))[:, None]
+        return self.sources[problems, :, chosen] @ self.sources if self.are_features else self.sources[problems, chosen]
 
-    def gathered(members: Array) -> Array:
-        grams = np.empty((*members.shape, members.shape[1]))
-        smo.gather_each(square, members, members, grams)
-        return grams
+    def times(self, beta: Array) -> Array:
+        products = (self.sources @ beta[:, :, None])[:, :, 0]
+        return (products[:, None] @ self.sources)[:, 0] if self.are_features else products
 
-    return gathered
+    def step(self, beta: Array, residuals: Array, margins: Margins, eps: float) -> Array:
+        """Run SMO on each pair, and count its steps."""
+        state = self.sources, beta, residuals, *margins.limits(), eps, WHOLE_STEPS_A_ROW * beta.shape[1]
+        return smo.pair_steps(*state, self.are_features) if margins.fit_intercept else smo.single_steps(*state)
 
 
-def _step_to_margin(grams: Array, beta: Array, residuals: Array, margins: Margins) -> None:
+def _gathered(store: Array, members: Array, *, are_features: bool) -> _Kernels:
+    """Take some pairs' (pairs, size) members from all the rows' Gram matrix, or from their (features, rows)."""
+    slots = np.tile(np.arange(len(store)), (len(members), 1)) if are_features else members
+    sources = np.empty((*slots.shape, members.shape[1]))
+    smo.gather_each(store, slots, members, sources)
+    return _Kernels(sources, are_features)
+
+
+def _step_to_margin(kernels: _Kernels, beta: Array, residuals: Array, margins: Margins) -> None:
     """Solve for the β that are between their limits, which SMO only creeps towards. Where that breaks one, stay."""
     low, high = margins.limits()
     is_free = (low < beta) & (beta < high)
@@ -138,7 +147,7 @@ def _step_to_margin(grams: Array, beta: Array, residuals: Array, margins: Margin
     problems = np.arange(len(beta))[:, None]
     chosen = np.argsort(~is_free, axis=1, kind="stable")[:, :count]
     is_used = is_free[problems, chosen]
-    kernel_rows = grams[problems, chosen] * is_used[:, :, None]
+    kernel_rows = kernels.rows(chosen) * is_used[:, :, None]
     system = np.zeros((len(beta), count + 1, count + 1))
     system[:, :count, :count] = np.take_along_axis(kernel_rows, chosen[:, None], axis=2) * is_used[:, None]
     # The last equation keeps the sum of β, and its unknown is the intercept.
@@ -160,9 +169,9 @@ def _step_to_margin(grams: Array, beta: Array, residuals: Array, margins: Margin
 
 def solve_small_pairs(pairs: Pairs, rows: SvmRows, tol: float) -> Solutions:
     """SMO on the small pairs, a batch to a call. The others are left not optimal."""
-    grams_of = _pair_grams(rows, fit_intercept=pairs.margins.fit_intercept)
     found, margins = Solutions(pairs), pairs.margins
-    steps = smo.pair_steps if margins.fit_intercept else smo.single_steps
+    features = rows.features if margins.fit_intercept and rows.features and rows.features.width <= NARROW else None
+    store = rows.gram.whole() if features is None else np.ascontiguousarray(features.rows(slice(None))[:, :-1].T, float)
     widths = np.where(pairs.sizes > 4 * PADDING, -(-pairs.sizes // PADDING) * PADDING, pairs.sizes)
 
     def visit(batch: Array) -> None:
@@ -171,25 +180,26 @@ def solve_small_pairs(pairs: Pairs, rows: SvmRows, tol: float) -> Solutions:
         is_own = offsets < pairs.sizes[batch, None]
         places = pairs.starts[batch, None] + offsets * is_own
         padded = replace(margins[places], costs=margins.costs[places] * is_own)
-        grams = grams_of(pairs.members[places])
+        kernels = _gathered(store, pairs.members[places], are_features=features is not None)
         beta = np.zeros(places.shape)
         residuals = padded.signs.copy()
-        state = grams, beta, residuals, *padded.limits()
-        found.n_steps[batch] = steps(*state, ROUGH, WHOLE_STEPS_A_ROW * len(offsets))
+        found.n_steps[batch] = kernels.step(beta, residuals, padded, ROUGH)
         if found.n_steps[batch].mean() > SLOW_STEPS_A_ROW * len(offsets):
-            _step_to_margin(grams, beta, residuals, padded)
-        found.n_steps[batch] += steps(*state, max(FINEST, tol / 1000), WHOLE_STEPS_A_ROW * len(offsets))
-        scores = (grams @ beta[:, :, None])[:, :, 0]
+            _step_to_margin(kernels, beta, residuals, padded)
+        found.n_steps[batch] += kernels.step(beta, residuals, padded, max(FINEST, tol / 1000))
+        scores = kernels.times(beta)
         found.beta[places[is_own]] = beta[is_own]
         found.scores[places[is_own]] = scores[is_own]
         found.lowest[batch], found.highest[batch] = padded.intercept_ranges(scores)
 
     is_small = pairs.sizes <= SMALL
     alike = {width: np.flatnonzero(is_small & (widths == width)) for width in np.unique(widths[is_small])}
-    parallel_map(
-        visit,
-        [members[part] for width, members in alike.items() for part in blocks(len(members), BATCH_CELLS // width**2)],
-    )
+    batches = [
+        members[part]
+        for width, members in alike.items()
+        for part in blocks(len(members), BATCH_CELLS // (width * (width if features is None else 3 * len(store))))
+    ]
+    parallel_map(visit, sorted(batches, key=len, reverse=True))
     found.intercepts = (found.lowest + found.highest) / 2
     # The gap of `certify`.
     shortfalls, alphas = found.shortfalls, np.abs(found.beta)

@@ -7,7 +7,7 @@ integers does: each value's low bits are replaced by its index.
 
 import numpy as np
 
-from rankone._core.compiled import compiled
+from rankone._core.compiled import compiled, product_row
 from rankone._core.types import Array
 
 INDEX_MASK = 2**12 - 1
@@ -16,16 +16,34 @@ MAX_ROWS = INDEX_MASK + 1
 
 @compiled
 def pair_steps(
-    grams: Array, betas: Array, all_residuals: Array, lows: Array, highs: Array, eps: float, max_steps: int
+    sources: Array,
+    betas: Array,
+    all_residuals: Array,
+    lows: Array,
+    highs: Array,
+    eps: float,
+    max_steps: int,
+    are_features: bool,
 ) -> Array:
-    """In each problem, move pairs of β, keeping their sum, until no two residuals differ by `eps`. Counts the steps."""
-    counts, n = np.zeros(len(grams), np.int64), betas.shape[1]
-    for problem in range(len(grams)):
-        gram, beta, residuals = grams[problem], betas[problem], all_residuals[problem]
+    """In each problem, move pairs of β, keeping their sum, until no two residuals differ by `eps`. Counts the steps.
+
+    A problem's source is its Gram matrix, or its (features, rows). Those give only the rows of it that are used.
+    """
+    counts, n = np.zeros(len(sources), np.int64), betas.shape[1]
+    computed = np.empty((n * are_features, n))
+    diagonal, is_known = np.empty(n), np.empty(n, np.bool_)
+    # Barriers hide the rows at a limit from the two searches.
+    up_barrier, down_barrier = np.empty(n), np.empty(n)
+    for problem in range(len(sources)):
+        source, beta, residuals = sources[problem], betas[problem], all_residuals[problem]
         low, high = lows[problem], highs[problem]
-        diagonal = np.diag(gram)
-        # Barriers hide the rows at a limit from the two searches.
-        up_barrier, down_barrier = np.empty(n), np.empty(n)
+        gram = computed if are_features else source
+        for k in range(n):
+            diagonal[k] = 0.0 if are_features else source[k, k]
+            is_known[k] = not are_features
+        for feature in range(len(source) * are_features):
+            for k in range(n):
+                diagonal[k] += source[feature, k] ** 2
         for k in range(n):
             up_barrier[k] = 0.0 if beta[k] < high[k] else np.inf
             down_barrier[k] = 0.0 if beta[k] > low[k] else np.inf
@@ -35,6 +53,9 @@ def pair_steps(
             floor = min(floor, residuals[k] + down_barrier[k])
         for count in range(max_steps + 1):
             counts[problem] = count
+            if not is_known[j]:
+                is_known[j] = True
+                product_row(source, j, gram[j])
             first, second, best = gram[i], gram[j], np.int64(0)
             for k in range(n):
                 residuals[k] -= step * (first[k] - second[k])
@@ -45,6 +66,9 @@ def pair_steps(
             if best <= INDEX_MASK or count == max_steps:
                 break
             i = int(best & INDEX_MASK)
+            if not is_known[i]:
+                is_known[i] = True
+                product_row(source, i, gram[i])
             first, top, first_diagonal, best = gram[i], residuals[i], diagonal[i], np.int64(0)
             widest = np.int64(0)
             for k in range(n):
