@@ -30,6 +30,7 @@ from harness import check, in_parallel, public_file
 
 DRAWS, SIZES, POOL_ROWS = int(os.environ.get("RANKONE_DRAWS", "400")), (20, 50, 200), 1000
 COLUMNS, SLOPES = ["a", "b", "c"], np.array([1.5, -0.7, 0.0])
+WORDS = np.array(list(map("".join, itertools.product("bcdfghk", ["ata", "emo", "ilu", "osa"], "lmnprst"))))
 CLASSES, AMOUNTS = (
     ("noise", "signal", "rare", "groups", "repeated"),
     ("noise", "signal", "skewed", "groups", "repeated"),
@@ -343,4 +344,41 @@ def coverage_predictions():
     )
 
 
-JOBS = [coverage, coverage_auc, coverage_spam, coverage_predictions]
+def drawn_texts(strength, share, n_rows, seed):
+    """Twelve words each. With the chance `strength`, a word is from the third of them that its class favours."""
+    random = np.random.default_rng(seed)
+    y = (random.random(n_rows) < share).astype(int)
+    third = len(WORDS) // 3
+    telling = random.integers(third, size=(n_rows, 12)) + third * y[:, None]
+    words = np.where(random.random((n_rows, 12)) < strength, telling, random.integers(len(WORDS), size=(n_rows, 12)))
+    return pd.DataFrame({"note": list(map(" ".join, WORDS[words])), "y": y})
+
+
+def text_intervals(job):
+    """Whether the intervals for the loss and the AUC held, and by how much the error and the AUC were too high."""
+    model, strength, share, n_rows, seed = job
+    new = drawn_texts(strength, share, 1500, 2**31 + seed)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        fit = rankone.fit(drawn_texts(strength, share, n_rows, seed), "y", text=["note"], model=model)
+        odds = fit.model.decision_function(new)
+    error, auc = np.mean((odds > 0) != new["y"]), roc_auc_score(new["y"], odds)
+    said = fit.loo
+    return (
+        held(true_loss(fit.model, new, fit.search.measure), *fit.search.corrected_loss_interval),
+        held(auc, *said.auc_interval),
+        said.expected_error_rate - error,
+        said.auc - auc,
+    )
+
+
+def coverage_text():
+    print(f"{DRAWS // 4} draws a setting: coverage for the loss and the AUC; bias of the error and the AUC")
+    worst = 1.0
+    for setting in itertools.product([None, "vectors"], [0.0, 0.25], [0.5, 0.25], [40, 150]):
+        found = np.nanmean(in_parallel(text_intervals, [(*setting, seed) for seed in range(DRAWS // 4)]), axis=0)
+        print("    model {}, signal {}, share {}, {} rows:".format(*setting), *found.round(3), flush=True)
+        worst = min(worst, *found[:2])
+    check("least coverage", worst, least=0.92)
+
+
+JOBS = [coverage, coverage_text, coverage_auc, coverage_spam, coverage_predictions]

@@ -55,7 +55,7 @@ def test_held_out_scores_are_those_of_refits(seed, kind):
     model = L2SVC(C, loss=kind[1]) if kind[0] else L2SVR(C)
     slow, fit = refits(model, X, y, weights, groups), model.solved(X, y, weights, 1e-10)
     for exact in (True, False):
-        (found, method) = fit.held_out(loo_module.L2Loo(X, groups), exact=exact)
+        found, method, _ = fit.held_out(loo_module.L2Loo(X, groups), exact=exact)
         errors = np.abs(found.values + fit.centre - slow).max(axis=0)
         assert (errors <= found.bound + 1e-4).all()
         assert method == "one-step" or errors.max() < 1e-4
@@ -64,7 +64,7 @@ def test_held_out_scores_are_those_of_refits(seed, kind):
 def test_with_many_support_rows_whole_folds_leave(monkeypatch):
     X, y, weights, _, C = problem(2, 2)
     monkeypatch.setattr(loo_module, "MOST_SUPPORT", 3)
-    found, method = L2SVC(C).solved(X, y, weights, 1e-10).held_out(loo_module.L2Loo(X, None), exact=False)
+    found, method, _ = L2SVC(C).solved(X, y, weights, 1e-10).held_out(loo_module.L2Loo(X, None), exact=False)
     folds = np.random.default_rng(0).permutation(len(y)) % 5
     slow = refits(L2SVC(C), X, y, weights, folds)
     np.testing.assert_allclose(found.values[:, np.argsort(folds, kind="stable")], slow, atol=0.02)

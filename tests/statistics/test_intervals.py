@@ -179,7 +179,7 @@ def test_coverage_counts_groups_and_needs_typical_rows(tmp_path):
     )
     with pytest.raises(library.InputError, match=r"8 groups.*at most 0.888"):
         library.fit(table, "y", group="g").model.predict(table, coverage=0.9)
-    with pytest.warns(library.Note, match="needs a random sample"):
+    with pytest.warns(library.Note, match="label a random sample"):
         library.fit(table.assign(y=y[:30]), "y").model.predict(table, coverage=0.9)
     table = table_of(3000)
     sets = labelled(table, C=1).model.predict(table, coverage=0.9)["possible"]

@@ -14,7 +14,11 @@ from sklearn.metrics import roc_auc_score
 
 import rankone
 from rankone import Campaign, InputError, LogisticRegression, datasets, fit, load
+from rankone._evaluation.leave_one_out import leave_one_out
+from rankone._evaluation.statistics.measures import MEASURES, HeldRows
 from rankone._evaluation.study.copies import LIKE_TEXTS
+from rankone._models.gaussian.estimator import GaussianClassifier
+from rankone._models.l2_svm.estimator import L2SVC
 
 
 def ward(n_rows=300, seed=0):
@@ -226,7 +230,7 @@ def test_with_no_signal_the_error_is_about_a_half():
 
 @pytest.mark.parametrize("options", [{"text": ["note"]}, {"text": ["note"], "model": "vectors"}])
 @pytest.mark.parametrize("sizes", [(4, 2, 3), (10, 10)])
-def test_a_model_whose_scores_ignore_the_shares_is_not_flattered_by_noise(options, sizes):
+def test_noise_makes_a_model_of_text_look_neither_better_nor_worse_than_chance(options, sizes):
     words = ["".join(letters) for letters in product("bcdfghk", ["ata", "emo", "ilu", "osa"], "lmnprst")]
     errors = []
     for seed in range(6):
@@ -234,7 +238,30 @@ def test_a_model_whose_scores_ignore_the_shares_is_not_flattered_by_noise(option
         y = random.permutation(np.repeat(list("abc")[: len(sizes)], sizes))
         table = pd.DataFrame({"note": [" ".join(random.choice(words, 12)) for _ in y], "y": y})
         errors.append(fit(table, "y", **options).loo.expected_error_rate)
-    assert np.mean(errors) > 1 - max(sizes) / sum(sizes) - 0.07
+    assert -0.07 < np.mean(errors) - (1 - max(sizes) / sum(sizes)) < 0.15
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(1e-4),
+        LogisticRegression(1e-4, fit_intercept=False),
+        L2SVC(1e-4),
+        L2SVC(0.01),
+        L2SVC(1, loss="squared"),
+        GaussianClassifier(),
+        GaussianClassifier(priors=[0.5, 0.5]),
+    ],
+    ids=repr,
+)
+def test_the_correction_for_shares_leaves_noise_ranked_by_chance(model):
+    y = np.arange(60) % 2
+    areas = []
+    for seed in range(30):
+        X = sparse.random_array((60, 400), density=0.02, rng=seed).toarray()
+        X = X.reshape(60, 4, 100).sum(axis=2) if isinstance(model, GaussianClassifier) else X
+        areas.append(MEASURES["auc"].value(HeldRows.of(leave_one_out(model, X, y), y, np.ones(60), None)))
+    assert 0.4 < np.mean(areas) < 0.55
 
 
 def test_the_best_setting_is_by_all_its_runs_and_is_given_in_full():

@@ -1,6 +1,7 @@
 """Every family on awkward data and at extreme settings gives the right answer, or says why not."""
 
 import warnings
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -154,3 +155,19 @@ def test_a_linear_svm_in_vast_units_says_that_it_is_not_optimal():
     X, y = noisy_classes(61, 3)
     with pytest.warns(ConvergenceWarning, match="Scale the columns"):
         assert SVC(kernel="linear").fit(X * 1e150, y).certificate_.status == "not_converged"
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("model", [LogisticRegression(), SVC(kernel="linear")])
+def test_a_certificate_still_says_something_when_every_column_is_a_timestamp(model, n_classes):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, 100)) + 1.7e12
+    near = X - 1.7e12
+    y = np.digitize(near[:, 0] + random.normal(size=150), [0, 1][: n_classes - 1])
+    far, plain = (clone(model).fit(rows, y) for rows in (X, near))
+    assert far.certificate_.status == "optimal" and far.certificate_.gap < 0.2 * far.certificate_.objective
+    exact = [
+        float(Fraction(b) + sum(map(Fraction, w)) * 17 * 10**11) for w, b in zip(far.coef_, far.intercept_, strict=True)
+    ]
+    exact = np.array(exact) - np.mean(exact) * (isinstance(model, LogisticRegression) and n_classes > 2)
+    np.testing.assert_allclose(exact, plain.intercept_, atol=2e-3)

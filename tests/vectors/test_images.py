@@ -184,3 +184,26 @@ def test_labels_from_folders_follow_a_move_and_spare_what_a_person_did(tmp_path)
     labels().replace("dots", "").to_csv(tmp_path / "images.csv")
     (tmp_path / "disc/0.png").rename(tmp_path / "dots/0.png")
     assert labels().tolist() == ["dots", "disc", "", "", "", ""]
+
+
+@pytest.mark.parametrize("is_renumbered", [False, True])
+def test_a_batch_s_answers_reach_photos_that_moved_while_it_was_out(rankone, is_renumbered):
+    photos(Path("photos"), 9)
+    rankone("next", "photos", "--target", "shape", "-n", "9", "--out", "batch.csv")
+    batch = pd.read_csv("batch.csv")
+    batch["shape"] = batch["image"].str.partition("/")[0]
+    batch.to_csv("batch.csv", index=False)
+    Path("photos/disc").rename("photos/round")
+    rankone("status", "photos", "--target", "shape")
+    if is_renumbered:
+        # The discs take the names that other photos had.
+        other = next(name for name in batch["shape"] if name != "disc")
+        for old, new in zip(*(sorted(Path("photos", name).iterdir()) for name in ("round", other)), strict=True):
+            new.rename(Path("photos", other, f"was_{new.name}"))
+            old.rename(new)
+    else:
+        Path("photos/round").rename("photos/2024")
+    rankone("label", "photos", "--target", "shape", "--from", "batch.csv")
+    table = pd.read_csv("photos/images.csv")
+    assert table["shape"].tolist() == batch.sort_values("row")["shape"].tolist()
+    assert not table["image"].str.startswith(("disc", "round")).any()

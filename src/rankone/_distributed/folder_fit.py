@@ -9,6 +9,7 @@ import dask
 import numpy as np
 
 from rankone._core import progress
+from rankone._core.labels import encode_labels
 from rankone._core.messages import InputError, Note, OptionError
 from rankone._core.notes import Notes
 from rankone._distributed.cluster import Keep
@@ -27,6 +28,7 @@ from rankone._features.columns.choose import feature_names
 from rankone._jobs.fit_result import FitResult
 from rankone._jobs.tables.options import Options
 from rankone._models.base.family import Family
+from rankone._models.base.shares import logarithmic_shifts
 from rankone._tables.notes import FilledWithLabels
 from rankone._tables.read import named_target
 from rankone._targets.reading import read_target
@@ -125,6 +127,8 @@ def _study(family: Family, given: Options, data: Dataset, labeller: Labeller, ro
         if (lazy_values := getattr(loo, name)) is not None
     }
     truth, gathered = dask.compute(y[places], lazy)
+    if data.n_classes and len(places) == metrics.n_rows:
+        gathered["share_shifts"] = logarithmic_shifts(encode_labels(truth, np.ones(len(truth)), None), None)
     held = HeldRows.of(replace(loo, **gathered), truth, np.ones(len(places)), None)
     estimate = whole_table_error(data, held, model, np.isin(places, sampled)) if len(sampled) else None
     typical = np.isin(places, sampled) | (not len(sampled) or not data.counts.n_open)

@@ -73,7 +73,6 @@ def leave_partitions_out(
         error_bound=bound,
         classes=found.classes,
         unscored_rows=np.array(unscored, dtype=np.intp),
-        follows_shares=bool(proba),
     )
     return LazyLoo(model, result, is_exact, float(worst), measured)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note, naming
 from rankone._core.result import Result
+from rankone._jobs.tables.photos import with_current_names
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
@@ -76,7 +77,8 @@ def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
         for name in snapshot.target.columns:
             batch.column(name, "target")
         cells = snapshot.target.label_at(batch, np.arange(len(batch.frame)))
-        rows = store.find_rows(batch, _numbers_sent(batch, snapshot.table)).tolist()
+        numbers = _numbers_sent(batch, snapshot.table)
+        rows = store.find_rows(with_current_names(batch, numbers, snapshot.table), numbers).tolist()
     marks = read_marks(batch.cells(marks_column(batch, target)))
     found = [row for row in rows if row >= 0]
     labels = [cell_text(cell) if snapshot.key(cell) else "" for cell in cells]

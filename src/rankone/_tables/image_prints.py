@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,12 +16,16 @@ PIECE = 32_768
 
 
 class Print(NamedTuple):
-    """A file's size and time, and a hash of its content. `folder` is the one that it has had its label from, if any."""
+    """A file's size and time, and a hash of its content.
+
+    `folder` is the one that it has had its label from, if any. `former` lists the names that it has had.
+    """
 
     size: int
     modified: int
     digest: str
     folder: str = ""
+    former: Sequence[str] = ()
 
 
 def read_prints(folder: Path) -> dict[str, Print]:
@@ -57,6 +61,12 @@ def moves(earlier: dict[str, Print], now: dict[str, Print]) -> dict[str, str]:
             arrivals[found.digest].append(name)
     left = (name for name, found in earlier.items() if name not in now or now[name].digest != found.digest)
     return {name: arrivals[earlier[name].digest].pop(0) for name in left if arrivals[earlier[name].digest]}
+
+
+def after_moves(earlier: dict[str, Print], moved: dict[str, str]) -> dict[str, Print]:
+    """File the records of moved images under their new names. One that is gone stays, as it may yet come back."""
+    staying = {name: found for name, found in earlier.items() if name not in moved}
+    return staying | {new: earlier[old]._replace(former=[*earlier[old].former, old]) for old, new in moved.items()}
 
 
 def _digest(path: Path, size: int) -> str:

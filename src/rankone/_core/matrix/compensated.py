@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from rankone._core.types import Array
+from rankone._core.types import EPS, Array
 
 _SPLITTER = 2.0**27 + 1
+NEGLIGIBLE_OFFSET = 1e-10
 
 
 def _halves(values: Array) -> tuple[Array, Array]:
@@ -42,3 +43,20 @@ def accurate_dot(vector: Array, matrix: Array) -> tuple[Array, Array]:
     products, errors = two_product(vector[:, None], matrix)
     high, low = accurate_sum(products)
     return _two_sum(high, low + errors.sum(axis=0))
+
+
+def offsets_of(weights: Array, centre: Array) -> tuple[Array, Array]:
+    """Give `weights @ centre`, and a bound on the error of an intercept from which that is taken.
+
+    Far from the origin, a plain sum's bound would leave a certificate with nothing to say.
+    """
+    offsets = weights @ centre
+    rounding = (np.count_nonzero(centre) + 4) * EPS
+    errors = rounding * (np.abs(weights) @ np.abs(centre))
+    if not errors.max() > NEGLIGIBLE_OFFSET:
+        return offsets, errors
+    with np.errstate(all="ignore"):
+        accurate = accurate_dot(centre, weights.T)[0]
+    if not np.isfinite(accurate).all():
+        return offsets, errors
+    return accurate, 4 * EPS * np.abs(accurate) + 4 * rounding * errors

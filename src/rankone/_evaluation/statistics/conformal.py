@@ -18,7 +18,8 @@ MOST_KEPT = 2000
 class RowsMayBeChosen(Note):
     template = (
         "The model was fitted to only some of its table's rows. If rankone chose those, they are not like new ones, "
-        "and {coverage=} needs a random sample: label one from {sample_call}, and fit again."
+        "and the answers here may miss more often than {coverage=} says. To be sure, label a random sample from "
+        "{sample_call}, and fit again."
     )
 
 

@@ -48,20 +48,14 @@ class HeldRows:
 
     @classmethod
     def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None) -> "HeldRows":
-        """Take the rows of a LooResult. Only one that `follows_shares` is corrected for the row that has left."""
+        """Take the rows of a LooResult."""
         if loo.classes is None:
             return cls(np.asarray(y, dtype=np.float64), loo.predicted, weights, groups)
         codes, guesses = (
             np.searchsorted(loo.classes, labels).clip(0, len(loo.classes) - 1) for labels in (y, loo.predicted)
         )
-        logits = ranks = logits_behind(loo.decision)
-        if loo.follows_shares:
-            units = np.arange(len(y)) if groups is None else groups
-            masses = weights * (codes == np.arange(len(logits))[:, None])
-            left = np.array([class_mass.sum() - np.bincount(units, class_mass)[units] for class_mass in masses])
-            shares_left = left / masses.sum(axis=1, keepdims=True).clip(1e-300)
-            # A class with no other row is known only by its name, which no row's leaving changes.
-            ranks = logits - np.log(np.where(shares_left > 1e-9, shares_left, 1.0))
+        logits = logits_behind(loo.decision)
+        ranks = logits if loo.share_shifts is None else logits + loo.share_shifts
         return cls(codes, guesses, weights, groups, loo.proba, against_the_rest(logits), against_the_rest(ranks))
 
     def __getitem__(self, rows: Array) -> "HeldRows":

@@ -2,10 +2,11 @@
 
 import os
 import posixpath
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from rankone._labelling.journal import Journal
 from rankone._labelling.paths import has_journal, journal_path
 from rankone._tables.cells import as_shown, blank, name_key
 from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder, listed_images
-from rankone._tables.image_prints import moves, read_prints, take_prints, write_prints
+from rankone._tables.image_prints import Print, after_moves, moves, read_prints, take_prints, write_prints
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table, find_columns
@@ -68,24 +69,64 @@ def table_for(source: Any, target: str | None, notes: Notes, *, from_folders: bo
 
 def follow_moves(path: Path, notes: Notes) -> None:
     """Rename the rows of a folder's table whose images have been moved, if it can be written. It gains no row."""
-    if not is_image_folder(path.parent) or not _find_moves(path.parent):
+    if not is_image_folder(path.parent):
+        return
+    listed = listed_images(path.parent, ReadOptions())
+    # Most calls find nothing, and then need no lock.
+    if not _Changes.since(read_prints(path.parent), path.parent, listed).moved:
         return
     with suppress(PermissionError), naming(path), locked(path):
         kept = open_table(path, ReadOptions(), [IMAGE_COLUMN])
-        moved = _find_moves(path.parent)
-        if moved and IMAGE_COLUMN in kept.places:
-            write_table(_with_moves(kept, moved).frame, path, kept)
-            earlier = read_prints(path.parent)
-            staying = {name: found for name, found in earlier.items() if name not in moved}
-            write_prints(path.parent, staying | {_plain_path(new): earlier[old] for old, new in moved.items()})
-            notes.add([ImagesMoved(len(moved))])
+        changes = _Changes.since(read_prints(path.parent), path.parent, listed)
+        if changes.moved and IMAGE_COLUMN in kept.places:
+            write_table(_with_moves(kept, changes.moved).frame, path, kept)
+            write_prints(path.parent, changes.known)
+            notes.add([ImagesMoved(len(changes.moved))])
 
 
-def _find_moves(folder: Path) -> dict[str, str]:
-    """Pair the old name of each image that has been moved with the cell that names it now."""
-    cells = {_plain_path(cell): cell for cell in listed_images(folder, ReadOptions()).frame[IMAGE_COLUMN]}
-    earlier = read_prints(folder)
-    return {old: cells[new] for old, new in moves(earlier, take_prints(folder, cells, earlier)).items()}
+class _Changes(NamedTuple):
+    """A folder's images as they are `now`, and what is `known` of them from before, under today's names.
+
+    `moved` pairs an image's old name with the cell that names it now.
+    """
+
+    now: dict[str, Print]
+    known: dict[str, Print]
+    moved: dict[str, str]
+
+    @classmethod
+    def since(cls, earlier: dict[str, Print], folder: Path, listed: Table) -> "_Changes":
+        cells = {_plain_path(cell): cell for cell in listed.frame[IMAGE_COLUMN]}
+        now = take_prints(folder, cells, earlier)
+        moved = moves(earlier, now)
+        return cls(now, after_moves(earlier, moved), {old: cells[new] for old, new in moved.items()})
+
+
+def with_current_names(batch: Table, numbers: list[str], table: Table) -> Table:
+    """Give a batch's images the names that they have in a folder's table now. `numbers` are the rows' when sent.
+
+    Where one name has served several images, the row's number decides. If that cannot, the cell is left blank.
+    """
+    if table.path is None or table.path.name != TABLE_NAME or IMAGE_COLUMN not in batch.places:
+        return batch
+    cells = {_plain_path(cell): cell for cell in table.cells(IMAGE_COLUMN)}
+    by_number = dict(zip(map(str, table.frame.index), map(_plain_path, table.cells(IMAGE_COLUMN)), strict=True))
+    heirs = defaultdict(set)
+    for name, found in read_prints(table.path.parent).items():
+        for former in found.former:
+            heirs[former].add(name)
+
+    def current(cell: Any, number: str) -> Any:
+        name = _plain_path(cell)
+        if name not in heirs:
+            return cell
+        bearers = (heirs[name] | {name}) & cells.keys()
+        if len(bearers) > 1:
+            bearers &= {by_number.get(number)}
+        return cells[bearers.pop()] if bearers else ""
+
+    names = list(map(current, batch.cells(IMAGE_COLUMN), numbers))
+    return replace(batch, frame=batch.frame.assign(**{IMAGE_COLUMN: names}))
 
 
 def with_unlisted_images(table: Table) -> Table:
@@ -97,13 +138,11 @@ def with_unlisted_images(table: Table) -> Table:
 
 def _bring_up_to_date(path: Path, listed: Table, target: str, *, from_folders: bool) -> list[Note]:
     kept = open_table(path, ReadOptions(), [IMAGE_COLUMN]) if path.exists() else None
-    cells = {_plain_path(cell): cell for cell in listed.frame[IMAGE_COLUMN]}
     earlier = read_prints(path.parent) if kept else {}
-    prints = take_prints(path.parent, cells, earlier)
-    moved = moves(earlier, prints)
+    now, known, moved = _Changes.since(earlier, path.parent, listed)
     said: list[Note] = []
     if kept and moved and IMAGE_COLUMN in kept.places:
-        kept = _with_moves(kept, {old: cells[new] for old, new in moved.items()})
+        kept = _with_moves(kept, moved)
         said.append(ImagesMoved(len(moved)))
     frame = _with_new_images(kept, listed)
     n_new = len(frame) - len(kept.frame if kept else ())
@@ -111,16 +150,15 @@ def _bring_up_to_date(path: Path, listed: Table, target: str, *, from_folders: b
     name = find_columns(frame.columns, [target])[0] or target
     if kept is None or from_folders:
         frame[name] = frame[name].astype(object) if name in frame else None
-    filed = {
-        moved.get(old, old): found.folder for old, found in earlier.items() if old not in moved.values() or old in moved
-    }
+    filed = {file: found.folder for file, found in known.items()}
     if from_folders:
         said += _label_by_folder(frame, name, filed)
     if said:
         write_table(frame, path, kept or listed)
-    # An image that is gone may yet come back under another name.
-    gone = {old: found for old, found in earlier.items() if old not in moved}
-    prints = gone | {file: found._replace(folder=filed.get(file, "")) for file, found in prints.items()}
+    prints = known | {
+        file: found._replace(folder=filed.get(file, ""), former=known.get(file, found).former)
+        for file, found in now.items()
+    }
     if prints != earlier:
         write_prints(path.parent, prints)
     return said

@@ -56,7 +56,9 @@ class Rows:
         merged = replace(
             self[firsts], weights=np.bincount(places, self.weights), counts=np.bincount(places, self.counts)
         )
-        return merged[np.random.default_rng(0).permutation(len(firsts))]
+        # A sum of a row's bits is the same whatever the order of the columns.
+        order = np.argsort(keys.view(np.uint64).sum(axis=1)[firsts], kind="stable")
+        return merged[np.random.default_rng(0).permutation(order)]
 
     def pools(self) -> Array | None:
         """Say which of a few pools of groups each row is in; None if rows leave one at a time."""

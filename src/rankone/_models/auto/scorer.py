@@ -24,6 +24,7 @@ from rankone._models.auto.solve import GaussianProcess
 from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.logits import logit_result
 from rankone._models.base.scorer import Accuracy, Scored, Scorer
+from rankone._models.base.shares import logarithmic_shifts
 from rankone._models.regression.scorer import amounts_result
 from rankone.kernels._mixture import Scaling
 
@@ -75,7 +76,7 @@ class AutoScorer(Scorer):
             lone = np.flatnonzero(lone_rows(rows.y, rows.costs, self.groups))
             values[lone, rows.y[lone]] = -np.inf
             labels = Labels(model.classes_, rows.y, rows.costs, model.classes_)
-            result = logit_result(self, labels, HeldOut(values.T, bounds))
+            result = logit_result(self, labels, HeldOut(values.T, bounds), logarithmic_shifts(labels, self.groups))
         return Scored(result, max(0.0, result.mean_loss - result.mean_loss_bound), np.nan, method="nested")
 
     @cached_property

@@ -10,7 +10,7 @@ from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import Scorer
 
 
-def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut, *, follows_shares: bool = True) -> LooResult:
+def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut, share_shifts: Array | None) -> LooResult:
     decision = decision_of(held_out.values)
     loss = log_losses(held_out.values, labels.codes)
     return LooResult(
@@ -23,7 +23,7 @@ def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut, *, follows_s
         error_bound=held_out.bound + held_out.shift_bound,
         classes=labels.classes,
         unscored_rows=np.flatnonzero(np.isinf(loss)),
-        follows_shares=follows_shares,
+        share_shifts=share_shifts,
     )
 
 

@@ -27,9 +27,8 @@ class LooResult:
         The labels of the columns of `proba`.
     unscored_rows : ndarray
         Rows that no other row can predict, such as the only one of a class. Their loss is infinite.
-    follows_shares : bool
-        Whether the decisions are logits that move by the logarithms of the classes' shares. Only then are they
-        corrected for the row that has left: in any other model, that would give away each row's label.
+    share_shifts : ndarray of shape (n_classes, n_rows), or None
+        What each row's leaving took from its logits by making its class rarer. Rows are ranked with this put back.
 
     Examples
     --------
@@ -49,4 +48,4 @@ class LooResult:
     error_bound: Array = field(repr=False)
     classes: Array | None
     unscored_rows: Array
-    follows_shares: bool = field(default=False, repr=False)
+    share_shifts: Array | None = field(default=None, repr=False)

@@ -18,6 +18,7 @@ from rankone._models.base.held_out import HeldOut
 from rankone._models.base.logits import log_losses, logit_result
 from rankone._models.base.partition_scorer import PartitionScorer, without_rows
 from rankone._models.base.scorer import Accuracy, NoOptimumError, Scored, Scorer
+from rankone._models.base.shares import logarithmic_shifts
 from rankone._models.gaussian.estimator import GaussianClassifier
 from rankone._models.gaussian.inputs import TooFewRowsError
 from rankone._models.gaussian.loo import Downdates, moments_without_each, predict_with_bounds
@@ -55,7 +56,9 @@ class GaussianScorer(Scorer):
         except TooFewRowsError as error:
             raise NoOptimumError("{cause}", cause=error) from None
         held_out = centred_if_tied(moments.kind, self._hold_out(model, labels, downdates))
-        result = logit_result(self, labels, held_out)
+        result = logit_result(
+            self, labels, held_out, logarithmic_shifts(labels, self.groups) if model.priors is None else None
+        )
         train_loss = np.nan
         # Only a search shows the training loss.
         if accuracy.of != "rows":

@@ -29,10 +29,14 @@ FOLD_TOL = 1e-5
 
 
 class Held(NamedTuple):
-    """(scores, rows), and how they were found: "exact", "one-step" or "5-fold"."""
+    """(scores, rows), and how they were found: "exact", "one-step" or "5-fold".
+
+    For each score, `responses` has the part of a change in the mean target that reaches a row which is held out.
+    """
 
     held_out: HeldOut
     method: str
+    responses: Array
 
 
 class L2Loo:
@@ -59,30 +63,31 @@ class L2Loo:
         is_whole = method == "one-step" and n_rows <= MOST_EXACT and (exact or 4 * sizes @ sizes > n_rows**2)
         gram = self._gram if is_whole else vars(self).get("_gram")
 
-        def visit(k: int) -> Array:
+        def visit(k: int) -> tuple[Array, Array, float]:
             solution, support = solutions[k], supports[k]
             if method != "one-step":
-                found = self._by_folds(problem, targets[k], centred)
-            elif exact:
-                found = self._exactly(problem, targets[k], solution, support)
+                # Whole folds hardly change the classes' shares.
+                found = *self._by_folds(problem, targets[k], centred), 0.0
             else:
                 rows = self._X[support] if gram is None else None
                 among = inner_products(rows, rows) + 1 if gram is None else gram[support][:, support]
-                found = self._one_step(problem, targets[k], solution, support, among, centred)
+                root = inverse_root(among, 0.5 / problem.costs[support])
+                if exact:
+                    found = *self._exactly(problem, targets[k], solution, support, root), _response(root)
+                else:
+                    found = *self._one_step(problem, targets[k], solution, support, root, centred), _response(root)
             progress.advance(1 / len(solutions))
-            return np.array(found)
+            return found
 
-        values, bounds = np.stack(parallel_map(visit, range(len(solutions))), axis=1)
-        return Held(
-            HeldOut(values, bounds.max(axis=0)), "exact" if method == "one-step" and (exact or not hinge) else method
-        )
+        values, bounds, responses = map(np.array, zip(*parallel_map(visit, range(len(solutions))), strict=True))
+        is_exact = method == "one-step" and (exact or not hinge)
+        return Held(HeldOut(values, bounds.max(axis=0)), "exact" if is_exact else method, responses)
 
     def _one_step(
-        self, problem: L2Problem, targets: Array, fit: DualSolution, support: Array, gram: Array, centred: bool
+        self, problem: L2Problem, targets: Array, fit: DualSolution, support: Array, root: Array, centred: bool
     ) -> tuple[Array, Array]:
         costs, units, values = problem.costs, self._units, fit.fitted.copy()
         rounding = _rounding(problem, fit)
-        root = inverse_root(gram, 0.5 / costs[support])
         # The mean of the other rows' targets, whose mean over all the rows is 0.
         shifts = -np.bincount(units, costs * targets) / (costs.sum() - np.bincount(units, costs)).clip(1e-300) * centred
         beta, of_ones = (root.T @ (root @ vector) for vector in (targets[support], np.ones(len(support))))
@@ -119,10 +124,11 @@ class L2Loo:
             left -= leaving @ np.linalg.solve(leaving.T @ leaving, left @ leaving)
             values[rows[places]] = whitened[places] @ left + shifts[unit]
 
-    def _exactly(self, problem: L2Problem, targets: Array, fit: DualSolution, support: Array) -> tuple[Array, Array]:
+    def _exactly(
+        self, problem: L2Problem, targets: Array, fit: DualSolution, support: Array, root: Array
+    ) -> tuple[Array, Array]:
         costs, gram = problem.costs, self._gram
         noise, is_support = 0.5 / costs.clip(1e-300), np.isin(np.arange(len(costs)), support)
-        root = inverse_root(gram[support][:, support], noise[support])
         with blas_threads(when=len(gram) > 1500):
             whitened = root @ gram[support]
             covariances = whitened.T @ whitened
@@ -161,6 +167,12 @@ class L2Loo:
             return (problem.solve(targets - mean, FOLD_TOL, None, folds != fold).fitted + mean) * (folds == fold)
 
         return np.sum(parallel_map(visit, np.unique(folds).tolist()), axis=0), np.full(len(targets), np.inf)
+
+
+def _response(root: Array) -> float:
+    """Give the support rows' mean held-out score in a fit to ones, where M is rootᵀ·root."""
+    misses = (root.sum(axis=1) @ root) / np.einsum("ij,ij->j", root, root)
+    return float(np.clip(1 - misses.mean(), 0, 1)) if len(root) else 0.0
 
 
 def _rounding(problem: L2Problem, fit: DualSolution) -> Array:

@@ -11,6 +11,7 @@ from rankone._core.types import Array, Stored
 from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.logits import log_losses, logit_result
 from rankone._models.base.scorer import Accuracy, Scored, Scorer, half_decades
+from rankone._models.base.shares import linear_shifts
 from rankone._models.l2_svm.estimator import as_csr, temperature
 from rankone._models.l2_svm.loo import L2Loo
 from rankone._models.l2_svm.solve import squared_norms
@@ -71,7 +72,7 @@ class L2Scorer(Scorer):
         with progress.part(0.4):
             fit = model.solved(self._rows, self.y, self.weights, tol or model.tol, start)
         with progress.part(0.6):
-            held_out, method = fit.held_out(self._loo, exact=exact)
+            held_out, method, responses = fit.held_out(self._loo, exact=exact)
         fitted = np.array([solution.fitted for solution in fit.solutions])
         if (labels := fit.labels) is None:
             result = amounts_result(self, held_out.values[0] + fit.centre, held_out.bound)
@@ -81,7 +82,10 @@ class L2Scorer(Scorer):
             lone = lone_rows(labels.codes, labels.weights, self.groups)
             logits = factor * _by_class(held_out.values)
             logits[labels.codes[lone & (labels.codes >= 0)], lone & (labels.codes >= 0)] = -np.inf
-            result = logit_result(self, labels, HeldOut(logits, factor * held_out.bound), follows_shares=False)
+            shifts = linear_shifts(labels, self.groups)[-len(responses) :]
+            # The targets are ±1, so their mean moves twice as far as a share.
+            shifts = _by_class(2 * factor * responses[:, None] * shifts)
+            result = logit_result(self, labels, HeldOut(logits, factor * held_out.bound), shifts)
             seen = log_losses(factor * _by_class(fitted), labels.codes)
         floor = max(0.0, np.nan_to_num(result.mean_loss - result.mean_loss_bound))
         return Scored(

@@ -22,6 +22,7 @@ from rankone._models.base.held_out import HeldOut
 from rankone._models.base.logits import logit_result, loss_errors
 from rankone._models.base.partition_scorer import PartitionScorer
 from rankone._models.base.scorer import LARGE_WORK, Accuracy, NoOptimumError, Scored, Scorer, half_decades
+from rankone._models.base.shares import logarithmic_shifts
 from rankone._models.logistic.estimator import LogisticRegression
 from rankone._models.logistic.fits import fit_by_newton, step_limit
 from rankone._models.logistic.loo import exact as l2
@@ -152,7 +153,10 @@ class LogisticScorer(Scorer):
         train_loss[shared.prepared.rows] = row_losses.loss_and_slope(fit.scores, problem.labels)[0]
         with np.errstate(all="ignore"):
             held_out = self._hold_out(shared, fit, train_loss, accuracy)
-        result = logit_result(self, shared.prepared.labels, held_out)
+        labels = shared.prepared.labels
+        result = logit_result(
+            self, labels, held_out, logarithmic_shifts(labels, self.groups) if problem.free_intercept else None
+        )
         with np.errstate(invalid="ignore"):
             lowest = result.loss - loss_errors(result.loss, held_out.bound, problem.n_classes)
         # Leaving a row out never lowers its loss, though leaving out its group can.

@@ -9,13 +9,14 @@ import numpy as np
 from rankone._core import inputs
 from rankone._core.fit_warnings import NotOptimalWarning, SeparationWarning
 from rankone._core.labels import Labels, encode_labels
+from rankone._core.matrix.compensated import offsets_of
 from rankone._core.matrix.design import centre_of, design_matrix
 from rankone._core.matrix.lazy import THE_PART, RowValues
 from rankone._core.matrix.partitioned import PartitionedMatrix
 from rankone._core.matrix.partitions import Partitions
 from rankone._core.matrix.whitener import MAX_ORDER
 from rankone._core.messages import Message, Note
-from rankone._core.types import EPS, Array, Stored
+from rankone._core.types import Array, Stored
 from rankone._distributed.arrays.survey import SLICE_CELLS, Survey, partitions_of, survey
 from rankone._models.base.solution import Certificate, Solution
 from rankone._models.logistic.solve.lasso.problem import Lasso
@@ -49,7 +50,7 @@ class PreparedProblem:
     def parameters(self, weights: Array) -> tuple[Array, Array]:
         """Give `coef_` and `intercept_`, from weights with a row for each class, or one for two."""
         n_features = self.X.shape[1]
-        intercept = weights[:, n_features:].sum(axis=1) - weights @ self.centre
+        intercept = weights[:, n_features:].sum(axis=1) - offsets_of(weights, self.centre)[0]
         if len(weights) > 1 and self.problem.free_intercept:
             intercept -= intercept.mean()
         return weights[:, :n_features].copy(), intercept
@@ -61,8 +62,7 @@ class PreparedProblem:
         The solution's costs were `C` times these.
         """
         proof = solution.certificate
-        weights = solution.weights
-        shifts = (np.count_nonzero(self.centre) + 2) * EPS * (np.abs(weights) @ np.abs(self.centre))
+        shifts = offsets_of(solution.weights, self.centre)[1]
         # The objective's curvature along the intercepts is at most half the costs' sum.
         if not np.isfinite(rise := float(shifts @ shifts) * C * self.problem.class_totals.sum() / 4):
             return proof

@@ -20,6 +20,7 @@ from rankone._core import inputs
 from rankone._core.fit_warnings import NotOptimalWarning
 from rankone._core.graph_rows import GraphRows, Scores
 from rankone._core.index_order import check_order
+from rankone._core.matrix.compensated import offsets_of
 from rankone._core.matrix.design import centred
 from rankone._core.matrix.threads import one_thread, own_threads, parallel_map
 from rankone._core.state import Fields, State, Stateful
@@ -237,16 +238,18 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         self.support_vectors_ = np.empty((0, 0)) if setup.kernel is None else X[self.support_].astype(np.float64)
         self.dual_coef_ = coefficients[:, self.support_]
         intercepts = found.intercepts
+        intercept_errors = 0.0
         self._weights = None
         if setup.centre is not None:
             self._weights = _primal_weights(setup, found, setup.centre)
-            intercepts = intercepts - self._weights @ setup.centre
+            offsets, intercept_errors = offsets_of(self._weights, setup.centre)
+            intercepts = intercepts - offsets
         self.intercept_ = self._orientation * intercepts
         self.n_iter_ = found.n_steps
         self.certificate_ = Certificate(
             "optimal" if found.is_optimal.all() else "not_converged",
             float(found.objectives.sum()),
-            float(found.gaps.sum()) + hidden_by_rounding(setup, found),
+            float(found.gaps.sum()) + hidden_by_rounding(setup, found, intercept_errors),
             int(self.n_iter_.sum()),
         )
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from rankone._core.matrix.threads import blocks
-from rankone._core.types import EPS
+from rankone._core.types import EPS, Array
 from rankone._models.svm.setup import Setup
 from rankone._models.svm.solve.pairs import Solutions
 
 
-def hidden_by_rounding(setup: Setup, found: Solutions) -> float:
+def hidden_by_rounding(setup: Setup, found: Solutions, intercept_errors: Array | float) -> float:
     """Bound the part of the duality gap that rounding may hide.
 
     A score sums terms β·k(x, z), which can be far larger than it is, and a large cost multiplies its error.
@@ -27,9 +27,7 @@ def hidden_by_rounding(setup: Setup, found: Solutions) -> float:
     spreads = pairs.reduce(alphas * norms)
     sizes = np.sqrt(found.squared_norms)
     summed = np.where(np.isin(np.arange(len(pairs)), list(found.weights)), sizes, spreads)
-    shared = units * np.abs(found.intercepts)
-    if setup.centre is not None:
-        shared += (len(setup.centre) + 2) * EPS * sizes * np.linalg.norm(setup.centre)
+    shared = units * np.abs(found.intercepts) + intercept_errors
     errors = pairs.spread(units * summed) * norms + pairs.spread(shared)
     costs = np.where(np.isfinite(pairs.margins.costs), pairs.margins.costs, alphas)
     return float(costs @ np.clip(shortfalls + errors, 0, errors) + units @ (found.objectives + spreads * summed))

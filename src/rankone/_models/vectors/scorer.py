@@ -12,6 +12,7 @@ from rankone._core.types import Array
 from rankone._models.base.held_out import HeldOut
 from rankone._models.base.logits import log_losses, logit_result
 from rankone._models.base.scorer import Accuracy, Scored, Scorer
+from rankone._models.base.shares import linear_shifts
 from rankone._models.regression.scorer import amounts_result
 from rankone._models.vectors.estimator import USUAL_NOISE, Problem
 from rankone._models.vectors.kernel import Rows, shares_to_try
@@ -106,16 +107,22 @@ class VectorScorer(Scorer):
         """Give the held-out result, and each row's loss in the fit to all rows."""
         labels = problem.labels
         assert labels is not None
-        held_out, fitted = self._held_out(model, problem.targets, problem.weights)
-        scores = held_out.values + problem.offsets.T
+        # A fit to ones says how much of a change in the classes' shares reaches each row.
+        held_out, fitted = self._held_out(
+            model, np.column_stack([problem.targets, np.ones(len(self.y))]), problem.weights
+        )
+        scores = held_out.values[:-1] + problem.offsets.T
         factor = model.temperature_for(scores.T, labels, self.groups)
         logits = factor * scores
         lone = model.unscorable(labels, self.groups) & (labels.codes >= 0)
         logits[labels.codes[lone], lone] = -np.inf
         # The decision between two classes is the difference of their logits.
         bound = factor * held_out.bound * (2 if len(logits) == 2 else 1)
-        seen = log_losses(factor * (fitted + problem.offsets).T, labels.codes)
-        return logit_result(self, labels, HeldOut(logits, bound), follows_shares=False), seen
+        seen = log_losses(factor * (fitted[:, :-1] + problem.offsets).T, labels.codes)
+        shifts = linear_shifts(labels, self.groups)
+        return logit_result(
+            self, labels, HeldOut(logits, bound), factor * held_out.values[-1].clip(0, 1) * shifts
+        ), seen
 
     def _amounts(self, model: Any, problem: Problem) -> tuple[Any, Array]:
         """Do the same for amounts. A row's leaving also moves the mean, and a fit to ones carries that through."""

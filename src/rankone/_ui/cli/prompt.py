@@ -34,7 +34,7 @@ COMMANDS = {typed: word for word in ("skip", "undo", "quit") for typed in (word,
 }
 HELP = "Type a label, or s to skip, u to undo, q to quit. For a label that is one of those, type =s."
 LABELS_HELP = "Put ; between several labels. If none applies, type none."
-RUNS_HELP = "For a run that gave no result, type failed."
+RUNS_HELP = "Type the result, or s to skip, u to undo, q to quit. For a run that gave no result, type failed."
 RESULTS_HELP = "For a result that is missing, press Enter."
 NO_RUN_LEFT = "No run is waiting for a result. `rankone next` adds more."
 SEARCH_HELP = "To start the random check now, type check."
@@ -72,7 +72,8 @@ class Prompt:
             _say(" ".join([stopping_statement(recall), *outlook(recall, Flags())]))
         elif owed := list(open_work(progress, Flags())):
             _say(" ".join(owed))
-        saved = f"{counted(self._n_labels, 'label')} and {counted(len(self._answers) - self._n_labels, 'skip')}"
+        noun = "result" if store.latest.goals else "label"
+        saved = f"{counted(self._n_labels, noun)} and {counted(len(self._answers) - self._n_labels, 'skip')}"
         _say(f"Saved {saved} in {store.journal_path if store.trouble else store.path}.")
 
     def _ask_for(self, count: int | None) -> None:
@@ -108,10 +109,11 @@ class Prompt:
     def _help(self) -> None:
         has_guide = self._store.latest.setup.guide or any(self._speller.book.descriptions.values())
         are_several = self._store.latest.target.predicted_as == "labels"
-        applies: dict[str, object] = {LABELS_HELP: are_several, RUNS_HELP: self._store.latest.goals}
+        applies: dict[str, object] = {LABELS_HELP: are_several}
         applies |= {RESULTS_HELP: len(self._store.latest.target.columns) > 1}
         applies |= {SEARCH_HELP: self._is_search, GUIDE_HELP: has_guide}
-        _say(" ".join([HELP, *(words for words, is_wanted in applies.items() if is_wanted)]))
+        basics = RUNS_HELP if self._store.latest.goals else HELP
+        _say(" ".join([basics, *(words for words, is_wanted in applies.items() if is_wanted)]))
 
     def _guide(self) -> None:
         speller = self._speller
@@ -218,7 +220,7 @@ class Prompt:
         snapshot = aim.snapshot
         progress = aim.progress
         rating = offer.rating
-        facts = [f"{progress.labelled:,} labelled", f"{progress.unlabelled:,} left"]
+        facts = [f"{progress.labelled:,} {'done' if snapshot.goals else 'labelled'}", f"{progress.unlabelled:,} left"]
         if offer.reason != Reason.CHOSEN:
             facts.append(offer.reason)
         heading = Heading(f"Row {snapshot.numbers[position]} ({', '.join(facts)})")

@@ -9,6 +9,7 @@ from rankone._core.types import Array
 from rankone._models.base.held_out import HeldOut, lone_rows
 from rankone._models.base.logits import logit_result
 from rankone._models.base.scorer import Scored, Scorer
+from rankone._models.base.shares import logarithmic_shifts
 from rankone._models.logistic.solve.firth_profile import DenseFirth, independent_axes
 
 # Multiplications for one step of every refit. Past this, rows leave in folds.
@@ -42,5 +43,6 @@ def firth_scored(scorer: Scorer) -> Scored:
         progress.advance(is_out.mean())
     lone = np.flatnonzero(lone_rows(labels.codes, labels.weights, scorer.groups))
     logits[labels.codes[lone], lone] = -np.inf
-    result = logit_result(scorer, labels, HeldOut(logits, np.full(n_rows, np.inf)))
+    shifts = logarithmic_shifts(labels, scorer.groups) if model.fit_intercept else None
+    result = logit_result(scorer, labels, HeldOut(logits, np.full(n_rows, np.inf)), shifts)
     return Scored(result, 0.0, np.nan, method=method)
