@@ -30,7 +30,7 @@ LEVEL_VARIANCE = 1.0
 LEAST_NOISE = 1e-5
 MOST_STEPS = 30
 # Fewer exponentials than this do not repay loading a compiled loop.
-COMPILED_TERMS = 3e6
+COMPILED_TERMS = 1.2e6
 
 
 @dataclass(frozen=True)
@@ -112,10 +112,13 @@ def matern(reach: Array) -> Array:
 def negative_evidence(log_settings: Array, squares: Array, targets: Array) -> tuple[float, Array]:
     """Give the negative log likelihood and its gradient, in the logarithms of the lengths and the three variances."""
     joint, additive, noise = np.exp(log_settings[-3:])
-    scaled = squares * np.exp(-2 * log_settings[:-3])[:, None, None]
-    reach = np.sqrt(5 * scaled.sum(axis=0))
+    rates = np.exp(-2 * log_settings[:-3])
+    reach = np.sqrt(5 * np.tensordot(rates, squares, 1))
     joint_part = joint * matern(reach)
-    additive_parts = additive / len(squares) * np.exp(-scaled / 2)
+    # One array of this size serves throughout, since each fresh one costs more to map than to fill.
+    additive_parts = squares * (-rates / 2)[:, None, None]
+    np.exp(additive_parts, out=additive_parts)
+    additive_parts *= additive / len(squares)
     additive_part = additive_parts.sum(axis=0)
     gram = LEVEL_VARIANCE + joint_part + additive_part + (noise + LEAST_NOISE) * np.eye(len(targets))
     root = lapack.dpotrf(gram, lower=True, clean=True)[0]
@@ -124,6 +127,7 @@ def negative_evidence(log_settings: Array, squares: Array, targets: Array) -> tu
     weights = inverse @ targets
     slopes = (inverse - np.outer(weights, weights)) / 2
     additive_parts += 5 / 3 * joint * (1 + reach) * np.exp(-reach)
-    by_length = (additive_parts * scaled).reshape(len(squares), -1) @ slopes.ravel()
+    additive_parts *= squares
+    by_length = rates * np.tensordot(additive_parts, slopes)
     by_variance = np.vdot(slopes, joint_part), np.vdot(slopes, additive_part), noise * np.trace(slopes)
     return float(targets @ weights / 2 + np.log(root.diagonal()).sum()), np.r_[by_length, by_variance]

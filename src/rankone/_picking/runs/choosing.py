@@ -15,7 +15,7 @@ SPREAD_ROWS = 60
 SPREAD_RUNS = 12
 INWARD_PULL = 0.3
 SHORTLIST = 500
-BLOCK_ROWS = 500
+BLOCK_ROWS = 200
 # A space is searched from so many random runs, and so many near the best so far.
 FAR_RUNS = 900
 NEAR_RUNS = 300
