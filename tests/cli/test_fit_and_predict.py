@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
 
-from rankone import LogisticRegression, leave_one_out, load, save
+from rankone import Campaign, LogisticRegression, leave_one_out, load, save
 from rankone._core import progress
 from rankone._ui.cli import terminal
 
@@ -174,6 +174,25 @@ def test_long_work_shows_a_bar_on_stderr(monkeypatch, capsys):
     shown = capsys.readouterr()
     assert "50%" in shown.err
     assert not shown.out
+
+
+def test_the_learning_curve_reports_its_own_progress_from_nothing_to_the_whole():
+    pieces = [[]]
+
+    class Restarts(progress.Observer):
+        def restart(self, description):
+            pieces.append([])
+
+    table = clinic()
+    table.loc[len(table) // 2 :, "outcome"] = None
+    token = progress.observer.set(Restarts())
+    try:
+        with progress.listening(lambda share: pieces[-1].append(share)):
+            Campaign(table, "outcome").status()
+    finally:
+        progress.observer.reset(token)
+    _, of_the_curve = pieces
+    assert len(of_the_curve) > 3 and sum(of_the_curve) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

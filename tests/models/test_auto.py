@@ -231,3 +231,12 @@ def test_the_rough_held_out_rows_are_the_bounded_ones(n_rows):
     rough, bounded = (own(table, targets, weights) for own in (process.leave_each_out_roughly, process.leave_each_out))
     for found, expected in zip(rough, bounded[:2], strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+def test_the_order_of_the_columns_does_not_choose_the_rows_for_tuning(monkeypatch):
+    monkeypatch.setattr("rankone._models.auto.evidence.MOST_ROWS", 60)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 4))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.3 * random.normal(size=200)
+    forwards, backwards = (AutoRegressor().fit(rows, y).predict(rows) for rows in (X, X[:, ::-1]))
+    np.testing.assert_allclose(forwards, backwards, atol=1e-6)

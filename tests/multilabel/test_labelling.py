@@ -136,6 +136,10 @@ def test_a_late_label_is_unknown_in_the_earlier_rows(how, rankone):
     assert "Unknown in up to 150 rows" in " ".join(map(str, status.notes))
     assert json.loads(rankone("fit", *ON_TABLE, "--json").stdout)["loo"]["labels"]["billing"]["unknown"] == 150
     assert "'billing' was added after 150 of those rows" in campaign.estimate().methods
+    listed = json.loads(rankone("review", *ON_TABLE, "--json").stdout)["incomplete"]
+    assert listed == sorted(first + 2) and "Answered before a new label came" in rankone("review", *ON_TABLE).stdout
+    rankone("review", *ON_TABLE, "--row", first[0] + 2, "--label", "; ".join(LISTS[first[0]]) or "none")
+    assert campaign.fit().loo.labels["billing"].unknown == 149
     campaign.tell(first, LISTS[first])
     narrow = campaign.status().prevalence["billing"]
     assert campaign.fit().loo.labels["billing"].unknown == 0 and narrow.high - narrow.low < 0.1 < wide.high - wide.low

@@ -69,11 +69,13 @@ class Conflicts(Result):
     """The `rows` that need a decision. It acts as a list of them.
 
     The command also counts what it has just `restored`, `dismissed` or `settled`. A search lists its `skipped` rows.
+    With several labels a row, those that were answered before some label came are `incomplete`.
     """
 
     target: str
     rows: list[Conflict]
     skipped: list[int]
+    incomplete: list[int]
     possible_duplicates: list[Pair]
     restored: int = 0
     dismissed: int = 0
@@ -102,6 +104,7 @@ def conflicts_of(project: Project, person: str) -> Conflicts:
         target=snapshot.target.name,
         rows=rows,
         skipped=skipped.tolist() if snapshot.setup.find is not None else [],
+        incomplete=(snapshot.numbers[snapshot.is_incomplete] + snapshot.table.row_offset).tolist(),
         possible_duplicates=[pair for pair in pairs_in(snapshot.table) if not pair.is_settled],
         notes=[*filter(None, [project.store.trouble]), *project.batches_out()],
         row_offset=snapshot.table.row_offset,

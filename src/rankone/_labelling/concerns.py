@@ -65,7 +65,7 @@ class LabelsCameLate(Note):
     is_transient = True
     template = (
         "Unknown in up to {count:#row}, which had been answered before: {names:list}. "
-        "To settle those, answer them again, as under Review on the page."
+        "To settle those, answer them again. `rankone review` lists them, as does the page."
     )
 
 

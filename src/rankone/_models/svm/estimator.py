@@ -238,7 +238,7 @@ class SVC(Classifier, Stateful, BaseEstimator):  # type: ignore[misc]
         self.support_vectors_ = np.empty((0, 0)) if setup.kernel is None else X[self.support_].astype(np.float64)
         self.dual_coef_ = coefficients[:, self.support_]
         intercepts = found.intercepts
-        intercept_errors = 0.0
+        intercept_errors = np.zeros(len(pairs))
         self._weights = None
         if setup.centre is not None:
             self._weights = _primal_weights(setup, found, setup.centre)

@@ -8,7 +8,7 @@ from rankone._models.svm.setup import Setup
 from rankone._models.svm.solve.pairs import Solutions
 
 
-def hidden_by_rounding(setup: Setup, found: Solutions, intercept_errors: Array | float) -> float:
+def hidden_by_rounding(setup: Setup, found: Solutions, intercept_errors: Array) -> float:
     """Bound the part of the duality gap that rounding may hide.
 
     A score sums terms β·k(x, z), which can be far larger than it is, and a large cost multiplies its error.

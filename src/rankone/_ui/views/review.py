@@ -38,7 +38,7 @@ def review_screen(conflicts: Conflicts, wording: Wording) -> Iterator[Block]:
     if conflicts.settled:
         yield f"Settled {counted(conflicts.settled, 'row')}."
     if not conflicts.rows:
-        subject = "No answer" if conflicts.possible_duplicates else "Nothing"
+        subject = "No answer" if conflicts.possible_duplicates or conflicts.incomplete else "Nothing"
         yield f"{subject} to review for {conflicts.target!r}: nobody disagrees, and no answer is missing."
     for kind in _SECTIONS:
         if of_kind := [conflict for conflict in conflicts if conflict.kind == kind]:
@@ -47,6 +47,9 @@ def review_screen(conflicts: Conflicts, wording: Wording) -> Iterator[Block]:
     if conflicts.skipped:
         yield f"Skipped, and so counted as unread: {list_of(conflicts.skipped, MOST_ROWS)}."
         yield wording.words("To label one, use {settle_call}.")
+    if conflicts.incomplete:
+        yield f"Answered before a new label came: {list_of(conflicts.incomplete, MOST_ROWS)}."
+        yield wording.words("To answer one again, with all its labels, use {settle_call}.")
 
 
 def _section(kind: str, conflicts: list[Conflict], wording: Wording) -> Iterator[Block]:

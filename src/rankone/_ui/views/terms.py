@@ -26,7 +26,7 @@ def strongest_terms(fit: FitResult) -> list[Term]:
 
 
 def terms_blocks(fit: FitResult, wording: Wording) -> Iterator[Block]:
-    header, *rows = term_rows(fit, strongest_terms(fit)[:SHOWN_TERMS], "Strongest coefficients")
+    header, *rows = term_rows(fit, strongest_terms(fit)[:SHOWN_TERMS], "Most influential first")
     yield Grid(header, rows)
     yield from map(wording.say, fit.terms_caveats)
 
