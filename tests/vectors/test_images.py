@@ -15,7 +15,7 @@ from rankone._core.notes import Notes
 from rankone._features.images import embedder
 from rankone._features.images.model import DEFAULT_MODEL, ImageModel
 from rankone._features.images.network import Network
-from rankone._jobs.tables.photos import table_for
+from rankone._jobs.tables.photos import follow_moves, table_for
 from rankone._jobs.team.project import Project
 
 from samples import photos
@@ -207,3 +207,66 @@ def test_a_batch_s_answers_reach_photos_that_moved_while_it_was_out(rankone, is_
     table = pd.read_csv("photos/images.csv")
     assert table["shape"].tolist() == batch.sort_values("row")["shape"].tolist()
     assert not table["image"].str.startswith(("disc", "round")).any()
+
+
+def numbered_photos(count):
+    """Give a folder whose photo k is labelled `was k`, and what says each row's label and what its file now holds."""
+    folder = Path("photos")
+    folder.mkdir()
+    for number in range(count):
+        Image.new("RGB", (8, 8), (number, 0, 0)).save(folder / f"{number}.png")
+    table_for(folder, "y", Notes(), from_folders=False)
+
+    def contents():
+        table = pd.read_csv(folder / "images.csv").dropna(subset="y")
+        paths = [folder / name for name in table["image"]]
+        return dict(
+            zip(table["y"], [path.exists() and Image.open(path).getpixel((0, 0))[0] for path in paths], strict=True)
+        )
+
+    return folder, contents
+
+
+def close_the_gap(folder, deleted, count):
+    (folder / f"{deleted}.png").unlink()
+    for number in range(deleted + 1, count):
+        (folder / f"{number}.png").rename(folder / f"{number - 1}.png")
+
+
+@pytest.mark.parametrize("is_table_mended", [False, True])
+@pytest.mark.parametrize("only_reads", [False, True])
+def test_a_deleted_photo_s_label_does_not_pass_to_the_one_that_takes_its_name(rankone, only_reads, is_table_mended):
+    folder, contents = numbered_photos(6)
+    table = pd.read_csv(folder / "images.csv").assign(y=[f"was {number}" for number in range(6)])
+    if is_table_mended:
+        table = table.drop(index=2).assign(image=[f"{number}.png" for number in range(5)])
+    table.to_csv(folder / "images.csv", index=False)
+    close_the_gap(folder, 2, 6)
+    notes = Notes()
+    if only_reads:
+        follow_moves(folder / "images.csv", notes)
+    else:
+        table_for(folder, "y", notes, from_folders=False)
+    kept = {f"was {number}": number for number in (0, 1, 3, 4, 5)}
+    assert contents() == kept | ({} if is_table_mended else {"was 2": False})
+    assert ("2 (gone).png" in " ".join(map(str, notes))) != is_table_mended
+    Image.new("RGB", (8, 8), (2, 0, 0)).save(folder / "back.png")
+    Image.new("RGB", (8, 8), (99, 0, 0)).save(folder / "0.png")
+    table_for(folder, "y", notes, from_folders=False)
+    assert contents() == kept | {"was 0": 99} | ({} if is_table_mended else {"was 2": 2})
+    assert "The picture has changed in '0.png'" in " ".join(map(str, notes))
+
+
+def test_a_batch_finds_its_photos_after_they_are_renumbered_and_the_table_is_sorted(rankone):
+    folder, contents = numbered_photos(8)
+    rankone("next", folder, "--target", "y", "-n", 8, "--out", "batch.csv")
+    batch = pd.read_csv("batch.csv")
+    batch["y"] = "was " + batch["image"].str[0]
+    batch.loc[batch["image"] == "5.png", "row"] = 99
+    batch.to_csv("batch.csv", index=False)
+    close_the_gap(folder, 2, 8)
+    pd.read_csv(folder / "images.csv")[::-1].to_csv(folder / "images.csv", index=False)
+    result = rankone("label", folder, "--target", "y", "--from", "batch.csv")
+    assert contents() == {f"was {number}": number for number in (0, 1, 3, 4, 6, 7)} | {"was 2": False}
+    said = " ".join(result.output.split())
+    assert "Several images have had this name" in said and "other images have taken the names" in said

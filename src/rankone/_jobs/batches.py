@@ -10,7 +10,7 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note, naming
 from rankone._core.result import Result
-from rankone._jobs.tables.photos import with_current_names
+from rankone._jobs.tables.photo_batches import SHARED_NAME, with_current_names
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
@@ -78,18 +78,22 @@ def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
             batch.column(name, "target")
         cells = snapshot.target.label_at(batch, np.arange(len(batch.frame)))
         numbers = _numbers_sent(batch, snapshot.table)
-        rows = store.find_rows(with_current_names(batch, numbers, snapshot.table), numbers).tolist()
+        renamed = with_current_names(batch, numbers, store, snapshot)
+        ids = store.find_rows(renamed.batch, numbers)
+        rows = np.where(batch.frame.index.isin(renamed.doubtful), -1, ids).tolist()
     marks = read_marks(batch.cells(marks_column(batch, target)))
     found = [row for row in rows if row >= 0]
     labels = [cell_text(cell) if snapshot.key(cell) else "" for cell in cells]
     sorter = _Sorter(snapshot, _speller_with(store.speller(snapshot), labels), store.history(found), person, labels)
     factors = project.pool(snapshot).used_names if snapshot.goals else ()
     for number, row, label, mark in zip(batch.frame.index.tolist(), rows, labels, marks, strict=True):
-        if label and (change := _changed_factor(batch, number, snapshot, row, factors)):
+        if label and number in renamed.doubtful:
+            sorter.refuse(number, label, SHARED_NAME)
+        elif label and (change := _changed_factor(batch, number, snapshot, row, factors)):
             sorter.refuse(number, label, change)
         else:
             sorter.add(number, row, label, is_skipped=bool(mark & SKIPPED))
-    project.notes.add(_notes_on_other_cells(batch, rows, snapshot))
+    project.notes.add([*renamed.notes, *_notes_on_other_cells(batch, rows, snapshot)])
     seat = Seat(person, str(path.resolve()), is_batch=True)
     with naming(project.path):
         store.answer(seat, sorter.answers, note=f"From {path.name}", may_be_new=True)

@@ -1,6 +1,7 @@
 """A folder of images as a table, with a row for each."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note
 from rankone._core.pictures import names_a_picture
+from rankone._tables.cells import as_shown
 from rankone._tables.layout import typed_table
 from rankone._tables.options import ReadOptions
 from rankone._tables.table import PARQUET_SUFFIXES, Table
@@ -54,3 +56,8 @@ def listed_images(folder: Path, options: ReadOptions) -> Table:
     table = typed_table(folder / TABLE_NAME, [IMAGE_COLUMN], pd.DataFrame({0: names}), options)
     table.notes.extend([ImagesNotRead(unread)] if unread else [])
     return table
+
+
+def plain_path(cell: object) -> str:
+    """Spell a cell that names an image as the folder's record does."""
+    return posixpath.normpath(as_shown(cell).strip().replace("\\", "/"))

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +63,18 @@ def moves(earlier: dict[str, Print], now: dict[str, Print]) -> dict[str, str]:
             arrivals[found.digest].append(name)
     left = (name for name, found in earlier.items() if name not in now or now[name].digest != found.digest)
     return {name: arrivals[earlier[name].digest].pop(0) for name in left if arrivals[earlier[name].digest]}
+
+
+def displaced(earlier: dict[str, Print], moved: dict[str, str]) -> dict[str, str]:
+    """Find a spare name for each image that is gone, and whose name a moved one has taken."""
+    taken = {*earlier, *moved.values()}
+    spares = {}
+    for name in moved.values():
+        if name in earlier and name not in moved:
+            stem, suffix = posixpath.splitext(name)
+            marks = ("gone" if number == 1 else f"gone {number}" for number in count(1))
+            spares[name] = next(spare for mark in marks if (spare := f"{stem} ({mark}){suffix}") not in taken)
+    return spares
 
 
 def after_moves(earlier: dict[str, Print], moved: dict[str, str]) -> dict[str, Print]:

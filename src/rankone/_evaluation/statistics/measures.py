@@ -76,7 +76,7 @@ class HeldRows:
         return replace(self, predicted=self.ranks.argmax(axis=0))
 
     def as_expected(self) -> "HeldRows":
-        """Give these predictions; or the steady ones, if a model knows so little that leaving rows out tips it over."""
+        """Give these predictions; or the steady ones, if the change in the shares tips a model over."""
         steady = self.with_steady_shares()
         error = MEASURES["error_rate"]
         if error.value(self) <= error.value(steady) + LARGE_BIAS:

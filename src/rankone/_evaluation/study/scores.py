@@ -53,8 +53,8 @@ class ClassScores(Scores):
 
     Of two classes, `average_precision` is the `positive` one's. Of more, it and `auc` are means over the classes.
     Two classes also have a `calibration_slope` and `calibration_intercept`, which are 1 and 0 if the probabilities
-    can be taken at their word. `expected_error_rate` is the error rate, unless the model knows so little that a row's
-    leaving tips it towards another class: it then allows for that.
+    can be taken at their word. `expected_error_rate` is the error rate, unless a row's leaving, by making its
+    class rarer, tips the model towards another: it then allows for that.
     """
 
     error_rate: float

@@ -1,8 +1,6 @@
 """Make the table for a folder of images, and keep it up with the folder."""
 
 import os
-import posixpath
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,8 +16,8 @@ from rankone._labelling.identity import follow_renames
 from rankone._labelling.journal import Journal
 from rankone._labelling.paths import has_journal, journal_path
 from rankone._tables.cells import as_shown, blank, name_key
-from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder, listed_images
-from rankone._tables.image_prints import Print, after_moves, moves, read_prints, take_prints, write_prints
+from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder, listed_images, plain_path
+from rankone._tables.image_prints import Print, after_moves, displaced, moves, read_prints, take_prints, write_prints
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table, find_columns
@@ -38,6 +36,19 @@ class ImagesListed(Note):
 class ImagesMoved(Note):
     count: int
     template = "Found {count:#image} under another name. Each keeps its row and its label."
+
+
+class ImagesDisplaced(Note):
+    names: list[str]
+    template = "Where an image is gone and another has its name, its row is kept apart, as {names:list}."
+
+
+class ImagesAltered(Note):
+    names: list[str]
+    template = (
+        "The picture has changed in {names:list}. Any label stays, as suits a retouched one. "
+        "If it is of something else, label it again."
+    )
 
 
 class LabelledByFolder(Note):
@@ -79,54 +90,36 @@ def follow_moves(path: Path, notes: Notes) -> None:
         kept = open_table(path, ReadOptions(), [IMAGE_COLUMN])
         changes = _Changes.since(read_prints(path.parent), path.parent, listed)
         if changes.moved and IMAGE_COLUMN in kept.places:
-            write_table(_with_moves(kept, changes.moved).frame, path, kept)
+            said: list[Note] = []
+            write_table(_with_moves(kept, changes, said).frame, path, kept)
             write_prints(path.parent, changes.known)
-            notes.add([ImagesMoved(len(changes.moved))])
+            notes.add(said)
 
 
 class _Changes(NamedTuple):
     """A folder's images as they are `now`, and what is `known` of them from before, under today's names.
 
-    `moved` pairs an image's old name with the cell that names it now.
+    `moved` pairs an image's old name with the cell that names it now. `gone` does the same for one that has lost its
+    name to another, and is no longer there.
     """
 
     now: dict[str, Print]
     known: dict[str, Print]
     moved: dict[str, str]
+    gone: dict[str, str]
 
     @classmethod
     def since(cls, earlier: dict[str, Print], folder: Path, listed: Table) -> "_Changes":
-        cells = {_plain_path(cell): cell for cell in listed.frame[IMAGE_COLUMN]}
+        cells = {plain_path(cell): cell for cell in listed.frame[IMAGE_COLUMN]}
         now = take_prints(folder, cells, earlier)
         moved = moves(earlier, now)
-        return cls(now, after_moves(earlier, moved), {old: cells[new] for old, new in moved.items()})
+        gone = displaced(earlier, moved)
+        return cls(now, after_moves(earlier, moved | gone), {old: cells[new] for old, new in moved.items()}, gone)
 
-
-def with_current_names(batch: Table, numbers: list[str], table: Table) -> Table:
-    """Give a batch's images the names that they have in a folder's table now. `numbers` are the rows' when sent.
-
-    Where one name has served several images, the row's number decides. If that cannot, the cell is left blank.
-    """
-    if table.path is None or table.path.name != TABLE_NAME or IMAGE_COLUMN not in batch.places:
-        return batch
-    cells = {_plain_path(cell): cell for cell in table.cells(IMAGE_COLUMN)}
-    by_number = dict(zip(map(str, table.frame.index), map(_plain_path, table.cells(IMAGE_COLUMN)), strict=True))
-    heirs = defaultdict(set)
-    for name, found in read_prints(table.path.parent).items():
-        for former in found.former:
-            heirs[former].add(name)
-
-    def current(cell: Any, number: str) -> Any:
-        name = _plain_path(cell)
-        if name not in heirs:
-            return cell
-        bearers = (heirs[name] | {name}) & cells.keys()
-        if len(bearers) > 1:
-            bearers &= {by_number.get(number)}
-        return cells[bearers.pop()] if bearers else ""
-
-    names = list(map(current, batch.cells(IMAGE_COLUMN), numbers))
-    return replace(batch, frame=batch.frame.assign(**{IMAGE_COLUMN: names}))
+    @property
+    def altered(self) -> list[str]:
+        """The names under which there is a picture that has not been seen before."""
+        return [name for name, found in self.now.items() if self.known.get(name, found).digest != found.digest]
 
 
 def with_unlisted_images(table: Table) -> Table:
@@ -139,11 +132,11 @@ def with_unlisted_images(table: Table) -> Table:
 def _bring_up_to_date(path: Path, listed: Table, target: str, *, from_folders: bool) -> list[Note]:
     kept = open_table(path, ReadOptions(), [IMAGE_COLUMN]) if path.exists() else None
     earlier = read_prints(path.parent) if kept else {}
-    now, known, moved = _Changes.since(earlier, path.parent, listed)
+    changes = _Changes.since(earlier, path.parent, listed)
+    known = changes.known
     said: list[Note] = []
-    if kept and moved and IMAGE_COLUMN in kept.places:
-        kept = _with_moves(kept, moved)
-        said.append(ImagesMoved(len(moved)))
+    if kept and changes.moved and IMAGE_COLUMN in kept.places:
+        kept = _with_moves(kept, changes, said)
     frame = _with_new_images(kept, listed)
     n_new = len(frame) - len(kept.frame if kept else ())
     said += [ImagesListed(n_new, path)] if n_new else []
@@ -157,25 +150,40 @@ def _bring_up_to_date(path: Path, listed: Table, target: str, *, from_folders: b
         write_table(frame, path, kept or listed)
     prints = known | {
         file: found._replace(folder=filed.get(file, ""), former=known.get(file, found).former)
-        for file, found in now.items()
+        for file, found in changes.now.items()
     }
     if prints != earlier:
         write_prints(path.parent, prints)
-    return said
+    return [*said, ImagesAltered(changes.altered)] if changes.altered else said
 
 
-def _with_moves(kept: Table, moved: dict[str, str]) -> Table:
+def _with_moves(kept: Table, changes: _Changes, said: list[Note]) -> Table:
     """Give the rows of moved images their new names, in the table and for its journal. No row takes another's."""
     cells = kept.frame[IMAGE_COLUMN]
-    staying = set(map(_plain_path, cells)) - moved.keys()
-    renamed = {old: new for old, new in moved.items() if _plain_path(new) not in staying}
+    renamed = _still_to_rename(changes.moved | changes.gone, set(map(plain_path, cells)))
+    gone = [spare for old, spare in changes.gone.items() if old in renamed]
+    said += [ImagesMoved(len(renamed) - len(gone))] if len(renamed) > len(gone) else []
+    said += [ImagesDisplaced(gone)] if gone else []
     after = replace(
-        kept, frame=kept.frame.assign(**{IMAGE_COLUMN: cells.map(lambda cell: renamed.get(_plain_path(cell), cell))})
+        kept, frame=kept.frame.assign(**{IMAGE_COLUMN: cells.map(lambda cell: renamed.get(plain_path(cell), cell))})
     )
     assert kept.path is not None
     if has_journal(kept.path):
         follow_renames(Journal(journal_path(kept.path), on_disk=True), kept, after, IMAGE_COLUMN)
     return after
+
+
+def _still_to_rename(moved: dict[str, str], names: set[str]) -> dict[str, str]:
+    """Leave out each chain of moves that someone has already made among the table's `names`."""
+    after = {old: plain_path(new) for old, new in moved.items()}
+    before = {new: old for old, new in after.items()}
+    done = [old for old, new in after.items() if new in names and (old not in names or new not in after)]
+    left = dict(moved)
+    while done:
+        old = done.pop()
+        if left.pop(old, None):
+            done += [after[old], before.get(old, old)]
+    return {old: new for old, new in left.items() if old in names}
 
 
 def _with_new_images(kept: Table | None, listed: Table) -> pd.DataFrame:
@@ -184,13 +192,9 @@ def _with_new_images(kept: Table | None, listed: Table) -> pd.DataFrame:
     if IMAGE_COLUMN not in kept.places:
         template = "rankone keeps a folder's labels under this name, but this file has no column {name!r}. Rename it."
         raise InputError(template, name=IMAGE_COLUMN)
-    known = set(map(_plain_path, kept.frame[IMAGE_COLUMN]))
-    is_new = [_plain_path(name) not in known for name in listed.frame[IMAGE_COLUMN]]
+    known = set(map(plain_path, kept.frame[IMAGE_COLUMN]))
+    is_new = [plain_path(name) not in known for name in listed.frame[IMAGE_COLUMN]]
     return pd.concat([kept.frame, listed.frame[is_new]], ignore_index=True)
-
-
-def _plain_path(cell: object) -> str:
-    return posixpath.normpath(as_shown(cell).strip().replace("\\", "/"))
 
 
 def _label_by_folder(frame: pd.DataFrame, target: str, filed: dict[str, str]) -> list[Note]:
@@ -198,7 +202,7 @@ def _label_by_folder(frame: pd.DataFrame, target: str, filed: dict[str, str]) ->
 
     A label that someone has cleared or changed stays as it is.
     """
-    names = frame[IMAGE_COLUMN].map(_plain_path)
+    names = frame[IMAGE_COLUMN].map(plain_path)
     if not names.str.contains("/").any():
         raise OptionError("from_folders", "{option} needs a subfolder for each class, and no image is in one.")
     folders = names.map(_class_folder)

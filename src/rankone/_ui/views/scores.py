@@ -158,7 +158,7 @@ def caveats(fit: FitResult, wording: Wording) -> Iterator[str]:
         fit.loo.error_rate, fit.loo.expected_error_rate, abs_tol=1e-9
     ):
         yield (
-            "The model knows so little that a row's leaving tips it towards another class. "
+            "Leaving a row out makes its class rarer, which here tips the model towards another. "
             f"Allowing for that, the error rate is {percent(fit.loo.expected_error_rate)}."
         )
     has_better_figure = fit.pool_error and fit.unlabelled_rows
