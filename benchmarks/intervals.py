@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import real_tables
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, logit
 from scipy.stats import binomtest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
@@ -22,6 +22,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import rankone
+from rankone._evaluation.statistics.pool_error import pool_error
 from rankone._jobs import compare
 from rankone._jobs.fit_result import FitResult
 from rankone._models.logistic.solve.firth_profile import DenseFirth
@@ -354,31 +355,42 @@ def drawn_texts(strength, share, n_rows, seed):
     return pd.DataFrame({"note": list(map(" ".join, WORDS[words])), "y": y})
 
 
-def text_intervals(job):
-    """Whether the intervals for the loss and the AUC held, and by how much the error and the AUC were too high."""
+def drawn_wide(strength, share, n_rows, seed):
+    """A hundred columns, which all bear a little on the class."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n_rows, 100))
+    y = random.random(n_rows) < expit(1.2 * strength * X.sum(axis=1) + 2 * logit(share))
+    return pd.DataFrame(X).add_prefix("x").assign(y=y.astype(int))
+
+
+def close_intervals(job):
+    """Whether the intervals for the loss, the AUC and a sample's error held; and how far the error was too high."""
     model, strength, share, n_rows, seed = job
-    new = drawn_texts(strength, share, 1500, 2**31 + seed)
+    draw, options = (drawn_wide, {}) if model == "logistic" else (drawn_texts, {"text": ["note"]})
+    new = draw(strength, share, 3000, 2**31 + seed)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        fit = rankone.fit(drawn_texts(strength, share, n_rows, seed), "y", text=["note"], model=model)
+        fit = rankone.fit(draw(strength, share, n_rows, seed), "y", model=model, **options)
         odds = fit.model.decision_function(new)
-    error, auc = np.mean((odds > 0) != new["y"]), roc_auc_score(new["y"], odds)
-    said = fit.loo
+    y = new["y"].to_numpy()
+    error = np.mean((odds > 0) != y)
     return (
-        held(true_loss(fit.model, new, fit.search.measure), *fit.search.corrected_loss_interval),
-        held(auc, *said.auc_interval),
-        said.expected_error_rate - error,
-        said.auc - auc,
+        held(np.logaddexp(0, (1 - 2 * y) * odds).mean(), *fit.search.corrected_loss_interval),
+        held(roc_auc_score(y, odds), *fit.loo.auc_interval),
+        held(error, *pool_error(fit.study.held, np.ones(n_rows, bool), np.arange(2), 0).interval),
+        fit.loo.expected_error_rate - error,
     )
 
 
-def coverage_text():
-    print(f"{DRAWS // 4} draws a setting: coverage for the loss and the AUC; bias of the error and the AUC")
-    worst = 1.0
-    for setting in itertools.product([None, "vectors"], [0.0, 0.25], [0.5, 0.25], [40, 150]):
-        found = np.nanmean(in_parallel(text_intervals, [(*setting, seed) for seed in range(DRAWS // 4)]), axis=0)
-        print("    model {}, signal {}, share {}, {} rows:".format(*setting), *found.round(3), flush=True)
-        worst = min(worst, *found[:2])
-    check("least coverage", worst, least=0.92)
+def coverage_close_fits():
+    print(f"{DRAWS // 4} draws a setting: coverage for the loss, the AUC and the error; the error's bias")
+    for model in ("l2-svm", "vectors", "logistic"):
+        means = []
+        for setting in itertools.product([0.0, 0.25], [0.5, 0.25], [40, 150]):
+            jobs = [(model, *setting, 10_000 * (1 + len(means)) + seed) for seed in range(DRAWS // 4)]
+            means.append(np.nanmean(in_parallel(close_intervals, jobs), axis=0))
+            print("    {}, signal {}, share {}, {} rows:".format(model, *setting), *means[-1].round(3), flush=True)
+        for name, column in zip(("loss", "AUC", "error"), np.transpose(means), strict=False):
+            check(f"{model}, {name}: least {column.min():.2f}; mean", column.mean(), least=0.93)
 
 
-JOBS = [coverage, coverage_text, coverage_auc, coverage_spam, coverage_predictions]
+JOBS = [coverage, coverage_close_fits, coverage_auc, coverage_spam, coverage_predictions]

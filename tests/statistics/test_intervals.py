@@ -260,3 +260,18 @@ def test_copies_of_rows_do_not_let_a_learning_curve_keep_settings_that_saw_them_
     table = table_of(40, numeric=True)
     copies = table.loc[table.index.repeat(8)].reset_index(drop=True)
     assert Campaign(copies, "y").status().learning_curve.labels == [40, 80, 160, 320]
+
+
+def test_a_fit_that_is_close_to_its_own_rows_gets_wider_intervals():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(120, 100))
+    table = pd.DataFrame(X).add_prefix("x").assign(y=X[:, :3].sum(axis=1) * 3 + random.normal(size=120) > 0)
+    narrow, wide = (library.fit(part, "y", C=1).study for part in (table[["x0", "x1", "x2", "y"]], table))
+    seen = np.logaddexp(0, (1 - 2 * table["y"]) * wide.estimator.decision_function(wide.data.features.X))
+    assert wide.held.closeness == pytest.approx(1 - seen.mean() / wide.loo.mean_loss)
+    assert narrow.held.closeness < 0.2 < 0.8 < wide.held.closeness
+    held = wide.held
+    for name, least in (("log_loss", 1.3), ("error_rate", 1.05), ("auc", 1.02)):
+        rows = MEASURES[name].losses(held), held.y, held.weights, None
+        loose, close = (np.ptp(MEASURES[name].interval(*rows, closeness)) for closeness in (0.0, held.closeness))
+        assert least < close / loose < 1.7

@@ -22,6 +22,7 @@ from rankone._evaluation.optimism import optimism_of
 from rankone._evaluation.pipelines import flatten
 from rankone._evaluation.pruning import PrunedSearch
 from rankone._evaluation.statistics.measures import MEASURES, Measure, measure_named
+from rankone._evaluation.statistics.ties import closeness_between
 from rankone._evaluation.wrapper import Wrapper
 from rankone._models import family_of
 from rankone._models.base.family import Family
@@ -117,7 +118,9 @@ class LooSearchCV(Wrapper, Stateful, BaseEstimator):  # type: ignore[misc, overr
             random = check_random_state(self.random_state)
             optimism = optimism_of(losses, scorer.weights, scorer.groups, random)
             measure = measure or MEASURES[cast(Family, family_of(scorer.estimator)).measure_name]
-            ends = measure.expected(entries[index].loss, scorer.y, scorer.weights, scorer.groups, optimism)[1:]
+            winner = entries[index]
+            closeness = closeness_between(winner.train_loss, winner.mean_loss)
+            ends = measure.expected(winner.loss, scorer.y, scorer.weights, scorer.groups, optimism, closeness)[1:]
             final = flatten(best)[1].set_params(**clone(search.final_params(candidates[index]), safe=False))
             final.fit(scorer.given_X, y, sample_weight=sample_weight)
         for entry in entries:

@@ -3,6 +3,7 @@
 import numbers
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from rankone._evaluation.leave_one_out import leave_one_out
 from rankone._evaluation.pipelines import flatten, preprocess
 from rankone._evaluation.statistics.measures import HeldRows
 from rankone._evaluation.statistics.pool_error import PoolError, draw_numbers, pool_error
+from rankone._evaluation.statistics.ties import closeness_of
 from rankone._models import family_of
+from rankone._models.base.family import ERROR_RATE
 from rankone._models.gaussian.inputs import TooFewRowsError
 from rankone._picking.memory_pool import MemoryPool
 from rankone._picking.strategies import STRATEGIES
@@ -260,7 +263,8 @@ class ActiveLearner:
             return pool_error(held, np.ones(len(held.y), bool), np.unique(y), len(unlabelled))
         with warnings.catch_warnings(action="ignore", category=UnscoredRowsWarning):
             loo = leave_one_out(self._final, X, y, groups=rows if self.repeats else None)
-        held = HeldRows.of(loo, y, np.ones(len(y)), None)
+        closeness = closeness_of(flatten(self.estimator_)[1], X, y, loo, counts_errors=family.loss == ERROR_RATE)
+        held = replace(HeldRows.of(loo, y, np.ones(len(y)), None), closeness=closeness)
         return pool_error(held, is_sampled, loo.classes, len(unlabelled))
 
     def _checked_answers(self, rows: ArrayLike, labels: ArrayLike) -> tuple[list[int], list[Any]]:

@@ -99,11 +99,11 @@ class Units:
         mass = self.masses @ self.masses / self.masses.sum()
         return Units(np.r_[self.totals, mass * value], np.r_[self.masses, mass], self.effective_rows, self.are_groups)
 
-    def positive_interval(self, extreme: float) -> tuple[float, float]:
+    def positive_interval(self, extreme: float, inflation: float) -> tuple[float, float]:
         """Give an interval from gamma quantiles, for the mean of values from 0 of which one more might be `extreme`."""
 
         def end(units: Units, level: float) -> float:
-            scale = units.variance * self.stretch / units.mean if units.mean > 0 else 0.0
+            scale = units.variance * self.stretch * inflation / units.mean if units.mean > 0 else 0.0
             return float(gammaincinv(units.mean / scale, level) * scale) if scale else units.mean
 
         return end(self.with_one_more(0.0), TAIL), end(self.with_one_more(extreme), 1 - TAIL)

@@ -17,6 +17,7 @@ from rankone._evaluation.statistics.intervals import (
     next_extreme,
     upper_tail,
 )
+from rankone._evaluation.statistics.ties import tied_errors, tied_losses
 from rankone._models.base.decisions import logits_behind
 
 # Held-out scores that are this far above their steady values are mostly the effect of leaving rows out.
@@ -34,6 +35,7 @@ class HeldRows:
     A class's log-odds are against all the others, and `positive` is the one that is sought, of two. A row that leaves
     makes its class rarer, and so lowers its own score. `ranks` are the log-odds corrected for that, by which rows may
     be ranked against each other. If it `is_at_threshold`, the predictions are not simply the likeliest classes.
+    `closeness` is how closely the model fits its own rows, from 0 to 1.
     """
 
     y: Array
@@ -45,6 +47,7 @@ class HeldRows:
     ranks: Array = None
     positive: int = 1
     is_at_threshold: bool = False
+    closeness: float = 0.0
 
     @classmethod
     def of(cls, loo: Any, y: Array, weights: Array, groups: Array | None) -> "HeldRows":
@@ -163,22 +166,26 @@ class Measure:
         """Give the same measure, for the class with this code."""
         return replace(self, losses=lambda held: self.losses(replace(held, positive=positive)))
 
-    def interval(self, losses: Array, y: Array, weights: Array, groups: Array | None) -> tuple[float, float]:
-        """Give an interval for the mean loss on new rows, from the losses of these."""
+    def interval(
+        self, losses: Array, y: Array, weights: Array, groups: Array | None, closeness: float
+    ) -> tuple[float, float]:
+        """Give an interval for the mean loss on new rows, from the losses of these, and the fit's `closeness`."""
         counted = np.isfinite(losses) & (weights > 0)
         units = Units.of(losses[counted], weights[counted], None if groups is None else groups[counted])
         if self.kind == "size":
-            return units.positive_interval(self._unseen_loss(units, losses[counted]))
+            return units.positive_interval(self._unseen_loss(units, losses[counted]), tied_losses(closeness))
         mean = float(np.clip(units.mean, 0, 1))
         if self.name == "error_rate":
-            return error_interval(mean, units.telling_rows(units.effective_rows, tied_errors(mean)))
+            return error_interval(mean, units.telling_rows(units.effective_rows, tied_errors(mean, closeness)))
         # These weigh every class alike, so they know no more than a few times the rows of a small class.
         sizes = np.unique(y[counted], return_counts=True)[1]
         sizes = sizes[sizes > 1] if sizes.max() > 1 else sizes
         most_rows = 2 * len(sizes) ** 2 / (1 / sizes).sum()
         if self.name != "auc":
             return units.share_interval(most_rows, 1.5)
-        low, high = units.share_interval(most_rows, 1.15 * tied_errors(mean) ** 1.5)
+        low, high = units.share_interval(
+            most_rows, max(1.15 * tied_errors(mean, 0.0) ** 1.5, tied_errors(mean, closeness))
+        )
         # Leaving rows out can make a model that knows nothing seem to rank backwards.
         return min(low, 0.5), high
 
@@ -195,7 +202,7 @@ class Measure:
         return max(largest * float(np.exp(TAIL_REACH * index * fewness)), float(np.quantile(log_odds, 0.25)))
 
     def expected(
-        self, losses: Array, y: Array, weights: Array, groups: Array | None, optimism: float
+        self, losses: Array, y: Array, weights: Array, groups: Array | None, optimism: float, closeness: float = 0.0
     ) -> tuple[float, float, float]:
         """Give the loss to expect of a search's winner, and its interval; or NaN, from too few rows or groups.
 
@@ -204,19 +211,10 @@ class Measure:
         counted = np.isfinite(losses) & (weights > 0)
         if len(np.unique(np.flatnonzero(counted) if groups is None else groups[counted])) < FEWEST_UNITS:
             return np.nan, np.nan, np.nan
-        low, high = self.interval(losses, y, weights, groups)
+        low, high = self.interval(losses, y, weights, groups, closeness)
         most = np.inf if self.kind == "size" else 1.0
         mean = float(np.average(losses[counted], weights=weights[counted]))
         return min(mean + optimism, most), low, min(high + DOUBTED_OPTIMISM * optimism, most)
-
-
-def tied_errors(rate: float, overlap: float = 1.0) -> float:
-    """Give the factor on the variance of an error rate, for its rows' having trained each other's predictions.
-
-    That ties their errors, the more so the nearer the model is to tossing a coin. `overlap` is the share of the
-    training rows that are scored.
-    """
-    return 1 + 0.6 * overlap * min(1.0, 2 * rate) ** 4
 
 
 def _label_log_odds(held: HeldRows) -> Array:

@@ -9,7 +9,8 @@ import numpy as np
 
 from rankone._core.types import Array
 from rankone._evaluation.statistics.intervals import Estimate, Units, error_interval, share_of
-from rankone._evaluation.statistics.measures import MEASURES, HeldRows, tied_errors
+from rankone._evaluation.statistics.measures import MEASURES, HeldRows
+from rankone._evaluation.statistics.ties import tied_errors
 
 LISTED_ROWS = 1_000_000
 
@@ -54,15 +55,17 @@ def pool_error(labelled: HeldRows, sampled: Array, classes: Array | None, n_unkn
     """Estimate it from the random sample, whose rows were drawn one by one, whatever their groups."""
     held = replace(labelled[sampled], groups=None)
     n_rows = int(sampled.sum())
+    overlap = n_rows / len(sampled)
     if classes is None:
         squares = MEASURES["rmse"]
-        _, *ends = squares.expected(squares.losses(held), held.y, held.weights, None, 0.0)
+        closeness = held.closeness * overlap**0.5
+        _, *ends = squares.expected(squares.losses(held), held.y, held.weights, None, 0.0, closeness)
         return PoolError(squares.mean_loss(held), (ends[0], ends[1]), n_rows, n_unknown=n_unknown)
     held = held.as_expected()
     steady = held.with_steady_shares()
     error = MEASURES["error_rate"].value(held)
     steady_error = MEASURES["error_rate"].value(steady)
-    inflation = tied_errors(steady_error, n_rows / len(sampled))
+    inflation = tied_errors(steady_error, held.closeness, overlap)
     # The interval holds whether the unknown rows are all right or all wrong.
     known_share = n_rows / (n_rows + n_unknown)
     count = (Units.of(held.y, held.weights, None).effective_rows + n_unknown) / inflation

@@ -12,13 +12,14 @@ from sklearn.base import clone
 
 from rankone._core import progress
 from rankone._core.fit_warnings import CovarianceWarning, RankWarning, UnscoredRowsWarning
-from rankone._core.messages import InputError, Note, OptionError
+from rankone._core.messages import Note, OptionError
 from rankone._core.types import Array
 from rankone._evaluation.search import LooSearchCV
 from rankone._evaluation.statistics.conformal import Calibration, is_never_negative
 from rankone._evaluation.statistics.measures import MEASURES, HeldRows, Measure
 from rankone._evaluation.statistics.pool_error import PoolError, pool_error
-from rankone._evaluation.study.dataset import Dataset, balanced_weights
+from rankone._evaluation.statistics.ties import closeness_of
+from rankone._evaluation.study.dataset import Dataset, TooFewLabelsError, balanced_weights
 from rankone._evaluation.study.goals import Goals, Threshold, at_threshold
 from rankone._evaluation.study.metrics import Metrics
 from rankone._evaluation.study.notes import (
@@ -32,7 +33,7 @@ from rankone._evaluation.study.pairs import with_paired_ranks
 from rankone._evaluation.study.plan import TOL, Method, Plan
 from rankone._evaluation.study.rescaling import with_rescaled_rows
 from rankone._evaluation.table_pipeline import TablePipeline, name_encoded_columns
-from rankone._models.base.family import Family
+from rankone._models.base.family import ERROR_RATE, Family
 from rankone._models.base.limits import Options
 from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import Scorer
@@ -213,7 +214,8 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
     loo, refitted = with_rescaled_rows(family, estimator, data, loo, plan.most_refits, notes)
 
     held = HeldRows.of(loo, y, data.weights, data.groups)
-    held = replace(held, positive=positive)
+    closeness = closeness_of(estimator, data.features.X, y, loo, counts_errors=family.loss == ERROR_RATE)
+    held = replace(held, positive=positive, closeness=closeness)
     if search:
         notes += _edge_notes(family, search, held)
     classes = getattr(estimator, "classes_", None)
@@ -225,7 +227,7 @@ def run_study(family: Family, options: Options, data: Dataset, goals: Goals) -> 
     if has_sample and data.counts.n_open and data.groups is not None and data.group is None:
         alone = _score(family, estimator, replace(data, groups=None), [])[1]
         held_in_table = HeldRows.of(alone, y, data.weights, None)
-        held_in_table = at_threshold(replace(held_in_table, positive=positive), threshold)
+        held_in_table = at_threshold(replace(held_in_table, positive=positive, closeness=closeness), threshold)
     mean = np.average(y, weights=data.weights) if classes is None else 0.0
     predicted = loo.predicted if classes is None else classes[held.predicted]
     weights = data.weights if data.weight else None
@@ -260,7 +262,7 @@ def _score(family: Family, estimator: Any, data: Dataset, notes: list[Note]) -> 
     plan = plan.as_carried_out(scored, tolerance)
     loo = scored.result
     if not np.isfinite(loo.mean_loss):
-        raise InputError("no row can be scored: for each, {reason}.", reason=scorer.unscored_reason)
+        raise TooFewLabelsError("no row can be scored: for each, {reason}.", reason=scorer.unscored_reason)
     if len(loo.unscored_rows):
         reason = f"outside its group {scorer.unscored_reason}" if data.groups is not None else scorer.unscored_reason
         labels = list(dict.fromkeys(y[loo.unscored_rows].tolist()))

@@ -124,7 +124,7 @@ def _expected_loss(study: Study, search: LooSearchCV) -> tuple[float, float, flo
         held = replace(held, weights=balanced_weights(study.data))
     # These are the final scores, in which any outliers have been refitted.
     losses = measure.losses(held) if search.scoring else study.loo.loss
-    return measure.expected(losses, held.y, held.weights, held.groups, study.optimism)
+    return measure.expected(losses, held.y, held.weights, held.groups, study.optimism, held.closeness)
 
 
 def scores_of(study: Study) -> ClassScores | AmountScores:
@@ -197,7 +197,7 @@ def _auc_interval(study: Study) -> tuple[float, float]:
     if np.sort(study.data.class_sizes)[-2] < FEWEST_RANKED:
         return np.nan, np.nan
     auc = MEASURES["auc"]
-    _, least_loss, most_loss = auc.expected(auc.losses(held), held.y, held.weights, held.groups, 0.0)
+    _, least_loss, most_loss = auc.expected(auc.losses(held), held.y, held.weights, held.groups, 0.0, held.closeness)
     return 1 - most_loss, 1 - least_loss
 
 
