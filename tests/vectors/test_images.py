@@ -153,7 +153,7 @@ def test_a_moved_photo_keeps_its_label_and_a_missing_one_is_not_fitted(rankone):
     campaign.tell(np.arange(15), truth)
     rankone("fit", "photos", "--target", "shape", "--out", "m.rankone")
     shutil.copy("photos/2024/0.png", "photos/late.png")
-    assert rankone("predict", "m.rankone", "photos").stdout.splitlines()[-1].startswith("late.png,,disc")
+    assert rankone("predict", "m.rankone", "photos").stdout.splitlines()[-1].startswith("late.png,,,disc")
 
 
 @pytest.mark.parametrize("first", ["fit", "status", "predict"])
@@ -262,7 +262,7 @@ def test_a_batch_finds_its_photos_after_they_are_renumbered_and_the_table_is_sor
     rankone("next", folder, "--target", "y", "-n", 8, "--out", "batch.csv")
     batch = pd.read_csv("batch.csv")
     batch["y"] = "was " + batch["image"].str[0]
-    batch.loc[batch["image"] == "5.png", "row"] = 99
+    batch.loc[batch["image"] == "5.png", "rankone_id"] = None
     batch.to_csv("batch.csv", index=False)
     close_the_gap(folder, 2, 8)
     pd.read_csv(folder / "images.csv")[::-1].to_csv(folder / "images.csv", index=False)
@@ -270,3 +270,35 @@ def test_a_batch_finds_its_photos_after_they_are_renumbered_and_the_table_is_sor
     assert contents() == {f"was {number}": number for number in (0, 1, 3, 4, 6, 7)} | {"was 2": False}
     said = " ".join(result.output.split())
     assert "Several images have had this name" in said and "other images have taken the names" in said
+
+
+def test_an_older_copy_of_the_table_and_a_deleted_line_misplace_no_label(rankone):
+    folder, contents = numbered_photos(6)
+    rankone("next", folder, "--target", "y", "-n", 6, "--out", "batch.csv")
+    batch = pd.read_csv("batch.csv")
+    batch.assign(y="was " + batch["image"].str[0]).to_csv("batch.csv", index=False)
+    close_the_gap(folder, 1, 6)
+    pd.read_csv(folder / "images.csv").drop(index=1).to_csv(folder / "images.csv", index=False)
+    rankone("label", folder, "--target", "y", "--from", "batch.csv")
+    assert contents() == {f"was {number}": number for number in (0, 2, 3, 4, 5)}
+    [homeless] = library.Campaign(folder, "y").conflicts()
+    assert (homeless.kind, homeless.answers[0].label) == ("row gone", "was 1")
+
+    older = (folder / "images.csv").read_bytes()
+    close_the_gap(folder, 0, 5)
+    # Each class has one row, so nothing can be scored, and that is no error.
+    rankone("status", folder, "--target", "y")
+    (folder / "images.csv").write_bytes(older)
+    assert len(library.Campaign(folder, "y").conflicts()) == 1
+    assert contents() == {f"was {number}": number for number in (2, 3, 4, 5)} | {"was 0": False}
+
+
+@pytest.mark.usefixtures("rankone")
+def test_a_copy_that_is_saved_over_another_photo_does_not_take_its_label():
+    folder, contents = numbered_photos(3)
+    pd.read_csv(folder / "images.csv").assign(y=["was 0", "was 1", "was 2"]).to_csv(folder / "images.csv", index=False)
+    (folder / "1.png").write_bytes((folder / "2.png").read_bytes())
+    table_for(folder, "y", Notes(), from_folders=False)
+    table = pd.read_csv(folder / "images.csv")
+    assert contents() == {"was 0": 0, "was 1": False, "was 2": 2}
+    assert table["image"].tolist() == ["0.png", "1 (gone).png", "2.png", "1.png"] and table["rankone_id"].is_unique

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rankone._core.messages import InputError, Note, naming
 from rankone._core.result import Result
-from rankone._jobs.tables.photo_batches import SHARED_NAME, with_current_names
+from rankone._jobs.tables.photo_names import SHARED_NAME, renamed_batch
 from rankone._jobs.team.project import Project
 from rankone._labelling.history import ANSWERS, Entry, person_key
 from rankone._labelling.leases import Seat
@@ -77,9 +77,8 @@ def take_back(project: Project, path: Path, person: str) -> ReturnedBatch:
         for name in snapshot.target.columns:
             batch.column(name, "target")
         cells = snapshot.target.label_at(batch, np.arange(len(batch.frame)))
-        numbers = _numbers_sent(batch, snapshot.table)
-        renamed = with_current_names(batch, numbers, store, snapshot)
-        ids = store.find_rows(renamed.batch, numbers)
+        renamed = renamed_batch(batch, snapshot.table)
+        ids = store.find_rows(renamed.batch, _numbers_sent(batch, snapshot.table))
         rows = np.where(batch.frame.index.isin(renamed.doubtful), -1, ids).tolist()
     marks = read_marks(batch.cells(marks_column(batch, target)))
     found = [row for row in rows if row >= 0]

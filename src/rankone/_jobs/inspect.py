@@ -24,7 +24,7 @@ from rankone._jobs.tables.options import Options
 from rankone._storage import outline
 from rankone._storage.archive import Saved
 from rankone._tables.cells import CellError, as_shown, tidy
-from rankone._tables.marks import marks_columns
+from rankone._tables.marks import IMAGE_ID, marks_columns
 from rankone._tables.notes import UnreadableLeftOut
 from rankone._tables.read import open_table
 from rankone._tables.table import Table
@@ -104,7 +104,7 @@ def _inspect_table(
     rows = labels.labelled if labels and 2 < labels.labelled.sum() < len(table.frame) else None
     candidates = set(feature_names(table, given.columns, [target, id_column]))
     roles = {target: "the target", id_column: "names the rows"}
-    roles |= dict.fromkeys(marks_columns(table), "rankone's marks")
+    roles |= dict.fromkeys([*marks_columns(table), IMAGE_ID], "rankone's marks")
     readings = read_columns(table, given.columns, list(table.places), rows)
     columns = []
     for reading in readings:

@@ -138,20 +138,21 @@ def _with_names_of(sketch: Sketch, batch: Table, id_column: str | None) -> Table
     return replace(batch, frame=batch.frame[list(kept)].rename(columns=kept))
 
 
-def follow_renames(journal: Journal, before: Table, after: Table, name: str) -> None:
-    """Let the rows keep their ids, though their cells in one column are about to change from `before` to `after`."""
+def follow_renames(journal: Journal, renamed: Table, id_column: str, name: str) -> None:
+    """Give each known row the cell under `name` that its id has in `renamed`, so that the change is no news."""
     with journal.transaction():
         for target in journal.targets():
             sketch = journal.sketch(target.id, target.n_rows)
-            for place, column in enumerate(sketch.columns):
-                if name not in column.names:
-                    continue
-                old, new = (Sketch.of(table, [name], like=sketch).columns[0] for table in (before, after))
-                positions = pd.Series(np.arange(len(old.values)), old.values).groupby(level=0).first()
-                found = positions.reindex(column.values).fillna(-1).to_numpy(np.intp)
-                values = np.where(found >= 0, new.values[found], column.values)
-                minhashes = column.minhashes
-                if minhashes is not None and new.minhashes is not None:
-                    minhashes = np.where(found[:, None] >= 0, new.minhashes[found], minhashes)
-                sketch.columns[place] = replace(column, values=values, minhashes=minhashes)
+            places = {column.names: place for place, column in enumerate(sketch.columns)}
+            if (id_column,) not in places or (name,) not in places:
+                continue
+            ids, new = (Sketch.of(renamed, [own], like=sketch).columns[0] for own in (id_column, name))
+            positions = pd.Series(np.arange(len(ids.values)), ids.values).groupby(level=0).first()
+            found = positions.reindex(sketch.columns[places[id_column,]].values).fillna(-1).to_numpy(np.intp)
+            column = sketch.columns[places[name,]]
+            values = np.where(found >= 0, new.values[found], column.values)
+            minhashes = column.minhashes
+            if minhashes is not None and new.minhashes is not None:
+                minhashes = np.where(found[:, None] >= 0, new.minhashes[found], minhashes)
+            sketch.columns[places[name,]] = replace(column, values=values, minhashes=minhashes)
             journal.set_sketch(target.id, sketch)

@@ -12,7 +12,7 @@ from pandas.api.extensions import ExtensionArray
 from rankone._core.types import Array
 from rankone._features.vector_columns import entry_names, vector_names
 from rankone._tables.cells import as_shown, blank, tidy
-from rankone._tables.marks import DUPLICATE_OF, RECORD_ID, is_marks_column
+from rankone._tables.marks import DUPLICATE_OF, IMAGE_ID, RECORD_ID, is_marks_column
 from rankone._tables.references import fields_of_frame, same_papers
 from rankone._tables.table import Table, find_columns
 
@@ -52,8 +52,8 @@ class Layout:
         return position if position >= 0 else None
 
     def hidden_columns(self, table: Table) -> list[str]:
-        """Name the columns that would give a row's label away."""
-        return [name for name in table.places if name in self.targets or is_marks_column(name)]
+        """Name the columns that would give a row's label away, or that only rankone reads."""
+        return [name for name in table.places if name in self.targets or name == IMAGE_ID or is_marks_column(name)]
 
     @cached_property
     def vector_entries(self) -> set[str]:

@@ -48,14 +48,18 @@ def is_image_folder(path: Path) -> bool:
 def listed_images(folder: Path, options: ReadOptions) -> Table:
     """List a folder's images, with 2.jpg before 10.jpg. The table has the path at which it would be kept."""
     files = sorted(_files_under(folder), key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-    # A spreadsheet would take a name that starts with a sign for a formula.
-    names = [re.sub(r"^(?=[=+@\s'-])", "./", name) for name in files if names_a_picture(name)]
+    names = [cell_for(name) for name in files if names_a_picture(name)]
     unread = [name for name in files if name.lower().endswith(_UNREAD_SUFFIXES)]
     if not names:
         raise InputError("{note}", note=ImagesNotRead(unread))
     table = typed_table(folder / TABLE_NAME, [IMAGE_COLUMN], pd.DataFrame({0: names}), options)
     table.notes.extend([ImagesNotRead(unread)] if unread else [])
     return table
+
+
+def cell_for(name: str) -> str:
+    """Spell an image's name for a table. A spreadsheet would take one that starts with a sign for a formula."""
+    return re.sub(r"^(?=[=+@\s'-])", "./", name)
 
 
 def plain_path(cell: object) -> str:

@@ -4,8 +4,9 @@ import hashlib
 import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -20,14 +21,26 @@ PIECE = 32_768
 class Print(NamedTuple):
     """A file's size and time, and a hash of its content.
 
-    `folder` is the one that it has had its label from, if any. `former` lists the names that it has had.
+    `folder` is the one that it has had its label from, if any. Its `id` stays with it, through the `former` names.
     """
 
     size: int
     modified: int
     digest: str
     folder: str = ""
+    id: str = ""
     former: Sequence[str] = ()
+
+
+class Images(NamedTuple):
+    """The `prints` of all the images that a folder has had, by their latest names, of which some are `present`.
+
+    Under the `altered` names there is a picture that is new to the record.
+    """
+
+    prints: dict[str, Print]
+    present: set[str]
+    altered: list[str]
 
 
 def read_prints(folder: Path) -> dict[str, Print]:
@@ -42,7 +55,25 @@ def write_prints(folder: Path, prints: dict[str, Print]) -> None:
         stream.write(json.dumps(prints).encode())
 
 
-def take_prints(folder: Path, names: Iterable[str], earlier: dict[str, Print]) -> dict[str, Print]:
+def images_in(folder: Path, names: Iterable[str], earlier: dict[str, Print]) -> Images:
+    """Bring the record up with the files that have these names now. An image that is gone stays, as it may return."""
+    now = _take_prints(folder, names, earlier)
+    moved = _moves(earlier, now)
+    moved |= _displaced(earlier, now, moved)
+    prints = {name: found for name, found in earlier.items() if name not in moved}
+    prints |= {new: earlier[old]._replace(former=[*earlier[old].former, old]) for old, new in moved.items()}
+    altered = [name for name, found in now.items() if prints.get(name, found).digest != found.digest]
+    ids = {found.id for found in prints.values()}
+    for name, found in now.items():
+        known = prints.get(name, found)
+        # A spreadsheet takes no such id for a number.
+        own_id = known.id or _unused(partial("p{}{}".format, found.digest[:10]), ids)
+        ids.add(own_id)
+        prints[name] = found._replace(folder=known.folder, id=own_id, former=known.former)
+    return Images(prints, set(now), altered)
+
+
+def _take_prints(folder: Path, names: Iterable[str], earlier: dict[str, Print]) -> dict[str, Print]:
     """Describe these files. One whose size and time are as they were is not read."""
     prints = {}
     for name in names:
@@ -55,7 +86,7 @@ def take_prints(folder: Path, names: Iterable[str], earlier: dict[str, Print]) -
     return prints
 
 
-def moves(earlier: dict[str, Print], now: dict[str, Print]) -> dict[str, str]:
+def _moves(earlier: dict[str, Print], now: dict[str, Print]) -> dict[str, str]:
     """Pair each name whose content has left it with the name that has that content now."""
     arrivals = defaultdict(list)
     for name, found in now.items():
@@ -65,22 +96,21 @@ def moves(earlier: dict[str, Print], now: dict[str, Print]) -> dict[str, str]:
     return {name: arrivals[earlier[name].digest].pop(0) for name in left if arrivals[earlier[name].digest]}
 
 
-def displaced(earlier: dict[str, Print], moved: dict[str, str]) -> dict[str, str]:
-    """Find a spare name for each image that is gone, and whose name a moved one has taken."""
-    taken = {*earlier, *moved.values()}
+def _displaced(earlier: dict[str, Print], now: dict[str, Print], moved: dict[str, str]) -> dict[str, str]:
+    """Find a spare name for each image that is gone, and whose name another known picture has taken."""
+    known = {found.digest for found in earlier.values()}
+    taken = {*earlier, *now}
     spares = {}
-    for name in moved.values():
-        if name in earlier and name not in moved:
-            stem, suffix = posixpath.splitext(name)
-            marks = ("gone" if number == 1 else f"gone {number}" for number in count(1))
-            spares[name] = next(spare for mark in marks if (spare := f"{stem} ({mark}){suffix}") not in taken)
+    for name in (earlier.keys() & now.keys()) - moved.keys():
+        if now[name].digest != earlier[name].digest and now[name].digest in known:
+            spares[name] = _unused(partial("{0} (gone{2}){1}".format, *posixpath.splitext(name)), taken)
     return spares
 
 
-def after_moves(earlier: dict[str, Print], moved: dict[str, str]) -> dict[str, Print]:
-    """File the records of moved images under their new names. One that is gone stays, as it may yet come back."""
-    staying = {name: found for name, found in earlier.items() if name not in moved}
-    return staying | {new: earlier[old]._replace(former=[*earlier[old].former, old]) for old, new in moved.items()}
+def _unused(with_mark: Callable[[str], str], taken: Container[str]) -> str:
+    """Give the first text that is not taken, of those with no mark, with -2, with -3 and so on."""
+    texts = (with_mark("" if number == 1 else f"-{number}") for number in count(1))
+    return next(text for text in texts if text not in taken)
 
 
 def _digest(path: Path, size: int) -> str:

@@ -25,6 +25,8 @@ MARK_PATTERN = rf"(?:(?:{_WORD})(?:, ?(?:{_WORD}))*)?(?:(?:, )?pick [0-9]{{1,15}
 # In a review that `merge` has made: each row's name, and those of the rows that it is, or with "?" may be, a copy of.
 RECORD_ID = "id"
 DUPLICATE_OF = "duplicate_of"
+# In a folder's table: which picture a row is about, whatever its name.
+IMAGE_ID = "rankone_id"
 
 
 def marks_column(table: Table, target: str) -> str:

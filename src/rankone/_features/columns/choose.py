@@ -18,7 +18,7 @@ from rankone._features.columns.guess import guess_column, guessed_columns
 from rankone._features.columns.plain import PlainColumn
 from rankone._features.columns.reading import Reading, raise_errors, read_cells, recognised
 from rankone._tables.cells import is_named_as_identifier
-from rankone._tables.marks import marks_columns
+from rankone._tables.marks import IMAGE_ID, marks_columns
 from rankone._tables.notes import (
     CellsFilled,
     ColumnsConverted,
@@ -54,7 +54,7 @@ class Chosen:
 def feature_names(table: Table, choices: ColumnChoices, reserved: Iterable[str | None]) -> list[str]:
     """List the columns that are neither dropped nor `reserved` for another purpose."""
     reserved = [*reserved, choices.weight and table.column(choices.weight, "weight")]
-    dropped = {*reserved, *marks_columns(table)}
+    dropped = {*reserved, *marks_columns(table), IMAGE_ID}
     for name in choices.drop:
         dropped.update(table.namesakes(name, "drop"))
     return [name for name in table.places if name not in dropped]

@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 from rankone._core import progress
+from rankone._core.messages import counted
 from rankone._core.pictures import DAMAGED, ENORMOUS, MISSING, UnusablePictureError, open_picture
 from rankone._core.types import Array
 from rankone._features import vector_cache
@@ -99,7 +100,7 @@ class Embedder:
         if (is_urgent := urgent_rows.get()) is not None and not self._has_failed:
             new = self._leave_most_for_later(new, len(files), set(compress(paths, is_urgent)))
         if new:
-            progress.restart(f"Embedding {len(new):,} images")
+            progress.restart(f"Embedding {counted(len(new), 'image')}")
             for n_done in self._embed(new):
                 progress.advance(n_done / len(new))
         zeros = bytes(4 * self.width)

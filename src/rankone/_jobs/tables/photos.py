@@ -2,9 +2,9 @@
 
 import os
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,14 @@ import pandas as pd
 from rankone._core.files import locked
 from rankone._core.messages import InputError, Note, OptionError, naming
 from rankone._core.notes import Notes
+from rankone._jobs.tables.photo_names import ids_in, with_current_names
 from rankone._labelling.identity import follow_renames
 from rankone._labelling.journal import Journal
 from rankone._labelling.paths import has_journal, journal_path
 from rankone._tables.cells import as_shown, blank, name_key
-from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, is_image_folder, listed_images, plain_path
-from rankone._tables.image_prints import Print, after_moves, displaced, moves, read_prints, take_prints, write_prints
+from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, cell_for, is_image_folder, listed_images, plain_path
+from rankone._tables.image_prints import Images, Print, images_in, read_prints, write_prints
+from rankone._tables.marks import IMAGE_ID
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
 from rankone._tables.table import Table, find_columns
@@ -30,7 +32,7 @@ _NO_CLASS = ("unlabelled", "unlabeled", "unsorted", "todo", "to do", "inbox", "n
 class ImagesListed(Note):
     count: int
     path: Path
-    template = "Listed {count:#image} in {path}, where their labels are kept."
+    template = "Listed {count:#image} in {path}, where the labels are kept."
 
 
 class ImagesMoved(Note):
@@ -41,6 +43,13 @@ class ImagesMoved(Note):
 class ImagesDisplaced(Note):
     names: list[str]
     template = "Where an image is gone and another has its name, its row is kept apart, as {names:list}."
+
+
+class TypedSinceMove(Note):
+    template = (
+        "The table was saved after some images had taken others' names. Every label stays with the image that its row "
+        "was listed for, so check any that you typed by the new names."
+    )
 
 
 class ImagesAltered(Note):
@@ -83,118 +92,118 @@ def follow_moves(path: Path, notes: Notes) -> None:
     if not is_image_folder(path.parent):
         return
     listed = listed_images(path.parent, ReadOptions())
+    with naming(path):
+        followed = _Followed.of(path, listed)
     # Most calls find nothing, and then need no lock.
-    if not _Changes.since(read_prints(path.parent), path.parent, listed).moved:
-        return
-    with suppress(PermissionError), naming(path), locked(path):
-        kept = open_table(path, ReadOptions(), [IMAGE_COLUMN])
-        changes = _Changes.since(read_prints(path.parent), path.parent, listed)
-        if changes.moved and IMAGE_COLUMN in kept.places:
-            said: list[Note] = []
-            write_table(_with_moves(kept, changes, said).frame, path, kept)
-            write_prints(path.parent, changes.known)
-            notes.add(said)
+    if followed.has_moves:
+        with suppress(PermissionError), naming(path), locked(path):
+            followed = _Followed.of(path, listed)
+            followed.store(followed.frame, followed.images.prints)
+            notes.add(followed.notes_on_moves)
+    notes.add(followed.notes_on_pictures)
 
 
-class _Changes(NamedTuple):
-    """A folder's images as they are `now`, and what is `known` of them from before, under today's names.
+@dataclass(frozen=True)
+class _Followed:
+    """A folder's table as it is `kept`, and its `frame` with the names that the images have now.
 
-    `moved` pairs an image's old name with the cell that names it now. `gone` does the same for one that has lost its
-    name to another, and is no longer there.
+    `renamed` pairs the old names with the new. `earlier` is the stored record, and `images` is the current one.
     """
 
-    now: dict[str, Print]
-    known: dict[str, Print]
-    moved: dict[str, str]
-    gone: dict[str, str]
+    path: Path
+    kept: Table
+    frame: pd.DataFrame
+    renamed: dict[str, str]
+    earlier: dict[str, Print]
+    images: Images
+    was_saved_since: bool
 
     @classmethod
-    def since(cls, earlier: dict[str, Print], folder: Path, listed: Table) -> "_Changes":
-        cells = {plain_path(cell): cell for cell in listed.frame[IMAGE_COLUMN]}
-        now = take_prints(folder, cells, earlier)
-        moved = moves(earlier, now)
-        gone = displaced(earlier, moved)
-        return cls(now, after_moves(earlier, moved | gone), {old: cells[new] for old, new in moved.items()}, gone)
+    def of(cls, path: Path, listed: Table) -> Self:
+        is_new = not path.exists()
+        kept = replace(listed, frame=listed.frame[:0]) if is_new else open_table(path, ReadOptions(), [IMAGE_COLUMN])
+        if IMAGE_COLUMN not in kept.places:
+            template = (
+                "rankone keeps a folder's labels under this name, but this file has no column {name!r}. Rename it."
+            )
+            raise InputError(template, name=IMAGE_COLUMN)
+        earlier = {} if is_new else read_prints(path.parent)
+        images = images_in(path.parent, map(plain_path, listed.frame[IMAGE_COLUMN]), earlier)
+        ids = [
+            own_id or (earlier[name].id if name in earlier else "")
+            for own_id, name in zip(ids_in(kept.frame), map(plain_path, kept.frame[IMAGE_COLUMN]), strict=True)
+        ]
+        frame, renamed = with_current_names(kept.frame, ids, images.prints)
+        # Renaming a file sets this time.
+        reused = ((path.parent / name).stat().st_ctime_ns for name in renamed if name in images.present)
+        was_saved_since = any(moved_at < path.stat().st_mtime_ns for moved_at in reused)
+        return cls(path, kept, frame, renamed, earlier, images, was_saved_since)
 
     @property
-    def altered(self) -> list[str]:
-        """The names under which there is a picture that has not been seen before."""
-        return [name for name, found in self.now.items() if self.known.get(name, found).digest != found.digest]
+    def has_moves(self) -> bool:
+        """Whether an image has another name than it has in the table or in the stored record."""
+        names = {found.id: name for name, found in self.earlier.items()}
+        return bool(self.renamed) or any(
+            names.get(found.id, name) != name for name, found in self.images.prints.items()
+        )
+
+    @property
+    def notes_on_moves(self) -> list[Note]:
+        gone = [name for name in self.renamed.values() if name not in self.images.present]
+        notes: list[Note] = [ImagesMoved(n_moved)] if (n_moved := len(self.renamed) - len(gone)) else []
+        notes += [ImagesDisplaced(gone)] if gone else []
+        return [*notes, TypedSinceMove()] if self.was_saved_since else notes
+
+    @property
+    def notes_on_pictures(self) -> list[Note]:
+        return [ImagesAltered(self.images.altered)] if self.images.altered else []
+
+    def store(self, frame: pd.DataFrame, prints: dict[str, Print]) -> None:
+        """Write the record, the journal's names and then the table. If that is cut short, the next call finishes it."""
+        if prints != self.earlier:
+            write_prints(self.path.parent, prints)
+        if self.has_moves and has_journal(self.path):
+            names = pd.DataFrame(
+                {IMAGE_COLUMN: list(map(cell_for, prints)), IMAGE_ID: [own.id for own in prints.values()]}
+            )
+            journal = Journal(journal_path(self.path), on_disk=True)
+            follow_renames(journal, replace(self.kept, frame=names), IMAGE_ID, IMAGE_COLUMN)
+        if not frame.map(as_shown).equals(self.kept.frame.map(as_shown)):
+            write_table(frame, self.path, self.kept)
 
 
 def with_unlisted_images(table: Table) -> Table:
     """Add a row to a folder's table for each image that it lacks, and change no file."""
     assert table.path is not None
-    frame = _with_new_images(table, listed_images(table.path.parent, ReadOptions()))
+    frame = _with_new_images(table.frame, listed_images(table.path.parent, ReadOptions()))
     return replace(table, frame=frame.set_axis(np.arange(len(frame)) + table.frame.index[0]))
 
 
 def _bring_up_to_date(path: Path, listed: Table, target: str, *, from_folders: bool) -> list[Note]:
-    kept = open_table(path, ReadOptions(), [IMAGE_COLUMN]) if path.exists() else None
-    earlier = read_prints(path.parent) if kept else {}
-    changes = _Changes.since(earlier, path.parent, listed)
-    known = changes.known
-    said: list[Note] = []
-    if kept and changes.moved and IMAGE_COLUMN in kept.places:
-        kept = _with_moves(kept, changes, said)
-    frame = _with_new_images(kept, listed)
-    n_new = len(frame) - len(kept.frame if kept else ())
-    said += [ImagesListed(n_new, path)] if n_new else []
+    followed = _Followed.of(path, listed)
+    prints = followed.images.prints
+    frame = _with_new_images(followed.frame, listed)
+    n_new = len(frame) - len(followed.frame)
+    said = [*followed.notes_on_moves, *followed.notes_on_pictures]
+    if n_new:
+        frame = with_current_names(frame, ids_in(frame), prints)[0]
+        said.append(ImagesListed(n_new, path))
     name = find_columns(frame.columns, [target])[0] or target
-    if kept is None or from_folders:
-        frame[name] = frame[name].astype(object) if name in frame else None
-    filed = {file: found.folder for file, found in known.items()}
+    if name not in frame and (from_folders or not path.exists()):
+        frame.insert(list(frame).index(IMAGE_ID), name, None)
     if from_folders:
+        frame[name] = frame[name].astype(object)
+        filed = {file: found.folder for file, found in prints.items()}
         said += _label_by_folder(frame, name, filed)
-    if said:
-        write_table(frame, path, kept or listed)
-    prints = known | {
-        file: found._replace(folder=filed.get(file, ""), former=known.get(file, found).former)
-        for file, found in changes.now.items()
-    }
-    if prints != earlier:
-        write_prints(path.parent, prints)
-    return [*said, ImagesAltered(changes.altered)] if changes.altered else said
+        prints = {file: found._replace(folder=filed[file]) for file, found in prints.items()}
+    followed.store(frame, prints)
+    return said
 
 
-def _with_moves(kept: Table, changes: _Changes, said: list[Note]) -> Table:
-    """Give the rows of moved images their new names, in the table and for its journal. No row takes another's."""
-    cells = kept.frame[IMAGE_COLUMN]
-    renamed = _still_to_rename(changes.moved | changes.gone, set(map(plain_path, cells)))
-    gone = [spare for old, spare in changes.gone.items() if old in renamed]
-    said += [ImagesMoved(len(renamed) - len(gone))] if len(renamed) > len(gone) else []
-    said += [ImagesDisplaced(gone)] if gone else []
-    after = replace(
-        kept, frame=kept.frame.assign(**{IMAGE_COLUMN: cells.map(lambda cell: renamed.get(plain_path(cell), cell))})
-    )
-    assert kept.path is not None
-    if has_journal(kept.path):
-        follow_renames(Journal(journal_path(kept.path), on_disk=True), kept, after, IMAGE_COLUMN)
-    return after
-
-
-def _still_to_rename(moved: dict[str, str], names: set[str]) -> dict[str, str]:
-    """Leave out each chain of moves that someone has already made among the table's `names`."""
-    after = {old: plain_path(new) for old, new in moved.items()}
-    before = {new: old for old, new in after.items()}
-    done = [old for old, new in after.items() if new in names and (old not in names or new not in after)]
-    left = dict(moved)
-    while done:
-        old = done.pop()
-        if left.pop(old, None):
-            done += [after[old], before.get(old, old)]
-    return {old: new for old, new in left.items() if old in names}
-
-
-def _with_new_images(kept: Table | None, listed: Table) -> pd.DataFrame:
-    if kept is None:
-        return listed.frame.copy()
-    if IMAGE_COLUMN not in kept.places:
-        template = "rankone keeps a folder's labels under this name, but this file has no column {name!r}. Rename it."
-        raise InputError(template, name=IMAGE_COLUMN)
-    known = set(map(plain_path, kept.frame[IMAGE_COLUMN]))
-    is_new = [plain_path(name) not in known for name in listed.frame[IMAGE_COLUMN]]
-    return pd.concat([kept.frame, listed.frame[is_new]], ignore_index=True)
+def _with_new_images(frame: pd.DataFrame, listed: Table) -> pd.DataFrame:
+    known = set(map(plain_path, frame[IMAGE_COLUMN]))
+    new = listed.frame[[plain_path(name) not in known for name in listed.frame[IMAGE_COLUMN]]]
+    return pd.concat([frame, new], ignore_index=True) if len(new) else frame.copy()
 
 
 def _label_by_folder(frame: pd.DataFrame, target: str, filed: dict[str, str]) -> list[Note]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rankone._core import progress
+from rankone._core.messages import counted
 from rankone._core.types import Array
 from rankone._features.text.embedding.files import NETWORK, TOKENIZER, ModelFiles
 from rankone._features.text.embedding.settings import Settings, UnusableError
@@ -55,7 +56,7 @@ class Network:
 
     def batches(self, texts: list[str]) -> Iterator[dict[str, bytes]]:
         """Embed texts, a batch at a time. Texts of like length go together, so that little is padding."""
-        progress.restart(f"Embedding {len(texts):,} texts")
+        progress.restart(f"Embedding {counted(len(texts), 'text')}")
         # A network that takes no mask would read the padding, so it gets one text at a time.
         most_tokens = BATCH_TOKENS if "attention_mask" in self._inputs else 0
         for start in range(0, len(texts), SORTED_TEXTS):
