@@ -302,3 +302,28 @@ def test_a_copy_that_is_saved_over_another_photo_does_not_take_its_label():
     table = pd.read_csv(folder / "images.csv")
     assert contents() == {"was 0": 0, "was 1": False, "was 2": 2}
     assert table["image"].tolist() == ["0.png", "1 (gone).png", "2.png", "1.png"] and table["rankone_id"].is_unique
+
+
+def test_a_folder_that_was_copied_without_its_hidden_file_still_follows_moves(rankone):
+    folder, contents = numbered_photos(5)
+    table = pd.read_csv(folder / "images.csv").assign(y=[f"was {number}" for number in range(5)])
+    table.to_csv(folder / "images.csv", index=False)
+    (folder / ".images.rankone.json").unlink()
+    close_the_gap(folder, 1, 5)
+    rankone("review", folder, "--target", "y")
+    assert contents() == {f"was {number}": number for number in (0, 2, 3, 4)} | {"was 1": False}
+    table.drop(columns="rankone_id").to_csv(folder / "images.csv", index=False)
+    assert "If this is an older copy" in " ".join(rankone("review", folder, "--target", "y").stderr.split())
+
+
+def test_a_converted_photo_whose_name_is_mended_in_the_table_keeps_its_row(rankone):
+    folder, contents = numbered_photos(4)
+    rankone("next", folder, "--target", "y", "-n", 4, "--out", "batch.csv")
+    batch = pd.read_csv("batch.csv")
+    batch.assign(y="was " + batch["image"].str[0]).to_csv("batch.csv", index=False)
+    Image.open(folder / "3.png").save(folder / "3.bmp")
+    (folder / "3.png").unlink()
+    pd.read_csv(folder / "images.csv").replace("3.png", "3.bmp").to_csv(folder / "images.csv", index=False)
+    rankone("label", folder, "--target", "y", "--from", "batch.csv")
+    assert contents() == {f"was {number}": number for number in range(4)}
+    assert not library.Campaign(folder, "y").conflicts()

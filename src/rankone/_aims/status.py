@@ -13,7 +13,9 @@ from rankone._targets.base import Agreement
 
 
 class ModelNeeded(Note):
-    template = "There is no model yet: it takes at least 3 labels, of which two differ."
+    template = (
+        "There is no model yet: it takes at least 3 labels, of which two differ and, if they are classes, two agree."
+    )
 
 
 class ModelUnscored(Note):

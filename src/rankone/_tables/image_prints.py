@@ -3,6 +3,7 @@
 import hashlib
 import json
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
@@ -16,6 +17,9 @@ from rankone._core.files import replacing
 RECORD_NAME = ".images.rankone.json"
 # So many bytes are hashed from each of a file's start, middle and end.
 PIECE = 32_768
+DIGITS = 14
+# An id holds the hash that its picture first had. A spreadsheet takes none for a number.
+ID_PATTERN = re.compile(rf"p([0-9a-f]{{{DIGITS}}})(?:-[0-9]+)?")
 
 
 class Print(NamedTuple):
@@ -44,7 +48,7 @@ class Images(NamedTuple):
 
 
 def read_prints(folder: Path) -> dict[str, Print]:
-    """Read the record. One that is lost or damaged only means that no move is noticed this time."""
+    """Read the record. One that is lost or damaged is empty."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
         return {name: Print(*fields) for name, fields in json.loads((folder / RECORD_NAME).read_bytes()).items()}
     return {}
@@ -53,6 +57,36 @@ def read_prints(folder: Path) -> dict[str, Print]:
 def write_prints(folder: Path, prints: dict[str, Print]) -> None:
     with suppress(PermissionError), replacing(folder / RECORD_NAME) as stream:
         stream.write(json.dumps(prints).encode())
+
+
+def bearers_of(prints: dict[str, Print]) -> dict[str, set[str]]:
+    """List the ids of the images that have had each name."""
+    bearers = defaultdict(set)
+    for current, found in prints.items():
+        for name in (current, *found.former):
+            bearers[name].add(found.id)
+    return dict(bearers)
+
+
+def with_rows(prints: dict[str, Print], folder: Path, rows: Iterable[tuple[str, str]]) -> dict[str, Print]:
+    """Add to the record what a table's names and ids say.
+
+    That makes up for a record that was lost. And if a missing image's row names a new file, it is that file.
+    """
+    prints = dict(prints)
+    names = {found.id: name for name, found in prints.items()}
+    for name, own_id in rows:
+        recorded = names.get(own_id)
+        if name in prints or not (parts := ID_PATTERN.fullmatch(own_id)):
+            continue
+        if recorded is None:
+            prints[name] = Print(-1, -1, parts[1], id=own_id)
+            names[own_id] = name
+        elif name not in prints[recorded].former and (folder / name).is_file() and not (folder / recorded).exists():
+            found = prints.pop(recorded)
+            prints[name] = found._replace(former=[*found.former, recorded])
+            names[own_id] = name
+    return prints
 
 
 def images_in(folder: Path, names: Iterable[str], earlier: dict[str, Print]) -> Images:
@@ -66,8 +100,7 @@ def images_in(folder: Path, names: Iterable[str], earlier: dict[str, Print]) -> 
     ids = {found.id for found in prints.values()}
     for name, found in now.items():
         known = prints.get(name, found)
-        # A spreadsheet takes no such id for a number.
-        own_id = known.id or _unused(partial("p{}{}".format, found.digest[:10]), ids)
+        own_id = known.id or _unused(partial("p{}{}".format, found.digest), ids)
         ids.add(own_id)
         prints[name] = found._replace(folder=known.folder, id=own_id, former=known.former)
     return Images(prints, set(now), altered)
@@ -119,4 +152,4 @@ def _digest(path: Path, size: int) -> str:
         for start in (0, size // 2, max(0, size - PIECE)):
             stream.seek(start)
             digest.update(stream.read(PIECE))
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:DIGITS]

@@ -16,6 +16,7 @@ from rankone._labelling.setup import COLUMN_CHOICES, READING, Setup
 from rankone._tables.counts import LabelCounts
 from rankone._tables.image_folder import TABLE_NAME
 from rankone._tables.image_prints import RECORD_NAME
+from rankone._tables.marks import IMAGE_ID
 from rankone._tables.notes import NewTarget
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_with_target, path_of
@@ -58,7 +59,9 @@ class Opened(NamedTuple):
 def follow_any_moves(source: Any, notes: Notes) -> None:
     """If the source is the table of a folder of images, bring its names up with any that have been moved."""
     path = path_of(source)
-    if path is not None and path.name == TABLE_NAME and path.is_file() and path.with_name(RECORD_NAME).exists():
+    if path is None or path.name != TABLE_NAME or not path.is_file():
+        return
+    if path.with_name(RECORD_NAME).exists() or IMAGE_ID.encode() in path.read_bytes():
         from rankone._jobs.tables.photos import follow_moves
 
         follow_moves(path, notes)

@@ -9,7 +9,7 @@ import pandas as pd
 from rankone._core.messages import Note
 from rankone._tables.cells import as_shown
 from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, cell_for, plain_path
-from rankone._tables.image_prints import Print, read_prints
+from rankone._tables.image_prints import Print, bearers_of, read_prints
 from rankone._tables.marks import IMAGE_ID
 from rankone._tables.table import Table
 
@@ -29,7 +29,8 @@ class NamesChangedHands(Note):
 
 def ids_in(frame: pd.DataFrame) -> list[str]:
     """Read each row's id, which is empty if it has none."""
-    return [as_shown(cell).strip() for cell in frame[IMAGE_ID].astype(object).fillna("")] if IMAGE_ID in frame else [""] * len(frame)
+    cells = frame[IMAGE_ID].astype(object).fillna("") if IMAGE_ID in frame else [""] * len(frame)
+    return [as_shown(cell).strip() for cell in cells]
 
 
 def with_current_names(
@@ -63,15 +64,11 @@ class RenamedBatch(NamedTuple):
 
 def renamed_batch(batch: Table, table: Table) -> RenamedBatch:
     """Bring a batch from a folder's table up with the folder. A row with no id goes by its name."""
-    if table.path is None or table.path.name != TABLE_NAME or IMAGE_ID not in table.places:
-        return RenamedBatch(batch, set(), [])
-    if IMAGE_COLUMN not in batch.places:
+    has_images = IMAGE_ID in table.places and IMAGE_COLUMN in batch.places
+    if table.path is None or table.path.name != TABLE_NAME or not has_images:
         return RenamedBatch(batch, set(), [])
     prints = read_prints(table.path.parent)
-    bearers: dict[str, set[str]] = {}
-    for current, found in prints.items():
-        for name in (current, *found.former):
-            bearers.setdefault(name, set()).add(found.id)
+    bearers = bearers_of(prints)
     ids = ids_in(batch.frame)
     doubtful = set()
     for place, name in enumerate(map(plain_path, batch.frame[IMAGE_COLUMN])):

@@ -18,7 +18,7 @@ from rankone._labelling.journal import Journal
 from rankone._labelling.paths import has_journal, journal_path
 from rankone._tables.cells import as_shown, blank, name_key
 from rankone._tables.image_folder import IMAGE_COLUMN, TABLE_NAME, cell_for, is_image_folder, listed_images, plain_path
-from rankone._tables.image_prints import Images, Print, images_in, read_prints, write_prints
+from rankone._tables.image_prints import Images, Print, bearers_of, images_in, read_prints, with_rows, write_prints
 from rankone._tables.marks import IMAGE_ID
 from rankone._tables.options import ReadOptions
 from rankone._tables.read import open_table
@@ -49,6 +49,14 @@ class TypedSinceMove(Note):
     template = (
         "The table was saved after some images had taken others' names. Every label stays with the image that its row "
         "was listed for, so check any that you typed by the new names."
+    )
+
+
+class IdsLost(Note):
+    names: list[str]
+    template = (
+        f"Some rows have lost their {IMAGE_ID}, so they go by their names. Other images once had the names "
+        "{names:list}. If this is an older copy of the table, check those rows' labels."
     )
 
 
@@ -108,6 +116,7 @@ class _Followed:
     """A folder's table as it is `kept`, and its `frame` with the names that the images have now.
 
     `renamed` pairs the old names with the new. `earlier` is the stored record, and `images` is the current one.
+    The `unsure` names have served several images, and their rows had no id.
     """
 
     path: Path
@@ -116,6 +125,7 @@ class _Followed:
     renamed: dict[str, str]
     earlier: dict[str, Print]
     images: Images
+    unsure: list[str]
     was_saved_since: bool
 
     @classmethod
@@ -128,16 +138,17 @@ class _Followed:
             )
             raise InputError(template, name=IMAGE_COLUMN)
         earlier = {} if is_new else read_prints(path.parent)
-        images = images_in(path.parent, map(plain_path, listed.frame[IMAGE_COLUMN]), earlier)
-        ids = [
-            own_id or (earlier[name].id if name in earlier else "")
-            for own_id, name in zip(ids_in(kept.frame), map(plain_path, kept.frame[IMAGE_COLUMN]), strict=True)
-        ]
+        rows = list(zip(map(plain_path, kept.frame[IMAGE_COLUMN]), ids_in(kept.frame), strict=True))
+        files = map(plain_path, listed.frame[IMAGE_COLUMN])
+        images = images_in(path.parent, files, with_rows(earlier, path.parent, rows))
+        ids = [own_id or (earlier[name].id if name in earlier else "") for name, own_id in rows]
+        bearers = bearers_of(earlier)
+        unsure = [name for name, own_id in rows if not own_id and len(bearers.get(name, ())) > 1]
         frame, renamed = with_current_names(kept.frame, ids, images.prints)
         # Renaming a file sets this time.
         reused = ((path.parent / name).stat().st_ctime_ns for name in renamed if name in images.present)
         was_saved_since = any(moved_at < path.stat().st_mtime_ns for moved_at in reused)
-        return cls(path, kept, frame, renamed, earlier, images, was_saved_since)
+        return cls(path, kept, frame, renamed, earlier, images, unsure, was_saved_since)
 
     @property
     def has_moves(self) -> bool:
@@ -156,7 +167,8 @@ class _Followed:
 
     @property
     def notes_on_pictures(self) -> list[Note]:
-        return [ImagesAltered(self.images.altered)] if self.images.altered else []
+        notes: list[Note] = [ImagesAltered(self.images.altered)] if self.images.altered else []
+        return [*notes, IdsLost(self.unsure)] if self.unsure else notes
 
     def store(self, frame: pd.DataFrame, prints: dict[str, Print]) -> None:
         """Write the record, the journal's names and then the table. If that is cut short, the next call finishes it."""
