@@ -1,6 +1,7 @@
 """Images as a column, and a folder of them as a table, with the real model."""
 
 import json
+import os
 import shutil
 import time
 from pathlib import Path
@@ -327,3 +328,24 @@ def test_a_converted_photo_whose_name_is_mended_in_the_table_keeps_its_row(ranko
     rankone("label", folder, "--target", "y", "--from", "batch.csv")
     assert contents() == {f"was {number}": number for number in range(4)}
     assert not library.Campaign(folder, "y").conflicts()
+
+
+def test_files_of_one_size_and_time_are_told_apart_when_they_swap_names(tmp_path):
+    for number in range(2):
+        Image.new("RGB", (8, 8), (number, 0, 0)).save(tmp_path / f"{number}.bmp")
+        os.utime(tmp_path / f"{number}.bmp", (1e9, 1e9))
+    table_for(tmp_path, "y", Notes(), from_folders=False)
+    time.sleep(0.02)
+    for old, new in (("0", "spare"), ("1", "0"), ("spare", "1")):
+        (tmp_path / f"{old}.bmp").rename(tmp_path / f"{new}.bmp")
+    table_for(tmp_path, "y", Notes(), from_folders=False)
+    assert pd.read_csv(tmp_path / "images.csv")["image"].tolist() == ["1.bmp", "0.bmp"]
+
+
+def test_a_released_folder_opens_whole_and_knows_a_photo_that_moves(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "released/photos-3", tmp_path / "photos")
+    (folder / "2.png").rename(folder / "last.png")
+    campaign = library.Campaign(folder, "shade", annotator="ann")
+    labels = pd.read_csv(folder / "images.csv").set_index("image")["shade"].dropna()
+    assert labels.to_dict() == {"0.png": "dark", "1 (gone).png": "dim", "last.png": "bright"}
+    assert not campaign.conflicts() and len(campaign.undo()) == 3

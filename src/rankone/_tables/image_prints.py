@@ -29,7 +29,7 @@ class Print(NamedTuple):
     """
 
     size: int
-    modified: int
+    changed: int
     digest: str
     folder: str = ""
     id: str = ""
@@ -113,9 +113,11 @@ def _take_prints(folder: Path, names: Iterable[str], earlier: dict[str, Print]) 
         with suppress(OSError):
             status = (folder / name).stat()
             known = earlier.get(name)
-            is_same = known and known[:2] == (status.st_size, status.st_mtime_ns)
+            # Files from one archive may share a size and a time of writing, but renaming one sets the second time.
+            changed = max(status.st_mtime_ns, status.st_ctime_ns)
+            is_same = known and known[:2] == (status.st_size, changed)
             digest = known.digest if known and is_same else _digest(folder / name, status.st_size)
-            prints[name] = Print(status.st_size, status.st_mtime_ns, digest)
+            prints[name] = Print(status.st_size, changed, digest)
     return prints
 
 

@@ -10,7 +10,7 @@ from rankone._models.base.loo_result import LooResult
 from rankone._models.base.scorer import Scorer
 
 
-def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut, share_shifts: Array | None) -> LooResult:
+def logit_result(scorer: Scorer, labels: Labels, held_out: HeldOut, share_shifts: Array | None = None) -> LooResult:
     decision = decision_of(held_out.values)
     loss = log_losses(held_out.values, labels.codes)
     return LooResult(
