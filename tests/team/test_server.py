@@ -85,8 +85,12 @@ def test_killing_the_server_loses_no_acknowledged_answer():
     for seconds in (0.2, 0.55, 0.7):
         with serving(*ON_TABLE) as server:
             people = [threading.Thread(target=work, args=(server, name)) for name in ("Ann", "Bo")]
+            n_before = len(acknowledged)
             for person in people:
                 person.start()
+            # On a busy machine the first answer may take longer than any of these times.
+            while len(acknowledged) == n_before and any(person.is_alive() for person in people):
+                time.sleep(0.01)
             time.sleep(seconds)
             server.process.kill()
             for person in people:
