@@ -367,9 +367,12 @@ def close_intervals(job):
     """Whether the intervals for the loss, the AUC and a sample's error held; and how far the error was too high."""
     model, strength, share, n_rows, seed = job
     draw, options = (drawn_wide, {}) if model == "logistic" else (drawn_texts, {"text": ["note"]})
+    table = draw(strength, share, n_rows, seed)
+    if table["y"].value_counts().reindex([0, 1], fill_value=0).min() < 2:
+        return (np.nan,) * 4
     new = draw(strength, share, 3000, 2**31 + seed)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        fit = rankone.fit(draw(strength, share, n_rows, seed), "y", model=model, **options)
+        fit = rankone.fit(table, "y", model=model, **options)
         odds = fit.model.decision_function(new)
     y = new["y"].to_numpy()
     error = np.mean((odds > 0) != y)
@@ -390,7 +393,7 @@ def coverage_close_fits():
             means.append(np.nanmean(in_parallel(close_intervals, jobs), axis=0))
             print("    {}, signal {}, share {}, {} rows:".format(model, *setting), *means[-1].round(3), flush=True)
         for name, column in zip(("loss", "AUC", "error"), np.transpose(means), strict=False):
-            check(f"{model}, {name}: least {column.min():.2f}; mean", column.mean(), least=0.93)
+            check(f"{model}, {name}: least {np.nanmin(column):.2f}; mean", np.nanmean(column), least=0.93)
 
 
 JOBS = [coverage, coverage_close_fits, coverage_auc, coverage_spam, coverage_predictions]
