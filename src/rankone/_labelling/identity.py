@@ -146,7 +146,8 @@ def follow_renames(journal: Journal, renamed: Table, id_column: str, name: str) 
             places = {column.names: place for place, column in enumerate(sketch.columns)}
             if (id_column,) not in places or (name,) not in places:
                 continue
-            ids, new = (Sketch.of(renamed, [own], like=sketch).columns[0] for own in (id_column, name))
+            ids = Sketch.of(renamed, [id_column], like=sketch).columns[0]
+            new = Sketch.of(renamed, [name], like=sketch).columns[0]
             positions = pd.Series(np.arange(len(ids.values)), ids.values).groupby(level=0).first()
             found = positions.reindex(sketch.columns[places[id_column,]].values).fillna(-1).to_numpy(np.intp)
             column = sketch.columns[places[name,]]

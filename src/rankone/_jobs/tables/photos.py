@@ -176,7 +176,7 @@ class _Followed:
             write_prints(self.path.parent, prints)
         if self.has_moves and has_journal(self.path):
             names = pd.DataFrame(
-                {IMAGE_COLUMN: list(map(cell_for, prints)), IMAGE_ID: [own.id for own in prints.values()]}
+                {IMAGE_COLUMN: list(map(cell_for, prints)), IMAGE_ID: [image.id for image in prints.values()]}
             )
             journal = Journal(journal_path(self.path), on_disk=True)
             follow_renames(journal, replace(self.kept, frame=names), IMAGE_ID, IMAGE_COLUMN)

@@ -63,9 +63,12 @@ class Project:
         options = dict(options)
         self.notes = Notes()
         from_folders = options.pop("from_folders", False)
+        source = table
         if not reads_only:
-            table = table_for(table, target, self.notes, from_folders=from_folders)
-        follow_any_moves(table, self.notes)
+            table = table_for(source, target, self.notes, from_folders=from_folders)
+        # A folder's table has just been brought up to date.
+        if table is source:
+            follow_any_moves(table, self.notes)
         self.path = path_of(table)
         self._waits = waits
         self.seed: int = options.pop("random_state", None) or 0

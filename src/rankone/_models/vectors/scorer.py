@@ -119,10 +119,9 @@ class VectorScorer(Scorer):
         # The decision between two classes is the difference of their logits.
         bound = factor * held_out.bound * (2 if len(logits) == 2 else 1)
         seen = log_losses(factor * (fitted[:, :-1] + problem.offsets).T, labels.codes)
-        shifts = linear_shifts(labels, self.groups)
-        return logit_result(
-            self, labels, HeldOut(logits, bound), factor * held_out.values[-1].clip(0, 1) * shifts
-        ), seen
+        responses = held_out.values[-1].clip(0, 1)
+        shifts = factor * responses * linear_shifts(labels, self.groups)
+        return logit_result(self, labels, HeldOut(logits, bound), shifts), seen
 
     def _amounts(self, model: Any, problem: Problem) -> tuple[Any, Array]:
         """Do the same for amounts. A row's leaving also moves the mean, and a fit to ones carries that through."""
